@@ -1,0 +1,1 @@
+"""History and sync for the memory folders of Claude Code."""

@@ -1,0 +1,11 @@
+"""The one kind of error that is meant for the user."""
+
+
+class MemsyncError(Exception):
+    """What went wrong, what is safe, and the command to run next."""
+
+    def __init__(self, message: str, *, safe: str = "", fix: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.safe = safe
+        self.fix = fix

@@ -1,0 +1,1 @@
+"""What memsync asks of the operating system: durable files, locks and git."""

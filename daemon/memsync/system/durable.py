@@ -1,0 +1,47 @@
+"""Files that are whole after a crash, and readable by their owner only."""
+
+import os
+from pathlib import Path
+
+
+def make_private_directory(path: Path) -> None:
+    """Create the directory and any missing parent, each with mode 0700."""
+    if not path.is_dir():
+        make_private_directory(path.parent)
+        path.mkdir(mode=0o700, exist_ok=True)
+
+
+def write_new(path: Path, data: bytes, *, mode: int = 0o600, mtime: float | None = None) -> None:
+    """Create a file that must not exist yet. After an error there is no such file."""
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+    try:
+        with open(descriptor, "wb") as file:
+            os.fchmod(descriptor, mode)
+            file.write(data)
+            file.flush()
+            if mtime is not None:
+                os.utime(descriptor, (mtime, mtime))
+            os.fsync(descriptor)
+    except OSError:
+        path.unlink(missing_ok=True)
+        raise
+
+
+def replace(path: Path, data: bytes, *, mode: int = 0o600) -> None:
+    """Give the file this content in one step."""
+    draft = path.with_name(f".{path.name.lstrip('.')}.draft-{os.urandom(6).hex()}")
+    write_new(draft, data, mode=mode)
+    try:
+        os.replace(draft, path)
+    except OSError:
+        draft.unlink(missing_ok=True)
+        raise
+    flush_directory(path.parent)
+
+
+def flush_directory(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

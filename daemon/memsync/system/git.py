@@ -1,0 +1,81 @@
+"""The system's git, run so that it never prompts and never outlives its time limit."""
+
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+
+from memsync.errors import MemsyncError
+
+# Any other GIT_ variable could point a command at the wrong repository.
+_KEPT_PREFIXES = ("GIT_SSH", "GIT_SSL_", "GIT_PROXY_", "GIT_HTTP_", "GIT_EXEC_PATH")
+_KEPT_NAMES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
+_NEVER_PROMPT = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_ASKPASS": "",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "GCM_INTERACTIVE": "never",
+    "LC_ALL": "C",
+}
+
+Result = subprocess.CompletedProcess[bytes]
+
+
+class Git:
+    """Runs git in the environment that was handed in."""
+
+    def __init__(self, environment: Mapping[str, str]) -> None:
+        self.environment = {
+            name: value
+            for name, value in environment.items()
+            if not name.startswith("GIT_") or name.startswith(_KEPT_PREFIXES) or name in _KEPT_NAMES
+        } | _NEVER_PROMPT
+        self._running: set[int] = set()
+
+    @property
+    def executable(self) -> str:
+        found = shutil.which("git", path=self.environment.get("PATH", os.defpath))
+        if found is None:
+            raise MemsyncError("git is not on PATH. Install git, then try again.")
+        return found
+
+    def run(
+        self,
+        *arguments: str | Path,
+        stdin: bytes = b"",
+        timeout: float = 60,
+        environment: Mapping[str, str] | None = None,
+    ) -> Result:
+        """Run one command. Raises ``subprocess.TimeoutExpired`` once it has been ended."""
+        with subprocess.Popen(
+            [self.executable, *arguments],
+            stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env={**self.environment, **(environment or {})},
+            cwd="/",
+            start_new_session=True,  # without a terminal, ssh cannot ask anything
+            umask=0o077,
+        ) as process:
+            self._running.add(process.pid)
+            try:
+                out, err = process.communicate(stdin or None, timeout=timeout)
+            except BaseException:
+                _end(process.pid)
+                raise
+            finally:
+                self._running.discard(process.pid)
+        return subprocess.CompletedProcess(process.args, process.returncode, out, err)
+
+    def interrupt(self) -> None:
+        """End the commands that other threads are waiting for."""
+        for pid in list(self._running):
+            _end(pid)
+
+
+def _end(group: int) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(group, signal.SIGKILL)

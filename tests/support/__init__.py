@@ -1,0 +1,1 @@
+"""Real parts for tests: machines, servers and the client."""
