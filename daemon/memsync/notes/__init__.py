@@ -1,0 +1,1 @@
+"""Reading a note and an index. Pure, and cheap to import."""

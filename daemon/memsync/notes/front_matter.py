@@ -1,0 +1,139 @@
+"""Reading front matter as text. Real notes often hold YAML that a parser rejects or cuts short."""
+
+import re
+from typing import NamedTuple
+
+STAMP = "modified"
+NEST = "metadata"
+
+_OPENING = re.compile(r"\ufeff?---[ \t]*\r?\n")
+_CLOSING = re.compile(r"^---[ \t]*\r?(?:\n|\Z)", re.M)
+_KEY = re.compile(r"""[ \t]*+("[^"]*+"|'[^']*+'|[^\s#:"'\[{-][^:]*+)[ \t]*+:(?=\s|$)""")
+_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "0": "\0", "_": "\xa0"}
+
+
+class Field(NamedTuple):
+    """A key and its lines, verbatim. A comment or a stray line has the key ""."""
+
+    key: str
+    nested: bool
+    lines: list[str]
+
+
+def split(text: str) -> tuple[str, str]:
+    """The front matter with both its `---` lines, or "" when there is none, and the rest."""
+    opening = _OPENING.match(text)
+    closing = opening and _CLOSING.search(text, opening.end())
+    if not opening or not closing:
+        return "", text
+    lines = text[opening.end() : closing.start()].split("\n")
+    if any(map(str.strip, lines)) and not any(map(_KEY.match, lines)):
+        return "", text  # prose between two rules
+    return text[: closing.end()], text[closing.end() :]
+
+
+def body(text: str) -> str:
+    return split(text)[1]
+
+
+def fields(text: str) -> dict[str, str]:
+    """Each key's value, whether the key is flat or under `metadata:`."""
+    found: dict[str, str] = {}
+    for field in parse(split(text)[0]):
+        if field.key and not is_nest(field) and not found.get(field.key):
+            found[field.key] = value(field)
+    return found
+
+
+def modified(text: str) -> float | None:
+    """The client's stamp, in seconds since the epoch."""
+    stamps = [seconds(value(field)) for field in parse(split(text)[0]) if field.key == STAMP]
+    return max((stamp for stamp in stamps if stamp is not None), default=None)
+
+
+def seconds(stamp: str) -> float | None:
+    """An ISO 8601 date or time, in UTC unless it says otherwise."""
+    from datetime import UTC, datetime
+
+    try:
+        moment = datetime.fromisoformat(stamp.partition(" #")[0].strip())
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    except (ValueError, OverflowError):
+        return None
+
+
+def without_stamp(text: str) -> str:
+    header, rest = split(text)
+    if not header:
+        return text
+    lines = header.removesuffix("\n").split("\n")
+    kept = [line for field in parse(header) if field.key != STAMP for line in field.lines]
+    return "\n".join([lines[0], *kept, lines[-1]]) + "\n" * header.endswith("\n") + rest
+
+
+def parse(header: str) -> list[Field]:
+    """Every line between the `---` lines, grouped by key. `metadata:` is a field of one line."""
+    found: list[Field] = []
+    outer: int | None = None
+    inner: int | None = None
+    in_nest = False
+    for line in header.removesuffix("\n").split("\n")[1:-1]:
+        depth, key = indent(line), _KEY.match(line)
+        if key and outer is None:
+            outer = depth
+        if key and in_nest and inner is None and depth > (outer or 0):
+            inner = depth
+        top = depth <= (outer or 0)
+        starts = top or (in_nest and (inner is None or depth <= inner))
+        if key and starts:
+            found.append(Field(_unquote(key[1].strip()), not top, [line]))
+            if top:
+                in_nest, inner = is_nest(found[-1]), None
+        elif not found or (starts and line.lstrip().startswith("#")):
+            found.append(Field("", in_nest and not top, [line]))
+        else:
+            found[-1].lines.append(line)
+    return found
+
+
+def is_nest(field: Field) -> bool:
+    """Whether this is the `metadata:` line that other keys stand under."""
+    if field.key != NEST or field.nested:
+        return False
+    return _after_key(field)[:1] in ("", "#") and not any(map(str.strip, field.lines[1:]))
+
+
+def indent(line: str) -> int:
+    return len(line) - len(line.lstrip(" \t"))
+
+
+def value(field: Field) -> str:
+    """Unquoted and unfolded. ` #` is text, as it is to the client; aliases are not expanded."""
+    first = _after_key(field)
+    rest = [line.strip() for line in field.lines[1:]]
+    if re.fullmatch(r"[|>][-+\d]{0,2}(?:\s+#.*)?", first):
+        return ("\n".join(rest) if first[0] == "|" else " ".join(filter(None, rest))).strip()
+    return _unquote(" ".join(filter(None, [first, *rest])))
+
+
+def _after_key(field: Field) -> str:
+    key = _KEY.match(field.lines[0])
+    return field.lines[0][key.end() if key else 0 :].strip()
+
+
+def _unquote(text: str) -> str:
+    if text[:1] == "'" and (found := re.fullmatch(r"'((?:[^']|'')*+)'(?:\s+#.*)?", text)):
+        return found[1].replace("''", "'")
+    if text[:1] == '"' and (found := re.fullmatch(r'"((?:[^"\\]|\\.)*+)"(?:\s+#.*)?', text)):
+        escape = r"\\(x[\da-fA-F]{2}|u[\da-fA-F]{4}|U000[\da-fA-F]{5}|.)"
+        plain = re.sub(escape, _unescape, found[1])
+        # JSON spells an emoji as two escapes, and half of one could not be printed.
+        return plain.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return text
+
+
+def _unescape(found: re.Match[str]) -> str:
+    code = found[1]
+    if len(code) > 1:
+        return chr(int(code[1:], 16))
+    return _ESCAPES.get(code, code if code in '"\\/ ' else found[0])

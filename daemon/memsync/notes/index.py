@@ -1,0 +1,151 @@
+"""Reading the index: its entries, and how much of it the client loads."""
+
+import re
+from collections.abc import Collection
+from typing import NamedTuple
+
+from memsync.notes import front_matter
+from memsync.notes.fences import fenced
+from memsync.notes.text import decode, encoding, repair
+
+INDEX = "MEMORY.md"
+LINE_LIMIT = 200
+UNIT_LIMIT = 25_000
+
+_LINK = re.compile(
+    r"\[(?P<title>(?:[^\[\]\\]|\\.|\[[^\[\]]{0,200}+\]){0,1000}+)\]"
+    r"\((?P<target><[^<>]{1,1000}+>|(?:[^()]|\([^()]{0,200}+\)){1,1000}+)\)"
+)
+_ELSEWHERE = re.compile(r"[A-Za-z][A-Za-z\d+.-]*:(?:/|[^/]*@)|/|~/")
+
+
+class Entry(NamedTuple):
+    """A link to a note. `line` counts from 1, and `text` is that whole line."""
+
+    target: str
+    title: str
+    line: int
+    text: str
+
+
+class Link(NamedTuple):
+    """`start` and `end` enclose the path as it is written in the line."""
+
+    target: str
+    title: str
+    start: int
+    end: int
+
+
+def entries(text: str) -> list[Entry]:
+    """Each link into the folder, outside front matter, comments and code blocks."""
+    lines = text.split("\n")
+    visible = _visible(text)
+    code = fenced([line for _, line in visible])
+    found = []
+    for position, (number, line) in enumerate(visible):
+        if "](" in line and position not in code:
+            whole = lines[number - 1].removesuffix("\r")
+            found += [Entry(link.target, link.title, number, whole) for link in links(line)]
+    return found
+
+
+def links(line: str) -> list[Link]:
+    found = []
+    for link in _LINK.finditer(line) if "](" in line else ():
+        written = link["target"].strip()
+        if written.startswith("<"):
+            written = written[1:].partition(">")[0]
+        else:
+            written = written.partition(' "')[0].rstrip()
+        if not written.endswith(".md"):
+            written = written.partition("#")[0]
+        if target := _normalise(written):
+            start = line.index(written, link.start("target"))
+            found.append(Link(target, link["title"], start, start + len(written)))
+    return found
+
+
+def unloaded_entries(text: str) -> list[Entry]:
+    """The entries past the point where the client stops reading."""
+    visible = _visible(text)
+    first = next((at for at, (_, line) in enumerate(visible) if line.strip()), 0)
+    last_loaded, units = 0, -1
+    for number, line in visible[first : first + LINE_LIMIT]:
+        units += 1 + len(line.encode("utf-16-le", "surrogatepass")) // 2
+        if units > UNIT_LIMIT:
+            break
+        last_loaded = number
+    return [entry for entry in entries(text) if entry.line > last_loaded]
+
+
+def without_entries(data: bytes, targets: Collection[str]) -> bytes:
+    """Drop the lines that link to these notes and to no other. All other bytes stay."""
+    found = encoding(data)
+    if found is None:
+        return data
+    listed = entries(decode(data) or "")
+    dropped = {entry.line for entry in listed} - {e.line for e in listed if e.target not in targets}
+    if not dropped:
+        return data
+    mark, codec = found
+    errors = "surrogateescape" if codec == "utf-8" else "replace"
+    lines = re.split(r"(?<=\n)", data[len(mark) :].decode(codec, errors))
+    kept = "".join(line for number, line in enumerate(lines, 1) if number not in dropped)
+    return mark + kept.encode(codec, errors)
+
+
+def _normalise(written: str) -> str | None:
+    if _ELSEWHERE.match(written):
+        return None
+    if "%" in written:
+        written = re.sub(r"(?:%[\da-fA-F]{2})+", _unquote, written)
+    parts: list[str] = []
+    for part in repair(written).split("/"):
+        if part == "..":
+            if not parts:
+                return None
+            parts.pop()
+        elif part not in ("", "."):
+            parts.append(part)
+    return "/".join(parts) or None
+
+
+def _unquote(found: re.Match[str]) -> str:
+    return bytes.fromhex(found[0].replace("%", "")).decode("utf-8", "replace")
+
+
+def _visible(text: str) -> list[tuple[int, str]]:
+    """The numbered lines that are left without front matter and HTML comments."""
+    header, rest = front_matter.split(text)
+    lines = rest.split("\n")
+    numbered = list(enumerate(lines, header.count("\n") + 1))
+    if "<!--" not in rest:
+        return numbered
+    code = fenced(lines)
+    last_close = max((at for at, line in enumerate(lines) if "-->" in line), default=-1)
+    visible = []
+    inside = False
+    for at, (number, line) in enumerate(numbered):
+        if inside or ("<!--" in line and at not in code):
+            line, inside = _uncomment(line, inside, closes_later=at < last_close)
+            if not line.strip():
+                continue
+        visible.append((number, line))
+    return visible
+
+
+def _uncomment(line: str, inside: bool, closes_later: bool) -> tuple[str, bool]:
+    """What is left of a line, and whether a comment is open at its end."""
+    if inside:
+        _, closed, line = line.partition("-->")
+        if not closed:
+            return "", True
+    kept, at = [], 0
+    while (start := line.find("<!--", at)) >= 0 and (end := line.find("-->", start)) >= 0:
+        kept.append(line[at:start])
+        at = end + 3
+    # Only a comment that starts its line can run on; elsewhere `<!--` is somebody's words.
+    if closes_later and line[at:].lstrip().startswith("<!--"):
+        return "".join(kept), True
+    return "".join(kept) + line[at:], False
