@@ -1,0 +1,1 @@
+"""Fetch and push through the user's own git repository, plain or encrypted."""

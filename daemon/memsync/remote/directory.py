@@ -1,0 +1,102 @@
+"""A remote that is a path. No host looks after it, so memsync does."""
+
+import contextlib
+import os
+import re
+import time
+from collections.abc import Collection
+from pathlib import Path
+
+from memsync.remote.branches import ENCRYPTED_BRANCH
+from memsync.remote.repository import Repository, RepositoryError, lines
+
+# Unreachable objects this young may belong to a push that is under way.
+_GRACE = "2.weeks.ago"
+_LOOSE_OBJECTS = 2048
+
+
+def git_directory(path: Path) -> Path | None:
+    """Where git would look for the repository at ``path``."""
+    for candidate in (path / ".git", path, Path(f"{path}.git/.git"), Path(f"{path}.git")):
+        if os.path.isfile(candidate / "HEAD") and os.path.isdir(candidate / "objects"):
+            return candidate
+    return None
+
+
+def own_settings(directory: Path) -> str:
+    """The text of the repository's config file, in lower case."""
+    try:
+        return (directory / "config").read_text("utf-8", "replace").lower()
+    except OSError:
+        return ""
+
+
+def receiving_settings(directory: Path) -> list[str]:
+    """The receiving git reads the user's config too. Only the repository's own should count."""
+    defaults = {
+        "core.hooksPath": "hooks",
+        "core.logAllRefUpdates": "false",
+        "receive.denyDeletes": "false",
+        "receive.denyNonFastForwards": "false",
+        "receive.fsckObjects": "false",
+    }
+    chosen = own_settings(directory)
+    return [
+        *(f"{k}={v}" for k, v in defaults.items() if k.partition(".")[2].lower() not in chosen),
+        # Git packs in the background. Asking it whether to would cost each push two processes.
+        f"receive.autogc={_needs_packing(directory)}",
+        f"gc.auto={_LOOSE_OBJECTS}",
+        f"gc.pruneExpire={_GRACE}",
+        "maintenance.auto=true",
+    ]
+
+
+def _needs_packing(directory: Path) -> bool:
+    """Git's own estimate: one of the 256 directories of loose objects stands for all."""
+    for name, limit in (("17", _LOOSE_OBJECTS // 256), ("pack", 150)):
+        with contextlib.suppress(OSError):
+            if len(os.listdir(directory / "objects" / name)) > limit:
+                return True
+    return False
+
+
+def prune(remote: Repository, erased: Collection[str]) -> None:
+    """Remove the history of the ``erased`` commits, as far as no branch needs it.
+
+    Pruning everything unreachable would corrupt a push that is under way. So only these objects
+    are made to look old, and git keeps any that another push has touched or refers to since.
+    If the repository stays busy, they are left to expire in the ordinary way.
+    """
+    for _ in range(5):
+        with contextlib.suppress(RepositoryError, OSError):
+            remote.attempt("reflog", "expire", "--expire-unreachable=now", ENCRYPTED_BRANCH)
+            remote.run("-c", "gc.cruftPacks=false", "gc", "--quiet", f"--prune={_GRACE}")
+            for name in _objects_of(remote, erased):
+                with contextlib.suppress(FileNotFoundError):
+                    os.utime(remote.path / "objects" / name[:2] / name[2:], (1, 1))
+            if not _is_receiving(remote.path):
+                remote.run("prune", f"--expire={_GRACE}")
+                return
+        time.sleep(0.5)
+
+
+def _objects_of(remote: Repository, erased: Collection[str]) -> list[str]:
+    """Pushes that lost a race left commits on top of the erased history, and go with it."""
+    unreachable = remote.run("prune", "--dry-run", "--expire=now").decode(errors="replace")
+    commits = re.findall(r"^([0-9a-f]{40}) commit$", unreachable, re.MULTILINE)
+
+    def walk(tips: Collection[str], *options: str) -> list[list[str]]:
+        command = ("rev-list", "--ignore-missing", *options, "--stdin", "--not", "--all")
+        output = remote.run(*command, stdin=lines(tips)) if tips else b""
+        return [line.decode(errors="replace").split(" ") for line in output.splitlines()]
+
+    doomed = {commit for (commit,) in walk(erased)}
+    for commit, *parents in walk(commits, "--parents", "--topo-order", "--reverse"):
+        if parents and doomed.issuperset(parents):
+            doomed.add(commit)
+    return [name for name, *_ in walk(doomed, "--objects")]
+
+
+def _is_receiving(directory: Path) -> bool:
+    incoming = (directory / "objects").glob("*incoming-*")
+    return any(time.time() - path.stat().st_mtime < 600 for path in incoming)

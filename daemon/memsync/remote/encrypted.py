@@ -1,0 +1,222 @@
+"""A remote that holds the store's branches as encrypted bundles, all on one branch.
+
+Each push adds a bundle by compare-and-swap on that branch, so concurrent pushes take turns.
+"""
+
+import contextlib
+import random
+import shutil
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from memsync.remote import bundles, mirror
+from memsync.remote.base import BaseRemote
+from memsync.remote.branches import (
+    ENCRYPTED_BRANCH,
+    Branches,
+    differing,
+    read_refs,
+    require_no_plain,
+)
+from memsync.remote.foreign import fetch_tips, require_not_foreign, temporary_repository
+from memsync.remote.interface import STALE, Refusal, RemoteError, Update
+from memsync.remote.repository import Repository, RepositoryError, lines
+from memsync.remote.sealed import Bundle, Sealer, Snapshot, branches_after
+from memsync.remote.transport import Transport
+
+CHECKPOINT_EVERY = 32
+_CHECKPOINT_BYTES = 32 << 20  # hosts refuse large files
+_ATTEMPTS = 8
+
+T = TypeVar("T")
+
+
+class EncryptedRemote(BaseRemote):
+    def __init__(self, transport: Transport, store: Path, scratch: Path, key: str) -> None:
+        super().__init__(transport, store, scratch)
+        self._key = key
+        self._cache = Repository(transport.git, self._scratch / "encrypted.git")
+        self._sealer = Sealer(self._cache, key, transport.shown)
+        self._snapshot = Snapshot()
+
+    def check(self) -> None:
+        branches = self._branches()
+        if ENCRYPTED_BRANCH not in branches:
+            require_not_foreign(self._transport, branches, self._scratch)
+            return
+        with temporary_repository(self._transport, self._scratch) as repository:
+            for commit in fetch_tips(self._transport, repository, [ENCRYPTED_BRANCH]).values():
+                Sealer(repository, self._key, self._transport.shown).verify(commit)
+
+    def fetch(self) -> None:
+        def attempt() -> None:
+            self._refresh()
+            present = mirror.read(self._store)
+            self._unpack(present)
+            mirror.replace(self._store, present, self._snapshot.branches)
+
+        self._with_cache(attempt)
+
+    def _send(self, updates: Sequence[Update]) -> dict[str, Refusal]:
+        return self._with_cache(lambda: self._swap(updates))
+
+    def _swap(self, updates: Sequence[Update]) -> dict[str, Refusal]:
+        for attempt in range(_ATTEMPTS):
+            remembered = self._snapshot.branches
+            # A push proves that the snapshot was current. Any other answer needs a look.
+            if (
+                attempt
+                or self._snapshot.commit is None
+                or any(remembered.get(u.branch) != u.old or u.old == u.new for u in updates)
+            ):
+                self._refresh()
+            current = self._snapshot.branches
+            pending = [u for u in updates if current.get(u.branch) != u.new]
+            refused = {u.branch: STALE for u in pending if current.get(u.branch) != u.old}
+            changes = {u.branch: u.new for u in pending if u.branch not in refused}
+            refusal = self._publish(changes) if changes else None
+            if refusal is None:
+                return refused
+            if not refusal.stale:
+                # A host that forbids the rewriting that erasure needs may still take the rest.
+                rest = [u for u in updates if u.new and u.branch in changes]
+                if rest and len(rest) < len(changes):
+                    erasures = {branch: refusal for branch, new in changes.items() if not new}
+                    return refused | erasures | self._swap(rest)
+                return refused | dict.fromkeys(changes, refusal)
+            time.sleep(random.uniform(0, 0.02 * attempt))
+        return refused | dict.fromkeys(changes, STALE)
+
+    def _publish(self, changes: dict[str, str | None]) -> Refusal | None:
+        old = self._snapshot
+        wanted = {name: commit for name, commit in (old.branches | changes).items() if commit}
+        erasing = None in changes.values()
+        number = 1 if erasing or not old.bundles else old.bundles[-1].last + 1
+        kept = [] if erasing else _kept(old.bundles, number)
+        if len(kept) < len(old.bundles):
+            self._unpack(mirror.read(self._store))  # this bundle holds other machines' work too
+        before = branches_after(kept)
+        if tips := differing(wanted, before):
+            content = bundles.create(self._store, tips, {before[b] for b in tips if b in before})
+            kept.append(self._sealer.encrypt(content, kept[-1].last + 1 if kept else 1, number))
+        # Without a parent, no earlier bundle stays reachable.
+        new = self._sealer.write(None if erasing else old.commit, kept)
+        update = Update(ENCRYPTED_BRANCH, old.commit, new.commit)
+        if refused := self._transport.push(self._cache, [update]):
+            return refused[ENCRYPTED_BRANCH]
+        self._cache.run("update-ref", f"refs/fetched/{ENCRYPTED_BRANCH}", str(new.commit))
+        self._snapshot = new
+        if erasing and old.commit:
+            self._transport.prune([old.commit])
+            self._pack_cache("--prune=now")
+        elif number % CHECKPOINT_EVERY == 0:
+            self._pack_cache("--auto")
+        return None
+
+    def _branches(self) -> Branches:
+        branches = self._transport.branches()
+        require_no_plain(branches, self._transport.shown)
+        return branches
+
+    def _refresh(self) -> None:
+        """Bring the snapshot up to date. Changes nothing in the store."""
+        commit = self._branches().get(ENCRYPTED_BRANCH)
+        if commit is not None and commit == self._snapshot.commit:
+            return
+        cached = read_refs(self._cache.path, "refs/fetched/").get(ENCRYPTED_BRANCH)
+        if commit is not None and commit != cached:
+            commit = self._download()
+        earlier = self._snapshot
+        self._snapshot = self._sealer.read(commit, earlier) if commit else Snapshot()
+        if not commit or not cached or commit == cached:
+            return
+        # While the first bundle stays, nothing was erased.
+        if earlier.bundles[:1] != self._snapshot.bundles[:1] and self._was_rewritten(cached):
+            self._pack_cache("--prune=now")
+        elif any(bundle.first < bundle.last for bundle in self._snapshot.bundles[-1:]):
+            self._pack_cache("--auto")
+
+    def _download(self) -> str | None:
+        try:
+            fetched = self._transport.fetch(self._cache, [ENCRYPTED_BRANCH])
+        except RemoteError as error:
+            if error.kind == "unreachable" and self._cache_is_damaged():
+                raise RepositoryError(error.message) from error
+            raise
+        return fetched.get(ENCRYPTED_BRANCH)
+
+    def _unpack(self, present: Branches) -> None:
+        """Give the store the objects of every branch that differs from the mirror."""
+        changed = differing(self._snapshot.branches, present)
+        if not changed:
+            return
+        known = [f"^{present[branch]}" for branch in changed if branch in present]
+        for needed in (_missing(self._snapshot.bundles, present), self._snapshot.bundles):
+            for bundle in needed:
+                bundles.unpack(self._store, self._sealer.open(bundle))
+            walk = ("rev-list", "--objects", "--quiet", "--stdin")
+            if not self._store.attempt(*walk, stdin=lines([*changed.values(), *known])).returncode:
+                return
+        raise RepositoryError(
+            f"History is missing from {self._store.path}, and {self._transport.shown} lacks it.",
+            fix="memsync doctor",
+        )
+
+    def _with_cache(self, action: Callable[[], T]) -> T:
+        """The cache of ciphertext may be gone or damaged at any time; then it starts afresh."""
+        if not (self._cache.path / "HEAD").exists():
+            self._reset_cache()
+        try:
+            return action()
+        except RepositoryError:
+            if not self._cache_is_damaged():
+                raise
+            self._reset_cache()
+            return action()
+
+    def _reset_cache(self) -> None:
+        self._snapshot = Snapshot()
+        self._scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
+        shutil.rmtree(self._cache.path, ignore_errors=True)
+        self._cache.create()
+
+    def _cache_is_damaged(self) -> bool:
+        locked = any((self._cache.path / "refs").rglob("*.lock"))
+        return locked or self._cache.attempt("fsck", "--no-dangling").returncode > 0
+
+    def _was_rewritten(self, old: str) -> bool:
+        ancestry = ("merge-base", "--is-ancestor", old, str(self._snapshot.commit))
+        return self._cache.attempt(*ancestry).returncode != 0
+
+    def _pack_cache(self, option: str) -> None:
+        with contextlib.suppress(RepositoryError):
+            settings = ("-c", "gc.auto=2048", "-c", "gc.autoDetach=false")
+            self._cache.run(*settings, "gc", "--quiet", "--force", option)
+
+
+def _kept(existing: Sequence[Bundle], number: int) -> list[Bundle]:
+    """The bundles that push ``number`` leaves in place; its own bundle covers the others.
+
+    Every 32nd push covers the last 32, every 1,024th the last 1,024, and so on. A new machine
+    reads few bundles, and no change is uploaded more than a few times.
+    """
+    span = 1
+    while number % (span * CHECKPOINT_EVERY) == 0:
+        span *= CHECKPOINT_EVERY
+    kept, size = list(existing), 0
+    while kept and kept[-1].first > number - span and size + kept[-1].size < _CHECKPOINT_BYTES:
+        size += kept.pop().size
+    return kept
+
+
+def _missing(existing: Sequence[Bundle], present: Branches) -> list[Bundle]:
+    """The bundles that move a branch past where the mirror has it, oldest first."""
+    reached: set[str] = set()
+    needed = []
+    for bundle in reversed(existing):
+        reached |= {name for name, commit in bundle.tips.items() if present.get(name) == commit}
+        if bundle.tips.keys() - reached:
+            needed.append(bundle)
+    return needed[::-1]

@@ -1,0 +1,89 @@
+"""What every remote offers, plain or encrypted."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Protocol
+
+from memsync.errors import MemsyncError
+
+Kind = Literal[
+    "unreachable",
+    "timeout",
+    "credentials",
+    "host_key",
+    "missing",
+    "foreign",
+    "key",
+    "tampered",
+    "newer_format",
+]
+
+
+class RemoteError(MemsyncError):
+    """The remote cannot be used at all just now. The message holds no credentials."""
+
+    def __init__(
+        self,
+        kind: Kind,
+        message: str,
+        *,
+        safe: str = "The notes and their history on this machine are untouched.",
+        fix: str | None = None,
+    ) -> None:
+        super().__init__(message, safe=safe, fix=fix)
+        self.kind = kind
+
+
+@dataclass(frozen=True)
+class Update:
+    """Move ``branch`` from ``old``, as the mirror has it, to ``new``. None means absent."""
+
+    branch: str
+    old: str | None
+    new: str | None
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """Why one branch was not pushed. If it is ``stale``, fetch, merge and push again."""
+
+    stale: bool
+    reason: str
+
+
+STALE = Refusal(stale=True, reason="another machine pushed first")
+
+
+class Remote(Protocol):
+    """Only one fetch or push may run on a store at a time; the caller sees to that."""
+
+    @property
+    def local_path(self) -> Path | None:
+        """The git directory of a remote that is a path."""
+
+    @property
+    def can_wait(self) -> bool:
+        """Whether ``wait_for_change`` is known to work."""
+
+    def fetch(self) -> None:
+        """Make ``refs/remotes/origin/*`` in the store, the mirror, equal the remote's branches."""
+
+    def push(self, updates: Sequence[Update]) -> dict[str, Refusal]:
+        """Compare and swap each branch, and return the refused ones. A deletion erases."""
+
+    def check(self) -> None:
+        """Raise unless the remote is fit for use. Needs no store and pushes nothing."""
+
+    def is_public(self) -> bool:
+        """Whether the remote can be read without credentials."""
+
+    def wait_for_change(self, stop: threading.Event) -> bool:
+        """Block until a fetch is due. False if waiting is impossible, failed or was stopped.
+
+        The first call on each connection returns True, for whatever happened before it.
+        """
+
+    def close(self) -> None:
+        """End the connections that are kept open."""

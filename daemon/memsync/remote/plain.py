@@ -1,0 +1,53 @@
+"""A remote whose branches are the store's own, readable with git alone."""
+
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from memsync.remote import mirror
+from memsync.remote.base import BaseRemote
+from memsync.remote.branches import Branches, differing, own, require_plain
+from memsync.remote.foreign import require_not_foreign
+from memsync.remote.interface import Refusal, Update
+from memsync.remote.repository import Repository
+
+
+class PlainRemote(BaseRemote):
+    def check(self) -> None:
+        require_not_foreign(self._transport, self._branches(), self._scratch)
+
+    def fetch(self) -> None:
+        wanted, present = own(self._branches()), mirror.read(self._store)
+        if changed := differing(wanted, present):
+            with self._view(present[name] for name in changed if name in present) as view:
+                fetched = self._transport.fetch(view, changed)
+            wanted = {name: wanted[name] for name in wanted.keys() - changed.keys()} | fetched
+        mirror.replace(self._store, present, wanted)
+
+    def _send(self, updates: Sequence[Update]) -> dict[str, Refusal]:
+        if any(update.old is None for update in updates):
+            # Only a new branch could land on a remote that has been encrypted since the last look.
+            self._branches()
+        # By name, `memsync` comes first: hosts make the first branch the default, and keep it.
+        with self._view() as view:
+            refused = self._transport.push(view, sorted(updates, key=lambda update: update.branch))
+        self._transport.prune(
+            [u.old for u in updates if u.old and not u.new and u.branch not in refused]
+        )
+        return refused
+
+    def _branches(self) -> Branches:
+        branches = self._transport.branches()
+        require_plain(branches, self._transport.shown)
+        return branches
+
+    @contextmanager
+    def _view(self, known: Iterable[str] = ()) -> Iterator[Repository]:
+        """The store's objects without its refs, all of which git would read several times."""
+        path = self._scratch / "view"
+        self._scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
+        shutil.rmtree(path, ignore_errors=True)
+        try:
+            yield Repository(self._store.git, path, self._store.path / "objects").create(known)
+        finally:
+            shutil.rmtree(path, ignore_errors=True)

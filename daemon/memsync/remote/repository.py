@@ -1,0 +1,117 @@
+"""Running git in a repository on this machine, whatever the user's git config says."""
+
+import subprocess
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from memsync.errors import MemsyncError
+from memsync.system.git import Git, Result
+
+# Git before 2.36 knows only the second of these.
+DURABLE = ("core.fsync=objects,pack-metadata,reference", "core.fsyncObjectFiles=true")
+
+# What says how to reach a host (ssh, proxies, insteadOf, credential helpers) stays the user's.
+_SETTINGS = (
+    *DURABLE,
+    "color.ui=false",
+    "color.remote=false",
+    "color.transport=false",
+    "core.filesRefLockTimeout=1000",
+    "core.fsmonitor=",
+    "core.hooksPath=/dev/null",
+    "core.logAllRefUpdates=false",  # a reflog would keep erased history alive
+    "core.sharedRepository=umask",
+    "credential.interactive=false",
+    "fetch.bundleURI=",
+    "fetch.fsckObjects=false",  # one odd file name must not stop every project
+    "fetch.writeCommitGraph=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "protocol.file.allow=always",
+    "push.negotiate=false",
+    "push.pushOption=",
+    "push.useForceIfIncludes=false",
+)
+
+_LOCAL_TIMEOUT = 600
+
+
+class RepositoryError(MemsyncError):
+    """Git failed on this machine: a full disk, a damaged or missing object."""
+
+
+def as_options(settings: Iterable[str]) -> list[str]:
+    return [word for setting in settings for word in ("-c", setting)]
+
+
+def lines(items: Iterable[str]) -> bytes:
+    return "".join(f"{item}\n" for item in items).encode()
+
+
+@dataclass(frozen=True)
+class Repository:
+    git: Git
+    path: Path
+    objects: Path | None = None
+    """Another repository's objects, which this one reads and writes as its own."""
+
+    def create(self, known: Iterable[str] = ()) -> "Repository":
+        """Lay it out by hand, since ``git init`` follows the user's templates and formats.
+
+        Git will take the history of the ``known`` commits as complete, and not fetch it.
+        """
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for name in ("refs", "objects"):
+            (self.path / name).mkdir(mode=0o700, exist_ok=True)
+        files = {
+            "config": b"[core]\n\trepositoryformatversion = 0\n\tbare = true\n",
+            "packed-refs": lines(f"{commit} refs/known/{commit}" for commit in sorted({*known})),
+            "HEAD": b"ref: refs/heads/unused\n",
+        }
+        for name, content in files.items():
+            (self.path / name).touch(0o600)
+            (self.path / name).write_bytes(content)
+        return self
+
+    def attempt(
+        self,
+        *arguments: str,
+        stdin: bytes = b"",
+        timeout: float = _LOCAL_TIMEOUT,
+        environment: Mapping[str, str] | None = None,
+    ) -> Result:
+        objects = {"GIT_OBJECT_DIRECTORY": str(self.objects)} if self.objects else {}
+        return self.git.run(
+            f"--git-dir={self.path}",
+            *as_options(_SETTINGS),
+            *arguments,
+            stdin=stdin,
+            timeout=timeout,
+            environment={**objects, **(environment or {})},
+        )
+
+    def run(self, *arguments: str, stdin: bytes = b"") -> bytes:
+        try:
+            result = self.attempt(*arguments, stdin=stdin)
+        except subprocess.TimeoutExpired:
+            raise RepositoryError(f"git did not finish its work in {self.path}.") from None
+        if result.returncode != 0:
+            said = result.stderr.decode(errors="replace").splitlines()
+            cause = next((line for line in said if line.startswith(("error", "fatal"))), "ended")
+            raise RepositoryError(f"git failed in {self.path} ({cause}).", fix="memsync doctor")
+        return result.stdout
+
+    def read(self, *names: str) -> list[bytes | None]:
+        """The content of each named object, or None where there is no such object."""
+        output, position = self.run("cat-file", "--batch", stdin=lines(names)), 0
+        contents: list[bytes | None] = []
+        for _ in names:
+            start = output.index(b"\n", position) + 1
+            size = output[position:start].split()[-1]
+            contents.append(output[start : start + int(size)] if size.isdigit() else None)
+            position = start + int(size) + 1 if size.isdigit() else start
+        return contents
+
+    def write(self, kind: str, content: bytes) -> str:
+        return self.run("hash-object", "-w", "-t", kind, "--stdin", stdin=content).decode().strip()

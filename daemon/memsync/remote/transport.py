@@ -1,0 +1,174 @@
+"""Listing, fetching and pushing branches with the system's git. Knows nothing of their content."""
+
+import os
+import re
+import shlex
+import subprocess
+import threading
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from memsync.remote import directory, failures
+from memsync.remote.branches import Branches, read_refs
+from memsync.remote.interface import Refusal, RemoteError, Update
+from memsync.remote.repository import DURABLE, Repository, as_options
+from memsync.remote.ssh import Ssh
+from memsync.remote.url import local_path, ssh_address, without_credentials
+from memsync.remote.waiting import Waiter
+from memsync.system.git import Git, Result
+
+_FETCH = ("--quiet", "--no-tags", "--no-prune", "--no-recurse-submodules", "--no-write-fetch-head")
+_PUSH = ("--porcelain", "--no-verify", "--no-signed", "--no-follow-tags", "--recurse-submodules=no")
+_FEW = 20
+
+
+class Transport:
+    def __init__(self, url: str, git: Git, ssh_command: str | None, timeout: float) -> None:
+        if not url or re.search(r"^-|^[^/]*(://|@)-|[\x00-\x1f]", url):
+            raise RemoteError("missing", f"{without_credentials(url)!r} is not a git URL or path.")
+        self.git = git
+        self.timeout = timeout
+        self._nowhere = Repository(git, Path(os.devnull))
+        path = None if url.startswith("file://") else local_path(url)
+        self._url = str(path or url)
+        self.shown = without_credentials(self._url)
+        self.target = self._ask("ls-remote", "--get-url", "--", self._url) or self._url
+        """The URL after the user's ``insteadOf`` rules."""
+        self._path = local_path(self.target)
+        self.ssh: Ssh | None = None
+        self._waiter: Waiter | None = None
+        if address := ssh_address(self.target):
+            self.ssh = Ssh(address, ssh_command or self._users_ssh(), git.environment)
+            self._waiter = Waiter(self.ssh, timeout)
+
+    @property
+    def local_path(self) -> Path | None:
+        return self._path and (directory.git_directory(self._path) or self._path)
+
+    @property
+    def can_wait(self) -> bool:
+        return self._waiter is not None and self._waiter.works
+
+    def wait_for_change(self, stop: threading.Event) -> bool:
+        return self._waiter is not None and self._waiter.wait(stop)
+
+    def close(self) -> None:
+        if self._waiter and self.ssh:
+            self._waiter.close()
+            self.ssh.disconnect()
+
+    def branches(self) -> Branches:
+        """Every branch of the remote, memsync's or not."""
+        if (found := self._read_directly()) is not None:
+            return found
+        result = self._reach(self._nowhere, "ls-remote", "--heads", "--", self._url)
+        if result.returncode != 0:
+            raise failures.explain(result.stderr, self._url)
+        listed = re.findall(r"^(\w+)\trefs/heads/(.+)$", os.fsdecode(result.stdout), re.MULTILINE)
+        if any(len(commit) != 40 for commit, _ in listed):
+            raise failures.wrong_hash(self.shown)
+        return {name: commit for commit, name in listed}
+
+    def fetch(self, into: Repository, branches: Collection[str], *options: str) -> Branches:
+        """Fetch to ``refs/fetched/``, and return what is there. A branch may have gone since."""
+        wanted = set(branches)
+        while wanted:
+            result = self._reach(
+                into,
+                *("fetch", *_FETCH, *options, "--stdin", "--", self._url),
+                stdin=b"".join(
+                    os.fsencode(f"+refs/heads/{name}:refs/fetched/{name}\n") for name in wanted
+                ),
+            )
+            if result.returncode == 0:
+                break
+            error = failures.explain(result.stderr, self._url)
+            if error.kind != "unreachable" or result.returncode < 0:
+                raise error
+            if wanted == (remaining := wanted & self.branches().keys()):
+                raise error
+            wanted = remaining
+        return {k: v for k, v in read_refs(into.path, "refs/fetched/").items() if k in wanted}
+
+    def push(self, source: Repository, updates: Sequence[Update]) -> dict[str, Refusal]:
+        result = self._reach(
+            source,
+            *("push", *_PUSH, *self._receiver(updates)),
+            *(f"--force-with-lease=refs/heads/{u.branch}:{u.old or ''}" for u in updates),
+            *("--", self._url),
+            *(f"{u.new or ''}:refs/heads/{u.branch}" for u in updates),
+        )
+        report = result.stdout.decode(errors="replace")
+        verdicts = {
+            branch: (flag, summary)
+            for flag, branch, summary in re.findall(r"(?m)^(.)\t.*:refs/heads/(.+)\t(.*)$", report)
+        }
+        if any(u.branch not in verdicts for u in updates) or "[remote failure]" in report:
+            raise failures.explain(result.stderr, self._url)
+        return {
+            branch: failures.refusal(branch, summary, result.stderr, self._url)
+            for branch, (flag, summary) in verdicts.items()
+            if flag == "!"
+        }
+
+    def prune(self, erased: Collection[str]) -> None:
+        """Remove erased history from a remote that is a path. A host does so in its own time."""
+        if erased and self.local_path:
+            directory.prune(Repository(self.git, self.local_path), erased)
+
+    def _read_directly(self) -> Branches | None:
+        found = self._path and directory.git_directory(self._path)
+        if not found:
+            return None
+        if re.search(r"objectformat\s*=\s*sha256", directory.own_settings(found)):
+            raise failures.wrong_hash(self.shown)
+        if os.path.exists(found / "reftable") or not os.path.isdir(found / "refs"):
+            return None
+        try:
+            return read_refs(found, "refs/heads/")
+        except OSError as error:
+            message = f"{self.shown} cannot be read ({error.strerror})."
+            raise RemoteError("unreachable", message) from error
+
+    def _receiver(self, updates: Sequence[Update]) -> list[str]:
+        """Where memsync may choose the receiving command, make that durable and quick."""
+        if not self.local_path and not self.can_wait:
+            return []
+        settings = [*DURABLE]
+        if self.local_path:
+            settings += directory.receiving_settings(self.local_path)
+        if len(updates) <= _FEW:
+            # Both sides would otherwise read the tip of every branch.
+            settings += ["receive.hideRefs=refs/heads"]
+            settings += [f"receive.hideRefs=!refs/heads/{update.branch}" for update in updates]
+        return [f"--receive-pack={shlex.join(['git', *as_options(settings), 'receive-pack'])}"]
+
+    def _reach(self, repository: Repository, *arguments: str, stdin: bytes = b"") -> Result:
+        reused = self.ssh is not None and self.ssh.connected
+        try:
+            result = repository.attempt(
+                *arguments,
+                stdin=stdin,
+                timeout=self.timeout,
+                environment={"GIT_SSH_COMMAND": self.ssh.command()} if self.ssh else None,
+            )
+        except subprocess.TimeoutExpired:
+            if self.ssh:
+                self.ssh.disconnect()
+            message = f"{self.shown} did not answer within {self.timeout:g} seconds."
+            # Not chained: the command line in that exception may hold credentials.
+            raise RemoteError("timeout", message) from None
+        if self.ssh and reused and result.returncode > 0 and not self.ssh.connected:
+            return self._reach(repository, *arguments, stdin=stdin)  # the old connection died
+        return result
+
+    def _users_ssh(self) -> str:
+        environment = self.git.environment
+        return (
+            environment.get("GIT_SSH_COMMAND")
+            or self._ask("config", "--get", "core.sshCommand")
+            or shlex.quote(environment.get("GIT_SSH") or "ssh")
+        )
+
+    def _ask(self, *arguments: str) -> str:
+        return os.fsdecode(self._nowhere.attempt(*arguments).stdout).removesuffix("\n")
