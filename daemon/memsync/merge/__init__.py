@@ -1,0 +1,1 @@
+"""Merging notes and folders. Pure, deterministic, and the same on every machine."""

@@ -1,0 +1,147 @@
+"""Remarks are lifted out before a merge and put back after, so they neither nest nor multiply."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from memsync.merge.align import equal_pairs, hunks, similar_pairs, singles
+from memsync.merge.sentences import sentences
+from memsync.merge.spacing import Disagreement
+from memsync.merge.subject import Page, fingerprint
+from memsync.notes.remarks import Remark, remark_lines, remarks
+
+
+@dataclass(frozen=True)
+class Lifted:
+    """A remark, its own lines, and the line (from 0) that it followed in the text left behind."""
+
+    remark: Remark
+    lines: list[str]
+    after: int
+
+
+def lift(text: str) -> tuple[str, list[Lifted]]:
+    """The text without its remarks, each taken with the one blank line that came with it."""
+    found = remarks(text)
+    if not found:
+        return text, []
+    lines = text.split("\n")
+    kept: list[str] = []
+    lifted = []
+    done = 0
+    for remark in found:
+        first, stop = remark.line - 1, remark.last_line
+        kept += lines[done:first]
+        blank_before = first > done and not lines[first - 1].strip()
+        blank_after = stop == len(lines) or not lines[stop].strip()
+        done = stop
+        if blank_before and blank_after:
+            kept.pop()
+        elif blank_after and stop < len(lines) - 1:
+            done += 1
+        lifted.append(Lifted(remark, lines[first:stop], len(kept) - 1))
+    return "\n".join(kept + lines[done:]), lifted
+
+
+def put_back(
+    merged: str,
+    versions: list[tuple[str, list[Lifted]]],
+    fresh: list[Disagreement],
+    machine: str,
+    date: str,
+) -> str:
+    """Add the remarks that nobody settled, and one by `machine` for each fresh disagreement."""
+    if not fresh and not versions[1][1] and not versions[2][1]:
+        return merged
+    page = Page(merged)
+    placed = defaultdict(list)
+    standing: set[str] = set()
+    for after, lines in _survivors(page, versions):
+        placed[page.place_after(after)].append(lines)
+        standing.update(line[2:] for line in lines[1:])
+    for start, end, older in fresh:
+        if not standing.issuperset(older.split("\n")):
+            after = page.place_after(page.line_at(end))
+            placed[after].append(
+                remark_lines(machine, date, older, page.hint(after, older, (start, end)))
+            )
+    return _insert(page.lines, placed)
+
+
+def _insert(lines: list[str], placed: dict[int, list[list[str]]]) -> str:
+    result: list[str] = []
+    done = 0
+    for after in sorted(placed):
+        result += lines[done : after + 1]
+        done = after + 1
+        ends_paragraph = done == len(lines) or not lines[done].strip()
+        for remark in placed[after]:
+            # Markdown needs a blank line after a quote. Adding just one lets `lift` undo it.
+            result += ["", *remark] if ends_paragraph else [*remark, ""]
+        if not ends_paragraph and after >= 0 and not lines[after].strip() and lines[done][0] != ">":
+            result.pop()
+    return "\n".join(result + lines[done:])
+
+
+def _survivors(page: Page, versions: list[tuple[str, list[Lifted]]]) -> list[tuple[int, list[str]]]:
+    """Each quoted line is merged like any other: deleted by one side, it is gone."""
+    quoted = [{line for one in lifted for line in _quoted(one)} for _, lifted in versions]
+    if not quoted[1] and not quoted[2]:
+        return []
+    settled = quoted[0] - (quoted[1] & quoted[2])
+    new = (quoted[1] | quoted[2]) - quoted[0]
+    said = [_said(text) if new else set() for text, _ in versions]
+    said_now = _said(page.text) if new else set()
+    found = []
+    shown: set[str] = set()
+    for side, other in ((2, 1), (1, 2)):
+        text, lifted = versions[side]
+        places = _places(text.split("\n"), page.lines) if lifted else {}
+        # The other side has meanwhile changed what this side quoted, or the text itself says it.
+        outdated = ((said[0] - said[other]) | said_now) - said[side]
+        dropped = settled | shown | {line for line in new if _said(line) <= outdated}
+        for one in lifted:
+            own = _quoted(one)
+            if not own or own <= dropped:
+                continue
+            if own & dropped:
+                dropped_here = {line for line in own & dropped if any(map(str.isalnum, line))}
+                lines = [line for line in one.lines if line[1:].strip() not in dropped_here]
+            else:
+                lines = list(one.lines)
+            after, is_there = places.get(one.after, (-1, True))
+            if not is_there and not one.remark.replaces:
+                # Its subject is gone, and `resolve` must not take the line before for it.
+                hint = fingerprint(one.remark.text)
+                lines[0] = remark_lines(one.remark.machine, one.remark.date, "", hint)[0]
+            found.append((after, lines))
+        shown |= quoted[side]
+    return found
+
+
+def _quoted(one: Lifted) -> set[str]:
+    return {line.strip() for line in one.remark.text.split("\n")} - {""}
+
+
+def _said(text: str) -> set[str]:
+    """Every sentence, line by line."""
+    return {line[a:b].strip() for line in text.split("\n") for a, b in sentences(line)}
+
+
+def _places(old: list[str], new: list[str]) -> dict[int, tuple[int, bool]]:
+    """Where each old line is now, and whether anything is left of it."""
+    pairs = equal_pairs(old, new)
+    places = {i: (j, True) for i, j in pairs}
+    moved = singles(new)
+    for gone, come in hunks(pairs, range(len(old)), range(len(new))):
+        worded = [j for j in come if new[j].strip()]
+        last = come.start - 1
+        while last >= 0 and not worded and not new[last].strip() and last >= come.start - 2:
+            last -= 1
+        places |= {
+            i: (worded[min(n, len(worded) - 1)] if worded else last, False)
+            for n, i in enumerate(gone)
+        }
+        edits = similar_pairs([old[i] for i in gone], [new[j] for j in come])
+        places |= {gone[i]: (come[j], True) for i, j in edits}
+        places |= {i: (moved[old[i]], True) for i in gone if old[i].strip() and old[i] in moved}
+    return places

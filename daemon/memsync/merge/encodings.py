@@ -1,0 +1,79 @@
+"""Reading versions of a note so that they compare, and writing the result as they were saved."""
+
+import re
+from dataclasses import dataclass
+
+from memsync.merge.align import equal_pairs, pick
+from memsync.notes.text import encoding, repair
+
+
+@dataclass(frozen=True)
+class Form:
+    mark: bytes
+    codec: str
+
+    def encode(self, text: str) -> bytes:
+        if self.codec == "utf-8":
+            return self.mark + text.encode("utf-8", "surrogateescape")
+        return self.mark + repair(text).encode(self.codec, "replace")
+
+
+def read_alike(versions: list[bytes]) -> list[tuple[str, Form]] | None:
+    """Each version's text and form; None if one is not text.
+
+    Bytes that are not UTF-8 pass through untouched, so the code page need not be known, unless a
+    version in a code page meets one in Unicode.
+    """
+    read = []
+    for data in versions:
+        found = encoding(data)
+        if found is None:
+            return None
+        form = Form(*found)
+        errors = "surrogateescape" if form.codec == "utf-8" else "replace"
+        read.append((data[len(form.mark) :].decode(form.codec, errors), form))
+    if any(form.codec != "utf-8" or _is_unicode(text) for text, form in read):
+        return [(repair(text) if _is_code_page(text) else text, form) for text, form in read]
+    return read
+
+
+def with_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
+
+
+def restore_endings(merged: str, base: str, older: str, newer: str) -> str:
+    """Give each line the ending that it had, or that a side changed it to."""
+    styles = [_style(text) for text in (base, older, newer)]
+    usual = pick(styles[0], styles[1] or styles[0], styles[2] or styles[0]) or "\n"
+    if "mixed" not in styles:
+        return merged.replace("\n", usual)
+    *lines, last = merged.split("\n")
+    known = [_endings(text, lines) for text in (base, older, newer)]
+    converted = usual if usual not in ("mixed", styles[0]) else None
+    ending = "\n"
+    for at in range(len(lines)):
+        was, old, new = (endings.get(at) for endings in known)
+        ending = converted or pick(was, old or was, new or was) or ending
+        lines[at] += ending
+    return "".join(lines) + last
+
+
+def _style(text: str) -> str | None:
+    if "\n" not in text:
+        return "\r" if "\r" in text else None
+    returns = text.count("\r\n")
+    return "\n" if not returns else "\r\n" if returns == text.count("\n") else "mixed"
+
+
+def _endings(text: str, merged: list[str]) -> dict[int, str]:
+    lines = text.split("\n")[:-1]
+    pairs = equal_pairs([line.removesuffix("\r") for line in lines], merged)
+    return {j: "\r\n" if lines[i].endswith("\r") else "\n" for i, j in pairs}
+
+
+def _is_unicode(text: str) -> bool:
+    return not text.isascii() and not re.search("[\udc80-\udcff]", text)
+
+
+def _is_code_page(text: str) -> bool:
+    return not re.search("[^\0-\x7f\udc80-\udcff]", text)
