@@ -130,8 +130,8 @@ RULES = (
         "private key",
         ("-----BEGIN ",),
         rf"[A-Z0-9 ]{{0,20}}PRIVATE KEY(?: BLOCK)?-----{_KEY_HEADERS}{{0,4}}{_BREAK}{{0,80}}+"
-        rf"({_B64}{{32,}}+=*+(?:{_BREAK}{{1,80}}+[A-Za-z0-9+/=]{{16,}}+)*+"
-        rf"(?:{_BREAK}{{1,80}}+[A-Za-z0-9+/=]{{1,15}}+(?={_BREAK}{{0,80}}+[-=]))?)",
+        rf"{_B64}{{32,}}+=*+(?:{_BREAK}{{1,80}}+[A-Za-z0-9+/=]{{16,}}+)*+"
+        rf"(?:{_BREAK}{{1,80}}+[A-Za-z0-9+/=]{{1,15}}+(?={_BREAK}{{0,80}}+[-=]))?",
         "-----BEGIN OPENSSH PRIVATE KEY-----\n{70}\n{70}\n-----END OPENSSH PRIVATE KEY-----",
     ),
     Rule(
@@ -144,7 +144,7 @@ RULES = (
 
 _PLACEHOLDER = r"(?i)example|placeholder|redacted|x{6}|0{12}|(?<![a-z])(?:your|dummy|fake)[_-]"
 _PLACEHOLDER_PASSWORD = (
-    r"(?i)[$%]\(?[a-z_]+\)?[%s]?|.*(?:\$[{(]|\{\{).*|[<\[{].*[>\]}]|[*x.…•#_-]+|\d{1,5}[?#].*"
+    r"(?i)[$%]\(?[a-z_]+\d?\)?[%s]?|.*(?:\$[{(]|\{\{).*|[<\[{].*[>\]}]|[*x.…•#_-]+|\d{1,5}[?#),;|>\]].*"
     r"|(?:(?:my|your|the|some|db|app|api|access|user|admin|root|test|dev|github|gitlab|ci|job)"
     r"[_-]?)*(?:p|pw|pwd|pass|passwd|password|secret|token|pat|key|test|dev|bar)(?:[_-]?here)?"
     r"|change[_-]?(?:me|it)|x-oauth-basic|postgres|gh[pos]_[.…*x]*|glpat-[.…*x]*"
@@ -205,4 +205,4 @@ def _is_placeholder(match: re.Match[str]) -> bool:
         return token == match["user"] or bool(made_up)
     # A real key this long may spell anything somewhere, so only its start is judged.
     is_words = re.fullmatch(r"[a-z0-9]{1,12}(?:[_.-][a-z]{1,12}){4,}", token[:200])
-    return bool(is_words or re.search(_PLACEHOLDER, token[:60]))
+    return bool(is_words or re.search(_PLACEHOLDER, token[:100]))

@@ -60,18 +60,33 @@ def _needs_packing(directory: Path) -> bool:
     return False
 
 
-def prune(remote: Repository, erased: Collection[str]) -> None:
+def clear_locks(directory: Path, branches: Collection[str]) -> bool:
+    """Remove locks that a killed push left. A live git holds one for an instant."""
+    cleared = False
+    for name in ("HEAD", "packed-refs", *(f"refs/heads/{branch}" for branch in branches)):
+        lock = directory / f"{name}.lock"
+        with contextlib.suppress(OSError):
+            if time.time() - lock.stat().st_mtime > 30:
+                lock.unlink()
+                cleared = True
+    return cleared
+
+
+def prune(remote: Repository, erased: Collection[str], *, descendants: bool) -> None:
     """Remove the history of the ``erased`` commits, as far as no branch needs it.
 
     Pruning everything unreachable would corrupt a push that is under way. So only these objects
     are made to look old, and git keeps any that another push has touched or refers to since.
     If the repository stays busy, they are left to expire in the ordinary way.
+
+    A push that lost a race leaves a commit that keeps its parents alive. Such ``descendants``
+    may go too where no push can succeed on top of erased history.
     """
     for _ in range(5):
         with contextlib.suppress(RepositoryError, OSError):
             remote.attempt("reflog", "expire", "--expire-unreachable=now", ENCRYPTED_BRANCH)
             remote.run("-c", "gc.cruftPacks=false", "gc", "--quiet", f"--prune={_GRACE}")
-            for name in _objects_of(remote, erased):
+            for name in _objects_of(remote, erased, descendants):
                 with contextlib.suppress(FileNotFoundError):
                     os.utime(remote.path / "objects" / name[:2] / name[2:], (1, 1))
             if not _is_receiving(remote.path):
@@ -80,20 +95,19 @@ def prune(remote: Repository, erased: Collection[str]) -> None:
         time.sleep(0.5)
 
 
-def _objects_of(remote: Repository, erased: Collection[str]) -> list[str]:
-    """Pushes that lost a race left commits on top of the erased history, and go with it."""
-    unreachable = remote.run("prune", "--dry-run", "--expire=now").decode(errors="replace")
-    commits = re.findall(r"^([0-9a-f]{40}) commit$", unreachable, re.MULTILINE)
-
+def _objects_of(remote: Repository, erased: Collection[str], descendants: bool) -> list[str]:
     def walk(tips: Collection[str], *options: str) -> list[list[str]]:
         command = ("rev-list", "--ignore-missing", *options, "--stdin", "--not", "--all")
         output = remote.run(*command, stdin=lines(tips)) if tips else b""
         return [line.decode(errors="replace").split(" ") for line in output.splitlines()]
 
     doomed = {commit for (commit,) in walk(erased)}
-    for commit, *parents in walk(commits, "--parents", "--topo-order", "--reverse"):
-        if parents and doomed.issuperset(parents):
-            doomed.add(commit)
+    if descendants:
+        unreachable = remote.run("prune", "--dry-run", "--expire=now").decode(errors="replace")
+        commits = re.findall(r"^([0-9a-f]{40}) commit$", unreachable, re.MULTILINE)
+        for commit, *parents in walk(commits, "--parents", "--topo-order", "--reverse"):
+            if doomed.intersection(parents):
+                doomed.add(commit)
     return [name for name, *_ in walk(doomed, "--objects")]
 
 

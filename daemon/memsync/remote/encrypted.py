@@ -42,12 +42,13 @@ class EncryptedRemote(BaseRemote):
         self._snapshot = Snapshot()
 
     def check(self) -> None:
-        branches = self._branches()
+        branches = self._transport.branches()
         if ENCRYPTED_BRANCH not in branches:
             require_not_foreign(self._transport, branches, self._scratch)
-            return
+        require_no_plain(branches, self._transport.shown)
         with temporary_repository(self._transport, self._scratch) as repository:
-            for commit in fetch_tips(self._transport, repository, [ENCRYPTED_BRANCH]).values():
+            names = [name for name in branches if name == ENCRYPTED_BRANCH]
+            for commit in fetch_tips(self._transport, repository, names).values():
                 Sealer(repository, self._key, self._transport.shown).verify(commit)
 
     def fetch(self) -> None:
@@ -79,10 +80,10 @@ class EncryptedRemote(BaseRemote):
             refusal = self._publish(changes) if changes else None
             if refusal is None:
                 return refused
-            if not refusal.stale:
+            if refusal != STALE:
                 # A host that forbids the rewriting that erasure needs may still take the rest.
                 rest = [u for u in updates if u.new and u.branch in changes]
-                if rest and len(rest) < len(changes):
+                if rest and not refusal.stale and len(rest) < len(changes):
                     erasures = {branch: refusal for branch, new in changes.items() if not new}
                     return refused | erasures | self._swap(rest)
                 return refused | dict.fromkeys(changes, refusal)
@@ -109,20 +110,17 @@ class EncryptedRemote(BaseRemote):
         self._cache.run("update-ref", f"refs/fetched/{ENCRYPTED_BRANCH}", str(new.commit))
         self._snapshot = new
         if erasing and old.commit:
-            self._transport.prune([old.commit])
+            self._transport.prune([old.commit], descendants=True)
             self._pack_cache("--prune=now")
         elif number % CHECKPOINT_EVERY == 0:
             self._pack_cache("--auto")
         return None
 
-    def _branches(self) -> Branches:
-        branches = self._transport.branches()
-        require_no_plain(branches, self._transport.shown)
-        return branches
-
     def _refresh(self) -> None:
         """Bring the snapshot up to date. Changes nothing in the store."""
-        commit = self._branches().get(ENCRYPTED_BRANCH)
+        branches = self._transport.branches()
+        require_no_plain(branches, self._transport.shown)
+        commit = branches.get(ENCRYPTED_BRANCH)
         if commit is not None and commit == self._snapshot.commit:
             return
         cached = read_refs(self._cache.path, "refs/fetched/").get(ENCRYPTED_BRANCH)

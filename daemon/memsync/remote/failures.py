@@ -15,11 +15,6 @@ _CREDENTIALS = (
 )
 _MISSING = "not appear to be a git repo|repository.* not found|could not be found|not exported"
 _NOISE = re.compile(r"warning:|hint:|to |please make sure|and the repository|@@@|done$", re.I)
-# The second kind is a race that was lost on the remote, after git had compared.
-_STALE = re.compile(
-    "stale info|fetch first|incorrect old value|reference already exists|reference does not exist"
-    r"|but expected|unable to resolve reference '[^']*'(?!: reference broken)"
-)
 
 
 def explain(stderr: bytes, url: str) -> RemoteError:
@@ -76,14 +71,16 @@ def wrong_hash(shown: str) -> RemoteError:
 
 def refusal(branch: str, summary: str, stderr: bytes, url: str) -> Refusal:
     """``summary`` is git's verdict on the branch, such as ``[rejected] (stale info)``."""
+    if summary == "[rejected] (stale info)":
+        return STALE
     said = [line[7:].strip() for line in _clean(stderr, url) if line.startswith("remote:")]
     said = [line for line in said if line and not _NOISE.match(line)]
     about_branch = [line for line in said if f"'refs/heads/{branch}'" in line]
-    if _STALE.search(" ".join([summary, *about_branch])):
-        return STALE
     verdict = " ".join(_clean(summary.encode(), url)).partition("(")[2].removesuffix(")")
     detail = _summary(about_branch or said)
-    return Refusal(stale=False, reason=f"{detail} ({verdict})" if detail else verdict or summary)
+    reason = f"{detail} ({verdict})" if detail else verdict or summary
+    # A lock is nearly always another machine's push, caught in the act.
+    return Refusal(stale=".lock': File exists" in reason, reason=reason)
 
 
 def _clean(output: bytes, url: str) -> list[str]:

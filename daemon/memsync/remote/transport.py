@@ -10,7 +10,7 @@ from pathlib import Path
 
 from memsync.remote import directory, failures
 from memsync.remote.branches import Branches, read_refs
-from memsync.remote.interface import Refusal, RemoteError, Update
+from memsync.remote.interface import STALE, Refusal, RemoteError, Update
 from memsync.remote.repository import DURABLE, Repository, as_options
 from memsync.remote.ssh import Ssh
 from memsync.remote.url import local_path, ssh_address, without_credentials
@@ -91,6 +91,17 @@ class Transport:
         return {k: v for k, v in read_refs(into.path, "refs/fetched/").items() if k in wanted}
 
     def push(self, source: Repository, updates: Sequence[Update]) -> dict[str, Refusal]:
+        refused = self._push(source, updates)
+        if refused and self.local_path and directory.clear_locks(self.local_path, refused):
+            refused = self._push(source, [u for u in updates if u.branch in refused])
+        if any(not refusal.stale for refusal in refused.values()):
+            # Each host has its own words for a race that was lost after git had compared.
+            now = self.branches()
+            moved = (u.branch for u in updates if now.get(u.branch) != u.old)
+            refused |= {branch: STALE for branch in moved if branch in refused}
+        return refused
+
+    def _push(self, source: Repository, updates: Sequence[Update]) -> dict[str, Refusal]:
         result = self._reach(
             source,
             *("push", *_PUSH, *self._receiver(updates)),
@@ -111,10 +122,10 @@ class Transport:
             if flag == "!"
         }
 
-    def prune(self, erased: Collection[str]) -> None:
+    def prune(self, erased: Collection[str], *, descendants: bool = False) -> None:
         """Remove erased history from a remote that is a path. A host does so in its own time."""
         if erased and self.local_path:
-            directory.prune(Repository(self.git, self.local_path), erased)
+            directory.prune(Repository(self.git, self.local_path), erased, descendants=descendants)
 
     def _read_directly(self) -> Branches | None:
         found = self._path and directory.git_directory(self._path)
@@ -134,7 +145,7 @@ class Transport:
         """Where memsync may choose the receiving command, make that durable and quick."""
         if not self.local_path and not self.can_wait:
             return []
-        settings = [*DURABLE]
+        settings = [*DURABLE, "core.filesRefLockTimeout=1000"]
         if self.local_path:
             settings += directory.receiving_settings(self.local_path)
         if len(updates) <= _FEW:

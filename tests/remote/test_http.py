@@ -1,0 +1,75 @@
+import base64
+import traceback
+
+import pytest
+
+from memsync.remote.public import web_address
+from memsync.remote.url import ssh_address
+from support.git_http import USER
+
+SHOP = "projects/shop-1a"
+PASSWORD = "s3same-open"
+
+
+def test_a_remote_that_anyone_can_read_is_public(world):
+    server = world.serve_http()
+    assert world.machine(server.url(world.path)).remote.is_public()
+    assert world.machine(server.url(world.path, PASSWORD)).remote.is_public()
+
+
+@pytest.mark.parametrize("kept_in", ["url", "helper", "header", "netrc", "insteadOf"])
+def test_a_remote_behind_a_password_works_and_is_not_public(world, home, kept_in):
+    server = world.serve_http(PASSWORD)
+    bare, full = server.url(world.path), server.url(world.path, PASSWORD)
+    basic = base64.b64encode(f"{USER}:{PASSWORD}".encode()).decode()
+    (home / ".git-credentials").write_text(full.removesuffix("/remote.git") + "\n")
+    name, text = {
+        "url": (".gitconfig", ""),
+        "helper": (".gitconfig", "[credential]\nhelper = store"),
+        "header": (".gitconfig", f'[http "{bare}"]\nextraHeader = Authorization: Basic {basic}'),
+        "netrc": (".netrc", f"machine 127.0.0.1 login {USER} password {PASSWORD}"),
+        "insteadOf": (".gitconfig", f'[url "{full}"]\ninsteadOf = {bare}'),
+    }[kept_in]
+    (home / name).write_text(text + "\n")
+    a = world.machine(full if kept_in == "url" else bare)
+    assert a.publish(SHOP, "one") == world.branches()[SHOP]
+    assert not a.remote.is_public()
+
+
+def test_a_password_is_never_asked_for(world, home, monkeypatch):
+    ask = world.hook("ask", f"touch {home}/asked")
+    (home / ".gitconfig").write_text(f"[core]\naskPass = {ask}\n")
+    monkeypatch.setenv("SSH_ASKPASS", str(ask))
+    error = world.machine(world.serve_http(PASSWORD).url(world.path)).failure("fetch")
+    assert (error.kind, "wants a password" in error.message) == ("credentials", True)
+    assert not (home / "asked").exists()
+
+
+def test_no_error_shows_the_credentials_in_the_url(world):
+    server, token = world.serve_http(PASSWORD), "t0ken-in-url"
+    wrong = server.url(world.path, token)
+    errors = [
+        world.machine(wrong).failure("fetch"),
+        world.machine(wrong.replace(f"{USER}:", "")).failure("fetch"),
+        world.machine(wrong, timeout=0).failure("fetch"),
+        world.machine(server.url("absent", PASSWORD)).failure("fetch"),
+    ]
+    assert [error.kind for error in errors] == ["credentials", "credentials", "timeout", "missing"]
+    for error in errors:
+        shown = "".join([*traceback.format_exception(error), error.fix or ""])
+        assert token not in shown
+        assert PASSWORD not in shown
+
+
+@pytest.mark.parametrize(
+    ("url", "host", "expected"),
+    [
+        ("git@example.com:me/notes.git", "example.com", "https://example.com/me/notes.git"),
+        ("work:me/notes", "example.com", "https://example.com/me/notes"),
+        ("ssh://git@ssh.example.com:443/me/n", "ssh.example.com", "https://example.com/me/n"),
+        ("me@example.com:notes.git", "example.com", None),
+        ("git@localhost:notes.git", "localhost", None),
+    ],
+)
+def test_an_ssh_remote_on_a_git_host_has_a_web_address(url, host, expected):
+    assert web_address(ssh_address(url), host) == expected
