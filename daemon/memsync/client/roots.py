@@ -1,0 +1,44 @@
+"""Which directory the client takes for the checkout, wherever inside it one starts."""
+
+import os
+from pathlib import Path
+
+
+def root_of(directory: Path) -> Path:
+    directory = Path(os.path.realpath(directory))
+    for candidate in (directory, *directory.parents):
+        if os.path.exists(candidate / ".git"):
+            return _main_checkout(candidate)
+    return directory
+
+
+def git_directory(checkout: Path) -> Path | None:
+    """The checkout's own git directory; a bare repository is its own."""
+    dot_git = checkout / ".git"
+    if os.path.isdir(dot_git):
+        return dot_git
+    if os.path.isfile(checkout / "HEAD") and os.path.isdir(checkout / "objects"):
+        return checkout
+    return _pointer(dot_git, "gitdir: ")
+
+
+def _main_checkout(checkout: Path) -> Path:
+    """A linked worktree gives way to its main checkout, while the links both ways are whole."""
+    own = _pointer(checkout / ".git", "gitdir: ")
+    common = own and _pointer(own / "commondir")
+    if own is None or common is None or _pointer(own / "gitdir") != checkout / ".git":
+        return checkout
+    return common.parent if common.name == ".git" else common
+
+
+def _pointer(file: Path, prefix: str = "") -> Path | None:
+    try:
+        if not file.is_file():
+            return None
+        with file.open("rb") as opened:
+            line = os.fsdecode(opened.readline(4096)).rstrip("\r\n")
+        if not line.startswith(prefix):
+            return None
+        return (file.parent / line.removeprefix(prefix)).resolve(strict=True)
+    except (OSError, ValueError, RuntimeError):
+        return None

@@ -1,0 +1,98 @@
+"""The file operations that the standard library lacks, for Linux and macOS."""
+
+import ctypes
+import errno
+import fcntl
+import os
+import signal
+import struct
+import sys
+from pathlib import Path
+
+_LIBC = ctypes.CDLL(None, use_errno=True)
+_AT_FDCWD = -100
+_EXCHANGE = 2  # RENAME_EXCHANGE on Linux, RENAME_SWAP on macOS
+_NO_REPLACE = 4 if sys.platform == "darwin" else 1  # RENAME_EXCL, RENAME_NOREPLACE
+_STATX_BTIME = 0x800
+_UNSUPPORTED = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP)
+
+
+def swap_in(new: Path, target: Path, old: Path) -> None:
+    """Put ``new`` in the place of ``target``, whose file survives under the name ``old``."""
+    os.rename(new, old)
+    if not _rename(old, target, _EXCHANGE):
+        # Some network file systems cannot exchange: there the name is free for an instant.
+        os.rename(old, new)
+        os.rename(target, old)
+        try:
+            create_from(new, target)
+        except OSError:
+            create_from(old, target)
+            raise
+
+
+def create_from(source: Path, target: Path) -> None:
+    """Rename, or raise ``FileExistsError``."""
+    if not _rename(source, target, _NO_REPLACE):
+        os.link(source, target)
+        os.unlink(source)
+
+
+def has_writer(path: Path) -> bool | None:
+    """Whether a process has the file open for writing; None where the system cannot tell."""
+    if sys.platform != "linux":
+        return None
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
+    except OSError:
+        return None
+    try:
+        # A broken lease sends SIGIO, which would end this process. SIGURG is ignored.
+        fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)
+        fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+    except OSError as error:
+        return True if error.errno == errno.EAGAIN else None
+    finally:
+        os.close(descriptor)
+    return False
+
+
+def birthmark(path: Path) -> str | None:
+    """What stays the same when a directory is renamed, and differs when it is made again.
+
+    The inode number alone will not do: a deleted directory's is reused at once.
+    """
+    status = path.stat()
+    if born := getattr(status, "st_birthtime", None):
+        return f"{status.st_ino}:{born}"
+    result = ctypes.create_string_buffer(256)
+    statx = getattr(_LIBC, "statx", None)
+    if statx is None or statx(_AT_FDCWD, os.fsencode(path), 0, _STATX_BTIME, result) != 0:
+        return None
+    (known,) = struct.unpack_from("I", result)
+    seconds, nanoseconds = struct.unpack_from("qI", result, 80)
+    return f"{status.st_ino}:{seconds}.{nanoseconds:09}" if known & _STATX_BTIME else None
+
+
+def signature(path: Path | str) -> tuple[int, int, int, int] | None:
+    """Changes whenever the file does; None if there is none to be seen."""
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _rename(source: Path, target: Path, flag: int) -> bool:
+    """False where the system or the file system lacks this kind of rename."""
+    one, other = os.fsencode(source), os.fsencode(target)
+    if hasattr(_LIBC, "renameat2"):
+        failed = _LIBC.renameat2(_AT_FDCWD, one, _AT_FDCWD, other, flag)
+    elif hasattr(_LIBC, "renamex_np"):
+        failed = _LIBC.renamex_np(one, other, flag)
+    else:
+        return False
+    code = ctypes.get_errno()
+    if failed and code not in _UNSUPPORTED:
+        raise OSError(code, os.strerror(code), str(target))
+    return not failed
