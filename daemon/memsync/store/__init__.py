@@ -1,0 +1,1 @@
+"""The store: this machine's bare git repository, which holds every project."""

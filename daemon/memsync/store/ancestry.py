@@ -1,0 +1,114 @@
+"""Questions about a project's past."""
+
+import os
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+import pygit2
+from pygit2.enums import SortMode
+
+from memsync.notes.names import is_note_path
+from memsync.store import layout, messages
+from memsync.store.repository import REGULAR, Store
+
+
+class Change(NamedTuple):
+    """A commit made a path differ from every one of its parents."""
+
+    commit: str
+    path: str
+    blob: str | None
+    time: float  # when it was written
+    trailers: dict[str, str]
+    is_merge: bool
+
+
+def contains(store: Store, tip: str, commit: str) -> bool:
+    return tip == commit or (store.has(commit) and store.repository.descendant_of(tip, commit))
+
+
+def commits(store: Store, tip: str, since: str | None = None) -> Iterator[pygit2.Commit]:
+    """Newest first; without ``since`` and its ancestors."""
+    walker = store.repository.walk(tip, SortMode.NONE)
+    if since is not None:
+        walker.hide(since)
+    return iter(walker)
+
+
+def merge_bases(store: Store, one: str, other: str) -> list[str]:
+    best = store.repository.merge_base(one, other)
+    if best is None:
+        return []
+    if str(best) in (one, other):
+        return [str(best)]
+    own = {str(commit.id): commit.parent_ids for commit in commits(store, one, since=other)}
+    common = {str(parent) for parents in own.values() for parent in parents} - own.keys()
+    return sorted(
+        base for base in common if not any(contains(store, rest, base) for rest in common - {base})
+    )
+
+
+def changes(store: Store, tip: str, since: str | None = None) -> Iterator[Change]:
+    for commit in commits(store, tip, since):
+        yield from changes_in(commit)
+
+
+def changes_in(commit: pygit2.Commit) -> Iterator[Change]:
+    own = _memory(commit)
+    first, *rest = [_diff(_memory(parent), own) for parent in commit.parents] or [_diff(None, own)]
+    trailers, written = messages.trailers(commit.message), messages.written_times(commit.message)
+    for path, blob in first.items():
+        if all(path in other for other in rest):
+            time = written.get(path, commit.author.time)
+            yield Change(str(commit.id), path, blob, time, trailers, bool(rest))
+
+
+def written_times(store: Store, tip: str, paths: Collection[str]) -> dict[str, float]:
+    """When each of these notes, as it is at the tip, was written."""
+    files = store.files(tip)
+    times: dict[str, float] = {}
+    for change in changes(store, tip) if paths else ():
+        if change.path in paths and change.blob == files[change.path]:
+            times.setdefault(change.path, change.time)
+            if len(times) == len(paths):
+                break
+    return times
+
+
+def last_change(store: Store, tip: str, path: str) -> tuple[float, str]:
+    """When and on which machine the path was last changed by a person or a model, not a merge."""
+    latest = (0.0, "memsync")
+    pending, seen = [tip], {tip}
+    while pending:
+        at = pending.pop()
+        commit, blob = store.commit(at), store.blob_at(at, path)
+        parents = [str(parent) for parent in commit.parent_ids]
+        same = [parent for parent in parents if store.blob_at(parent, path) == blob]
+        if not same and len(parents) < 2:
+            if parents or blob is not None:
+                time = messages.written_times(commit.message).get(path, commit.author.time)
+                latest = max(latest, (time, commit.author.name))
+        else:
+            pending += [parent for parent in same or parents if parent not in seen]
+            seen.update(pending)
+    return latest
+
+
+def _memory(commit: pygit2.Commit) -> pygit2.Tree | None:
+    found = commit.tree[layout.MEMORY] if layout.MEMORY in commit.tree else None  # noqa: SIM401
+    return found if isinstance(found, pygit2.Tree) else None
+
+
+def _diff(before: pygit2.Tree | None, after: pygit2.Tree | None) -> dict[str, str | None]:
+    if before is not None and after is not None:
+        deltas = before.diff_to_tree(after).deltas if before.id != after.id else ()
+    elif (only := after if before is None else before) is not None:
+        deltas = only.diff_to_tree(swap=before is None).deltas
+    else:
+        return {}
+    found = {os.fsdecode(delta.new_file.raw_path): delta.new_file for delta in deltas}
+    return {
+        path: str(new.id) if new.mode in REGULAR else None
+        for path, new in found.items()
+        if is_note_path(path)
+    }

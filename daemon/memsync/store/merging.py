@@ -1,0 +1,105 @@
+"""Merging two commits. The result is a pure function of them, so every machine makes the same."""
+
+from functools import cache, partial, reduce
+
+import pygit2
+
+from memsync.merge.folder import Side, merge_folder
+from memsync.notes.names import is_note_name
+from memsync.store import ancestry, layout
+from memsync.store.repository import REGULAR, Files, Store, difference, in_memory
+
+# The action of a commit that takes out what a wrong link brought in.
+UNLINK = "unlink"
+
+
+def merge_into(store: Store, ref: str, commit: str) -> str:
+    """Move the ref forward so that it holds the commit. Returns its tip."""
+    tip = store.tip(ref)
+    merged = commit if tip is None else merge(store, tip, commit)
+    if merged != tip:
+        store.move(ref, merged)
+    return merged
+
+
+def merge(store: Store, one: str, other: str) -> str:
+    if one == other:
+        return one
+    one, other = sorted((one, other))
+    bases = ancestry.merge_bases(store, one, other)
+    if bases in ([one], [other]):
+        return other if bases == [one] else one
+    base = reduce(partial(merge, store), bases) if bases else None
+    base_files = store.files(base) if base else _common_versions(store, one, other)
+    notes = merge_notes(store, base_files, one, other)
+    parents = store.commit(one), store.commit(other)
+    return store.add_commit(
+        [one, other],
+        _merge_the_rest(store, base, one, other) | in_memory(difference(store.files(one), notes)),
+        "Merge\n",
+        machine="memsync",
+        written=max(parent.author.time for parent in parents),
+        recorded=max(parent.commit_time for parent in parents),
+    )
+
+
+def merge_notes(store: Store, base: Files, one: str, other: str) -> Files:
+    def side(commit: str) -> Side:
+        return Side(store.files(commit), cache(partial(ancestry.last_change, store, commit)))
+
+    merged = merge_folder(base, side(one), side(other), store.read_note)
+    return {
+        path: store.add_blob(result) if isinstance(result, bytes) else result
+        for path, result in merged.items()
+    }
+
+
+def _common_versions(store: Store, one: str, other: str) -> Files:
+    """A base for histories that have none: of each path, the last version that both once had."""
+    ours, theirs = _versions(store, one), _versions(store, other)
+    common = sorted(
+        ours.keys() & theirs.keys(),
+        key=lambda version: (min(ours[version], theirs[version]), version),
+    )
+    return dict(common)
+
+
+def _versions(store: Store, tip: str) -> dict[tuple[str, str], tuple[int, int]]:
+    """Each version of each path, ranked from old to new."""
+    ranks: dict[tuple[str, str], tuple[int, int]] = {}
+    unlinked = set()
+    for age, change in enumerate(ancestry.changes(store, tip)):
+        if change.trailers.get("Action") == UNLINK:
+            unlinked.add(change.path)  # nobody deleted that text: it went to another project
+        elif change.blob is not None and change.path not in unlinked:
+            rank = (store.commit(change.commit).commit_time, -age)
+            ranks.setdefault((change.path, change.blob), rank)
+    return ranks
+
+
+def _merge_the_rest(store: Store, base: str | None, one: str, other: str) -> dict[str, str | None]:
+    """Records, and whatever a later version keeps beside them, are merged by union."""
+    before, ours = _rest(store, base) if base else {}, _rest(store, one)
+    return {
+        path: blob
+        for path, blob in _rest(store, other).items()
+        if path not in ours
+        or (blob != before.get(path) and (ours[path] == before.get(path) or blob > ours[path]))
+    }
+
+
+def _rest(store: Store, commit: str) -> Files:
+    files = {}
+    pending = [("", entry) for entry in store.commit(commit).tree if entry.name != layout.MEMORY]
+    for _ in range(20_000):
+        if not pending:
+            break
+        at, entry = pending.pop()
+        name = entry.name or ""
+        if not is_note_name(name, 1):
+            continue
+        if entry.filemode in REGULAR:
+            files[at + name] = str(entry.id)
+        elif isinstance(entry, pygit2.Tree):
+            pending += [(f"{at}{name}/", inner) for inner in entry]
+    return files

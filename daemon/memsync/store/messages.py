@@ -1,0 +1,45 @@
+"""What a commit says: a subject for people, and trailers for memsync."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_TRAILER = re.compile(r"^([A-Z][A-Za-z-]*): (.*)$", re.MULTILINE)
+_WRITTEN = re.compile(r'^Written: (\d{1,12}) (".*")$', re.MULTILINE)
+
+
+class Author(NamedTuple):
+    machine: str
+    checkout: str | None = None  # the checkout's id, and what it had checked out
+    branch: str | None = None
+    commit: str | None = None
+
+
+def one_line(text: str) -> str:
+    return _UNPRINTABLE.sub("?", text)
+
+
+def compose(subject: str, author: Author, action: str | None, written: Mapping[str, float]) -> str:
+    pairs = [
+        ("Action", action),
+        ("Checkout", author.checkout),
+        ("Checkout-Branch", author.branch),
+        ("Checkout-Commit", author.commit),
+        *(("Written", f"{int(time)} {json.dumps(path)}") for path, time in written.items()),
+    ]
+    lines = "".join(f"{name}: {one_line(value)}\n" for name, value in pairs if value)
+    return f"{one_line(subject)}\n\n{lines}" if lines else f"{one_line(subject)}\n"
+
+
+def trailers(message: str) -> dict[str, str]:
+    return dict(_TRAILER.findall(message.partition("\n\n")[2]))
+
+
+def written_times(message: str) -> dict[str, int]:
+    """When each note was written, in a commit that holds several."""
+    try:
+        return {json.loads(path): int(time) for time, path in _WRITTEN.findall(message)}
+    except ValueError:
+        return {}

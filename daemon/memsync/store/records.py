@@ -1,0 +1,54 @@
+"""Records: facts about a project, each in a file named by its hash, so that none can conflict."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+import pygit2
+
+from memsync.store import layout
+from memsync.store.repository import REGULAR, Store
+
+Record = dict[str, Any]
+
+CHECKOUT = "checkout"  # evidence; of one checkout's records, the highest `sequence` holds
+JOINED = "joined"  # `project` goes on as `into`
+APART = "apart"  # `project` and `other` must not be joined by any rule
+MASS_DELETION = "mass_deletion"  # `notes` went between the commits `first` and `last`
+
+# The keys that a record must have. It may have more, and other kinds are kept but not read.
+_SHAPES: dict[str, dict[str, type]] = {
+    CHECKOUT: {"checkout": str, "sequence": int, "machine": str, "machine_id": str, "name": str},
+    JOINED: {"project": str, "into": str},
+    APART: {"project": str, "other": str},
+    MASS_DELETION: {"first": str, "last": str, "time": int, "notes": list, "of": int},
+}
+
+
+def as_edits(store: Store, records: Iterable[Record]) -> dict[str, str | None]:
+    blobs = (store.add_blob(encode(record)) for record in records)
+    return {f"{layout.RECORDS}/{blob}.json": blob for blob in blobs}
+
+
+def encode(record: Record) -> bytes:
+    return json.dumps(record, sort_keys=True).encode() + b"\n"
+
+
+def read_records(store: Store, commit: str) -> tuple[Record, ...]:
+    tree = store.entry(commit, layout.RECORDS)
+    entries = tree if isinstance(tree, pygit2.Tree) else ()
+    found = (read_json(store, str(entry.id)) for entry in entries if entry.filemode in REGULAR)
+    return tuple(record for record in found if _is_known(record))
+
+
+def read_json(store: Store, blob: str) -> Record:
+    try:
+        value = json.loads(store.read_note(blob))
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def _is_known(record: Record) -> bool:
+    shape = _SHAPES.get(str(record.get("kind")))
+    return shape is not None and all(isinstance(record.get(key), shape[key]) for key in shape)

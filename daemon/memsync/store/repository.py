@@ -1,0 +1,199 @@
+"""Objects and refs of the store, through pygit2. Every write is flushed to disk."""
+
+import os
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from pathlib import Path
+
+import pygit2
+from pygit2.enums import ConfigLevel, FileMode, ObjectType, RepositoryOpenFlag
+
+from memsync.errors import MemsyncError
+from memsync.notes import names
+from memsync.store import layout, messages
+from memsync.store.refs import read_refs
+from memsync.system import durable
+
+pygit2.settings.enable_fsync_gitdir(True)
+pygit2.settings.cache_max_size(2 << 20)
+pygit2.settings.mwindow_size = 1 << 20
+pygit2.settings.mwindow_mapped_limit = 4 << 20
+for _level in (ConfigLevel.SYSTEM, ConfigLevel.XDG, ConfigLevel.GLOBAL):
+    pygit2.settings.search_path[_level] = ""  # the user's git config has no say here
+
+REGULAR = (FileMode.BLOB, FileMode.BLOB_EXECUTABLE)
+MAX_TREE_ENTRIES = 5 * names.MAX_NOTES
+
+Files = Mapping[str, str]  # a path, and the id of its blob
+Edits = Mapping[str, str | None]  # None deletes
+
+
+class Store:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._listing = lru_cache(maxsize=8)(self._list)
+        self.reopen()
+
+    @classmethod
+    def create(cls, path: Path) -> "Store":
+        """A store is either there and whole, or not there."""
+        draft = path.with_name(f"{path.name}.draft")
+        shutil.rmtree(draft, ignore_errors=True)
+        durable.make_private_directory(draft)
+        repository = pygit2.init_repository(draft, bare=True, initial_head=layout.FORMAT_BRANCH)
+        repository.config["gc.auto"] = 0
+        for name in ("HEAD", "config"):
+            durable.replace(draft / name, (draft / name).read_bytes())
+        draft.rename(path)
+        durable.flush_directory(path.parent)
+        return cls(path)
+
+    def reopen(self) -> None:
+        self.repository = pygit2.Repository(str(self.path), RepositoryOpenFlag.NO_SEARCH)
+
+    # Refs
+
+    def refs(self, prefix: str) -> dict[str, str]:
+        return read_refs(self.path, prefix)
+
+    def tip(self, ref: str) -> str | None:
+        found = self.repository.references.get(ref)
+        return None if found is None else str(found.target)
+
+    def move(self, ref: str, commit: str | None) -> None:
+        """Set or delete a ref. The caller holds the store's lock, so any git lock is stale."""
+        (self.path / f"{ref}.lock").unlink(missing_ok=True)
+        if commit is not None:
+            self.repository.references.create(ref, commit, force=True)
+        elif self.tip(ref) is not None:
+            (self.path / "packed-refs.lock").unlink(missing_ok=True)
+            self.repository.references.delete(ref)
+
+    # Reading
+
+    def commit(self, commit: str) -> pygit2.Commit:
+        return self.repository[commit].peel(pygit2.Commit)
+
+    def has(self, object_id: str) -> bool:
+        return object_id in self.repository
+
+    def read(self, blob: str) -> bytes:
+        return self.repository[blob].read_raw()
+
+    def fits(self, blob: str) -> bool:
+        """Whether a blob is small enough for a note. It is not read."""
+        return self.repository.odb.read_header(blob)[1] <= names.MAX_BYTES
+
+    def read_note(self, blob: str) -> bytes:
+        """As ``read``, with a few bytes that are not text in the place of an oversized blob."""
+        return self.read(blob) if self.fits(blob) else bytes(range(32)) + bytes.fromhex(blob)
+
+    def entry(self, commit: str, path: str) -> pygit2.Object | None:
+        tree = self.commit(commit).tree
+        return tree[path] if path in tree else None  # noqa: SIM401 (a Tree has no `get`)
+
+    def blob_at(self, commit: str, note: str) -> str | None:
+        found = self.entry(commit, f"{layout.MEMORY}/{note}")
+        return str(found.id) if found is not None and found.filemode in REGULAR else None
+
+    def files(self, commit: str | None) -> Files:
+        """The notes in a commit."""
+        return self._memory(commit)[0]
+
+    def unsafe_entries(self, commit: str) -> Sequence[str]:
+        """What a commit holds beside its notes under ``memory/``, which is never written."""
+        return self._memory(commit)[1]
+
+    def _memory(self, commit: str | None) -> tuple[Files, Sequence[str]]:
+        tree = self.entry(commit, layout.MEMORY) if commit else None
+        return self._listing(str(tree.id)) if isinstance(tree, pygit2.Tree) else ({}, ())
+
+    def _list(self, tree: str) -> tuple[Files, Sequence[str]]:
+        files, unsafe = {}, []
+        for count, (path, entry, safe) in enumerate(self._walk(tree, "", 0)):
+            if count > MAX_TREE_ENTRIES:
+                raise MemsyncError(f"A commit has more than {MAX_TREE_ENTRIES:,} entries.")
+            if safe and entry.filemode in REGULAR:
+                files[path] = str(entry.id)
+            elif not (safe and entry.filemode == FileMode.TREE):
+                unsafe.append(path)
+        return files, unsafe
+
+    def _walk(self, tree: str, at: str, depth: int) -> Iterator[tuple[str, pygit2.Object, bool]]:
+        for entry in self.repository[tree].peel(pygit2.Tree):
+            name = os.fsdecode(entry.raw_name or b"")
+            safe = names.is_note_name(name, depth)
+            yield at + name, entry, safe
+            if safe and entry.filemode == FileMode.TREE:
+                yield from self._walk(str(entry.id), f"{at}{name}/", depth + 1)
+
+    # Writing
+
+    def add_blob(self, data: bytes) -> str:
+        blob = blob_id(data)
+        return blob if self.has(blob) else str(self.repository.odb.write(ObjectType.BLOB, data))
+
+    def add_commit(
+        self,
+        parents: Sequence[str],
+        edits: Edits,
+        message: str,
+        *,
+        machine: str,
+        written: float,
+        recorded: float,
+    ) -> str:
+        """A commit of the first parent's tree with these edits. No ref is moved."""
+        commits = [self.commit(parent) for parent in parents]
+        tree = self._edit(commits[0].tree if commits else None, edits)
+        recorded = max([recorded, *(parent.commit_time for parent in commits)])
+        name = messages.one_line(machine).translate({60: "(", 62: ")"}).strip(" .,:;\"'\\")
+        return str(
+            self.repository.create_commit(
+                None,
+                _signature(name or "machine", written),
+                _signature("memsync", recorded),
+                message,
+                tree or self.repository.TreeBuilder().write(),
+                [parent.id for parent in commits],
+            )
+        )
+
+    def _edit(self, tree: pygit2.Tree | None, edits: Edits) -> pygit2.Oid | None:
+        builder = self.repository.TreeBuilder(tree) if tree else self.repository.TreeBuilder()
+        deeper: dict[str, dict[str, str | None]] = {}
+        for path, blob in edits.items():
+            name, slash, rest = path.partition("/")
+            if slash:
+                deeper.setdefault(name, {})[rest] = blob
+            elif blob is not None:
+                builder.insert(name, blob, FileMode.BLOB)
+            elif builder.get(name) is not None:
+                builder.remove(name)
+        for name, inner in deeper.items():
+            old = builder.get(name)
+            new = self._edit(old if isinstance(old, pygit2.Tree) else None, inner)
+            if new is not None:
+                builder.insert(name, new, FileMode.TREE)
+            elif isinstance(old, pygit2.Tree):
+                builder.remove(name)
+        return builder.write() if len(builder) else None
+
+
+def blob_id(data: bytes) -> str:
+    return str(pygit2.hash(data))
+
+
+def in_memory(edits: Edits) -> dict[str, str | None]:
+    """Edits of notes, as edits of a project's tree."""
+    return {f"{layout.MEMORY}/{path}": blob for path, blob in edits.items()}
+
+
+def difference(before: Files, after: Files) -> dict[str, str | None]:
+    gone: dict[str, str | None] = {path: None for path in before if path not in after}
+    return gone | {path: blob for path, blob in after.items() if before.get(path) != blob}
+
+
+def _signature(name: str, time: float) -> pygit2.Signature:
+    return pygit2.Signature(name, "memsync@localhost", max(1, int(time)), 0)

@@ -1,0 +1,95 @@
+"""Packing, checking, erasing from and rebuilding the store, with the system's git."""
+
+import os
+import re
+import time
+from pathlib import Path
+
+from memsync.errors import MemsyncError
+from memsync.store.refs import loose_refs, read_refs
+from memsync.system.git import Git, Result
+
+LOOSE_OBJECTS = 1024
+PACKS = 12
+LOOSE_REFS = 32
+PATIENCE = 3600
+_DAMAGE = re.compile(
+    r"missing (blob|tree|commit)|corrupt|broken link|mismatch|invalid sha1 pointer|is empty"
+    r"|unable to unpack|cannot unpack|not a git repository|bad config|badRefContent|packed-refs"
+    r"|index file .* is too small|does not match index"
+)
+
+
+def needs_packing(store: Path) -> bool:
+    """Ids are spread evenly, so a few of the 256 directories tell how many objects are loose."""
+    sample = [store / "objects" / name for name in ("17", "42", "a5", "e3")]
+    count = sum(len(os.listdir(directory)) for directory in sample if directory.is_dir())
+    return count * 256 // len(sample) > LOOSE_OBJECTS
+
+
+def pack_objects(git: Git, store: Path) -> None:
+    """Nothing is dropped, so this is safe beside commits and needs no lock."""
+    many = len(list((store / "objects" / "pack").glob("*.pack"))) >= PACKS
+    _must(git, store, "repack", "-d", "-q", "-n", *(["-a", "--keep-unreachable"] if many else []))
+
+
+def pack_refs(git: Git, store: Path) -> None:
+    """Keeps listing the refs quick. The caller holds the store's lock and the network's."""
+    if len(loose_refs(store, "refs/")) > LOOSE_REFS:
+        _clear_git_locks(store)
+        _must(git, store, "pack-refs", "--all")
+
+
+def erase_unreachable(git: Git, store: Path) -> None:
+    """The caller holds the store's lock and the network's: this would eat a commit under way."""
+    _must(git, store, "repack", "-a", "-d", "-q", "-n")
+    _must(git, store, "prune", "--expire=now")
+
+
+def find_damage(git: Git, store: Path) -> str | None:
+    """git's first complaint about lost or corrupt data. A tree with odd names is not damage."""
+    result = _run(git, store, "fsck", "--no-dangling", "--no-progress")
+    lines = (result.stderr + result.stdout).decode(errors="replace").splitlines()
+    return next((line for line in lines if result.returncode and _DAMAGE.search(line)), None)
+
+
+def set_aside(store: Path, now: float) -> Path:
+    stamp = time.strftime("%Y%m%d-%H%M%S", time.gmtime(now))
+    return store.rename(store.with_name(f"damaged-{stamp}-{os.urandom(2).hex()}.git"))
+
+
+def salvage(git: Git, damaged: Path, store: Path) -> None:
+    """Copy every branch that is still whole, since some are on no remote."""
+    for prefix in ("refs/heads/", "refs/local/"):
+        for name, commit in read_refs(damaged, prefix).items():
+            request = f"{commit}\n".encode()
+            pack = _run(git, damaged, "pack-objects", "--revs", "--stdout", "-q", stdin=request)
+            if pack.returncode == 0:
+                _run(git, store, "index-pack", "--stdin", stdin=pack.stdout)
+                if _run(git, store, "rev-list", "--objects", "--quiet", commit).returncode == 0:
+                    _run(git, store, "update-ref", prefix + name, commit)
+
+
+def _clear_git_locks(store: Path) -> None:
+    for stale in [*store.glob("packed-refs.*"), *(store / "refs").rglob("*.lock")]:
+        stale.unlink(missing_ok=True)
+
+
+def _must(git: Git, store: Path, *arguments: str) -> None:
+    result = _run(git, store, *arguments)
+    if result.returncode:
+        reason = result.stderr.decode(errors="replace").strip()
+        raise MemsyncError(
+            f"git {arguments[0]} failed on the store: {reason}", fix="memsync doctor"
+        )
+
+
+def _run(git: Git, store: Path, *arguments: str, stdin: bytes = b"") -> Result:
+    return git.run(
+        f"--git-dir={store}",
+        *("-c", "core.fsync=all", "-c", "repack.writeBitmaps=false", "-c", "pack.threads=1"),
+        *arguments,
+        stdin=stdin,
+        timeout=PATIENCE,
+        environment={"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"},
+    )

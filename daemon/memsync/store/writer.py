@@ -1,0 +1,53 @@
+"""Commits made by this machine. The caller holds the store's lock."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from memsync.store import messages, records
+from memsync.store.messages import Author
+from memsync.store.records import Record
+from memsync.store.repository import Edits, Store, in_memory
+
+
+@dataclass(frozen=True)
+class Writer:
+    store: Store
+    author: Author
+    now: float
+
+    def commit(
+        self,
+        parent: str | None,
+        subject: str,
+        notes: Edits | None = None,
+        *,
+        facts: Iterable[Record] = (),
+        written: Mapping[str, float] | None = None,
+        action: str | None = None,
+    ) -> str:
+        """A child of the parent. ``written`` gives the time of notes that are older than now."""
+        times = {path: min(time, self.now) for path, time in (written or {}).items()}
+        return self.store.add_commit(
+            [parent] if parent else [],
+            in_memory(notes or {}) | records.as_edits(self.store, facts),
+            messages.compose(subject, self.author, action, times if len(times) > 1 else {}),
+            machine=self.author.machine,
+            written=max(times.values(), default=self.now),
+            recorded=self.now,
+        )
+
+    def append(
+        self,
+        ref: str,
+        subject: str,
+        notes: Edits | None = None,
+        *,
+        facts: Iterable[Record] = (),
+        written: Mapping[str, float] | None = None,
+        action: str | None = None,
+    ) -> str:
+        """Commit on top of a ref, which is created if need be."""
+        parent = self.store.tip(ref)
+        commit = self.commit(parent, subject, notes, facts=facts, written=written, action=action)
+        self.store.move(ref, commit)
+        return commit
