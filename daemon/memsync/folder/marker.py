@@ -1,0 +1,50 @@
+"""The marker file, which travels with a folder and says where its content came from."""
+
+import json
+import re
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+
+from memsync.system import durable
+
+NAME = ".memsync"
+MAX_BYTES = 8 << 20
+_COMMIT = re.compile(r"[0-9a-f]{40}")
+
+
+@dataclass(frozen=True)
+class Marker:
+    project: str  # the project's key
+    commit: str | None  # the base of every path that `behind` does not list; None is no base
+    behind: dict[str, str | None] = field(default_factory=dict)
+    arrived: dict[str, float] = field(default_factory=dict)  # index entries, and when they came
+    refilled: float | None = None  # when a wipe was last undone
+    folder: str = ""  # where it was written
+    seen: float = field(default=0, compare=False)  # when the folder was scanned
+
+    def base_of(self, path: str) -> str | None:
+        return self.behind.get(path, self.commit)
+
+
+def read_marker(folder: Path) -> Marker | None:
+    """None unless there is a whole and well-formed one."""
+    path = folder / NAME
+    try:
+        if not path.is_file() or path.stat().st_size > MAX_BYTES:
+            return None
+        stored = json.loads(path.read_bytes())
+        marker = Marker(**{key.name: stored[key.name] for key in fields(Marker)})
+        bases = [marker.commit, *marker.behind.values()]
+        times = [marker.seen, marker.refilled or 0, *marker.arrived.values()]
+        well_formed = (
+            isinstance(marker.project, str)
+            and all(base is None or _COMMIT.fullmatch(base) for base in bases)
+            and all(isinstance(time, int | float) for time in times)
+        )
+    except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        return None
+    return marker if well_formed else None
+
+
+def write_marker(folder: Path, marker: Marker) -> None:
+    durable.replace(folder / NAME, json.dumps({"format": 1, **asdict(marker)}).encode() + b"\n")

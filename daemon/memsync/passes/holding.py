@@ -1,0 +1,58 @@
+"""Keeping what looks like a secret on this machine, along with the index lines that tell of it."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+
+from memsync.merge.note import Version, merge_note
+from memsync.notes.index import INDEX, entries, without_entries
+from memsync.notes.secrets import Secret, find_secrets
+from memsync.notes.text import decode
+from memsync.store.layout import Branch
+from memsync.store.repository import Store
+from memsync.store.writer import Writer
+
+
+def new_secrets(
+    store: Store, path: str, data: bytes, allowed: Collection[str], shared: Iterable[str | None]
+) -> list[Secret]:
+    """The secrets in a note, less those that were allowed or that its shared versions have."""
+    found = [secret for secret in _secrets(path, data) if secret.fingerprint not in allowed]
+    for blob in filter(None, shared) if found else ():
+        known = {secret.fingerprint for secret in _secrets(path, store.read_note(blob))}
+        found = [secret for secret in found if secret.fingerprint not in known]
+    return found
+
+
+def hold(writer: Writer, branch: Branch, blobs: Mapping[str, str]) -> None:
+    """Commit these versions where no push reaches them."""
+    tip = writer.store.tip(branch.held_ref)
+    for path, blob in blobs.items():
+        if tip is None or writer.store.blob_at(tip, path) != blob:
+            tip = writer.append(branch.held_ref, f"Hold {path}", {path: blob}, action="hold")
+
+
+def public_index(data: bytes, base: bytes, hidden: Collection[str], secrets: list[Secret]) -> bytes:
+    """The index without entries for hidden notes, and with the base's for those with a secret."""
+    numbers = {secret.line for secret in secrets}
+    tainted = [entry for entry in entries(decode(data) or "") if entry.line in numbers]
+    if tainted and b"\0" not in data:
+        earlier = {entry.target: entry.text for entry in entries(decode(base) or "")}
+        lines = re.split(rb"(?<=\n)", data)
+        for entry in tainted:
+            line, text = lines[entry.line - 1], earlier.get(entry.target)
+            lines[entry.line - 1] = (
+                text.encode() + line[len(line.rstrip(b"\r\n")) :] if text else b""
+            )
+        data = b"".join(lines)
+    return without_entries(data, hidden) if hidden else data
+
+
+def with_private_lines(arrived: bytes, public: bytes, whole: bytes) -> bytes:
+    """An index that has arrived, plus the lines by which ``whole`` differs from ``public``."""
+    if whole == public:
+        return arrived
+    return merge_note(INDEX, public, Version(arrived, "", 0), Version(whole, "", 1)) or whole
+
+
+def _secrets(path: str, data: bytes) -> list[Secret]:
+    return find_secrets(decode(data) or data.decode("latin-1")) + find_secrets(path)

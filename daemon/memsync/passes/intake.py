@@ -1,0 +1,78 @@
+"""Reading a folder's changed files into the store, and deciding which of them may be shared."""
+
+from dataclasses import dataclass, field
+
+from memsync.folder.scan import Disk, File, read_file
+from memsync.notes.index import INDEX
+from memsync.notes.secrets import Secret
+from memsync.passes import holding
+from memsync.passes.replica import Replica
+from memsync.store.repository import Files, Store
+from memsync.system.files import has_writer
+
+BUSY = 2  # seconds for which a file that is open for writing counts as half written
+
+
+@dataclass
+class Intake:
+    disk: Disk
+    # What the project may see. It is the disk without held notes and strays, and their index lines.
+    public: dict[str, File] = field(default_factory=dict)
+    novel: set[str] = field(default_factory=set)  # blobs that the store has never had
+    held: dict[str, list[Secret]] = field(default_factory=dict)
+    strays: list[str] = field(default_factory=list)
+    busy: list[str] = field(default_factory=list)
+
+    def is_untouchable(self, path: str) -> bool:
+        """Neither recorded, nor taken for deleted, nor overwritten."""
+        whole = path in self.held and path not in self.public
+        return whole or path in self.busy or self.disk.is_skipped(path)
+
+
+def take_in(
+    store: Store, replica: Replica, disk: Disk, base: Files, tip: Files, now: float
+) -> Intake:
+    intake = Intake(disk)
+    for path, file in list(disk.files.items()):
+        if file.blob in (base.get(path), tip.get(path)):
+            intake.public[path] = file
+        elif file.blob == replica.strays.get(path):
+            intake.strays.append(path)
+        elif abs(now - file.mtime) < BUSY and has_writer(replica.folder / path):
+            intake.busy.append(path)
+        else:
+            try:
+                data, disk.files[path] = read_file(replica.folder / path)
+            except OSError:
+                intake.busy.append(path)  # it changed under us, and the next scan will say how
+                continue
+            if not store.has(disk.files[path].blob):
+                intake.novel.add(store.add_blob(data))
+            shared = (base.get(path), tip.get(path))
+            if secrets := holding.new_secrets(store, path, data, replica.allowed, shared):
+                intake.held[path] = secrets
+            else:
+                intake.public[path] = disk.files[path]
+    if INDEX in intake.public or INDEX in intake.held:
+        index = disk.files[INDEX]
+        if blob := shareable_index(store, replica, intake, index.blob, base, tip):
+            intake.public[INDEX] = index._replace(blob=blob)
+    return intake
+
+
+def shareable_index(
+    store: Store, replica: Replica, intake: Intake, blob: str, base: Files, tip: Files
+) -> str | None:
+    """The blob of the index without its private lines; None if a secret is in other text."""
+    shared = (base.get(INDEX), tip.get(INDEX))
+    if blob in shared:
+        return blob
+    data = store.read(blob)
+    hidden = (intake.held.keys() | replica.strays.keys()) - intake.public.keys() - tip.keys()
+    secrets = holding.new_secrets(store, INDEX, data, replica.allowed, shared)
+    public = holding.public_index(
+        data, store.read(shared[0]) if shared[0] else b"", hidden, secrets
+    )
+    if secrets and holding.new_secrets(store, INDEX, public, replica.allowed, shared):
+        return None
+    return store.add_blob(public)

@@ -1,0 +1,103 @@
+"""Comparing base, disk and tip: which differences are edits, and which are merely behind."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from memsync.folder.marker import Marker
+from memsync.merge.renames import find_renames
+from memsync.notes.index import INDEX
+from memsync.passes.intake import Intake
+from memsync.store import ancestry
+from memsync.store.repository import Edits, Files, Store
+
+_CLOCK_TICK = 0.05  # a file's mtime can lag the clock by about this much
+
+
+@dataclass(frozen=True)
+class Plan:
+    marker: Marker  # with the true base of each path that was behind
+    edits: Edits  # what is to be recorded
+    renames: Mapping[str, str]
+    waiting: frozenset[str] = frozenset()  # deleted, but renamed to a note that is held
+    wiped: bool = False
+
+    @property
+    def deletions(self) -> frozenset[str]:
+        return frozenset(p for p, blob in self.edits.items() if not blob and p not in self.renames)
+
+
+def base_files(store: Store, marker: Marker) -> Files:
+    files = dict(store.files(marker.commit))
+    for path, commit in marker.behind.items():
+        files.pop(path, None)
+        if blob := commit and store.blob_at(commit, path):
+            files[path] = blob
+    return files
+
+
+def make_plan(
+    store: Store, marker: Marker, tip: str, intake: Intake, base: Files, now: float
+) -> Plan:
+    public = {path: file.blob for path, file in intake.public.items()}
+    edits: dict[str, str | None] = {p: blob for p, blob in public.items() if base.get(p) != blob}
+    edits |= {p: None for p in base if p not in public and not intake.is_untouchable(p)}
+
+    # A version that was committed since its base: a crash came before the marker was written.
+    familiar = {path: blob for path, blob in edits.items() if blob not in intake.novel}
+    behind: dict[str, str | None] = dict(find_versions(store, marker, tip, familiar))
+
+    # An earlier version with an old mtime: a backup. What it lacks is then not deleted either.
+    missing = {path: base[path] for path, blob in edits.items() if not blob and path not in behind}
+    old = {
+        path: blob
+        for path, blob in familiar.items()
+        if blob and path not in behind and marker.base_of(path)
+        if intake.public[path].mtime + _CLOCK_TICK < marker.seen <= now
+    }
+    restored = find_versions(store, Marker(marker.project, None), tip, old)
+    if any(public[path] not in missing.values() for path in restored):  # more than a rename back
+        behind |= restored | dict.fromkeys(missing)
+        missing = {}
+
+    # The old name of a note that is now held goes only when the new one can come.
+    held = {path: intake.disk.files[path].blob for path in intake.held if path not in base}
+    added = {p: blob for p, blob in public.items() if p not in base and p not in behind}
+    renames = find_renames(missing, added | held, store.read_note) if missing else {}
+    waiting = frozenset(path for path, new in renames.items() if new in held)
+
+    if _is_wiped(base, missing.keys() - renames.keys(), edits):
+        fresh = make_plan(store, Marker(marker.project, None), tip, intake, {}, now)
+        return replace(fresh, wiped=True)
+    return Plan(
+        replace(marker, behind=marker.behind | behind),
+        {path: blob for path, blob in edits.items() if path not in behind and path not in waiting},
+        {path: new for path, new in renames.items() if path not in waiting},
+        waiting,
+    )
+
+
+def find_versions(store: Store, marker: Marker, tip: str, edits: Edits) -> dict[str, str]:
+    """For each edit that was made before, since its base, a commit that has it."""
+    files = store.files(tip)
+    found = {path: tip for path, blob in edits.items() if files.get(path) == blob}
+    by_base = defaultdict(set)
+    for path in edits.keys() - found.keys():
+        by_base[marker.base_of(path)].add(path)
+    for base, paths in by_base.items():
+        for change in ancestry.changes(store, tip, since=base) if base != tip else ():
+            if change.path in paths and change.blob == edits[change.path]:
+                found[change.path] = change.commit
+                paths.remove(change.path)
+                if not paths:
+                    break
+    return found
+
+
+def _is_wiped(base: Files, deleted: set[str], edits: Edits) -> bool:
+    notes = base.keys() - {INDEX}
+    if not notes or not notes <= deleted:
+        return False
+    # The last note may go on purpose, but not with the index, nor for a fresh index and note.
+    fresh_start = INDEX in edits and any(path not in base for path in edits)
+    return len(notes) > 1 or INDEX in deleted or (INDEX in base and fresh_start)

@@ -1,0 +1,135 @@
+"""Committing a folder's edits verbatim, each as a child of its base, and merging them in."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from itertools import islice, takewhile
+
+from memsync.merge.renames import find_renames
+from memsync.merge.stale_index import restore_dropped
+from memsync.notes import front_matter
+from memsync.notes.index import INDEX
+from memsync.notes.text import decode
+from memsync.passes.plan import Plan
+from memsync.store import ancestry, records
+from memsync.store.merging import merge
+from memsync.store.repository import Edits, Store
+from memsync.store.writer import Writer
+
+MAX_COMMITS = 64  # a pass with more edits than this puts several in each commit
+AT_ONCE = 300  # deletions within this many seconds count as one
+
+
+def record(
+    writer: Writer, tip: str, plan: Plan, mtimes: Mapping[str, float]
+) -> tuple[str, dict[str, str]]:
+    """Returns the new tip, and the new base of each edited path. No ref is moved."""
+    store = writer.store
+    by_base: dict[str | None, dict[str, str | None]] = defaultdict(dict)
+    renamed_from = {new: old for old, new in plan.renames.items()}
+    for path, blob in plan.edits.items():
+        by_base[plan.marker.base_of(renamed_from.get(path, path))][path] = blob
+    bases: dict[str, str] = {}
+    for base, edits in by_base.items():
+        written = {
+            path: (base is None and _stamp(store, blob)) or mtimes[path]
+            for path, blob in edits.items()
+            if blob
+        }
+        parent = tip if base is None and not store.files(tip) else base
+        commit = _commit_in_steps(writer, parent, edits, plan.renames, written)
+        bases |= dict.fromkeys(edits, commit)
+        if base and edits.get(INDEX):
+            commit = _undo_stale_read(writer, base, commit, plan)
+        if plan.deletions & edits.keys():
+            commit = _note_mass_deletion(writer, commit)
+        tip = merge(store, tip, commit)
+    return tip, bases
+
+
+def _commit_in_steps(
+    writer: Writer,
+    parent: str | None,
+    edits: Edits,
+    renames: Mapping[str, str],
+    written: Mapping[str, float],
+) -> str:
+    """Removals go first and together, so that one command undoes them; then note by note."""
+    removals = {p: blob for p, blob in edits.items() if not blob or p in renames.values()}
+    if removals and INDEX in edits:
+        removals[INDEX] = edits[INDEX]
+    if removals:
+        parent = writer.commit(parent, _subject(writer.store, parent, removals, renames), removals)
+    rest = sorted(edits.keys() - removals.keys(), key=lambda path: (written[path], path))
+    size = len(rest) // MAX_COMMITS + 1
+    for start in range(0, len(rest), size):
+        step = {path: edits[path] for path in rest[start : start + size]}
+        subject = _subject(writer.store, parent, step, {})
+        parent = writer.commit(parent, subject, step, written={p: written[p] for p in step})
+    assert parent is not None
+    return parent
+
+
+def _subject(store: Store, parent: str | None, edits: Edits, renames: Mapping[str, str]) -> str:
+    notes = defaultdict(list)
+    for path, blob in edits.items():
+        if path in renames:
+            notes["rename"].append(f"{path} to {renames[path]}")
+        elif not blob:
+            notes["delete"].append(path)
+        elif path not in renames.values():
+            notes["change" if parent and store.blob_at(parent, path) else "add"].append(path)
+    subject = ", ".join(
+        f"{verb} {names[0] if len(names) == 1 else f'{len(names)} notes'}"
+        for verb in ("delete", "rename", "add", "change")
+        if (names := notes[verb])
+    )
+    return subject[0].upper() + subject[1:]
+
+
+def _stamp(store: Store, blob: str) -> float | None:
+    return front_matter.modified(decode(store.read(blob)) or "")
+
+
+def _undo_stale_read(writer: Writer, base: str, commit: str, plan: Plan) -> str:
+    store = writer.store
+    before, edited = store.blob_at(base, INDEX), plan.edits[INDEX]
+    if not (before and edited and plan.marker.arrived):
+        return commit
+    whole = restore_dropped(
+        store.read(before), store.read(edited), plan.marker.arrived, store.files(commit)
+    )
+    if whole is None:
+        return commit
+    subject = f"Put back entries that a stale {INDEX} dropped"
+    return writer.commit(commit, subject, {INDEX: store.add_blob(whole)}, action="restore")
+
+
+def _note_mass_deletion(writer: Writer, commit: str) -> str:
+    """Leave a record that makes every machine's status name the command that undoes it."""
+    store = writer.store
+    recent = takewhile(
+        lambda past: past.commit_time >= writer.now - AT_ONCE, ancestry.commits(store, commit)
+    )
+    deleting = [
+        change.commit
+        for past in islice(recent, 200)
+        for change in ancestry.changes_in(past)
+        if not (change.blob or change.is_merge or "Action" in change.trailers)
+        if change.trailers.get("Checkout") == writer.author.checkout
+    ]
+    if len(deleting) < 5:
+        return commit
+    before, after = store.files(str(store.commit(deleting[-1]).parent_ids[0])), store.files(commit)
+    notes = before.keys() - {INDEX}
+    gone = notes - after.keys() - find_renames(before, after, store.read_note).keys()
+    if len(gone) < 5 or len(gone) <= len(notes) / 2:
+        return commit
+    fact = {
+        "kind": records.MASS_DELETION,
+        "first": deleting[-1],
+        "last": deleting[0],
+        "time": int(writer.now),
+        "notes": sorted(gone),
+        "of": len(notes),
+    }
+    return writer.commit(commit, f"Note that {len(gone)} of {len(notes)} notes went", facts=[fact])

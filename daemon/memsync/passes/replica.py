@@ -1,0 +1,44 @@
+"""What a pass is given, and what it tells."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from memsync.notes.secrets import Secret
+from memsync.store.layout import Branch
+from memsync.store.messages import Author
+
+
+@dataclass(frozen=True)
+class Replica:
+    """A folder whose project is known."""
+
+    folder: Path
+    branch: Branch
+    keys: Collection[str]  # those of the project, and of all that were joined into it
+    author: Author
+    allowed: Collection[str] = ()  # fingerprints of what only looks like a secret
+    # Another project's notes and their blobs. They join this project only once they are edited.
+    strays: Mapping[str, str] = field(default_factory=dict)
+    evict: bool = False  # strays leave the folder
+    only: Collection[str] | None = None  # the top-level names that count, if not all do
+    read_only: bool = False
+    had_marker: bool = False
+
+    def covers(self, path: str) -> bool:
+        return self.only is None or path.partition("/")[0] in self.only
+
+
+@dataclass
+class Outcome:
+    finished: bool = True  # False while deletions settle
+    again_in: float | None = None  # seconds until another pass has something to do
+    held: dict[str, list[Secret]] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)  # not recorded, and why
+    unwritten: dict[str, str] = field(default_factory=dict)  # not brought up to date, and why
+    strays: list[str] = field(default_factory=list)
+    disputed: list[str] = field(default_factory=list)
+    refilled: float | None = None
+
+    def ask_again(self, seconds: float) -> None:
+        self.again_in = min(seconds, self.again_in or seconds)

@@ -1,0 +1,62 @@
+"""Recording what a racing writer put in a file that a pass had just displaced."""
+
+from memsync.folder import writes
+from memsync.folder.marker import Marker
+from memsync.folder.scan import read_file
+from memsync.notes.index import INDEX
+from memsync.passes import holding
+from memsync.passes.intake import BUSY, Intake, shareable_index
+from memsync.passes.plan import Plan, find_versions
+from memsync.passes.recording import record
+from memsync.passes.replica import Outcome, Replica
+from memsync.store import ancestry
+from memsync.store.writer import Writer
+from memsync.system.files import has_writer
+
+
+def rescue(writer: Writer, replica: Replica, intake: Intake, tip: str, outcome: Outcome) -> str:
+    """Returns the new tip. A displaced file goes only once its last text is in history."""
+    for displaced in writes.displaced_files(replica.folder):
+        at_rest = writes.is_at_rest(displaced, writer.now)
+        try:
+            data, file = read_file(displaced.file)
+        except OSError as error:
+            outcome.skipped[displaced.file.name] = f"it cannot be read ({error.strerror})"
+            continue
+        half_written = abs(writer.now - file.mtime) < BUSY and has_writer(displaced.file)
+        if file.blob not in displaced.harmless and not half_written:
+            tip = _record(writer, replica, intake, tip, displaced, data, file.mtime)
+        if at_rest and not half_written:
+            writes.discard(displaced)
+        else:
+            outcome.ask_again(max(writes.LINGER, min(abs(writer.now - displaced.time), 60)))
+    return tip
+
+
+def _record(
+    writer: Writer,
+    replica: Replica,
+    intake: Intake,
+    tip: str,
+    displaced: writes.Displaced,
+    data: bytes,
+    mtime: float,
+) -> str:
+    store = writer.store
+    path = displaced.path or f"recovered-{int(displaced.time)}.md"
+    known = displaced.base is not None and ancestry.contains(store, tip, displaced.base)
+    marker = Marker(replica.branch.key, displaced.base if known else None)
+    base, files = store.files(marker.commit), store.files(tip)
+    whole = store.add_blob(data)
+    if path == INDEX:
+        public = shareable_index(store, replica, intake, whole, base, files)
+    else:
+        shared = (base.get(path), files.get(path))
+        public = None if holding.new_secrets(store, path, data, replica.allowed, shared) else whole
+    if public != whole:
+        holding.hold(writer, replica.branch, {path: whole})
+    if public in (None, base.get(path)) or find_versions(store, marker, tip, {path: public}):
+        return tip
+    tip, _ = record(writer, tip, Plan(marker, {path: public}, {}), {path: mtime})
+    store.move(replica.branch.ref, tip)
+    return tip

@@ -1,0 +1,159 @@
+"""One pass over one folder.
+
+What is on disk is committed before anything replaces it, and the marker is written last. So a
+crash, a racing writer, a backup and a held note all leave the same thing behind: a path whose base
+is older, which a later pass merges forward.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+from memsync.folder import marker as markers
+from memsync.folder.marker import Marker
+from memsync.folder.scan import Scanner
+from memsync.notes.index import INDEX, entries
+from memsync.notes.text import decode
+from memsync.passes import holding
+from memsync.passes.intake import Intake, take_in
+from memsync.passes.plan import Plan, base_files, make_plan
+from memsync.passes.recording import record
+from memsync.passes.replica import Outcome, Replica
+from memsync.passes.rescue import rescue
+from memsync.passes.settling import Settling
+from memsync.passes.writing import bring_up_to_date
+from memsync.store import ancestry
+from memsync.store.repository import Files, Store
+from memsync.store.writer import Writer
+
+DAY = 86_400
+
+
+class Passes:
+    """Runs passes. The caller holds the store's lock, and the replica's branch exists."""
+
+    def __init__(self, store: Store, clock: Callable[[], float]) -> None:
+        self.store = store
+        self.clock = clock
+        self.scanner = Scanner()
+        self._settling = Settling()
+
+    def run(self, replica: Replica, *, hurry: bool = False) -> Outcome:
+        """With ``hurry``, a folder that lost its marker is refilled without waiting."""
+        store, now, outcome = self.store, self.clock(), Outcome()
+        writer = Writer(store, replica.author, now)
+        tip = self._tip(replica)
+        stored = self._marker(replica, tip)
+        intake, plan = self._look(replica, stored, tip, now)
+
+        lost_marker = replica.had_marker and (stored is None or plan.wiped) and not hurry
+        unsettled = plan.deletions | ({markers.NAME} if lost_marker else set())
+        if wait := self._settling.wait_for(replica.folder, unsettled, now):
+            return Outcome(finished=False, again_in=wait)
+
+        if not replica.read_only:
+            tip = rescue(writer, replica, intake, tip, outcome)
+        tip, marker = self._record(writer, replica, intake, plan, tip)
+        disk = intake.disk
+        if not replica.read_only:
+            stay = bring_up_to_date(store, replica, intake, marker, tip, plan.waiting, now, outcome)
+            marker = self._next_marker(replica, plan, marker, tip, stay, now)
+            if marker != stored:
+                markers.write_marker(replica.folder, marker)
+                disk = self.scanner.scan(replica.folder, now, replica.only)
+
+        if intake.busy:
+            outcome.ask_again(0.25)
+        outcome.held, outcome.refilled = intake.held, marker.refilled
+        outcome.skipped |= intake.disk.skipped
+        outcome.disputed = [path for path, file in disk.files.items() if file.disputed]
+        outcome.strays = [
+            path for path in intake.strays if disk.files.get(path) == intake.disk.files[path]
+        ]
+        return outcome
+
+    def leave(self, replica: Replica, until: float = math.inf) -> Files:
+        """For a folder that changes project: record what was written up to then, and write nothing.
+
+        Returns the files that are this project's.
+        """
+        now, tip = self.clock(), self._tip(replica)
+        intake, plan = self._look(replica, self._marker(replica, tip), tip, now)
+        written = {p: blob for p, blob in plan.edits.items() if blob}
+        later = {path for path in written if intake.public[path].mtime > until}
+        plan = Plan(plan.marker, {p: blob for p, blob in written.items() if p not in later}, {})
+        self._record(Writer(self.store, replica.author, now), replica, intake, plan, tip)
+        own = {path: intake.disk.files[path].blob for path in intake.public.keys() - later}
+        return own | {path: replica.strays[path] for path in intake.strays}
+
+    def _tip(self, replica: Replica) -> str:
+        tip = self.store.tip(replica.branch.ref)
+        assert tip is not None
+        return tip
+
+    def _marker(self, replica: Replica, tip: str) -> Marker | None:
+        """A marker that names another project, or a commit that this one lacks, is no marker."""
+        if replica.read_only:  # then nothing else commits to its branch
+            return Marker(replica.branch.key, tip)
+        marker = markers.read_marker(replica.folder)
+        if marker is None or marker.project not in replica.keys:
+            return None
+        bases = filter(None, {marker.commit, *marker.behind.values()})
+        return marker if all(ancestry.contains(self.store, tip, base) for base in bases) else None
+
+    def _look(
+        self, replica: Replica, stored: Marker | None, tip: str, now: float
+    ) -> tuple[Intake, Plan]:
+        disk = self.scanner.scan(replica.folder, now, replica.only)
+        marker = stored or Marker(replica.branch.key, None)
+        marker = replace(marker, arrived={p: t for p, t in marker.arrived.items() if now - t < DAY})
+        base = {p: blob for p, blob in base_files(self.store, marker).items() if replica.covers(p)}
+        intake = take_in(self.store, replica, disk, base, self.store.files(tip), now)
+        return intake, make_plan(self.store, marker, tip, intake, base, now)
+
+    def _record(
+        self, writer: Writer, replica: Replica, intake: Intake, plan: Plan, tip: str
+    ) -> tuple[str, Marker]:
+        files = intake.disk.files
+        private = [*intake.held, *(p for p, file in intake.public.items() if file != files[p])]
+        if private:
+            holding.hold(writer, replica.branch, {path: files[path].blob for path in private})
+        if not plan.edits:
+            return tip, plan.marker
+        tip, bases = record(writer, tip, plan, {path: file.mtime for path, file in files.items()})
+        self.store.move(replica.branch.ref, tip)
+        return tip, replace(plan.marker, behind=plan.marker.behind | bases)
+
+    def _next_marker(
+        self,
+        replica: Replica,
+        plan: Plan,
+        marker: Marker,
+        tip: str,
+        stay: set[str],
+        now: float,
+    ) -> Marker:
+        base, files = base_files(self.store, marker), self.store.files(tip)
+        arrived = {} if INDEX in plan.edits else marker.arrived
+        if INDEX not in stay and files.get(INDEX) != base.get(INDEX):
+            read = base_files(self.store, plan.marker).get(INDEX)
+            known = self._targets(read) | self._targets(base.get(INDEX))
+            arrived = arrived | dict.fromkeys(self._targets(files.get(INDEX)) - known, now)
+        refilled = now if plan.wiped else marker.refilled
+        return Marker(
+            replica.branch.key,
+            tip,
+            {
+                path: marker.base_of(path)
+                for path in sorted(stay)
+                if base.get(path) != files.get(path)
+            },
+            arrived,
+            refilled if refilled and files and now - refilled < DAY else None,
+            str(replica.folder),
+            seen=now,
+        )
+
+    def _targets(self, index: str | None) -> set[str]:
+        text = decode(self.store.read_note(index)) if index else None
+        return {entry.target for entry in entries(text or "")}

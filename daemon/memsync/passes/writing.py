@@ -1,0 +1,90 @@
+"""Bringing a folder up to its project's tip."""
+
+import errno
+from collections.abc import Collection
+
+from memsync.folder import writes
+from memsync.folder.marker import Marker
+from memsync.folder.scan import TOO_LARGE
+from memsync.notes.index import INDEX, without_entries
+from memsync.passes import holding
+from memsync.passes.intake import Intake
+from memsync.passes.replica import Outcome, Replica
+from memsync.store import ancestry
+from memsync.store.repository import Store, blob_id
+from memsync.system import durable
+
+RETRY = 30  # seconds until a write that failed is tried again
+
+
+def bring_up_to_date(
+    store: Store,
+    replica: Replica,
+    intake: Intake,
+    marker: Marker,
+    tip: str,
+    waiting: Collection[str],
+    now: float,
+    outcome: Outcome,
+) -> set[str]:
+    """Returns the paths that stay behind. All that it replaces is in history already."""
+    wanted, on_disk = store.files(tip), intake.disk.files
+    stay = {path for path in wanted if not replica.covers(path) or intake.is_untouchable(path)}
+    stay |= {
+        *waiting,
+        *filter(intake.is_untouchable, [*store.files(marker.commit), *marker.behind]),
+    }
+    evicted = set(intake.strays if replica.evict else ())
+    gone = sorted((intake.public.keys() | evicted) - wanted.keys())
+    differing = [
+        path
+        for path in sorted(wanted.keys() - stay, key=lambda path: (path == INDEX, path))
+        if path not in intake.public
+        or intake.public[path].blob != wanted[path]
+        or (replica.evict and on_disk[path].blob != wanted[path])
+    ]
+    times = ancestry.written_times(store, tip, {p for p in differing if p not in on_disk})
+
+    for path in gone + differing:  # deletions first, as a new name may differ only in case
+        base = marker.base_of(path)
+        try:
+            if path not in wanted:
+                writes.delete(replica.folder, path, base=base, old=on_disk[path].blob, now=now)
+            elif not store.fits(wanted[path]):
+                raise OSError(errno.EFBIG, TOO_LARGE)
+            elif path not in on_disk:
+                mtime = min(times.get(path, now), now)
+                writes.create(replica.folder, path, store.read(wanted[path]), mtime)
+            else:
+                data = _content(store, replica, intake, path, wanted[path])
+                old, new = on_disk[path].blob, blob_id(data)
+                if new != old:
+                    writes.replace(replica.folder, path, data, base=base, old=old, new=new, now=now)
+        except OSError as error:
+            stay.add(path)
+            outcome.unwritten[path] = error.strerror or str(error)
+            if error.errno != errno.EFBIG:
+                raced = error.errno in (errno.EEXIST, errno.ENOENT)
+                outcome.ask_again(writes.LINGER if raced and path not in marker.behind else RETRY)
+        else:
+            if path in on_disk:
+                outcome.ask_again(writes.LINGER)
+
+    # The marker must never reach the disk ahead of the files that it vouches for.
+    changed = [replica.folder / path for path in gone + differing if path not in stay]
+    for directory in {
+        up for path in changed for up in path.parents if up.is_relative_to(replica.folder)
+    }:
+        if directory.is_dir():
+            durable.flush_directory(directory)
+    return stay
+
+
+def _content(store: Store, replica: Replica, intake: Intake, path: str, blob: str) -> bytes:
+    if path != INDEX or INDEX not in intake.public:
+        return store.read(blob)
+    public, whole = intake.public[INDEX].blob, intake.disk.files[INDEX].blob
+    own = store.read(whole)
+    if replica.evict:
+        own = without_entries(own, replica.strays.keys() - intake.public.keys())
+    return holding.with_private_lines(store.read(blob), store.read(public), own)
