@@ -1,0 +1,1 @@
+"""Which checkout a folder belongs to, and which checkouts are one project."""

@@ -1,0 +1,66 @@
+"""Whether a directory is a checkout that was seen before, at its own path or at another. Pure."""
+
+from collections.abc import Callable, Collection, Iterable
+
+from memsync.identity.evidence import Evidence, Sighting
+from memsync.identity.origin import owner_and_name
+
+Holds = Callable[[str], bool]  # whether the new directory's repository has a commit
+
+
+def is_remnant(old: Sighting, new: Sighting) -> bool:
+    """An empty directory or a half-deleted repository at a checkout's path says nothing."""
+    if new.is_blank:
+        return old.has_git or not _same(old.directory, new.directory)
+    lost_all = (old.head or old.origin) and not (new.head or new.origin)
+    if not new.has_git:
+        return bool(lost_all) and _same(old.directory, new.directory)
+    return bool(lost_all) and _same(old.repository, new.repository)
+
+
+def stays(old: Sighting, new: Sighting, holds: Holds) -> bool:
+    """Whether what is at a checkout's path is still that checkout."""
+    if old.origin and old.origin == new.origin:
+        return True
+    if not (old.head or old.origin):  # the first commit, the first origin, or still neither
+        return not (new.head or new.origin) or _same(old.directory, new.directory)
+    if _same(old.repository, new.repository):  # a new origin, or another history, but not both
+        return not (_differ(old.origin, new.origin) and _differ(old.root, new.root))
+    return has_its_commit(old, new, holds)
+
+
+def was_renamed(old: Sighting, new: Sighting, holds: Holds) -> bool:
+    """Rule 4, seen moving: it is the very same directory."""
+    return _same(old.directory, new.directory) and stays(old, new, holds)
+
+
+def has_its_commit(old: Sighting, new: Sighting, holds: Holds) -> bool:
+    """Rule 4, not seen moving: it holds the last seen commit, and no differing origin."""
+    if not old.head or not new.head or _differ(old.root, new.root):
+        return False
+    return not _differ(owner_and_name(old.origin), owner_and_name(new.origin)) and holds(old.head)
+
+
+def parts_ways(
+    old: str | None, new: Evidence, former: Collection[str], others: Iterable[Evidence]
+) -> bool:
+    """Whether a change of origin sets a checkout apart from the others of its project.
+
+    A copy of a template gets a new origin, and so does a repository that was renamed at its host.
+    It is taken for a copy if a checkout here keeps the old origin, or any has a third one.
+    """
+    before, after = owner_and_name(old), owner_and_name(new.origin)
+    own = {owner_and_name(origin) for origin in former} | {before, after}
+    return before != after and any(
+        (theirs == before and other.machine_id == new.machine_id) or (after and theirs not in own)
+        for other in others
+        if (theirs := owner_and_name(other.origin))
+    )
+
+
+def _same(one: str | None, other: str | None) -> bool:
+    return one is not None and one == other
+
+
+def _differ(one: str | None, other: str | None) -> bool:
+    return one is not None and other is not None and one != other

@@ -1,0 +1,128 @@
+"""Finding the folders, and the directories that could be their checkouts.
+
+The slug is lossy, so it is never decoded: candidates are collected, and those that fit are kept.
+"""
+
+import os
+from collections import defaultdict
+from pathlib import Path
+from typing import NamedTuple
+
+from memsync.client import folders, records
+from memsync.client.roots import git_directory, root_of
+from memsync.client.slug import directories_with, fits, slug_of
+from memsync.identity.registry import Registry
+from memsync.paths import Paths
+
+
+class Candidates(NamedTuple):
+    direct: list[Path]  # the client uses this folder when it runs there
+    indirect: list[Path]  # an older client did, in a worktree or a subdirectory of these
+    gone: list[Path]  # on record, but not on this machine's disks
+
+
+class Finder:
+    def __init__(self, paths: Paths, registry: Registry, *, user_memory: bool) -> None:
+        self.paths = paths
+        self.registry = registry
+        self.user_memory = folders.real(paths.client) if user_memory else None
+        self.user_wide: Path | None = None
+        self._listed: dict[str, list[Path]] = {}  # by slug
+        self._trusted: set[Path] = set()
+        self._slugs: dict[Path, set[str]] = defaultdict(set)  # symlinks give a folder several
+        self._chosen_by: dict[Path, set[Path]] = defaultdict(set)  # through a checkout's settings
+        self.surveyed = False
+
+    def survey(self) -> set[Path]:
+        """Read the client's lists and settings afresh. Returns every folder, as a real path."""
+        listed = records.listed_paths(self.paths)
+        self._trusted = {Path(path) for path, trusted in listed.items() if trusted}
+        self._listed = {}
+        for path in listed:
+            self._listed.setdefault(slug_of(path), []).append(Path(path))
+        self.user_wide = folders.user_wide_folder(self.paths)
+        self._slugs.clear()
+        self._chosen_by.clear()
+        self.surveyed = True
+        try:
+            slugs = os.listdir(self.paths.projects)
+        except OSError:
+            slugs = []
+        found = {self.resolve(self.paths.projects / slug / "memory") for slug in slugs}
+        for checkout in filter(os.path.isdir, self._trusted):
+            self.folder_of(root_of(checkout))
+        found |= {*self._chosen_by, *filter(None, (self.user_wide, self.user_memory))}
+        found |= {path for path in self.registry.folders if self.is_wanted(path)}
+        return {folder for folder in found if os.path.isdir(folder)}
+
+    def listed_checkouts(self) -> list[Path]:
+        return [path for paths in self._listed.values() for path in paths]
+
+    def resolve(self, folder: Path) -> Path:
+        """The real path, under which a folder is known from here on."""
+        real = folders.real(folder)
+        if folder.name == "memory" and folder.parent.parent == self.paths.projects:
+            self._slugs[real].add(folder.parent.name)
+        return real
+
+    def folder_of(self, checkout: Path) -> Path:
+        """The folder that the client uses in this checkout."""
+        chosen = folders.checkout_folder(self.paths, checkout)
+        if chosen and (checkout in self._trusted or self._is_tracked(chosen)):
+            self._chosen_by[chosen].add(checkout)
+            return chosen
+        return self.user_wide or self.resolve(folders.default_folder(self.paths, checkout))
+
+    def is_wanted(self, folder: Path) -> bool:
+        entry = self.registry.folders.get(folder)
+        if entry and entry.untracked:
+            return False
+        if folder == self.user_memory:
+            return True
+        named = folder in self._slugs or folder in self._chosen_by or folder == self.user_wide
+        wanted = named or self._is_tracked(folder)
+        return wanted and not folders.holds_more_than_notes(self.paths, folder)
+
+    def place_of(self, folder: Path) -> tuple[str, str] | None:
+        """The name and identity of a folder that belongs to the user, and to no checkout."""
+        if folder == self.user_memory:
+            return "user-memory", f"client:{self.paths.shorten(self.paths.client)}"
+        if folder == self.user_wide:
+            return "all-projects", f"memory:{self.paths.shorten(folder)}"
+        return None
+
+    def candidates(self, folder: Path) -> Candidates:
+        direct, indirect, gone = set(self._chosen_by.get(folder, ())), set(), set()
+        for slug in self._slugs.get(folder, ()):
+            on_disk = directories_with(slug)
+            # Reading transcripts is the dear part, and one directory of its own needs no proof.
+            sure = len(on_disk) == 1 and root_of(on_disk[0]) == on_disk[0]
+            on_record = set() if sure else self._on_record(slug)
+            present = {*on_disk, *(folders.real(p) for p in on_record if os.path.isdir(p))}
+            own = {path for path in present if root_of(path) == path}
+            known = {p for p in own if git_directory(p) or p in on_record or self.registry.at(p)}
+            direct |= known or own
+            indirect |= {root_of(path) for path in present - own}
+            for path in (path for path in on_record if not os.path.isdir(path)):
+                main, is_worktree, _ = str(path).partition("/.claude/worktrees/")
+                if is_worktree and os.path.isdir(main):
+                    indirect.add(root_of(Path(main)))
+                gone.add(path)
+        return Candidates(sorted(direct), sorted(indirect), sorted(gone))
+
+    def orphan_name(self, folder: Path) -> str:
+        """What is left of the slug after the deepest directory that still exists."""
+        slug = min(self._slugs.get(folder, ()), default=None)
+        if slug is None:
+            return folder.parent.name if folder.name.strip(".") == "memory" else folder.name
+        cuts = [at for at, letter in enumerate(slug) if letter == "-" and at]
+        cut = next((at for at in reversed(cuts) if directories_with(slug[:at])), 0)
+        return slug[cut:].strip("-") or "orphan"
+
+    def _on_record(self, slug: str) -> set[Path]:
+        started = map(Path, records.transcript_paths(self.paths.projects / slug))
+        return {path for path in (*started, *self._listed.get(slug, ())) if fits(path, slug)}
+
+    def _is_tracked(self, folder: Path) -> bool:
+        entry = self.registry.folders.get(folder)
+        return entry is not None and entry.tracked

@@ -1,0 +1,173 @@
+"""What this machine knows of its checkouts and folders, and what its user decided. Durable."""
+
+import json
+import os
+import shlex
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from memsync.errors import MemsyncError
+from memsync.identity.evidence import Evidence, Sighting
+from memsync.store.layout import FORMAT, SHARED, Branch
+from memsync.system import durable
+from memsync.system.files import signature
+
+
+class Checkout(NamedTuple):
+    """It keeps its id when it moves. One that this machine has never seen has no sighting."""
+
+    id: str
+    name: str
+    seen: Sighting | None = None
+    place: str | None = None
+    replaced: bool = False  # something else is at its path now
+    project: str | None = None  # a key
+    area: str = SHARED
+    kept_local: bool = False  # it started under `new_projects: local_only`
+    recorded: Evidence | None = None  # what its project was last told, and that record's number
+    sequence: int = 0
+    former_paths: tuple[str, ...] = ()
+    former_origins: tuple[str, ...] = ()
+    parted_from: str | None = None  # the project that a change of origin set it apart from
+    likely: tuple[str, ...] = ()  # checkouts that moved at about the time this orphan turned up
+
+    @property
+    def branch(self) -> Branch | None:
+        return Branch(self.area, self.project) if self.project else None
+
+    @property
+    def path(self) -> Path | None:
+        return Path(self.seen.path) if self.seen and not self.replaced else None
+
+    @property
+    def is_orphan(self) -> bool:
+        return self.seen is None and self.place is None
+
+
+class Folder(NamedTuple):
+    checkout: str
+    branch: Branch | None = None  # of its last pass; a folder that has had one is never recreated
+    alone: str | None = None  # why it is recorded on this machine alone
+    tracked: bool = False  # the user said that it is this checkout's
+    untracked: bool = False
+    strays: tuple[tuple[str, str], ...] = ()  # another project's notes, and their blobs
+    strays_of: str | None = None  # the checkout that they belong to
+
+
+class Registry:
+    """Reading needs no lock. Whoever changes it holds the store's, and saves before letting go."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.machine_id = new_id()
+        self.checkouts: dict[str, Checkout] = {}
+        self.folders: dict[Path, Folder] = {}  # by real path
+        self.allowed: frozenset[str] = frozenset()  # fingerprints
+        self.erasing = False  # forgotten objects may still be in the store
+        self.version = 0  # grows when anything changes that could change a checkout's project
+        self._by_path: dict[Path | None, str] = {}
+        self._signature: object = None
+        self._changed = False
+        self.reload()
+
+    def at(self, path: Path) -> Checkout | None:
+        found = self.checkouts.get(self._by_path.get(path, ""))
+        return found if found and found.path == path else None
+
+    def evidence(self, checkout: Checkout) -> Evidence:
+        origin, root = (checkout.seen.origin, checkout.seen.root) if checkout.seen else (None, None)
+        return Evidence(checkout.id, self.machine_id, checkout.name, origin, root, checkout.place)
+
+    def put(self, checkout: Checkout) -> Checkout:
+        old = self.checkouts.get(checkout.id)
+        if old != checkout:
+            self.checkouts[checkout.id] = checkout
+            self._by_path[checkout.path] = checkout.id
+            self._changed = True
+            if old is None or self._identity(old) != self._identity(checkout):
+                self.version += 1
+        return checkout
+
+    def drop(self, checkout: Checkout) -> None:
+        del self.checkouts[checkout.id]
+        self.folders = {path: f for path, f in self.folders.items() if f.checkout != checkout.id}
+        self._changed = True
+        self.version += 1
+
+    def put_folder(self, path: Path, folder: Folder) -> Folder:
+        self._changed |= self.folders.get(path) != folder
+        self.folders[path] = folder
+        return folder
+
+    def allow(self, fingerprints: set[str]) -> None:
+        self.allowed |= fingerprints
+        self._changed = True
+
+    def set_erasing(self, erasing: bool) -> None:
+        self._changed |= erasing != self.erasing
+        self.erasing = erasing
+
+    def reload(self) -> None:
+        """Take in what another process saved."""
+        current = signature(self.path)
+        if current is None or current == self._signature:
+            return
+        try:
+            stored = json.loads(self.path.read_bytes())
+            if stored["format"] != FORMAT:
+                raise MemsyncError(f"{self.path} is from a newer memsync. Upgrade memsync.")
+            self.checkouts = {item["id"]: _checkout(item) for item in stored["checkouts"]}
+            self.folders = {Path(path): _folder(item) for path, item in stored["folders"].items()}
+            self.machine_id, self.erasing = stored["machine_id"], stored["erasing"]
+            self.allowed = frozenset(stored["allowed"])
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise MemsyncError(
+                f"{self.path} is damaged ({error}).",
+                safe="Notes and history are whole. Only `track` and `allow` must be repeated.",
+                fix=f"mv {shlex.quote(str(self.path))} {shlex.quote(f'{self.path}.damaged')}",
+            ) from None
+        self._by_path = {checkout.path: checkout.id for checkout in self.checkouts.values()}
+        self._signature, self._changed = current, False
+        self.version += 1
+
+    def save(self) -> None:
+        if not self._changed:
+            return
+        stored = {
+            "format": FORMAT,
+            "machine_id": self.machine_id,
+            "erasing": self.erasing,
+            "allowed": sorted(self.allowed),
+            "checkouts": [
+                checkout._asdict() | {"seen": checkout.seen and checkout.seen._asdict()}
+                for checkout in self.checkouts.values()
+            ],
+            "folders": {str(path): folder._asdict() for path, folder in self.folders.items()},
+        }
+        durable.replace(self.path, json.dumps(stored).encode())
+        self._signature, self._changed = signature(self.path), False
+
+    def _identity(self, checkout: Checkout) -> object:
+        return self.evidence(checkout), checkout.path, checkout._replace(seen=None)
+
+
+def new_id() -> str:
+    return os.urandom(6).hex()
+
+
+def _checkout(item: dict[str, Any]) -> Checkout:
+    checkout = Checkout(**item)
+    return checkout._replace(
+        seen=item["seen"] and Sighting(**item["seen"]),
+        recorded=item["recorded"] and Evidence(*item["recorded"]),
+        former_paths=tuple(checkout.former_paths),
+        former_origins=tuple(checkout.former_origins),
+        likely=tuple(checkout.likely),
+    )
+
+
+def _folder(item: dict[str, Any]) -> Folder:
+    return Folder(**item)._replace(
+        branch=item["branch"] and Branch(*item["branch"]),
+        strays=tuple((path, blob) for path, blob in item["strays"]),
+    )

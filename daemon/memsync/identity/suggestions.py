@@ -1,0 +1,42 @@
+"""Evidence that is too weak to join two projects, but strong enough to ask. Pure."""
+
+import re
+from collections.abc import Mapping
+
+from memsync.identity.evidence import Evidence
+from memsync.identity.origin import is_network
+from memsync.notes.index import INDEX
+
+
+def likeness(
+    lost: Evidence, notes: Mapping[str, str], home: Evidence, its_notes: Mapping[str, str]
+) -> tuple[float, str] | None:
+    """How likely a checkout is the home of notes whose own is gone, and the reason in words."""
+    if is_network(lost.origin) and is_network(home.origin):
+        return None
+    names = notes.keys() - {INDEX}
+    common = names & its_notes.keys()
+    equal = sum(notes[name] == its_notes[name] for name in common)
+    if len(common) * 2 >= len(names) and (equal or len(common) >= 3):
+        return 2 + (len(common) + equal) / len(names), "look like those of"
+    if lost.root and lost.root == home.root:
+        return 2, "are from the same history as"
+    if _words(lost.name) == _words(home.name):
+        return 1.5, "are from a checkout with the same name as"
+    if len(home.name) > 3 and _words(home.name) in _words(lost.name):
+        return 1, "are from a checkout with a name like"
+    return None
+
+
+def may_be_one(one: Evidence, other: Evidence) -> bool:
+    """Rule 3 but for its demand that each be the other's only candidate."""
+    return (
+        one.machine_id != other.machine_id
+        and one.root is not None
+        and (one.root, one.name) == (other.root, other.name)
+        and not (is_network(one.origin) and is_network(other.origin))
+    )
+
+
+def _words(name: str) -> str:
+    return " " + " ".join(re.findall(r"[^\W_]+", name.casefold())) + " "

@@ -1,0 +1,151 @@
+"""Following this machine's checkouts as they change, move and are replaced."""
+
+import os
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from memsync.client.roots import root_of
+from memsync.identity import continuity
+from memsync.identity.evidence import Sighting
+from memsync.identity.reader import Reader
+from memsync.identity.registry import Checkout, Registry, new_id
+from memsync.store.messages import one_line
+from memsync.system.files import birthmark
+
+MAX_NEIGHBOURS = 2000
+# macOS asks the user before it lets a program look inside these.
+_GUARDED = ("Desktop", "Documents", "Downloads", "Library", "Movies", "Music", "Pictures")
+
+
+class Tracker:
+    def __init__(self, registry: Registry, reader: Reader, home: Path) -> None:
+        self.registry = registry
+        self.reader = reader
+        self.home = home
+        self.moved: set[str] = set()  # the checkouts found at a new path since this was cleared
+
+    def follow(self, path: Path, *, unless_blank: bool = False) -> Checkout | None:
+        """The checkout at this path, as the registry now knows it."""
+        known = self.registry.at(path)
+        seen = self.reader.read(path, known.seen if known else None)
+        if seen is None:
+            return known
+        if known and known.seen:
+            if known.seen != seen and continuity.is_remnant(known.seen, seen):
+                return known
+            if not self._stays(known.seen, seen):
+                self.registry.put(known._replace(replaced=True))
+            elif known.project is None and (source := self._copied_from(seen)):
+                self.registry.drop(known)
+                return self._update(source, seen)
+            else:
+                return self._update(known, seen)
+        if source := self._renamed_from(seen) or self._moved_from(seen):
+            self.moved.add(source.id)
+            return self._update(source, seen)
+        return (
+            None if seen.is_blank and unless_blank else self._update(Checkout(new_id(), ""), seen)
+        )
+
+    def is_gone(self, checkout: Checkout) -> bool:
+        """Whether it has certainly left the path at which it was last seen."""
+        old = checkout.seen
+        if old is None:
+            return False
+        if checkout.replaced or self.reader.is_gone(old):
+            return True
+        new = self.reader.read(Path(old.path), old)
+        if new is None or new == old or not os.path.ismount(old.mount):
+            return False
+        return new.directory != old.directory and (new.is_blank or not self._stays(old, new))
+
+    def parents(self) -> list[Path]:
+        """The directories that hold checkouts in use, the fullest first."""
+        used = {folder.checkout for folder in self.registry.folders.values()}
+        counts: dict[Path, int] = {}
+        for checkout in self.registry.checkouts.values():
+            if checkout.id in used and checkout.seen and Path(checkout.seen.path) != self.home:
+                parent = Path(checkout.seen.path).parent
+                counts[parent] = counts.get(parent, 0) + 1
+        return sorted(counts, key=lambda parent: (-counts[parent], parent))
+
+    def newcomers(self, candidates: list[Path]) -> list[Path]:
+        """Those that are repositories, or known checkouts under a new name."""
+        marks = {c.seen.directory for c in self.registry.checkouts.values() if c.seen} - {None}
+        found = []
+        for path in candidates:
+            try:
+                if (path / ".git").exists():
+                    found.append(root_of(path))
+                elif birthmark(path) in marks:
+                    found.append(path)
+            except OSError:
+                continue
+        return found
+
+    def neighbours(self) -> Iterator[Path]:
+        """One level below each parent, and never deeper."""
+        for parent in self.parents():
+            try:
+                with os.scandir(parent) as entries:
+                    for _, entry in zip(range(MAX_NEIGHBOURS), entries, strict=False):
+                        guarded = parent == self.home and entry.name in _GUARDED
+                        if (
+                            not guarded
+                            and entry.name[0] != "."
+                            and entry.is_dir(follow_symlinks=False)
+                        ):
+                            yield Path(entry.path)
+            except OSError:
+                continue
+
+    def _stays(self, old: Sighting, new: Sighting) -> bool:
+        return old == new or continuity.stays(old, new, partial(self.reader.holds, Path(new.path)))
+
+    def _renamed_from(self, seen: Sighting) -> Checkout | None:
+        holds = partial(self.reader.holds, Path(seen.path))
+        for checkout in self._elsewhere(seen):
+            if checkout.seen and continuity.was_renamed(checkout.seen, seen, holds):
+                still_there = self.reader.read(Path(checkout.seen.path), checkout.seen)
+                if still_there is None or still_there.directory != seen.directory:  # a bind mount
+                    return checkout
+        return None
+
+    def _moved_from(self, seen: Sighting, name: str | None = None) -> Checkout | None:
+        holds = partial(self.reader.holds, Path(seen.path))
+        sources = [
+            checkout
+            for checkout in self._elsewhere(seen)
+            if checkout.project and name in (None, checkout.name)
+            if checkout.seen and continuity.has_its_commit(checkout.seen, seen, lambda _: True)
+            if self.is_gone(checkout) and continuity.has_its_commit(checkout.seen, seen, holds)
+        ]
+        return sources[0] if len({source.branch for source in sources}) == 1 else None
+
+    def _copied_from(self, seen: Sighting) -> Checkout | None:
+        """A move to another disk is seen as a copy first, and the original goes later."""
+        return self._moved_from(seen, _name(seen))
+
+    def _elsewhere(self, seen: Sighting) -> list[Checkout]:
+        known = self.registry.checkouts.values()
+        return [c for c in known if c.seen and (c.replaced or c.seen.path != seen.path)]
+
+    def _update(self, checkout: Checkout, seen: Sighting) -> Checkout:
+        old, path = checkout.seen or seen, Path(seen.path)
+        by_place = not (seen.head or seen.origin) and path.is_relative_to(self.home)
+        paths, origins = {*checkout.former_paths, old.path}, {*checkout.former_origins, old.origin}
+        return self.registry.put(
+            checkout._replace(
+                seen=seen,
+                name=_name(seen),
+                place=str("~" / path.relative_to(self.home)) if by_place else None,
+                replaced=False,
+                former_paths=tuple(sorted(paths - {seen.path})),
+                former_origins=tuple(sorted(o for o in origins if o and o != seen.origin)),
+            )
+        )
+
+
+def _name(seen: Sighting) -> str:
+    return one_line(Path(seen.path).name.removesuffix(".git")) or "root"
