@@ -1,0 +1,54 @@
+"""Keeping a project on this machine, or letting it go to the remote, as the settings say."""
+
+from memsync.identity.patterns import matches
+from memsync.identity.registry import Checkout
+from memsync.store.layout import HEADS, LOCAL, MIRROR, SHARED, Branch
+from memsync.store.merging import merge_into
+from memsync.sync.state import State
+
+
+def must_stay_here(state: State, checkout: Checkout) -> bool:
+    settings, home = state.settings, state.paths.home
+    return matches(settings.local_only + settings.exclude, checkout, home) or (
+        checkout.kept_local and not matches(settings.sync, checkout, home)
+    )
+
+
+def starts_here(state: State, checkout: Checkout) -> bool:
+    """Whether a new project of this checkout would stay here because of ``new_projects``."""
+    settings = state.settings
+    return settings.new_projects == "local_only" and not matches(
+        settings.sync, checkout, state.paths.home
+    )
+
+
+def apply_settings(state: State) -> None:
+    members: dict[Branch, list[Checkout]] = {}
+    for checkout in state.registry.checkouts.values():
+        if checkout.branch:
+            members.setdefault(state.catalog.resolve(checkout.branch), []).append(checkout)
+    for branch, checkouts in members.items():
+        staying = [checkout for checkout in checkouts if must_stay_here(state, checkout)]
+        if branch.area == SHARED and staying:
+            _move(state, branch, LOCAL, staying, whole=len(staying) == len(checkouts))
+        elif branch.area == LOCAL and not staying:
+            _move(state, branch, SHARED, checkouts, whole=True)
+    state.catalog.refresh()
+
+
+def _move(state: State, branch: Branch, area: str, checkouts: list[Checkout], whole: bool) -> None:
+    store = state.store
+    family = state.catalog.family(branch)
+    for member in family:
+        if tip := store.tip(member.ref):
+            merge_into(store, area + member.key, tip)
+    # What was recorded before the setting, and is not pushed yet, must not go out either.
+    for member in family if whole else ():
+        pushed = store.tip(MIRROR + member.ref.removeprefix(HEADS)) if area == LOCAL else None
+        store.move(member.ref, pushed)
+    ids = {checkout.id for checkout in checkouts}
+    for checkout in checkouts:
+        state.registry.put(checkout._replace(area=area, project=branch.key, kept_local=False))
+    for path, folder in list(state.registry.folders.items()):
+        if folder.checkout in ids and folder.branch in family:
+            state.registry.put_folder(path, folder._replace(branch=Branch(area, branch.key)))

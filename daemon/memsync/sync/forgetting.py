@@ -1,0 +1,177 @@
+"""Erasing a project. A tombstone tells the other machines to do the same."""
+
+import json
+from functools import partial, reduce
+from pathlib import Path
+
+from memsync.folder import marker as markers
+from memsync.folder import writes
+from memsync.identity.registry import new_id
+from memsync.store import ancestry, layout, records
+from memsync.store.layout import Branch
+from memsync.store.merging import merge, merge_notes
+from memsync.store.records import Record
+from memsync.store.repository import difference
+from memsync.sync.state import State
+
+TOMBSTONE = "retired.json"
+_SHORT = 12  # digits of a commit's id
+
+
+def forget(state: State, branch: Branch, *, keep_notes: bool) -> None:
+    """Write the tombstones. The next look carries them out."""
+    store = state.store
+    family = _family(state, branch.id)
+    tombstone: Record = {"successor": None}
+    if keep_notes:
+        successor = new_id()
+        living = [member for member in family if member not in state.catalog.joined]
+        for member in living:
+            _start_afresh(state, member, Branch(member.area, _renamed(branch, successor)))
+        past = (ancestry.commits(store, state.catalog.projects[b].tip) for b in living)
+        known = sorted({str(commit.id)[:_SHORT] for commits in past for commit in commits})
+        tombstone = {"successor": successor, "known": known}
+    blob = store.add_blob(json.dumps(tombstone).encode() + b"\n")
+    now = state.clock()
+    commit = store.add_commit(
+        [], {TOMBSTONE: blob}, "Forget a project\n", machine="memsync", written=now, recorded=now
+    )
+    _retire(state, family, commit)
+
+
+def carry_out_tombstones(state: State) -> None:
+    """Can be interrupted and run again: a project's branches go last."""
+    catalog, registry = state.catalog, state.registry
+    if not catalog.retired:
+        return
+    named = {folder.branch for folder in registry.folders.values() if folder.branch}
+    named |= {checkout.branch for checkout in registry.checkouts.values() if checkout.branch}
+    for project_id in {b.id for b in named | catalog.projects.keys() if b.id in catalog.retired}:
+        commit = catalog.retired[project_id]
+        entry = state.store.entry(commit, TOMBSTONE)
+        tombstone = records.read_json(state.store, str(entry.id)) if entry is not None else {}
+        wanted = tombstone.get("successor", "")  # so an unreadable tombstone erases nothing
+        successors = {b.area: b for b in catalog.projects if b.id == wanted}
+        if wanted is None or successors or (wanted and str(wanted) in catalog.retired):
+            family = _family(state, project_id)
+            _retire(state, family, commit)
+            _erase(state, {project_id, *(b.id for b in family)}, successors, tombstone)
+
+
+def _erase(state: State, ids: set[str], successors: dict[str, Branch], tombstone: Record) -> None:
+    store, registry = state.store, state.registry
+    branches = [branch for branch in state.catalog.projects if branch.id in ids]
+
+    def successor(area: str) -> Branch | None:
+        """One that stays on this machine goes on doing so."""
+        found = successors.get(area) or next(iter(successors.values()), None)
+        if found and found.area != area and store.tip(area + found.key) is None:
+            store.move(area + found.key, store.tip(found.ref))
+        return found and Branch(area, found.key)
+
+    folders = {}
+    for path, folder in registry.folders.items():
+        if folder.branch and folder.branch.id in ids:
+            recorded = folder.branch in branches and path.is_dir()
+            if heir := successor(folder.branch.area):
+                own = state.passes.leave(state.replica(path)) if recorded else {}
+                strays = tuple(own.items())
+                folders[path] = folder._replace(
+                    branch=heir, strays=strays, strays_of=folder.checkout
+                )
+            elif path.is_dir():  # one that is not there now is emptied if it comes back
+                marker = markers.read_marker(path)
+                if recorded or (marker and layout.id_of(marker.project) in ids):
+                    _empty(state, path)
+                folders[path] = folder._replace(branch=None)
+    for branch in branches:
+        if branch not in state.catalog.joined and (heir := successor(branch.area)):
+            _carry_over(state, branch, heir, set(map(str, tombstone.get("known") or ())))
+
+    for path, folder in folders.items():
+        registry.put_folder(path, folder)
+    for checkout in list(registry.checkouts.values()):
+        if checkout.branch and checkout.branch.id in ids:
+            heir = successor(checkout.area)
+            registry.put(checkout._replace(project=heir and heir.key, recorded=None))
+    if branches:
+        registry.set_erasing(True)
+    registry.save()
+    for prefix in ("refs/local/", layout.SHARED) if branches else ():
+        for name in store.refs(prefix):
+            if layout.id_of(name) in ids and not (prefix + name).startswith(layout.LOCAL_RETIRED):
+                store.move(prefix + name, None)
+    state.catalog.refresh()
+
+
+def _empty(state: State, folder: Path) -> None:
+    replica = state.replica(folder)
+    if replica.read_only:
+        return
+    for path, file in state.passes.scanner.scan(folder, state.clock(), replica.only).files.items():
+        if replica.strays.get(path) != file.blob:
+            writes.delete(folder, path, base=None, old=file.blob, now=state.clock())
+    for displaced in writes.displaced_files(folder):
+        writes.discard(displaced)
+    (folder / markers.NAME).unlink(missing_ok=True)
+
+
+def _start_afresh(state: State, old: Branch, fresh: Branch) -> None:
+    tip = state.catalog.projects[old].tip
+    files = state.store.files(tip)
+    facts = [
+        record | {"sequence": record["sequence"] + 1}
+        for branch, record in state.catalog.checkouts(old.area).values()
+        if branch == old
+    ]
+    others = {
+        r[end]
+        for r in state.catalog.projects[old].of_kind(records.APART)
+        for end in ("project", "other")
+    }
+    facts += [
+        {"kind": records.APART, "project": fresh.key, "other": key} for key in others | {old.key}
+    ]
+    written = ancestry.written_times(state.store, tip, files.keys())
+    state.writer().append(
+        fresh.ref, "Start from today's notes", files, facts=facts, written=written
+    )
+
+
+def _carry_over(state: State, old: Branch, heir: Branch, known: set[str]) -> None:
+    """Give the successor, as one change, what the machine that forgot had not seen."""
+    store = state.store
+    tip, heir_tip = store.tip(old.ref), store.tip(heir.ref)
+    if tip is None or heir_tip is None:
+        return
+    bases, seen, pending = set(), set(), [tip]
+    while pending:
+        if (commit := pending.pop())[:_SHORT] in known:
+            bases.add(commit)
+        elif commit not in seen:
+            seen.add(commit)
+            pending += map(str, store.commit(commit).parent_ids)
+    base = reduce(partial(merge, store), sorted(bases)) if bases else None
+    merged = merge_notes(store, store.files(base), tip, heir_tip)
+    if edits := difference(store.files(heir_tip), merged):
+        state.writer().append(heir.ref, "Carry over edits that were not synced", edits)
+
+
+def _retire(state: State, family: list[Branch], commit: str) -> None:
+    for branch in sorted(family):
+        area = layout.RETIRED if branch.area == layout.SHARED else layout.LOCAL_RETIRED
+        if branch.id not in state.catalog.retired:
+            state.store.move(area + branch.id, commit)
+    state.catalog.refresh()
+
+
+def _family(state: State, project_id: str) -> list[Branch]:
+    projects = state.catalog.projects
+    members = {
+        m for branch in projects if branch.id == project_id for m in state.catalog.family(branch)
+    }
+    return sorted(members & projects.keys())
+
+
+def _renamed(branch: Branch, project_id: str) -> str:
+    return layout.key_for(branch.key.rpartition("-")[0], project_id)
