@@ -1,9 +1,16 @@
 """Every test gets a throw-away HOME and none of the caller's directories or git settings."""
 
+import contextlib
 import os
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+pytest.register_assert_rewrite("support")
+
+from memsync.remote import keys  # noqa: E402
+from support.sshd import sshd  # noqa: E402
+from support.world import World  # noqa: E402
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck
@@ -22,3 +29,22 @@ def home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("HOME", str(path))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     return path
+
+
+@pytest.fixture
+def world(tmp_path):
+    with contextlib.closing(World(tmp_path)) as made:
+        yield made
+
+
+@pytest.fixture(params=["path", "ssh", "encrypted"])
+def any_remote(request, world):
+    """The world, once with each kind of remote."""
+    with contextlib.ExitStack() as stack:
+        if request.param == "ssh":
+            server = stack.enter_context(sshd(world.directory / "sshd"))
+            world.url, world.ssh_command = server.url(world.remote), server.ssh_command
+        if request.param == "encrypted":
+            world.key = keys.generate()
+        yield world
+        world.close()

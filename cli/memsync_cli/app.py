@@ -1,0 +1,120 @@
+"""The command line: which commands there are, and how an error reaches the user.
+
+A command's module is imported only when it runs, so ``--help`` and ``status`` start quickly.
+"""
+
+import importlib
+import os
+import sys
+
+import click
+
+from memsync.errors import MemsyncError
+from memsync_cli import context, terminal
+
+# By section of the help: a command, its module under `commands`, and its line.
+COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
+    "Everyday": {
+        "status": ("status", "Is everything safe and synced, and what needs a person."),
+        "log": ("log", "What changed, when and where."),
+        "show": ("show", "A note as it is, or as it was."),
+        "diff": ("diff", "Word-level changes between two times."),
+        "blame": ("blame", "When and where each line of a note was written."),
+        "search": ("search", "Find words in notes, and in what they used to say."),
+        "restore": ("restore", "Bring back notes, or undo a change."),
+        "review": ("review", "What is expired, stale, disputed or missing from the index."),
+        "resolve": ("resolve", "Settle a note's disagreements."),
+        "projects": ("projects", "Every project, with its notes, folders and machines."),
+        "where": ("where", "This directory's folder and project, and what the client loads."),
+        "sync": ("sync", "Record, fetch, merge, write and push now."),
+    },
+    "Correcting": {
+        "link": ("link", "Say that a checkout or folder belongs to a project."),
+        "unlink": ("link", "Give a checkout a project of its own."),
+        "track": ("track", "Record a memory folder that is kept somewhere else."),
+        "untrack": ("track", "Stop recording a folder."),
+        "allow": ("allow", "Let through a note that was held as a possible secret."),
+        "empty": ("restore", "Delete a project's notes on every machine; history stays."),
+        "forget": ("forget", "Erase a project's notes and history everywhere."),
+    },
+    "Set-up": {
+        "init": ("init", "Record what exists, sync it, and install the service and hooks."),
+        "doctor": ("doctor", "Check every assumption, in a report that is safe to paste."),
+        "service": ("service", "Install, start, stop or read the user service."),
+        "hooks": ("hooks", "Install or remove the client's hooks and MCP entry."),
+        "key": ("key", "Export the encryption key."),
+        "completion": ("completion", "Print the completion script for bash, zsh or fish."),
+        "uninstall": ("uninstall", "Remove the service and hooks; keep notes and history."),
+    },
+    "For programs": {
+        "run": ("run", "The service loop, in the foreground."),
+        "hook": ("hooks", "Answer one of the client's hooks."),
+        "mcp": ("mcp", "Serve history to the model."),
+        "merge-file": ("merge_file", "Merge three versions of a note, as a git merge driver."),
+    },
+}
+_MODULES = {name: module for section in COMMANDS.values() for name, (module, _) in section.items()}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            import difflib
+
+            near = difflib.get_close_matches(cmd_name, _MODULES, n=1)
+            if near and not ctx.resilient_parsing:
+                ctx.fail(f"No such command {cmd_name!r}. Did you mean {near[0]!r}?")
+            return None
+        module = importlib.import_module(f"memsync_cli.commands.{_MODULES[cmd_name]}")
+        command: click.Command = getattr(module, cmd_name.replace("-", "_"))
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, section in COMMANDS.items():
+            with formatter.section(title):
+                formatter.write_dl([(f"{name:10}", line) for name, (_, line) in section.items()])
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option(
+    "--profile",
+    metavar="NAME",
+    envvar="MEMSYNC_PROFILE",
+    help="Another set of settings, store, remote and service.",
+)
+@click.version_option(package_name="memsync", message="memsync %(version)s")
+def memsync(profile: str | None) -> None:
+    """History and sync for Claude Code's memory."""
+    context.use_profile(profile)
+
+
+def run(arguments: list[str]) -> None:
+    terminal.prepare()
+    try:
+        memsync.main(_profile_first(arguments), prog_name="memsync")
+    except MemsyncError as error:
+        terminal.show_error(error)
+        sys.exit(1)
+    except Exception as error:
+        if os.environ.get("MEMSYNC_DEBUG"):
+            raise
+        reason = str(error) if isinstance(error, OSError) else f"{type(error).__name__}: {error}"
+        safe = "The notes on disk are as they were. MEMSYNC_DEBUG=1 shows the details."
+        terminal.show_error(
+            MemsyncError(f"That failed ({reason}).", safe=safe, fix="memsync doctor")
+        )
+        sys.exit(1)
+
+
+def _profile_first(arguments: list[str]) -> list[str]:
+    """``--profile`` is accepted after the command too."""
+    for at, argument in enumerate(arguments):
+        if argument == "--":
+            break
+        if argument.partition("=")[0] == "--profile":
+            end = at + (1 if "=" in argument else 2)
+            return [*arguments[at:end], *arguments[:at], *arguments[end:]]
+    return arguments

@@ -1,0 +1,1 @@
+"""The user service: a loop that only says "look now" and "exchange now"."""

@@ -1,0 +1,196 @@
+"""The service loop. It waits for a trigger, and runs the same look that ``memsync sync`` does."""
+
+import logging
+import os
+import time
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from memsync.errors import MemsyncError
+from memsync.health import Attention
+from memsync.paths import Paths
+from memsync.service.agenda import Agenda
+from memsync.service.courier import Courier
+from memsync.service.schedule import Schedule
+from memsync.service.triggers import Newcomer, Task, Trigger, Triggers
+from memsync.service.watcher import Watcher
+from memsync.settings import load_settings
+from memsync.sync import care
+from memsync.sync.exchange import note_remote, open_remote
+from memsync.sync.machine import RETRY, Looked, Machine
+from memsync.system import lock
+
+log = logging.getLogger(__name__)
+
+TICK = 5  # the loop comes round at least this often
+GATHER = 0.002  # events this close together make one look
+FETCH_FIRST = 1.5  # a new project waits this long for the remote to say that it has one already
+BLIND_SCAN = 10  # seconds between scans while there are not enough watches
+QUIET = 2  # seconds after a change at which the store is packed, if it needs to be
+CLONE_WAITS = (0.25, 0.5, 1, 2, 4, 8, 15, 30, 60, 120)
+
+
+@contextmanager
+def only_instance(paths: Paths) -> Iterator[None]:
+    """The lock file holds the service's process id."""
+    with ExitStack() as stack:
+        try:
+            descriptor = stack.enter_context(lock.hold(paths.service_lock, patience=0.3))
+        except lock.Busy:
+            raise MemsyncError("The service is already running.", fix="memsync status") from None
+        os.ftruncate(descriptor, 0)
+        os.write(descriptor, b"%d\n" % os.getpid())
+        yield
+
+
+class Service:
+    def __init__(self, machine: Machine, on_tick: Callable[[], None] = lambda: None) -> None:
+        """``on_tick`` is called for as long as the loop is making progress."""
+        self.machine = machine
+        self.agenda = Agenda()
+        self._on_tick = on_tick
+        machine.on_progress = lambda done, total: on_tick()
+        remote = None
+        try:
+            remote = open_remote(machine)
+        except MemsyncError as error:
+            note_remote(machine, error)
+        self.courier = Courier(machine, remote, self._after_round)
+        self._triggers: Triggers | None = None
+        self._watched: object = None
+        self._awaiting_fetch: frozenset[Path] = frozenset()
+        self._last_check = -float("inf")
+
+    def stop(self) -> None:
+        self.agenda.add(Task.STOP)
+
+    def run(self) -> bool:
+        """Returns True if the settings changed, and False when it was told to stop."""
+        with ExitStack() as stack:
+            self._watcher = Watcher(self._on_change, lambda: self.add(Task.EVERYTHING))
+            stack.callback(self._watcher.close)
+            schedule = Schedule(self.add)
+            stack.callback(schedule.close)
+            # Nothing is pushed before a first look has applied the settings.
+            self.courier.paused = True
+            self.courier.start()
+            stack.callback(self.courier.stop)
+            due: set[Hashable] = {Task.WATCHES, Task.EVERYTHING, Task.SETTINGS}
+            self.agenda.add(Task.CHECK_STORE, TICK)
+            while True:
+                self._on_tick()
+                if schedule.clock_jumped():
+                    self.courier.pace.start_over()
+                    self.add(Task.FETCH)
+                    due.add(Task.EVERYTHING)
+                self._work(due)
+                if Task.STOP in due:
+                    return False
+                if Task.SETTINGS in due and self._settings_changed():
+                    return True
+                due = self.agenda.take(TICK)
+
+    def add(self, trigger: Trigger) -> None:
+        if trigger in (Task.FETCH, Task.PUSH, Task.UPKEEP):
+            self.courier.agenda.add(trigger)
+        else:
+            self.agenda.add(trigger, GATHER)
+
+    def _on_change(self, path: str, is_directory: bool) -> None:
+        for trigger in self._triggers.of(path, is_directory) if self._triggers else ():
+            self.add(trigger)
+
+    def _after_round(self, looked: Looked) -> None:
+        self._follow_up(looked)
+        for folder in self._awaiting_fetch:
+            self.agenda.add(folder)
+
+    def _work(self, due: set[Hashable]) -> None:
+        try:
+            suspect = self.machine.may_be_damaged and time.monotonic() - self._last_check > RETRY
+            if suspect or Task.CHECK_STORE in due:
+                self._last_check = time.monotonic()
+                if care.repair_if_damaged(self.machine) or not self.machine.paths.store.exists():
+                    due |= {Task.EVERYTHING, Task.WATCHES}
+                    self.add(Task.FETCH)
+            if due & {Task.WATCHES, Task.EVERYTHING}:
+                self._watch()
+            self._look(due)
+        except Exception as error:
+            expected = isinstance(error, MemsyncError)
+            log.error("A look failed: %s", error, exc_info=not expected)
+            self.machine.may_be_damaged = not expected
+            self.agenda.add(Task.EVERYTHING, TICK)
+
+    def _look(self, due: set[Hashable]) -> None:
+        folders = {item for item in due if isinstance(item, Path)}
+        newcomers = [item for item in due if isinstance(item, Newcomer)]
+        if not (folders or newcomers or Task.EVERYTHING in due):
+            return
+        can_fetch = self.courier.remote is not None and not self.courier.pace.failures
+        create = not can_fetch or not self._awaiting_fetch.isdisjoint(folders)
+        with self.machine.locked() as state:
+            checkouts = state.tracker.newcomers([newcomer.path for newcomer in newcomers])
+            wanted = None if Task.EVERYTHING in due else folders
+            looked = self.machine.look_locked(state, wanted, checkouts=checkouts, create=create)
+            seen = {new: state.registry.at(new.path) for new in newcomers}
+        for (path, attempt), checkout in seen.items():
+            is_whole = checkout and checkout.seen and (checkout.project or checkout.seen.head)
+            if not is_whole and attempt < len(CLONE_WAITS) and os.path.isdir(path):
+                self.agenda.add(Newcomer(path, attempt + 1), CLONE_WAITS[attempt])
+            elif not os.path.lexists(path) and attempt == 0 and checkout and checkout.project:
+                self.agenda.add(Task.EVERYTHING, 1)  # it may have been copied to another disk
+        self._awaiting_fetch = (self._awaiting_fetch - folders) | looked.need_fetch
+        for folder in looked.need_fetch:
+            self.agenda.add(folder, FETCH_FIRST)
+        if looked.need_fetch:
+            self.add(Task.FETCH)
+        if looked.moved:
+            self.add(Task.PUSH)
+        self._follow_up(looked)
+
+    def _follow_up(self, looked: Looked) -> None:
+        for folder, wait in looked.again.items():
+            self.agenda.add(folder, wait)
+        if looked.moved:
+            self.courier.agenda.add(Task.UPKEEP, QUIET)
+
+    def _watch(self) -> None:
+        remote = self.courier.remote.local_path if self.courier.remote else None
+        with self.machine.locked() as state:
+            if not state.finder.surveyed:
+                state.finder.survey()
+            known = self._triggers.watches if self._triggers else None
+            self._triggers = Triggers(self.machine.paths, state, remote)
+            if self._watcher.watch(self._triggers.watches) and known is not None:
+                # Whatever happened there before the watch began went unseen.
+                for folder in self._triggers.outside:
+                    self.agenda.add(folder)
+            if self._watcher.limit or self._watched != self._watcher.limit or known is None:
+                self.machine.report.note("watches", _about_limit(self._watcher.limit))
+                self.machine.report.finish(state)
+            self._watched = self._watcher.limit
+        if self._watcher.limit:
+            self.agenda.add(Task.EVERYTHING, BLIND_SCAN)
+
+    def _settings_changed(self) -> bool:
+        """While the file is wrong, recording goes on, but nothing leaves the machine."""
+        try:
+            changed = load_settings(self.machine.paths.settings) != self.machine.settings
+        except MemsyncError as error:
+            log.error("%s", error.message)
+            self.courier.paused = True
+            return False
+        if self.courier.paused and not changed:
+            self.courier.paused = False
+            self.add(Task.FETCH)
+        return changed
+
+
+def _about_limit(setting: str | None) -> list[Attention]:
+    if setting is None:
+        return []
+    message = f"{setting} is used up, so changes are found by a scan every {BLIND_SCAN} seconds"
+    value = 524_288 if setting.endswith("watches") else 1024
+    return [Attention("watches", None, message, f"sudo sysctl {setting}={value}")]

@@ -1,0 +1,105 @@
+"""What the service watches, and what an event there calls for."""
+
+import os
+from enum import Enum, auto
+from pathlib import Path
+from typing import NamedTuple
+
+from memsync.client.folders import USER_MEMORY, real
+from memsync.notes.names import is_note_path
+from memsync.paths import Paths
+from memsync.sync.state import State
+
+MAX_PARENTS = 16  # each watch costs a thread
+
+
+class Task(Enum):
+    EVERYTHING = auto()  # look at every folder
+    WATCHES = auto()  # what is to be watched may have changed
+    SETTINGS = auto()
+    FETCH = auto()
+    PUSH = auto()
+    UPKEEP = auto()
+    CHECK_STORE = auto()
+    STOP = auto()
+
+
+class Newcomer(NamedTuple):
+    """A directory that appeared beside known checkouts. A clone takes a while to be one."""
+
+    path: Path
+    attempt: int = 0
+
+
+Trigger = Task | Newcomer | Path  # a path is a folder to look at
+
+
+class Triggers:
+    """Built afresh whenever the folders or checkouts change; read by the watcher's thread."""
+
+    def __init__(self, paths: Paths, state: State, remote: Path | None) -> None:
+        finder = state.finder
+        self._projects = paths.projects
+        self._real_projects = f"{real(paths.projects)}/"
+        self.outside = [
+            folder
+            for folder in state.registry.folders
+            if not str(folder).startswith(self._real_projects) and finder.is_wanted(folder)
+        ]
+        self._folders = {
+            f"{folder}/": folder for folder in self.outside if folder != finder.user_memory
+        }
+        self._user_memory = finder.user_memory
+        self._parents = set(map(str, state.tracker.parents()[:MAX_PARENTS]))
+        self._trees = {f"{real(paths.store)}/refs/heads/": Task.PUSH}
+        if remote:
+            self._trees[f"{real(remote)}/refs/heads/"] = Task.FETCH
+        self._files = {
+            str(real(paths.settings)): Task.SETTINGS,
+            str(real(paths.config) / paths.settings.name): Task.SETTINGS,
+            str(real(paths.registry)): Task.WATCHES,
+            str(real(paths.store)): Task.CHECK_STORE,
+            str(real(paths.client) / "settings.json"): Task.EVERYTHING,
+        }
+        # The way down to each tree is watched too, for when that is removed or does not exist yet.
+        trees = [paths.projects, real(paths.projects), paths.config, *self._folders.values()]
+        if finder.user_wide:
+            trees.append(finder.user_wide)
+        self._ways = {
+            str(real(up.parent) / up.name) for tree in trees for up in (tree, *tree.parents)
+        }
+        above = [next(up for up in tree.parents if os.path.isdir(up)) for tree in trees]
+
+        shallow = [*above, *map(Path, self._parents), *(Path(file).parent for file in self._files)]
+        deep = [real(paths.projects), *map(Path, self._trees), *self._folders.values()]
+        if finder.user_memory:
+            deep += (finder.user_memory / name for name in USER_MEMORY)
+        self.watches = dict.fromkeys(map(real, shallow), False) | dict.fromkeys(deep, True)
+
+    def of(self, path: str, is_directory: bool) -> list[Trigger]:
+        if path.startswith(self._real_projects):
+            return self._in_projects(path.removeprefix(self._real_projects))
+        if path in self._files:
+            return [self._files[path]]
+        if path in self._ways:
+            return [Task.WATCHES, Task.EVERYTHING, Task.SETTINGS]
+        for tree, task in self._trees.items():
+            if path.startswith(tree):
+                return [] if path.endswith(".lock") else [task]
+        for tree, folder in self._folders.items():
+            if path.startswith(tree):
+                return [folder] if is_note_path(path.removeprefix(tree)) else []
+        inside = path.removeprefix(f"{self._user_memory}/")
+        if self._user_memory and inside.partition("/")[0] in USER_MEMORY and is_note_path(inside):
+            return [self._user_memory, *([Task.WATCHES] if is_directory else [])]
+        parent, _, name = path.rpartition("/")
+        if is_directory and (parent or "/") in self._parents and not name.startswith("."):
+            return [Newcomer(Path(path))]
+        return []
+
+    def _in_projects(self, inside: str) -> list[Trigger]:
+        slug, _, rest = inside.partition("/")
+        name, _, note = rest.partition("/")
+        if name not in ("", "memory") or (note and not is_note_path(note)):
+            return []
+        return [self._projects / slug / "memory"]

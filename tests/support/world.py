@@ -1,0 +1,279 @@
+"""Machines to tell stories with: each a HOME with real checkouts, folders and a real store."""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from memsync import health
+from memsync.client.slug import slug_of
+from memsync.paths import find_paths
+from memsync.settings import change_settings, load_settings
+from memsync.sync import linking, lookup, rounds
+from memsync.sync.machine import Machine
+from memsync.system.git import Git
+
+MEMSYNC = [sys.executable, "-m", "memsync_cli"]
+INDEX = "MEMORY.md"
+
+
+def git(directory, *arguments, check=True, stdin=None):
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
+    environment = {"PATH": os.environ["PATH"], "GIT_CONFIG_GLOBAL": os.devnull}
+    done = subprocess.run(
+        ["git", "-C", directory, *identity, *map(str, arguments)],
+        env=environment | {"GIT_CONFIG_NOSYSTEM": "1"},
+        input=stdin,
+        capture_output=True,
+    )
+    assert done.returncode == 0 or not check, done.stderr
+    return done.stdout.decode(errors="replace").strip()
+
+
+def eventually(condition, seconds=30):
+    """Wait for a true value. The limit only ends a failing test; it measures nothing."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never came true"
+        time.sleep(0.02)
+    return result
+
+
+def index_of(*names):
+    return "".join(f"- [{name}]({name}) — about {name}\n" for name in names)
+
+
+class Checkout:
+    """A working directory on a machine, and the folder that the client gives it."""
+
+    def __init__(self, host, path):
+        self.host, self.path = host, Path(path)
+        self.folder = host.paths.projects / slug_of(self.path) / "memory"
+
+    def open(self):
+        """What the client does when it starts here."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        lines = [{"type": "queue-operation"}, {"type": "user", "cwd": str(self.path)}]
+        transcript = self.folder.parent / f"{os.urandom(4).hex()}.jsonl"
+        transcript.write_text("".join(json.dumps(line) + "\n" for line in lines))
+        return self
+
+    def write(self, name, content, mtime=None):
+        """As the client writes: a temp file, then a rename."""
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_name(f"{path.name[:100]}.tmp.1.{os.urandom(6).hex()}")
+        draft.write_bytes(content if isinstance(content, bytes) else content.encode())
+        mtime = mtime or self.host.clock()
+        os.utime(draft, (mtime, mtime))
+        draft.rename(path)
+        return self
+
+    def fill(self, *names):
+        """Notes that are unlike each other, and an index of them."""
+        for name in names:
+            self.write(name, f"All about {name}: {os.urandom(16).hex()}.\n")
+        return self.write(INDEX, index_of(*names))
+
+    def read(self, name):
+        """None while there is no such note."""
+        with contextlib.suppress(FileNotFoundError):
+            return (self.folder / name).read_text()
+
+    def delete(self, *names):
+        for name in names:
+            (self.folder / name).unlink()
+
+    def files(self):
+        paths = (path.relative_to(self.folder) for path in self.folder.rglob("*"))
+        visible = (path for path in paths if not any(part[0] == "." for part in path.parts))
+        return {
+            str(p): (self.folder / p).read_bytes() for p in visible if (self.folder / p).is_file()
+        }
+
+    def notes(self):
+        return set(self.files()) - {INDEX}
+
+    def commit(self):
+        git(self.path, "commit", "--allow-empty", "-qm", os.urandom(8).hex())
+        return self
+
+    def move(self, name):
+        target = self.host.home / name
+        target.parent.mkdir(parents=True, exist_ok=True)
+        return Checkout(self.host, self.path.rename(target))
+
+    def project(self):
+        with self.host.machine().locked() as state:
+            return lookup.project_at(state.catalog, state.registry, self.folder)
+
+    def history(self):
+        """Every change that the project's branch holds, as git shows it."""
+        return git(self.host.paths.store, "log", "-p", "-m", "--text", self.project().branch.ref)
+
+
+class Host:
+    """One machine. ``sync`` and ``look`` run in this process, and skip the waiting."""
+
+    def __init__(self, world, name):
+        self.world, self.name = world, name
+        self.home = world.directory / name
+        self.home.mkdir(exist_ok=True)
+        self.environment = {
+            "HOME": str(self.home),
+            "PATH": os.environ["PATH"],
+            "LANG": "C.UTF-8",
+            "GIT_CONFIG_NOSYSTEM": "1",
+        }
+        self.skew = 0
+        self.configure(machine=name)
+
+    @property
+    def paths(self):
+        return find_paths(self.environment)
+
+    def clock(self):
+        return time.time() + self.world.skipped + self.skew
+
+    def configure(self, **settings):
+        change_settings(self.paths.settings, **settings)
+        return self
+
+    def connect(self):
+        if self.world.key:
+            self.paths.data.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.paths.key.write_text(self.world.key)
+        world = self.world
+        return self.configure(
+            remote=world.url, ssh_command=world.ssh_command, encrypt=bool(world.key)
+        )
+
+    def checkout(self, name, origin=None, *, clone=None, repository=True):
+        """A new repository with one commit, a clone of another, or a plain directory."""
+        path = self.home / name
+        path.mkdir(parents=True, exist_ok=True)
+        if clone:
+            git(path, "clone", "-q", clone.path, ".")
+            git(path, "remote", "remove", "origin")
+        elif repository:
+            git(path, "init", "-q", "--template=", "-b", "main")
+            Checkout(self, path).commit()
+        if origin:
+            git(path, "remote", "add", "origin", origin)
+        return Checkout(self, path)
+
+    def machine(self):
+        settings = load_settings(self.paths.settings)
+        return Machine(self.paths, settings, Git(self.environment), clock=self.clock)
+
+    def look(self):
+        machine = self.machine()
+        return rounds.settle(machine, machine.look(), self.world.skip)
+
+    def sync(self, *, may_fail=False):
+        result = rounds.sync_now(self.machine(), self.world.skip)
+        assert may_fail or (result.error, result.failed) == (None, [])
+        return result
+
+    def link(self, one, other):
+        """Join the checkout ``other`` to the project of ``one``."""
+        project = one.project()
+        with self.machine().locked() as state:
+            linking.link(state, project, linking.checkout_at(state, other.path))
+
+    def attention(self, kind=None):
+        found = health.read_findings(self.paths)
+        items = [item for items in (found.attention.values() if found else ()) for item in items]
+        return [item for item in items if kind in (None, item.kind)]
+
+    def projects(self):
+        with self.machine().locked() as state:
+            return lookup.all_projects(state.catalog)
+
+    def commits(self):
+        return int(git(self.paths.store, "rev-list", "--count", "--all"))
+
+    def run(self, *arguments, cwd=None, check=True, stdin=b""):
+        """The real program, in a process of its own, with no terminal."""
+        done = subprocess.run(
+            [*MEMSYNC, *map(str, arguments)],
+            env=self.environment,
+            cwd=cwd or self.home,
+            input=stdin,
+            capture_output=True,
+            timeout=120,
+        )
+        done.text = (done.stdout + done.stderr).decode(errors="replace")
+        assert done.returncode == 0 or not check, done.text
+        assert "Traceback" not in done.text
+        return done
+
+    def json(self, *arguments, cwd=None):
+        return json.loads(self.run(*arguments, "--json", cwd=cwd).stdout)
+
+    def start(self, wrapper=()):
+        """Start the service, and wait for its first look. The world stops it."""
+        findings = self.paths.cache / "findings.json"
+        findings.unlink(missing_ok=True)
+        with open(self.home / "service.log", "ab") as log:
+            service = subprocess.Popen(
+                [*wrapper, *MEMSYNC, "run"],
+                env=self.environment,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+            )
+        self.world.services.append(service)
+        eventually(lambda: findings.exists() or service.poll() is not None)
+        assert service.poll() is None, (self.home / "service.log").read_text()
+        return service
+
+
+class World:
+    def __init__(self, directory):
+        self.directory = Path(directory).resolve()
+        self.remote = self.directory / "remote.git"
+        git(self.directory, "init", "-q", "--bare", "--template=", self.remote)
+        self.url, self.ssh_command, self.key = str(self.remote), None, None
+        self.skipped = 0
+        self.services = []
+
+    def host(self, name, *, remote=True):
+        return Host(self, name).connect() if remote else Host(self, name)
+
+    def pair(self, *notes):
+        """A checkout of one repository on each of two machines, synced, with these notes."""
+        one = self.host("laptop").checkout("code/shop", "git@example.com:me/shop.git")
+        other = self.host("workstation").checkout(
+            "src/shop", "https://example.com/me/shop", clone=one
+        )
+        one.fill(*notes)
+        other.open()
+        self.sync(one, other)
+        return one, other
+
+    def sync(self, *members):
+        """Each in turn, and then back, so that all have everything."""
+        hosts = [getattr(member, "host", member) for member in members]
+        for host in [*hosts, *hosts[-2::-1]]:
+            host.sync()
+
+    def skip(self, seconds):
+        self.skipped += seconds
+
+    def everything_pushed(self):
+        """The text of every object on the remote."""
+        return git(self.remote, "cat-file", "--batch-all-objects", "--batch")
+
+    def close(self):
+        for service in self.services:
+            service.send_signal(signal.SIGTERM)
+        for service in self.services:
+            try:
+                service.wait(20)
+            finally:
+                service.kill()
