@@ -51,7 +51,9 @@ class Three:
 
     def _touched(self, side: list[Piece], pairs: Pairs) -> set[int]:
         found = hunks(pairs, range(len(self.base)), range(len(side)))
-        return {spot for old, _ in found for spot in range(old.start, old.stop + 1)}
+        base = self.base
+        respaced = {i for i, j in pairs if base[i].gap != side[j].gap}
+        return respaced.union(*(range(old.start, old.stop + 1) for old, _ in found))
 
 
 def keys(pieces: list[Piece]) -> list[str]:

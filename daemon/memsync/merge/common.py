@@ -8,6 +8,7 @@ from memsync.merge.pieces import Kind, Piece, by_sentence, heading_level
 
 _ALIKE_WITHOUT_BASE = 0.6
 _LABEL = 7
+_OUTLINE = 16
 
 
 def adopt_common(three: Three) -> Three:
@@ -30,7 +31,7 @@ def adopt_common(three: Three) -> Three:
 
 def without_base(older: list[Piece], newer: list[Piece]) -> Three:
     """Make up a base: what both have, and an ancestor for each two pieces that are alike."""
-    finer = {text for i, j in _alike(older, newer) for text in _worth_cutting(older[i], newer[j])}
+    finer = _worth_cutting(older, newer)
     older, newer = (
         [
             part
@@ -59,9 +60,22 @@ def _alike(older: list[Piece], newer: list[Piece]) -> list[tuple[int, int]]:
     ]
 
 
-def _worth_cutting(older: Piece, newer: Piece) -> list[str]:
-    shared = set(keys(by_sentence(older))).intersection(keys(by_sentence(newer)))
-    return [older.text, newer.text] if shared else []
+def _worth_cutting(older: list[Piece], newer: list[Piece]) -> set[str]:
+    """The pieces that are alike and share a sentence, and the lines that start with the same."""
+    pairs = [(older[i], newer[j]) for i, j in _alike(older, newer)]
+    common = set(keys(older)).intersection(keys(newer))
+    old, new = (
+        [p for p in side if p.key not in common and p.kind in (Kind.LINE, Kind.WRAPPED)]
+        for side in (older, newer)
+    )
+    starts, other_starts = (singles([by_sentence(p)[0].key for p in side]) for side in (old, new))
+    pairs += [(old[i], new[other_starts[key]]) for key, i in starts.items() if key in other_starts]
+    return {
+        piece.text
+        for a, b in pairs
+        if not set(keys(by_sentence(a))).isdisjoint(keys(by_sentence(b)))
+        for piece in (a, b)
+    }
 
 
 def _ancestor(older: Piece, newer: Piece) -> Piece:
@@ -90,8 +104,10 @@ def _additions(
                 found[piece.key,] = spots[j], piece
             elif words(piece.key):
                 local = depth == _LABEL or piece.kind in (Kind.ROW, Kind.FOLLOWING)
-                parent = parents[-1][1] if parents else None
-                found[piece.key, parent, spots[j] if local else None] = spots[j], piece
+                found[piece.key, tuple(parents[:_OUTLINE]), spots[j] if local else None] = (
+                    spots[j],
+                    piece,
+                )
         parents.append((depth, piece.key))
     return found
 

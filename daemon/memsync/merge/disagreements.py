@@ -3,8 +3,8 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from memsync.merge.align import equal_pairs, hunks, similar_pairs, singles
-from memsync.merge.sentences import sentences
+from memsync.merge.align import equal_pairs, hunks, similar_pairs, singles, words
+from memsync.merge.sentences import marker, sentences
 from memsync.merge.spacing import Disagreement
 from memsync.merge.subject import Page, fingerprint
 from memsync.notes.remarks import Remark, remark_lines, remarks
@@ -55,11 +55,11 @@ def put_back(
     page = Page(merged)
     placed = defaultdict(list)
     standing: set[str] = set()
-    for after, lines in _survivors(page, versions):
+    for after, lines in _survivors(page, versions, fresh):
         placed[page.place_after(after)].append(lines)
-        standing.update(line[2:] for line in lines[1:])
+        standing |= _said("\n".join(lines[1:]))
     for start, end, older in fresh:
-        if not standing.issuperset(older.split("\n")):
+        if not standing or not _said(older) <= standing:
             after = page.place_after(page.line_at(end))
             placed[after].append(
                 remark_lines(machine, date, older, page.hint(after, older, (start, end)))
@@ -82,49 +82,51 @@ def _insert(lines: list[str], placed: dict[int, list[list[str]]]) -> str:
     return "\n".join(result + lines[done:])
 
 
-def _survivors(page: Page, versions: list[tuple[str, list[Lifted]]]) -> list[tuple[int, list[str]]]:
-    """Each quoted line is merged like any other: deleted by one side, it is gone."""
-    quoted = [{line for one in lifted for line in _quoted(one)} for _, lifted in versions]
-    if not quoted[1] and not quoted[2]:
-        return []
+def _survivors(
+    page: Page, versions: list[tuple[str, list[Lifted]]], fresh: list[Disagreement]
+) -> list[tuple[int, list[str]]]:
+    """Each quoted sentence is merged like any other: deleted by one side, it is gone."""
+    quoted = [_said("\n".join(one.remark.text for one in lifted)) for _, lifted in versions]
     settled = quoted[0] - (quoted[1] & quoted[2])
     new = (quoted[1] | quoted[2]) - quoted[0]
     said = [_said(text) if new else set() for text, _ in versions]
-    said_now = _said(page.text) if new else set()
+    said_now = _said("\n".join([page.text, *(one.older for one in fresh)])) if new else set()
     found = []
     shown: set[str] = set()
     for side, other in ((2, 1), (1, 2)):
         text, lifted = versions[side]
         places = _places(text.split("\n"), page.lines) if lifted else {}
-        # The other side has meanwhile changed what this side quoted, or the text itself says it.
-        outdated = ((said[0] - said[other]) | said_now) - said[side]
-        dropped = settled | shown | {line for line in new if _said(line) <= outdated}
+        # The other side has meanwhile changed what this side quoted, or it is said anyway.
+        outdated = new & (((said[0] - said[other] - quoted[other]) | said_now) - said[side])
+        dropped = settled | shown | outdated
         for one in lifted:
-            own = _quoted(one)
-            if not own or own <= dropped:
-                continue
-            if own & dropped:
-                dropped_here = {line for line in own & dropped if any(map(str.isalnum, line))}
-                lines = [line for line in one.lines if line[1:].strip() not in dropped_here]
-            else:
-                lines = list(one.lines)
-            after, is_there = places.get(one.after, (-1, True))
-            if not is_there and not one.remark.replaces:
-                # Its subject is gone, and `resolve` must not take the line before for it.
-                hint = fingerprint(one.remark.text)
-                lines[0] = remark_lines(one.remark.machine, one.remark.date, "", hint)[0]
-            found.append((after, lines))
+            if lines := _without(one, dropped):
+                after, is_there = places.get(one.after, (-1, True))
+                if not is_there and not one.remark.replaces:
+                    # Its subject is gone, and `resolve` must not take the line before for it.
+                    hint = fingerprint(one.remark.text)
+                    lines[0] = remark_lines(one.remark.machine, one.remark.date, "", hint)[0]
+                found.append((after, lines))
         shown |= quoted[side]
     return found
 
 
-def _quoted(one: Lifted) -> set[str]:
-    return {line.strip() for line in one.remark.text.split("\n")} - {""}
+def _without(one: Lifted, dropped: set[str]) -> list[str]:
+    """The remark's lines less these sentences, or none if that leaves it nothing to say."""
+    if _said(one.remark.text) <= dropped:
+        return []
+    lines = one.lines[:1]
+    for line, text in zip(one.lines[1:], one.remark.text.split("\n"), strict=True):
+        parts = [text[a:b] for a, b in sentences(text)]
+        left = [part for part in parts if part.strip() not in dropped or not words(part)]
+        if left:
+            lines.append(line if left == parts else f"> {marker(text)}{' '.join(left)}")
+    return lines
 
 
 def _said(text: str) -> set[str]:
     """Every sentence, line by line."""
-    return {line[a:b].strip() for line in text.split("\n") for a, b in sentences(line)}
+    return {line[a:b].strip() for line in text.split("\n") for a, b in sentences(line)} - {""}
 
 
 def _places(old: list[str], new: list[str]) -> dict[int, tuple[int, bool]]:

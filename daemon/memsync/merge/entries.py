@@ -1,13 +1,11 @@
 """Index entries are known by the note that they link to."""
 
 from collections import Counter
-from collections.abc import Mapping
 
 from memsync.merge.changes import Three
-from memsync.merge.encodings import read_alike
 from memsync.merge.pieces import Kind, Piece
 from memsync.merge.weave import OLDER, Strand
-from memsync.notes.index import entries, links
+from memsync.notes.index import links
 
 
 def targets(line: str) -> list[str]:
@@ -58,21 +56,3 @@ def once_each(three: Three, strands: list[Strand]) -> list[Strand]:
             excess[linked[at][0]] -= 1
             dropped.add(at)
     return [strand for at, strand in enumerate(strands) if at not in dropped]
-
-
-def retarget(data: bytes, names: Mapping[str, str]) -> bytes:
-    """Point an index's links at the notes' new names."""
-    read = read_alike([data]) if names else None
-    if read is None:
-        return data
-    text, form = read[0]
-    listed = entries(text)
-    present = {entry.target for entry in listed}
-    names = {old: new for old, new in names.items() if new not in present}
-    lines = text.split("\n")
-    for at in {entry.line - 1 for entry in listed if entry.target in names}:
-        for link in reversed(links(lines[at])):
-            if link.target in names:
-                path = names[link.target].translate({ord(c): f"%{ord(c):X}" for c in " ()#%"})
-                lines[at] = lines[at][: link.start] + path + lines[at][link.end :]
-    return form.encode("\n".join(lines))

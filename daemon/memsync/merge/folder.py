@@ -1,16 +1,14 @@
 """Merging two versions of a folder."""
 
-import posixpath
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from memsync.merge import names
-from memsync.merge.entries import retarget
+from memsync.merge.links import Fates, index_base, retarget, revived_lines
 from memsync.merge.note import Version, blob_id, by_age, is_index, merge_note
 from memsync.merge.renames import find_renames
-from memsync.notes.index import INDEX, entries, without_entries
-from memsync.notes.text import decode
+from memsync.notes.index import INDEX
 
 Read = Callable[[str], bytes]
 
@@ -58,23 +56,19 @@ def merge_folder(
     sides = Side(one.files, cache(one.last_change)), Side(other.files, cache(other.last_change))
     merge = _Merge(base, sides, read)
     placed = _separate(merge, _surviving(merge))
-    unusual = [
-        (path, note)
-        for path, notes in placed.items()
-        for note in notes
-        if note.paths != (path, path) or note.base not in (None, path)
-    ]
+    fates = _fates(merge, placed)
     result: dict[str, str | bytes] = {}
     aside: list[tuple[str, bytes]] = []
     for path in sorted(placed):
         if is_index(path):
-            content = _index(merge, path, unusual, aside)
+            result[path] = _index(merge, path, placed[path][0], fates, aside)
         else:
-            content = _content(merge, path, placed[path], aside)
-        result[path] = content
-    for path in base.keys() - placed.keys():
-        if is_index(path) and (remains := _revived_index(merge, path, unusual)):
-            result[path] = remains
+            result[path] = _content(merge, path, placed[path], aside)
+    for path in sorted(filter(is_index, base.keys() - placed.keys())) if fates.revived else ():
+        lines = revived_lines(path, read(base[path]), fates)
+        held = path in one.files or path in other.files
+        if lines and held and names.fold(path) not in names.occupied(result):
+            result[path] = lines
     taken = names.occupied(result) if aside else set()
     for path, data in aside:
         result[names.beside(path, blob_id(data), taken)] = data
@@ -124,7 +118,7 @@ def _separate(merge: _Merge, placed: dict[str, list[_Note]]) -> dict[str, list[_
     def apart(*paths: str) -> bool:
         return not any(all(path in side.files for path in paths) for side in merge.sides)
 
-    if all(path in side.files for side in merge.sides[:1] for path in placed):
+    if not apart(*placed):
         return placed
     losers = {
         path
@@ -177,64 +171,35 @@ def _merge_or_set_aside(
 
 
 def _index(
-    merge: _Merge, path: str, unusual: list[tuple[str, _Note]], aside: list[tuple[str, bytes]]
+    merge: _Merge, path: str, note: _Note, fates: Fates, aside: list[tuple[str, bytes]]
 ) -> str | bytes:
-    """Merge an index, in which links follow renames and a revived note gets its line back."""
-    present = [n for n, side in enumerate(merge.sides) if path in side.files]
-    note = _Note(
-        path if path in merge.base else None,
-        (path if 0 in present else None, path if 1 in present else None),
-    )
-    moves = [_moves(merge, path, unusual, n) for n in (0, 1)]
-    revived = _revived(path, unusual)
-    if not any(moves) and not revived:
+    if not fates.moved and not fates.revived and not any(fates.moved_on):
         return _content(merge, path, [note], aside)
-    data = {n: retarget(merge.read(merge.sides[n].files[path]), moves[n]) for n in present}
-    if len(present) == 1:
-        return data[present[0]]
+    versions = []
+    for side, own, moved in zip(merge.sides, note.paths, fates.moved_on, strict=True):
+        if own:
+            version = merge.version(side, own)
+            versions.append(replace(version, data=retarget(path, version.data, moved)))
+    if len(versions) == 1:
+        return versions[0].data
     base = None
     if note.base:
-        renamed = {
-            _within(path, n.base): _within(path, new)
-            for new, n in unusual
-            if n.base and n.base != new
-        }
-        base = retarget(merge.read(merge.base[path]), renamed)
-        # Without the line in the base, the side that still has it has added it.
-        base = without_entries(base, revived - (_listed(data[0]) & _listed(data[1])))
-    changes = [side.last_change(path) for side in merge.sides]
-    versions = [Version(data[n], machine, time) for n, (time, machine) in enumerate(changes)]
+        base = index_base(path, merge.read(merge.base[path]), [v.data for v in versions], fates)
     return _merge_or_set_aside(path, base, versions, aside)
 
 
-def _revived_index(merge: _Merge, path: str, unusual: list[tuple[str, _Note]]) -> bytes | None:
-    """What comes back of a deleted index: the lines of the notes that came back."""
-    revived = _revived(path, unusual)
-    if not revived or not any(path in side.files for side in merge.sides):
-        return None
-    data = merge.read(merge.base[path])
-    listed = _listed(data)
-    return without_entries(data, listed - revived) if listed & revived else None
-
-
-def _moves(
-    merge: _Merge, index: str, unusual: list[tuple[str, _Note]], side: int
-) -> dict[str, str]:
-    """The links in one side's index that must change."""
-    return {
-        _within(index, old): _within(index, new)
-        for new, note in unusual
-        if (old := note.paths[side]) and old != new
-    }
-
-
-def _revived(index: str, unusual: list[tuple[str, _Note]]) -> set[str]:
-    return {_within(index, path) for path, note in unusual if note.base and None in note.paths}
-
-
-def _within(index: str, path: str) -> str:
-    return posixpath.relpath(f"/{path}", f"/{posixpath.dirname(index)}")
-
-
-def _listed(data: bytes) -> set[str]:
-    return {entry.target for entry in entries(decode(data) or "")}
+def _fates(merge: _Merge, placed: dict[str, list[_Note]]) -> Fates:
+    fates = Fates()
+    for new, notes in placed.items():
+        for note in notes:
+            if note.base and None in note.paths:
+                fates.revived.add(new)
+            if note.base and note.base != new:
+                fates.moved[note.base] = new
+            for moved, own in zip(fates.moved_on, note.paths, strict=True):
+                if own and own != new:
+                    moved[own] = new
+    for side, moved in zip(merge.sides, fates.moved_on, strict=True):
+        # A side may have renamed a note and left its link behind.
+        moved |= {old: new for old, new in fates.moved.items() if old not in side.files}
+    return fates

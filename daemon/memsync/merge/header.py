@@ -22,18 +22,18 @@ def merge_header(base: str, older: str, newer: str) -> str:
         return "" if base and _values(old or new) == _values(was) else older or newer
     if any(_is_opaque(header) for header in (older, newer)):
         return newer
+    # The side that moved keys under `metadata:`, or out of it, decides the layout.
+    reshaped = _is_reshaped(old, was) and not _is_reshaped(new, was)
+    lead, other = (old, new) if reshaped else (new, old)
     if _is_stub(old, was) != _is_stub(new, was):
+        lead, other = (new, old) if _is_stub(old, was) else (old, new)
         # A stub is an accident, so what it lacks was not deleted.
-        stub = old if _is_stub(old, was) else new
-        stub |= {name: field for name, field in was.items() if _is_empty(stub.get(name))}
+        other |= {name: field for name, field in was.items() if _is_empty(other.get(name))}
     chosen = {
         name: field
         for name in old | new
         if (field := _choose(name, was.get(name), old.get(name), new.get(name)))
     }
-    # The side that moved keys under `metadata:`, or out of it, decides the layout.
-    reshaped = _is_reshaped(old, was) and not _is_reshaped(new, was)
-    lead, other = (old, new) if reshaped or _is_stub(_named(newer), was) else (new, old)
     first, *_, last = newer.removesuffix("\n").split("\n")
     lines = _lay_out(chosen, lead, other)
     merged = "\n".join([first, *lines, last]) + "\n" * newer.endswith("\n")
@@ -43,7 +43,7 @@ def merge_header(base: str, older: str, newer: str) -> str:
 def _named(header: str) -> Fields:
     found = {}
     seen: Counter[str] = Counter()
-    for field in parse(header):
+    for field in parse(header) if header.strip("-\n") else ():
         name = field.key or "\n" + field.lines[0].strip()
         seen[name] += 1
         found[_NEST if is_nest(field) and _NEST not in found else (name, seen[name])] = field
@@ -132,7 +132,7 @@ def _lay_out(chosen: Fields, lead: Fields, other: Fields) -> list[str]:
     for name in level(False):
         if name != _NEST:
             lines += _indented(chosen[name], outer)
-        elif inside or (name in chosen and can_nest):
+        elif inside or (name in lead and not any(field.nested for field in lead.values())):
             lines += _indented(homes[name], outer) + inside
     return lines
 

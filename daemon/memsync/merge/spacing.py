@@ -6,6 +6,7 @@ from typing import NamedTuple
 from memsync.merge.align import pick
 from memsync.merge.changes import Three
 from memsync.merge.pieces import SENTENCES, Kind, Piece
+from memsync.merge.sentences import marker
 from memsync.merge.weave import BASE, NEWER, OLDER, Places, Strand
 
 
@@ -34,7 +35,7 @@ def join(three: Three, strands: Iterable[Strand]) -> tuple[str, list[Disagreemen
         else:
             gap = _gap(versions, seen, previous, start)
         if piece.kind not in SENTENCES:
-            gap = gap[: gap.rfind("\n") + 1] or "\n"
+            gap = gap if gap == "\n" else _breaks(gap) or "\n"
         elif after_line and "\n" not in gap:
             gap = "\n"
         parts += gap, piece.text
@@ -52,35 +53,39 @@ def join(three: Three, strands: Iterable[Strand]) -> tuple[str, list[Disagreemen
 def _gap(
     versions: tuple[list[Piece], ...], seen: list[int], previous: Places, start: Places
 ) -> str:
-    gaps = [
+    """The gap before a piece. `seen` is the last place that the result reached in each version."""
+    base, older, newer = gaps = [
         None if place is None else _widest(pieces, last, place)
         for pieces, last, place in zip(versions, seen, start, strict=True)
     ]
-    own = [(v, gap) for v in (NEWER, OLDER) if (gap := gaps[v]) is not None]
-    neighbours = [(v, gap) for v, gap in own if previous[v] is not None]
-    if neighbours:
-        side, gap = neighbours[0]
-        other = gaps[OLDER + NEWER - side]
-        return other if gap == gaps[BASE] and other is not None and len(neighbours) == 2 else gap
-    # No side had the two next to each other. What counts is who departed from the base's spacing.
-    before = own[0][1]
-    side = NEWER if previous[NEWER] is not None else OLDER
-    following = versions[side][seen[side] + 1 : seen[side] + 2]
-    usual = versions[BASE][seen[BASE] + 1 : seen[BASE] + 2]
-    if not following:
-        return before if seen[own[0][0]] >= 0 else _at_start(versions[own[0][0]], start[own[0][0]])
-    after = following[0].gap
-    if usual and _breaks(before) == _breaks(usual[0].gap) != _breaks(after):
-        lead = before.rpartition("\n")[2] if "\n" in before else after.rpartition("\n")[2]
-        return after[: after.rfind("\n") + 1] + lead if "\n" in after else after
+    own = {side: gap for side in (NEWER, OLDER) if (gap := gaps[side]) is not None}
+    neighbours = [side for side in own if previous[side] is not None]
+    if not neighbours:
+        return _between_strangers(versions, seen, previous, *next(iter(own.items())))
+    gap = own[neighbours[0]]
+    if base is None or older is None or newer is None:
+        return gap
+    if len(neighbours) == 2:
+        gap = pick(base, older, newer)
+    if all("\n" in one for one in (base, older, newer)):
+        return _breaks(gap) + pick(_bullet(base), _bullet(older), _bullet(newer))
+    return gap
+
+
+def _between_strangers(
+    versions: tuple[list[Piece], ...], seen: list[int], previous: Places, side: int, before: str
+) -> str:
+    """No side had the two next to each other, so what counts is who departed from the base."""
+    other = NEWER if previous[NEWER] is not None else OLDER
+    following, usual = (versions[v][seen[v] + 1 : seen[v] + 2] for v in (other, BASE))
+    if following:
+        after = following[0].gap
+        if usual and _width(before) == _width(usual[0].gap) != _width(after):
+            lead = _bullet(before if "\n" in before else after)
+            return _breaks(after) + lead if "\n" in after else after
+    elif seen[side] < 0 and not marker(_bullet(before) + versions[side][0].text).strip("# "):
+        return "\n\n" + _bullet(before)  # two whole texts, which are not lists
     return before
-
-
-def _at_start(pieces: list[Piece], place: int | None) -> str:
-    """Two texts with nothing in common are separate paragraphs, unless they are lists."""
-    first = pieces[place or 0]
-    lead = first.gap.rpartition("\n")[2]
-    return ("\n" if (lead + first.text).startswith(("- ", "* ", "+ ")) else "\n\n") + lead
 
 
 def _widest(pieces: list[Piece], last: int, place: int) -> str:
@@ -91,9 +96,16 @@ def _widest(pieces: list[Piece], last: int, place: int) -> str:
     if not gaps:
         return pieces[place].gap
     # The gap at the top of a file separates nothing, so no later one takes its place.
-    widest = gaps[0] if last < 0 else max(gaps, key=_breaks)
-    return widest[: widest.rfind("\n") + 1] + gaps[-1].rpartition("\n")[2]
+    return _breaks(gaps[0] if last < 0 else max(gaps, key=_width)) + _bullet(gaps[-1])
 
 
-def _breaks(gap: str) -> int:
+def _width(gap: str) -> int:
     return gap.count("\n")
+
+
+def _breaks(gap: str) -> str:
+    return gap[: gap.rfind("\n") + 1]
+
+
+def _bullet(gap: str) -> str:
+    return gap.rpartition("\n")[2]

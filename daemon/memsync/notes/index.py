@@ -13,7 +13,7 @@ LINE_LIMIT = 200
 UNIT_LIMIT = 25_000
 
 _LINK = re.compile(
-    r"\[(?P<title>(?:[^\[\]\\]|\\.|\[[^\[\]]{0,200}+\]){0,1000}+)\]"
+    r"`[^`]*+`|\[(?P<title>(?:[^\[\]\\]|\\.|\[[^\[\]]{0,200}+\]){0,1000}+)\]"
     r"\((?P<target><[^<>]{1,1000}+>|(?:[^()]|\([^()]{0,200}+\)){1,1000}+)\)"
 )
 _ELSEWHERE = re.compile(r"[A-Za-z][A-Za-z\d+.-]*:(?:/|[^/]*@)|/|~/")
@@ -53,6 +53,8 @@ def entries(text: str) -> list[Entry]:
 def links(line: str) -> list[Link]:
     found = []
     for link in _LINK.finditer(line) if "](" in line else ():
+        if link["target"] is None:
+            continue  # a code span
         written = link["target"].strip()
         if written.startswith("<"):
             written = written[1:].partition(">")[0]

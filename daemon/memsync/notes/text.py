@@ -32,12 +32,13 @@ def encoding(data: bytes) -> tuple[bytes, str] | None:
         if data.startswith(mark):
             text = data[len(mark) :].decode(codec, "replace")
             broken = 0 if codec == "utf-8" else text.count("\ufffd")
-            return (mark, codec) if _is_text(text.encode(), broken) else None
+            is_text = _is_text(text.encode()) and broken <= 1 + len(text) // 200
+            return (mark, codec) if is_text else None
     if data.startswith(_SIGNATURES):
         return None
     if b"\0" in data and (wide := _unmarked_wide_codec(data)):
         return b"", wide
-    return (b"", "utf-8") if _is_text(data, 0) else None
+    return (b"", "utf-8") if _is_text(data) else None
 
 
 def repair(text: str) -> str:
@@ -48,14 +49,14 @@ def repair(text: str) -> str:
     return text.translate(table)
 
 
-def _is_text(data: bytes, broken: int) -> bool:
+def _is_text(data: bytes) -> bool:
     # A crash can pad a text file with NULs, so a run of them at the end counts once.
     content = data.rstrip(b"\0")
-    odd = broken + len(content) - len(content.translate(None, _CONTROLS)) + (content != data)
+    odd = len(content) - len(content.translate(None, _CONTROLS)) + (content != data)
     if odd == 0:
         return True
     if "\ufffd" in content.decode("utf-8", "replace"):
-        return odd * 50 <= len(content)
+        return odd * 50 <= len(content) or (odd == 1 and len(content) > 15)
     return odd * 4 < len(content) and odd <= _STRAY_CONTROLS + len(content) // 20
 
 
