@@ -141,6 +141,12 @@ def test_the_remote_is_packed_once_it_has_many_loose_objects(world, monkeypatch)
     assert not list(world.path.glob("objects/??/*"))
 
 
+def test_git_has_nothing_to_warn_of_since_a_warning_stops_packing_for_a_day(world):
+    world.hook("pre-receive", "git count-objects 2> warnings")
+    world.machine().publish(SHOP, "one")
+    assert (world.path / "warnings").read_text() == ""
+
+
 @both
 @pytest.mark.parametrize("packed", [False, True])
 def test_erased_history_leaves_the_remotes_disk(world, packed):

@@ -138,16 +138,21 @@ def test_a_wait_finds_any_path(world, stop):
 
 
 @ssh
-@pytest.mark.parametrize("ending", ["stop", "close", "cut"])
+@pytest.mark.parametrize("ending", ["stop", "close", "cut", "replace"])
 def test_a_wait_can_be_ended(world, stop, ending):
     remote = world.machine().remote
     assert remote.wait_for_change(stop)
     with ThreadPoolExecutor() as pool:
         waiting = pool.submit(remote.wait_for_change, stop)
-        {"stop": stop.set, "close": remote.close, "cut": world.server.hang_up}[ending]()
+        {
+            "stop": stop.set,
+            "close": remote.close,
+            "cut": world.server.hang_up,
+            "replace": world.empty,
+        }[ending]()
         assert waiting.result(20) is False
     assert not remote.can_wait
-    if ending == "cut":
+    if ending in ("cut", "replace"):
         assert remote.wait_for_change(stop) or remote.wait_for_change(stop)
 
 

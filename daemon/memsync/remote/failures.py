@@ -14,7 +14,7 @@ _CREDENTIALS = (
     r"|permission to .* denied|marked as read.only|not allowed to push"
 )
 _MISSING = "not appear to be a git repo|repository.* not found|could not be found|not exported"
-_NOISE = re.compile(r"warning:|hint:|to |please make sure|and the repository|@@@|done$", re.I)
+_NOISE = re.compile(r"warning:|hint:|to \S+$|please make sure|and the repository|@@@|done$", re.I)
 
 
 def explain(stderr: bytes, url: str) -> RemoteError:
@@ -46,6 +46,10 @@ def explain(stderr: bytes, url: str) -> RemoteError:
         trust = ["git", "config", "--global", "--add", "safe.directory", str(local_path(shown))]
         message = f"{shown} belongs to another user, so git does not trust it."
         return RemoteError("credentials", message, fix=None if address else shlex.join(trust))
+    if "no space left" in text or "disk quota exceeded" in text:
+        return RemoteError(
+            "unreachable", f"A disk is too full to sync with {shown} ({_summary(said)})."
+        )
     if re.search(_MISSING, text):
         return missing(shown)
     message = f"{shown} cannot be reached ({_summary(said) or 'git was ended'})."

@@ -1,5 +1,7 @@
 """Running git in a repository on this machine, whatever the user's git config says."""
 
+import functools
+import re
 import subprocess
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -8,12 +10,10 @@ from pathlib import Path
 from memsync.errors import MemsyncError
 from memsync.system.git import Git, Result
 
-# Git before 2.36 knows only the second of these.
-DURABLE = ("core.fsync=objects,pack-metadata,reference", "core.fsyncObjectFiles=true")
+FSYNC = "core.fsync=objects,pack-metadata,reference"
 
 # What says how to reach a host (ssh, proxies, insteadOf, credential helpers) stays the user's.
 _SETTINGS = (
-    *DURABLE,
     "color.ui=false",
     "color.remote=false",
     "color.transport=false",
@@ -39,6 +39,13 @@ _LOCAL_TIMEOUT = 600
 
 class RepositoryError(MemsyncError):
     """Git failed on this machine: a full disk, a damaged or missing object."""
+
+
+@functools.lru_cache(maxsize=8)
+def fsync_setting(git: Git) -> str:
+    """Git before 2.36 has another name for it. Later ones warn of that, which stops their gc."""
+    version = [int(number) for number in re.findall(rb"\d+", git.run("--version").stdout)]
+    return FSYNC if version >= [2, 36] else "core.fsyncObjectFiles=true"
 
 
 def as_options(settings: Iterable[str]) -> list[str]:
@@ -84,7 +91,7 @@ class Repository:
         objects = {"GIT_OBJECT_DIRECTORY": str(self.objects)} if self.objects else {}
         return self.git.run(
             f"--git-dir={self.path}",
-            *as_options(_SETTINGS),
+            *as_options([*_SETTINGS, fsync_setting(self.git)]),
             *arguments,
             stdin=stdin,
             timeout=timeout,

@@ -11,7 +11,7 @@ from pathlib import Path
 from memsync.remote import directory, failures
 from memsync.remote.branches import Branches, read_refs
 from memsync.remote.interface import STALE, Refusal, RemoteError, Update
-from memsync.remote.repository import DURABLE, Repository, as_options
+from memsync.remote.repository import FSYNC, Repository, as_options, fsync_setting
 from memsync.remote.ssh import Ssh
 from memsync.remote.url import local_path, ssh_address, without_credentials
 from memsync.remote.waiting import Waiter
@@ -145,14 +145,15 @@ class Transport:
         """Where memsync may choose the receiving command, make that durable and quick."""
         if not self.local_path and not self.can_wait:
             return []
-        settings = [*DURABLE, "core.filesRefLockTimeout=1000"]
+        settings = [FSYNC, "core.filesRefLockTimeout=1000"]
         if self.local_path:
-            settings += directory.receiving_settings(self.local_path)
+            settings += [fsync_setting(self.git), *directory.receiving_settings(self.local_path)]
         if len(updates) <= _FEW:
             # Both sides would otherwise read the tip of every branch.
-            settings += ["receive.hideRefs=refs/heads"]
+            settings += ["core.alternateRefsCommand=true", "receive.hideRefs=refs/heads"]
             settings += [f"receive.hideRefs=!refs/heads/{update.branch}" for update in updates]
-        return [f"--receive-pack={shlex.join(['git', *as_options(settings), 'receive-pack'])}"]
+        command = shlex.join(["git", *as_options(settings), "receive-pack"])
+        return ["--receive-pack=" + command.replace("!", r"'\!'")]  # csh expands it even in quotes
 
     def _reach(self, repository: Repository, *arguments: str, stdin: bytes = b"") -> Result:
         reused = self.ssh is not None and self.ssh.connected

@@ -27,7 +27,8 @@ if test -d .git; then cd .git; fi
 test -f HEAD || exit 255
 if python3 -c '' 2>/dev/null; then exec python3 -I -S -c {watcher}; fi
 last=none
-while now=$(git --git-dir=. for-each-ref refs/heads); do
+while :; do
+    now=$(git --git-dir="$PWD" for-each-ref refs/heads)
     if test "$now" != "$last"; then last=$now; echo memsync-changed || break; fi
     sleep 1
 done &

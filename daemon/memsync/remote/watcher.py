@@ -6,7 +6,7 @@ This text is sent to the remote's machine and runs there, on any Python from 3.6
 import os
 import select
 
-_MOVED_TO, _CREATE, _DELETE = 0x80, 0x100, 0x200
+_EVENTS = 0x80 | 0x100 | 0x200 | 0x800  # IN_MOVED_TO, IN_CREATE, IN_DELETE, IN_MOVE_SELF
 
 
 def branches(directories: "list[str]") -> "dict[str, object]":
@@ -32,11 +32,12 @@ def main() -> None:
         events = libc.inotify_init()
     except (ImportError, AttributeError, OSError):
         events = -1
-    last = None
-    while os.path.exists("HEAD"):
+    last, repository = None, os.getcwd()
+    # Ends if the repository is removed or replaced, so that the next wait starts afresh.
+    while os.path.exists("HEAD") and os.getcwd() == repository:
         # Directories come and go with their branches. Watching one twice does no harm.
         watching = events >= 0 and all(
-            libc.inotify_add_watch(events, path.encode(), _MOVED_TO | _CREATE | _DELETE) >= 0
+            libc.inotify_add_watch(events, path.encode(), _EVENTS) >= 0
             for path in directories
             if os.path.isdir(path)
         )
