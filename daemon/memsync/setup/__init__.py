@@ -1,0 +1,1 @@
+"""Setting a machine up, running the service on it, and telling what is wrong with it."""

@@ -1,0 +1,47 @@
+"""Everything that needs a person now. It reads only caches, since hooks and ``status`` ask."""
+
+from memsync import health
+from memsync.health import Attention, RemoteState
+from memsync.paths import Paths
+from memsync.remote.url import without_credentials
+from memsync.settings import Settings
+from memsync.setup.installation import installed_manager, is_running
+
+DAY = 86_400
+PASSING = ("unreachable", "timeout")  # as on a train: the service tries again by itself
+
+STOPPED = Attention(
+    "service",
+    None,
+    "The service has stopped, so changes are not recorded or synced as they happen",
+    "memsync service start",
+)
+
+
+def needs_a_person(paths: Paths, settings: Settings, now: float) -> list[Attention]:
+    """What stops all notes comes first. A fix names no profile: the caller adds that."""
+    needs = [STOPPED] if installed_manager(paths) and not is_running(paths) else []
+    if state := remote_state(paths, settings):
+        needs += _about_remote(state, now)
+    findings = health.read_findings(paths)
+    for items in findings.attention.values() if findings else ():
+        needs += (item for item in items if item.until is None or item.until > now)
+    return list(dict.fromkeys(needs))
+
+
+def remote_state(paths: Paths, settings: Settings) -> RemoteState | None:
+    if settings.remote is None:
+        return None
+    return health.read_remote_state(paths, without_credentials(settings.remote))
+
+
+def _about_remote(state: RemoteState, now: float) -> list[Attention]:
+    since = state.last_sync or state.failing_since
+    if since is not None and (days := int((now - since) // DAY)) >= 1:
+        span = "a day" if days == 1 else f"{days} days"
+        message = f"Nothing has been synced with {state.url} for {span}"
+        message += f". {state.error}" if state.error else ""
+        return [Attention("not_synced", None, message, state.fix or "memsync sync")]
+    if state.error and state.kind not in PASSING:
+        return [Attention("remote", None, state.error, state.fix or "memsync doctor")]
+    return []
