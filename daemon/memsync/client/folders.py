@@ -1,6 +1,7 @@
 """Where the client keeps a checkout's folder."""
 
 import os
+from functools import lru_cache
 from pathlib import Path
 
 from memsync.client.records import read_json
@@ -30,11 +31,16 @@ def checkout_folder(paths: Paths, checkout: Path) -> Path | None:
 
 def holds_more_than_notes(paths: Paths, folder: Path) -> bool:
     """Whether recording this directory would take in a home, the client's files or our own."""
+    wholes, private = _guarded(paths)
+    inside = f"{str(folder).rstrip('/')}/"
+    return any(whole.startswith(inside) for whole in wholes) or inside.startswith(private)
+
+
+@lru_cache(maxsize=8)
+def _guarded(paths: Paths) -> tuple[tuple[str, ...], tuple[str, ...]]:
     wholes = (paths.home, paths.client, paths.projects, paths.data, paths.config)
     private = (paths.home / ".ssh", paths.home / ".gnupg", paths.home / ".aws", paths.data)
-    return any(real(whole).is_relative_to(folder) for whole in wholes) or any(
-        folder.is_relative_to(real(directory)) for directory in private
-    )
+    return tuple(f"{real(p)}/" for p in wholes), tuple(f"{real(p)}/" for p in private)
 
 
 def real(path: Path | str) -> Path:

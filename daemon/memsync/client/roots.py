@@ -5,11 +5,13 @@ from pathlib import Path
 
 
 def root_of(directory: Path) -> Path:
-    directory = Path(os.path.realpath(directory))
-    for candidate in (directory, *directory.parents):
-        if os.path.exists(candidate / ".git"):
-            return _main_checkout(candidate)
-    return directory
+    start = candidate = os.path.realpath(directory)
+    while not os.path.exists(f"{candidate}/.git"):
+        if candidate == "/":
+            return Path(start)
+        candidate = os.path.dirname(candidate)
+    is_worktree = os.path.isfile(f"{candidate}/.git")
+    return _main_checkout(Path(candidate)) if is_worktree else Path(candidate)
 
 
 def git_directory(checkout: Path) -> Path | None:

@@ -96,8 +96,10 @@ class Finder:
         for slug in self._slugs.get(folder, ()):
             on_disk = directories_with(slug)
             # Reading transcripts is the dear part, and one directory of its own needs no proof.
-            sure = len(on_disk) == 1 and root_of(on_disk[0]) == on_disk[0]
-            on_record = set() if sure else self._on_record(slug)
+            if len(on_disk) == 1 and root_of(on_disk[0]) == on_disk[0]:
+                direct.add(on_disk[0])
+                continue
+            on_record = self._on_record(slug)
             present = {*on_disk, *(folders.real(p) for p in on_record if os.path.isdir(p))}
             own = {path for path in present if root_of(path) == path}
             known = {p for p in own if git_directory(p) or p in on_record or self.registry.at(p)}

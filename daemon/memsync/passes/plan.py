@@ -21,6 +21,7 @@ class Plan:
     renames: Mapping[str, str]
     waiting: frozenset[str] = frozenset()  # deleted, but renamed to a note that is held
     wiped: bool = False
+    restored: bool = False  # from a backup
 
     @property
     def deletions(self) -> frozenset[str]:
@@ -55,9 +56,10 @@ def make_plan(
         if blob and path not in behind and marker.base_of(path)
         if intake.public[path].mtime + _CLOCK_TICK < marker.seen <= now
     }
-    restored = find_versions(store, Marker(marker.project, None), tip, old)
-    if any(public[path] not in missing.values() for path in restored):  # more than a rename back
-        behind |= restored | dict.fromkeys(missing)
+    earlier = find_versions(store, Marker(marker.project, None), tip, old)
+    restored = any(public[path] not in missing.values() for path in earlier)  # not a rename back
+    if restored:
+        behind |= earlier | dict.fromkeys(missing)
         missing = {}
 
     # The old name of a note that is now held goes only when the new one can come.
@@ -68,12 +70,13 @@ def make_plan(
 
     if _is_wiped(base, missing.keys() - renames.keys(), edits):
         fresh = make_plan(store, Marker(marker.project, None), tip, intake, {}, now)
-        return replace(fresh, wiped=True)
+        return replace(fresh, marker=replace(fresh.marker, refilled=now), wiped=True)
     return Plan(
         replace(marker, behind=marker.behind | behind),
         {path: blob for path, blob in edits.items() if path not in behind and path not in waiting},
         {path: new for path, new in renames.items() if path not in waiting},
         waiting,
+        restored=restored,
     )
 
 

@@ -56,9 +56,12 @@ class Passes:
         tip, marker = self._record(writer, replica, intake, plan, tip)
         disk = intake.disk
         if not replica.read_only:
+            if plan.wiped or plan.restored:
+                # Half refilled under its old marker, it would look as if the rest were deleted.
+                markers.write_marker(replica.folder, marker)
             stay = bring_up_to_date(store, replica, intake, marker, tip, plan.waiting, now, outcome)
             marker = self._next_marker(replica, plan, marker, tip, stay, now)
-            if marker != stored:
+            if marker != stored or plan.wiped or plan.restored:
                 markers.write_marker(replica.folder, marker)
                 disk = self.scanner.scan(replica.folder, now, replica.only)
 
@@ -139,7 +142,7 @@ class Passes:
             read = base_files(self.store, plan.marker).get(INDEX)
             known = self._targets(read) | self._targets(base.get(INDEX))
             arrived = arrived | dict.fromkeys(self._targets(files.get(INDEX)) - known, now)
-        refilled = now if plan.wiped else marker.refilled
+        refilled = marker.refilled
         return Marker(
             replica.branch.key,
             tip,

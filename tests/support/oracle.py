@@ -1,0 +1,64 @@
+"""What the simulated users did, and so what must hold at the end.
+
+Every sentence that they write has a token of its own, such as ``p0t17``: project 0, number 17.
+"""
+
+import re
+from collections import Counter, defaultdict
+
+from memsync.notes.index import INDEX, entries
+
+
+def tokens(text):
+    return re.findall(r"\bp\dt\d+\b", text)
+
+
+class Oracle:
+    def __init__(self):
+        self.alive = set()
+        self.dead = set()
+        self.either = set()  # wiped before any pass saw it, or deleted while being edited
+        self.notes = defaultdict(set)  # a note's first token, and all that it ever had
+        self.names = defaultdict(list)  # a note's first token, and its names
+        self.deleted_notes = set()
+        self.seen = set()  # the project and blob of each version that a pass saw
+
+    def write(self, note, written):
+        self.notes[note] |= set(written)
+        self.alive |= set(written)
+
+    def delete(self, deleted):
+        self.alive -= set(deleted)
+        self.dead |= set(deleted)
+
+    def touch(self, note):
+        """An edit beats a deletion, and brings back whatever the editor's copy had."""
+        if note in self.deleted_notes:
+            self.either |= self.notes[note]
+
+    def delete_note(self, note, name, has):
+        knew_all = set(has) == self.notes[note] & self.alive and self.names[note] == [name]
+        self.deleted_notes.add(note)
+        self.delete(has)
+        if not knew_all:
+            self.either |= self.notes[note]
+
+    def check(self, project, files):
+        counts = Counter(token for data in files.values() for token in tokens(data.decode()))
+        foreign = [token for token in counts if not token.startswith(f"p{project}")]
+        assert not foreign, f"reached another project: {foreign}"
+        repeated = [token for token, count in counts.items() if count > 1]
+        assert not repeated, f"more than once: {repeated}"
+        lost = {t for t in self.alive - self.either if t.startswith(f"p{project}")} - counts.keys()
+        assert not lost, f"lost: {lost}"
+        risen = (self.dead - self.either) & counts.keys()
+        assert not risen, f"back from the dead: {risen}"
+        listed = Counter(entry.target for entry in entries(files[INDEX].decode()))
+        assert max(listed.values()) == 1, f"listed twice: {listed}"
+        for note, names in self.names.items():
+            if (
+                note.startswith(f"p{project}")
+                and len(names) == 1
+                and note in self.alive - self.either
+            ):
+                assert names[0] in listed, f"not in the index: {names[0]}"

@@ -1,0 +1,314 @@
+"""Three machines and two projects under random use and random faults. A seed replays a run.
+
+python tests/support/simulation.py FIRST_SEED COUNT     (with tests/ on PYTHONPATH)
+"""
+
+import contextlib
+import json
+import os
+import random
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from memsync.client.slug import slug_of
+from memsync.notes.index import INDEX, without_entries
+from memsync.paths import find_paths
+from memsync.remote.connect import connect
+from memsync.settings import Settings
+from memsync.store import ancestry
+from memsync.store.repository import blob_id
+from memsync.sync import rounds
+from memsync.sync.exchange import Exchange
+from memsync.sync.machine import Machine
+from memsync.system.git import Git
+from support.oracle import Oracle, tokens
+from support.simulated import Crash, FileReader, InProcessRemote, crash_at
+from support.world import git
+
+# Two projects from one template: the first is known by its origin, the second by root and name.
+FACTS = [{"origin": origin, "root": "a" * 40} for origin in ("example.com/me/shop", None)]
+FIXED_LINES = 4  # nobody deletes a note's first lines, so a renamed note stays recognisable
+
+
+class Folder:
+    def __init__(self, host, project, checkout):
+        self.host, self.project, self.checkout = host, project, checkout
+        self.path = host.paths.projects / slug_of(checkout) / "memory"
+        self.path.mkdir(parents=True, exist_ok=True)
+        self.raise_event()
+        self.unseen = set()  # tokens written or deleted since the last whole pass
+        self.crashed = False
+
+    def files(self):
+        names = sorted(name for name in os.listdir(self.path) if name[0] != ".")
+        return {name: (self.path / name).read_bytes() for name in names}
+
+    def write(self, name, data):
+        (self.path / ".writing").write_bytes(data)
+        os.utime(self.path / ".writing", (self.host.clock(),) * 2)
+        (self.path / ".writing").rename(self.path / name)
+        self.raise_event()
+
+    def raise_event(self):
+        if self.host.events is not None:
+            self.host.events.add(self.path)
+
+
+class Host:
+    def __init__(self, simulation, name):
+        self.simulation, self.name = simulation, name
+        self.paths = find_paths({"HOME": str(simulation.directory / name)})
+        self.skew, self.online, self.folders = 0, True, []
+        self.restart()
+
+    def clock(self):
+        return self.simulation.now + self.skew
+
+    def restart(self):
+        git = Git({"PATH": os.environ["PATH"], "HOME": str(self.paths.home)})
+        settings = Settings(machine=self.name, remote="simulated")
+        self.machine = Machine(self.paths, settings, git, clock=self.clock, reader=FileReader(git))
+        self.events = None
+        self.exchange = Exchange(self.machine, self.simulation.remote_for(self.paths, git))
+
+
+class Simulation:
+    def __init__(self, seed, directory, key=None):
+        """With a key, the machines meet through a real encrypted remote."""
+        self.random, self.directory, self.key = random.Random(seed), directory, key
+        self.now, self.count = 1_700_000_000.0, 0
+        self.oracle, self.story = Oracle(), []
+        self.branches, self.objects = {}, {}
+        if key:
+            git(directory, "init", "-q", "--bare", "remote.git")
+        self.hosts = [Host(self, name) for name in "abc"]
+        for host in self.hosts:
+            for project in range(len(FACTS)) if host.name != "c" else [self.random.randrange(2)]:
+                checkout = host.paths.home / "code" / f"project{project}"
+                (checkout / ".git").mkdir(parents=True)
+                facts = FACTS[project] | {"head": str(project) * 40}
+                (checkout / ".git" / "facts").write_text(json.dumps(facts))
+                host.folders.append(Folder(host, project, checkout))
+                self.add_note(host.folders[-1], name=f"keep-{host.name}.md")
+
+    def remote_for(self, paths, git):
+        if self.key is None:
+            return InProcessRemote(self.branches, self.objects, paths.store)
+        url = str(self.directory / "remote.git")
+        return connect(url, store=paths.store, git=git, scratch=paths.cache / "r", key=self.key)
+
+    def run(self, steps=40):
+        actions = {
+            self.sync: 30,
+            self.add_note: 7,
+            self.edit: 36,
+            self.rename: 5,
+            self.delete: 5,
+            self.wipe: 2,
+            self.move: 1,
+            self.go_offline: 2,
+            self.skew: 2,
+            self.crash: 8,
+        }
+        # Most of the action is in one project, so that edits meet.
+        busy = self.random.randrange(2)
+        for action in self.random.choices(list(actions), list(actions.values()), k=steps):
+            folders = [folder for host in self.hosts for folder in host.folders]
+            [folder] = self.random.choices(folders, [1 + 5 * (f.project == busy) for f in folders])
+            self.now += self.random.uniform(1, 100)
+            self.story.append(
+                f"{folder.host.name} {folder.path.parent.name[-16:]} {action.__name__}"
+            )
+            action(folder)
+        self.finish()
+
+    # What people and models do
+
+    def sentence(self, folder):
+        self.count += 1
+        words = ("".join(self.random.choices("abcdefghijklmnopqrstuvw", k=6)) for _ in range(4))
+        return f"Fact p{folder.project}t{self.count} {' '.join(words)}.\n"
+
+    def add_note(self, folder, name=None):
+        text = "".join(self.sentence(folder) for _ in range(FIXED_LINES + 2))
+        name = name or f"note{self.count}.md"
+        self.oracle.write(tokens(text)[0], tokens(text))
+        self.oracle.names[tokens(text)[0]].append(name)
+        folder.unseen |= set(tokens(text))
+        folder.write(name, text.encode())
+        folder.write(INDEX, folder.files().get(INDEX, b"") + f"- [{name}]({name})\n".encode())
+        self.story.append(f"    {name} {tokens(text)}")
+
+    def pick(self, folder, *, spare_keepers=False):
+        notes = [
+            (name, data.decode())
+            for name, data in folder.files().items()
+            if name != INDEX and not (spare_keepers and name.startswith("keep"))
+        ]
+        [(name, text)] = (
+            self.random.choices(notes, [2**-at for at in range(len(notes))][::-1])
+            if notes
+            else [(None, "")]
+        )
+        return name, text, min(tokens(text), key=lambda token: int(token[3:]), default=None)
+
+    def edit(self, folder):
+        name, text, note = self.pick(folder)
+        if name is None:
+            return
+        lines = text.splitlines(keepends=True)
+        plain = [at for at in range(FIXED_LINES, len(lines)) if lines[at].startswith("Fact")]
+        at = self.random.choice([*plain, len(lines)])
+        # What a crashed pass had just recorded or written is not in the base yet: see the docs.
+        removed = self.random.randrange(2) * (not folder.crashed)
+        added = [self.sentence(folder)] * (not removed or self.random.randrange(2))
+        gone, new = tokens("".join(lines[at : at + removed])), tokens("".join(added))
+        lines[at : at + removed] = added
+        self.oracle.touch(note)
+        self.oracle.write(note, new)
+        self.oracle.delete(gone)
+        folder.unseen |= {*gone, *new}
+        folder.write(name, "".join(lines).encode())
+        self.story.append(f"    {name} -{gone} +{new}")
+
+    def rename(self, folder):
+        name, _, note = self.pick(folder, spare_keepers=True)
+        if name and not folder.crashed:
+            self.count += 1
+            new = f"renamed{self.count}.md"
+            self.oracle.touch(note)
+            self.oracle.names[note].append(new)
+            (folder.path / name).rename(folder.path / new)
+            folder.write(
+                INDEX, folder.files()[INDEX].replace(f"({name})".encode(), f"({new})".encode())
+            )
+            self.story.append(f"    {name} to {new}")
+
+    def delete(self, folder):
+        name, text, note = self.pick(folder, spare_keepers=True)
+        if name and not folder.crashed and any(n.startswith("keep") for n in folder.files()):
+            self.oracle.delete_note(note, name, tokens(text))
+            folder.unseen |= set(tokens(text))
+            (folder.path / name).unlink()
+            folder.write(INDEX, without_entries(folder.files()[INDEX], {name}))
+            self.story.append(f"    {name}")
+
+    def wipe(self, folder):
+        self.oracle.either |= folder.unseen
+        for name in os.listdir(folder.path) if self.random.randrange(2) else folder.files():
+            (folder.path / name).unlink()
+        folder.raise_event()
+        if self.random.randrange(2):
+            self.add_note(folder, name=f"keep-{self.count}.md")
+
+    def move(self, folder):
+        host, self.count = folder.host, self.count + 1
+        latest = [other for other in host.folders if other.project == folder.project][-1]
+        self.sync(folder)  # a checkout that moves before it was ever seen leaves an orphan
+        target = host.paths.home / f"moved{self.count}" / latest.checkout.name
+        target.parent.mkdir()
+        host.folders.append(Folder(host, folder.project, latest.checkout.rename(target)))
+
+    # What happens to machines
+
+    def go_offline(self, folder):
+        folder.host.online = not folder.host.online
+
+    def skew(self, folder):
+        folder.host.skew = self.random.choice([-86_400, -300, 0, 300, 86_400])
+
+    def crash(self, folder):
+        try:
+            with crash_at(self.random.randrange(1, 40)):
+                self.sync(folder)
+        except Crash:
+            folder.host.restart()
+            for other in folder.host.folders:
+                other.crashed = True
+
+    def sync(self, folder):
+        host = folder.host
+        seen = {(f.project, blob_id(data)) for f in host.folders for data in f.files().values()}
+        # As in the service: events name the folders, and a start looks at them all.
+        looked = host.machine.look(host.events)
+        while looked.unsettled:
+            looked = rounds.settle(host.machine, looked, self.sleep)
+        assert not looked.failed, looked.failed
+        self.oracle.seen |= seen
+        host.events = set(looked.again)
+        for other in host.folders:
+            other.unseen, other.crashed = set(), False
+        if host.online:
+            host.exchange.round()
+            host.events |= host.exchange.looked.again.keys()
+            assert not host.exchange.looked.failed and not host.machine.may_be_damaged
+
+    def sleep(self, seconds):
+        self.now += seconds
+
+    # What must hold
+
+    def finish(self):
+        for host in self.hosts:
+            host.online = True
+        for host in [*self.hosts, *self.hosts[1::-1]]:
+            self.sync(host.folders[0])
+        tips = self.tips()
+        for host in self.hosts:
+            self.sleep(1)
+            host.events = None
+            self.sync(host.folders[0])
+        assert self.tips() == tips, "a quiet system made commits"
+        for project in range(len(FACTS)):
+            first, *others = [
+                f for host in self.hosts for f in host.folders if f.project == project
+            ]
+            for other in others:
+                assert other.files() == first.files(), f"{other.path} did not converge"
+            self.oracle.check(project, first.files())
+            with first.host.machine.locked() as state:
+                tip = state.store.tip(state.replica(first.path).branch.ref)
+                history = {change.blob for change in ancestry.changes(state.store, tip)}
+            seen = {blob for owner, blob in self.oracle.seen if owner == project}
+            assert seen <= history, f"versions are not in history: {seen - history}"
+
+    def tips(self):
+        return [host.machine._state.store.refs("refs/heads/") for host in self.hosts]
+
+
+@contextlib.contextmanager
+def scratch_directory():
+    """In memory where there is such a place: a run flushes thousands of files."""
+    directory = tempfile.mkdtemp(dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None)
+    try:
+        yield Path(directory).resolve()
+    finally:
+        shutil.rmtree(directory)
+
+
+def simulate(seed, key=None, steps=40):
+    with scratch_directory() as directory:
+        simulation = Simulation(seed, directory, key)
+        try:
+            simulation.run(steps)
+        except Exception as error:
+            error.add_note("\n".join([f"seed {seed}:", *simulation.story]))
+            raise
+        finally:
+            for host in simulation.hosts:
+                host.exchange.remote.close()
+
+
+if __name__ == "__main__":
+    first, count = map(int, sys.argv[1:])
+    failures = 0
+    for seed in range(first, first + count):
+        try:
+            simulate(seed)
+        except Exception as error:
+            failures += 1
+            print(seed, type(error).__name__, str(error)[:200].partition("\n")[0], flush=True)
+    print(f"{count} runs, {failures} failed")
+    sys.exit(bool(failures))
