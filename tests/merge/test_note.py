@@ -156,11 +156,31 @@ def test_two_edits_inside_one_sentence_are_never_combined(sentence):
     assert merge(base, older, newer) == f"{newer}\n\n{SAID}\n> {older}"
 
 
+def test_a_stock_sentence_does_not_tie_unrelated_lines_together():
+    base = "Use npm here. See the docs.\nEnd.\n"
+    older, newer = base.replace("npm", "pnpm"), "End.\nA b c. See the docs.\nD e f. See the docs.\n"
+    assert merge(base, older, newer) == "Use pnpm here. See the docs.\n" + newer
+
+
 def test_a_wrapped_sentence_is_quoted_whole():
     text = "The release is cut from the main branch as soon as all of the\nchecks pass on {}.\n"
     merged = merge(*map(text.format, ["Monday", "Tuesday", "Thursday"]))
     assert merged.startswith(text.format("Thursday"))
     assert [remark.text + "\n" for remark in remarks(merged)] == [text.format("Tuesday")]
+
+
+def test_edits_to_two_lines_of_one_wrapped_sentence_are_not_combined():
+    text = "The release is cut from the {} branch as soon as all of the\nchecks pass on {}.\n"
+    older, newer = text.format("next", "Monday"), text.format("main", "Friday")
+    merged = merge(text.format("main", "Monday"), older, newer)
+    assert merged.startswith(newer)
+    assert [remark.text + "\n" for remark in remarks(merged)] == [older]
+
+
+def test_a_line_without_a_full_stop_does_not_take_the_next_with_it():
+    text = "**Why:** the release is cut from the {} branch every week\n**How:** tag on {}.\n"
+    versions = ("main", "Monday"), ("next", "Monday"), ("main", "Friday")
+    assert merge(*(text.format(*words) for words in versions)) == text.format("next", "Friday")
 
 
 def test_rewrapping_a_paragraph_does_not_clash_with_an_edit():
@@ -202,6 +222,20 @@ def test_a_remark_that_both_sides_got_is_there_once():
 def test_deleting_a_remark_on_one_side_settles_it():
     settled = "Top.\n\nShip on Thursday.\n\nEnd.\n"
     assert merge(DISPUTED, settled, DISPUTED + "More.\n") == settled + "More.\n"
+
+
+def test_a_deleted_quote_stays_gone_when_another_merge_had_made_it_the_text():
+    settled = "Top.\n\nShip on Thursday.\n\nEnd.\n"
+    flipped = f"Top.\n\nShip on Tuesday.\n\n{SAID}\n> Ship on Thursday.\n\nEnd.\n"
+    merged = merge(DISPUTED, settled, flipped)
+    assert (merged.count("Tuesday"), merged.count("Thursday")) == (0, 1)
+
+
+@pytest.mark.parametrize("text", ["{}\n", "```\n{}\nrun\n```\n", "A. {} B.\n"])
+def test_opposite_choices_on_two_machines_leave_one_text(text):
+    base = merge(*(text.format(f"Ship on {day}.") for day in ("Monday", "Tuesday", "Thursday")))
+    older, newer = (resolve(base.encode(), keep).decode() for keep in ("older", "newer"))
+    assert merge(base, older, newer) == merge(base, newer, older) == older
 
 
 def test_a_second_thought_replaces_the_first_in_the_remark():

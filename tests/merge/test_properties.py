@@ -21,7 +21,7 @@ from memsync.notes.remarks import MARK, remarks
 SEEDS = range(int(os.environ.get("MERGE_SEEDS", "150")))
 NAMES = pytest.mark.parametrize("name", ["note.md", "MEMORY.md"])
 WORDS = ["deploy", "build", "cache", "test", "lint", "merge", "host", "port", "key", "run", "use"]
-FACT = re.compile(r"\bf\d+\b")
+FACT = re.compile(r"(?<!:)\bf\d+\b")
 
 
 class Writer:

@@ -42,6 +42,31 @@ def lift(text: str) -> tuple[str, list[Lifted]]:
     return "\n".join(kept + lines[done:]), lifted
 
 
+def lift_all(base: str, older: str, newer: str) -> list[tuple[str, list[Lifted]]]:
+    """Lift the remarks of all three. A quote that one side deleted leaves the other's text too.
+
+    Another merge may have turned that quote into text. But if it replaced the text that it
+    disagreed with, somebody chose it, and it stays.
+    """
+    text, lifted = lift(base)
+    if not lifted:
+        return [(text, lifted), lift(older), lift(newer)]
+    page, in_base = Page(text), _said(text)
+    subjects = {after: _said(page.above(after)) for after in {one.after for one in lifted}}
+    versions = [(text, lifted)]
+    for side, other in ((older, newer), (newer, older)):
+        here, there = _said(side), _said(other)
+        chosen = {after for after, subject in subjects.items() if (subject - here) & there}
+        deleted = _said("\n".join(one.remark.text for one in lifted if one.after not in chosen))
+        deleted = (deleted & here) - there - in_base
+        lines = [
+            line if not deleted or line.startswith(">") else _less(line, deleted)
+            for line in side.split("\n")
+        ]
+        versions.append(lift("\n".join(line for line in lines if line is not None)))
+    return versions
+
+
 def put_back(
     merged: str,
     versions: list[tuple[str, list[Lifted]]],
@@ -117,11 +142,18 @@ def _without(one: Lifted, dropped: set[str]) -> list[str]:
         return []
     lines = one.lines[:1]
     for line, text in zip(one.lines[1:], one.remark.text.split("\n"), strict=True):
-        parts = [text[a:b] for a, b in sentences(text)]
-        left = [part for part in parts if part.strip() not in dropped or not words(part)]
-        if left:
-            lines.append(line if left == parts else f"> {marker(text)}{' '.join(left)}")
+        if (left := _less(text, dropped)) is not None:
+            lines.append(line if left == text else f"> {left}")
     return lines
+
+
+def _less(line: str, dropped: set[str]) -> str | None:
+    """The line without these sentences; None if it has no other."""
+    parts = [line[a:b] for a, b in sentences(line)]
+    left = [part for part in parts if part.strip() not in dropped or not words(part)]
+    if left == parts:
+        return line
+    return marker(line) + " ".join(left) if left else None
 
 
 def _said(text: str) -> set[str]:

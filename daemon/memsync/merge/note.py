@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 
 from memsync.merge.align import pick
-from memsync.merge.disagreements import lift, put_back
+from memsync.merge.disagreements import lift_all, put_back
 from memsync.merge.encodings import read_alike, restore_endings, with_newlines
 from memsync.merge.header import merge_header
 from memsync.merge.prose import merge_prose
@@ -61,7 +61,7 @@ def merge_note(name: str, base: bytes | None, one: Version, other: Version) -> b
 def _merge_body(bodies: tuple[str, ...], older: Version, *, has_base: bool, index: bool) -> str:
     if len(set(bodies)) < len(bodies):
         return pick(*bodies)
-    versions = [lift(body) for body in bodies]
+    versions = lift_all(*bodies)
     base, old, new = (text for text, _ in versions)
     merged, fresh = merge_prose(base if has_base else None, old, new, index=index)
     date = time.strftime("%Y-%m-%d", time.gmtime(min(max(older.time, 0), _LAST_SECOND)))

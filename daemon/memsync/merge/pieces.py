@@ -15,7 +15,7 @@ from memsync.notes.index import links
 
 _WRAP_WIDTHS = range(50, 161)
 _HEADING = re.compile(r"#{1,6}(?=\s)")
-_TABLE_RULE = re.compile(r"[ \t]*+\|?+(?:[ \t]*+:?-++:?[ \t]*+\|)++[ \t:-]*+")
+_TABLE_RULE = re.compile(r"[ \t]*+\|?+(?>(?:[ \t]*+:?-++:?[ \t]*+\|)+)[ \t:-]*+")
 
 
 class Kind(Enum):
@@ -132,4 +132,7 @@ def _starts_table(lines: list[str], at: int) -> bool:
 def _runs_on(line: str, following: str) -> bool:
     if len(line) not in _WRAP_WIDTHS or is_finished(line) or not following.strip():
         return False
-    return not marker(following).strip() and not following.lstrip().startswith(("|", "["))
+    start = following.lstrip()
+    if start[0].isupper() or start.startswith(("|", "[", "**")):
+        return False  # as likely a new statement after one without a full stop
+    return not marker(following).strip()

@@ -1,38 +1,25 @@
 """Cutting finer where both sides changed one piece: a block into lines, a line into sentences."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 
 from memsync.merge.changes import Changes, Three
 from memsync.merge.pieces import Kind, Piece, by_line, by_sentence
 
+Cutter = Callable[[Piece], list[Piece]]
+
 
 def refine(three: Three) -> Three:
+    """The same three texts in finer pieces; `three` itself if no piece needs cutting."""
     older, newer = three.changes
-    changed = [i for i in range(len(three.base)) if i not in older.kept or i not in newer.kept]
-    contested = [i for i in changed if i not in older.kept and i not in newer.kept]
+    contested = [i for i in range(len(three.base)) if i not in older.kept and i not in newer.kept]
     if not contested:
         return three
-
     in_sentences = cache(by_sentence)
-
-    def parts(piece: Piece) -> set[str]:
-        found = {part.key for part in in_sentences(piece) + by_line(piece)}
-        return {
-            key for key in found if any(map(str.isalnum, key)) and key[:3] not in ("```", "~~~")
-        }
-
-    sources: dict[str, int | None] = {}
-    for i in changed:
-        for key in parts(three.base[i]):
-            sources[key] = None if key in sources else i
+    sources = _holders(three.base, range(len(three.base)), in_sentences)
     heirs = [
-        _heirs(
-            side,
-            changes,
-            {j: [sources.get(key) for key in parts(side[j])] for j in changes.spots()},
-        )
+        _heirs(side, changes, sources, in_sentences)
         for side, changes in ((three.older, older), (three.newer, newer))
     ]
     relatives = defaultdict(list)
@@ -42,23 +29,23 @@ def refine(three: Three) -> Three:
                 relatives[three.base[i].key].append(piece.key)
                 relatives[piece.key].append(three.base[i].key)
 
+    lines_of = cache(lambda piece: {line.key for line in by_line(piece)})
     to_lines, to_sentences = [], []
     for i in contested:
-        piece, sides = three.base[i], [found.get(i, []) for found in heirs]
-        lines = [{line.key for heir in side for line in by_line(heir)} for side in sides]
+        piece, (old, new) = three.base[i], (found.get(i, []) for found in heirs)
         if piece.kind is Kind.ENTRY:
             continue
-        if piece.key in lines[0] | lines[1]:
+        if any(piece.key in lines_of(heir) for heir in old + new):
             to_lines.append(piece.key)  # it only became part of a larger piece
-        elif not all(sides):
+        elif not old or not new:
             continue  # an edit against a deletion, or against new words, is taken whole
-        elif all(line.key in lines[0] or line.key in lines[1] for line in by_line(piece)):
+        elif piece.kind is Kind.BLOCK:
             to_lines.append(piece.key)
-        elif _has_parts([in_sentences(p) for p in (piece, *sides[0], *sides[1])]):
+        elif _has_parts([in_sentences(version) for version in (piece, *old, *new)]):
             to_sentences.append(piece.key)
     if not to_lines and not to_sentences:
         return three
-    cutters = dict.fromkeys(_family(to_lines, relatives), by_line)
+    cutters: dict[str, Cutter] = dict.fromkeys(_family(to_lines, relatives), by_line)
     cutters |= dict.fromkeys(_family(to_sentences, relatives), in_sentences)
     return Three(
         *(
@@ -68,14 +55,28 @@ def refine(three: Three) -> Three:
     )
 
 
+def _holders(pieces: list[Piece], positions: Iterable[int], in_sentences: Cutter) -> dict[str, int]:
+    """For each sentence and line that only one of these pieces holds, that piece."""
+    found: dict[str, int] = {}
+    repeated = set()
+    for at in positions:
+        for part in in_sentences(pieces[at]) + by_line(pieces[at]):
+            if found.setdefault(part.key, at) != at:
+                repeated.add(part.key)
+    return {key: at for key, at in found.items() if key not in repeated}
+
+
 def _heirs(
-    side: list[Piece], changes: Changes, sources: dict[int, list[int | None]]
+    side: list[Piece], changes: Changes, sources: dict[str, int], in_sentences: Cutter
 ) -> dict[int, list[Piece]]:
     """For a piece of the base, the side's new pieces that resemble it or hold a part of it."""
-    pairs = {(i, j) for j, found in sources.items() for i in found if i is not None}
-    pairs |= {(i, rewrite.new.start) for i, rewrite in changes.rewrites.items() if rewrite.similar}
+    pairs = {(i, rewrite.new.start) for i, rewrite in changes.rewrites.items() if rewrite.similar}
+    for key, j in _holders(side, changes.spots(), in_sentences).items():
+        telling = any(map(str.isalnum, key)) and not key.startswith(("```", "~~~"))
+        if telling and key in sources and sources[key] not in changes.kept:
+            pairs.add((sources[key], j))
     heirs = defaultdict(list)
-    for i, j in pairs:
+    for i, j in sorted(pairs):
         if side[j].kind is not Kind.ENTRY:
             heirs[i].append(side[j])
     return heirs

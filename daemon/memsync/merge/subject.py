@@ -40,6 +40,11 @@ class Page:
         at = self._piece(line)
         return max(line, self.pieces[at][1] - 1) if at >= 0 else line
 
+    def above(self, line: int) -> str:
+        """The piece that a remark after `line` follows."""
+        at = self._piece(line)
+        return self.text[slice(*self._span(at))] if at >= 0 else ""
+
     def hint(self, line: int, older: str, span: Span) -> str:
         """What a remark after `line` must add for `subject` to find `span`; mostly nothing."""
         start, end = self._span(self._piece(line))

@@ -122,9 +122,9 @@ def _after_key(field: Field) -> str:
 
 
 def _unquote(text: str) -> str:
-    if text[:1] == "'" and (found := re.fullmatch(r"'((?:[^']|'')*+)'(?:\s+#.*)?", text)):
+    if text[:1] == "'" and (found := re.fullmatch(r"'((?>(?:[^']++|'')*))'(?:\s+#.*)?", text)):
         return found[1].replace("''", "'")
-    if text[:1] == '"' and (found := re.fullmatch(r'"((?:[^"\\]|\\.)*+)"(?:\s+#.*)?', text)):
+    if text[:1] == '"' and (found := re.fullmatch(r'"((?>(?:[^"\\]++|\\.)*))"(?:\s+#.*)?', text)):
         escape = r"\\(x[\da-fA-F]{2}|u[\da-fA-F]{4}|U000[\da-fA-F]{5}|.)"
         plain = re.sub(escape, _unescape, found[1])
         # JSON spells an emoji as two escapes, and half of one could not be printed.
