@@ -63,6 +63,16 @@ def require_store(paths: Paths) -> None:
         raise MemsyncError("Nothing has been recorded on this machine yet.", fix="memsync init")
 
 
+def looked() -> Machine:
+    """The machine, with all that is on disk recorded."""
+    from memsync.sync.rounds import settle
+
+    made = machine()
+    require_store(made.paths)
+    settle(made, made.look())
+    return made
+
+
 @contextmanager
 def changing(machine: Machine, *, share: bool = True) -> Iterator[State]:
     """For a command that commits: it starts from the disk, and ends with the folders written.

@@ -87,6 +87,14 @@ def confirm(question: str, *, yes: bool) -> None:
         raise MemsyncError("Stopped, as you asked.")
 
 
+def choose(question: str, answers: tuple[str, ...], *, default: str) -> str:
+    """An answer can be given by its first letter."""
+    while True:
+        given = click.prompt(f"{plain(question)} ({', '.join(answers)})", default=default).lower()
+        if found := [answer for answer in answers if answer.startswith(given.strip())]:
+            return found[0]
+
+
 def count(number: int, thing: str) -> str:
     return f"{number:,} {thing}{'s' * (number != 1)}"
 

@@ -215,13 +215,13 @@ class Host:
     def json(self, *arguments, cwd=None):
         return json.loads(self.run(*arguments, "--json", cwd=cwd).stdout)
 
-    def start(self, wrapper=()):
-        """Start the service, and wait for its first look. The world stops it."""
+    def start(self, script=None):
+        """Start the service, or a script that runs it, and wait for its first look."""
         findings = self.paths.cache / "findings.json"
         findings.unlink(missing_ok=True)
         with open(self.home / "service.log", "ab") as log:
             service = subprocess.Popen(
-                [*wrapper, *MEMSYNC, "run"],
+                [sys.executable, "-c", *script] if script else [*MEMSYNC, "run"],
                 env=self.environment,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
