@@ -7,9 +7,21 @@ import sys
 def main() -> None:
     os.umask(0o077)
     _let_pygit2_start()
-    from memsync_cli.app import run
+    if sys.argv[1:] == ["hook"] and not os.isatty(0):
+        _answer_hook()
+    else:
+        from memsync_cli.app import run
 
-    run(sys.argv[1:])
+        run(sys.argv[1:])
+
+
+def _answer_hook() -> None:
+    """Every prompt waits for this, and importing click would double the wait."""
+    from memsync_cli import context
+    from memsync_cli.hooks.entry import run
+
+    context.use_profile(os.environ.get("MEMSYNC_PROFILE"))
+    run()
 
 
 def _let_pygit2_start() -> None:

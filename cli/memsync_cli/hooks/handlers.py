@@ -1,0 +1,120 @@
+"""The events that need the store. ``paths`` are memsync's own, as the quick hooks have them."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from memsync.client.events import CONTEXT_LIMIT, Event, answer
+from memsync.client.roots import root_of
+from memsync.conversation import briefing, cache, errands, recall, start, state
+from memsync.conversation.identify import identify, is_set_up
+from memsync.conversation.scope import Scope, discard, remember
+from memsync.folder.scan import read_file
+from memsync.notes.names import is_note_path
+from memsync.paths import Paths
+from memsync.store.repository import Store
+from memsync.sync.machine import Machine
+from memsync_cli import context
+from memsync_cli.hooks.background import in_background
+from memsync_cli.hooks.failures import logged
+from memsync_cli.hooks.prompt import index_signature, scope_of
+
+# Seconds for which a conversation waits: for a lock, for a note to be recorded, for the last push.
+LOCK_WAIT = 1
+RECORD_WAIT = 2
+PUSH_WAIT = 5
+ERRAND_PATIENCE = 60
+
+
+def identified(paths: Paths, directory: str) -> Scope:
+    scope = identify(_machine(), Path(directory))
+    if scope.folder:
+        remember(paths, directory, scope)
+    return scope
+
+
+def arrived_late(paths: Paths, scope: Scope, known: str) -> str:
+    room = CONTEXT_LIMIT - 2 * recall.LIMIT
+    return briefing.index_beyond(Store(paths.store), scope, known, room)
+
+
+def _started(paths: Paths, event: Event) -> str:
+    machine, known = _machine(), state.load(paths, event.conversation)
+    if not is_set_up(machine):
+        return ""
+    goes_on = event.cause == "compact"
+    directory = (goes_on and known.directory) or event.directory
+    shown = known.shown if event.cause == "resume" else ()
+    known = state.Conversation(directory, shown, known.prompt if goes_on else "")
+    with logged():
+        discard(paths, directory)  # another repository may be at this path by now
+        state.save(paths, event.conversation, known)
+
+    def background(errand: errands.Errand, seconds: float) -> bool:
+        return in_background(_patiently(machine, errand), seconds)
+
+    started = start.start(machine, Path(directory), background)
+    with logged():  # the briefing does not depend on any cache
+        if started.known is not None:
+            seen = index_signature(started.scope) if started.scope else "unknown"
+            state.save(paths, event.conversation, known._replace(awaiting=(started.known, seen)))
+        if started.scope:
+            remember(paths, directory, started.scope)
+            recall.prepare(paths, started.scope)
+        cache.prune(paths)
+    status = f"memsync --profile {paths.profile} status" if paths.profile else "memsync status"
+    return answer(event, started.briefing, "" if goes_on else start.line_for_user(machine, status))
+
+
+def _subagent_started(paths: Paths, event: Event) -> str:
+    scope = scope_of(paths, _directory(paths, event))
+    if not (scope.project and scope.recall):
+        return ""
+    return answer(event, briefing.index_beyond(Store(paths.store), scope, ""))
+
+
+def _note_written(paths: Paths, event: Event) -> str:
+    machine, directory = _machine(), _directory(paths, event)
+    file = Path(os.path.realpath(event.file))
+    note = str(file.relative_to(scope_of(paths, directory).folder))
+    if is_note_path(note):
+        blob, prompt = read_file(file)[1].blob, state.load(paths, event.conversation).prompt
+        root = root_of(Path(directory))
+        errand = errands.keep_reason(machine, root, note, blob, event.conversation, prompt)
+        if in_background(_patiently(machine, errand), RECORD_WAIT):
+            recall.prepare(paths, scope_of(paths, directory))
+    return ""
+
+
+def _ended(paths: Paths, event: Event) -> str:
+    machine, known = _machine(), state.load(paths, event.conversation)
+    if is_set_up(machine):
+        errand = errands.push(machine, root_of(Path(known.directory or event.directory)))
+        stays_open = event.cause in ("clear", "resume")
+        in_background(_patiently(machine, errand), 0 if stays_open else PUSH_WAIT)
+        state.save(paths, event.conversation, known._replace(prompt="", awaiting=None))
+    return ""
+
+
+def _machine() -> Machine:
+    machine = context.machine()
+    machine.patience = LOCK_WAIT
+    return machine
+
+
+def _patiently(machine: Machine, errand: errands.Errand) -> errands.Errand:
+    """In the background, where this runs, nobody waits."""
+    machine.patience = ERRAND_PATIENCE
+    yield from errand
+
+
+def _directory(paths: Paths, event: Event) -> str:
+    return state.load(paths, event.conversation).directory or event.directory
+
+
+HANDLERS: dict[str, Callable[[Paths, Event], str]] = {
+    "SessionStart": _started,
+    "SubagentStart": _subagent_started,
+    "PostToolUse": _note_written,
+    "SessionEnd": _ended,
+}

@@ -1,0 +1,94 @@
+"""Whether the client's memory is on in a directory, and which files it loads there."""
+
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from memsync.client.records import read_json
+from memsync.notes import front_matter
+from memsync.notes.text import decode
+from memsync.paths import Paths
+
+MANAGED = Path(
+    "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
+)
+_RULE_HEAD = 1 << 16
+
+
+class Loaded(NamedTuple):
+    path: Path
+    kind: str  # "instructions", "rule", "index" or "agent index"
+    when: str | None = None  # None: when a conversation starts
+
+
+def turned_off_by(paths: Paths, checkout: Path) -> Path | None:
+    """The settings file that turns the client's memory off in this checkout."""
+    for file in (
+        MANAGED / "managed-settings.json",
+        checkout / ".claude" / "settings.local.json",
+        checkout / ".claude" / "settings.json",
+        paths.client / "settings.json",
+    ):
+        enabled = read_json(file).get("autoMemoryEnabled")
+        if isinstance(enabled, bool):
+            return None if enabled else file
+    return None
+
+
+def instruction_files(paths: Paths, directory: Path) -> list[Loaded]:
+    """From the most general to the nearest. What they import with ``@`` is not listed."""
+    general = [*_files(MANAGED, "CLAUDE.md"), *_files(paths.client, "CLAUDE.md")]
+    general += _rules(paths.client / "rules")
+    upwards = [*reversed(directory.parents), directory]
+    own = []
+    for up in upwards:
+        own += _files(up, "CLAUDE.md", ".claude/CLAUDE.md")
+        own += _rules(up / ".claude" / "rules") + _files(up, "CLAUDE.local.md")
+    own = [file for file in own if file not in general]
+    if not any(file.kind == "instructions" for file in own):
+        own += (file for up in upwards for file in _files(up, "AGENTS.md"))
+    return general + own
+
+
+def agent_indexes(paths: Paths, checkout: Path) -> list[Loaded]:
+    homes = (
+        paths.client / "agent-memory",
+        checkout / ".claude" / "agent-memory",
+        checkout / ".claude" / "agent-memory-local",
+    )
+    return [
+        Loaded(index, "agent index", f"when the subagent {index.parent.name} starts")
+        for home in dict.fromkeys(homes)
+        for index in sorted(home.glob("*/MEMORY.md"))
+    ]
+
+
+def _files(directory: Path, *names: str) -> list[Loaded]:
+    return [Loaded(directory / name, "instructions") for name in names if _head(directory / name)]
+
+
+def _rules(directory: Path) -> list[Loaded]:
+    try:
+        files = sorted(directory.rglob("*.md"))
+    except OSError:
+        return []
+    return [
+        Loaded(file, "rule", "with the files that it names" if _names_files(text) else None)
+        for file in files
+        if (text := _head(file))
+    ]
+
+
+def _names_files(rule: str) -> bool:
+    return bool(front_matter.fields(rule).get("paths"))
+
+
+def _head(file: Path) -> str:
+    """Nothing for a file that is missing, empty or forbidden: the client passes over those."""
+    try:
+        if not file.is_file():
+            return ""
+        with file.open("rb") as opened:
+            return (decode(opened.read(_RULE_HEAD)) or "").strip()
+    except OSError:
+        return ""

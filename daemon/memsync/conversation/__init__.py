@@ -1,0 +1,5 @@
+"""What the model is told in a conversation, and what a conversation leaves behind.
+
+Every prompt waits for ``recall``, ``scope`` and ``state``, and for all that they import. So those
+load neither pygit2, PyYAML nor dataclasses, and leave the rest to the moments when a note changed.
+"""

@@ -1,0 +1,67 @@
+"""Finding the one project that a conversation may see. When in doubt, there is none."""
+
+from pathlib import Path
+
+from memsync.client.loading import turned_off_by
+from memsync.client.roots import root_of
+from memsync.conversation.scope import Scope
+from memsync.folder.scan import read_file
+from memsync.identity.finder import Finder
+from memsync.identity.registry import Registry
+from memsync.paths import Paths
+from memsync.store.layout import Branch
+from memsync.sync.machine import Machine
+from memsync.sync.state import SHARED_SLUG, State
+
+
+def is_set_up(machine: Machine) -> bool:
+    return machine.paths.store.exists() or machine.settings.remote is not None
+
+
+def folder_at(paths: Paths, root: Path) -> Path:
+    """The folder that the client uses in a checkout. This takes no lock, and writes nothing."""
+    finder = Finder(paths, Registry(paths.registry), user_memory=False)
+    finder.survey()
+    return finder.folder_of(root)
+
+
+def identify(machine: Machine, directory: Path) -> Scope:
+    """Pass the folder that the client uses in this directory, and say what it then belongs to."""
+    root = root_of(directory)
+    if not is_set_up(machine) or not directory.is_dir():
+        return Scope("", None, False, [], [])
+    with machine.locked() as state:
+        # With a remote, a new project has to wait for a fetch, which may bring it.
+        create = machine.settings.remote is None
+        looked = machine.look_locked(state, (), checkouts=[root], create=create, hurry=True)
+        folder = state.finder.folder_of(root)
+        branch = _branch(state, root, folder)
+        if branch is None or folder in looked.failed or turned_off_by(machine.paths, root):
+            return Scope(str(folder), None, False, [], [])
+        entry = state.registry.folders[folder]
+        strays = [note for note, blob in entry.strays if not _was_edited(folder / note, blob)]
+        allowed = sorted(state.registry.allowed)
+    return Scope(str(folder), list(branch), machine.settings.recall, strays, allowed)
+
+
+def _branch(state: State, root: Path, folder: Path) -> Branch | None:
+    registry, catalog = state.registry, state.catalog
+    entry = registry.folders.get(folder)
+    if entry is None or entry.branch is None or entry.untracked or entry.alone == SHARED_SLUG:
+        return None
+    branch = catalog.resolve(entry.branch)
+    owner, here = registry.checkouts[entry.checkout], registry.at(root)
+    if branch not in catalog.projects or branch.id in catalog.retired:
+        return None
+    if state.is_excluded(owner) or (here and state.is_excluded(here)):
+        return None
+    # The registry may still have the folder under a checkout that was at this path before.
+    is_own = here and (here == owner or (here.branch and catalog.resolve(here.branch) == branch))
+    return branch if is_own or owner.place else None
+
+
+def _was_edited(note: Path, blob: str) -> bool:
+    try:
+        return read_file(note)[1].blob != blob
+    except OSError:
+        return False

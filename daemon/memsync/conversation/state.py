@@ -1,0 +1,39 @@
+"""What the hooks of one conversation leave for each other."""
+
+import re
+from typing import NamedTuple
+
+from memsync.conversation import cache
+from memsync.paths import Paths
+
+_KEPT_OF_A_PROMPT = 1000
+_MAY_HOLD_A_SECRET = r"[\w+/-]{16}(?<![a-z/_-]{16})|:\S+@|-----"
+
+
+class Conversation(NamedTuple):
+    directory: str = ""  # where it started; the client keeps that folder wherever it then goes
+    shown: tuple[str, ...] = ()  # the notes recalled since it was last compacted
+    prompt: str = ""  # the start of the last one
+    # If it had to start before the remote answered: the index as it knows it, and its signature.
+    awaiting: tuple[str, str] | None = None
+
+
+def load(paths: Paths, conversation: str) -> Conversation:
+    try:
+        directory, shown, prompt, awaiting = cache.read(paths, "conversation", conversation)
+        return Conversation(directory, tuple(shown), prompt, awaiting and tuple(awaiting))
+    except (TypeError, ValueError):
+        return Conversation()
+
+
+def save(paths: Paths, conversation: str, state: Conversation) -> None:
+    cache.write(paths, "conversation", conversation, state)
+
+
+def start_of(prompt: str) -> str:
+    """Enough for an excerpt, without secrets. Most prompts are spared loading the rules."""
+    if re.search(_MAY_HOLD_A_SECRET, prompt[: _KEPT_OF_A_PROMPT + 200]):
+        from memsync.notes.secrets import redact
+
+        prompt = redact(prompt[: 20 * _KEPT_OF_A_PROMPT])
+    return prompt[:_KEPT_OF_A_PROMPT]
