@@ -2,57 +2,108 @@
 
 import sys
 import time
+from collections.abc import Iterable
 
 import click
 
 from memsync import health
-from memsync.remote.url import without_credentials
-from memsync.system import lock
+from memsync.health import Attention, Findings, RemoteState
+from memsync.setup.installation import is_running
+from memsync.setup.needs import needs_a_person, remote_state
 from memsync_cli import context, terminal
+
+_NOT_SET_UP = Attention("setup", None, "Nothing is recorded on this machine yet", "memsync init")
+_STOPS_EVERYTHING = ("service", "remote", "not_synced", "failed")
 
 
 @click.command()
 @click.option("--check", is_flag=True, help="Exit with 1 if something needs a person.")
 @terminal.json_option
 def status(check: bool, as_json: bool) -> None:
-    """Say whether everything is safe and synced, and what needs a person."""
+    """Say whether everything is safe and synced, and what needs a person.
+
+    While the service runs, this only reads what it found. Otherwise it records first.
+    It never uses the network.
+    """
     paths, settings = context.load()
-    if health.read_findings(paths) is None and paths.store.exists():
-        context.machine().look()
-    findings = health.read_findings(paths) or health.Findings(0, 0, {})
-    attention = [
-        item
-        for items in findings.attention.values()
-        for item in items
-        if item.until is None or item.until > time.time()
-    ]
-    remote = None
-    if settings.remote:
-        state = health.read_remote_state(paths, without_credentials(settings.remote))
-        remote = {
-            "url": state.url,
-            "synced": bool(state.last_sync and not state.error and not health.unpushed(paths)),
-            "last_sync": state.last_sync and terminal.iso_time(state.last_sync),
-            "error": state.error,
-        }
+    running, is_set_up = is_running(paths), paths.store.exists()
+    if is_set_up and not (running and health.read_findings(paths)):
+        _look()
+    findings = health.read_findings(paths) or Findings(0, 0, {})
+    needs = needs_a_person(paths, settings, time.time()) if is_set_up or running else [_NOT_SET_UP]
+    remote = remote_state(paths, settings)
+    waiting = len(health.unpushed(paths)) if remote else 0
+    synced = bool(is_set_up and remote and remote.last_sync and not remote.error and not waiting)
     if as_json:
         terminal.show_json(
             {
                 "store": str(paths.store),
-                "service": {"running": lock.is_held(paths.service_lock)},
-                "remote": remote,
-                "attention": [
-                    {key: getattr(item, key) for key in ("kind", "project", "message", "fix")}
-                    for item in attention
-                ],
+                "projects": findings.projects,
+                "notes": findings.notes,
+                "service": {"running": running},
+                "remote": remote and _remote_json(remote, synced),
+                "attention": [_attention_json(need) for need in needs],
             }
         )
     else:
-        counts = (
-            terminal.count(findings.projects, "project"),
-            terminal.count(findings.notes, "note"),
+        if is_set_up:
+            terminal.say(_summary(findings, remote, synced, running, needs))
+        if remote and remote.error and not any(remote.error in need.message for need in needs):
+            terminal.say(f"  {remote.error}" + " The service keeps trying." * running)
+        show_attention(needs)
+    sys.exit(1 if check and needs else 0)
+
+
+def show_attention(needs: Iterable[Attention]) -> None:
+    for need in needs:
+        is_named = not need.project or need.project in need.message
+        terminal.say(f"! {need.message}" if is_named else f"! {need.project}: {need.message}")
+        if need.fix:
+            terminal.say(f"  {terminal.with_profile(need.fix)}")
+
+
+def _look() -> None:
+    """A folder that has no project yet gets one only if no remote could have it already."""
+    from memsync.sync.rounds import settle
+
+    machine = context.machine()
+    settle(machine, machine.look(create=machine.settings.remote is None))
+
+
+def _summary(
+    findings: Findings,
+    remote: RemoteState | None,
+    synced: bool,
+    running: bool,
+    needs: list[Attention],
+) -> str:
+    if remote is None:
+        state = "recorded on this machine (no remote)"
+    elif remote.last_sync is None:
+        state = f"recorded here, not yet synced with {remote.url}"
+    elif synced:
+        state = f"synced with {remote.url} {terminal.ago(remote.last_sync)}"
+    else:
+        state = (
+            f"recorded here, not synced with {remote.url} since {terminal.ago(remote.last_sync)}"
         )
-        terminal.say(", ".join(counts))
-        for item in attention:
-            terminal.say(f"! {item.message}" + (f"\n  {item.fix}" if item.fix else ""))
-    sys.exit(1 if check and attention else 0)
+    is_well = (synced or not remote) and not any(n.kind in _STOPS_EVERYTHING for n in needs)
+    counts = terminal.count(findings.projects, "project"), terminal.count(findings.notes, "note")
+    is_said = running or any(need.kind == "service" for need in needs)
+    off = "" if is_said else "; the service is off"
+    return f"{'✓' if is_well else '•'} {', '.join(counts)}, {state}{off}"
+
+
+def _remote_json(remote: RemoteState, synced: bool) -> dict[str, object]:
+    return {
+        "url": remote.url,
+        "synced": synced,
+        "last_sync": remote.last_sync and terminal.iso_time(remote.last_sync),
+        "error": remote.error,
+        "error_kind": remote.kind,
+    }
+
+
+def _attention_json(need: Attention) -> dict[str, object]:
+    fix = need.fix and terminal.with_profile(need.fix)
+    return {"kind": need.kind, "project": need.project, "message": need.message, "fix": fix}

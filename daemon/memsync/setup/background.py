@@ -1,0 +1,83 @@
+"""The service where there is no manager: a process of its own, until the machine restarts."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from memsync.errors import MemsyncError
+from memsync.paths import Paths
+from memsync.setup.installation import is_running
+from memsync.setup.launch import Launch
+from memsync.setup.manager import call
+
+NAME = "background"
+_STOPPING = 20  # seconds, as in the units
+
+
+@dataclass(frozen=True)
+class Background:
+    paths: Paths
+    environment: Mapping[str, str]
+    name: str = NAME
+    file: Path | None = None
+
+    def install(self, launch: Launch) -> None:
+        """There is nothing that could start it again."""
+
+    def uninstall(self) -> None:
+        """Nothing was written."""
+
+    def start(self, launch: Launch) -> None:
+        # Through a shell that ends at once, so that the service is no child of this process.
+        subprocess.run(
+            ["/bin/sh", "-c", '"$@" &', "sh", *launch.run],
+            env={**self.environment, **launch.environment},
+            cwd="/",
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+
+    def stop(self) -> None:
+        """Ends the service, whoever started it."""
+        for number in (signal.SIGTERM, signal.SIGKILL):
+            if pid := self._process():
+                with contextlib.suppress(ProcessLookupError, PermissionError):
+                    os.kill(pid, number)
+                deadline = time.monotonic() + _STOPPING
+                while self._process() == pid and time.monotonic() < deadline:
+                    time.sleep(0.05)
+        if is_running(self.paths):
+            raise MemsyncError(
+                "The service runs where it cannot be stopped from here, such as in a container "
+                "that shares this home directory. Stop it there.",
+                fix="memsync service stop",
+            )
+
+    def _process(self) -> int | None:
+        """The id in the lock file. From another container, it could be a stranger's here."""
+        if not is_running(self.paths):
+            return None
+        pid = self.paths.service_lock.read_text(errors="replace").strip()
+        if not (pid.isascii() and pid.isdigit()):
+            return None
+        if os.path.isdir("/proc/self/fd"):
+            open_files = map(os.path.realpath, _entries(Path("/proc", pid, "fd")))
+            is_ours = os.path.realpath(self.paths.service_lock) in open_files
+        else:
+            command = call(["ps", "-ww", "-o", "command=", "-p", pid], self.environment, must=False)
+            is_ours = "memsync" in command.stdout
+        return int(pid) if is_ours else None
+
+
+def _entries(directory: Path) -> list[Path]:
+    try:
+        return list(directory.iterdir())
+    except OSError:
+        return []

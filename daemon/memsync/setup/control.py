@@ -1,0 +1,79 @@
+"""Installing, starting and stopping the service, under whichever manager this machine has."""
+
+import time
+from collections.abc import Callable, Mapping
+
+from memsync.errors import MemsyncError
+from memsync.health import RemoteState, read_remote_state
+from memsync.paths import Paths
+from memsync.setup import launchd, systemd
+from memsync.setup.background import Background
+from memsync.setup.installation import installed_manager, is_running, note_installed
+from memsync.setup.launch import launch_for
+from memsync.setup.manager import Manager
+
+_STARTING = 60  # seconds
+
+
+class Control:
+    def __init__(self, paths: Paths, python: str, environment: Mapping[str, str]) -> None:
+        self.paths = paths
+        self.launch = launch_for(paths, python, environment)
+        self._loose = Background(paths, environment)
+        self.manager: Manager = (
+            systemd.find(paths, environment) or launchd.find(paths, environment) or self._loose
+        )
+
+    def install(self) -> None:
+        """Also starts it afresh, so that it runs this code with this environment."""
+        self.manager.install(self.launch)
+        note_installed(self.paths, self.manager.name)
+        self.restart()
+
+    def uninstall(self) -> bool:
+        """Returns whether there was a service."""
+        # A unit must go even when its manager cannot be reached from this shell.
+        unit, agent = systemd.unit_file(self.paths), launchd.agent_file(self.paths)
+        found = any(file and file.exists() for file in (self.manager.file, unit, agent))
+        found |= is_running(self.paths) or installed_manager(self.paths) is not None
+        self.stop()
+        self.manager.uninstall()
+        systemd.remove_unit(unit)
+        agent.unlink(missing_ok=True)
+        note_installed(self.paths, None)
+        return found
+
+    def start(self) -> None:
+        if is_running(self.paths):
+            return
+        if self.manager.file and not self.manager.file.exists():
+            self.manager.install(self.launch)
+        note_installed(self.paths, self.manager.name)
+        self.manager.start(self.launch)
+        if not _wait(lambda: is_running(self.paths), _STARTING):
+            raise MemsyncError(
+                "The service did not start. Running it in the foreground shows why.",
+                safe="The notes and their history are untouched.",
+                fix="memsync run",
+            )
+
+    def stop(self) -> None:
+        self.manager.stop()
+        self._loose.stop()  # one that was started by hand, or before there was a manager
+
+    def restart(self) -> None:
+        self.stop()
+        self.start()
+
+    def await_sync(self, before: RemoteState, seconds: float) -> RemoteState | None:
+        """What the service itself finds at the remote. None if it has not said in time."""
+        _wait(lambda: read_remote_state(self.paths, before.url) != before, seconds)
+        state = read_remote_state(self.paths, before.url)
+        return None if state == before else state
+
+
+def _wait(condition: Callable[[], bool], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while not (met := condition()) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return met

@@ -1,0 +1,40 @@
+"""This machine's copy of the encryption key."""
+
+import os
+import time
+from pathlib import Path
+
+from memsync.errors import MemsyncError
+from memsync.paths import Paths
+from memsync.remote import keys
+from memsync.system import durable
+
+MAX_BYTES = 1 << 16
+
+
+def read_key(file: Path) -> str:
+    try:
+        with file.open("rb") as opened:
+            return keys.parse(opened.read(MAX_BYTES))
+    except OSError as error:
+        # Someone who pastes the key in place of a file's name must not see it in a log.
+        shown = "that path" if "AGE-SECRET-KEY" in str(file).upper() else file
+        raise MemsyncError(
+            f"The key cannot be read from {shown}: {error.strerror}.",
+            safe="Nothing was changed. `memsync key export` prints it on a machine that has it.",
+            fix="memsync init --key-file KEY_FILE",
+        ) from None
+
+
+def save_key(paths: Paths, key: str, now: float) -> Path | None:
+    """Returns where a different key that was there is kept: some remote may still need it."""
+    content, kept = f"{key}\n".encode(), None
+    old = paths.key.read_bytes() if paths.key.exists() else None
+    if old is not None and key.encode() not in old:
+        stamp = time.strftime("%Y%m%d-%H%M%S", time.gmtime(now))
+        kept = paths.key.with_name(f"key.before-{stamp}-{os.urandom(2).hex()}")
+        durable.write_new(kept, old)
+    if old is None or kept:
+        durable.make_private_directory(paths.data)
+        durable.replace(paths.key, content)
+    return kept

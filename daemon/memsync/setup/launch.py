@@ -1,0 +1,56 @@
+"""How the service is started: absolute paths, and the part of the environment that it needs."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+
+from memsync.paths import Paths
+
+# A manager may have other values for these than the shell has, which would mean another store.
+DIRECTORIES = (
+    "CLAUDE_CONFIG_DIR",
+    "XDG_CACHE_HOME",
+    "XDG_CONFIG_HOME",
+    "XDG_DATA_HOME",
+    "XDG_STATE_HOME",
+)
+# Not SSH_AUTH_SOCK: it often dies with the login, so the service would work today and not tomorrow.
+_CARRIED = (
+    *DIRECTORIES,
+    *("GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM", "GIT_CONFIG_SYSTEM", "GIT_EXEC_PATH"),
+    *("GIT_SSH", "GIT_SSH_COMMAND", "GIT_SSL_CAINFO", "SSL_CERT_FILE", "PYTHONPATH"),
+)
+_USUAL_PATH = ("/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin")
+
+
+@dataclass(frozen=True)
+class Launch:
+    program: tuple[str, ...]  # memsync with its profile, to which a command is added
+    environment: Mapping[str, str]
+
+    @property
+    def run(self) -> list[str]:
+        return [*self.program, "run", "--managed"]
+
+
+def launch_for(paths: Paths, python: str, environment: Mapping[str, str]) -> Launch:
+    carried = {name: environment[name] for name in _CARRIED if environment.get(name)}
+    if "CLAUDE_CONFIG_DIR" in carried:
+        carried["CLAUDE_CONFIG_DIR"] = str(paths.client)
+    search = environment.get("PATH", os.defpath)
+    tools = filter(None, (shutil.which(name, path=search) for name in ("git", "ssh")))
+    directories = [*(os.path.dirname(os.path.abspath(tool)) for tool in tools), *_USUAL_PATH]
+    carried["PATH"] = os.pathsep.join(dict.fromkeys(directories))
+    profile = ("--profile", paths.profile) if paths.profile else ()
+    return Launch((python, "-P", "-m", "memsync_cli", *profile), carried)
+
+
+def shipped_unit(directory: str, name: str) -> bytes:
+    """A file of ``systemd/`` or ``launchd/``: from the checkout, if this code runs from one."""
+    checkout = Path(__file__).parents[3]
+    if (checkout / "daemon" / "memsync").is_dir():
+        return (checkout / directory / name).read_bytes()
+    return (resources.files("memsync_units") / name).read_bytes()

@@ -1,0 +1,82 @@
+"""The service as a LaunchAgent on macOS."""
+
+import os
+import plistlib
+import pwd
+import sys
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from memsync.paths import Paths
+from memsync.setup.launch import Launch, shipped_unit
+from memsync.setup.manager import call
+from memsync.system import durable
+
+NAME = "launchd"
+_UNLOADING = 25  # seconds: a little over the agent's ExitTimeOut
+
+
+@dataclass(frozen=True)
+class Launchd:
+    file: Path
+    environment: Mapping[str, str]
+    name: str = NAME
+
+    @property
+    def domain(self) -> str:
+        return f"gui/{os.getuid()}"
+
+    @property
+    def target(self) -> str:
+        return f"{self.domain}/{self.file.stem}"
+
+    def install(self, launch: Launch) -> None:
+        durable.make_private_directory(self.file.parent)
+        durable.replace(self.file, agent_plist(launch, self.file.stem))
+
+    def uninstall(self) -> None:
+        self.file.unlink(missing_ok=True)
+
+    def start(self, launch: Launch) -> None:
+        self._launchctl("enable", self.target, must=False)  # a disabled agent cannot be loaded
+        if self.knows(self.target):
+            self._launchctl("kickstart", self.target)
+        else:
+            self._launchctl("bootstrap", self.domain, str(self.file))
+
+    def stop(self) -> None:
+        """``bootout`` can return before the agent is gone, and ``bootstrap`` fails until it is."""
+        self._launchctl("bootout", self.target, must=False)
+        deadline = time.monotonic() + _UNLOADING
+        while self.knows(self.target) and time.monotonic() < deadline:
+            time.sleep(0.1)
+
+    def knows(self, target: str) -> bool:
+        return self._launchctl("print", target, must=False)
+
+    def _launchctl(self, *arguments: str, must: bool = True) -> bool:
+        return call(["launchctl", *arguments], self.environment, must=must).returncode == 0
+
+
+def find(paths: Paths, environment: Mapping[str, str]) -> Launchd | None:
+    """launchd, if this is the account's own home directory and it is logged in at the screen."""
+    if sys.platform == "darwin" and Path(pwd.getpwuid(os.getuid()).pw_dir).resolve() == paths.home:
+        manager = Launchd(agent_file(paths), environment)
+        return manager if manager.knows(manager.domain) else None
+    return None
+
+
+def agent_file(paths: Paths) -> Path:
+    label = f"local.memsync.{paths.profile}" if paths.profile else "local.memsync"
+    return paths.home / "Library" / "LaunchAgents" / f"{label}.plist"
+
+
+def agent_plist(launch: Launch, label: str) -> bytes:
+    """The shipped agent, with this installation's command and environment."""
+    agent = plistlib.loads(shipped_unit("launchd", "local.memsync.plist"))
+    agent["Label"] = label
+    agent["ProgramArguments"] = launch.run
+    agent["EnvironmentVariables"] = dict(launch.environment)
+    return plistlib.dumps(agent)
