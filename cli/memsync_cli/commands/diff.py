@@ -1,0 +1,64 @@
+"""``memsync diff``."""
+
+from collections.abc import Iterator
+
+import click
+
+from memsync.history.differences import Difference, differences
+from memsync_cli import reading, terminal
+from memsync_cli.rendering import changes, times
+from memsync_cli.rendering import log as rendering
+from memsync_cli.rendering.page import PLAIN, Page
+
+
+@click.command()
+@click.argument("note", required=False)
+@click.option("--from", "start", metavar="WHEN", help="Default: just before the last change.")
+@click.option("--to", "end", metavar="WHEN", help="Default: now.")
+@terminal.project_option
+@terminal.json_option
+def diff(
+    note: str | None, start: str | None, end: str | None, project: str | None, as_json: bool
+) -> None:
+    """Show word-level changes between two times, in one note or in all of a project's.
+
+    WHEN is a commit, a date or time, 3d, '2 weeks ago' or yesterday.
+    """
+    first, last = reading.understand(start, "--from", start=True), reading.understand(end, "--to")
+    scope = reading.open_scope(project, note).holding(first, last)
+    history, one = (scope.only(), None) if note is None else scope.find(note)
+    found = differences(history, [one] if one else history.notes(), first, last)
+    if as_json:
+        terminal.show_json([_document(difference) for difference in found])
+    elif not found:
+        reading.notice("No changes.")
+    else:
+        page = Page()
+        page.show(_lines(page, found))
+
+
+def _document(difference: Difference) -> dict[str, object]:
+    history, old, new = difference
+    return {
+        "project": history.project.name,
+        "note": difference.name,
+        "action": difference.action,
+        "renamed_from": difference.old_name,
+        "from": old and old.commit,
+        "to": new and new.commit,
+        "changes": rendering.changes_document(*difference.contents()),
+    }
+
+
+def _lines(page: Page, found: list[Difference]) -> Iterator[str]:
+    for at, difference in enumerate(found):
+        ends = [
+            f"{event.commit[: rendering.SHORT_ID]} ({times.short(event.time)})"
+            for event in (difference.old, difference.new)
+            if event
+        ]
+        action = f"renamed from {difference.old_name}" if difference.old_name else difference.action
+        yield from [""] * bool(at)
+        yield from rendering.heading(page, difference.name, action, " → ".join(ends))
+        if difference.is_edited:
+            yield from changes.patch(page, *difference.contents(), [("  ", PLAIN)])

@@ -1,0 +1,94 @@
+"""``memsync projects``."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+
+import click
+
+from memsync.history.projects import WEEKS, Summary, summarise
+from memsync.paths import Paths
+from memsync.store.layout import SHARED
+from memsync_cli import reading, terminal
+from memsync_cli.rendering import times
+from memsync_cli.rendering.page import BOLD, CYAN, DIM, GREEN, PLAIN, Page, cells, pad
+
+_BARS = "▁▂▃▄▅▆▇█"
+_WIDEST_NAME = 28
+
+
+@click.command()
+@terminal.json_option
+def projects(as_json: bool) -> None:
+    """List every project: its notes, folders, machines, last change and recent activity."""
+    scope = reading.open_scope(None, everywhere=True)
+    summaries = summarise(scope.histories, scope.catalog, scope.registry, time.time())
+    if as_json:
+        terminal.show_json([_document(summary) for summary in summaries])
+    elif not summaries:
+        terminal.say("No projects yet. One starts when the client writes its first note.")
+    else:
+        page = Page()
+        page.show(_lines(page, scope.paths, summaries))
+
+
+def _document(summary: Summary) -> dict[str, object]:
+    project = summary.project
+    return {
+        "id": project.branch.id,
+        "name": project.name,
+        "notes": project.notes,
+        "folders": [str(path) for path in summary.folders],
+        "checkouts": [str(path) for path in summary.checkouts],
+        "machines": summary.machines,
+        "local_only": project.branch.area != SHARED,
+        "last_change": summary.last_change and terminal.iso_time(summary.last_change),
+        "activity": summary.activity,
+    }
+
+
+def _lines(page: Page, paths: Paths, summaries: list[Summary]) -> Iterator[str]:
+    """Newest first. Projects of one name are told apart by the key that ``--project`` takes."""
+    namesakes = Counter(summary.project.name for summary in summaries)
+    ordered = sorted(summaries, key=lambda summary: -(summary.last_change or 0))
+    rows = [("project", "notes", "folders", "last change", f"{WEEKS} weeks")]
+    rows += [
+        (
+            project.name if namesakes[project.name] == 1 else project.branch.key,
+            f"{project.notes:,}",
+            str(len(summary.folders)),
+            times.short(summary.last_change) if summary.last_change else "never",
+            _sparkline(summary.activity),
+        )
+        for summary in ordered
+        for project in [summary.project]
+    ]
+    widths = [min(max(map(cells, column)), _WIDEST_NAME) for column in zip(*rows, strict=True)]
+    for row, summary in zip(rows, [None, *ordered], strict=True):
+        name, notes, folders, last, bars = row
+        if page.width and cells(name) > widths[0]:
+            yield page.line((name, BOLD))
+            name = ""
+        columns = [
+            (pad(name, widths[0]), BOLD),
+            (f"  {notes:>{widths[1]}}  {folders:>{widths[2]}}  {pad(last, widths[3])}  ", PLAIN),
+            (f"{pad(bars, widths[4])}  ", GREEN),
+        ]
+        if summary is None:
+            yield page.line(*((text, DIM) for text, _ in columns), ("machines", DIM))
+            continue
+        machines = (", ".join(summary.machines), CYAN)
+        places = [paths.shorten(path) for path in summary.checkouts or summary.folders]
+        places += ["stays on this machine"] * (summary.project.branch.area != SHARED)
+        where = " · ".join(places)
+        used = sum(cells(text) for text, _ in (*columns, machines))
+        if page.width is None or used + 2 + cells(where) <= page.width:
+            yield page.line(*columns, machines, (f"  {where}", DIM))
+        else:
+            yield from page.wrapped([machines], columns)
+            yield from page.wrapped([(where, DIM)], [("  ", PLAIN)]) if where else ()
+
+
+def _sparkline(counts: list[int]) -> str:
+    most = max(counts)
+    return "".join(_BARS[(count * len(_BARS) - 1) // most] if count else "·" for count in counts)

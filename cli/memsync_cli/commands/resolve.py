@@ -1,0 +1,50 @@
+"""``memsync resolve``."""
+
+import click
+
+from memsync.errors import MemsyncError
+from memsync.history.plans import Plan
+from memsync.merge import resolve as resolving
+from memsync_cli import reading, terminal
+from memsync_cli.committing import carry_out
+
+
+@click.command()
+@click.argument("note")
+@click.option(
+    "--keep",
+    required=True,
+    type=click.Choice(["newer", "older", "both"]),
+    help="The text in the note, the quoted one, or one after the other.",
+)
+@click.option("--dry-run", is_flag=True, help="Only show what would be done.")
+@terminal.project_option
+@terminal.json_option
+def resolve(
+    note: str, keep: resolving.Keep, dry_run: bool, project: str | None, as_json: bool
+) -> None:
+    """Settle all of a note's disagreements, on every machine.
+
+    To settle them one by one, edit the note and delete each quoted remark.
+    """
+
+    def make(scope: reading.Scope) -> Plan:
+        history, found = scope.find(note)
+        if found.blob is None:
+            fix = scope.command(history, "restore", reading.argument(found.name))
+            raise MemsyncError(f"{found.name} is deleted.", fix=fix)
+        plan = Plan(history, f"Resolve {found.name}, keeping {keep}", action="resolve")
+        data = history.read(found.blob)
+        if (settled := resolving.resolve(data, keep)) != data:
+            plan.put(found.name, settled)
+        return plan
+
+    carry_out(
+        make,
+        project,
+        note,
+        done="Settled in {project}",
+        nothing="That note has no disagreements.",
+        dry_run=dry_run,
+        as_json=as_json,
+    )

@@ -1,0 +1,1 @@
+"""Laying out history for a terminal or a pipe."""

@@ -1,0 +1,98 @@
+"""Word-level changes. The brackets stay beside the colours, so that a copy keeps its meaning."""
+
+from collections.abc import Iterator, Sequence
+
+from memsync.history.texts import content_lines
+from memsync.history.words import INSERTED, REMOVED, SAME, Line, compare
+from memsync_cli import terminal
+from memsync_cli.rendering.page import DIM, GREEN, PLAIN, RED, Page, Span, cells, cut, cut_start
+
+_MARKS = {REMOVED: ("[-", "-]", RED), INSERTED: ("{+", "+}", GREEN)}
+_AROUND = 48  # columns of unchanged text on each side of a change in a long line
+_SHORT_LINE = 160
+_BRIEF_PIECE = 140
+_HINT = " (-p shows all)"
+_BRIEF_EDITS = 6  # in one line
+
+
+def brief(
+    page: Page, old: bytes, new: bytes, lead: Sequence[Span], most: int, hint: str = _HINT
+) -> Iterator[str]:
+    """The first few lines that changed, each cut down to what did."""
+    lines = difference(old, new)
+    changed = [line for line in lines or () if line.is_changed and not _is_blank(line)]
+    if not changed:
+        yield from page.wrapped([(_invisible(old, new, lines), DIM)], lead)
+    shown = changed if len(changed) <= most + 1 else changed[:most]
+    for line in shown:
+        yield from page.wrapped(_spans(line, brief=True), lead, hang=2)
+    if left := len(changed) - len(shown):
+        yield page.line(*lead, (f"… and {terminal.count(left, 'more line')}{hint}", DIM))
+
+
+def patch(page: Page, old: bytes, new: bytes, lead: Sequence[Span]) -> Iterator[str]:
+    """Every change in full, with a line on either side."""
+    lines = difference(old, new)
+    if not lines or not any(line.is_changed for line in lines):
+        yield from page.wrapped([(_invisible(old, new, lines), DIM)], lead)
+        return
+    changed = {at for at, line in enumerate(lines) if line.is_changed}
+    near = {at + step for at in changed for step in (-1, 0, 1)} & set(range(len(lines)))
+    last = None
+    for at in sorted(near):
+        is_edge = at - 1 not in near or at + 1 not in near
+        if at not in changed and is_edge and _is_blank(lines[at]):
+            continue
+        if last is not None and at > last + 1:
+            yield page.line(*lead, ("⋮", DIM))
+        last = at
+        if at in changed:
+            yield from page.wrapped(_spans(lines[at], brief=False), lead, hang=2)
+        else:
+            room = (page.width or _SHORT_LINE) - sum(cells(text) for text, _ in lead)
+            yield page.line(*lead, (cut(lines[at].pieces[0].text, max(room, 20)), DIM))
+
+
+def difference(old: bytes, new: bytes) -> list[Line] | None:
+    """None if one is not text."""
+    before, after = content_lines(old), content_lines(new)
+    return None if before is None or after is None else compare(before, after)
+
+
+def _invisible(old: bytes, new: bytes, lines: list[Line] | None) -> str:
+    if lines is None:
+        return f"not text: {len(old):,} → {len(new):,} bytes"
+    if any(line.is_changed for line in lines):
+        return "only blank lines changed"
+    return "only the line endings or the encoding changed" if lines else "empty"
+
+
+def _is_blank(line: Line) -> bool:
+    return not any(piece.text.strip() for piece in line.pieces)
+
+
+def _spans(line: Line, *, brief: bool) -> list[Span]:
+    is_long = sum(cells(piece.text) for piece in line.pieces) > _SHORT_LINE
+    spans: list[Span] = []
+    edits = 0
+    for at, (kind, text) in enumerate(line.pieces):
+        if kind == SAME:
+            is_last = at == len(line.pieces) - 1
+            if brief and is_long and edits >= _BRIEF_EDITS and not is_last:
+                return [*spans, (" … and more", DIM)]
+            spans.append((_context(text, at == 0, is_last) if is_long else text, PLAIN))
+        elif text:
+            opening, closing, style = _MARKS[kind]
+            spans.append((f"{opening}{cut(text, _BRIEF_PIECE) if brief else text}{closing}", style))
+            edits += 1
+    return spans
+
+
+def _context(text: str, is_first: bool, is_last: bool) -> str:
+    if is_first:
+        return cut_start(text, _AROUND)
+    if is_last:
+        return cut(text, _AROUND)
+    if cells(text) <= 2 * _AROUND:
+        return text
+    return f"{cut(text, _AROUND)[:-1]} … {cut_start(text, _AROUND)[1:]}"

@@ -1,0 +1,121 @@
+"""Reading what each commit did to each note."""
+
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import pygit2
+from pygit2.enums import SortMode
+
+from memsync.history.texts import same_but_for_stamp
+from memsync.notes.names import is_note_path
+from memsync.store import layout, messages
+from memsync.store.repository import REGULAR, Store
+
+ADDED, CHANGED, RENAMED, DELETED = "added", "changed", "renamed", "deleted"
+MERGED, RESTORED = "merged", "restored"
+
+
+class Event(NamedTuple):
+    """What one commit did to one note."""
+
+    note: str  # its path from then on
+    blob: str | None  # None once it is deleted
+    sources: dict[str, str]  # the blobs that it was made from, each with its path
+    commit: str
+    time: int  # when it was written
+    machine: str
+    action: str
+    branch: str | None = None  # what the checkout had checked out
+    cause: str | None = None  # the command behind it, such as "restore" or "empty"
+    quiet: bool = False  # a new stamp, or a merge that had nothing to decide
+    base: str | None = None  # of a merge: the blob that both sides started from
+
+    @property
+    def before(self) -> str | None:
+        return next(iter(self.sources), None)
+
+    @property
+    def old_name(self) -> str | None:
+        others = (path for path in self.sources.values() if path != self.note)
+        return None if self.action == MERGED else next(others, None)
+
+
+def read_events(store: Store, tip: str, since: str | None = None) -> Iterator[Event]:
+    """Oldest first, and each after those that it builds on."""
+    walker = store.repository.walk(tip, SortMode.TOPOLOGICAL | SortMode.TIME | SortMode.REVERSE)
+    if since is not None:
+        walker.hide(since)
+    for commit in walker:
+        if len(commit.parent_ids) > 1:
+            from memsync.history.merges import merge_events
+
+            yield from merge_events(store, commit)
+        else:
+            yield from _own_events(store, commit)
+
+
+def changed(
+    before: pygit2.Commit | None, after: pygit2.Commit
+) -> dict[str, tuple[str | None, str | None]]:
+    """The old and the new blob of each note that differs."""
+    old, new = _memory(before), _memory(after)
+    if old is not None and new is not None:
+        deltas = old.diff_to_tree(new).deltas if old.id != new.id else ()
+    elif (only := new if old is None else old) is not None:
+        deltas = only.diff_to_tree(swap=old is None).deltas
+    else:
+        return {}
+    found: dict[str, tuple[str | None, str | None]] = {}
+    for delta in deltas:
+        path = os.fsdecode(delta.new_file.raw_path)
+        was, now = (
+            str(file.id) if file.mode in REGULAR else None
+            for file in (delta.old_file, delta.new_file)
+        )
+        if was != now and is_note_path(path):
+            found[path] = was, now
+    return found
+
+
+def _own_events(store: Store, commit: pygit2.Commit) -> Iterator[Event]:
+    blobs = changed(next(iter(commit.parents), None), commit)
+    gone = {path: old for path, (old, new) in blobs.items() if old and not new}
+    come = {path: new for path, (old, new) in blobs.items() if new and not old}
+    renames: dict[str, str] = {}
+    if gone and come:
+        from memsync.merge.renames import find_renames
+
+        renames = find_renames(gone, come, store.read_note)
+    old_names = {new: old for old, new in renames.items()}
+    trailers, written = messages.trailers(commit.message), messages.written_times(commit.message)
+    cause, author = trailers.get("Action"), commit.author
+    for path, (old, new) in blobs.items():
+        if path in renames:
+            continue
+        if path in old_names:
+            action, sources = RENAMED, {gone[old_names[path]]: old_names[path]}
+        elif old:
+            action, sources = CHANGED if new else DELETED, {old: path}
+        else:
+            action, sources = ADDED, {}
+        yield Event(
+            path,
+            new,
+            sources,
+            str(commit.id),
+            written.get(path, author.time),
+            author.name,
+            RESTORED if new and cause == "restore" else action,
+            trailers.get("Checkout-Branch"),
+            cause,
+            bool(old and new and same_but_for_stamp(store.read_note(old), store.read_note(new))),
+        )
+
+
+def _memory(commit: pygit2.Commit | None) -> pygit2.Tree | None:
+    try:
+        found = None if commit is None else commit.tree[layout.MEMORY]
+    except KeyError:
+        return None
+    return found if isinstance(found, pygit2.Tree) else None

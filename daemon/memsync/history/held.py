@@ -1,0 +1,39 @@
+"""Versions that were held as possible secrets. They are for the user's eyes alone, redacted."""
+
+from memsync.history.events import ADDED, CHANGED, Event
+from memsync.history.journal import read_journal
+from memsync.history.lineage import Note
+from memsync.history.project import History
+from memsync.notes.text import decode
+
+HOLD = "hold"  # the cause of their events
+
+
+def held_events(history: History) -> list[Event]:
+    """Oldest first, without those that have been allowed since."""
+    ref = history.project.branch.held_ref
+    if (tip := history.store.tip(ref)) is None:
+        return []
+    events = read_journal(history.store, ref, tip, history.derived).events()
+    shared = {(e.note, e.blob) for e in history.journal.events({event.note for event in events})}
+    return [event for event in events if event.blob and (event.note, event.blob) not in shared]
+
+
+def with_held(notes: list[Note], held: list[Event]) -> list[Note]:
+    """Each held version goes in among its note's others, as a change to the one before it."""
+    by_name = {note.name: note for note in notes}
+    for event in held:
+        note = by_name.get(event.note) or Note(event.note, None, ())
+        events = list(note.events)
+        at = next((i + 1 for i in range(len(events))[::-1] if events[i].time <= event.time), 0)
+        before = events[at - 1].blob if at else None
+        sources = {before: event.note} if before else {}
+        events.insert(at, event._replace(sources=sources, action=CHANGED if before else ADDED))
+        by_name[event.note] = note._replace(events=events)
+    return list(by_name.values())
+
+
+def redacted(data: bytes) -> bytes:
+    from memsync.notes.secrets import redact
+
+    return redact(decode(data) or data.decode("latin-1")).encode(errors="replace")

@@ -1,0 +1,88 @@
+"""Carrying a note's line from one version of the index into another."""
+
+from collections.abc import Collection
+
+from memsync.merge.encodings import read_alike, restore_endings, with_newlines
+from memsync.notes.index import entries, links
+from memsync.notes.text import decode, repair
+
+
+def targets(index: bytes) -> set[str]:
+    return {entry.target for entry in entries(decode(index) or "")}
+
+
+def with_lines(index: bytes, donor: bytes, notes: Collection[str]) -> bytes:
+    """The index with the donor's lines for these notes, each where it stood among the others."""
+    read = read_alike([index or donor, donor])
+    if read is None:
+        return index
+    (original, form), (given, _) = read
+    text = with_newlines(original) if index else ""
+    lines, theirs = text.split("\n"), with_newlines(given).split("\n")
+    for number, wanted in _by_line(theirs).items():
+        if wanted.isdisjoint(notes):
+            continue
+        own = _by_line(lines)
+        if listed := [at for at, found in own.items() if found & wanted & set(notes)]:
+            if own[listed[0]] == wanted:  # a line that also lists other notes stays as it is
+                lines[listed[0]] = theirs[number]
+        else:
+            _insert(lines, theirs, number)
+    result = "\n".join(lines)
+    if result == text:
+        return index
+    return form.encode(restore_endings(result, original, original, original))
+
+
+def retargeted(index: bytes, old: str, new: str) -> bytes:
+    """With the links to one note leading to its other name."""
+    read = read_alike([index])
+    if read is None or old == new:
+        return index
+    text, form = read[0]
+    written = new.replace("%", "%25").replace(" ", "%20").replace("(", "%28").replace(")", "%29")
+    lines = text.split("\n")
+    for at, line in enumerate(lines):
+        for link in reversed(links(line)):
+            if link.target == old:
+                lines[at] = lines[at][: link.start] + written + lines[at][link.end :]
+    return form.encode("\n".join(lines))
+
+
+def _by_line(lines: list[str]) -> dict[int, set[str]]:
+    found: dict[int, set[str]] = {}
+    for entry in entries(repair("\n".join(lines))):
+        found.setdefault(entry.line - 1, set()).add(entry.target)
+    return found
+
+
+def _insert(lines: list[str], theirs: list[str], number: int) -> None:
+    """After the nearest line above that is still there, with any heading that went with it."""
+    places = {_identity(line): at for at, line in enumerate(lines) if line.strip()}
+    above = next((i for i in range(number)[::-1] if _identity(theirs[i]) in places), None)
+    between = range(0 if above is None else above + 1, number)
+    heading = next((i for i in between[::-1] if theirs[i].startswith("#")), None)
+    gap = [""] * (number > 0 and not theirs[number - 1].strip())
+    if heading is None and above is not None:
+        at = places[_identity(theirs[above])] + 1
+        if gap and at < len(lines) - 1 and not lines[at].strip():
+            at, gap = at + 1, []
+        lines[at:at] = [*gap, theirs[number]]
+        return
+    block = [theirs[number]]
+    if heading is not None:
+        block[:0] = [theirs[heading], *[""] * (not theirs[heading + 1].strip())]
+    below = next((line for line in theirs[number + 1 :] if _identity(line) in places), None)
+    if below is not None and (above is None or below.startswith("#")):
+        at = places[_identity(below)]
+        lines[at:at] = block + [""] * below.startswith("#")
+        return
+    if lines[-1]:
+        lines.append("")
+    lines[-1:-1] = [""] * (heading is not None and any(lines[-2:])) + block
+
+
+def _identity(line: str) -> str:
+    """An entry is the same one however it has been reworded."""
+    found = links(line)
+    return f"]({found[0].target})" if found else line

@@ -1,0 +1,44 @@
+"""A change to a project's notes, worked out in memory so that it can be shown before it is made."""
+
+from dataclasses import dataclass, field
+
+from memsync.history.project import History
+from memsync.store.repository import blob_id, difference
+from memsync.store.writer import Writer
+
+
+@dataclass
+class Plan:
+    history: History
+    subject: str
+    action: str = "restore"
+    files: dict[str, str] = field(init=False)  # the notes as they will be
+    renames: dict[str, str] = field(default_factory=dict)
+    _new: dict[str, bytes] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.files = dict(self.before)
+
+    @property
+    def before(self) -> dict[str, str]:
+        return dict(self.history.store.files(self.history.project.tip))
+
+    @property
+    def edits(self) -> dict[str, str | None]:
+        return difference(self.before, self.files)
+
+    def read(self, blob: str | None) -> bytes:
+        return self._new[blob] if blob in self._new else self.history.read(blob)
+
+    def put(self, path: str, data: bytes) -> None:
+        blob = self.files[path] = blob_id(data)
+        self._new[blob] = data
+
+    def commit(self, writer: Writer) -> str | None:
+        """The caller has held the store's lock since the history was opened."""
+        if not (edits := self.edits):
+            return None
+        for blob in self._new.keys() & set(edits.values()):
+            writer.store.add_blob(self._new[blob])
+        ref = self.history.project.branch.ref
+        return writer.append(ref, self.subject, edits, action=self.action)

@@ -1,0 +1,111 @@
+"""One project's history: the way in for commands and for the MCP server. It takes no lock."""
+
+from collections.abc import Collection, Iterable
+from functools import cached_property, partial
+from pathlib import Path
+
+from memsync.errors import MemsyncError
+from memsync.history.events import Event
+from memsync.history.journal import Journal, read_journal
+from memsync.history.lineage import Note, notes_in
+from memsync.history.texts import same_but_for_stamp
+from memsync.history.when import Period, Revision, When
+from memsync.store import ancestry
+from memsync.store.catalog import Project
+from memsync.store.repository import Store
+
+
+class History:
+    """It reads only the project's branch, so nothing that it returns was held as a secret."""
+
+    def __init__(self, store: Store, project: Project, derived: Path) -> None:
+        self.store = store
+        self.project = project
+        self.derived = derived
+        self._pasts: dict[str, set[str]] = {}
+
+    @cached_property
+    def journal(self) -> Journal:
+        return read_journal(self.store, self.project.branch.ref, self.project.tip, self.derived)
+
+    def notes(self, paths: Collection[str] | None = None) -> list[Note]:
+        """The notes that ever had one of these paths; all, the deleted too, if none is given."""
+        if paths is None:
+            return notes_in(self.journal.events(), self.store.files(self.project.tip).get)
+        events = self.journal.events(self.journal.related(paths))
+        found = notes_in(events, partial(self.store.blob_at, self.project.tip))
+        return [note for note in found if not note.names.isdisjoint(paths)]
+
+    def read(self, blob: str | None) -> bytes:
+        return self.store.read_note(blob) if blob else b""
+
+    def find_commit(self, revision: Revision) -> str | None:
+        """None unless it is a commit of this project."""
+        try:
+            found = self.store.repository.get(revision.prefix)
+        except ValueError:  # several objects start like that
+            ids = {c for c in self.past(self.project.tip) if c.startswith(revision.prefix)}
+            if len(ids) > 1:
+                message = f"Several commits start with {revision.prefix}. Give more of the id."
+                raise MemsyncError(message, fix="memsync log --json") from None
+            found = self.store.repository[ids.pop()] if ids else None
+        if found is None or found.type_str != "commit":
+            return None
+        commit = str(found.id)
+        if not ancestry.contains(self.store, self.project.tip, commit):
+            return None
+        for _ in range(revision.back):
+            if not (parents := self.store.commit(commit).parent_ids):
+                raise MemsyncError(f"Nothing was recorded that long before {revision.prefix}.")
+            commit = str(parents[0])
+        return commit
+
+    def commit(self, revision: Revision) -> str:
+        if commit := self.find_commit(revision):
+            return commit
+        if self.is_held(revision):
+            raise MemsyncError(
+                f"{revision.prefix} was held as a possible secret, so it is no part of the history.",
+                safe="It stays on this machine, and `memsync show NOTE --at COMMIT` shows it.",
+            )
+        message = f"{revision.prefix} is not a commit in the history of {self.project.name}."
+        raise MemsyncError(message, fix="memsync log")
+
+    def is_held(self, revision: Revision) -> bool:
+        tip = self.store.tip(self.project.branch.held_ref)
+        return tip is not None and any(c.startswith(revision.prefix) for c in self.past(tip))
+
+    def past(self, commit: str) -> set[str]:
+        """The commit and its ancestors."""
+        if commit not in self._pasts:
+            self._pasts[commit] = {str(past.id) for past in ancestry.commits(self.store, commit)}
+        return self._pasts[commit]
+
+    def version(self, note: Note, when: When | None = None) -> Event | None:
+        """The event that left the note as it was then: perhaps its deletion, or None before it."""
+        if isinstance(when, Revision):
+            return self.version_in(note, self.commit(when))
+        if isinstance(when, Period) and any(event.time > when.end for event in note.events):
+            return next((e for e in reversed(note.events) if e.time <= when.end), None)
+        return self._matching(note.events, self.project.tip)
+
+    def version_in(self, note: Note, commit: str) -> Event | None:
+        past = self.past(commit)
+        return self._matching([event for event in note.events if event.commit in past], commit)
+
+    def previous(self, note: Note, event: Event) -> Event | None:
+        """The last version before this one that said something else."""
+        data = self.read(event.blob)
+        for earlier in reversed(note.events[: note.events.index(event)]):
+            if earlier.blob and not (
+                event.blob and same_but_for_stamp(self.read(earlier.blob), data)
+            ):
+                return earlier
+        return None
+
+    def _matching(self, events: Iterable[Event], commit: str) -> Event | None:
+        """When two machines wrote side by side, the tree says whose version stood."""
+        newest_first = list(events)[::-1]
+        blobs = {path: self.store.blob_at(commit, path) for path in {e.note for e in newest_first}}
+        standing = (e for e in newest_first if e.blob and e.blob == blobs[e.note])
+        return next(standing, None) or next((e for e in newest_first if not e.blob), None)

@@ -1,0 +1,64 @@
+"""A version's text, as it is compared and shown."""
+
+import re
+
+from memsync.notes import front_matter
+from memsync.notes.text import decode
+
+_STAMP_LINE = re.compile(rb"modified[^\r\n]*")
+
+
+def text_of(data: bytes) -> str | None:
+    """With every line ending as a newline; None for a file that is not text."""
+    text = decode(data)
+    if text is None:
+        return None
+    return text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
+
+
+def lines_of(text: str) -> list[str]:
+    """Unlike ``splitlines``, it counts lines as an editor does."""
+    return text.removesuffix("\n").split("\n") if text else []
+
+
+def content_lines(data: bytes) -> list[str] | None:
+    """Without the ``modified`` stamp; None for a file that is not text."""
+    text = text_of(data)
+    return None if text is None else lines_of(_unstamped(text))
+
+
+def same_but_for_stamp(one: bytes, other: bytes) -> bool:
+    if one == other:
+        return True
+    if b"\0" not in one and _roughly(one) != _roughly(other):
+        return False  # most changes end here, without being parsed
+    first, second = text_of(one), text_of(other)
+    if first is None or second is None or first == second:
+        return False
+    return _unstamped(first) == _unstamped(second)
+
+
+def title(data: bytes) -> str:
+    """The ``name`` in the front matter."""
+    return front_matter.fields(text_of(data) or "").get("name", "")[:200]
+
+
+def gist(data: bytes) -> str:
+    """One line on what a note is about."""
+    text = text_of(data)
+    if text is None:
+        return f"not text, {len(data):,} bytes"
+    first = next((line for line in lines_of(front_matter.body(text)) if line.strip()), "")
+    fields = front_matter.fields(text)
+    said = fields.get("description") or first.lstrip("# ") or fields.get("name") or "empty"
+    return " ".join(said[:1000].split())
+
+
+def _roughly(data: bytes) -> list[bytes]:
+    return _STAMP_LINE.sub(b"", data).replace(b"metadata:", b"").split()
+
+
+def _unstamped(text: str) -> str:
+    """The first stamp may bring a ``metadata:`` line along, which is no change either."""
+    header, body = front_matter.split(front_matter.without_stamp(text))
+    return re.sub(r"(?m)^metadata:[ \t]*\n(?![ \t])", "", header) + body

@@ -1,0 +1,115 @@
+"""Planning to undo commits, while keeping what was written since."""
+
+from collections.abc import Sequence
+
+from pygit2.enums import SortMode
+
+from memsync.errors import MemsyncError
+from memsync.history import index_lines
+from memsync.history.events import changed
+from memsync.history.lineage import Note
+from memsync.history.plans import Plan
+from memsync.history.project import History
+from memsync.history.restore import NOTHING_CHANGED, bring_line_back
+from memsync.history.when import Revision
+from memsync.merge.folder import Side, merge_folder
+from memsync.merge.renames import find_renames
+from memsync.notes.index import INDEX, without_entries
+from memsync.store import ancestry, records
+
+
+def undo(history: History, one: Revision, other: Revision, only: Sequence[Note] = ()) -> Plan:
+    """Both ends are included, in either order. What was merged in between them is not."""
+    commits = _between(history, history.commit(one), history.commit(other))
+    commits = _without_bystanders(history, commits)
+    ends = dict.fromkeys(commit[:7] for commit in (commits[-1], commits[0]))
+    plan = Plan(history, f"Undo {'..'.join(ends)}")
+    for commit in commits:
+        _revert(plan, commit)
+    if only:
+        names = {name for note in only for name in note.names}
+        others = {path: blob for path, blob in plan.before.items() if path not in names}
+        plan.files = others | {path: blob for path, blob in plan.files.items() if path in names}
+    plan.renames = find_renames(plan.before, plan.files, plan.read)
+    _mend_index(plan)
+    return plan
+
+
+def _between(history: History, first: str, last: str) -> list[str]:
+    """Newest first: the commits that lead from one to the other, but for merges."""
+    store = history.store
+    if not ancestry.contains(store, last, first):
+        first, last = last, first
+    if not ancestry.contains(store, last, first):
+        raise MemsyncError(
+            f"{first[:7]} and {last[:7]} were made side by side, so nothing lies between them. "
+            "Undo each on its own.",
+            safe=NOTHING_CHANGED,
+        )
+    walker = store.repository.walk(last, SortMode.TOPOLOGICAL | SortMode.REVERSE)
+    walker.hide(first)
+    path = {first: len(store.commit(first).parent_ids)}
+    for commit in walker:
+        if any(str(parent) in path for parent in commit.parent_ids):
+            path[str(commit.id)] = len(commit.parent_ids)
+    if own := [commit for commit, parents in reversed(path.items()) if parents < 2]:
+        return own
+    raise MemsyncError(
+        f"{last[:7]} only merged two machines' changes. Undo one of those instead.",
+        safe=NOTHING_CHANGED,
+        fix="memsync log",
+    )
+
+
+def _without_bystanders(history: History, commits: list[str]) -> list[str]:
+    """The range that ``status`` gives for a mass deletion means those deletions and no more."""
+    for record in history.project.of_kind(records.MASS_DELETION):
+        if (record["last"], record["first"]) == (commits[0], commits[-1]):
+            deleting = {
+                e.commit
+                for e in history.journal.events(set(map(str, record["notes"])))
+                if not e.blob
+            }
+            return [c for c in commits if c in deleting or c in (commits[0], commits[-1])]
+    return commits
+
+
+def _revert(plan: Plan, commit: str) -> None:
+    store, tip = plan.history.store, plan.history.project.tip
+    made = store.commit(commit)
+    parent = next(iter(made.parents), None)
+    if not changed(parent, made):
+        return
+
+    def earlier_change(path: str) -> tuple[float, str]:
+        return ancestry.last_change(store, str(parent.id), path) if parent else (0, "")
+
+    def later_change(path: str) -> tuple[float, str]:
+        return float("inf"), ancestry.last_change(store, tip, path)[1]  # so it wins a clash
+
+    earlier = Side(store.files(str(parent.id) if parent else None), earlier_change)
+    merged = merge_folder(store.files(commit), earlier, Side(plan.files, later_change), plan.read)
+    plan.files = {path: blob for path, blob in merged.items() if isinstance(blob, str)}
+    for path, data in merged.items():
+        if isinstance(data, bytes):
+            plan.put(path, data)
+
+
+def _mend_index(plan: Plan) -> None:
+    """Notes and their lines are often committed apart, but must come and go together."""
+    before, history = plan.before, plan.history
+    gone = before.keys() - plan.files.keys() - plan.renames.keys() - {INDEX}
+    back = plan.files.keys() - before.keys() - set(plan.renames.values()) - {INDEX}
+    if not (gone or back or plan.renames):
+        return
+    if INDEX in plan.files:
+        index, current = plan.read(plan.files[INDEX]), plan.read(before.get(INDEX))
+        for old, new in plan.renames.items():
+            index = index_lines.retargeted(index, old, new)
+        unlisted = (before.keys() & plan.files.keys()) - index_lines.targets(index)
+        plan.put(INDEX, without_entries(index_lines.with_lines(index, current, unlisted), gone))
+    unlisted = back - index_lines.targets(plan.read(plan.files.get(INDEX)))
+    for note in history.notes(unlisted) if unlisted else ():
+        versions = [event for event in note.events if event.blob]
+        if note.name in unlisted and versions:
+            bring_line_back(plan, note, versions[-1])
