@@ -150,6 +150,16 @@ def test_edits_far_apart_keep_every_byte(name):
         assert merge(name, *versions) == new_top + middle + new_bottom
 
 
+def test_remarks_stay_as_they_are_when_the_other_side_edits_far_away():
+    for seed in SEEDS:
+        writer = Writer(seed, "note.md")
+        root = writer.note()
+        disputed = merge("note.md", root, writer.edit(root), writer.edit(root))
+        edited = writer.edit(disputed)
+        was, now = (b"Top %d.\n# A\n# B\n" % n for n in (1, 2))
+        assert merge("note.md", was + disputed, now + disputed, was + edited) == now + edited
+
+
 def test_edits_to_different_sentences_give_the_text_with_both():
     for seed in SEEDS:
         writer = Writer(seed, "note.md")

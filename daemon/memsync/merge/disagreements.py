@@ -9,6 +9,9 @@ from memsync.merge.spacing import Disagreement
 from memsync.merge.subject import Page, fingerprint
 from memsync.notes.remarks import Remark, remark_lines, remarks
 
+# The blank lines that were taken out above a remark, and below it.
+Padding = tuple[list[str], list[str]]
+
 
 @dataclass(frozen=True)
 class Lifted:
@@ -17,6 +20,7 @@ class Lifted:
     remark: Remark
     lines: list[str]
     after: int
+    padding: Padding
 
 
 def lift(text: str) -> tuple[str, list[Lifted]]:
@@ -34,11 +38,10 @@ def lift(text: str) -> tuple[str, list[Lifted]]:
         blank_before = first > done and not lines[first - 1].strip()
         blank_after = stop == len(lines) or not lines[stop].strip()
         done = stop
-        if blank_before and blank_after:
-            kept.pop()
-        elif blank_after and stop < len(lines) - 1:
+        above = [kept.pop()] if blank_before and blank_after else []
+        if not above and blank_after and stop < len(lines) - 1:
             done += 1
-        lifted.append(Lifted(remark, lines[first:stop], len(kept) - 1))
+        lifted.append(Lifted(remark, lines[first:stop], len(kept) - 1, (above, lines[stop:done])))
     return "\n".join(kept + lines[done:]), lifted
 
 
@@ -78,33 +81,33 @@ def put_back(
     if not fresh and not versions[1][1] and not versions[2][1]:
         return merged
     page = Page(merged)
-    placed = defaultdict(list)
+    placed: dict[int, list[str]] = defaultdict(list)
     standing: set[str] = set()
     for after, lines in _survivors(page, versions, fresh):
-        placed[page.place_after(after)].append(lines)
-        standing |= _said("\n".join(lines[1:]))
+        placed[after] += lines
+        standing |= _said("\n".join(lines))
     for start, end, older in fresh:
         if not standing or not _said(older) <= standing:
             after = page.place_after(page.line_at(end))
-            placed[after].append(
-                remark_lines(machine, date, older, page.hint(after, older, (start, end)))
-            )
-    return _insert(page.lines, placed)
-
-
-def _insert(lines: list[str], placed: dict[int, list[list[str]]]) -> str:
+            lines = remark_lines(machine, date, older, page.hint(after, older, (start, end)))
+            placed[after] += _padded(lines, page.lines, after)
     result: list[str] = []
     done = 0
     for after in sorted(placed):
-        result += lines[done : after + 1]
+        result += page.lines[done : after + 1] + placed[after]
         done = after + 1
-        ends_paragraph = done == len(lines) or not lines[done].strip()
-        for remark in placed[after]:
-            # Markdown needs a blank line after a quote. Adding just one lets `lift` undo it.
-            result += ["", *remark] if ends_paragraph else [*remark, ""]
-        if not ends_paragraph and after >= 0 and not lines[after].strip() and lines[done][0] != ">":
-            result.pop()
-    return "\n".join(result + lines[done:])
+    return "\n".join(result + page.lines[done:])
+
+
+def _padded(remark: list[str], lines: list[str], after: int) -> list[str]:
+    """Markdown needs a blank line after a quote. Adding just one lets `lift` undo it."""
+    return ["", *remark] if _next(lines, after) == "" else [*remark, ""]
+
+
+def _next(lines: list[str], after: int) -> str:
+    """What follows a line: nothing or a blank line, a quote, or other text."""
+    line = lines[after + 1] if after + 1 < len(lines) else ""
+    return "" if not line.strip() else "quote" if line.startswith(">") else "text"
 
 
 def _survivors(
@@ -120,7 +123,8 @@ def _survivors(
     shown: set[str] = set()
     for side, other in ((2, 1), (1, 2)):
         text, lifted = versions[side]
-        places = _places(text.split("\n"), page.lines) if lifted else {}
+        own_lines = text.split("\n")
+        places = _places(own_lines, page.lines) if lifted else {}
         # The other side has meanwhile changed what this side quoted, or it is said anyway.
         outdated = new & (((said[0] - said[other] - quoted[other]) | said_now) - said[side])
         dropped = settled | shown | outdated
@@ -131,7 +135,11 @@ def _survivors(
                     # Its subject is gone, and `resolve` must not take the line before for it.
                     hint = fingerprint(one.remark.text)
                     lines[0] = remark_lines(one.remark.machine, one.remark.date, "", hint)[0]
-                found.append((after, lines))
+                after = page.place_after(after)
+                if _next(own_lines, one.after) == _next(page.lines, after):
+                    found.append((after, one.padding[0] + lines + one.padding[1]))
+                else:
+                    found.append((after, _padded(lines, page.lines, after)))
         shown |= quoted[side]
     return found
 
