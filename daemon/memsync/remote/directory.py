@@ -8,11 +8,13 @@ from collections.abc import Collection
 from pathlib import Path
 
 from memsync.remote.branches import ENCRYPTED_BRANCH
-from memsync.remote.repository import Repository, RepositoryError, lines
+from memsync.remote.repository import Repository, RepositoryError, as_options, lines
 
 # Unreachable objects this young may belong to a push that is under way.
 _GRACE = "2.weeks.ago"
 _LOOSE_OBJECTS = 2048
+# Each unreachable object becomes a file, only to be deleted: no use in an fsync for those.
+_LOOSENING = ("gc.cruftPacks=false", "core.fsync=pack,pack-metadata,reference")
 
 
 def git_directory(path: Path) -> Path | None:
@@ -85,7 +87,7 @@ def prune(remote: Repository, erased: Collection[str], *, descendants: bool) -> 
     for _ in range(5):
         with contextlib.suppress(RepositoryError, OSError):
             remote.attempt("reflog", "expire", "--expire-unreachable=now", ENCRYPTED_BRANCH)
-            remote.run("-c", "gc.cruftPacks=false", "gc", "--quiet", f"--prune={_GRACE}")
+            remote.run(*as_options(_LOOSENING), "gc", "--quiet", f"--prune={_GRACE}")
             for name in _objects_of(remote, erased, descendants):
                 with contextlib.suppress(FileNotFoundError):
                     os.utime(remote.path / "objects" / name[:2] / name[2:], (1, 1))
