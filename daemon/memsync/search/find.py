@@ -1,0 +1,155 @@
+"""Answering a query."""
+
+import sqlite3
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from memsync.notes.index import INDEX, links
+from memsync.paths import Paths
+from memsync.search.database import drop_project, with_database
+from memsync.search.excerpts import excerpt, telling_lines
+from memsync.search.listing import Listed, list_projects, with_id
+from memsync.search.query import Query, parse
+
+LIMIT = 20
+_TITLE_WEIGHT = 6
+
+
+class Moment(NamedTuple):
+    commit: str
+    time: float
+    machine: str
+
+
+class Hit(NamedTuple):
+    project: Listed
+    note: str  # its latest name
+    snippet: str
+    marks: list[tuple[int, int]]  # the spans of the snippet that match
+    written: Moment  # of the last version that says it
+    ended: Moment | None = None  # when the note stopped saying it
+    deleted: bool = False  # it stopped by being deleted
+
+
+class Results(NamedTuple):
+    hits: list[Hit]  # what notes say, best first; then what they used to say, latest first
+    more: bool  # the limit left some out
+
+
+def search(
+    paths: Paths,
+    text: str,
+    *,
+    project: str | None,
+    history: bool = False,
+    limit: int = LIMIT,
+    on_indexing: Callable[[], None] = lambda: None,
+) -> Results:
+    """Search one project, given by its id or key, or with None all of them.
+
+    A project that is unknown or forgotten has no hits. Held versions are never searched.
+    The limit holds for the present and for the past each.
+    """
+    query = parse(text)
+
+    def work(database: sqlite3.Connection) -> Results:
+        # Listed only now that the file is open: what is forgotten later goes with the file.
+        listed = list_projects(paths)
+        wanted = listed if project is None else list(filter(None, [with_id(listed, project)]))
+        _refresh(paths, database, listed, wanted, on_indexing)
+        scope = {one.id: one for one in wanted}
+        groups = [_present(database, query, scope)]
+        groups += [_past(database, query, scope)] if history else []
+        found = [list(islice(_without_echoes(group), limit + 1)) for group in groups]
+        hits = [hit for group in found for hit in group[:limit]]
+        return Results(hits, any(len(group) > limit for group in found))
+
+    return with_database(paths, work)
+
+
+def _refresh(
+    paths: Paths,
+    database: sqlite3.Connection,
+    listed: list[Listed],
+    wanted: list[Listed],
+    on_indexing: Callable[[], None],
+) -> None:
+    known = dict(database.execute("SELECT project, tip FROM projects"))
+    with database:
+        for gone in known.keys() - {project.id for project in listed}:
+            drop_project(database, gone)
+    if behind := [project for project in wanted if known.get(project.id) != project.tip]:
+        from memsync.search.indexing import catch_up
+
+        if any(project.id not in known for project in behind):
+            on_indexing()
+        catch_up(paths, database, behind)
+
+
+def _present(database: sqlite3.Connection, query: Query, scope: dict[str, Listed]) -> Iterator[Hit]:
+    rank = f"bm25(present_words, {_TITLE_WEIGHT}, 1)" if query.expression else "-rowid"
+    ranked = _saying(database, query, "present_words", "title text", rank)
+    owners = {
+        number: (project, note)
+        for number, project, note in database.execute("SELECT id, project, note FROM present")
+        if project in scope
+    }
+    for number in sorted(filter(owners.get, ranked), key=lambda row: owners[row][1] == INDEX):
+        select = "SELECT text, commit_id, time, machine FROM present WHERE id = ?"
+        text, *written = database.execute(select, [number]).fetchone()
+        project, note = owners[number]
+        shown = excerpt(query, telling_lines(query, text))
+        yield Hit(scope[project], note, *shown, Moment(*written))
+
+
+def _past(database: sqlite3.Connection, query: Query, scope: dict[str, Listed]) -> Iterator[Hit]:
+    """Of each note, the last change by which it stopped saying this."""
+
+    def saying(columns: str) -> set[int]:
+        return set(_saying(database, query, "past_words", columns, "rowid"))
+
+    in_lines = saying("title text") - saying("added")
+    ceased = in_lines | (saying("text kept") - saying("added kept"))
+    rows = database.execute("SELECT id, project, note FROM past ORDER BY end_time DESC, id DESC")
+    done = set()
+    for number, project, note in rows.fetchall():
+        if number not in ceased or project not in scope or (project, note) in done:
+            continue
+        text, now, deleted, *moments = database.execute(
+            """SELECT past.text, present.text, deleted,
+                past.commit_id, past.time, past.machine, end_commit, end_time, end_machine
+            FROM past LEFT JOIN present USING (project, note) WHERE past.id = ?""",
+            [number],
+        ).fetchone()
+        lines = telling_lines(query, text)
+        if now is None or not set(lines) <= set(now.split("\n")):  # or else it was brought back
+            done.add((project, note))
+            written, ended = Moment(*moments[:3]), Moment(*moments[3:])
+            yield Hit(scope[project], note, *excerpt(query, lines), written, ended, bool(deleted))
+
+
+def _saying(
+    database: sqlite3.Connection, query: Query, table: str, columns: str, order: str
+) -> list[int]:
+    """The rows in which these columns together hold every term."""
+    conditions, values = [], []
+    if query.expression:
+        conditions.append(f"{table} MATCH ?")
+        values.append(f"{{{columns}}} : ({query.expression})")
+    for literal in query.literals:
+        conditions.append(" OR ".join(f"instr({column}, ?)" for column in columns.split()))
+        values += [literal] * len(columns.split())
+    where = " AND ".join(f"({condition})" for condition in conditions)
+    select = f"SELECT rowid FROM {table} WHERE {where} ORDER BY {order}"
+    return [number for (number,) in database.execute(select, values)]
+
+
+def _without_echoes(hits: Iterator[Hit]) -> Iterator[Hit]:
+    """Leave out the index where it only repeats a note that was found."""
+    found = set()
+    for hit in hits:
+        targets = (link.target for link in links(hit.snippet)) if hit.note == INDEX else ()
+        if not any((hit.project.id, target) in found for target in targets):
+            found.add((hit.project.id, hit.note))
+            yield hit

@@ -1,0 +1,155 @@
+"""Bringing the database up to a project's tip, by reading only the commits that are new."""
+
+import sqlite3
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import NamedTuple
+
+from memsync.history.events import Event, read_events
+from memsync.history.projects import CachedCatalog
+from memsync.identity.registry import Registry
+from memsync.notes import front_matter
+from memsync.notes.index import INDEX
+from memsync.notes.text import decode
+from memsync.paths import Paths
+from memsync.search.database import drop_project
+from memsync.search.folding import compose, fold
+from memsync.search.listing import Listed
+from memsync.store import ancestry
+from memsync.store.catalog import Catalog, Project
+from memsync.store.merging import UNLINK
+from memsync.store.repository import Store, difference
+from memsync.sync import lookup
+
+# The values of these keys are not searched as text: they are in the title, or in every note.
+_NOT_TEXT = {"name", "type", "node_type", "originSessionId", front_matter.STAMP}
+_MOST_CONTEXT = 8000  # characters of unchanged text kept with each change
+
+
+class _Words(NamedTuple):
+    title: str
+    lines: list[str]
+
+
+def read_projects(paths: Paths) -> list[Listed]:
+    catalog = CachedCatalog(Store(paths.store), paths.derived)
+    projects = lookup.all_projects(catalog)
+    return [_listed(catalog, p) for p in projects if p.branch not in catalog.unreadable]
+
+
+def look_up(paths: Paths, registry: Registry, wanted: str, cwd: Path) -> Listed:
+    catalog = CachedCatalog(Store(paths.store), paths.derived)
+    return _listed(catalog, lookup.find_project(catalog, registry, wanted, cwd))
+
+
+def _listed(catalog: Catalog, project: Project) -> Listed:
+    family = [branch.id for branch in catalog.family(project.branch)]
+    return Listed(family[0], project.name, lookup.handle(catalog, project), project.tip, family)
+
+
+def catch_up(paths: Paths, database: sqlite3.Connection, behind: list[Listed]) -> None:
+    """Each project is one transaction, so an interrupted run keeps what it finished."""
+    store = Store(paths.store)
+    known = dict(database.execute("SELECT project, tip FROM projects"))
+    database.execute("PRAGMA synchronous = NORMAL")
+    for project in behind:
+        with database:
+            since = known.get(project.id)
+            if since and not ancestry.contains(store, project.tip, since):
+                drop_project(database, project.id)
+                since = None
+            _Indexer(store, database, project.id).advance(project.tip, since)
+
+
+@dataclass
+class _Indexer:
+    store: Store
+    database: sqlite3.Connection
+    project: str
+
+    def __post_init__(self) -> None:
+        self._read = lru_cache(maxsize=256)(partial(_read, self.store))
+
+    def advance(self, tip: str, since: str | None) -> None:
+        touched = set()
+        for event in read_events(self.store, tip, since):
+            self._take_in(event)
+            touched.add(event.note)
+        files = self.store.files(tip)
+        # A note that was changed and changed back has the same text, but not the same date.
+        for note in sorted(touched | difference(self.store.files(since), files).keys()):
+            self._put(note, files.get(note), tip)
+        self._run("INSERT OR REPLACE INTO projects VALUES (?, ?)", tip)
+
+    def _take_in(self, event: Event) -> None:
+        origin = own = (event.commit, event.time, event.machine)
+        if event.old_name:
+            rename = "UPDATE past SET note = ?3 WHERE project = ?1 AND note = ?2"
+            self._run(rename, event.old_name, event.note)
+        for blob, note in event.sources.items():
+            earlier = self._origin(note, blob) or own
+            self._remember(event, blob, earlier)
+            if event.quiet and event.blob and self._read(blob) == self._read(event.blob):
+                origin = earlier
+        if event.cause == UNLINK:  # that text is another project's, and must not be found here
+            self._run("DELETE FROM past WHERE project = ? AND note = ?", event.note)
+        if event.blob:
+            row = (event.note, event.blob, *origin)
+            self._run("INSERT OR REPLACE INTO versions VALUES (?, ?, ?, ?, ?, ?)", *row)
+
+    def _remember(self, event: Event, blob: str, origin: tuple[str, int, str]) -> None:
+        """The lines that a change took out, beside those that it added and those that it kept."""
+        before, after, base = map(self._read, (blob, event.blob, event.base))
+        # What a merge's base had and its result lacks, one side took out, and that is known.
+        old, not_gone = set(before.lines), {*after.lines, *base.lines}
+        gone = "\n".join(line for line in before.lines if line not in not_gone)
+        if event.blob and not gone:
+            return
+        added = "\n".join(line for line in after.lines if line not in old)
+        kept = "\n".join(line for line in after.lines if line in old)
+        if event.note == INDEX or len(kept) > _MOST_CONTEXT:
+            kept = ""
+        name = compose(event.note)
+        title, kept = ("", f"{name}\n{kept}") if event.blob else (f"{name}\n{before.title}", "")
+        row = (event.note, *origin, event.commit, event.time, event.machine, not event.blob, gone)
+        number = self._run("INSERT INTO past VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", *row)
+        self.database.execute(
+            "INSERT INTO past_words (rowid, title, text, added, kept) VALUES (?, ?, ?, ?, ?)",
+            (number.lastrowid, *map(fold, (title, gone, added, kept))),
+        )
+
+    def _put(self, note: str, blob: str | None, tip: str) -> None:
+        self._run("DELETE FROM present WHERE project = ? AND note = ?", note)
+        if blob is None:
+            return
+        words = self._read(blob)
+        text = "\n".join(words.lines)
+        origin = self._origin(note, blob) or (tip, *ancestry.last_change(self.store, tip, note))
+        row = (note, blob, *origin, text)
+        number = self._run("INSERT INTO present VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", *row)
+        self.database.execute(
+            "INSERT INTO present_words (rowid, title, text) VALUES (?, ?, ?)",
+            (number.lastrowid, fold(f"{compose(note)}\n{words.title}"), fold(text)),
+        )
+
+    def _origin(self, note: str, blob: str | None) -> tuple[str, int, str] | None:
+        """The commit that gave the note this text, its time and its machine."""
+        columns = "commit_id, time, machine"
+        select = f"SELECT {columns} FROM versions WHERE project = ? AND note = ? AND blob = ?"
+        found: tuple[str, int, str] | None = self._run(select, note, blob).fetchone()
+        return found
+
+    def _run(self, statement: str, *values: object) -> sqlite3.Cursor:
+        """The first parameter is the project."""
+        return self.database.execute(statement, (self.project, *values))
+
+
+def _read(store: Store, blob: str | None) -> _Words:
+    """A file that is not text is found by its name alone."""
+    text = compose((blob and decode(store.read_note(blob))) or "").replace("\0", " ")
+    fields = front_matter.fields(text)
+    values = [value for key, value in fields.items() if key not in _NOT_TEXT]
+    lines = (" ".join(line.split()) for line in [*values, *front_matter.body(text).splitlines()])
+    title = f"{fields.get('name', '')}\n{fields.get('description', '')}"
+    return _Words(title, [line for line in lines if line])

@@ -1,0 +1,66 @@
+"""The projects and their tips, remembered for as long as no ref moves."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from memsync.client.roots import root_of
+from memsync.history import cache
+from memsync.identity.registry import Registry
+from memsync.paths import Paths
+from memsync.store import layout
+from memsync.store.refs import read_refs
+
+_WATCHED = (layout.SHARED, layout.LOCAL, layout.ALONE, layout.RETIRED, layout.LOCAL_RETIRED)
+
+
+class Listed(NamedTuple):
+    id: str
+    name: str
+    handle: str  # what to call it in a command
+    tip: str
+    family: list[str]  # its own id, and those of the projects that were joined into it
+
+
+def list_projects(paths: Paths) -> list[Listed]:
+    """Without those that were forgotten, or joined into another."""
+    file = paths.derived / "search-projects"
+    refs = [read_refs(paths.store, prefix) for prefix in _WATCHED]
+    if not any(refs):
+        return []
+    known, stored = cache.read(file) or (None, [])
+    if known == refs:
+        return [Listed(*project) for project in stored]
+
+    from memsync.search.indexing import read_projects
+
+    projects = read_projects(paths)
+    cache.write(file, [refs, projects])
+    return projects
+
+
+def with_id(projects: list[Listed], key_or_id: str) -> Listed | None:
+    return next((p for p in projects if layout.id_of(key_or_id) in p.family), None)
+
+
+def choose_project(paths: Paths, wanted: str | None, cwd: Path) -> Listed | None:
+    """The project that the user named, or else that of the directory, if it has one."""
+    projects, registry = list_projects(paths), Registry(paths.registry)
+    if wanted is None:
+        own = (with_id(projects, branch.key) for branch in _branches_at(registry, cwd))
+        return next(filter(None, own), None)
+    if plain := next((p for p in projects if wanted in (p.id, p.handle)), None):
+        return plain
+
+    from memsync.search.indexing import look_up
+
+    return look_up(paths, registry, wanted, cwd)
+
+
+def _branches_at(registry: Registry, directory: Path) -> list[layout.Branch]:
+    """In the order in which ``sync.lookup.project_at`` tries them, which needs pygit2."""
+    path, folders = directory.resolve(), registry.folders
+    branches = [folders[up].branch for up in (path, *path.parents) if up in folders]
+    if checkout := registry.at(root_of(path)):
+        branches.append(checkout.branch)
+        branches += (f.branch for f in folders.values() if f.checkout == checkout.id and f.alone)
+    return list(filter(None, branches))
