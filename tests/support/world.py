@@ -197,10 +197,10 @@ class Host:
     def commits(self):
         return int(git(self.paths.store, "rev-list", "--count", "--all"))
 
-    def run(self, *arguments, cwd=None, check=True, stdin=b""):
+    def run(self, *arguments, cwd=None, check=True, stdin=b"", script=None):
         """The real program, in a process of its own, with no terminal."""
         done = subprocess.run(
-            [*MEMSYNC, *map(str, arguments)],
+            [*([sys.executable, "-c", script] if script else MEMSYNC), *map(str, arguments)],
             env=self.environment,
             cwd=cwd or self.home,
             input=stdin,
@@ -215,13 +215,13 @@ class Host:
     def json(self, *arguments, cwd=None):
         return json.loads(self.run(*arguments, "--json", cwd=cwd).stdout)
 
-    def start(self, script=None):
+    def start(self, script=None, wrapper=()):
         """Start the service, or a script that runs it, and wait for its first look."""
         findings = self.paths.cache / "findings.json"
         findings.unlink(missing_ok=True)
         with open(self.home / "service.log", "ab") as log:
             service = subprocess.Popen(
-                [sys.executable, "-c", *script] if script else [*MEMSYNC, "run"],
+                [*wrapper, sys.executable, "-c", *script] if script else [*MEMSYNC, "run"],
                 env=self.environment,
                 stdin=subprocess.DEVNULL,
                 stdout=log,

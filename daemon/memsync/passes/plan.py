@@ -49,7 +49,7 @@ def make_plan(
     behind: dict[str, str | None] = dict(find_versions(store, marker, tip, familiar))
 
     # An earlier version with an old mtime: a backup. What it lacks is then not deleted either.
-    missing = {path: base[path] for path, blob in edits.items() if not blob and path not in behind}
+    missing = {path: base[path] for path, blob in edits.items() if not blob}
     old = {
         path: blob
         for path, blob in familiar.items()
@@ -62,13 +62,16 @@ def make_plan(
         behind |= earlier | dict.fromkeys(missing)
         missing = {}
 
-    # The old name of a note that is now held goes only when the new one can come.
+    # A note that was renamed here is an edit, even if its old name is gone from the tip too.
+    # If the new name is held, the old one goes only when the new one can come.
     held = {path: intake.disk.files[path].blob for path in intake.held if path not in base}
     added = {p: blob for p, blob in public.items() if p not in base and p not in behind}
     renames = find_renames(missing, added | held, store.read_note) if missing else {}
+    behind = {path: commit for path, commit in behind.items() if path not in renames}
     waiting = frozenset(path for path, new in renames.items() if new in held)
 
-    if _is_wiped(base, missing.keys() - renames.keys(), edits):
+    deleted = missing.keys() - renames.keys()
+    if deleted - behind.keys() and _is_wiped(base, deleted, edits):
         fresh = make_plan(store, Marker(marker.project, None), tip, intake, {}, now)
         return replace(fresh, marker=replace(fresh.marker, refilled=now), wiped=True)
     return Plan(

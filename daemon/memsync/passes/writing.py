@@ -62,10 +62,11 @@ def bring_up_to_date(
                     writes.replace(replica.folder, path, data, base=base, old=old, new=new, now=now)
         except OSError as error:
             stay.add(path)
-            outcome.unwritten[path] = error.strerror or str(error)
-            if error.errno != errno.EFBIG:
-                raced = error.errno in (errno.EEXIST, errno.ENOENT)
-                outcome.ask_again(writes.LINGER if raced and path not in marker.behind else RETRY)
+            raced = error.errno in (errno.EEXIST, errno.ENOENT) and path not in marker.behind
+            if not raced:
+                outcome.unwritten[path] = error.strerror or str(error)
+            if error.strerror != TOO_LARGE:
+                outcome.ask_again(writes.LINGER if raced else RETRY)
         else:
             if path in on_disk:
                 outcome.ask_again(writes.LINGER)

@@ -39,14 +39,12 @@ def about_folder(
     for note in outcome.disputed[:MAX_OF_A_KIND]:
         message = f"Two machines disagree in {note}; both texts are in the note"
         yield Attention("disagreement", name, message, on_note("resolve", note, "--keep", "newer"))
-    for kind, verb, reasons in (
-        ("skipped", "recorded", outcome.skipped),
-        ("unwritten", "up to date", outcome.unwritten),
-    ):
-        for note, reason in list(reasons.items())[:MAX_OF_A_KIND]:
-            if reason != SYMLINK:  # whoever made the link looks after the file
-                fix = shlex.join(["ls", "-ld", str(folder), str(folder / note)])
-                yield Attention(kind, name, f"{where}/{note} is not {verb}: {reason}", fix)
+    for note, reason in list(outcome.skipped.items())[:MAX_OF_A_KIND]:
+        if reason != SYMLINK:  # whoever made the link looks after the file
+            fix = shlex.join(["ls", "-ld", str(folder / note)])
+            yield Attention("skipped", name, f"{where}/{note} is not recorded: {reason}", fix)
+    if outcome.unwritten:
+        yield about_unwritten(state, folder, outcome)
     if outcome.refilled:
         message = f"All notes in {where} were removed at once, and have been put back"
         fix = command("empty", handle(state.catalog, project))
@@ -72,6 +70,13 @@ def about_folder(
             "once it is edited. If they all belong here:"
         )
         yield Attention("other_notes", name, message, claim)
+
+
+def about_unwritten(state: State, folder: Path, outcome: Outcome) -> Attention:
+    notes = _some([f"{note} ({reason})" for note, reason in outcome.unwritten.items()])
+    message = f"In {state.paths.shorten(folder)}, these could not be written: {notes}"
+    name = state.registry.checkouts[state.registry.folders[folder].checkout].name
+    return Attention("unwritten", name, message, "memsync sync")
 
 
 def about_failure(state: State, folder: Path, error: Exception) -> Attention:

@@ -179,6 +179,8 @@ class Machine:
         if not outcome.finished:
             looked.unsettled.add(folder)
             return None
+        if outcome.unwritten:
+            looked.failed[folder] = attention.about_unwritten(state, folder, outcome)
         if replica.evict and not (outcome.strays or outcome.unwritten):
             state.registry.put_folder(folder, entry._replace(strays=(), strays_of=None))
         self.report.note(str(folder), attention.about_folder(state, folder, owners, outcome))
