@@ -195,7 +195,8 @@ def test_a_deleted_damaged_or_unwritable_cache_costs_only_time(shop):
     record(shop, "a.md", "A heron.\n")
     derived = shop.host.paths.derived
     assert found(shop, "heron") == ["a.md"]
-    assert {stat.S_IMODE(file.stat().st_mode) for file in derived.iterdir()} == {0o600}
+    files = [path for path in derived.rglob("*") if path.is_file()]
+    assert {stat.S_IMODE(file.stat().st_mode) for file in files} == {0o600}
     for damage in (
         lambda data: b"",
         lambda data: b"garbage" * 999,
@@ -203,7 +204,7 @@ def test_a_deleted_damaged_or_unwritable_cache_costs_only_time(shop):
         lambda data: data[:4096] + b"\xff" * (len(data) - 4096),
         lambda data: data[:60] + b"\0\0\1\0" + data[64:],  # another version
     ):
-        for file in derived.iterdir():
+        for file in files:
             file.write_bytes(damage(file.read_bytes()))
         assert found(shop, "heron") == ["a.md"]
     shutil.rmtree(derived)

@@ -1,0 +1,1 @@
+"""For ``memsync review``: gathering findings, listing them, and stepping through them."""

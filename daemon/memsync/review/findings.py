@@ -1,0 +1,88 @@
+"""What a review reads, and what it finds."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from memsync.history.texts import lines_of
+from memsync.notes import front_matter
+from memsync.notes.fences import fenced
+from memsync.notes.index import INDEX
+
+DAY = 86_400
+
+DISAGREEMENT, UNLOADED, EXPIRED, BAD_EXPIRY = "disagreement", "unloaded", "expired", "bad_expiry"
+LAPSED, UNINDEXED, DEAD_LINK = "lapsed", "unindexed", "dead_link"
+DUPLICATE, STALE = "duplicate", "stale"
+
+# Most pressing first, each with its heading.
+KINDS = {
+    DISAGREEMENT: "Open disagreements",
+    UNLOADED: "Index entries that do not load",
+    EXPIRED: "Expired",
+    BAD_EXPIRY: "Expiry dates that cannot be read",
+    LAPSED: "About a time that has passed",
+    UNINDEXED: "Missing from the index",
+    DEAD_LINK: "Dead links",
+    DUPLICATE: "Near-duplicates",
+    STALE: "Untouched for a long time",
+}
+
+
+class Finding(NamedTuple):
+    kind: str
+    note: str
+    message: str
+    advice: str  # what to do
+    others: tuple[str, ...] = ()  # further notes that it is about
+    line: int | None = None
+    command: tuple[str, ...] = ()  # the arguments of a memsync command that helps
+    partial: bool = False  # it is about one part of an index, whose other parts change daily
+
+
+@dataclass(frozen=True)
+class Reviewed:
+    """A note that is text."""
+
+    name: str
+    text: str
+    changed: float  # when last, in more than its stamp or its name
+    saying_since: Callable[[str], float]  # since when it has had this text in it without a break
+
+    @cached_property
+    def fields(self) -> dict[str, str]:
+        return front_matter.fields(self.text)
+
+    @property
+    def is_index(self) -> bool:
+        return is_index(self.name)
+
+    @property
+    def type(self) -> str:
+        """Without the key, the client's habit of starting a file's name with the type tells it."""
+        by_name = self.name.rpartition("/")[2].replace("-", "_").partition("_")[0]
+        return (self.fields.get("type", "").partition(" ")[0] or by_name).lower()
+
+    def prose(self) -> Iterator[tuple[int, str]]:
+        """The lines outside code blocks, numbered from 1."""
+        lines = lines_of(self.text)
+        code = fenced(lines)
+        return ((at + 1, line) for at, line in enumerate(lines) if at not in code)
+
+
+def is_index(name: str) -> bool:
+    return name.rpartition("/")[2] == INDEX
+
+
+def listed(names: list[str], most: int = 3) -> str:
+    """As in "a, b, c and 4 more"."""
+    shown = names if len(names) <= most + 1 else [*names[:most], f"{len(names) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
+
+
+def quoted(text: str, around: int = 0, length: int = 120) -> str:
+    """On one line; if it is long, the part near that position."""
+    start = max(0, min(around - length // 2, len(text) - length))
+    part = " ".join(text[start : start + length].split())
+    return f"“{'…' * (start > 0)}{part}{'…' * (start + length < len(text))}”"

@@ -1,0 +1,156 @@
+"""Whether the index and the notes' links lead where they should."""
+
+import posixpath
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from memsync.notes import index
+from memsync.notes.index import INDEX
+from memsync.review import findings
+from memsync.review.findings import Finding, Reviewed, listed
+
+# Not `[[ -f x ]]`, `[[:alpha:]]` or `[[1, 2]]`.
+_WIKI_LINK = re.compile(
+    r"`[^`]*`|\[\[((?=[^\[\]]*[^\W\d])\w[^\[\]|#,=$]{0,200})(?:[|#][^\[\]]*)?\]\]"
+)
+_TYPE_PREFIX = re.compile(r"^(?:user|feedback|project|reference)-")
+_FILE_NAME = re.compile(r"[\w./-]{1,255}\.md\b")
+
+
+@dataclass(frozen=True)
+class Targets:
+    """What a link may lead to."""
+
+    notes: Mapping[str, Reviewed]
+    files: frozenset[str]  # all that the project has now
+    former: Mapping[str, str | None]  # paths that are gone, and what each is called now
+    is_on_disk: Callable[[str], bool]  # in a folder or a checkout, though not recorded
+
+    def has_path(self, path: str) -> bool:
+        return _composed(path) in self._paths or self.is_on_disk(path)
+
+    def by_name(self, name: str) -> list[str]:
+        """The model spells a name from memory, so case, `-` or `_` and a type prefix may differ."""
+        return self._names.get(_loosely(name), [])
+
+    def formerly(self, name: str) -> str | None:
+        return self._former_names.get(_loosely(name))
+
+    @cached_property
+    def _paths(self) -> set[str]:
+        return set(map(_composed, self.files))
+
+    @cached_property
+    def _former_names(self) -> dict[str, str]:
+        return {_loosely(path): path for path in self.former}
+
+    @cached_property
+    def _names(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for path in self.files:
+            given = self.notes[path].fields.get("name", "") if path in self.notes else ""
+            for name in {_loosely(path), _loosely(given)} - {""}:
+                found.setdefault(name, []).append(path)
+        return found
+
+
+def unloaded(note: Reviewed, targets: Targets) -> Iterator[Finding]:
+    if not (beyond := index.unloaded_entries(note.text)):
+        return
+    loaded = {entry.target for entry in index.entries(note.text) if entry.line < beyond[0].line}
+    lost = list(dict.fromkeys(entry.target for entry in beyond if entry.target not in loaded))
+    if lost and (note.name == INDEX or INDEX not in targets.files):
+        message = (
+            f"The client loads {index.LINE_LIMIT} lines or {index.UNIT_LIMIT:,} characters, so "
+            f"from line {beyond[0].line} on the model never hears of {listed(lost, 5)}."
+        )
+        advice = "Shorten or join lines, or delete notes that are no longer needed."
+        yield Finding(
+            findings.UNLOADED, note.name, message, advice, tuple(lost), beyond[0].line, partial=True
+        )
+
+
+def unindexed(targets: Targets) -> Iterator[Finding]:
+    """A folder without an index has none missing: the client writes one when it next starts."""
+    indexes = [note for note in targets.notes.values() if note.is_index]
+    known = {path for note in indexes for path in _mentioned(note, targets)}
+    for note in filter(_is_a_list, targets.notes.values()):
+        if _composed(note.name) in known:
+            known |= set(_mentioned(note, targets))
+    for name, note in targets.notes.items():
+        is_under_index = any(name.startswith(own.name.removesuffix(INDEX)) for own in indexes)
+        if is_under_index and not note.is_index and _composed(name) not in known:
+            message = "No line of the index leads to it, so the model is unlikely to open it."
+            advice = f"Add a line for it to {INDEX}, or delete it."
+            yield Finding(findings.UNINDEXED, name, message, advice)
+
+
+def dead_links(note: Reviewed, targets: Targets) -> Iterator[Finding]:
+    dead: dict[str, tuple[int, str | None]] = {}  # as it is shown: its line, and its former path
+    for entry in index.entries(note.text) if "](" in note.text else ():
+        path = _beside(note, entry.target)
+        is_there = targets.has_path(path) or targets.has_path(entry.target)
+        if not is_there and (path in targets.former or _should_be_a_note(note, entry.target)):
+            dead.setdefault(entry.target, (entry.line, path if path in targets.former else None))
+    for line, name in _wiki_links(note):
+        if not (targets.by_name(name) or targets.is_on_disk(f"{name}.md")):
+            dead.setdefault(f"[[{name}]]", (line, targets.formerly(name)))
+    for target, (line, former) in dead.items():
+        command: tuple[str, ...] = ()
+        if former and (now := targets.former[former]):
+            fate, advice = f"is now called {now}", "Correct the link."
+        elif former:
+            fate, advice = "was deleted", "Remove the link, or restore the note."
+            command = ("restore", former)
+        else:
+            fate, advice = "does not exist", "Correct or remove the link."
+        message = f"It links to {target}, which {fate}."
+        yield Finding(
+            findings.DEAD_LINK, note.name, message, advice, (target,), line, command, note.is_index
+        )
+
+
+def _should_be_a_note(note: Reviewed, target: str) -> bool:
+    """Notes also link to the checkout's files, and `[[a]](remark)` only looks like a link."""
+    if note.is_index:
+        return bool(re.search(r"\.\w{1,5}$", target))
+    return target.endswith(".md") and "/" not in target
+
+
+def _is_a_list(note: Reviewed) -> bool:
+    """Whether it is a second index, to which the first hands over some notes."""
+    lines = [line for _, line in note.prose() if line.strip()] if "](" in note.text else []
+    return sum("](" in line for line in lines) > max(len(lines) / 2, 1)
+
+
+def _mentioned(note: Reviewed, targets: Targets) -> Iterator[str]:
+    """A bare file name leads the model to a note as well as a link does."""
+    bare = _FILE_NAME.findall(
+        re.sub(r"(?s)<!--.{0,5000}?-->|\[[^\[\]]*\]\([^()]*\)", " ", note.text)
+    )
+    written: Iterable[str] = [*(entry.target for entry in index.entries(note.text)), *bare]
+    yield from (_composed(_beside(note, path)) for path in written)
+    yield from (_composed(path) for _, name in _wiki_links(note) for path in targets.by_name(name))
+
+
+def _wiki_links(note: Reviewed) -> Iterator[tuple[int, str]]:
+    for number, line in note.prose() if "[[" in note.text else ():
+        if "[[" in line:
+            yield from ((number, name.strip()) for name in _WIKI_LINK.findall(line) if name)
+
+
+def _beside(note: Reviewed, target: str) -> str:
+    return posixpath.normpath(posixpath.join(posixpath.dirname(note.name), target))
+
+
+def _composed(path: str) -> str:
+    return unicodedata.normalize("NFC", path)
+
+
+def _loosely(name: str) -> str:
+    stem = _composed(name).casefold().removesuffix(".md")
+    stem = stem.rpartition("/")[2] if name.endswith(".md") or " " not in stem else stem
+    return _TYPE_PREFIX.sub("", re.sub(r"[\s_-]+", "-", stem))

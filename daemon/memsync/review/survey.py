@@ -1,0 +1,141 @@
+"""Reviewing one project."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from memsync.history import texts
+from memsync.history.events import MERGED, RENAMED, Event
+from memsync.history.lineage import Note
+from memsync.history.project import History
+from memsync.history.unrecorded import differing_on_disk
+from memsync.identity.registry import Registry
+from memsync.notes.remarks import remarks
+from memsync.notes.text import decode
+from memsync.review import ageing, findings, references
+from memsync.review.duplicates import duplicates
+from memsync.review.findings import Finding, Reviewed, quoted
+from memsync.review.references import Targets
+from memsync.store.catalog import Catalog
+from memsync.store.layout import Branch
+
+
+@dataclass(frozen=True)
+class Places:
+    """Where a project is on this machine."""
+
+    folders: Sequence[Path] = ()
+    checkouts: Sequence[Path] = ()
+
+    def has(self, path: str) -> bool:
+        return any(os.path.exists(place / path) for place in (*self.folders, *self.checkouts))
+
+
+def places_of(catalog: Catalog, registry: Registry, branch: Branch) -> Places:
+    """The folders of checkouts that are still there come first."""
+    own = [
+        (folder, registry.checkouts[entry.checkout].path)
+        for folder, entry in registry.folders.items()
+        if entry.branch and catalog.resolve(entry.branch) == branch
+        if not entry.untracked and folder.is_dir()
+    ]
+    own.sort(key=lambda pair: not (pair[1] and pair[1].is_dir()))
+    return Places([folder for folder, _ in own], [checkout for _, checkout in own if checkout])
+
+
+def survey(history: History, places: Places, now: float) -> list[Finding]:
+    """Most pressing first, and within a kind the note that changed longest ago."""
+    pasts = history.notes()
+    files = history.store.files(history.project.tip)
+    notes = {
+        past.name: _reviewed(history, past, text)
+        for past in pasts
+        if past.blob and past.name.lower().endswith(".md")
+        if (text := decode(history.read(past.blob))) is not None
+    }
+    former = {
+        name: past.name if past.blob else None
+        for past in pasts
+        for name in past.names
+        if name not in files
+    }
+    found = list(_findings(Targets(notes, frozenset(files), former, places.has), now))
+    # What is recorded of a held note is not what it says, and `status` tells of it already.
+    held = _held(history, places)
+    expired = {finding.note for finding in found if finding.kind == findings.EXPIRED}
+    order = list(findings.KINDS)
+    return sorted(
+        (
+            finding
+            for finding in found
+            if finding.note not in held
+            if finding.note not in expired or finding.kind in order[: order.index(findings.LAPSED)]
+        ),
+        key=lambda finding: (order.index(finding.kind), notes[finding.note].changed, finding.note),
+    )
+
+
+def fingerprint(history: History, finding: Finding) -> str:
+    """The same until a note that it is about changes in more than its stamp."""
+    about = [] if finding.partial else [finding.note]
+    about += finding.others if finding.kind == findings.DUPLICATE else ()
+    files = history.store.files(history.project.tip)
+    said = [texts.content_lines(history.read(files[name])) for name in about]
+    identity = [finding.kind, finding.note, finding.others, said]
+    return hashlib.sha256(json.dumps(identity).encode()).hexdigest()
+
+
+def _findings(targets: Targets, now: float) -> Iterator[Finding]:
+    for note in targets.notes.values():
+        yield from _disagreements(note)
+        yield from references.dead_links(note, targets)
+        yield from references.unloaded(note, targets) if note.is_index else ageing.aged(note, now)
+    yield from references.unindexed(targets)
+    yield from duplicates([note for note in targets.notes.values() if not note.is_index])
+
+
+def _disagreements(note: Reviewed) -> Iterator[Finding]:
+    if found := remarks(note.text):
+        first = found[0]
+        message = f"{first.machine} wrote differently on {first.date}: {quoted(first.text)}"
+        message += f" There are {len(found)} such remarks." if len(found) > 1 else ""
+        advice = "Edit it and delete the quoted remark, or keep the newer, the older or both."
+        command = ("resolve", note.name, "--keep", "newer")
+        yield Finding(findings.DISAGREEMENT, note.name, message, advice, (), first.line, command)
+
+
+def _reviewed(history: History, past: Note, text: str) -> Reviewed:
+    own = [event.time for event in past.events if _says_something_new(history, event)]
+    changed = max(own or [past.events[-1].time])
+    return Reviewed(past.name, text, changed, partial(_saying_since, history, past))
+
+
+def _says_something_new(history: History, event: Event) -> bool:
+    if event.action == RENAMED:
+        return not texts.same_but_for_stamp(history.read(event.before), history.read(event.blob))
+    return not event.quiet and event.action != MERGED  # a merge's sides have their own dates
+
+
+def _saying_since(history: History, past: Note, sentence: str) -> float:
+    event = next((e for e in reversed(past.events) if e.blob == past.blob), past.events[-1])
+    while earlier := [
+        origin
+        for origin in past.origins(event)
+        if sentence in (decode(history.read(origin.blob)) or "")
+    ]:
+        event = earlier[0]
+    return event.time
+
+
+def _held(history: History, places: Places) -> set[str]:
+    store, project = history.store, history.project
+    ever = store.files(store.tip(project.branch.held_ref))
+    return {
+        note
+        for folder in places.folders
+        for note in differing_on_disk(store, project.tip, folder, ever)
+    }

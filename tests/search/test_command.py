@@ -1,0 +1,43 @@
+import subprocess
+import sys
+
+import pytest
+
+
+@pytest.fixture
+def shop(world):
+    shop = world.host("laptop", remote=False).checkout("code/shop").open()
+    shop.write("deploy.md", "Deploys go out on \x1b[31mevery Tuesday.\n").host.look()
+    return shop
+
+
+def test_history_names_the_version_that_said_it_and_edits_on_disk_count(shop):
+    said = shop.files()["deploy.md"]
+    assert "Tuesday" in (text := shop.host.run("search", "tuesday").text) and "\x1b" not in text
+    shop.write("deploy.md", "Deploys go out on Thursday.\n")
+    (hit,) = shop.host.json("search", "tuesday", "--history", cwd=shop.path)
+    assert (hit["project"], hit["note"], hit["current"]) == ("shop", "deploy.md", False)
+    assert shop.host.run("show", "deploy", "--at", hit["commit"]).stdout == said
+
+
+def test_the_directory_picks_the_project_and_elsewhere_orphans_count(shop):
+    orphan = shop.host.paths.projects / "-gone-blog" / "memory"
+    orphan.mkdir(parents=True)
+    (orphan / "posts.md").write_text("Posts go out on Tuesday.\n")
+    (shop.path / "src").mkdir()
+    shop.host.look()
+
+    def notes(*options, cwd=shop.path / "src"):
+        return {hit["note"] for hit in shop.host.json("search", "tuesday", *options, cwd=cwd)}
+
+    assert notes() == notes("--project", shop.path, cwd=None) == {"deploy.md"}
+    assert notes("--all") == notes(cwd=None) == {"deploy.md", "posts.md"}
+    assert "nearest: shop" in shop.host.run("search", "x", "--project", "shp", check=False).text
+
+
+def test_a_search_with_nothing_new_does_not_load_pygit2(shop):
+    command = [sys.executable, "-X", "importtime", "-m", "memsync_cli", "search", "tuesday"]
+    options = {"env": shop.host.environment, "cwd": shop.path, "capture_output": True}
+    first, second = (subprocess.run(command, check=True, **options) for _ in range(2))
+    assert b"pygit2" in first.stderr and b"pygit2" not in second.stderr
+    assert b"deploy.md" in second.stdout
