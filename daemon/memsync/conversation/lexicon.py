@@ -63,12 +63,12 @@ class Lexicon:
         try:
             self._database.executescript("pragma synchronous = off;" + _TABLES)
             on_disk = _listing(self.folder)
-            self._database.execute("begin")  # until it is closed, all that is read belongs together
             notes = self._read()
             if on_disk != {note.name: note.signature for note in notes}:
-                self._database.executescript("begin immediate")
+                self._database.rollback()
+                self._database.execute("begin immediate")
                 self._update(on_disk)
-                self._database.executescript("commit; begin")
+                self._database.commit()
                 notes = self._read()
         except BaseException:
             self.close()
@@ -76,6 +76,7 @@ class Lexicon:
         return [n for n in notes if n.length is not None and n.signature == on_disk.get(n.name)]
 
     def _read(self) -> list[Note]:
+        self._database.execute("begin")  # so that the postings will be those of these notes
         query = "select id, name, signature, length, expires, secrets from notes"
         return list(map(Note._make, self._database.execute(query)))
 

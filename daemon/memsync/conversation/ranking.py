@@ -9,7 +9,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 MOST = 3
-THRESHOLD = 0.71  # for the best note
+THRESHOLD = 0.72  # for the best note
 COMPANY = 0.6  # the share of the best score that another note needs
 
 _HEADING_WEIGHT = 4  # a term of the name, description or index entry counts as this many mentions
@@ -54,8 +54,8 @@ def best(
 
     matches = []
     for note in sorted(scores, key=lambda note: (-scores[note], note))[:_SHORTLIST]:
-        # One word in passing is chance.
-        if len(places[note]) > 1 or places[note][0][1] & 1:
+        # One shared word is chance, unless it is in the heading and the prompt says little else.
+        if len(places[note]) > 1 or (places[note][0][1] & 1 and len(postings) <= 2):
             heading, *passages = _weight_by_passage(places[note])
             score = scores[note] + _TOGETHER * max([heading, *passages])
             passage = passages.index(max(passages)) + 1 if passages else 0

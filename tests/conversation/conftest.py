@@ -1,0 +1,70 @@
+import io
+import json
+import os
+import sys
+
+import pytest
+
+from memsync_cli import context
+from memsync_cli.hooks import entry, handlers
+from support.world import INDEX
+
+
+def at_once(errand, seconds):
+    list(errand)
+    return True
+
+
+class Talk:
+    """One conversation. Its hooks run in this process, and their errands to the end."""
+
+    def __init__(self, checkout, monkeypatch):
+        self.checkout, self.monkeypatch = checkout, monkeypatch
+        self.id = os.urandom(8).hex()
+        self.for_user = None
+
+    def send(self, name, **fields):
+        """Returns what the model is told."""
+        event = {"hook_event_name": name, "session_id": self.id, "cwd": str(self.checkout.path)}
+        log = self.checkout.host.paths.state / "hooks.log"
+        with self.monkeypatch.context() as patch:
+            patch.setenv("HOME", str(self.checkout.host.home))
+            patch.setattr(
+                sys, "stdin", io.TextIOWrapper(io.BytesIO(json.dumps(event | fields).encode()))
+            )
+            patch.setattr(sys, "stdout", out := io.StringIO())
+            entry.run()
+        assert not log.exists(), log.read_text()
+        answer = json.loads(out.getvalue() or "{}")
+        self.for_user = answer.get("systemMessage")
+        return answer.get("hookSpecificOutput", {}).get("additionalContext", "")
+
+    def start(self, source="startup"):
+        return self.send("SessionStart", source=source)
+
+    def say(self, prompt, **fields):
+        return self.send("UserPromptSubmit", prompt=prompt, **fields)
+
+    def write(self, name, text):
+        self.checkout.write(name, text)
+        file = str(self.checkout.folder / name)
+        return self.send("PostToolUse", tool_name="Write", tool_input={"file_path": file})
+
+
+@pytest.fixture
+def talk(monkeypatch):
+    context.use_profile(None)
+    monkeypatch.setattr(handlers, "in_background", at_once)
+    return lambda checkout: Talk(checkout, monkeypatch)
+
+
+@pytest.fixture
+def shop(world):
+    checkout = world.host("laptop").checkout("code/shop", "git@example.com:me/shop.git")
+    checkout.write("deploys.md", "Deploys go out on Thursday, after the smoke test.\n")
+    checkout.write("invoices.md", "Invoices are rounded half to even.\n")
+    checkout.write(
+        INDEX, "# Shop\n- [Deploys](deploys.md) — when\n- [Invoices](invoices.md) — how\n"
+    )
+    checkout.host.sync()
+    return checkout

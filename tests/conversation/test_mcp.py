@@ -1,0 +1,63 @@
+import asyncio
+import re
+
+import pytest
+from mcp import Client
+
+from memsync_cli.mcp_server import make_server
+
+TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
+
+
+def session(checkout, work):
+    async def run():
+        async with Client(make_server(checkout.host.machine, checkout.path)) as client:
+            return await work(client)
+
+    return asyncio.run(run())
+
+
+def ask(checkout, tool, **arguments):
+    result = session(checkout, lambda client: client.call_tool(tool, arguments))
+    return "Error: " * result.is_error + result.content[0].text
+
+
+def test_every_tool_is_read_only(shop):
+    tools = session(shop, lambda client: client.list_tools()).tools
+    hints = {tool.name: tool.annotations.read_only_hint for tool in tools}
+    assert hints == {"search": True, "log": True, "show": True}
+
+
+def test_a_deleted_note_is_found_and_read(shop):
+    shop.delete("deploys.md")
+    shop.host.sync()
+    assert "No note" in ask(shop, "search", query="Thursday", history=False)
+    commit = re.search(r"deploys\.md \((\w+), .*deleted", ask(shop, "search", query="Thursday"))[1]
+    assert ask(shop, "show", note="deploys", at=commit).endswith("after the smoke test.\n")
+    assert re.match("Error: .*was deleted", ask(shop, "show", note="deploys"))
+    assert re.search(r"(?s)on laptop: deleted.*on laptop: added", ask(shop, "log", note="deploys"))
+
+
+def test_a_time_that_is_not_understood_gets_an_explanation(shop):
+    assert re.match("Error: .*ambiguous", ask(shop, "show", note="deploys", at="03/04/2026"))
+
+
+def test_a_held_version_is_not_served(shop):
+    shop.write("deploys.md", f"Deploys need the passphrase {TOKEN}\n")
+    assert "Thursday" in ask(shop, "show", note="deploys")
+    assert "passphrase" not in ask(shop, "log", note="deploys")
+    assert "No note" in ask(shop, "search", query="passphrase")
+
+
+@pytest.mark.parametrize("has_notes", [True, False])
+def test_another_project_cannot_be_reached(shop, has_notes):
+    bank = shop.host.checkout("code/bank", "git@example.com:acme/bank.git").open()
+    if has_notes:
+        bank.fill("deploys.md").host.sync()
+    for answer in (
+        ask(bank, "search", query="smoke"),
+        ask(bank, "log", note=str(shop.folder / "deploys.md")),
+        ask(bank, "show", note="deploys", at=shop.project().tip),
+    ):
+        assert answer.startswith(("Error: ", "No note"))
+        assert "Thursday" not in answer

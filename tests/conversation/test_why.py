@@ -1,0 +1,52 @@
+from memsync.history.reasons import EXCERPT_LENGTH, read_reasons
+from memsync.store.repository import Store, blob_id
+from support.world import git
+
+TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
+
+
+def reasons(checkout):
+    return read_reasons(Store(checkout.host.paths.store), [checkout.project().branch.key])
+
+
+def test_each_version_keeps_the_prompt_that_led_to_it(world, talk, shop):
+    conversation = talk(shop)
+    for day in ("Monday", "Friday"):
+        conversation.say(f"the boss\nwants {day}")
+        conversation.write("deploys.md", day)
+    assert reasons(shop) == {
+        ("deploys.md", blob_id(day.encode())): (conversation.id, f"the boss wants {day}")
+        for day in ("Monday", "Friday")
+    }
+    conversation.send("SessionEnd")
+    assert "Monday" in world.everything_pushed()
+    assert "boss" not in world.everything_pushed()
+
+
+def test_the_first_note_of_a_project_has_a_reason_too(talk, shop):
+    checkout = shop.host.checkout("code/new", "git@example.com:me/new.git").open()
+    conversation = talk(checkout)
+    conversation.start()
+    conversation.say("remember this")
+    conversation.write("first.md", "This.")
+    assert [reason.excerpt for reason in reasons(checkout).values()] == ["remember this"]
+
+
+def test_a_secret_in_a_prompt_is_kept_nowhere(talk, shop):
+    conversation = talk(shop)
+    conversation.say(f"{'x' * (EXCERPT_LENGTH - 20)} {TOKEN} {'y' * 500}")
+    conversation.write("deploys.md", "Changed.")
+    (reason,) = reasons(shop).values()
+    assert "[redacted]" in reason.excerpt
+    assert len(reason.excerpt) == EXCERPT_LENGTH
+    assert not any(b"ghp_" in file.read_bytes() for file in shop.host.paths.derived.glob("hooks/*"))
+
+
+def test_other_files_and_excluded_folders_leave_no_reason(talk, shop):
+    conversation = talk(shop)
+    conversation.say("private words")
+    (shop.path / "README.md").write_text("Hello.")
+    conversation.send("PostToolUse", tool_input={"file_path": str(shop.path / "README.md")})
+    shop.host.configure(exclude="~/code/shop")
+    conversation.write("deploys.md", "Changed.")
+    assert git(shop.host.paths.store, "for-each-ref", "refs/local/why") == ""
