@@ -1,12 +1,8 @@
 """``memsync init``."""
 
 import os
-import shlex
 import sys
 import time
-from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import click
@@ -17,14 +13,16 @@ from memsync.paths import Paths
 from memsync.remote import keys
 from memsync.remote.url import ssh_address, without_credentials
 from memsync.setup import keyfile, preview, profiles
+from memsync.setup.installation import installed_manager, is_running
 from memsync.setup.needs import needs_a_person, remote_state
-from memsync.setup.plan import Plan, Wishes, carry_out, make_plan
+from memsync.setup.plan import Wishes, carry_out, make_plan
 from memsync.sync.machine import Machine
 from memsync.sync.rounds import sync_now
 from memsync.system.git import Git
 from memsync_cli import context, integration, terminal
 from memsync_cli.commands.service import control_of, describe
 from memsync_cli.commands.status import show_attention
+from memsync_cli.rendering.setting_up import done, progress, show_next, show_preview
 
 _PROOF = 75  # seconds for the service's first exchange: its own limit, and a first look
 
@@ -67,14 +65,14 @@ def init(
     key = None if key_file is None else _read_key(key_file)
     wishes = Wishes(remote, machine, ssh_command, client, user_memory, encrypt, key, allow_public)
     git = Git(os.environ)
-    with _progress("Checking the remote"):
+    with progress("Checking the remote"):
         plan = make_plan(paths, old, wishes, git)
-    here = Machine(paths, plan.settings, git)
 
     if dry_run or plan.first_upload:
-        with _progress("Finding notes", here):
+        here = Machine(paths, plan.settings, git)
+        with progress("Finding notes", here):
             items = preview.preview(here)
-        _show_preview(paths, plan, items)
+        show_preview(paths, plan, items)
         if dry_run:
             steps = ["the service"] * (not no_service) + ["the client's hooks"] * (not no_hooks)
             terminal.say(f"It would install {' and '.join(steps) or 'no service and no hooks'}.")
@@ -85,19 +83,25 @@ def init(
         terminal.say()
 
     if kept := carry_out(paths, plan, git, time.time()):
-        _done(f"The key that was here before is kept at {paths.shorten(kept)}")
+        done(f"The key that was here before is kept at {paths.shorten(kept)}")
     if plan.key_is_new:  # at once, in case the rest is interrupted
         terminal.say(f"! Made a key at {paths.shorten(paths.key)}. Back it up: without it, nobody")
         terminal.say("  can read the remote, you included. This prints it:")
         terminal.say(f"  {terminal.with_profile('memsync key export')}")
+    here = context.machine()  # the user may have edited the settings while the question waited
     errors = _record_and_sync(here)
-    if not no_service:
+    # A service that is installed has to start afresh to see another key.
+    if not no_service or (key and installed_manager(paths) and is_running(paths)):
         errors += _install_service(here)
     if not no_hooks:
         _install_hooks(paths)
     needs = needs_a_person(paths, plan.settings, time.time())
     show_attention(need for need in needs if need.kind not in ("remote", "not_synced", "failed"))
-    _show_next(plan, no_service)
+    if no_service and not is_running(paths):
+        terminal.say(
+            f"\nThe service is off. To record now: {terminal.with_profile('memsync sync')}"
+        )
+    show_next(plan)
     for error in errors:
         terminal.show_error(error)
     sys.exit(1 if errors else 0)
@@ -109,51 +113,15 @@ def _read_key(file: str) -> str:
     return keyfile.read_key(Path(file).expanduser())
 
 
-def _show_preview(paths: Paths, plan: Plan, items: list[preview.Item]) -> None:
-    url = plan.settings.remote and without_credentials(plan.settings.remote)
-    if plan.create:
-        terminal.say(f"There is no repository at {plan.create}, so one will be created.")
-    if plan.is_public:
-        rest = "It will hold only ciphertext." if plan.key else "Your notes will be public."
-        terminal.say(f"! Anyone can read {url}. {rest}")
-    how = ", encrypted," if plan.key else ""
-    titles = {
-        preview.UPLOADED: f"To be uploaded{how} to {url}, with all history:",
-        preview.STAYS: "To be recorded on this machine only:",
-        preview.EXCLUDED: "Excluded:",
-    }
-    groups: dict[str, dict[str, list[str]]] = {
-        title: defaultdict(list) for title in titles.values()
-    }
-    for item in sorted(items, key=lambda item: (not item.owner, item.owner, item.name)):
-        fate = preview.STAYS if item.fate == preview.UPLOADED and not url else item.fate
-        held = f", of which {item.held} held back as a possible secret" if url and item.held else ""
-        line = f"{item.name} ({terminal.count(item.notes, 'note')}{held})"
-        groups[titles[fate]][item.owner or "no origin on a host"].append(line)
-    for title, owners in groups.items():
-        if owners:
-            terminal.say(title)
-        for owner, lines in owners.items():
-            terminal.say("\n    ".join([f"  {owner}", *lines]))
-    if groups[titles[preview.UPLOADED]]:
-        where = paths.shorten(paths.settings)
-        terminal.say(f"To keep some here, first put them in {where}, as in")
-        terminal.say('  local_only: ["github.com/acme", "~/private"]')
-    elif url:
-        terminal.say(f"There is nothing to upload to {url} yet.")
-    elif not items:
-        terminal.say(f"There are no notes in {paths.shorten(paths.projects)} yet.")
-
-
 def _record_and_sync(machine: Machine) -> list[MemsyncError]:
     settings = machine.settings
-    with _progress("Recording and syncing" if settings.remote else "Recording", machine):
+    with progress("Recording and syncing" if settings.remote else "Recording", machine):
         result = sync_now(machine)
     found = health.read_findings(machine.paths) or health.Findings(0, 0, {})
     notes, projects = terminal.count(found.notes, "note"), terminal.count(found.projects, "project")
-    _done(f"Recorded {notes} in {projects}, on the machine {settings.machine_name}")
+    done(f"Recorded {notes} in {projects}, on the machine {settings.machine_name}")
     if settings.remote and result.error is None:
-        _done(
+        done(
             f"Synced with {without_credentials(settings.remote)}{', encrypted' * settings.encrypt}"
         )
     errors = [MemsyncError(item.message, fix=item.fix) for item in result.failed]
@@ -163,7 +131,7 @@ def _record_and_sync(machine: Machine) -> list[MemsyncError]:
 def _install_service(machine: Machine) -> list[MemsyncError]:
     control = control_of(machine.paths)
     try:
-        with _progress("Starting the service"):
+        with progress("Starting the service"):
             control.stop()  # so that the next word on the remote is the new service's
             before = remote_state(machine.paths, machine.settings)
             control.install()
@@ -172,10 +140,10 @@ def _install_service(machine: Machine) -> list[MemsyncError]:
     terminal.say(f"{'✓' if control.manager.file else '!'} {describe(control)}")
     if before is None or before.error:
         return []
-    with _progress("Waiting for the service to reach the remote"):
+    with progress("Waiting for the service to reach the remote"):
         after = control.await_sync(before, _PROOF)
     if after and not after.error:
-        _done("The service can reach the remote")
+        done("The service can reach the remote")
         return []
     return [_service_cannot_reach(before.url, after and after.error)]
 
@@ -204,49 +172,7 @@ def _install_hooks(paths: Paths) -> None:
     """History and sync work without them, so trouble here is only a warning."""
     try:
         for line in integration.install(paths):
-            _done(line.removesuffix("."))
+            done(line.removesuffix("."))
     except MemsyncError as error:
         message = f"The client's hooks are not installed. {error.message}"
         show_attention([health.Attention("hooks", None, message, error.fix)])
-
-
-def _show_next(plan: Plan, no_service: bool) -> None:
-    settings = plan.settings
-    if no_service:
-        terminal.say(f"\nWithout the service, `{terminal.with_profile('memsync sync')}` records.")
-    if settings.remote is None:
-        terminal.say("\nHistory stays on this machine. To sync it, make a private git repository:")
-        terminal.say(f"  {terminal.with_profile('memsync init REMOTE')}")
-        return
-    command = ["memsync", "init", without_credentials(settings.remote)]
-    command += ["--key-file", "key.txt"] * settings.encrypt + [
-        "--user-memory"
-    ] * settings.user_memory
-    command += ["--allow-public"] * (plan.is_public and not settings.encrypt)
-    if settings.encrypt:
-        export = terminal.with_profile("memsync key export > key.txt")
-        terminal.say(f"\nFor your next machine, run `{export}` here, and there:")
-    else:
-        terminal.say("\nOn your next machine, run:")
-    terminal.say(f"  {terminal.with_profile(shlex.join(command))}")
-
-
-def _done(what: str) -> None:
-    terminal.say(f"✓ {what}")
-
-
-@contextmanager
-def _progress(doing: str, machine: Machine | None = None) -> Iterator[None]:
-    """One line on a terminal, which is wiped when the step is over."""
-
-    def show(text: str) -> None:
-        if sys.stderr.isatty():
-            click.echo(f"\r{text:60}\r", nl=False, err=True)
-
-    if machine:
-        machine.on_progress = lambda done, total: show(f"{doing}… folder {done + 1} of {total}")
-    show(f"{doing}…")
-    try:
-        yield
-    finally:
-        show("")

@@ -60,7 +60,8 @@ def run(managed: bool) -> None:
 
 
 def _supervisor(heartbeat: Heartbeat, managed: bool) -> Supervisor:
-    watchdog = os.environ.get("WATCHDOG_USEC", "")
+    is_for_us = os.environ.get("WATCHDOG_PID", str(os.getpid())) == str(os.getpid())
+    watchdog = os.environ.get("WATCHDOG_USEC", "") if is_for_us else ""
     trial = [sys.executable, "-P", "-c", f"import {__name__}"]
     return Supervisor(
         heartbeat,

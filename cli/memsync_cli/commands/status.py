@@ -7,6 +7,7 @@ from collections.abc import Iterable
 import click
 
 from memsync import health
+from memsync.errors import MemsyncError
 from memsync.health import Attention, Findings, RemoteState
 from memsync.setup.installation import is_running
 from memsync.setup.needs import needs_a_person, remote_state
@@ -27,13 +28,14 @@ def status(check: bool, as_json: bool) -> None:
     """
     paths, settings = context.load()
     running, is_set_up = is_running(paths), paths.store.exists()
-    if is_set_up and not (running and health.read_findings(paths)):
-        _look()
+    must_look = is_set_up and not (running and health.read_findings(paths))
+    unrecorded = _look() if must_look else []
     findings = health.read_findings(paths) or Findings(0, 0, {})
     needs = needs_a_person(paths, settings, time.time()) if is_set_up or running else [_NOT_SET_UP]
+    needs += unrecorded
     remote = remote_state(paths, settings)
-    waiting = len(health.unpushed(paths)) if remote else 0
-    synced = bool(is_set_up and remote and remote.last_sync and not remote.error and not waiting)
+    synced = bool(is_set_up and remote and remote.last_sync and not remote.error)
+    synced = synced and not unrecorded and not health.unpushed(paths)
     if as_json:
         terminal.show_json(
             {
@@ -62,12 +64,25 @@ def show_attention(needs: Iterable[Attention]) -> None:
             terminal.say(f"  {terminal.with_profile(need.fix)}")
 
 
-def _look() -> None:
-    """A folder that has no project yet gets one only if no remote could have it already."""
-    from memsync.sync.rounds import settle
-
+def _look() -> list[Attention]:
+    """Record what has changed. Returns what kept something from being recorded."""
     machine = context.machine()
-    settle(machine, machine.look(create=machine.settings.remote is None))
+    try:
+        # The remote may have a project for a new folder, so that waits for a fetch.
+        looked = machine.look(create=machine.settings.remote is None)
+    except MemsyncError as error:
+        return [Attention("failed", None, error.message, error.fix)]
+    except Exception as error:
+        message = f"The store cannot be used ({type(error).__name__})"
+        return [Attention("failed", None, message, "memsync doctor")]
+    if looked.unsettled:  # deletions are recorded once they have stopped
+        from memsync.sync.rounds import settle
+
+        settle(machine, looked)
+    if looked.need_fetch:
+        message = f"The next sync records {terminal.count(len(looked.need_fetch), 'new folder')}"
+        return [Attention("not_recorded", None, message, "memsync sync")]
+    return []
 
 
 def _summary(

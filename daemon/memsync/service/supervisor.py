@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Sequence
 
 from memsync.service.heartbeat import Heartbeat, sd_notify
-from memsync.service.loop import Service
+from memsync.service.loop import TICK, Service
 from memsync.service.upgrade import Upgrade
 from memsync.system.git import Git
 
@@ -76,10 +76,11 @@ class Supervisor:
     def _watch(self) -> None:
         beat = min(BEAT, self._watchdog / 4) if self._watchdog else BEAT
         beats = missed = 0
+        errand = threading.Thread()
         while not self.stopping.wait(beat):
             beats += 1
             missed = 0 if self._heartbeat.is_alive() else missed + 1
-            if not missed:
+            if missed * beat <= TICK:  # an idle loop comes round no more often
                 sd_notify(self._socket, "WATCHDOG=1")
             if missed >= STUCK and self._command and not self._watchdog:
                 log.error("The loop is stuck, so the service restarts")
@@ -87,5 +88,6 @@ class Supervisor:
             elif self._upgrade and self._upgrade.is_ready():
                 log.info("memsync was upgraded, so the service restarts")
                 self.stop(again=True)
-            elif beats % NOW_AND_THEN == 0:
-                threading.Thread(target=self._now_and_then, daemon=True).start()
+            elif beats % NOW_AND_THEN == 0 and not errand.is_alive():
+                errand = threading.Thread(target=self._now_and_then, daemon=True)
+                errand.start()

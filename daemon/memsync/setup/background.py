@@ -60,6 +60,9 @@ class Background:
                 fix="memsync service stop",
             )
 
+    def fault(self, launch: Launch) -> str | None:
+        return None
+
     def _process(self) -> int | None:
         """The id in the lock file. From another container, it could be a stranger's here."""
         if not is_running(self.paths):

@@ -45,6 +45,9 @@ def launch_for(paths: Paths, python: str, environment: Mapping[str, str]) -> Lau
     directories = [*(os.path.dirname(os.path.abspath(tool)) for tool in tools), *_USUAL_PATH]
     carried["PATH"] = os.pathsep.join(dict.fromkeys(directories))
     profile = ("--profile", paths.profile) if paths.profile else ()
+    # One interpreter has several names, and the unit must not depend on which was used.
+    usual = Path(python).with_name("python3")
+    python = str(usual) if usual.exists() and usual.samefile(python) else python
     return Launch((python, "-P", "-m", "memsync_cli", *profile), carried)
 
 

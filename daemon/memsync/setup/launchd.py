@@ -8,6 +8,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from xml.parsers.expat import ExpatError
 
 from memsync.paths import Paths
 from memsync.setup.launch import Launch, shipped_unit
@@ -52,6 +53,15 @@ class Launchd:
         deadline = time.monotonic() + _UNLOADING
         while self.knows(self.target) and time.monotonic() < deadline:
             time.sleep(0.1)
+
+    def fault(self, launch: Launch) -> str | None:
+        try:
+            command = plistlib.loads(self.file.read_bytes())["ProgramArguments"]
+        except (OSError, ValueError, LookupError, TypeError, ExpatError):
+            return f"{self.file} is missing or damaged"
+        return (
+            None if command == launch.run else f"{self.file} runs another installation of memsync"
+        )
 
     def knows(self, target: str) -> bool:
         return self._launchctl("print", target, must=False)

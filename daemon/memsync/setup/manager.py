@@ -26,6 +26,9 @@ class Manager(Protocol):
 
     def stop(self) -> None: ...
 
+    def fault(self, launch: Launch) -> str | None:
+        """Why the installed service would not start at the next login, or not as this memsync."""
+
 
 def call(
     command: Sequence[str], environment: Mapping[str, str], *, must: bool = True

@@ -22,7 +22,7 @@ def needs_a_person(paths: Paths, settings: Settings, now: float) -> list[Attenti
     """What stops all notes comes first. A fix names no profile: the caller adds that."""
     needs = [STOPPED] if installed_manager(paths) and not is_running(paths) else []
     if state := remote_state(paths, settings):
-        needs += _about_remote(state, now)
+        needs += about_remote(state, now)
     findings = health.read_findings(paths)
     for items in findings.attention.values() if findings else ():
         needs += (item for item in items if item.until is None or item.until > now)
@@ -35,7 +35,7 @@ def remote_state(paths: Paths, settings: Settings) -> RemoteState | None:
     return health.read_remote_state(paths, without_credentials(settings.remote))
 
 
-def _about_remote(state: RemoteState, now: float) -> list[Attention]:
+def about_remote(state: RemoteState, now: float) -> list[Attention]:
     since = state.last_sync or state.failing_since
     if since is not None and (days := int((now - since) // DAY)) >= 1:
         span = "a day" if days == 1 else f"{days} days"

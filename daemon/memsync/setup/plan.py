@@ -14,9 +14,9 @@ from memsync.remote.connect import connect
 from memsync.remote.url import local_path, without_credentials
 from memsync.settings import Settings, change_settings
 from memsync.setup import keyfile
+from memsync.setup.needs import remote_state
 from memsync.store import layout
 from memsync.store.messages import one_line
-from memsync.store.refs import read_refs
 from memsync.system.git import Git
 
 _UNCHANGED = "Nothing was changed, and nothing was pushed."
@@ -62,22 +62,23 @@ def make_plan(paths: Paths, old: Settings, wishes: Wishes, git: Git) -> Plan:
     if new.remote is None:
         return Plan(new, key, key_is_new, None, first_upload=False, is_public=False)
 
-    has_met = new.remote == old.remote and bool(read_refs(paths.store, layout.MIRROR))
-    create = None if has_met and wishes.remote is None else _to_create(paths, new.remote)
-    is_known = has_met and not create and new.encrypt == old.encrypt and same_key
-    is_public = False
-    if not create and not (is_known and new.ssh_command == old.ssh_command):
-        is_public = _vet(new, key, git) and not is_known
+    state = remote_state(paths, old)
+    has_synced = new.remote == old.remote and state is not None and state.last_sync is not None
+    is_known = has_synced and new.encrypt == old.encrypt and same_key
+    create, is_public = None, False
+    # A bare `init` on a machine that syncs must work offline too.
+    if wishes.remote is not None or not is_known or new.ssh_command != old.ssh_command:
+        create = _to_create(paths, new.remote)
+        is_public = create is None and _vet(new, key, git)
     if is_public and not (new.encrypt or wishes.allow_public):
-        shown = without_credentials(new.remote)
         raise MemsyncError(
-            f"Anyone can read {shown}, without credentials. Make it private, or encrypt it. "
-            "--allow-public publishes your notes as they are.",
+            f"Anyone can read {without_credentials(new.remote)}, without credentials. "
+            "Make it private, or encrypt it. --allow-public publishes your notes as they are.",
             safe=_UNCHANGED,
-            fix=shlex.join(["memsync", "init", shown, "--encrypt"]),
+            fix=f"{init_command(new.remote)} --encrypt",
         )
     takes_more = (new.user_memory, new.client_directory) != (old.user_memory, old.client_directory)
-    return Plan(new, key, key_is_new, create, takes_more or not is_known, is_public)
+    return Plan(new, key, key_is_new, create, takes_more or not is_known or bool(create), is_public)
 
 
 def carry_out(paths: Paths, plan: Plan, git: Git, now: float) -> Path | None:
@@ -92,6 +93,11 @@ def carry_out(paths: Paths, plan: Plan, git: Git, now: float) -> Path | None:
     values = {name: value for name in names if (value := getattr(plan.settings, name))}
     change_settings(paths.settings, **values)
     return kept
+
+
+def init_command(url: str) -> str:
+    """To be shown, so without credentials."""
+    return shlex.join(["memsync", "init", without_credentials(url)])
 
 
 def _is_name(name: str) -> bool:
@@ -154,7 +160,10 @@ def _vet(settings: Settings, key: str | None, git: Git) -> bool:
                 remote.check()
                 return remote.is_public()
         except MemsyncError as error:
-            raise MemsyncError(error.message, safe=_UNCHANGED, fix=error.fix) from None
+            # The remote is not in the settings, so the next attempt has to name it again.
+            again = f"{init_command(settings.remote)} --key-file"
+            fix = error.fix and error.fix.replace("memsync init --key-file", again)
+            raise MemsyncError(error.message, safe=_UNCHANGED, fix=fix) from None
 
 
 def _create_repository(path: Path, git: Git) -> None:

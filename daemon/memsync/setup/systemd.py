@@ -41,8 +41,18 @@ class Systemd:
     def stop(self) -> None:
         self._systemctl("stop", self.file.name, must=False)
 
-    def _systemctl(self, *arguments: str, must: bool = True) -> None:
-        call(["systemctl", "--user", *arguments], self.environment, must=must)
+    def fault(self, launch: Launch) -> str | None:
+        if not self.file.exists():
+            return f"There is no unit {self.file}"
+        if f"ExecStart={_command(launch.run)}\n" not in self.file.read_text("utf-8", "replace"):
+            return f"{self.file} runs another installation of memsync"
+        if not self._systemctl("is-enabled", self.file.name, must=False):
+            return f"{self.file.name} is not enabled, so it does not start at login"
+        return None
+
+    def _systemctl(self, *arguments: str, must: bool = True) -> bool:
+        command = ["systemctl", "--user", *arguments]
+        return call(command, self.environment, must=must).returncode == 0
 
 
 def find(paths: Paths, environment: Mapping[str, str]) -> Systemd | None:

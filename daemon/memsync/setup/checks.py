@@ -1,0 +1,182 @@
+"""The checks of ``doctor``. They change nothing, and name no project or note."""
+
+import contextlib
+import os
+import re
+import shlex
+import shutil
+import tempfile
+from collections import Counter
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from memsync import health
+from memsync.client import loading, records
+from memsync.client.folders import real
+from memsync.client.slug import directories_with, fits
+from memsync.identity.registry import Registry
+from memsync.paths import Paths
+from memsync.setup import background, needs
+from memsync.setup.control import Control
+from memsync.setup.installation import installed_manager, is_running
+from memsync.store import format, upkeep
+from memsync.store.repository import Store
+from memsync.sync.exchange import open_remote
+from memsync.sync.machine import Machine
+from memsync.system.git import Git
+
+OLDEST_GIT = (2, 29)  # for `fetch --stdin`
+INOTIFY = Path("/proc/sys/fs/inotify")
+_LEAST_SPACE = 20 << 20
+_RECENT_SLUGS = 30
+
+
+class Verdict(NamedTuple):
+    state: Literal["ok", "note", "failed"]  # a note is a choice or a limit, and no fault
+    message: str
+    fix: str | None = None
+
+
+def git_version(git: Git) -> Verdict:
+    said = git.run("--version").stdout.decode(errors="replace").strip()
+    if tuple(map(int, re.findall(r"\d+", said)[:2])) >= OLDEST_GIT:
+        return Verdict("ok", said)
+    oldest = ".".join(map(str, OLDEST_GIT))
+    found = f"{git.executable} is {said or 'not working'}"
+    return Verdict("failed", f"{found}. Install git {oldest} or newer, then:", "memsync init")
+
+
+def store(paths: Paths, git: Git) -> Verdict:
+    if not paths.store.exists():
+        return Verdict("failed", "Nothing is recorded on this machine yet", "memsync init")
+    if damage := upkeep.find_damage(git, paths.store):
+        message = f"The store is damaged ({damage}). This keeps it aside, and rebuilds it:"
+        return Verdict("failed", message, "memsync sync")
+    opened = Store(paths.store)
+    if tip := opened.tip(format.REF):
+        format.require_known_format(opened, tip, "The store")
+    Registry(paths.registry)
+    for private in (paths.store, paths.key, paths.settings):
+        if _others_can_read(private):
+            fix = shlex.join(["chmod", "go-rwx", str(private)])
+            return Verdict("failed", f"Other users can read {private}", fix)
+    if (free := shutil.disk_usage(paths.store).free) < _LEAST_SPACE:
+        message = f"The store's disk has only {free >> 20} MiB left. Free some space"
+        return Verdict("failed", message, shlex.join(["df", "-h", str(paths.store)]))
+    return Verdict("ok", f"{paths.store} is whole and private")
+
+
+def remote(machine: Machine) -> Verdict:
+    paths, settings = machine.paths, machine.settings
+    state = needs.remote_state(paths, settings)
+    if state is None:
+        return Verdict("note", "None, so history stays on this machine", "memsync init REMOTE")
+    with tempfile.TemporaryDirectory(prefix="memsync-") as scratch:
+        aside = Machine(paths._replace(cache=Path(scratch)), settings, machine.git)
+        opened = open_remote(aside, timeout=20)
+        assert opened is not None
+        with contextlib.closing(opened):
+            opened.check()
+            is_public = opened.is_public()
+    if is_public and not settings.encrypt:
+        message = f"Anyone can read your notes at {state.url}. Make it private, or move:"
+        return Verdict("failed", message, "memsync init --encrypt EMPTY_REMOTE")
+    if state.error:
+        message = f"It answers this shell, but the last sync failed. {state.error}"
+        # `init` finds out whether only the service is shut out, and says how to let it in.
+        is_access = state.kind in ("credentials", "host_key") and installed_manager(paths)
+        return Verdict("failed", message, "memsync init" if is_access else "memsync sync")
+    for need in needs.about_remote(state, machine.clock()):
+        return Verdict("failed", need.message, need.fix)
+    return Verdict("ok", f"{state.url} answers" + ", and the key fits" * settings.encrypt)
+
+
+def service(control: Control) -> Verdict:
+    paths, manager = control.paths, control.manager
+    installed, running = installed_manager(paths), is_running(paths)
+    if installed is None and running:
+        return Verdict("ok", "Running, though not installed by memsync")
+    if installed is None:
+        message = "Not installed, so notes are recorded only when a command or a hook runs"
+        return Verdict("note", message, "memsync service install")
+    if fault := manager.fault(control.launch):
+        return Verdict("failed", fault, "memsync service install")
+    if not running:
+        return Verdict("failed", "Stopped. `memsync service logs` may say why", needs.STOPPED.fix)
+    if installed == background.NAME:
+        message = "Running without a service manager. After a restart of this machine:"
+        return Verdict("note", message, "memsync service start")
+    return Verdict("ok", f"Running under {installed}")
+
+
+def watches(paths: Paths, limits: Path = INOTIFY) -> Verdict:
+    for need in _findings(paths):
+        if need.kind == "watches" and is_running(paths):
+            return Verdict("failed", need.message, need.fix)
+    try:
+        limit = int((limits / "max_user_watches").read_text())
+    except OSError:
+        return Verdict("ok", "This system has no limit on them")
+    wanted = sum(1 for _ in os.walk(paths.projects))
+    message = f"About {wanted:,} are needed, of the {limit:,} that all your programs share"
+    if wanted > limit // 2:
+        fix = f"sudo sysctl fs.inotify.max_user_watches={max(524_288, 4 * wanted)}"
+        return Verdict("failed", message, fix)
+    return Verdict("ok", message)
+
+
+def client_memory(paths: Paths, off_by_variable: str | None) -> Verdict:
+    if off_by_variable:
+        message = f"{off_by_variable} turns the client's memory off"
+        return Verdict("failed", message, f"unset {off_by_variable}")
+    if file := loading.turned_off_by(paths, Path(os.devnull)):  # in no checkout
+        message = f"autoMemoryEnabled in {file} turns the client's memory off"
+        return Verdict("failed", message, f"${{EDITOR:-vi}} {shlex.quote(str(file))}")
+    if not paths.client.is_dir():
+        return Verdict("note", f"There is no {paths.client} yet: the client has not run here")
+    return Verdict("ok", "The client's memory is on")
+
+
+def slugs(paths: Paths) -> Verdict:
+    """A slug that fits neither its conversations nor any directory was made by another rule."""
+    recent = sorted(filter(os.path.isdir, paths.projects.glob("*")), key=os.path.getmtime)
+    fitting = strange = 0
+    for directory in recent[-_RECENT_SLUGS:]:
+        started, slug = records.transcript_paths(directory), directory.name
+        if any(fits(path, slug) or fits(real(path), slug) for path in started):
+            fitting += 1
+        elif started and not directories_with(slug):
+            strange += 1
+    if strange:
+        message = (
+            f"{strange} of the client's {strange + fitting} latest directories in {paths.projects} "
+            "have names that memsync does not expect. Their notes are recorded, but do not follow "
+            "their checkouts. Upgrade memsync, or join each by hand:"
+        )
+        return Verdict("failed", message, "memsync link PROJECT CHECKOUT")
+    if not fitting:
+        return Verdict("note", "The client has no conversations on record to compare with")
+    return Verdict("ok", f"All that were compared ({fitting}) are named as memsync expects")
+
+
+def folders(paths: Paths, now: float) -> Verdict:
+    """Only kinds and counts, because the findings name projects and notes."""
+    kinds = Counter(
+        need.kind for need in _findings(paths) if need.until is None or need.until > now
+    )
+    if not kinds:
+        return Verdict("ok", "Nothing in them needs a person")
+    listed = ", ".join(f"{count} × {kind}" for kind, count in sorted(kinds.items()))
+    state: Literal["failed", "note"] = "failed" if "failed" in kinds else "note"
+    return Verdict(state, f"Some need a person: {listed}", "memsync status")
+
+
+def _findings(paths: Paths) -> list[health.Attention]:
+    found = health.read_findings(paths)
+    return [need for items in found.attention.values() for need in items] if found else []
+
+
+def _others_can_read(path: Path) -> bool:
+    return path.exists() and bool(
+        path.stat().st_mode & 0o044 and path.parent.stat().st_mode & 0o011
+    )

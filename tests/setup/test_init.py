@@ -1,0 +1,255 @@
+import os
+import shutil
+import stat
+
+import pytest
+
+from memsync.remote import keys
+from memsync.settings import load_settings
+from memsync_cli import terminal
+from support.git_http import git_http
+from support.world import eventually, git
+
+
+def settings_of(host):
+    return load_settings(host.paths.settings)
+
+
+def branches(repository):
+    return git(repository, "for-each-ref", "--format=%(refname:short)").split()
+
+
+def test_without_a_remote_it_records_and_asks_nothing(init, laptop, shop):
+    done = init(laptop, "--machine", "old mac")
+    assert "Recorded 1 note in 1 project" in done.text
+    assert "memsync init REMOTE" in done.text
+    assert "Author: old mac" in shop.history()
+    assert settings_of(laptop).machine == "old mac"
+
+
+def test_it_lists_by_owner_what_will_leave_and_uploads_just_that(init, world, laptop, shop):
+    laptop.checkout("work/billing", "https://example.com/acme/billing").fill("a.md", "b.md")
+    laptop.checkout("work/nda", "https://example.com/customer/nda").fill("contract.md")
+    laptop.checkout("scratch").fill("junk.md")
+    laptop.checkout("diary").fill("monday.md")
+    laptop.paths.settings.write_text("local_only: [example.com/customer]\nexclude: [~/scratch]\n")
+
+    listed = init(laptop, world.url, answer="y\n").text.partition("To keep some here")[0]
+
+    assert listed.splitlines() == [
+        f"To be uploaded to {world.url}, with all history:",
+        *("  example.com/acme", "    billing (2 notes)", "  example.com/me", "    shop (1 note)"),
+        *("  no origin on a host", "    diary (1 note)"),
+        *("To be recorded on this machine only:", "  example.com/customer", "    nda (1 note)"),
+        *("Excluded:", "  no origin on a host", "    scratch (1 note)"),
+    ]
+    names = {name.rpartition("-")[0] for name in branches(world.remote) if "/" in name}
+    assert names == {"projects/billing", "projects/shop", "projects/diary"}
+
+
+def test_history_whose_folder_is_gone_is_listed_too(init, world, laptop, shop):
+    init(laptop)
+    shutil.rmtree(shop.folder.parent)
+    assert "  example.com/me\n    shop (1 note)" in init(laptop, world.url, code=1).text
+
+
+@pytest.mark.parametrize("answer", ["n\n", None])
+def test_without_a_yes_nothing_changes(init, world, laptop, shop, snapshot, answer):
+    before = snapshot(world.directory)
+    done = init(laptop, world.url, "--encrypt", answer=answer, code=1)
+    assert ("--yes" if answer is None else "Stopped") in done.text
+    assert snapshot(world.directory) == before
+
+
+def test_a_running_service_uploads_only_after_the_yes(init, world, laptop, shop):
+    laptop.start()
+    init(laptop, world.url, answer="n\n", code=1)
+    shop.write("later.md", "Written after the no.\n")
+    eventually(lambda: "Written after the no." in shop.history())
+    assert branches(world.remote) == []
+
+    init(laptop, world.url, answer="y\n")
+    shop.write("last.md", "Written after the yes.\n")
+    eventually(lambda: "Written after the yes." in world.everything_pushed())
+
+
+def test_settings_edited_while_the_question_waits_count(init, world, laptop, shop, monkeypatch):
+    def edit_then_agree(question, yes):
+        laptop.paths.settings.write_text("local_only: [example.com/me]\n")
+
+    monkeypatch.setattr(terminal, "confirm", edit_then_agree)
+    init(laptop, world.url)
+    assert branches(world.remote) == ["memsync"]
+
+
+@pytest.mark.parametrize("is_set_up", [False, True])
+def test_a_dry_run_changes_nothing(memsync, init, world, laptop, shop, snapshot, is_set_up):
+    if is_set_up:
+        init(laptop)
+    shop.write("new.md", "Not recorded yet.\n")
+    before = snapshot(world.directory)
+    done = memsync(laptop, "init", "new.git", "--encrypt", "--user-memory", "--dry-run")
+    assert "shop (2 notes)" in done.text
+    assert "will be created" in done.text
+    assert snapshot(world.directory) == before
+
+
+def test_repeating_it_asks_nothing_until_more_would_leave(init, world, laptop, shop):
+    init(laptop, world.url, "--yes")
+    commits = laptop.commits()
+    init(laptop, world.url)
+    init(laptop)
+    assert laptop.commits() == commits
+
+    (laptop.paths.client / "CLAUDE.md").write_text("Answer briefly.\n")
+    assert "user-memory (1 note)" in init(laptop, "--user-memory", code=1).text
+    assert "--user-memory" in init(laptop, "--user-memory", "--yes").text.splitlines()[-1]
+    assert "Answer briefly." in world.everything_pushed()
+
+
+def test_an_interrupted_init_is_finished_by_the_next(init, world, laptop, shop, monkeypatch):
+    with monkeypatch.context() as patched:
+        patched.setattr("memsync.remote.base.BaseRemote.push", interrupt)
+        init(laptop, world.url, "--encrypt", "--yes", code=1)
+    key = laptop.paths.key.read_text()
+    init(laptop, world.url, "--encrypt", "--yes")
+    assert laptop.paths.key.read_text() == key
+    assert branches(world.remote) == ["memsync-encrypted"]
+
+
+def interrupt(*_):
+    raise KeyboardInterrupt
+
+
+def test_the_command_it_ends_with_joins_a_second_machine(init, world, laptop, shop):
+    last = init(laptop, world.url, "--yes").text.splitlines()[-1]
+    other = world.host("workstation", remote=False)
+    there = other.checkout("src/shop", "https://example.com/me/shop", clone=shop)
+    there.write("ports.md", "The port is 8080.\n")
+    init(other, *last.split()[2:], "--yes")
+    assert there.notes() == {"deploy.md", "ports.md"}
+    assert len(branches(world.remote)) == 2  # the format, and one project
+
+
+def test_somebodys_code_repository_is_refused(init, world, laptop, shop, snapshot):
+    (shop.path / "main.py").write_text("print()\n")
+    git(shop.path, "add", ".")
+    git(shop.commit().path, "push", world.remote, "main")
+    before = snapshot(world.directory)
+    assert "holds other work" in init(laptop, world.url, "--yes", code=1).text
+    assert snapshot(world.directory) == before
+
+
+def test_a_relative_path_is_created_and_stored_whole(init, laptop, shop):
+    init(laptop, "code/../my memory.git", "--yes")
+    assert settings_of(laptop).remote == str(laptop.home / "my memory.git")
+    assert len(branches(laptop.home / "my memory.git")) == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["drive/memory.git"], "mount it"),
+        (["code"], "is not empty"),
+        ([".claude/memory.git"], "no backup"),
+        ([""], "not a git URL"),
+        (["--machine", "two\nlines"], "cannot name a machine"),
+        (["--machine", ""], "cannot name a machine"),
+        (["--key-file", "absent"], "cannot be read"),
+    ],
+)
+def test_what_cannot_work_is_refused(init, world, laptop, shop, snapshot, arguments, cause):
+    before = snapshot(world.directory)
+    assert cause in init(laptop, *arguments, "--yes", code=1).text
+    assert snapshot(world.directory) == before
+
+
+@pytest.mark.parametrize("option", ["--encrypt", "--allow-public"])
+def test_a_public_remote_needs_encryption_or_insisting(init, world, laptop, shop, option):
+    with git_http(world.directory) as server:
+        url = server.url(world.remote)
+        assert "Anyone can read" in init(laptop, url, "--yes", code=1).text
+        assert (branches(world.remote), settings_of(laptop).remote) == ([], None)
+        assert "Anyone can read" in init(laptop, url, option, "--yes").text
+    assert branches(world.remote)
+    assert ("deploy.md" in world.everything_pushed()) == (option == "--allow-public")
+
+
+def test_a_token_in_the_url_is_never_shown(memsync, init, world, laptop, shop):
+    token, wrong = os.urandom(12).hex(), os.urandom(12).hex()
+    with git_http(world.directory, password=token) as server:
+        said = [init(laptop, server.url(world.remote, wrong), "--yes", code=1)]
+        said.append(memsync(laptop, "init", server.url(world.remote, token), "--yes"))
+        said.append(memsync(laptop, "doctor"))
+    shop.write("offline.md", "The server is gone.\n")
+    eventually(lambda: "cannot be reached" in memsync(laptop, "service", "logs").text)
+    said += (memsync(laptop, *command.split()) for command in ("status", "status --json"))
+    said += [memsync(laptop, "doctor", code=1), memsync(laptop, "service", "logs")]
+    said.append(memsync(laptop, "uninstall"))
+    assert not [done for done in said if token in done.text or wrong in done.text]
+    assert "deploy.md" in world.everything_pushed()
+
+
+def test_it_names_held_secrets_and_likely_homes_of_dead_folders(init, world, laptop, shop):
+    token = "ghp_" + os.urandom(18).hex()
+    shop.fill("a.md", "b.md", "c.md")
+    old = laptop.checkout("code/old-shop").open()
+    shutil.copytree(shop.folder, old.folder, dirs_exist_ok=True)
+    shutil.rmtree(old.path)
+    shop.write("keys.md", f"Use {token}\n")
+
+    text = init(laptop, world.url, "--yes").text
+
+    assert "of which 1 held back" in text
+    assert "memsync allow keys.md" in text
+    assert "memsync link old-shop" in text
+    assert token not in text + world.everything_pushed()
+
+
+def test_the_key_carries_an_encrypted_remote_to_a_second_machine(
+    memsync, init, world, laptop, shop, snapshot
+):
+    assert "no encryption key" in memsync(laptop, "key", "export", code=1).text
+    assert "Back it up" in init(laptop, world.url, "--encrypt", "--yes").text
+    assert stat.S_IMODE(laptop.paths.key.stat().st_mode) == 0o600
+    assert "deploy" not in world.everything_pushed()
+    other = world.host("workstation", remote=False)
+    there = other.checkout("src/shop", "https://example.com/me/shop", clone=shop).open()
+    (other.home / "wrong").write_text(keys.generate())
+
+    before = snapshot(world.directory)
+    for options in ([], ["--encrypt"], ["--key-file", "wrong"]):
+        refused = init(other, world.url, *options, "--yes", code=1)
+        assert f"memsync init {world.url} --key-file" in refused.text
+    assert snapshot(world.directory) == before
+
+    init(other, world.url, "--key-file", "-", stdin=memsync(laptop, "key", "export").text)
+    assert there.notes() == {"deploy.md"}
+
+
+def test_a_replaced_key_is_kept_and_a_new_remote_stays_encrypted(init, world, laptop, shop):
+    init(laptop, world.url, "--encrypt", "--yes")
+    old, new = laptop.paths.key.read_text(), keys.generate()
+    init(laptop, "second.git", "--key-file", "-", "--yes", stdin=new)
+    assert laptop.paths.key.read_text().strip() == new
+    assert [path.read_text() for path in laptop.paths.data.glob("key.*")] == [old]
+    init(laptop, "third.git", "--yes")
+    assert branches(laptop.home / "third.git") == ["memsync-encrypted"]
+
+
+def test_a_lost_key_never_means_plain_text(init, world, laptop, shop):
+    init(laptop, world.url, "--encrypt", "--yes")
+    laptop.paths.key.unlink()
+    for arguments in ([], ["--encrypt"], ["new.git"]):
+        assert "--key-file" in init(laptop, *arguments, "--yes", code=1).text
+    assert not laptop.paths.key.exists()
+
+
+def test_a_key_pasted_in_place_of_a_file_is_not_echoed(init, laptop):
+    key = keys.generate()
+    assert key not in init(laptop, "--key-file", key, code=1).text
+
+
+def test_hooks_that_cannot_be_installed_do_not_fail_it(memsync, laptop, shop):
+    (laptop.paths.client / "settings.json").write_text("{ half written")
+    assert "hooks are not installed" in memsync(laptop, "init", "--no-service").text

@@ -1,0 +1,221 @@
+"""The service without a manager, and what runs beside its loop."""
+
+import logging
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+
+import pytest
+
+from memsync import health
+from memsync.errors import MemsyncError
+from memsync.service import logs
+from memsync.service.heartbeat import Heartbeat, WatchedGit
+from memsync.service.upgrade import Upgrade
+from memsync.setup.background import Background
+from memsync.setup.installation import is_running
+from memsync.system import lock
+from support.world import eventually
+
+# The managed service, with the supervisor's clock sped up.
+QUICK = """
+import sys, memsync
+from memsync.service import loop, supervisor
+from memsync_cli.__main__ import main
+supervisor.BEAT, supervisor.GRACE, supervisor.NOW_AND_THEN = 0.05, 0.3, 2
+loop.TICK = 0.2
+supervisor.STUCK = int(sys.argv[1])
+memsync.__file__ = sys.argv[2]
+sys.argv[1:] = ["run", "--managed"]
+main()
+"""
+
+
+def spawn_quick(host, stuck=10**6):
+    (host.home / "installed.py").touch()
+    command = [sys.executable, "-c", QUICK, str(stuck), host.home / "installed.py"]
+    host.world.services.append(subprocess.Popen(command, env=host.environment))
+    return host.world.services[-1]
+
+
+def start_quick(host, stuck=10**6):
+    service = spawn_quick(host, stuck)
+    eventually(lambda: "Started" in log_of(host) and health.read_findings(host.paths))
+    return service
+
+
+def log_of(host):
+    file = logs.log_files(host.paths)[1]
+    return file.read_text() if file.exists() else ""
+
+
+def stand_in(host, name, script):
+    """A program of this name, first on the machine's PATH."""
+    file = host.home / "bin" / name
+    file.parent.mkdir(exist_ok=True)
+    file.write_text(f"#!/bin/sh\n{script}\n")
+    file.chmod(0o755)
+    host.environment["PATH"] = f"{file.parent}:{os.environ['PATH']}"
+
+
+@pytest.fixture
+def notifications(laptop):
+    file = laptop.home / "notifications"
+    file.touch()
+    for name in ("notify-send", "osascript"):
+        stand_in(laptop, name, 'echo "$@" >> "$HOME/notifications"')
+    return lambda: file.read_text().splitlines()
+
+
+def test_without_a_manager_it_runs_in_the_background(memsync, world, laptop, shop):
+    text = memsync(laptop, "init", world.url, "--yes").text
+    assert "will not survive a restart" in text
+    assert "The service can reach the remote" in text
+    shop.write("new.md", "Seen by the service.\n")
+    eventually(lambda: "Seen by the service." in world.everything_pushed())
+
+    memsync(laptop, "service", "stop")
+    assert "memsync service start" in memsync(laptop, "status", "--check", code=1).text
+    memsync(laptop, "service", "start")
+    memsync(laptop, "status", "--check")
+    assert memsync(laptop, "service", "logs", "-n", "2").text.split()[2::3] == [
+        "Stopped",
+        "Started",
+    ]
+
+    assert "~/.local/share/memsync/store.git" in memsync(laptop, "uninstall").text
+    assert not is_running(laptop.paths)
+    assert "memsync" not in (laptop.paths.client / "settings.json").read_text()
+    assert shop.notes() == {"deploy.md", "new.md"}
+    memsync(laptop, "status", "--check")
+
+
+def test_a_process_id_from_another_container_is_not_signalled(laptop):
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as stranger:
+        with lock.hold(laptop.paths.service_lock):
+            laptop.paths.service_lock.write_text(f"{stranger.pid}\n")
+            with pytest.raises(MemsyncError, match="cannot be stopped from here"):
+                Background(laptop.paths, os.environ).stop()
+        assert stranger.poll() is None
+
+
+def test_it_tells_the_manager_that_it_is_ready_and_ends_cleanly(laptop, shop):
+    manager = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+    with manager, tempfile.TemporaryDirectory(dir="/tmp") as short:
+        manager.bind(f"{short}/notify")
+        manager.settimeout(30)
+        laptop.environment |= {"NOTIFY_SOCKET": f"{short}/notify", "WATCHDOG_USEC": "400000"}
+        service = laptop.start()
+        assert [manager.recv(64), manager.recv(64)] == [b"READY=1", b"WATCHDOG=1"]
+    assert "already running" in laptop.run("run", check=False).text
+    service.terminate()
+    assert service.wait(30) == 0
+
+
+def test_sigterm_ends_it_in_the_middle_of_a_look(laptop, shop):
+    with lock.hold(laptop.paths.store_lock):
+        service = spawn_quick(laptop)
+        eventually(lambda: "Started" in log_of(laptop))
+        service.send_signal(signal.SIGTERM)
+        assert service.wait(30) == 0
+
+
+def test_without_a_watchdog_a_stuck_loop_restarts_itself(laptop, shop):
+    service = start_quick(laptop, stuck=30)
+    with lock.hold(laptop.paths.store_lock):
+        shop.write("new.md", "Written while it was stuck.\n")
+        eventually(lambda: log_of(laptop).count("Started") > 1)
+    eventually(lambda: "Written while it was stuck." in shop.history())
+    assert service.poll() is None
+
+
+def test_it_restarts_after_an_upgrade_as_the_same_process(laptop, shop):
+    service = start_quick(laptop)
+    (laptop.home / "installed.py").write_text("new")
+    eventually(lambda: log_of(laptop).count("Started") == 2)
+    assert laptop.paths.service_lock.read_text() == f"{service.pid}\n"
+
+
+def test_an_upgrade_that_is_not_whole_is_waited_for(tmp_path):
+    file, whole = tmp_path / "code.py", tmp_path / "whole"
+    file.touch()
+    upgrade = Upgrade(file, ["test", "-e", str(whole)])
+    file.unlink()
+    assert [upgrade.is_ready(), upgrade.is_ready()] == [False, False]
+    file.write_text("new")
+    assert [upgrade.is_ready(), upgrade.is_ready()] == [False, False]
+    whole.touch()
+    assert upgrade.is_ready()
+
+
+def test_it_waits_out_wrong_settings_and_says_so_once(memsync, laptop, shop, notifications):
+    laptop.paths.settings.write_text("exlude: [~/code]\n")
+    spawn_quick(laptop)
+    eventually(notifications)
+    assert not laptop.paths.store.exists()
+    laptop.paths.settings.write_text("")
+    eventually(lambda: (shop.folder / ".memsync").exists())
+    assert len(notifications()) == 1
+    assert log_of(laptop).count("exlude") == 1
+
+
+def test_a_day_without_a_sync_raises_one_notification(world, laptop, shop, notifications):
+    laptop.skew = -2 * 86_400
+    laptop.connect().sync()
+    away = world.remote.rename(world.directory / "away")
+    start_quick(laptop)
+    eventually(notifications)
+    away.rename(world.remote)
+    eventually(lambda: not list(laptop.paths.state.glob("announced-*")))
+    (shown,) = notifications()
+    assert "not been synced for a day" in shown
+
+
+def test_a_service_that_keeps_failing_raises_one_notification(memsync, laptop, notifications):
+    counts = []
+    for result in ["success", "success", "signal", "watchdog", "exit-code", "exit-code"]:
+        laptop.environment["SERVICE_RESULT"] = result
+        memsync(laptop, "service", "ended")
+        counts.append(len(notifications()))
+    assert counts == [0, 0, 0, 0, 1, 1]
+
+
+def test_an_import_is_a_sign_of_life_and_standing_still_is_not(laptop, shop):
+    heartbeat = Heartbeat(laptop.paths.store)
+    laptop.look()
+    assert [heartbeat.is_alive() for _ in range(3)] == [True, True, False]
+    shop.fill("a.md", "b.md", "c.md").host.look()
+    assert [heartbeat.is_alive() for _ in range(2)] == [True, False]
+
+
+@pytest.mark.parametrize(("timeout", "vouches"), [(3600, True), (60, False)])
+def test_a_long_fsck_is_a_sign_of_life_and_polling_is_not(laptop, timeout, vouches):
+    stand_in(laptop, "git", 'touch "$HOME/began"; until [ -e "$HOME/end" ]; do sleep 0.02; done')
+    heartbeat = Heartbeat(laptop.paths.store)
+    git = WatchedGit(laptop.environment, heartbeat)
+    thread = threading.Thread(target=lambda: git.run("fsck", timeout=timeout))
+    thread.start()
+    eventually((laptop.home / "began").exists)
+    alive = [heartbeat.is_alive() for _ in range(3)][-1]
+    (laptop.home / "end").touch()
+    thread.join()
+    assert alive == vouches
+
+
+def test_the_log_is_bounded_and_quotes_no_error(laptop):
+    handler, log = logs.file_handler(laptop.paths), logging.Logger("test")
+    log.addHandler(handler)
+    for _ in range(700):
+        log.warning("%s", "long " * 1000)
+    try:
+        raise KeyError("Deploys go out on " + "Thursday")
+    except KeyError as error:
+        log.exception("A look failed: %s", error)
+    handler.close()
+    assert sum(file.stat().st_size for file in laptop.paths.state.iterdir()) <= 2 * logs.MAX_BYTES
+    assert "A look failed: KeyError" in log_of(laptop)
+    assert "Thursday" not in log_of(laptop)
