@@ -10,6 +10,7 @@ from memsync.errors import MemsyncError
 from memsync.history.plans import Plan
 from memsync.history.restore import NOTHING_CHANGED
 from memsync.history.unrecorded import differing_on_disk
+from memsync.notes.index import INDEX
 from memsync.notes.remarks import remarks
 from memsync.notes.text import decode
 from memsync.sync.state import IN_GIT
@@ -93,11 +94,12 @@ def _not_written(scope: Scope, plan: Plan) -> list[str]:
     """A note that is held or cannot be replaced stays as it is on disk, and the user must know."""
     store, branch = plan.history.store, plan.history.project.branch
     tip = store.tip(branch.ref)
+    notes = plan.edits.keys() - {INDEX}  # on disk, the index also has the lines of held notes
     return [
         scope.paths.shorten(path / note)
         for path, folder in scope.registry.folders.items()
         if folder.branch == branch and not folder.untracked and tip and path.is_dir()
-        for note in differing_on_disk(store, tip, path, plan.edits)
+        for note in differing_on_disk(store, tip, path, sorted(notes))
     ]
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from memsync.history.index_lines import with_lines
 from memsync_cli import terminal
-from support.world import INDEX, index_of
+from support.world import INDEX, git, index_of
 
 SECRET = "ghp_" + "a1B2c3D4e5F6" * 3
 
@@ -186,6 +186,28 @@ def test_restoring_a_note_that_is_held_on_disk_says_that_the_file_stays(shop, ru
     assert SECRET in shop.read("a.md") and SECRET not in shop.history()
 
 
+def test_a_line_comes_back_beside_that_of_a_held_note(shop, run, save):
+    shop.fill("x.md", "y.md").host.look()
+    shop.delete("x.md")
+    shop.write("key.md", SECRET)
+    save(shop, INDEX, index_of("y.md", "key.md"))
+    run(shop, "restore", "x")
+    assert shop.read(INDEX) == index_of("x.md", "y.md", "key.md")
+    assert "key.md" not in shop.history()
+
+
+def test_a_folder_that_the_checkout_tracks_is_never_written(shop, run):
+    folder = shop.path / ".memory"
+    folder.mkdir()
+    (folder / "a.md").write_text("One.\n")
+    git(shop.path, "add", ".memory")
+    shop.commit()
+    run(shop, "track", folder, "--checkout", shop.path)
+    (folder / "a.md").write_text("Two.\n")
+    assert "never writes there" in run(shop, "restore", folder / "a.md", code=1).err
+    assert (folder / "a.md").read_text() == "Two.\n"
+
+
 def test_another_projects_commit_is_refused(shop, run, save):
     blog = shop.host.checkout("code/blog").open()
     save(shop, "a.md", "Shop.\n")
@@ -228,7 +250,7 @@ def test_resolve_settles_a_disagreement_everywhere(world, run, save, keep, kept)
     save(a, "x.md", "Deploys go out on Monday.\n")
     save(b, "x.md", "Deploys go out on Friday.\n")
     world.sync(a, b)
-    assert "1 disagreement" in run(a, "log", "x").out
+    assert "laptop disagrees: Deploys go out on Monday." in run(a, "log", "x").out
     run(a, "resolve", "x", "--keep", keep)
     b.host.sync()
     assert [day for day in ("Monday", "Friday") if day in b.read("x.md")] == kept

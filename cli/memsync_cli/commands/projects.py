@@ -14,7 +14,8 @@ from memsync_cli.rendering import times
 from memsync_cli.rendering.page import BOLD, CYAN, DIM, GREEN, PLAIN, Page, cells, pad
 
 _BARS = "▁▂▃▄▅▆▇█"
-_WIDEST_NAME = 28
+_WIDEST_NAME = 36
+_ROOM_FOR_PLACES = 40  # with less, machines and checkouts go on a line of their own
 
 
 @click.command()
@@ -64,6 +65,7 @@ def _lines(page: Page, paths: Paths, summaries: list[Summary]) -> Iterator[str]:
         for project in [summary.project]
     ]
     widths = [min(max(map(cells, column)), _WIDEST_NAME) for column in zip(*rows, strict=True)]
+    beside = page.width is None or page.width - sum(widths) - 10 >= _ROOM_FOR_PLACES
     for row, summary in zip(rows, [None, *ordered], strict=True):
         name, notes, folders, last, bars = row
         if page.width and cells(name) > widths[0]:
@@ -75,18 +77,17 @@ def _lines(page: Page, paths: Paths, summaries: list[Summary]) -> Iterator[str]:
             (f"{pad(bars, widths[4])}  ", GREEN),
         ]
         if summary is None:
-            yield page.line(*((text, DIM) for text, _ in columns), ("machines", DIM))
+            yield page.line(*((text, DIM) for text, _ in columns), (beside * "machines", DIM))
             continue
         machines = (", ".join(summary.machines), CYAN)
         places = [paths.shorten(path) for path in summary.checkouts or summary.folders]
         places += ["stays on this machine"] * (summary.project.branch.area != SHARED)
-        where = " · ".join(places)
-        used = sum(cells(text) for text, _ in (*columns, machines))
-        if page.width is None or used + 2 + cells(where) <= page.width:
-            yield page.line(*columns, machines, (f"  {where}", DIM))
+        where = ("".join(f" · {place}" for place in places), DIM)
+        if beside:
+            yield from page.wrapped([machines, where], columns)
         else:
-            yield from page.wrapped([machines], columns)
-            yield from page.wrapped([(where, DIM)], [("  ", PLAIN)]) if where else ()
+            yield page.line(*columns)
+            yield from page.wrapped([machines, where], [("  ", PLAIN)])
 
 
 def _sparkline(counts: list[int]) -> str:

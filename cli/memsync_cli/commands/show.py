@@ -12,7 +12,7 @@ from memsync.history.when import Revision, When
 from memsync.notes.text import decode
 from memsync_cli import reading, terminal
 from memsync_cli.rendering import log as rendering
-from memsync_cli.rendering.page import PLAIN, Page
+from memsync_cli.rendering.page import PLAIN, Page, send
 
 
 @click.command()
@@ -37,8 +37,7 @@ def show(note: str, at: str | None, project: str | None, as_json: bool) -> None:
     if as_json:
         terminal.show_json(rendering.about(history, version) | {"size": len(data), "text": text})
     elif not sys.stdout.isatty():
-        sys.stdout.buffer.write(data)
-        sys.stdout.buffer.flush()
+        send(sys.stdout.buffer, [data])
     else:
         page = Page()
         shown = [f"Not text ({len(data):,} bytes). Redirect the output to a file to get it."]

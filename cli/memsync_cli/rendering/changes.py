@@ -8,7 +8,7 @@ from memsync_cli import terminal
 from memsync_cli.rendering.page import DIM, GREEN, PLAIN, RED, Page, Span, cells, cut, cut_start
 
 _MARKS = {REMOVED: ("[-", "-]", RED), INSERTED: ("{+", "+}", GREEN)}
-_AROUND = 48  # columns of unchanged text on each side of a change in a long line
+_AROUND = 40  # columns of unchanged text on each side of a change in a long line
 _SHORT_LINE = 160
 _BRIEF_PIECE = 140
 _HINT = " (-p shows all)"
@@ -25,7 +25,7 @@ def brief(
         yield from page.wrapped([(_invisible(old, new, lines), DIM)], lead)
     shown = changed if len(changed) <= most + 1 else changed[:most]
     for line in shown:
-        yield from page.wrapped(_spans(line, brief=True), lead, hang=2)
+        yield from _rows(page, line, lead, brief=True)
     if left := len(changed) - len(shown):
         yield page.line(*lead, (f"… and {terminal.count(left, 'more line')}{hint}", DIM))
 
@@ -47,7 +47,7 @@ def patch(page: Page, old: bytes, new: bytes, lead: Sequence[Span]) -> Iterator[
             yield page.line(*lead, ("⋮", DIM))
         last = at
         if at in changed:
-            yield from page.wrapped(_spans(lines[at], brief=False), lead, hang=2)
+            yield from _rows(page, lines[at], lead, brief=False)
         else:
             room = (page.width or _SHORT_LINE) - sum(cells(text) for text, _ in lead)
             yield page.line(*lead, (cut(lines[at].pieces[0].text, max(room, 20)), DIM))
@@ -71,28 +71,34 @@ def _is_blank(line: Line) -> bool:
     return not any(piece.text.strip() for piece in line.pieces)
 
 
-def _spans(line: Line, *, brief: bool) -> list[Span]:
+def _rows(page: Page, line: Line, lead: Sequence[Span], *, brief: bool) -> Iterator[str]:
+    for spans in _excerpts(line, brief=brief):
+        yield from page.wrapped(spans, lead, hang=2)
+
+
+def _excerpts(line: Line, *, brief: bool) -> Iterator[list[Span]]:
+    """A short line whole; of a long one, each change with the words around it."""
     is_long = sum(cells(piece.text) for piece in line.pieces) > _SHORT_LINE
     spans: list[Span] = []
     edits = 0
     for at, (kind, text) in enumerate(line.pieces):
-        if kind == SAME:
-            is_last = at == len(line.pieces) - 1
-            if brief and is_long and edits >= _BRIEF_EDITS and not is_last:
-                return [*spans, (" … and more", DIM)]
-            spans.append((_context(text, at == 0, is_last) if is_long else text, PLAIN))
-        elif text:
+        if kind != SAME:
             opening, closing, style = _MARKS[kind]
-            spans.append((f"{opening}{cut(text, _BRIEF_PIECE) if brief else text}{closing}", style))
+            shown = cut(text, _BRIEF_PIECE) if brief else text
+            spans.append((f"{opening}{shown}{closing}" if text else "", style))
             edits += 1
-    return spans
-
-
-def _context(text: str, is_first: bool, is_last: bool) -> str:
-    if is_first:
-        return cut_start(text, _AROUND)
-    if is_last:
-        return cut(text, _AROUND)
-    if cells(text) <= 2 * _AROUND:
-        return text
-    return f"{cut(text, _AROUND)[:-1]} … {cut_start(text, _AROUND)[1:]}"
+        elif not is_long:
+            spans.append((text, PLAIN))
+        elif at == 0:
+            spans.append((cut_start(text, _AROUND), PLAIN))
+        elif at == len(line.pieces) - 1:
+            spans.append((cut(text, _AROUND), PLAIN))
+        elif brief and edits >= _BRIEF_EDITS:
+            spans += (cut(text, _AROUND), PLAIN), (" (and more)", DIM)
+            break
+        elif cells(text) > 2 * _AROUND:
+            yield [*spans, (cut(text, _AROUND), PLAIN)]
+            spans = [(cut_start(text, _AROUND), PLAIN)]
+        else:
+            spans.append((text, PLAIN))
+    yield spans

@@ -32,6 +32,7 @@ _CAUSES = {
     HOLD: "held here as a possible secret",
 }
 _LEAD = [(" " * (SHORT_ID + 2), PLAIN)]
+_LONGEST_QUOTE = 200
 _DOT = (" · ", DIM)
 
 # By project, and then by note and blob: the conversation, and the start of its prompt.
@@ -51,8 +52,13 @@ def heading(page: Page, title: str, *details: str) -> list[str]:
 
 
 def version_heading(page: Page, history: History, version: Event) -> list[str]:
-    written = f"{version.commit[:SHORT_ID]}, {times.short(version.time)} on {version.machine}"
-    return heading(page, shown_name(version), history.project.name, written)
+    when = times.short(version.time)
+    written = (
+        f"merged {when}" if version.action == events.MERGED else f"{when} on {version.machine}"
+    )
+    return heading(
+        page, shown_name(version), history.project.name, version.commit[:SHORT_ID], written
+    )
 
 
 def lines(layout: Layout, entries: Sequence[Entry], reasons: Reasons) -> Iterator[str]:
@@ -157,6 +163,9 @@ def _body(layout: Layout, entry: Entry) -> Iterator[str]:
         yield from page.wrapped(
             [(f"{machine} had instead: ", styles.MAGENTA), (text, PLAIN)], _LEAD, 2
         )
+    for machine, text in () if layout.patch else _disagreements(entry):
+        said = cut(" ".join(text.split()), _LONGEST_QUOTE)
+        yield from page.wrapped([(f"{machine} disagrees: ", YELLOW), (said, PLAIN)], _LEAD, 2)
     is_edit = event.blob and event.sources and event.action != events.MERGED
     if not (layout.patch or is_edit):
         return
@@ -182,7 +191,7 @@ def _versions(entry: Entry) -> tuple[bytes, bytes]:
 
 
 def _about_merge(entry: Entry) -> Iterator[Span]:
-    history, note, event = entry
+    _, note, event = entry
     if len(event.sources) == 1 and event.blob in event.sources:
         yield "kept: one side deleted it, the other edited it", PLAIN
         return
@@ -190,11 +199,18 @@ def _about_merge(entry: Entry) -> Iterator[Span]:
     if len(machines) > 1:
         yield " and ".join(machines), PLAIN
 
-    def disputes(blob: str | None) -> set[str]:
-        return {remark.text for remark in remarks(decode(history.read(blob)) or "")}
 
-    if fresh := disputes(event.blob).difference(*map(disputes, event.sources)):
-        yield terminal.count(len(fresh), "disagreement"), YELLOW
+def _disagreements(entry: Entry) -> list[tuple[str, str]]:
+    """The machine and the text of each remark that a merge made."""
+    history, _, event = entry
+    if event.action != events.MERGED:
+        return []
+
+    def quoted(blob: str | None) -> list[tuple[str, str]]:
+        return [(one.machine, one.text) for one in remarks(decode(history.read(blob)) or "")]
+
+    known = {remark for blob in event.sources for remark in quoted(blob)}
+    return [remark for remark in quoted(event.blob) if remark not in known]
 
 
 def _overruled(entry: Entry) -> list[tuple[str, str]]:

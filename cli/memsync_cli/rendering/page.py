@@ -7,7 +7,7 @@ import sys
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
-from typing import IO
+from typing import IO, AnyStr
 
 from memsync_cli import terminal
 
@@ -84,12 +84,7 @@ class Page:
         first = list(islice(rest, self.height))
         is_long = self.width is not None and len(first) == self.height
         with _pager() if is_long else contextlib.nullcontext(sys.stdout) as stream:
-            try:
-                stream.writelines(f"{line}\n" for line in chain(first, rest))
-                stream.flush()
-            except BrokenPipeError:  # the reader has seen enough
-                with open(os.devnull, "wb") as nowhere:
-                    os.dup2(nowhere.fileno(), stream.fileno())
+            send(stream, (f"{line}\n" for line in chain(first, rest)))
 
     def _paint(self, spans: Sequence[Span]) -> str:
         painted = (
@@ -97,6 +92,15 @@ class Page:
             for text, style in spans
         )
         return "".join(painted).rstrip(" ")
+
+
+def send(stream: IO[AnyStr], parts: Iterable[AnyStr]) -> None:
+    try:
+        stream.writelines(parts)
+        stream.flush()
+    except BrokenPipeError:  # the reader has seen enough
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), stream.fileno())
 
 
 @contextlib.contextmanager

@@ -36,7 +36,11 @@ def blame(history: History, note: Note, version: Event) -> list[Blamed]:
                 if line in was:
                     authors.setdefault(j, wrote[was[line]])
         fallback = ever if event.action != CHANGED and (event.sources or event.cause) else {}
-        by_line = [authors.get(j) or fallback.get(line, event) for j, line in enumerate(lines)]
+        by_line = [
+            # A remark quotes the side that gave way.
+            authors.get(j) or fallback.get(line) or fallback.get(line.removeprefix("> "), event)
+            for j, line in enumerate(lines)
+        ]
         if event.action == RESTORED:
             by_line = whole.get(event.blob, by_line)
         whole[event.blob] = by_line

@@ -14,6 +14,7 @@ from memsync.store.repository import REGULAR, Store
 
 ADDED, CHANGED, RENAMED, DELETED = "added", "changed", "renamed", "deleted"
 MERGED, RESTORED = "merged", "restored"
+_LAST_DAY = 253_402_128_000  # of the year 9999, in every zone
 
 
 class Event(NamedTuple):
@@ -30,6 +31,7 @@ class Event(NamedTuple):
     cause: str | None = None  # the command behind it, such as "restore" or "empty"
     quiet: bool = False  # a new stamp, or a merge that had nothing to decide
     base: str | None = None  # of a merge: the blob that both sides started from
+    position: int = 0  # among the events of its branch
 
     @property
     def before(self) -> str | None:
@@ -78,6 +80,11 @@ def changed(
     return found
 
 
+def within_calendar(time: int) -> int:
+    """A commit from the remote may claim any time."""
+    return min(max(time, 0), _LAST_DAY)
+
+
 def _own_events(store: Store, commit: pygit2.Commit) -> Iterator[Event]:
     blobs = changed(next(iter(commit.parents), None), commit)
     gone = {path: old for path, (old, new) in blobs.items() if old and not new}
@@ -104,7 +111,7 @@ def _own_events(store: Store, commit: pygit2.Commit) -> Iterator[Event]:
             new,
             sources,
             str(commit.id),
-            written.get(path, author.time),
+            within_calendar(written.get(path, author.time)),
             author.name,
             RESTORED if new and cause == "restore" else action,
             trailers.get("Checkout-Branch"),

@@ -28,7 +28,8 @@ def with_held(notes: list[Note], held: list[Event]) -> list[Note]:
         at = next((i + 1 for i in range(len(events))[::-1] if events[i].time <= event.time), 0)
         before = events[at - 1].blob if at else None
         sources = {before: event.note} if before else {}
-        events.insert(at, event._replace(sources=sources, action=CHANGED if before else ADDED))
+        action, position = (CHANGED, events[at - 1].position + 1) if before else (ADDED, 0)
+        events.insert(at, event._replace(sources=sources, action=action, position=position))
         by_name[event.note] = note._replace(events=events)
     return list(by_name.values())
 

@@ -1,51 +1,72 @@
 """Every event of a branch. They are cached, so that a query reads only the newest commits."""
 
-from collections.abc import Collection, Sequence
+import json
+from collections.abc import Collection
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from memsync.history import cache, texts
 from memsync.history.events import Event, read_events
-from memsync.history.late_renames import as_rename
+from memsync.history.late_renames import LOOK_BACK, as_rename
 from memsync.store import ancestry
 from memsync.store.repository import Store
 
-_REWRITE_AFTER = 0.002  # of the cached events; reading fewer commits is quicker than writing
-
 
 class Journal(NamedTuple):
-    rows: list[Sequence[Any]]  # events, oldest first; most queries need to unpack only a few
+    tip: str | None
+    packed: dict[str, list[str]]  # by path, as JSON lists: most queries unpack only one path's
     titles: dict[str, str]  # every path that there ever was, and its last front-matter name
+    renames: list[list[str]]  # pairs of paths
+    recent: list[Event]
 
     def events(self, paths: Collection[str] | None = None) -> list[Event]:
-        return [Event._make(row) for row in self.rows if paths is None or row[0] in paths]
+        """Oldest first."""
+        wanted = self.packed.keys() if paths is None else self.packed.keys() & paths
+        rows = (row for path in wanted for part in self.packed[path] for row in json.loads(part))
+        return sorted(map(Event._make, rows), key=lambda event: event.position)
 
     def related(self, paths: Collection[str]) -> set[str]:
         """These paths, and all that renames connect them with."""
-        pairs = {(row[0], old) for row in self.rows for old in row[2].values() if old != row[0]}
         found = set(paths)
-        while more := {p for pair in pairs if not found.isdisjoint(pair) for p in pair} - found:
+        while more := {p for two in self.renames if not found.isdisjoint(two) for p in two} - found:
             found |= more
         return found
 
 
 def read_journal(store: Store, ref: str, tip: str, derived: Path) -> Journal:
     file = derived / "history" / ref.removeprefix("refs/").replace("/", ".")
-    cached: Any = cache.read(file) or (None, [], {})
-    since, rows, titles = cached
-    if since == tip:
-        return Journal(rows, titles)
-    if since is not None and not ancestry.contains(store, tip, since):
-        since, rows, titles = None, [], {}
-    known = len(rows)
-    for event in read_events(store, tip, since):
-        rows.append(as_rename(store, event, rows))
-    fresh = rows[known:]
-    for path, blob in {event.note: event.blob for event in fresh if event.blob}.items():
-        titles[path] = texts.title(store.read_note(blob))
-    if len(fresh) >= _REWRITE_AFTER * len(rows):
-        cache.write(file, [tip, rows, titles])
+    cached = cache.read(file)
+    journal: Journal | None = cached and Journal(*cached)._replace(
+        recent=list(map(Event._make, cached[-1]))
+    )
+    if not (journal and journal.tip and ancestry.contains(store, tip, journal.tip)):
+        journal = Journal(None, {}, {}, [], [])
+    if journal.tip != tip:
+        journal = _extended(store, journal, tip)
+        cache.write(file, journal)
         now = store.tip(ref)
         if now is None or not ancestry.contains(store, now, tip):
             file.unlink(missing_ok=True)  # the project was forgotten while it was being read
-    return Journal(rows, titles)
+    return journal
+
+
+def _extended(store: Store, journal: Journal, tip: str) -> Journal:
+    recent = journal.recent
+    fresh: dict[str, list[Event]] = {}
+
+    def past(path: str) -> list[Event]:
+        return fresh.get(path) or journal.events({path})
+
+    first = recent[-1].position + 1 if recent else 0
+    for position, read in enumerate(read_events(store, tip, journal.tip), first):
+        event = as_rename(store, read._replace(position=position), recent, past)
+        recent = [*recent[1 - LOOK_BACK :], event]
+        fresh.setdefault(event.note, []).append(event)
+        journal.renames.extend(
+            [old, event.note] for old in {*event.sources.values()} - {event.note}
+        )
+    for path, events in fresh.items():
+        journal.packed.setdefault(path, []).append(json.dumps(events, separators=(",", ":")))
+        if blob := next((event.blob for event in reversed(events) if event.blob), None):
+            journal.titles[path] = texts.title(store.read_note(blob))
+    return journal._replace(tip=tip, recent=recent)

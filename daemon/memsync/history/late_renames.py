@@ -1,21 +1,21 @@
 """Renames that took two commits: the client writes the new note, and only then deletes the old."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
 
 from memsync.history.events import ADDED, DELETED, RENAMED, Event
 from memsync.store.repository import Store
 
 _WITHIN = 300  # seconds from the new note to the deletion
 _SIBLINGS = 2  # notes that were written within this many seconds are two, however alike
-_LOOK_BACK = 20  # events
+LOOK_BACK = 20  # events
 
 
-def as_rename(store: Store, event: Event, earlier: Sequence[Sequence[Any]]) -> Event:
+def as_rename(
+    store: Store, event: Event, recent: Sequence[Event], past: Callable[[str], Sequence[Event]]
+) -> Event:
     """The deletion as a rename, if the same machine has just added a note that reads like it."""
     if event.action != DELETED or event.cause or event.before is None:
         return event
-    recent = [Event._make(row) for row in earlier[-_LOOK_BACK:]]
     taken = {other.note for other in recent if other.action == RENAMED}
     new = [
         other
@@ -27,7 +27,7 @@ def as_rename(store: Store, event: Event, earlier: Sequence[Sequence[Any]]) -> E
         return event
     from memsync.merge.renames import find_renames
 
-    last = next((Event._make(row) for row in reversed(earlier) if row[0] == event.note), event)
+    last = next(reversed(past(event.note)), event)
     blobs = {
         other.note: blob
         for other in new

@@ -17,15 +17,12 @@ class Entry(NamedTuple):
 
 def entries(notes: Iterable[tuple[History, Note]]) -> list[Entry]:
     """Newest first, without new stamps and trivial merges."""
-    found = []
-    positions: dict[History, dict[str, int]] = {}
-    for history, note in notes:
-        if history not in positions:  # the order of commits decides within one second
-            positions[history] = {row[3]: at for at, row in enumerate(history.journal.rows)}
-        for time, event in in_order_of_time(note):
-            if not event.quiet:
-                position = positions[history].get(event.commit, len(history.journal.rows))
-                found.append(((time, position), Entry(history, note, event)))
+    found = [
+        ((time, event.position), Entry(history, note, event))
+        for history, note in notes
+        for time, event in in_order_of_time(note)
+        if not event.quiet
+    ]
     found.sort(key=lambda pair: pair[0], reverse=True)
     return [entry for _, entry in found]
 

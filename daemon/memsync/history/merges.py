@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import pygit2
 
-from memsync.history.events import MERGED, Event, changed
+from memsync.history.events import MERGED, Event, changed, within_calendar
 from memsync.history.texts import content_lines, same_but_for_stamp
 from memsync.merge.sentences import sentences
+from memsync.notes.front_matter import split
 from memsync.notes.index import INDEX, links
 from memsync.store.repository import Store
 
@@ -26,7 +27,13 @@ def merge_events(store: Store, commit: pygit2.Commit) -> Iterator[Event]:
         if None in sides and blob not in sides:
             sources |= _under_another_name(store, differences[sides.index(None)], path, blob)
         event = Event(
-            path, blob, sources, str(commit.id), commit.author.time, commit.author.name, MERGED
+            path,
+            blob,
+            sources,
+            str(commit.id),
+            within_calendar(commit.author.time),
+            commit.author.name,
+            MERGED,
         )
         event = event._replace(base=base)
         data = store.read_note(blob)
@@ -47,12 +54,11 @@ def overruled(store: Store, merge: Event) -> list[tuple[str, str]]:
     listed = {link.target for line in kept for link in links(line)} if is_index else set()
     found = []
     for side in merge.sources:
-        for line in _lines(store, side):
-            if line in known:
-                continue
-            # An entry that went with its note, or followed its rename, was not overruled.
-            if is_index and any(link.target not in listed for link in links(line)):
-                continue
+        lines = _lines(store, side)
+        header = split("\n".join(lines))[0].split("\n")
+        # An entry that went with its note, or followed its rename, was not overruled.
+        entries = [line for line in lines if listed & {link.target for link in links(line)}]
+        for line in (line for line in header + entries if line not in known):
             parts = (line[start:end].strip() for start, end in sentences(line, entry=is_index))
             if any(part not in said for part in parts):
                 found.append((side, line))

@@ -65,7 +65,7 @@ class History:
             return commit
         if self.is_held(revision):
             raise MemsyncError(
-                f"{revision.prefix} was held as a possible secret, so it is no part of the history.",
+                f"{revision.prefix} was held as a possible secret, and cannot be used here.",
                 safe="It stays on this machine, and `memsync show NOTE --at COMMIT` shows it.",
             )
         message = f"{revision.prefix} is not a commit in the history of {self.project.name}."

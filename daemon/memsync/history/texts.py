@@ -54,8 +54,8 @@ def gist(data: bytes) -> str:
     return " ".join(said[:1000].split())
 
 
-def _roughly(data: bytes) -> list[bytes]:
-    return _STAMP_LINE.sub(b"", data).replace(b"metadata:", b"").split()
+def _roughly(data: bytes) -> bytes:
+    return _STAMP_LINE.sub(b"", data).replace(b"metadata:", b"").translate(None, b" \t\r\n")
 
 
 def _unstamped(text: str) -> str:

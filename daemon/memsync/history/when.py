@@ -112,10 +112,12 @@ def _day(said: str, today: date) -> date | None:
         return today - timedelta((today.isoweekday() - weekday) % 7 or 7)
     if found := re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", said):
         return date(*map(int, found.groups()))
-    if found := re.fullmatch(r"(20\d\d)([01]\d)([0-3]\d)", said):
+    if found := re.fullmatch(r"(20\d\d)(0[1-9]|1[0-2])([0-2]\d|3[01])", said):
         return date(*map(int, found.groups()))
     if found := re.fullmatch(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4})", said):
         return _only_reading(said, *map(int, found.groups()))
+    if re.fullmatch(r"\d\d?[-/.]\d\d?([-/.]\d\d)?", said):
+        raise MemsyncError(f"{said!r} is ambiguous. Write year, month and day, as in {today}.")
     found = re.fullmatch(
         r"(?:(\d\d?)(?:st|nd|rd|th|\.)? ([a-z]+)|([a-z]+) (\d\d?)(?:st|nd|rd|th)?)(?:,? (\d{4}))?",
         said,
