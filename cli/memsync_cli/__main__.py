@@ -1,5 +1,6 @@
 """The ``memsync`` program."""
 
+import gc
 import os
 import sys
 
@@ -16,12 +17,14 @@ def main() -> None:
 
 
 def _answer_hook() -> None:
-    """Every prompt waits for this, and importing click would double the wait."""
+    """Every prompt waits for this: it does without click, and without tidying its memory."""
+    gc.disable()
     from memsync_cli import context
     from memsync_cli.hooks.entry import run
 
     context.use_profile(os.environ.get("MEMSYNC_PROFILE"))
     run()
+    os._exit(0)
 
 
 def _let_pygit2_start() -> None:

@@ -23,9 +23,10 @@ def test_bad_input_is_logged_and_nothing_else(world, given):
     assert "Error" in (host.paths.state / "hooks.log").read_text()
 
 
-def test_broken_settings_do_not_reach_the_conversation(shop):
+def test_broken_settings_are_told_to_the_user_alone(shop):
     shop.host.paths.settings.write_text("recal: [")
-    assert shop.host.run("hook", stdin=event(shop, "SessionStart")).text == ""
+    answer = json.loads(shop.host.run("hook", stdin=event(shop, "SessionStart")).text)
+    assert list(answer) == ["systemMessage"]
     assert "not valid YAML" in (shop.host.paths.state / "hooks.log").read_text()
 
 

@@ -1,5 +1,6 @@
 """``memsync where``."""
 
+import contextlib
 import os
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from memsync.client import events, loading
 from memsync.client.folders import checkout_folder, real
 from memsync.client.loading import Loaded
 from memsync.client.roots import root_of
-from memsync.conversation.identify import folder_at
+from memsync.conversation.identify import folder_at, identify
 from memsync.folder.scan import read_file
 from memsync.identity.patterns import matches
 from memsync.identity.registry import Registry
@@ -22,8 +23,10 @@ from memsync.store.layout import SHARED
 from memsync.store.repository import Store
 from memsync.sync.lookup import project_at
 from memsync.sync.state import IN_GIT, SHARED_SLUG
+from memsync.system import lock
 from memsync_cli import context, terminal
 
+_LOCK_WAIT = 2
 _ALONE = {
     SHARED_SLUG: "a checkout of another project has the same folder",
     IN_GIT: "the checkout's own git tracks the folder",
@@ -35,9 +38,14 @@ _ALONE = {
 @terminal.json_option
 def where(path: str | None, as_json: bool) -> None:
     """Show this directory's folder and project, and which files the client loads here."""
-    paths, settings = context.load()
+    machine = context.machine()
+    paths, settings = machine.paths, machine.settings
     directory = real(path or context.current_directory())
     root = root_of(directory)
+    if paths.store.exists():  # the checkout may have been moved or cloned a moment ago
+        machine.patience = _LOCK_WAIT
+        with contextlib.suppress(lock.Busy):
+            identify(machine, directory)
     folder = folder_at(paths, root)
     project, standing = _project(paths, settings, root, folder)
     switch = loading.turned_off_by(paths, root)

@@ -1,6 +1,7 @@
 """The events that need the store. ``paths`` are memsync's own, as the quick hooks have them."""
 
 import os
+import textwrap
 from collections.abc import Callable
 from pathlib import Path
 
@@ -9,14 +10,17 @@ from memsync.client.roots import root_of
 from memsync.conversation import briefing, cache, errands, recall, start, state
 from memsync.conversation.identify import identify, is_set_up
 from memsync.conversation.scope import Scope, discard, remember
+from memsync.errors import MemsyncError
 from memsync.folder.scan import read_file
 from memsync.notes.names import is_note_path
 from memsync.paths import Paths
+from memsync.setup.needs import needs_a_person
+from memsync.store.messages import one_line
 from memsync.store.repository import Store
 from memsync.sync.machine import Machine
 from memsync_cli import context
 from memsync_cli.hooks.background import in_background
-from memsync_cli.hooks.failures import logged
+from memsync_cli.hooks.failures import log, logged
 from memsync_cli.hooks.prompt import index_signature, scope_of
 
 # Seconds for which a conversation waits: for a lock, for a note to be recorded, for the last push.
@@ -39,6 +43,14 @@ def arrived_late(paths: Paths, scope: Scope, known: str) -> str:
 
 
 def _started(paths: Paths, event: Event) -> str:
+    try:
+        return _brief(paths, event)
+    except MemsyncError as error:  # such as broken settings, which stop the service too
+        log(error)
+        return answer(event, "", _for_user(paths, [error.message]))
+
+
+def _brief(paths: Paths, event: Event) -> str:
     machine, known = _machine(), state.load(paths, event.conversation)
     if not is_set_up(machine):
         return ""
@@ -55,15 +67,24 @@ def _started(paths: Paths, event: Event) -> str:
 
     started = start.start(machine, Path(directory), background)
     with logged():  # the briefing does not depend on any cache
+        cache.prune(paths)
         if started.known is not None:
             seen = index_signature(started.scope) if started.scope else "unknown"
             state.save(paths, event.conversation, known._replace(awaiting=(started.known, seen)))
         if started.scope:
             remember(paths, directory, started.scope)
             recall.prepare(paths, started.scope)
-        cache.prune(paths)
-    status = f"memsync --profile {paths.profile} status" if paths.profile else "memsync status"
-    return answer(event, started.briefing, "" if goes_on else start.line_for_user(machine, status))
+    needs = [] if goes_on else needs_a_person(machine.paths, machine.settings, machine.clock())
+    return answer(event, started.briefing, _for_user(paths, [need.message for need in needs]))
+
+
+def _for_user(paths: Paths, needs: list[str]) -> str:
+    if not needs:
+        return ""
+    first = one_line(textwrap.shorten(needs[0], 200, placeholder=" …")).rstrip(".")
+    more = f" (and {len(needs) - 1} more)" if len(needs) > 1 else ""
+    profile = f" --profile {paths.profile}" if paths.profile else ""
+    return f"memsync: {first}{more}. See `memsync{profile} status`."
 
 
 def _subagent_started(paths: Paths, event: Event) -> str:

@@ -19,7 +19,8 @@ _TABLES = """
         length integer, expires real, secrets text);
     create table if not exists passages (note integer primary key, texts text);
     create table if not exists postings (
-        term text, note integer, count integer, places text, primary key (term, note)
+        term text, note integer, heading integer, count integer, places text,
+        primary key (term, note)
     ) without rowid;
 """
 
@@ -49,8 +50,13 @@ class Lexicon:
     def close(self) -> None:
         self._database.close()
 
+    def count(self, term: str) -> int:
+        """How many notes have the term."""
+        query = "select count(*) from postings where term = ?"
+        return int(self._database.execute(query, (term,)).fetchone()[0])
+
     def postings(self, term: str) -> list[Posting]:
-        query = "select note, count, places from postings where term = ?"
+        query = "select note, heading, count, places from postings where term = ?"
         return self._database.execute(query, (term,)).fetchall()
 
     def passage(self, note: int, number: int) -> str:
@@ -73,7 +79,7 @@ class Lexicon:
         except BaseException:
             self.close()
             raise
-        return [n for n in notes if n.length is not None and n.signature == on_disk.get(n.name)]
+        return [note for note in notes if note.length is not None]
 
     def _read(self) -> list[Note]:
         self._database.execute("begin")  # so that the postings will be those of these notes
@@ -109,8 +115,8 @@ class Lexicon:
             texts = json.dumps(found.passages)
             self._database.execute("insert into passages values (?,?)", (note, texts))
             self._database.executemany(
-                "insert into postings values (?,?,?,?)",
-                ((t, note, count, f"{bits:x}") for t, (count, bits) in found.postings.items()),
+                "insert into postings values (?,?,?,?,?)",
+                ((t, note, at & 1, n, f"{at:x}") for t, (n, at) in found.postings.items()),
             )
 
     def _text(self, name: str) -> str | None:

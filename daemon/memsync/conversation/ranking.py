@@ -20,9 +20,9 @@ _UNKNOWN = 0.5  # the weight of a term that no note has
 _PROMPT_EFFECT = 0.4
 _SHORTLIST = 20
 
-# A note, how often its text has the term, and where: a hexadecimal number in which bit 0 is the
-# heading, and each further bit a passage.
-Posting = tuple[int, int, str]
+# A note, whether its heading has the term, how often its text has, and where: a hexadecimal number
+# in which bit 0 is the heading, and each further bit a passage.
+Posting = tuple[int, bool, int, str]
 
 
 class Match(NamedTuple):
@@ -38,25 +38,24 @@ def best(
     if not among:
         return []
     average = sum(lengths.values()) / len(lengths) or 1
+    sizes = {note: 1 - _LENGTH_EFFECT + _LENGTH_EFFECT * lengths[note] / average for note in among}
     scores: dict[int, float] = {}
-    places: dict[int, list[tuple[float, int]]] = {}
+    places: dict[int, list[tuple[float, str]]] = {}
     asked = 0.0
     for found in postings.values():
         weight = _rarity(len(found), len(lengths)) if found else _UNKNOWN
         asked += weight
-        for note, count, where in found:
-            if note in among:
-                bits = int(where, 16)
-                size = 1 - _LENGTH_EFFECT + _LENGTH_EFFECT * lengths[note] / average
-                mentions = _HEADING_WEIGHT * (bits & 1) + count / size
+        for note, in_heading, count, where in found:
+            if size := sizes.get(note):
+                mentions = _HEADING_WEIGHT * in_heading + count / size
                 scores[note] = scores.get(note, 0) + weight * mentions / (mentions + _SATURATION)
-                places.setdefault(note, []).append((weight, bits))
+                places.setdefault(note, []).append((weight, where))
 
     matches = []
     for note in sorted(scores, key=lambda note: (-scores[note], note))[:_SHORTLIST]:
+        heading, *passages = _weight_by_passage(places[note])
         # One shared word is chance, unless it is in the heading and the prompt says little else.
-        if len(places[note]) > 1 or (places[note][0][1] & 1 and len(postings) <= 2):
-            heading, *passages = _weight_by_passage(places[note])
+        if len(places[note]) > 1 or (heading and len(postings) <= 2):
             score = scores[note] + _TOGETHER * max([heading, *passages])
             passage = passages.index(max(passages)) + 1 if passages else 0
             matches.append(Match(note, score / asked**_PROMPT_EFFECT, passage))
@@ -71,6 +70,12 @@ def _rarity(having: int, notes: int) -> float:
     return math.log((notes + 1) / (having + 0.5)) / math.log((notes + 1) / 1.5)
 
 
-def _weight_by_passage(places: list[tuple[float, int]]) -> list[float]:
-    count = max(bits.bit_length() for _, bits in places)
-    return [sum(weight for weight, bits in places if bits >> at & 1) for at in range(count)]
+def _weight_by_passage(places: list[tuple[float, str]]) -> list[float]:
+    numbers = [(weight, int(where, 16)) for weight, where in places]
+    weights = [0.0] * max(bits for _, bits in numbers).bit_length()
+    for weight, bits in numbers:
+        while bits:
+            at = bits.bit_length() - 1
+            weights[at] += weight
+            bits ^= 1 << at
+    return weights

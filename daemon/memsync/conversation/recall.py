@@ -13,7 +13,8 @@ from memsync.paths import Paths
 
 LIMIT = 1500  # characters, which the whole text stays under
 _ENDS = 1500  # of a longer prompt, only this many characters at each end are read
-_MAX_TERMS = 48
+_MAX_TERMS = 32
+_COMMON = 250  # a term of more notes, and of over a quarter of all, costs time and tells little
 
 
 class Recalled(NamedTuple):
@@ -32,10 +33,8 @@ def recall(
     with closing(Lexicon(paths, scope.folder)) as lexicon:
         lengths = {note.id: note.length or 0 for note in lexicon.notes}
         notes = {note.id: note for note in lexicon.notes if _may_be_shown(note, scope, now)}
-        postings = {
-            term: [posting for posting in lexicon.postings(term) if posting[0] in lengths]
-            for term in asked
-        }
+        common = max(_COMMON, len(lengths) // 4)
+        postings = {term: lexicon.postings(term) for term in asked if lexicon.count(term) <= common}
         return [
             Recalled(
                 name,

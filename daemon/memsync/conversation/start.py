@@ -8,8 +8,6 @@ from memsync.conversation import briefing, errands
 from memsync.conversation.errands import Background
 from memsync.conversation.identify import folder_at, identify
 from memsync.conversation.scope import Scope
-from memsync.setup.needs import needs_a_person
-from memsync.store.messages import one_line
 from memsync.store.repository import Store
 from memsync.sync.machine import Machine
 from memsync.system import lock
@@ -38,13 +36,3 @@ def start(machine: Machine, directory: Path, background: Background) -> Started:
     if scope.project:
         text = briefing.at_start(Store(machine.paths.store), scope, loaded, machine.clock())
     return Started(scope, text, None if in_time else f"{loaded}\n{text}")
-
-
-def line_for_user(machine: Machine, status: str) -> str:
-    """``status`` is the command that tells the rest."""
-    needs = needs_a_person(machine.paths, machine.settings, machine.clock())
-    if not needs:
-        return ""
-    more = f", and {len(needs) - 1} more" if len(needs) > 1 else ""
-    first = one_line(" ".join(needs[0].message.split()))[:200].rstrip(".")
-    return f"memsync: {first}{more}. See `{status}`."

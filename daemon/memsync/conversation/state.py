@@ -6,7 +6,7 @@ from typing import NamedTuple
 from memsync.conversation import cache
 from memsync.paths import Paths
 
-_KEPT_OF_A_PROMPT = 1000
+_KEPT_OF_A_PROMPT = 400
 _MAY_HOLD_A_SECRET = r"[\w+/-]{16}(?<![a-z/_-]{16})|:\S+@|-----"
 
 
@@ -35,5 +35,5 @@ def start_of(prompt: str) -> str:
     if re.search(_MAY_HOLD_A_SECRET, prompt[: _KEPT_OF_A_PROMPT + 200]):
         from memsync.notes.secrets import redact
 
-        prompt = redact(prompt[: 20 * _KEPT_OF_A_PROMPT])
+        prompt = redact(prompt[: 50 * _KEPT_OF_A_PROMPT])
     return prompt[:_KEPT_OF_A_PROMPT]
