@@ -79,7 +79,8 @@ def test_a_mass_deletion_syncs_and_one_restore_undoes_it_on_every_machine(world,
 def test_a_restored_backup_catches_up_and_rolls_nothing_back(world, marker, over_the_top):
     shop, copy = world.pair("a.md", "b.md", "c.md")
     backup = shutil.copytree(shop.folder, world.directory / "backup")
-    world.skip(30 * 86_400)
+    for path in backup.iterdir():
+        os.utime(path, (path.stat().st_mtime - 30 * 86_400,) * 2)
     shop.write("a.md", "Newer.\n").write("d.md", "New.\n").delete("b.md")
     world.sync(shop.write(INDEX, index_of("a.md", "c.md", "d.md")), copy)
     expected, before = shop.files(), shop.host.commits()

@@ -222,6 +222,9 @@ def test_a_tracked_folder_in_a_checkout_syncs_until_it_is_untracked(world):
     inside.write("b.md", "Kept in the checkout.\n").host.run("track", ".memory", cwd=shop.path)
     copy.host.sync()
     assert inside.notes() == copy.notes() == {"a.md", "b.md"}
+    inside.folder = shop.move("code/store").path / ".memory"
+    world.sync(inside.write("b.md", "It moved along.\n"), copy)
+    assert copy.read("b.md") == "It moved along.\n"
     shop.host.run("untrack", inside.folder)
     world.sync(inside.write("c.md", "No longer.\n"), copy)
     assert copy.notes() == {"a.md", "b.md"}

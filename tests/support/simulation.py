@@ -11,6 +11,7 @@ import shutil
 import sys
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 from memsync.client.slug import slug_of
 from memsync.notes.index import INDEX, without_entries
@@ -75,17 +76,18 @@ class Host:
 
 
 class Simulation:
-    def __init__(self, seed, directory, key=None):
+    def __init__(self, seed, directory, key=None, machines="abc", projects=2):
         """With a key, the machines meet through a real encrypted remote."""
         self.random, self.directory, self.key = random.Random(seed), directory, key
-        self.now, self.count = 1_700_000_000.0, 0
+        self.now, self.count = 2_100_000_000.0, 0  # ahead, so that no file looks backdated
         self.oracle, self.story = Oracle(), []
         self.branches, self.objects = {}, {}
         if key:
             git(directory, "init", "-q", "--bare", "remote.git")
-        self.hosts = [Host(self, name) for name in "abc"]
+        self.hosts = [Host(self, name) for name in machines]
+        self.projects = range(projects)
         for host in self.hosts:
-            for project in range(len(FACTS)) if host.name != "c" else [self.random.randrange(2)]:
+            for project in self.projects if host.name != "c" else [self.random.randrange(2)]:
                 checkout = host.paths.home / "code" / f"project{project}"
                 (checkout / ".git").mkdir(parents=True)
                 facts = FACTS[project] | {"head": str(project) * 40}
@@ -253,15 +255,18 @@ class Simulation:
     def finish(self):
         for host in self.hosts:
             host.online = True
-        for host in [*self.hosts, *self.hosts[1::-1]]:
+        for host in [*self.hosts, *self.hosts[-2::-1]]:
             self.sync(host.folders[0])
+        if any(tips != self.tips()[0] for tips in self.tips()):  # the last one joined a project
+            for host in self.hosts[1:]:
+                self.sync(host.folders[0])
         tips = self.tips()
         for host in self.hosts:
             self.sleep(1)
             host.events = None
             self.sync(host.folders[0])
         assert self.tips() == tips, "a quiet system made commits"
-        for project in range(len(FACTS)):
+        for project in self.projects:
             first, *others = [
                 f for host in self.hosts for f in host.folders if f.project == project
             ]
@@ -289,7 +294,8 @@ def scratch_directory():
 
 
 def simulate(seed, key=None, steps=40):
-    with scratch_directory() as directory:
+    ids = mock.patch.object(os, "urandom", random.Random(seed).randbytes)
+    with scratch_directory() as directory, ids:
         simulation = Simulation(seed, directory, key)
         try:
             simulation.run(steps)

@@ -26,6 +26,7 @@ _COARSEST_CLOCK = 2  # within this many seconds, a second write can leave the sa
 class File(NamedTuple):
     blob: str
     mtime: float
+    ctime: float
     disputed: bool  # it has a remark
 
 
@@ -82,7 +83,7 @@ def read_file(path: Path | str) -> tuple[bytes, File]:
         raise OSError(errno.EFBIG, TOO_LARGE)
     blob = hashlib.sha1(b"blob %d\0%s" % (len(data), data), usedforsecurity=False).hexdigest()
     disputed = b"[!memsync]" in data.replace(b"\0", b"") and bool(remarks(decode(data) or ""))
-    return data, File(blob, status.st_mtime, disputed)
+    return data, File(blob, status.st_mtime, status.st_ctime, disputed)
 
 
 def _list(

@@ -52,7 +52,6 @@ class Finder:
         for checkout in filter(os.path.isdir, self._trusted):
             self.folder_of(root_of(checkout))
         found |= {*self._chosen_by, *filter(None, (self.user_wide, self.user_memory))}
-        found |= {path for path in self.registry.folders if self.is_wanted(path)}
         return {folder for folder in found if os.path.isdir(folder)}
 
     def listed_checkouts(self) -> list[Path]:

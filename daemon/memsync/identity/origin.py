@@ -15,6 +15,7 @@ _SSH_HOSTS = re.compile(r"^(ssh|altssh|www)\.(?=.*\.)")
 def normalise(url: str, checkout: Path) -> str | None:
     """``host/owner/name`` in lower case for a network origin, or else an absolute path."""
     url = re.sub(r"^[a-z]+::", "", url.strip())  # a remote helper's prefix
+    url = re.sub(r"(?<=://)[^/@]*:[^/]*@.*@", "", url)  # a password that has both @ and /
     if not url:
         return None
     if url.startswith("file://") or not (

@@ -60,6 +60,13 @@ class Tracker:
             return False
         return new.directory != old.directory and (new.is_blank or not self._stays(old, new))
 
+    def drop_unused(self) -> None:
+        """Neighbours come and go. Of those that never had notes, nothing is kept."""
+        used = {folder.checkout for folder in self.registry.folders.values()}
+        for checkout in list(self.registry.checkouts.values()):
+            if not (checkout.project or checkout.id in used) and self.is_gone(checkout):
+                self.registry.drop(checkout)
+
     def parents(self) -> list[Path]:
         """The directories that hold checkouts in use, the fullest first."""
         used = {folder.checkout for folder in self.registry.folders.values()}
@@ -133,6 +140,10 @@ class Tracker:
 
     def _update(self, checkout: Checkout, seen: Sighting) -> Checkout:
         old, path = checkout.seen or seen, Path(seen.path)
+        for folder, entry in list(self.registry.folders.items()) if old.path != seen.path else ():
+            if entry.tracked and folder.is_relative_to(old.path):  # it moved along
+                self.registry.put_folder(path / folder.relative_to(old.path), entry)
+                self.registry.put_folder(folder, entry._replace(tracked=False))
         by_place = not (seen.head or seen.origin) and path.is_relative_to(self.home)
         paths, origins = {*checkout.former_paths, old.path}, {*checkout.former_origins, old.origin}
         return self.registry.put(

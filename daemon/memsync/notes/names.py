@@ -17,7 +17,8 @@ _NOT_A_NOTE = re.compile(
 )
 # Names that are not UTF-8, and those that some file system takes for `.git`: git refuses them.
 _UNSTORABLE = re.compile(
-    "[\ud800-\udfff]|(^|\\\\)(git~1|\\.git)[ .]*($|[:\\\\])|^[\u200c-\u200f\u202a-\u206f\ufeff]+\\.",
+    "[\ud800-\udfff]|(^|\\\\)(git~1|\\.git)[ .]*($|[:\\\\])"
+    "|^[\u200c-\u200f\u202a-\u206f\ufeff]+\\.",
     re.IGNORECASE,
 )
 

@@ -39,7 +39,7 @@ _END = f"(?!{_A})"
 _IS = r"""["'`*]{0,3}[ \t]{0,8}[:=][ \t"'`*]{1,8}|="""
 # A key's lines may be indented, quoted, or escaped as in JSON.
 _BREAK = r"""(?:[\s>"'+,]|\\[nr])"""
-_KEY_HEADERS = rf"(?:{_BREAK}{{0,40}}+(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]{{0,100}}+)"
+_KEY_HEADERS = rf"(?:(?>{_BREAK}{{0,40}})(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]{{0,100}}+)"
 
 RULES = (
     Rule("AWS access key", ("AKIA", "ASIA"), f"[A-Z0-9]{{16}}{_END}", "AKIA{16A}"),
@@ -129,9 +129,9 @@ RULES = (
     Rule(
         "private key",
         ("-----BEGIN ",),
-        rf"[A-Z0-9 ]{{0,20}}PRIVATE KEY(?: BLOCK)?-----{_KEY_HEADERS}{{0,4}}{_BREAK}{{0,80}}+"
-        rf"{_B64}{{32,}}+=*+(?:{_BREAK}{{1,80}}+[A-Za-z0-9+/=]{{16,}}+)*+"
-        rf"(?:{_BREAK}{{1,80}}+[A-Za-z0-9+/=]{{1,15}}+(?={_BREAK}{{0,80}}+[-=]))?",
+        rf"[A-Z0-9 ]{{0,20}}PRIVATE KEY(?: BLOCK)?-----{_KEY_HEADERS}{{0,4}}(?>{_BREAK}{{0,80}})"
+        rf"{_B64}{{32,}}+=*+(?>(?:(?>{_BREAK}{{1,80}})[A-Za-z0-9+/=]{{16,}}+)*)"
+        rf"(?:(?>{_BREAK}{{1,80}})[A-Za-z0-9+/=]{{1,15}}+(?=(?>{_BREAK}{{0,80}})[-=]))?",
         "-----BEGIN OPENSSH PRIVATE KEY-----\n{70}\n{70}\n-----END OPENSSH PRIVATE KEY-----",
     ),
     Rule(

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from memsync.folder.marker import Marker
+from memsync.folder.scan import File
 from memsync.merge.renames import find_renames
 from memsync.notes.index import INDEX
 from memsync.passes.intake import Intake
@@ -54,7 +55,7 @@ def make_plan(
         path: blob
         for path, blob in familiar.items()
         if blob and path not in behind and marker.base_of(path)
-        if intake.public[path].mtime + _CLOCK_TICK < marker.seen <= now
+        if _is_backdated(intake.public[path], marker)
     }
     earlier = find_versions(store, Marker(marker.project, None), tip, old)
     restored = any(public[path] not in missing.values() for path in earlier)  # not a rename back
@@ -98,6 +99,11 @@ def find_versions(store: Store, marker: Marker, tip: str, edits: Edits) -> dict[
                 if not paths:
                     break
     return found
+
+
+def _is_backdated(file: File, marker: Marker) -> bool:
+    """The ctime tells a restored file from one written while the clock was set back."""
+    return file.mtime + _CLOCK_TICK < min(marker.seen, file.ctime)
 
 
 def _is_wiped(base: Files, deleted: set[str], edits: Edits) -> bool:

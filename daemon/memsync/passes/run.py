@@ -71,7 +71,9 @@ class Passes:
         outcome.skipped |= intake.disk.skipped
         outcome.disputed = [path for path, file in disk.files.items() if file.disputed]
         outcome.strays = [
-            path for path in intake.strays if disk.files.get(path) == intake.disk.files[path]
+            path
+            for path, file in disk.files.items()
+            if path in intake.strays and file.blob == replica.strays[path]
         ]
         return outcome
 
@@ -118,7 +120,10 @@ class Passes:
         self, writer: Writer, replica: Replica, intake: Intake, plan: Plan, tip: str
     ) -> tuple[str, Marker]:
         files = intake.disk.files
-        private = [*intake.held, *(p for p, file in intake.public.items() if file != files[p])]
+        private = [
+            *intake.held,
+            *(p for p, file in intake.public.items() if file.blob != files[p].blob),
+        ]
         if private:
             holding.hold(writer, replica.branch, {path: files[path].blob for path in private})
         if not plan.edits:

@@ -159,8 +159,7 @@ class Service:
     def _watch(self) -> None:
         remote = self.courier.remote.local_path if self.courier.remote else None
         with self.machine.locked() as state:
-            if not state.finder.surveyed:
-                state.finder.survey()
+            state.finder.survey()  # a command or a hook may have found a folder
             known = self._triggers.watches if self._triggers else None
             self._triggers = Triggers(self.machine.paths, state, remote)
             if self._watcher.watch(self._triggers.watches) and known is not None:

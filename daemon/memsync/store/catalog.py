@@ -26,9 +26,16 @@ class Project:
 
     @property
     def name(self) -> str:
-        """The name of the checkout that was heard of last, so that it follows a rename."""
-        names = [(record["sequence"], record["name"]) for record in self.of_kind(records.CHECKOUT)]
-        return str(max(names)[1]) if names else self.branch.key.rpartition("-")[0]
+        """Its first name for as long as some checkout has that, and then the latest one."""
+        ordered = sorted(self.of_kind(records.CHECKOUT), key=lambda record: record["sequence"])
+        present = {record["checkout"]: record for record in ordered}.values()
+
+        def rank(record: Record) -> tuple[bool, bool, int, str]:
+            is_orphan = not any(map(record.get, ("origin", "root", "place")))
+            is_first = layout.key_for(record["name"], self.branch.id) == self.branch.key
+            return not is_orphan, is_first, record["sequence"], record["name"]
+
+        return max(map(rank, present))[-1] if present else self.branch.key.rpartition("-")[0]
 
 
 class Catalog:
@@ -53,6 +60,7 @@ class Catalog:
             if tips != known:
                 for key in known.keys() - tips.keys():
                     self.projects.pop(Branch(area, key), None)
+                    self.moved.add(Branch(area, key))
                     self.version += 1
                 for key, tip in tips.items() - known.items():
                     if layout.KEY.fullmatch(key):

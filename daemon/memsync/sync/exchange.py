@@ -10,7 +10,7 @@ from memsync import health
 from memsync.errors import MemsyncError
 from memsync.health import Attention
 from memsync.remote.connect import connect
-from memsync.remote.interface import Remote, Update
+from memsync.remote.interface import Refusal, Remote, Update
 from memsync.remote.url import without_credentials
 from memsync.store import ancestry, layout
 from memsync.store.format import require_known_format
@@ -94,14 +94,17 @@ class Exchange:
                 self.looked.again |= looked.again
                 self.looked.unsettled |= looked.unsettled
                 self.looked.failed |= looked.failed
-                self.looked.moved |= looked.moved
+                self.looked.moved |= looked.moved or state.registry.erasing
                 self._merged = mirror
 
     def _push(self) -> None:
         rejected: dict[str, str] = {}
+        refusals: dict[str, Refusal] = {}
         for _ in range(ATTEMPTS):
             with self.machine.locked() as state:
                 updates = [u for u in _outgoing(state) if u.branch not in rejected]
+                if any(update.new is None for update in updates):  # a fetch brought it back
+                    state.registry.set_erasing(True)
             if not updates:
                 break
             refusals = self.remote.push(updates)
@@ -112,7 +115,7 @@ class Exchange:
             elif not any(update.branch.startswith(_RETIRED) for update in updates):
                 break  # else the tombstones are there now, and their projects can go
         else:
-            raise Rejected("Other machines kept pushing first.", fix="memsync sync")
+            rejected |= {name: why.reason for name, why in refusals.items()}
         if rejected:
             reasons = "; ".join(dict.fromkeys(rejected.values()))
             raise Rejected(

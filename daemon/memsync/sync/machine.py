@@ -139,6 +139,9 @@ class Machine:
         ):
             self.on_progress(0, len(found))
             tracker.follow(path, unless_blank=True)
+        if folders is None:
+            tracker.drop_unused()
+            found |= {path for path in state.registry.folders if path.is_dir()}
         return found | {finder.folder_of(path) for path in checkouts}
 
     def _regroup(self, state: State) -> bool:

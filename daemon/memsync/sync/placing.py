@@ -22,8 +22,9 @@ def find_owners(state: State, folder: Path) -> list[str]:
     entry = registry.folders.get(folder)
     last = registry.checkouts[entry.checkout] if entry else None
     if place := state.finder.place_of(folder):
+        fresh = Checkout(new_id(), place[0], place=place[1], former_paths=(str(folder),))
         known = next((c for c in registry.checkouts.values() if c.place == place[1]), None)
-        return [(known or registry.put(Checkout(new_id(), place[0], place=place[1]))).id]
+        return [(known or registry.put(fresh)).id]
     if entry and last and entry.tracked:
         return [_own(state, last)]
 

@@ -1,0 +1,93 @@
+"""Random use and random faults on three machines. What is asserted: tests/support/oracle.py."""
+
+import itertools
+from dataclasses import replace
+
+import pytest
+
+from memsync.identity import matching
+from memsync.passes import plan, recording, run
+from memsync.remote import keys
+from memsync.store import merging
+from support.simulated import Crash, crash_at
+from support.simulation import Simulation, scratch_directory, simulate
+
+
+@pytest.mark.parametrize("first", range(0, 200, 10))
+def test_nothing_is_lost_doubled_revived_or_leaked(first):
+    for seed in range(first, first + 10):
+        simulate(seed)
+
+
+@pytest.mark.parametrize("seed", [390, 434, 495, 717, 863])
+def test_runs_that_few_seeds_reach(seed):
+    simulate(seed)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_the_same_holds_over_a_real_encrypted_remote(seed):
+    simulate(seed, key=keys.generate())
+
+
+@pytest.mark.parametrize("story", ["merge", "refill"])
+def test_a_crash_at_every_single_write_step(story):
+    for step in itertools.count(1):
+        with scratch_directory() as directory:
+            simulation = Simulation(0, directory, machines="ab", projects=1)
+            one, other = (host.folders[0] for host in simulation.hosts)
+            for _ in range(2):
+                simulation.add_note(one)
+            for folder in (one, other, one):
+                simulation.sync(folder)
+            for action in (simulation.delete, simulation.edit, simulation.add_note):
+                action(other)
+            simulation.sync(other)
+            simulation.edit(one) if story == "merge" else simulation.wipe(one)
+            try:
+                with crash_at(step):
+                    simulation.sync(one)
+            except Crash:
+                one.host.restart()
+                simulation.finish()
+            else:
+                break
+    assert step > 20
+
+
+def take_the_first_side(store, base, one, other):
+    return store.files(one)
+
+
+def merge_without_a_base(store, base, one, other, real=merging.merge_notes):
+    return real(store, {}, one, other)
+
+
+def squash_history(writer, tip, plan, mtimes, real=recording.record):
+    merged, _ = real(writer, tip, plan, mtimes)
+    notes = dict.fromkeys(writer.store.files(tip)) | dict(writer.store.files(merged))
+    commit = writer.commit(tip, "Change", notes)
+    return commit, dict.fromkeys(plan.edits, commit)
+
+
+def always_an_edit(store, marker, tip, intake, base, now, real=plan.make_plan):
+    made = real(store, marker, tip, intake, base, now)
+    unchanged = {path: blob for path, blob in base.items() if path in intake.public}
+    return replace(made, edits=dict(list(unchanged.items())[:1]) | made.edits)
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "bug", "complaint"),
+    [
+        (merging, "merge_notes", take_the_first_side, "lost"),
+        (merging, "merge_notes", merge_without_a_base, "back from the dead"),
+        (plan, "_is_wiped", lambda *_: False, "lost"),
+        (matching, "_only_candidates", lambda checkouts, _: [list(checkouts)], "another project"),
+        (run, "record", squash_history, "not in history"),
+        (run, "make_plan", always_an_edit, "made commits"),
+    ],
+)
+def test_a_planted_bug_is_caught(monkeypatch, owner, name, bug, complaint):
+    monkeypatch.setattr(owner, name, bug)
+    with pytest.raises(AssertionError, match=complaint):
+        for seed in range(40):
+            simulate(seed)
