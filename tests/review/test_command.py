@@ -120,6 +120,26 @@ def test_delete_takes_the_index_line_along_and_can_be_undone(shop, run):
     assert shop.files() == before
 
 
+def test_deleting_a_note_for_one_of_its_lines_needs_a_second_yes(shop, run):
+    shop.write("a.md", "See [[one]].\n")
+    run(shop, "review", answers="delete\n\nskip\n")
+    assert shop.notes() == {"a.md"}
+    run(shop, "review", answers="delete\ny\n")
+    assert shop.notes() == set()
+
+
+def test_notes_are_read_however_they_were_saved(shop, found):
+    saved = {
+        "bom.md": EXPIRED.encode("utf-8-sig"),
+        "cr.md": EXPIRED.replace("\n", "\r"),
+        "crlf.md": EXPIRED.replace("\n", "\r\n"),
+        "latin-1.md": f"{EXPIRED}Café.".encode("latin-1"),
+    }
+    for name, content in saved.items():
+        shop.write(name, content)
+    assert sorted(found(shop)) == [("expired", name) for name in saved]
+
+
 def test_a_note_that_changed_during_the_question_is_not_deleted(shop, run, monkeypatch):
     shop.write("freeze.md", EXPIRED)
     newer = EXPIRED + "Written meanwhile.\n"

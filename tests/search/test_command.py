@@ -7,7 +7,7 @@ import pytest
 @pytest.fixture
 def shop(world):
     shop = world.host("laptop", remote=False).checkout("code/shop").open()
-    shop.write("deploy.md", "Deploys go out on \x1b[31mevery Tuesday.\n").host.look()
+    shop.write("deploy.md", "Deploys go out on \x1b[2J every Tuesday.\n").host.look()
     return shop
 
 
@@ -41,3 +41,9 @@ def test_a_search_with_nothing_new_does_not_load_pygit2(shop):
     first, second = (subprocess.run(command, check=True, **options) for _ in range(2))
     assert b"pygit2" in first.stderr and b"pygit2" not in second.stderr
     assert b"deploy.md" in second.stdout
+
+
+def test_a_query_is_read_in_an_ascii_locale_too(shop):
+    shop.write("zh.md", "每周四部署。\n")
+    shop.host.environment |= {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert [hit["snippet"] for hit in shop.host.json("search", "部署")] == ["每周四部署。"]

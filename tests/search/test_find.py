@@ -68,6 +68,8 @@ def test_files_are_read_however_they_were_saved(shop):
         "latin-1.md": text.encode("latin-1"),
         "bom.md": text.encode("utf-8-sig"),
         "crlf.md": text.replace("\n", "\r\n"),
+        "cr.md": text.replace("\n", "\r"),
+        "coloured.md": text.replace("café", "\x1b[1;31mcafé\x1b[0m"),
         "nul.md": text.replace("café ", "café\0"),
         "decomposed.md": text.replace("é", "e\u0301"),
         "-invalid 部署.md": text.replace("x", "a: [b"),

@@ -21,7 +21,16 @@ _INDENT = [("  ", PLAIN)]
 _DOT = (" · ", DIM)
 
 
-@click.command()
+class _Search(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            hint = "To look for words that start with a dash, put -- before them."
+            ctx.fail(terminal.plain(f"{error.format_message()} {hint}"))
+
+
+@click.command(cls=_Search)
 @click.argument("query", nargs=-1, required=True)
 @click.option("--history", is_flag=True, help="Also what was changed or deleted, and when.")
 @click.option("--all", "everywhere", is_flag=True, help="In every project.")
@@ -49,7 +58,9 @@ def search(
     """
     if everywhere and project:
         raise click.UsageError("Give either --all or --project.")
-    paths, text = context.own_paths(), " ".join(query)
+    # In an ASCII locale, what was typed as UTF-8 arrives as one surrogate for each byte.
+    text = " ".join(query).encode(errors="surrogateescape").decode(errors="surrogateescape")
+    paths = context.own_paths()
     context.require_store(paths)
     chosen = _recorded(paths, project, everywhere)
     limit = limit or (_JSON_LIMIT if as_json else find.LIMIT)

@@ -37,7 +37,7 @@ def step_through(items: list[Item], wanted: Wanted) -> None:
         for line in _card(Page(), item, f"{asked}/{asked + len(pending)}"):
             click.echo(line)
         try:
-            answer = terminal.choose(" ", _answers(item), default="skip")
+            answer = _ask(item)
         except click.Abort:
             click.echo()
             return
@@ -77,9 +77,17 @@ def _preview(page: Page, item: Item, note: str, line: int | None) -> Iterator[st
         yield page.line((f"  │ … {terminal.count(len(lines) - _PREVIEW, 'more line')}", DIM))
 
 
-def _answers(item: Item) -> tuple[str, ...]:
-    possible = [name for name, plan in _REMEDIES.items() if plan(item.history, item.finding)]
-    return ("keep", *["edit"] * bool(item.places.folders), *possible, "skip", "quit")
+def _ask(item: Item) -> str:
+    finding = item.finding
+    possible = [name for name, plan in _REMEDIES.items() if plan(item.history, finding)]
+    answers = ("keep", *["edit"] * bool(item.places.folders), *possible, "skip", "quit")
+    is_entry = finding.kind == findings.DEAD_LINK and finding.partial
+    subject = f"The line for {finding.others[0]}" if is_entry else finding.note
+    answer = terminal.choose(f"  {subject}", answers, default="skip")
+    if answer == "delete" and finding.line and not is_entry:  # it might be meant for that line
+        question = terminal.plain(f"  Delete all of {finding.note}, not just that line?")
+        return answer if click.confirm(question) else _ask(item)
+    return answer
 
 
 def _act(item: Item, answer: str) -> None:
@@ -109,13 +117,16 @@ def _edit(item: Item) -> None:
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or usual
     # As git does it: the setting is a shell command, and the path is only ever an argument.
     status = subprocess.run(["/bin/sh", "-c", f'{editor} "$@"', editor, file]).returncode
-    with context.changing(context.machine()):
-        pass  # it records what was saved, and shares it
+    with context.changing(context.machine()) as state:  # it records what was saved, and shares it
+        tip = state.store.tip(item.history.project.branch.ref)
+        blob = tip and state.store.blob_at(tip, item.finding.note)
     if status:
         message = (
             f"The editor ({editor}) ended with status {status}. VISUAL or EDITOR names another."
         )
         raise MemsyncError(message, safe="Whatever it saved is recorded.")
+    is_same = blob == _blob(item.history, item.finding.note)
+    terminal.say("No change was recorded." if is_same else "Recorded.")
 
 
 def _still_open(pending: list[Item], last: Item, wanted: Wanted) -> list[Item]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from memsync.history.texts import gist
 from memsync.merge.sentences import sentences
 from memsync.notes import expiry
 from memsync.review import findings
@@ -52,7 +53,8 @@ def aged(note: Reviewed, now: float) -> Iterator[Finding]:
     elif note.type == "project" and (lapsed := next(_lapsed(note, now), None)):
         yield lapsed
     elif now - note.changed > DAY * (LASTING_DAYS if note.type in LASTING_TYPES else STALE_DAYS):
-        message = f"It last changed {_span(now - note.changed)} ago."
+        about = quoted(gist(note.text.encode()))
+        message = f"It last changed {_span(now - note.changed)} ago: {about}"
         advice = "Check that it still holds; keep it if so."
         yield Finding(findings.STALE, note.name, message, advice)
 

@@ -1,5 +1,6 @@
 """Bringing the database up to a project's tip, by reading only the commits that are new."""
 
+import re
 import sqlite3
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -8,6 +9,7 @@ from typing import NamedTuple
 
 from memsync.history.events import Event, read_events
 from memsync.history.projects import CachedCatalog
+from memsync.history.texts import lines_of
 from memsync.identity.registry import Registry
 from memsync.notes import front_matter
 from memsync.notes.index import INDEX
@@ -24,6 +26,7 @@ from memsync.sync import lookup
 
 # The values of these keys are not searched as text: they are in the title, or in every note.
 _NOT_TEXT = {"name", "type", "node_type", "originSessionId", front_matter.STAMP}
+_COLOUR = re.compile("\x1b\\[[\\d;]*m")  # in pasted output; its "m" would join the next word
 _MOST_CONTEXT = 8000  # characters of unchanged text kept with each change
 
 
@@ -147,7 +150,8 @@ class _Indexer:
 
 def _read(store: Store, blob: str | None) -> _Words:
     """A file that is not text is found by its name alone."""
-    text = compose((blob and decode(store.read_note(blob))) or "").replace("\0", " ")
+    saved = (blob and decode(store.read_note(blob))) or ""
+    text = compose(_COLOUR.sub("", "\n".join(lines_of(saved)))).replace("\0", " ")
     fields = front_matter.fields(text)
     values = [value for key, value in fields.items() if key not in _NOT_TEXT]
     lines = (" ".join(line.split()) for line in [*values, *front_matter.body(text).splitlines()])
