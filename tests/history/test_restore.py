@@ -201,7 +201,7 @@ def test_a_folder_that_the_checkout_tracks_is_never_written(shop, run):
     folder.mkdir()
     (folder / "a.md").write_text("One.\n")
     git(shop.path, "add", ".memory")
-    shop.commit()
+    shop.commit().host.look()
     run(shop, "track", folder, "--checkout", shop.path)
     (folder / "a.md").write_text("Two.\n")
     assert "never writes there" in run(shop, "restore", folder / "a.md", code=1).err

@@ -17,6 +17,7 @@ PLAIN, BOLD, DIM, RED, GREEN, YELLOW, BLUE, MAGENTA, CYAN = (
     "", "1", "2", "31", "32", "33", "34", "35", "36",
 )  # fmt: skip
 _NARROWEST = 20
+_IN_WORD = "[^ \u2e80-\ua4cf]"
 
 
 def cells(text: str) -> int:
@@ -138,11 +139,10 @@ def _rows(text: str, width: int, hang: int) -> Iterator[tuple[int, int]]:
     while start < len(text):
         room = width - hang * (start > 0)
         end = start + max(1, _fitting(text[start : start + room * 4], room))
-        if end < len(text) and text[end] != " " and _cells(text[end]) != 2:
-            last_word = re.search(
-                r"(?<=[ \u2e80-\ua4cf])[^ \u2e80-\ua4cf]{1,30}\Z", text[start:end]
-            )
-            end = start + last_word.start() if last_word else end
+        # A row ends at a space, or anywhere in Chinese and Japanese, which have none.
+        if re.match(_IN_WORD, text[end : end + 1]):
+            last_word = re.search(rf"(?<!{_IN_WORD}){_IN_WORD}{{1,30}}\Z", text[start:end])
+            end = start + last_word.start() if last_word and last_word.start() else end
         yield start, end
         start = end + (text[end : end + 1] == " ")
 

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import sys
 import zlib
 from pathlib import Path
 from typing import Any
@@ -35,4 +36,5 @@ def write(file: Path, content: object) -> None:
 
 
 def _seal(data: bytes) -> bytes:
-    return b"%b %d" % (_FORMAT, zlib.crc32(data))
+    # Names are decoded as the locale says, so what one locale cached is wrong in another.
+    return b"%b %b %d" % (_FORMAT, sys.getfilesystemencoding().encode(), zlib.crc32(data))

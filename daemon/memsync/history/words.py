@@ -68,7 +68,8 @@ def _match_lines(
     if 0 < len(gone) * len(come) <= _ALL_PAIRS:
         was, now = {i: words(old[i]) for i in gone}, {j: words(new[j]) for j in come}
         for score, i, j in sorted((-likeness(was[i], now[j]), i, j) for i in gone for j in come):
-            if -score >= _ALIKE and all((i - a) * (j - b) > 0 for a, b in pairs):
+            is_quote = old[i].startswith(">") != new[j].startswith(">")  # as a remark is
+            if -score >= _ALIKE and not is_quote and all((i - a) * (j - b) > 0 for a, b in pairs):
                 pairs.append((i, j))
     next_old, next_new = gone.start, come.start
     for i, j in [*sorted(pairs), (gone.stop, come.stop)]:
