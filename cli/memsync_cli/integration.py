@@ -34,13 +34,13 @@ def install(paths: Paths) -> list[str]:
 
 
 def uninstall(paths: Paths) -> list[str]:
-    # First, so that the hooks stop even if a file of the client's cannot be changed.
+    # In this order, nothing is left running even if the settings cannot be changed.
     (paths.data / LAUNCHER).unlink(missing_ok=True)
     done = []
-    if editing.edit(_settings(paths), lambda it: extensions.without_hooks(it, _is_ours(paths))):
-        done.append(f"Removed the hooks from {paths.shorten(_settings(paths))}.")
     if editing.edit(paths.client_record, lambda it: extensions.without_server(it, _name(paths))):
         done.append(f"Removed the MCP server from {paths.shorten(paths.client_record)}.")
+    if editing.edit(_settings(paths), lambda it: extensions.without_hooks(it, _is_ours(paths))):
+        done.append(f"Removed the hooks from {paths.shorten(_settings(paths))}.")
     return done or ["No hooks or MCP server were installed."]
 
 

@@ -121,3 +121,12 @@ VALUES = st.recursive(
 @given(VALUES, VALUES, st.sampled_from([None, 0, 2, "\t"]))
 def test_a_rewritten_document_says_what_was_asked(old, new, indent):
     assert json.loads(rewrite(json.dumps(old, indent=indent), new)) == new
+
+
+def test_with_broken_settings_uninstalling_still_stops_the_hooks_and_the_server(paths, settings):
+    install(paths)
+    settings.write_text("{,")
+    with pytest.raises(MemsyncError, match="not valid JSON"):
+        uninstall(paths)
+    assert not (paths.data / LAUNCHER).exists()
+    assert json.loads(paths.client_record.read_bytes()) == {}

@@ -6,7 +6,7 @@ import sys
 from memsync.client import events
 from memsync.paths import Paths
 from memsync_cli import context
-from memsync_cli.hooks import prompt
+from memsync_cli.hooks import folder
 
 MAX_INPUT = 64 << 20
 
@@ -26,8 +26,10 @@ def _answer(paths: Paths, event: events.Event) -> str:
     if not os.path.isabs(event.directory) or events.is_turned_off(os.environ):
         return ""
     if event.name == "UserPromptSubmit":
-        return prompt.submitted(paths, event)
-    if event.name == "PostToolUse" and not prompt.is_in_folder(paths, event):
+        from memsync_cli.hooks.prompt import submitted
+
+        return submitted(paths, event)
+    if event.name == "PostToolUse" and not folder.was_written_in(paths, event):
         return ""
     if event.name == "SubagentStart" and event.subagent not in events.WITHOUT_INDEX:
         return ""

@@ -12,16 +12,17 @@ from memsync.conversation.identify import identify, is_set_up
 from memsync.conversation.scope import Scope, discard, remember
 from memsync.errors import MemsyncError
 from memsync.folder.scan import read_file
+from memsync.notes.index import INDEX
 from memsync.notes.names import is_note_path
 from memsync.paths import Paths
-from memsync.setup.needs import needs_a_person
+from memsync.setup.needs import needs_a_person, remote_state
 from memsync.store.messages import one_line
 from memsync.store.repository import Store
 from memsync.sync.machine import Machine
 from memsync_cli import context
 from memsync_cli.hooks.background import in_background
 from memsync_cli.hooks.failures import log, logged
-from memsync_cli.hooks.prompt import index_signature, scope_of
+from memsync_cli.hooks.folder import directory_of, index_signature, scope_of
 
 # Seconds for which a conversation waits: for a lock, for a note to be recorded, for the last push.
 LOCK_WAIT = 1
@@ -88,20 +89,22 @@ def _for_user(paths: Paths, needs: list[str]) -> str:
 
 
 def _subagent_started(paths: Paths, event: Event) -> str:
-    scope = scope_of(paths, _directory(paths, event))
+    scope = scope_of(paths, directory_of(paths, event))
     if not (scope.project and scope.recall):
         return ""
     return answer(event, briefing.index_beyond(Store(paths.store), scope, ""))
 
 
 def _note_written(paths: Paths, event: Event) -> str:
-    machine, directory = _machine(), _directory(paths, event)
+    machine, directory = _machine(), directory_of(paths, event)
     file = Path(os.path.realpath(event.file))
     note = str(file.relative_to(scope_of(paths, directory).folder))
     if is_note_path(note):
-        blob, prompt = read_file(file)[1].blob, state.load(paths, event.conversation).prompt
+        blob, known = read_file(file)[1].blob, state.load(paths, event.conversation)
+        if note == INDEX:  # to write it, the model has read whatever arrived
+            state.save(paths, event.conversation, known._replace(awaiting=None))
         root = root_of(Path(directory))
-        errand = errands.keep_reason(machine, root, note, blob, event.conversation, prompt)
+        errand = errands.keep_reason(machine, root, note, blob, event.conversation, known.prompt)
         if in_background(_patiently(machine, errand), RECORD_WAIT):
             recall.prepare(paths, scope_of(paths, directory))
     return ""
@@ -111,8 +114,10 @@ def _ended(paths: Paths, event: Event) -> str:
     machine, known = _machine(), state.load(paths, event.conversation)
     if is_set_up(machine):
         errand = errands.push(machine, root_of(Path(known.directory or event.directory)))
+        remote = remote_state(machine.paths, machine.settings)
+        wait = start.NETWORK_WAIT if remote and remote.error else PUSH_WAIT
         stays_open = event.cause in ("clear", "resume")
-        in_background(_patiently(machine, errand), 0 if stays_open else PUSH_WAIT)
+        in_background(_patiently(machine, errand), 0 if stays_open else wait)
         state.save(paths, event.conversation, known._replace(prompt="", awaiting=None))
     return ""
 
@@ -127,10 +132,6 @@ def _patiently(machine: Machine, errand: errands.Errand) -> errands.Errand:
     """In the background, where this runs, nobody waits."""
     machine.patience = ERRAND_PATIENCE
     yield from errand
-
-
-def _directory(paths: Paths, event: Event) -> str:
-    return state.load(paths, event.conversation).directory or event.directory
 
 
 HANDLERS: dict[str, Callable[[Paths, Event], str]] = {

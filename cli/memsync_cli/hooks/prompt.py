@@ -1,12 +1,11 @@
-"""The events that come all the time, answered from caches for as long as those hold."""
+"""Answering a prompt, from caches for as long as those hold."""
 
-import os
 import time
 
 from memsync.client.events import Event, answer
-from memsync.conversation import cache, recall, state
-from memsync.conversation.scope import Scope, remembered
+from memsync.conversation import recall, state
 from memsync.paths import Paths
+from memsync_cli.hooks.folder import index_signature, scope_of
 
 
 def submitted(paths: Paths, event: Event) -> str:
@@ -29,22 +28,3 @@ def submitted(paths: Paths, event: Event) -> str:
     finally:
         state.save(paths, event.conversation, known)
     return answer(event, "\n\n".join(filter(None, [late, recall.worded(notes)])))
-
-
-def is_in_folder(paths: Paths, event: Event) -> bool:
-    """Whether the file that a tool wrote is in the conversation's folder."""
-    directory = state.load(paths, event.conversation).directory or event.directory
-    folder = scope_of(paths, directory).folder
-    return bool(folder) and os.path.realpath(event.file).startswith(f"{folder}/")
-
-
-def scope_of(paths: Paths, directory: str) -> Scope:
-    if scope := remembered(paths, directory):
-        return scope
-    from memsync_cli.hooks.handlers import identified
-
-    return identified(paths, directory)
-
-
-def index_signature(scope: Scope) -> str:
-    return cache.signature(f"{scope.folder}/MEMORY.md")

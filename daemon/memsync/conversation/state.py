@@ -7,7 +7,7 @@ from memsync.conversation import cache
 from memsync.paths import Paths
 
 _KEPT_OF_A_PROMPT = 400
-_MAY_HOLD_A_SECRET = r"[\w+/-]{16}(?<![a-z/_-]{16})|:\S+@|-----"
+_MAY_HOLD_A_SECRET = r"(?a)(?=\w{0,15}\d)\w{16}|:\S+@|-----"
 
 
 class Conversation(NamedTuple):
@@ -31,7 +31,10 @@ def save(paths: Paths, conversation: str, state: Conversation) -> None:
 
 
 def start_of(prompt: str) -> str:
-    """Enough for an excerpt, without secrets. Most prompts are spared loading the rules."""
+    """Enough for an excerpt, without secrets.
+
+    Most prompts are spared loading the rules. An excerpt that is kept always passes through them.
+    """
     if re.search(_MAY_HOLD_A_SECRET, prompt[: _KEPT_OF_A_PROMPT + 200]):
         from memsync.notes.secrets import redact
 
