@@ -76,8 +76,11 @@ def load_settings(path: Path) -> Settings:
 
 def change_settings(path: Path, **changes: str | bool | None) -> None:
     """Set single values, keeping the rest of the file as the user wrote it."""
-    load_settings(path)
+    old = load_settings(path)
     text = _read(path) or _template()
+    if not _can_grow(path, text):
+        text = _template() + "\n# As it was before:\n" + re.sub(r"(?m)^(?=.)", "#   ", text)
+        changes = {k: v for k, v in vars(old).items() if v != _FIELDS[k].default} | changes
     for name, value in changes.items():
         line = f"{name}: {json.dumps(value, ensure_ascii=False)}"
         spans = [
@@ -92,6 +95,14 @@ def change_settings(path: Path, **changes: str | bool | None) -> None:
             text = text.rstrip("\n") + f"\n{line}\n"
     durable.make_private_directory(path.parent)
     durable.replace(path.resolve(), text.encode())
+
+
+def _can_grow(path: Path, text: str) -> bool:
+    """Whether a line can be added: not after JSON, an indented mapping or a document's end."""
+    try:
+        return len(_pairs(path, f"{text}\nmachine: x\n")) == len(_pairs(path, text)) + 1
+    except MemsyncError:
+        return False
 
 
 def _template() -> str:
@@ -140,6 +151,10 @@ def _value(name: str, node: yaml.Node) -> Any:
         items = node.value if isinstance(node, yaml.SequenceNode) else [node]
         if not all(isinstance(item, yaml.ScalarNode) and item.value for item in items):
             raise ValueError("a list of paths and origins")
+        # Taken as one pattern, these would match nothing, and so keep nothing back.
+        unquoted = (item.value for item in items if not getattr(item, "style", None))
+        if any(re.search("^[“”‘’„]|, ", pattern) for pattern in unquoted):
+            raise ValueError('a list with straight quotes, such as ["~/a", "~/b"]')
         return tuple(item.value for item in items)
     text = node.value if isinstance(node, yaml.ScalarNode) else None
     if isinstance(setting.default, bool):

@@ -55,6 +55,8 @@ def test_a_profiles_name_cannot_be_a_path(memsync, laptop):
         ("exclude: [a]\nexclude: [b]\n", "Line 2 .* a second time"),
         ("exclude:\n\t- a\n", "Line 2 .* not valid YAML"),
         ("exclude: {a: b}\n", "Line 1 .* a list"),
+        ("local_only: ~/a, ~/b\n", "Line 1 .* a list"),
+        ("local_only: [“acme”]\n", "Line 1 .* straight quotes"),
         ("just words\n", "Line 1 .* `name: value`"),
     ],
 )
@@ -80,6 +82,15 @@ def test_init_keeps_the_users_settings_however_they_were_saved(laptop, encoding,
     expected = Settings(machine="new", remote="/a #b: c", exclude=("~/café",))
     assert load_settings(laptop.paths.settings) == expected
     assert "# for now" in laptop.paths.settings.read_text()
+
+
+@pytest.mark.parametrize(
+    "text", ['{"exclude": ["a"]}', "  exclude: [a]\n", "---\nexclude: [a]\n...\n", "exclude: a"]
+)
+def test_init_can_add_to_settings_in_any_style(laptop, text):
+    laptop.paths.settings.write_text(text)
+    change_settings(laptop.paths.settings, remote="/r")
+    assert load_settings(laptop.paths.settings) == Settings(remote="/r", exclude=("a",))
 
 
 def test_the_manual_has_every_setting():
