@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import click
 
+from memsync.identity.registry import Registry
 from memsync.paths import Paths
 from memsync.search import disk, find
 from memsync.search.find import Hit
@@ -85,22 +86,23 @@ def search(
 
 def _recorded(paths: Paths, project: str | None, everywhere: bool) -> Listed | None:
     """The project to search, once what is on disk is in the store."""
-    cwd = context.current_directory()
+    cwd, registry = context.current_directory(), Registry(paths.registry)
 
     def choose() -> Listed | None:
-        return None if everywhere else choose_project(paths, project, cwd)
+        registry.reload()
+        return None if everywhere else choose_project(paths, registry, project, cwd)
 
     def record() -> bool:
         from memsync_cli import reading
 
-        was_free = not lock.is_held(paths.store_lock)
+        was_free = not lock.is_held(paths.store_lock)  # if not, the next search tries again
         reading.open_scope(project, everywhere=everywhere)
         return was_free
 
     chosen = choose()
-    if not lock.is_held(paths.service_lock) and disk.when_touched(paths, chosen, cwd, record):
-        return choose()
-    return chosen
+    if lock.is_held(paths.service_lock):
+        return chosen
+    return choose() if disk.when_touched(paths, registry, chosen, cwd, record) else chosen
 
 
 def _lines(page: Page, hits: list[Hit], *, one_project: bool, here: bool) -> Iterator[str]:

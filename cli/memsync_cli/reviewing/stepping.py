@@ -14,7 +14,6 @@ from memsync.history.plans import Plan
 from memsync.history.project import History
 from memsync.history.restore import NOTHING_CHANGED
 from memsync.notes import front_matter
-from memsync.notes.text import decode
 from memsync.review import findings, kept, remedies
 from memsync.review.findings import KINDS
 from memsync.review.survey import fingerprint
@@ -67,7 +66,7 @@ def _card(page: Page, item: Item, position: str) -> Iterator[str]:
 
 def _preview(page: Page, item: Item, note: str, line: int | None) -> Iterator[str]:
     """The lines around that one, or else the start of the note."""
-    text = decode(item.history.read(_blob(item.history, note))) or ""
+    text = texts.text_of(item.history.read(_blob(item.history, note))) or ""
     start = max(front_matter.split(text)[0].count("\n"), line - 3 if line else 0)
     start = min(start, line - 1) if line else start
     lines = [one for one in texts.lines_of(text)[start:] if one.strip()]

@@ -7,7 +7,6 @@ from memsync.history import index_lines, texts
 from memsync.history.plans import Plan
 from memsync.history.project import History
 from memsync.notes.index import INDEX, entries, without_entries
-from memsync.notes.text import decode
 from memsync.review import findings
 from memsync.review.findings import Finding, is_index
 
@@ -40,7 +39,7 @@ def add(history: History, finding: Finding) -> Plan | None:
     title = texts.title(note) or posixpath.basename(target).removesuffix(".md")
     title = " ".join(title.translate({ord("["): "(", ord("]"): ")", ord("`"): None}).split())
     link = "".join(quote(c) if c in " %()<>#" else c for c in target)
-    text = decode(before) or ""
+    text = texts.text_of(before) or ""
     lines = texts.lines_of(text)
     after = max((entry.line for entry in entries(text)), default=len(lines))
     hook = texts.gist(note)

@@ -111,6 +111,7 @@ def _disagreements(note: Reviewed) -> Iterator[Finding]:
 def _reviewed(history: History, past: Note, text: str) -> Reviewed:
     own = [event.time for event in past.events if _says_something_new(history, event)]
     changed = max(own or [past.events[-1].time])
+    # CRLF stays, since the client counts it towards the limit of the index.
     text = text if "\n" in text else text.replace("\r", "\n")
     return Reviewed(past.name, text, changed, partial(_saying_since, history, past))
 

@@ -14,9 +14,11 @@ from memsync.paths import Paths
 from memsync.search.listing import Listed
 
 
-def when_touched(paths: Paths, project: Listed | None, cwd: Path, act: Callable[[], bool]) -> bool:
+def when_touched(
+    paths: Paths, registry: Registry, project: Listed | None, cwd: Path, act: Callable[[], bool]
+) -> bool:
     """Act if a file in the project's folders, or in any, was touched since that last succeeded."""
-    registry, file = Registry(paths.registry), paths.derived / "search-folders"
+    file = paths.derived / "search-folders"
     own = str(default_folder(paths, root_of(cwd)))
     sums = {own: _sum(own, None, 0)} if project is None else {}
     for path, folder in registry.folders.items():

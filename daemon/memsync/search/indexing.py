@@ -9,11 +9,10 @@ from typing import NamedTuple
 
 from memsync.history.events import Event, read_events
 from memsync.history.projects import CachedCatalog
-from memsync.history.texts import lines_of
+from memsync.history.texts import text_of
 from memsync.identity.registry import Registry
 from memsync.notes import front_matter
 from memsync.notes.index import INDEX
-from memsync.notes.text import decode
 from memsync.paths import Paths
 from memsync.search.database import drop_project
 from memsync.search.folding import compose, fold
@@ -150,8 +149,8 @@ class _Indexer:
 
 def _read(store: Store, blob: str | None) -> _Words:
     """A file that is not text is found by its name alone."""
-    saved = (blob and decode(store.read_note(blob))) or ""
-    text = compose(_COLOUR.sub("", "\n".join(lines_of(saved)))).replace("\0", " ")
+    saved = (blob and text_of(store.read_note(blob))) or ""
+    text = compose(_COLOUR.sub("", saved)).replace("\0", " ")
     fields = front_matter.fields(text)
     values = [value for key, value in fields.items() if key not in _NOT_TEXT]
     lines = (" ".join(line.split()) for line in [*values, *front_matter.body(text).splitlines()])

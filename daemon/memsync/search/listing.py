@@ -42,13 +42,14 @@ def with_id(projects: list[Listed], key_or_id: str) -> Listed | None:
     return next((p for p in projects if layout.id_of(key_or_id) in p.family), None)
 
 
-def choose_project(paths: Paths, wanted: str | None, cwd: Path) -> Listed | None:
+def choose_project(
+    paths: Paths, registry: Registry, wanted: str | None, cwd: Path
+) -> Listed | None:
     """The project that the user named, or else that of the directory, if it has one."""
-    projects, registry = list_projects(paths), Registry(paths.registry)
     if wanted is None:
-        own = (with_id(projects, branch.key) for branch in _branches_at(registry, cwd))
+        own = (with_id(list_projects(paths), branch.key) for branch in _branches_at(registry, cwd))
         return next(filter(None, own), None)
-    if plain := next((p for p in projects if wanted in (p.id, p.handle)), None):
+    if plain := next((p for p in list_projects(paths) if wanted in (p.id, p.handle)), None):
         return plain
 
     from memsync.search.indexing import look_up
