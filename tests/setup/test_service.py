@@ -14,7 +14,7 @@ import pytest
 from memsync import health
 from memsync.errors import MemsyncError
 from memsync.service import logs
-from memsync.service.heartbeat import Heartbeat, WatchedGit
+from memsync.service.heartbeat import COMPUTING, Heartbeat, WatchedGit
 from memsync.service.upgrade import Upgrade
 from memsync.setup.background import Background
 from memsync.setup.installation import is_running
@@ -184,6 +184,19 @@ def test_a_service_that_keeps_failing_raises_one_notification(memsync, laptop, n
     assert counts == [0, 0, 0, 0, 1, 1]
 
 
+def test_computing_is_a_sign_of_life_but_not_for_ever(laptop):
+    heartbeat = Heartbeat(laptop.paths.store)
+    alive = [sum(range(10_000)) and heartbeat.is_alive() for _ in range(COMPUTING + 2)]
+    assert alive == [True] * (COMPUTING + 1) + [False]
+
+
+@pytest.fixture
+def no_computing(monkeypatch):
+    """The test itself runs in the main thread."""
+    monkeypatch.setattr("memsync.service.heartbeat.COMPUTING", 0)
+
+
+@pytest.mark.usefixtures("no_computing")
 def test_an_import_is_a_sign_of_life_and_standing_still_is_not(laptop, shop):
     heartbeat = Heartbeat(laptop.paths.store)
     laptop.look()
@@ -192,6 +205,7 @@ def test_an_import_is_a_sign_of_life_and_standing_still_is_not(laptop, shop):
     assert [heartbeat.is_alive() for _ in range(2)] == [True, False]
 
 
+@pytest.mark.usefixtures("no_computing")
 @pytest.mark.parametrize(("timeout", "vouches"), [(3600, True), (60, False)])
 def test_a_long_fsck_is_a_sign_of_life_and_polling_is_not(laptop, timeout, vouches):
     stand_in(laptop, "git", 'touch "$HOME/began"; until [ -e "$HOME/end" ]; do sleep 0.02; done')

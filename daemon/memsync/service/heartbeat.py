@@ -3,13 +3,17 @@
 import contextlib
 import os
 import socket
+import sys
 import threading
+import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from memsync.store.upkeep import PATIENCE
 from memsync.system.files import signature
 from memsync.system.git import Git, Result
+
+COMPUTING = 120  # beats, which are ten minutes
 
 
 def sd_notify(address: str | None, message: str) -> None:
@@ -21,13 +25,18 @@ def sd_notify(address: str | None, message: str) -> None:
 
 
 class Heartbeat:
-    """The loop is alive while it comes round, fills the store, or waits within a time limit."""
+    """The loop is alive while it comes round, fills the store, or waits within a time limit.
+
+    Computing counts only for a while: that is how a huge folder is read, and how a bug spins.
+    """
 
     def __init__(self, store: Path) -> None:
         self._objects = store / "objects"
         self._ticked = True
         self._waits: list[object] = []
         self._growth: object = None
+        self._computed = _loop_time()
+        self._without_progress = 0
 
     def tick(self) -> None:
         self._ticked = True
@@ -43,6 +52,12 @@ class Heartbeat:
 
     def is_alive(self) -> bool:
         """Whether there has been a sign of life since this was last asked."""
+        before, self._computed = self._computed, _loop_time()
+        self._without_progress = 0 if self._has_progressed() else self._without_progress + 1
+        is_computing = self._computed > before and self._without_progress <= COMPUTING
+        return self._without_progress == 0 or is_computing
+
+    def _has_progressed(self) -> bool:
         ticked, self._ticked = self._ticked, False
         if ticked or self._waits:
             return True
@@ -55,6 +70,13 @@ class Heartbeat:
             return [signature(self._objects / name) for name in os.listdir(self._objects)]
         except OSError:
             return None
+
+
+def _loop_time() -> float:
+    """The processor time of the main thread. macOS tells only that of the whole process."""
+    if sys.platform == "darwin":
+        return time.process_time()
+    return time.clock_gettime(time.pthread_getcpuclockid(threading.main_thread().ident or 0))
 
 
 class WatchedGit(Git):
