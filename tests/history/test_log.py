@@ -59,6 +59,9 @@ def test_a_copy_and_a_deletion_moments_later_are_a_rename(shop, run, save):
         ("releases.md", "added"),
         ("deploys.md", "added"),
     ]
+    assert "goes on as releases.md" in run(shop, "log", "deploys").out
+    run(shop, "restore", "deploys")
+    assert (shop.read("deploys.md"), shop.read("releases.md")) == (deploy(), deploy("Friday"))
 
 
 def test_deleting_one_of_two_old_twins_is_no_rename(world, shop, run, save):
@@ -66,7 +69,7 @@ def test_deleting_one_of_two_old_twins_is_no_rename(world, shop, run, save):
     save(shop, "releases.md", deploy())
     world.skip(3600)
     shop.delete("deploys.md")
-    assert story(run(shop, "log", "-n", 1, "--json")) == [("deploys.md", "deleted")]
+    assert story(run(shop, "log", "releases", "--json")) == [("releases.md", "added")]
 
 
 def test_a_name_that_a_rename_freed_starts_a_new_note(shop, run, save):

@@ -83,6 +83,20 @@ def test_the_whole_folder_is_restored_after_asking_and_later_notes_are_kept(shop
     assert shop.files() == later
 
 
+@pytest.mark.parametrize("by_time", [True, False])
+def test_the_folder_gets_back_a_note_whose_name_another_has_taken(shop, run, save, by_time):
+    save(shop, "a.md", "About apples.\n", days_ago=9)
+    save(shop, "b.md", "On bees.\n", days_ago=8)
+    save(shop, "c.md", "Cats, mostly.\n", days_ago=7)
+    before, at = shop.files(), "3d" if by_time else newest(run, shop)
+    shop.delete("b.md")
+    shop.host.look()
+    (shop.folder / "a.md").rename(shop.folder / "b.md")
+    assert run(shop, "show", "b", "--at", at).out == "On bees.\n"
+    run(shop, "restore", "--at", at, "--yes")
+    assert shop.files() == before
+
+
 def test_an_edit_made_while_asking_is_not_overwritten_unseen(shop, run, save, monkeypatch):
     shop.fill("x.md", "y.md").host.look()
     at = newest(run, shop)
@@ -237,7 +251,7 @@ def test_a_file_does_not_replace_a_directory(shop, run, save):
     shop.delete("ops")
     shop.host.look()
     save(shop, "ops/a.md", "Inside.\n")
-    assert "in its way" in run(shop, "restore", "ops", code=1).err
+    assert "in each other's way" in run(shop, "restore", "ops", code=1).err
 
 
 @pytest.mark.parametrize(

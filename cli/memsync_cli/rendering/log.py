@@ -132,6 +132,8 @@ def _head(layout: Layout, entry: Entry, columns: list[Span]) -> Iterator[str]:
         details.append((project + shown_name(event), BOLD))
     if event.old_name:
         details.append((f"from {event.old_name}", PLAIN))
+    if event.successor:
+        details.append((f"goes on as {event.successor}", PLAIN))
     if event.action == events.MERGED:
         details += _about_merge(entry)
     if event.cause in _CAUSES and event.action != events.RESTORED:

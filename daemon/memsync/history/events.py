@@ -31,6 +31,7 @@ class Event(NamedTuple):
     cause: str | None = None  # the command behind it, such as "restore" or "empty"
     quiet: bool = False  # a new stamp, or a merge that had nothing to decide
     base: str | None = None  # of a merge: the blob that both sides started from
+    successor: str | None = None  # of a deletion: a note, added just before, that reads like it
     position: int = 0  # among the events of its branch
 
     @property

@@ -1,9 +1,11 @@
 """Carrying a note's line from one version of the index into another."""
 
 from collections.abc import Collection
+from functools import lru_cache
 
 from memsync.merge.encodings import read_alike, restore_endings, with_newlines
 from memsync.notes.index import entries, links
+from memsync.notes.names import MAX_NOTES
 from memsync.notes.text import decode, repair
 
 
@@ -19,15 +21,17 @@ def with_lines(index: bytes, donor: bytes, notes: Collection[str]) -> bytes:
     (original, form), (given, _) = read
     text = with_newlines(original) if index else ""
     lines, theirs = text.split("\n"), with_newlines(given).split("\n")
+    own = _by_line(lines)
+    places = {target: at for at, found in reversed(own.items()) for target in found}
+    missing = []
     for number, wanted in _by_line(theirs).items():
-        if wanted.isdisjoint(notes):
-            continue
-        own = _by_line(lines)
-        if listed := [at for at, found in own.items() if found & wanted & set(notes)]:
-            if own[listed[0]] == wanted:  # a line that also lists other notes stays as it is
-                lines[listed[0]] = theirs[number]
-        else:
-            _insert(lines, theirs, number)
+        listed = [places[target] for target in wanted if target in notes and target in places]
+        if listed and own[listed[0]] == wanted:  # a line that also lists other notes stays
+            lines[listed[0]] = theirs[number]
+        elif not listed and not wanted.isdisjoint(notes):
+            missing.append(number)
+    for number in missing:
+        _insert(lines, theirs, number)
     result = "\n".join(lines)
     if result == text:
         return index
@@ -36,8 +40,8 @@ def with_lines(index: bytes, donor: bytes, notes: Collection[str]) -> bytes:
 
 def retargeted(index: bytes, old: str, new: str) -> bytes:
     """With the links to one note leading to its other name."""
-    read = read_alike([index])
-    if read is None or old == new:
+    read = None if old == new else read_alike([index])
+    if read is None:
         return index
     text, form = read[0]
     written = new.replace("%", "%25").replace(" ", "%20").replace("(", "%28").replace(")", "%29")
@@ -82,6 +86,7 @@ def _insert(lines: list[str], theirs: list[str], number: int) -> None:
     lines[-1:-1] = [""] * (heading is not None and any(lines[-2:])) + block
 
 
+@lru_cache(maxsize=MAX_NOTES)
 def _identity(line: str) -> str:
     """An entry is the same one however it has been reworded."""
     found = links(line)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from memsync.history import cache, texts
 from memsync.history.events import Event, read_events
-from memsync.history.late_renames import LOOK_BACK, as_rename
+from memsync.history.late_renames import LOOK_BACK, with_successor
 from memsync.store import ancestry
 from memsync.store.repository import Store
 
@@ -59,12 +59,11 @@ def _extended(store: Store, journal: Journal, tip: str) -> Journal:
 
     first = recent[-1].position + 1 if recent else 0
     for position, read in enumerate(read_events(store, tip, journal.tip), first):
-        event = as_rename(store, read._replace(position=position), recent, past)
+        event = with_successor(store, read._replace(position=position), recent, past)
         recent = [*recent[1 - LOOK_BACK :], event]
         fresh.setdefault(event.note, []).append(event)
-        journal.renames.extend(
-            [old, event.note] for old in {*event.sources.values()} - {event.note}
-        )
+        others = {*event.sources.values(), event.successor or event.note} - {event.note}
+        journal.renames.extend([other, event.note] for other in others)
     for path, events in fresh.items():
         journal.packed.setdefault(path, []).append(json.dumps(events, separators=(",", ":")))
         if blob := next((event.blob for event in reversed(events) if event.blob), None):

@@ -37,7 +37,7 @@ def notes_in(events: Sequence[Event], blob_now: Callable[[str], str | None]) -> 
     last: dict[str, int] = {}
     for at, event in enumerate(events):
         earlier = [made.get((path, blob), last.get(path)) for blob, path in event.sources.items()]
-        for other in earlier + [last.get(event.note)] * (event.note not in event.sources.values()):
+        for other in earlier or [last.get(event.note)]:
             if other is not None:
                 leader[root(other)] = at
         for path in event.sources.values():

@@ -60,7 +60,7 @@ def _passing(
     if is_exact:  # a name means the note that has it now, before any that once had it
         named = [note for note in notes if note.name in paths]
         return [note for note in named if note.blob] or named or notes
-    return notes
+    return [n for n in notes if not any(n.events[-1].successor in other.names for other in notes)]
 
 
 def _fold(text: str) -> str:

@@ -1,12 +1,13 @@
 """One project's history: the way in for commands and for the MCP server. It takes no lock."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from functools import cached_property, partial
 from pathlib import Path
 
 from memsync.errors import MemsyncError
 from memsync.history.events import Event
 from memsync.history.journal import Journal, read_journal
+from memsync.history.late_renames import with_inherited_pasts
 from memsync.history.lineage import Note, notes_in
 from memsync.history.texts import same_but_for_stamp
 from memsync.history.when import Period, Revision, When
@@ -23,6 +24,7 @@ class History:
         self.project = project
         self.derived = derived
         self._pasts: dict[str, set[str]] = {}
+        self._commits: dict[Revision, str] = {}
 
     @cached_property
     def journal(self) -> Journal:
@@ -34,7 +36,7 @@ class History:
             return notes_in(self.journal.events(), self.store.files(self.project.tip).get)
         events = self.journal.events(self.journal.related(paths))
         found = notes_in(events, partial(self.store.blob_at, self.project.tip))
-        return [note for note in found if not note.names.isdisjoint(paths)]
+        return [note for note in with_inherited_pasts(found) if not note.names.isdisjoint(paths)]
 
     def read(self, blob: str | None) -> bytes:
         return self.store.read_note(blob) if blob else b""
@@ -61,7 +63,8 @@ class History:
         return commit
 
     def commit(self, revision: Revision) -> str:
-        if commit := self.find_commit(revision):
+        if commit := self._commits.get(revision) or self.find_commit(revision):
+            self._commits[revision] = commit
             return commit
         if self.is_held(revision):
             raise MemsyncError(
@@ -83,15 +86,29 @@ class History:
 
     def version(self, note: Note, when: When | None = None) -> Event | None:
         """The event that left the note as it was then: perhaps its deletion, or None before it."""
-        if isinstance(when, Revision):
-            return self.version_in(note, self.commit(when))
-        if isinstance(when, Period) and any(event.time > when.end for event in note.events):
-            return next((e for e in reversed(note.events) if e.time <= when.end), None)
-        return self._matching(note.events, self.project.tip)
+        if standing := self.standing(note, when):
+            return standing.get(note.name) or max(standing.values(), key=lambda e: e.position)
+        return next((e for e in reversed(self._until(note, when)) if not e.blob), None)
 
-    def version_in(self, note: Note, commit: str) -> Event | None:
-        past = self.past(commit)
-        return self._matching([event for event in note.events if event.commit in past], commit)
+    def standing(self, note: Note, when: When | None) -> dict[str, Event]:
+        """By path, the versions that were in the folder then.
+
+        There can be two, since a note that is renamed to another's name takes on its past too.
+        """
+        events = self._until(note, when)
+        found: dict[str, Event] = {}
+        if isinstance(when, Period) and len(events) < len(note.events):
+            for event in events:
+                found = {path: e for path, e in found.items() if path not in event.sources.values()}
+                found |= {event.note: event} if event.blob else {}
+            return found
+        # When two machines wrote side by side, only the tree knows whose version stood.
+        if isinstance(when, Revision):
+            commit = self.commit(when)
+            blobs = {path: self.store.blob_at(commit, path) for path in note.names}
+        else:
+            blobs = {note.name: note.blob}
+        return {e.note: e for e in events if e.blob and e.blob == blobs.get(e.note)}
 
     def previous(self, note: Note, event: Event) -> Event | None:
         """The last version before this one that said something else."""
@@ -103,9 +120,8 @@ class History:
                 return earlier
         return None
 
-    def _matching(self, events: Iterable[Event], commit: str) -> Event | None:
-        """When two machines wrote side by side, the tree says whose version stood."""
-        newest_first = list(events)[::-1]
-        blobs = {path: self.store.blob_at(commit, path) for path in {e.note for e in newest_first}}
-        standing = (e for e in newest_first if e.blob and e.blob == blobs[e.note])
-        return next(standing, None) or next((e for e in newest_first if not e.blob), None)
+    def _until(self, note: Note, when: When | None) -> list[Event]:
+        if isinstance(when, Revision):
+            past = self.past(self.commit(when))
+            return [event for event in note.events if event.commit in past]
+        return [event for event in note.events if when is None or event.time <= when.end]

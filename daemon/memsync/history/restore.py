@@ -1,6 +1,9 @@
 """Planning to bring back notes. All text comes from the project's branch, so none was held."""
 
+import shlex
 from collections.abc import Sequence
+from functools import cache
+from itertools import islice
 
 from memsync.errors import MemsyncError
 from memsync.history import index_lines
@@ -9,6 +12,7 @@ from memsync.history.lineage import Note
 from memsync.history.plans import Plan
 from memsync.history.project import History
 from memsync.history.when import When
+from memsync.merge.names import beside, occupied
 from memsync.notes.index import INDEX
 
 NOTHING_CHANGED = "Nothing was changed."
@@ -21,19 +25,20 @@ def restore_notes(history: History, notes: Sequence[Note], when: When | None = N
     versions = [(note, _wanted_version(history, note, when)) for note in notes]
     for note, version in versions:
         assert version.blob is not None
-        require_room(plan, note.name)
         plan.files[note.name] = version.blob
-    for note, version in versions:
-        if note.name != INDEX and version.blob != note.blob:
-            bring_line_back(plan, note, version, when)
+    require_room(plan)
+    changed = [
+        (n, version) for n, version in versions if n.name != INDEX and version.blob != n.blob
+    ]
+    bring_lines_back(plan, changed, when)
     return plan
 
 
 def restore_folder(history: History, when: When) -> Plan:
     """Every note as it was then, under the name that it had. Notes added since are kept."""
     plan = Plan(history, "Restore the folder")
-    versions = [(note, history.version(note, when)) for note in history.notes()]
-    then = [(note, version) for note, version in versions if version and version.blob]
+    notes = history.notes()
+    then = [(note, version) for note in notes for version in history.standing(note, when).values()]
     if not then:
         message = f"{history.project.name} had no notes at that time."
         raise MemsyncError(message, safe=NOTHING_CHANGED, fix="memsync log")
@@ -41,27 +46,29 @@ def restore_folder(history: History, when: When) -> Plan:
     for note, _ in then:
         plan.files.pop(note.name, None)
     kept = set(plan.files)
-    taken = kept | {note.name for note, _ in then}
     moved = {}
-    for note, version in then:
+    # A note keeps its later name only if one that was added since has taken its old one.
+    for note, version in sorted(then, key=lambda pair: pair[1].note in kept):
         assert version.blob is not None
-        name = note.name if version.note in taken else version.note
-        require_room(plan, name)
-        plan.files[name] = version.blob
-        taken.add(name)
-        if name != version.note:
+        name = version.note
+        if plan.files.get(name, version.blob) != version.blob:
+            name = note.name
+            if name in plan.files:
+                name = beside(version.note, version.blob, occupied(plan.files))
             moved[version.note] = name
-        elif name != note.name and note.blob:
-            plan.renames[note.name] = name
+        plan.files[name] = version.blob
+    for note, version in then:
+        if note.blob and note.name not in plan.files:
+            plan.renames[note.name] = version.note
+    require_room(plan)
     if INDEX in plan.files:
         index = plan.read(plan.files[INDEX])
         for old, new in (plan.renames if INDEX in kept else moved).items():
             index = index_lines.retargeted(index, old, new)
         plan.put(INDEX, index_lines.with_lines(index, index_now, kept))
-    listed = index_lines.targets(plan.read(plan.files.get(INDEX)))
-    for note, version in then:
-        if note.blob is None and note.name == version.note and note.name not in {INDEX, *listed}:
-            bring_line_back(plan, note, version, when)
+    listed = {INDEX, *index_lines.targets(plan.read(plan.files.get(INDEX)))}
+    back = [(n, v) for n, v in then if not n.blob and n.name == v.note and n.name not in listed]
+    bring_lines_back(plan, back, when)
     return plan
 
 
@@ -71,38 +78,48 @@ def empty(history: History) -> Plan:
     return plan
 
 
-def bring_line_back(plan: Plan, note: Note, version: Event, when: When | None = None) -> None:
-    """The line that went with the version; for a deleted note, failing that, the last it had."""
+def bring_lines_back(
+    plan: Plan, versions: Sequence[tuple[Note, Event]], when: When | None = None
+) -> None:
+    """The line that went with each version; for a deleted note, failing that, the last it had."""
     history = plan.history
     index = next((found for found in history.notes({INDEX}) if found.name == INDEX), None)
-    if index is None:
+    if index is None or not versions:
         return
-    if when is not None:
-        then = history.version(index, when)
-        blobs = [then.blob if then else None]
-    else:
-        after = next((e for e in reversed(note.events) if version.blob in e.sources), version)
-        parents = history.store.commit(after.commit).parent_ids
-        holders = (p for p in map(str, parents) if history.store.blob_at(p, version.note))
-        blobs = [history.store.blob_at(next(holders, version.commit), INDEX)]
-    current = plan.read(plan.files.get(INDEX))
-    if note.blob is None and note.name not in index_lines.targets(current):
-        blobs += [event.blob for event in reversed(index.events)]
-    for blob in filter(None, blobs):
+    listed = cache(lambda blob: index_lines.targets(plan.read(blob)))
+    then = history.version(index, when) if when else None
+    donors: dict[str, dict[str, str]] = {}  # an index, and its notes' names then and now
+    for note, version in versions:
+        blobs = [(then and then.blob) if when else _index_beside(history, note, version)]
+        if note.blob is None and note.name not in listed(plan.files.get(INDEX)):
+            blobs += [event.blob for event in reversed(index.events)]
+        found = ((b, n) for b in blobs for n in (version.note, note.name) if b and n in listed(b))
+        for blob, name in islice(found, 1):
+            donors.setdefault(blob, {})[name] = note.name
+    for blob, names in donors.items():
         donor = history.read(blob)
-        listed = index_lines.targets(donor)
-        if name := next((name for name in (version.note, note.name) if name in listed), None):
-            donor = index_lines.retargeted(donor, name, note.name)
-            plan.put(INDEX, index_lines.with_lines(current, donor, {note.name}))
-            return
+        for old, new in names.items():
+            donor = index_lines.retargeted(donor, old, new)
+        current = plan.read(plan.files.get(INDEX))
+        plan.put(INDEX, index_lines.with_lines(current, donor, set(names.values())))
 
 
-def require_room(plan: Plan, path: str) -> None:
+def require_room(plan: Plan) -> None:
     """A file and a directory cannot have one name, and neither may silently replace the other."""
-    for other in plan.files:
-        if other.startswith(f"{path}/") or path.startswith(f"{other}/"):
-            message = f"{path} cannot come back while {other} is in its way. Rename that first."
-            raise MemsyncError(message, safe=NOTHING_CHANGED)
+    for path in plan.files:
+        directory = path
+        while directory := directory.rpartition("/")[0]:
+            if directory in plan.files:
+                message = f"{directory} and {path} are in each other's way. Rename one first."
+                raise MemsyncError(message, safe=NOTHING_CHANGED)
+
+
+def _index_beside(history: History, note: Note, version: Event) -> str | None:
+    """The index as it was just before this version was replaced."""
+    after = next((e for e in reversed(note.events) if version.blob in e.sources), version)
+    parents = map(str, history.store.commit(after.commit).parent_ids)
+    holders = (parent for parent in parents if history.store.blob_at(parent, version.note))
+    return history.store.blob_at(next(holders, version.commit), INDEX)
 
 
 def _wanted_version(history: History, note: Note, when: When | None) -> Event:
@@ -115,10 +132,8 @@ def _wanted_version(history: History, note: Note, when: When | None) -> Event:
         problem = "has never said anything else"
     else:
         problem = "had been deleted by then" if version else "did not exist yet at that time"
-    raise MemsyncError(f"{note.name} {problem}.", safe=NOTHING_CHANGED, fix=log_command(note))
+    raise MemsyncError(f"{note.name} {problem}.", safe=NOTHING_CHANGED, fix=_log_command(note))
 
 
-def log_command(note: Note) -> str:
-    import shlex
-
+def _log_command(note: Note) -> str:
     return shlex.join(["memsync", "log", "./" * note.name.startswith("-") + note.name])

@@ -10,7 +10,7 @@ from memsync.history.events import changed
 from memsync.history.lineage import Note
 from memsync.history.plans import Plan
 from memsync.history.project import History
-from memsync.history.restore import NOTHING_CHANGED, bring_line_back
+from memsync.history.restore import NOTHING_CHANGED, bring_lines_back
 from memsync.history.when import Revision
 from memsync.merge.folder import Side, merge_folder
 from memsync.merge.renames import find_renames
@@ -109,7 +109,6 @@ def _mend_index(plan: Plan) -> None:
         unlisted = (before.keys() & plan.files.keys()) - index_lines.targets(index)
         plan.put(INDEX, without_entries(index_lines.with_lines(index, current, unlisted), gone))
     unlisted = back - index_lines.targets(plan.read(plan.files.get(INDEX)))
-    for note in history.notes(unlisted) if unlisted else ():
-        versions = [event for event in note.events if event.blob]
-        if note.name in unlisted and versions:
-            bring_line_back(plan, note, versions[-1])
+    notes = [note for note in history.notes(unlisted) if note.name in unlisted]
+    last = {note.name: event for note in notes for event in note.events if event.blob}
+    bring_lines_back(plan, [(note, last[note.name]) for note in notes if note.name in last])
