@@ -40,6 +40,11 @@ class Paths(NamedTuple):
         return self.data / "registry.json"
 
     @property
+    def kept(self) -> Path:
+        """What the user chose to keep in a review: a file for each project's id."""
+        return self.data / "kept"
+
+    @property
     def store_lock(self) -> Path:
         return self.data / "store.lock"
 

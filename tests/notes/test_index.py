@@ -60,3 +60,10 @@ def test_removing_entries_keeps_every_other_byte(codec):
     kept = "# Café\r\n- [B](b.md) — see [A](a.md)\n"
     data = ("- [A](./a.md) — é\r\n" + kept).encode(codec)
     assert without_entries(data, {"a.md"}) == kept.encode(codec)
+
+
+def test_an_entry_is_dropped_from_an_index_whose_lines_end_in_cr_alone():
+    assert (
+        without_entries(b"# Notes\r- [A](a.md)\r- [B](b.md)\r", {"a.md"})
+        == b"# Notes\r- [B](b.md)\r"
+    )

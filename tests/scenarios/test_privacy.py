@@ -9,6 +9,7 @@ import string
 
 import pytest
 
+from memsync.review import kept
 from memsync.sync import forgetting
 from support.world import INDEX, eventually, git, index_of
 
@@ -19,15 +20,15 @@ def token():
 
 def stored(host):
     """Every object in the store, and every other file that memsync keeps."""
-    kept = [*host.paths.data.rglob("*"), *host.paths.cache.rglob("*")]
-    files = "".join(path.read_bytes().decode("latin-1") for path in kept if path.is_file())
+    own = [*host.paths.data.rglob("*"), *host.paths.cache.rglob("*")]
+    files = "".join(path.read_bytes().decode("latin-1") for path in own if path.is_file())
     return files + git(host.paths.store, "cat-file", "--batch-all-objects", "--batch")
 
 
 def set_patterns(host, **lists):
     lines = host.paths.settings.read_text().splitlines(keepends=True)
-    kept = "".join(line for line in lines if line.partition(":")[0] not in lists)
-    host.paths.settings.write_text(kept + "".join(f"{k}: {v}\n" for k, v in lists.items()))
+    rest = "".join(line for line in lines if line.partition(":")[0] not in lists)
+    host.paths.settings.write_text(rest + "".join(f"{k}: {v}\n" for k, v in lists.items()))
 
 
 def forget(checkout, *, keep_notes=False):
@@ -257,3 +258,10 @@ def test_all_that_memsync_stores_is_its_owners_alone(world):
         *(path for root in roots for path in root.rglob("*")),
     ]
     assert [path for path in paths if stat.S_IMODE(path.stat().st_mode) & 0o077] == []
+
+
+def test_forget_also_drops_what_a_review_was_told_to_keep(world):
+    shop, _ = world.pair("a.md")
+    kept.keep(shop.host.paths, shop.project().branch.id, "fingerprint")
+    forget(shop)
+    assert not list(shop.host.paths.kept.iterdir())

@@ -19,9 +19,9 @@ def test_nothing_is_lost_doubled_revived_or_leaked(first):
         simulate(seed)
 
 
-@pytest.mark.parametrize("seed", [390, 434, 495, 717, 863])
+@pytest.mark.parametrize("seed", [59, 390, 434, 495, 717, 863])
 def test_runs_that_few_seeds_reach(seed):
-    simulate(seed)
+    simulate(seed, steps=40)
 
 
 @pytest.mark.parametrize("seed", range(2))

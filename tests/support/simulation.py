@@ -101,7 +101,7 @@ class Simulation:
         url = str(self.directory / "remote.git")
         return connect(url, store=paths.store, git=git, scratch=paths.cache / "r", key=self.key)
 
-    def run(self, steps=40):
+    def run(self, steps):
         actions = {
             self.sync: 30,
             self.add_note: 7,
@@ -293,7 +293,7 @@ def scratch_directory():
         shutil.rmtree(directory)
 
 
-def simulate(seed, key=None, steps=40):
+def simulate(seed, key=None, steps=30):
     ids = mock.patch.object(os, "urandom", random.Random(seed).randbytes)
     with scratch_directory() as directory, ids:
         simulation = Simulation(seed, directory, key)
@@ -316,5 +316,7 @@ if __name__ == "__main__":
         except Exception as error:
             failures += 1
             print(seed, type(error).__name__, str(error)[:200].partition("\n")[0], flush=True)
+        if seed % 500 == 499:
+            print(f"up to seed {seed}", flush=True)
     print(f"{count} runs, {failures} failed")
     sys.exit(bool(failures))

@@ -4,7 +4,6 @@ import sys
 
 import click
 
-from memsync.review import kept
 from memsync.review.findings import KINDS
 from memsync_cli import reading, terminal
 from memsync_cli.rendering.page import PLAIN, Page
@@ -41,7 +40,6 @@ def review(
     changes, and nothing is deleted unless you say so. Outside any project, all are reviewed.
     """
     wanted, scope = Wanted(kinds, with_kept), reading.open_scope(project, everywhere=everywhere)
-    kept.drop_kept(scope.paths, scope.catalog.retired)
     items, put_by = gather(scope, wanted)
     if as_json:
         terminal.show_json(list(map(listing.document, items)))

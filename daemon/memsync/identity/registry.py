@@ -6,6 +6,7 @@ import shlex
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from memsync.client.roots import root_of
 from memsync.errors import MemsyncError
 from memsync.identity.evidence import Evidence, Sighting
 from memsync.store.layout import FORMAT, SHARED, Branch
@@ -73,6 +74,17 @@ class Registry:
     def at(self, path: Path) -> Checkout | None:
         found = self.checkouts.get(self._by_path.get(path, ""))
         return found if found and found.path == path else None
+
+    def branches_at(self, directory: Path) -> list[Branch]:
+        """Those of the folder or the checkout that a directory is in, the likeliest first."""
+        path, folders = Path(os.path.realpath(directory)), self.folders
+        branches = [folders[up].branch for up in (path, *path.parents) if up in folders]
+        if checkout := self.at(root_of(path)):
+            branches.append(checkout.branch)
+            branches += (
+                f.branch for f in folders.values() if f.checkout == checkout.id and f.alone
+            )
+        return list(filter(None, branches))
 
     def evidence(self, checkout: Checkout) -> Evidence:
         origin, root = (checkout.seen.origin, checkout.seen.root) if checkout.seen else (None, None)

@@ -87,6 +87,8 @@ def without_entries(data: bytes, targets: Collection[str]) -> bytes:
     found = encoding(data)
     if found is None:
         return data
+    if b"\r" in data and b"\n" not in data and found[1] == "utf-8":  # lines end in CR alone
+        return without_entries(data.replace(b"\r", b"\n"), targets).replace(b"\n", b"\r")
     listed = entries(decode(data) or "")
     dropped = {entry.line for entry in listed} - {e.line for e in listed if e.target not in targets}
     if not dropped:

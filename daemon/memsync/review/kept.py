@@ -28,11 +28,5 @@ def keep(paths: Paths, project_id: str, fingerprint: str) -> None:
     durable.flush_directory(file.parent)
 
 
-def drop_kept(paths: Paths, project_ids: Iterable[str]) -> None:
-    for project_id in project_ids:
-        with contextlib.suppress(OSError):
-            _file(paths, project_id).unlink()
-
-
 def _file(paths: Paths, project_id: str) -> Path:
-    return paths.data / "kept" / project_id
+    return paths.kept / project_id

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from memsync.client.roots import root_of
 from memsync.history import cache
 from memsync.identity.registry import Registry
 from memsync.paths import Paths
@@ -47,7 +46,7 @@ def choose_project(
 ) -> Listed | None:
     """The project that the user named, or else that of the directory, if it has one."""
     if wanted is None:
-        own = (with_id(list_projects(paths), branch.key) for branch in _branches_at(registry, cwd))
+        own = (with_id(list_projects(paths), branch.key) for branch in registry.branches_at(cwd))
         return next(filter(None, own), None)
     if plain := next((p for p in list_projects(paths) if wanted in (p.id, p.handle)), None):
         return plain
@@ -55,13 +54,3 @@ def choose_project(
     from memsync.search.indexing import look_up
 
     return look_up(paths, registry, wanted, cwd)
-
-
-def _branches_at(registry: Registry, directory: Path) -> list[layout.Branch]:
-    """In the order in which ``sync.lookup.project_at`` tries them, which needs pygit2."""
-    path, folders = directory.resolve(), registry.folders
-    branches = [folders[up].branch for up in (path, *path.parents) if up in folders]
-    if checkout := registry.at(root_of(path)):
-        branches.append(checkout.branch)
-        branches += (f.branch for f in folders.values() if f.checkout == checkout.id and f.alone)
-    return list(filter(None, branches))

@@ -94,6 +94,8 @@ def _erase(state: State, ids: set[str], successors: dict[str, Branch], tombstone
         if checkout.branch and checkout.branch.id in ids:
             heir = successor(checkout.area)
             registry.put(checkout._replace(project=heir and heir.key, recorded=None))
+    for branch in branches:
+        (state.paths.kept / branch.id).unlink(missing_ok=True)
     if branches:
         registry.set_erasing(True)
     registry.save()

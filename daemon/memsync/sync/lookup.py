@@ -4,8 +4,6 @@ import difflib
 import os
 from pathlib import Path
 
-from memsync.client.folders import real
-from memsync.client.roots import root_of
 from memsync.errors import MemsyncError
 from memsync.identity.registry import Registry
 from memsync.store.catalog import Catalog, Project
@@ -21,16 +19,8 @@ def all_projects(catalog: Catalog) -> list[Project]:
 
 def project_at(catalog: Catalog, registry: Registry, directory: Path) -> Project | None:
     """The project of a checkout or a folder, or of anything inside one."""
-    path = real(directory)
-    checkout = registry.at(root_of(path))
-    entries = [registry.folders[up] for up in (path, *path.parents) if up in registry.folders]
-    if checkout:
-        own = [f for f in registry.folders.values() if f.checkout == checkout.id and f.alone]
-        branches = [checkout.branch, *(folder.branch for folder in own)]
-    else:
-        branches = []
-    for branch in [*(entry.branch for entry in entries), *branches]:
-        if branch and (project := catalog.projects.get(catalog.resolve(branch))):
+    for branch in registry.branches_at(directory):
+        if project := catalog.projects.get(catalog.resolve(branch)):
             return project
     return None
 
