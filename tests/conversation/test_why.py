@@ -1,4 +1,6 @@
-from memsync.history.reasons import EXCERPT_LENGTH, read_reasons
+import json
+
+from memsync.history.reasons import EXCERPT_LENGTH, WHY, Reasons
 from memsync.store.repository import Store, blob_id
 from support.world import git
 
@@ -6,7 +8,12 @@ TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
 
 
 def reasons(checkout):
-    return read_reasons(Store(checkout.host.paths.store), [checkout.project().branch.key])
+    """Every one that is stored, each found by its note and blob."""
+    store, key = checkout.host.paths.store, checkout.project().branch.key
+    files = git(store, "ls-tree", "-r", "--name-only", WHY + key).split()
+    stored = [json.loads(git(store, "show", f"{WHY}{key}:{file}")) for file in files]
+    found = Reasons(Store(store), [key])
+    return {(one["note"], one["blob"]): found.find(one["note"], one["blob"]) for one in stored}
 
 
 def test_each_version_keeps_the_prompt_that_led_to_it(world, talk, shop):
@@ -21,6 +28,16 @@ def test_each_version_keeps_the_prompt_that_led_to_it(world, talk, shop):
     conversation.send("SessionEnd")
     assert "Monday" in world.everything_pushed()
     assert "boss" not in world.everything_pushed()
+
+
+def test_a_reason_is_found_under_any_key_but_only_for_its_own_version(talk, shop):
+    conversation = talk(shop)
+    conversation.say("make it Monday")
+    conversation.write("deploys.md", "Monday")
+    found = Reasons(Store(shop.host.paths.store), [shop.project().branch.key, "joined-1"])
+    assert found.find("deploys.md", blob_id(b"Monday")) == (conversation.id, "make it Monday")
+    assert found.find("deploys.md", blob_id(b"Friday")) is None
+    assert found.find("other.md", blob_id(b"Monday")) is None
 
 
 def test_the_first_note_of_a_project_has_a_reason_too(talk, shop):

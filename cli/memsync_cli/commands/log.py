@@ -12,6 +12,7 @@ from memsync.history.held import held_events, with_held
 from memsync.history.lineage import Note
 from memsync.history.log import Entry
 from memsync.history.project import History
+from memsync.history.reasons import Reasons
 from memsync_cli import reading, terminal
 from memsync_cli.rendering import log as rendering
 from memsync_cli.rendering.page import Page
@@ -109,11 +110,9 @@ def _known_machine(scope: reading.Scope, whole: list[Entry], wanted: str) -> str
     return wanted.casefold()
 
 
-def _reasons(scope: reading.Scope, histories: set[History]) -> rendering.Reasons:
-    from memsync.history.reasons import read_reasons
-
+def _reasons(scope: reading.Scope, histories: set[History]) -> dict[History, Reasons]:
     return {
-        history: read_reasons(
+        history: Reasons(
             history.store, [branch.key for branch in scope.catalog.family(history.project.branch)]
         )
         for history in histories

@@ -9,6 +9,7 @@ from memsync.history.events import Event
 from memsync.history.held import HOLD, redacted
 from memsync.history.log import Entry
 from memsync.history.project import History
+from memsync.history.reasons import Reason, Reasons
 from memsync.notes.remarks import remarks
 from memsync.notes.text import decode
 from memsync_cli import terminal
@@ -35,9 +36,6 @@ _LEAD = [(" " * (SHORT_ID + 2), PLAIN)]
 _LONGEST_QUOTE = 200
 _DOT = (" · ", DIM)
 
-# By project, and then by note and blob: the conversation, and the start of its prompt.
-Reasons = Mapping[History, Mapping[tuple[str, str], tuple[str, str]]]
-
 
 @dataclass(frozen=True)
 class Layout:
@@ -61,7 +59,9 @@ def version_heading(page: Page, history: History, version: Event) -> list[str]:
     )
 
 
-def lines(layout: Layout, entries: Sequence[Entry], reasons: Reasons) -> Iterator[str]:
+def lines(
+    layout: Layout, entries: Sequence[Entry], reasons: Mapping[History, Reasons]
+) -> Iterator[str]:
     when = times.exact if layout.patch else times.short
     time_width = max((len(when(time)) for time in {e.event.time for e in entries}), default=0)
     machine_width = max(map(cells, {entry.event.machine for entry in entries}), default=0)
@@ -79,13 +79,13 @@ def lines(layout: Layout, entries: Sequence[Entry], reasons: Reasons) -> Iterato
         ]
         yield from _head(layout, entry, columns)
         reason = _reason(entry, reasons)
-        if reason and reason[1]:
-            said = reason[1] if layout.patch else cut(reason[1], (page.width or 260) - 19)
+        if reason and reason.excerpt:
+            said = reason.excerpt if layout.patch else cut(reason.excerpt, (page.width or 260) - 19)
             yield from page.wrapped([(f"prompt: “{said}”", DIM)], _LEAD, hang=2)
         yield from _body(layout, entry)
 
 
-def document(entry: Entry, reasons: Reasons, *, patch: bool) -> dict[str, Any]:
+def document(entry: Entry, reasons: Mapping[History, Reasons], *, patch: bool) -> dict[str, Any]:
     history, _, event = entry
     conversation, prompt = _reason(entry, reasons) or (None, None)
     found = {
@@ -226,8 +226,8 @@ def _overruled(entry: Entry) -> list[tuple[str, str]]:
     return [(machines.get(blob, "the other side"), line) for blob, line in lost]
 
 
-def _reason(entry: Entry, reasons: Reasons) -> tuple[str, str] | None:
+def _reason(entry: Entry, reasons: Mapping[History, Reasons]) -> Reason | None:
     event = entry.event
     if event.action in (events.RESTORED, events.MERGED):  # the same text, but not for that reason
         return None
-    return reasons.get(entry.history, {}).get((event.note, event.blob or ""))
+    return reasons[entry.history].find(event.note, event.blob) if event.blob else None

@@ -5,12 +5,9 @@ service or a hook records the change first. Reasons are under ``refs/local/`` an
 """
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable
 from typing import NamedTuple
 
-import pygit2
-
-from memsync.notes.secrets import redact
 from memsync.store.messages import one_line
 from memsync.store.repository import Store, blob_id
 from memsync.store.writer import Writer
@@ -24,16 +21,20 @@ class Reason(NamedTuple):
     excerpt: str  # one line; "" when the prompt is not known
 
 
-def read_reasons(store: Store, keys: Iterable[str]) -> Mapping[tuple[str, str], Reason]:
-    """By note and blob, for the keys of one project: its own, and those joined into it."""
-    reasons = {}
-    for key in keys:
-        tip = store.tip(WHY + key)
-        for data in _contents(store.commit(tip).tree) if tip else ():
-            stored = json.loads(data)
-            reason = Reason(stored["conversation"], stored["excerpt"])
-            reasons[stored["note"], stored["blob"]] = reason
-    return reasons
+class Reasons:
+    """Those of one project, given its own key and the keys that were joined into it."""
+
+    def __init__(self, store: Store, keys: Iterable[str]) -> None:
+        tips = filter(None, (store.tip(WHY + key) for key in keys))
+        self._trees = [store.commit(tip).tree for tip in tips]
+
+    def find(self, note: str, blob: str) -> Reason | None:
+        path = _path(note, blob)
+        for tree in reversed(self._trees):
+            if path in tree:
+                stored = json.loads(tree[path].read_raw())
+                return Reason(stored["conversation"], stored["excerpt"])
+        return None
 
 
 def add_reason(
@@ -41,8 +42,7 @@ def add_reason(
 ) -> None:
     """The first reason for a version stays. The caller holds the store's lock."""
     store, ref = writer.store, WHY + key
-    name = blob_id(json.dumps([note, blob]).encode())
-    path, tip = f"{name[:2]}/{name[2:]}", store.tip(ref)
+    path, tip = _path(note, blob), store.tip(ref)
     if tip and store.entry(tip, path) is not None:
         return
     reason = Reason(one_line(conversation), _excerpt(prompt))
@@ -58,13 +58,14 @@ def add_reason(
     store.move(ref, commit)
 
 
+def _path(note: str, blob: str) -> str:
+    name = blob_id(json.dumps([note, blob]).encode())
+    return f"{name[:2]}/{name[2:]}"
+
+
 def _excerpt(prompt: str) -> str:
+    from memsync.notes.secrets import redact
+
     # Redacted before it is cut, since half a token no longer looks like one.
     text = one_line(" ".join(redact(prompt).split()))
     return text if len(text) <= EXCERPT_LENGTH else text[: EXCERPT_LENGTH - 1].rstrip() + "…"
-
-
-def _contents(tree: pygit2.Tree) -> Iterator[bytes]:
-    for directory in tree:
-        for entry in directory.peel(pygit2.Tree):
-            yield entry.read_raw()
