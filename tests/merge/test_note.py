@@ -2,8 +2,9 @@
 
 import pytest
 
-from memsync.merge.note import Version, blob_id, merge_note
+from memsync.merge.note import Version, merge_note
 from memsync.merge.resolve import resolve
+from memsync.notes.blobs import blob_id
 from memsync.notes.remarks import remarks
 
 DECEMBER_20 = 1_797_800_000

@@ -3,14 +3,10 @@
 from collections.abc import Collection
 from functools import lru_cache
 
-from memsync.merge.encodings import read_alike, restore_endings, with_newlines
+from memsync.merge.encodings import read_alike, restore_endings
 from memsync.notes.index import entries, links
 from memsync.notes.names import MAX_NOTES
-from memsync.notes.text import decode, repair
-
-
-def targets(index: bytes) -> set[str]:
-    return {entry.target for entry in entries(decode(index) or "")}
+from memsync.notes.text import repair, with_newlines
 
 
 def with_lines(index: bytes, donor: bytes, notes: Collection[str]) -> bytes:

@@ -8,7 +8,7 @@ from memsync.history.events import MERGED, Event, changed, within_calendar
 from memsync.history.texts import content_lines, same_but_for_stamp
 from memsync.merge.sentences import sentences
 from memsync.notes.front_matter import split
-from memsync.notes.index import INDEX, links
+from memsync.notes.index import is_index, links
 from memsync.store.repository import Store
 
 
@@ -50,8 +50,8 @@ def overruled(store: Store, merge: Event) -> list[tuple[str, str]]:
     kept, *_ = texts = [_lines(store, blob) for blob in (merge.blob, merge.base)]
     known = {line for lines in texts for line in lines}
     said = "\n".join(line for lines in texts for line in lines)
-    is_index = merge.note.rpartition("/")[2] == INDEX
-    listed = {link.target for line in kept for link in links(line)} if is_index else set()
+    in_index = is_index(merge.note)
+    listed = {link.target for line in kept for link in links(line)} if in_index else set()
     found = []
     for side in merge.sources:
         lines = _lines(store, side)
@@ -59,7 +59,7 @@ def overruled(store: Store, merge: Event) -> list[tuple[str, str]]:
         # An entry that went with its note, or followed its rename, was not overruled.
         entries = [line for line in lines if listed & {link.target for link in links(line)}]
         for line in (line for line in header + entries if line not in known):
-            parts = (line[start:end].strip() for start, end in sentences(line, entry=is_index))
+            parts = (line[start:end].strip() for start, end in sentences(line, entry=in_index))
             if any(part not in said for part in parts):
                 found.append((side, line))
     return found

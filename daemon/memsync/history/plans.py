@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 
 from memsync.history.project import History
-from memsync.store.repository import blob_id, difference
+from memsync.notes.blobs import blob_id
+from memsync.store.repository import difference
 from memsync.store.writer import Writer
 
 

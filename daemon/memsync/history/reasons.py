@@ -8,8 +8,9 @@ import json
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from memsync.notes.blobs import blob_id
 from memsync.store.messages import one_line
-from memsync.store.repository import Store, blob_id
+from memsync.store.repository import Store
 from memsync.store.writer import Writer
 
 WHY = "refs/local/why/"

@@ -13,7 +13,7 @@ from memsync.history.plans import Plan
 from memsync.history.project import History
 from memsync.history.when import When
 from memsync.merge.names import beside, occupied
-from memsync.notes.index import INDEX
+from memsync.notes.index import INDEX, targets
 
 NOTHING_CHANGED = "Nothing was changed."
 
@@ -66,7 +66,7 @@ def restore_folder(history: History, when: When) -> Plan:
         for old, new in (plan.renames if INDEX in kept else moved).items():
             index = index_lines.retargeted(index, old, new)
         plan.put(INDEX, index_lines.with_lines(index, index_now, kept))
-    listed = {INDEX, *index_lines.targets(plan.read(plan.files.get(INDEX)))}
+    listed = {INDEX, *targets(plan.read(plan.files.get(INDEX)))}
     back = [(n, v) for n, v in then if not n.blob and n.name == v.note and n.name not in listed]
     bring_lines_back(plan, back, when)
     return plan
@@ -86,7 +86,7 @@ def bring_lines_back(
     index = next((found for found in history.notes({INDEX}) if found.name == INDEX), None)
     if index is None or not versions:
         return
-    listed = cache(lambda blob: index_lines.targets(plan.read(blob)))
+    listed = cache(lambda blob: targets(plan.read(blob)))
     then = history.version(index, when) if when else None
     donors: dict[str, dict[str, str]] = {}  # an index, and its notes' names then and now
     for note, version in versions:

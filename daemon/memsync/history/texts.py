@@ -3,7 +3,7 @@
 import re
 
 from memsync.notes import front_matter
-from memsync.notes.text import decode
+from memsync.notes.text import decode, with_newlines
 
 _STAMP_LINE = re.compile(rb"modified[^\r\n]*")
 
@@ -11,9 +11,7 @@ _STAMP_LINE = re.compile(rb"modified[^\r\n]*")
 def text_of(data: bytes) -> str | None:
     """With every line ending as a newline; None for a file that is not text."""
     text = decode(data)
-    if text is None:
-        return None
-    return text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
+    return None if text is None else with_newlines(text)
 
 
 def lines_of(text: str) -> list[str]:

@@ -14,7 +14,7 @@ from memsync.history.restore import NOTHING_CHANGED, bring_lines_back
 from memsync.history.when import Revision
 from memsync.merge.folder import Side, merge_folder
 from memsync.merge.renames import find_renames
-from memsync.notes.index import INDEX, without_entries
+from memsync.notes.index import INDEX, targets, without_entries
 from memsync.store import ancestry, records
 
 
@@ -106,9 +106,9 @@ def _mend_index(plan: Plan) -> None:
         index, current = plan.read(plan.files[INDEX]), plan.read(before.get(INDEX))
         for old, new in plan.renames.items():
             index = index_lines.retargeted(index, old, new)
-        unlisted = (before.keys() & plan.files.keys()) - index_lines.targets(index)
+        unlisted = (before.keys() & plan.files.keys()) - targets(index)
         plan.put(INDEX, without_entries(index_lines.with_lines(index, current, unlisted), gone))
-    unlisted = back - index_lines.targets(plan.read(plan.files.get(INDEX)))
+    unlisted = back - targets(plan.read(plan.files.get(INDEX)))
     notes = [note for note in history.notes(unlisted) if note.name in unlisted]
     last = {note.name: event for note in notes for event in note.events if event.blob}
     bring_lines_back(plan, [(note, last[note.name]) for note in notes if note.name in last])

@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from memsync.notes import names
+from memsync.notes.blobs import blob_id
 from memsync.store.catalog import Project
-from memsync.store.repository import Store, blob_id
+from memsync.store.repository import Store
 
 _MARKER = ".memsync"  # importing `folder.marker` for its name would cost more than this check
 _COARSEST_CLOCK = 2

@@ -37,10 +37,6 @@ def read_alike(versions: list[bytes]) -> list[tuple[str, Form]] | None:
     return read
 
 
-def with_newlines(text: str) -> str:
-    return text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
-
-
 def restore_endings(merged: str, base: str, older: str, newer: str) -> str:
     """Give each line the ending that it had, or that a side changed it to."""
     styles = [_style(text) for text in (base, older, newer)]

@@ -6,9 +6,10 @@ from functools import cache
 
 from memsync.merge import names
 from memsync.merge.links import Fates, index_base, retarget, revived_lines
-from memsync.merge.note import Version, blob_id, by_age, is_index, merge_note
+from memsync.merge.note import Version, by_age, merge_note
 from memsync.merge.renames import find_renames
-from memsync.notes.index import INDEX
+from memsync.notes.blobs import blob_id
+from memsync.notes.index import INDEX, is_index
 
 Read = Callable[[str], bytes]
 

@@ -5,8 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from memsync.merge.encodings import read_alike
-from memsync.notes.index import entries, links, without_entries
-from memsync.notes.text import decode
+from memsync.notes.index import entries, links, targets, without_entries
 
 _ESCAPES = {ord(character): f"%{ord(character):02X}" for character in ' \n()<>"#%'}
 
@@ -41,7 +40,7 @@ def retarget(index: str, data: bytes, moved: Mapping[str, str]) -> bytes:
 
 def index_base(index: str, base: bytes, sides: list[bytes], fates: Fates) -> bytes:
     """The base to merge on. It lacks a revived note's line, so the side that has it adds it."""
-    on_both = _listed(sides[0]) & _listed(sides[1])
+    on_both = targets(sides[0]) & targets(sides[1])
     revived = {_target(index, path) for path in fates.revived}
     return without_entries(retarget(index, base, fates.moved), revived - on_both)
 
@@ -49,13 +48,9 @@ def index_base(index: str, base: bytes, sides: list[bytes], fates: Fates) -> byt
 def revived_lines(index: str, data: bytes, fates: Fates) -> bytes | None:
     """What comes back of a deleted index: the lines of the notes that came back."""
     data = retarget(index, data, fates.moved)
-    others = _listed(data) - {_target(index, path) for path in fates.revived}
-    return without_entries(data, others) if others != _listed(data) else None
+    others = targets(data) - {_target(index, path) for path in fates.revived}
+    return without_entries(data, others) if others != targets(data) else None
 
 
 def _target(index: str, path: str) -> str:
     return posixpath.relpath(f"/{path}", f"/{posixpath.dirname(index)}")
-
-
-def _listed(data: bytes) -> set[str]:
-    return {entry.target for entry in entries(decode(data) or "")}

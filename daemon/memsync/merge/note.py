@@ -1,17 +1,17 @@
 """Merging two versions of one note."""
 
-import hashlib
 import time
 from dataclasses import dataclass
 
 from memsync.merge.align import pick
 from memsync.merge.disagreements import lift_all, put_back
-from memsync.merge.encodings import read_alike, restore_endings, with_newlines
+from memsync.merge.encodings import read_alike, restore_endings
 from memsync.merge.header import merge_header
 from memsync.merge.prose import merge_prose
+from memsync.notes.blobs import blob_id
 from memsync.notes.front_matter import split
-from memsync.notes.index import INDEX
-from memsync.notes.text import encoding
+from memsync.notes.index import is_index
+from memsync.notes.text import encoding, with_newlines
 
 _LAST_SECOND = 253_402_300_799  # of the year 9999
 
@@ -23,14 +23,6 @@ class Version:
     data: bytes
     machine: str
     time: float
-
-
-def blob_id(data: bytes) -> str:
-    return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
-
-
-def is_index(name: str) -> bool:
-    return name.rpartition("/")[2] == INDEX
 
 
 def by_age(one: Version, other: Version) -> list[Version]:

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from memsync.merge.align import likeness
-from memsync.merge.note import blob_id, is_index
 from memsync.merge.pieces import heading_level
 from memsync.merge.sentences import sentences
 from memsync.notes import front_matter
+from memsync.notes.blobs import blob_id
+from memsync.notes.index import is_index
 from memsync.notes.text import decode
 
 _MOST_NOTES = 500

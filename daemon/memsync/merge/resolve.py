@@ -3,10 +3,11 @@
 from typing import Literal
 
 from memsync.merge.disagreements import Lifted, lift
-from memsync.merge.encodings import read_alike, restore_endings, with_newlines
+from memsync.merge.encodings import read_alike, restore_endings
 from memsync.merge.sentences import marker
 from memsync.merge.subject import Page
 from memsync.notes.front_matter import split
+from memsync.notes.text import with_newlines
 
 Keep = Literal["newer", "older", "both"]
 

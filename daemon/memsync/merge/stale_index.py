@@ -5,7 +5,7 @@ from collections.abc import Collection
 from memsync.merge.encodings import read_alike
 from memsync.merge.note import Version, merge_note
 from memsync.merge.pieces import heading_level
-from memsync.notes.index import INDEX, entries, without_entries
+from memsync.notes.index import INDEX, entries, targets, without_entries
 from memsync.notes.text import decode
 
 
@@ -19,7 +19,7 @@ def restore_dropped(
     before, after = decode(base), decode(edited)
     if before is None or after is None:
         return None
-    dropped = _targets(before) - _targets(after)
+    dropped = targets(base) - targets(edited)
     if not dropped or not all(target in arrived and target in notes for target in dropped):
         return None
     seen = _without_their_headings(without_entries(base, dropped), before, after, dropped)
@@ -27,10 +27,6 @@ def restore_dropped(
         return None
     restored = merge_note(INDEX, seen, Version(base, "", 0), Version(edited, "", 1))
     return None if restored == edited else restored
-
-
-def _targets(text: str) -> set[str]:
-    return {entry.target for entry in entries(text)}
 
 
 def _without_their_headings(data: bytes, before: str, after: str, dropped: set[str]) -> bytes:

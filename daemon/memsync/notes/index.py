@@ -38,6 +38,10 @@ class Link(NamedTuple):
     end: int
 
 
+def is_index(path: str) -> bool:
+    return path.rpartition("/")[2] == INDEX
+
+
 def entries(text: str) -> list[Entry]:
     """Each link into the folder, outside front matter, comments and code blocks."""
     lines = text.split("\n")
@@ -49,6 +53,11 @@ def entries(text: str) -> list[Entry]:
             whole = lines[number - 1].removesuffix("\r")
             found += [Entry(link.target, link.title, number, whole) for link in links(line)]
     return found
+
+
+def targets(data: bytes) -> set[str]:
+    """The notes that an index lists."""
+    return {entry.target for entry in entries(decode(data) or "")}
 
 
 def links(line: str) -> list[Link]:

@@ -49,6 +49,10 @@ def repair(text: str) -> str:
     return text.translate(table)
 
 
+def with_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
+
+
 def _is_text(data: bytes) -> bool:
     # A crash can pad a text file with NULs, so a run of them at the end counts once.
     content = data.rstrip(b"\0")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from memsync.history.texts import lines_of
 from memsync.notes import front_matter
 from memsync.notes.fences import fenced
-from memsync.notes.index import INDEX
+from memsync.notes.index import is_index
 
 DAY = 86_400
 
@@ -69,10 +69,6 @@ class Reviewed:
         lines = lines_of(self.text)
         code = fenced(lines)
         return ((at + 1, line) for at, line in enumerate(lines) if at not in code)
-
-
-def is_index(name: str) -> bool:
-    return name.rpartition("/")[2] == INDEX
 
 
 def listed(names: list[str], most: int = 3) -> str:

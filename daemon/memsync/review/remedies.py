@@ -6,9 +6,9 @@ from urllib.parse import quote
 from memsync.history import index_lines, texts
 from memsync.history.plans import Plan
 from memsync.history.project import History
-from memsync.notes.index import INDEX, entries, without_entries
+from memsync.notes.index import INDEX, entries, is_index, without_entries
 from memsync.review import findings
-from memsync.review.findings import Finding, is_index
+from memsync.review.findings import Finding
 
 ACTION = "review"
 _HOOK_LENGTH = 120
