@@ -1,6 +1,6 @@
 import pytest
 
-from memsync.notes.index import Entry, entries, unloaded_entries, without_entries
+from memsync.notes.index import Entry, entries, relinked, unloaded_entries, without_entries
 
 
 def targets(found):
@@ -67,3 +67,9 @@ def test_an_entry_is_dropped_from_an_index_whose_lines_end_in_cr_alone():
         without_entries(b"# Notes\r- [A](a.md)\r- [B](b.md)\r", {"a.md"})
         == b"# Notes\r- [B](b.md)\r"
     )
+
+
+@pytest.mark.parametrize("name", ["a b.md", "100%20.md", "(x).md", 'a "b".md', "<c#>", "d/é.md"])
+def test_a_link_that_is_pointed_at_any_name_leads_there(name):
+    line = relinked("- [A](old.md), [B](other.md)", {"old.md": name})
+    assert [entry.target for entry in entries(line)] == [name, "other.md"]

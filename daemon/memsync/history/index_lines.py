@@ -4,7 +4,7 @@ from collections.abc import Collection
 from functools import lru_cache
 
 from memsync.merge.encodings import read_alike, restore_endings
-from memsync.notes.index import entries, links
+from memsync.notes.index import entries, links, relinked
 from memsync.notes.names import MAX_NOTES
 from memsync.notes.text import repair, with_newlines
 
@@ -40,13 +40,7 @@ def retargeted(index: bytes, old: str, new: str) -> bytes:
     if read is None:
         return index
     text, form = read[0]
-    written = new.replace("%", "%25").replace(" ", "%20").replace("(", "%28").replace(")", "%29")
-    lines = text.split("\n")
-    for at, line in enumerate(lines):
-        for link in reversed(links(line)):
-            if link.target == old:
-                lines[at] = lines[at][: link.start] + written + lines[at][link.end :]
-    return form.encode("\n".join(lines))
+    return form.encode("\n".join(relinked(line, {old: new}) for line in text.split("\n")))
 
 
 def _by_line(lines: list[str]) -> dict[int, set[str]]:

@@ -5,9 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from memsync.merge.encodings import read_alike
-from memsync.notes.index import entries, links, targets, without_entries
-
-_ESCAPES = {ord(character): f"%{ord(character):02X}" for character in ' \n()<>"#%'}
+from memsync.notes.index import entries, relinked, targets, without_entries
 
 
 @dataclass(frozen=True)
@@ -31,10 +29,7 @@ def retarget(index: str, data: bytes, moved: Mapping[str, str]) -> bytes:
     names = {old: new for old, new in names.items() if new not in present}
     lines = text.split("\n")
     for at in {entry.line - 1 for entry in listed if entry.target in names}:
-        for link in reversed(links(lines[at])):
-            if link.target in names:
-                path = names[link.target].translate(_ESCAPES)
-                lines[at] = lines[at][: link.start] + path + lines[at][link.end :]
+        lines[at] = relinked(lines[at], names)
     return form.encode("\n".join(lines))
 
 

@@ -1,7 +1,7 @@
 """Reading the index: its entries, and how much of it the client loads."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from memsync.notes import front_matter
@@ -17,6 +17,7 @@ _LINK = re.compile(
     r"`[^`]*+`|(?<!\\)\[(?P<title>(?>(?:[^\[\]\\]++|\\.|\[[^\[\]]*+\]){0,50}))\]"
     r"\((?P<target><[^<>]{1,1000}+>|(?>(?:[^()]++|\([^()]*+\)){1,50}))\)"
 )
+_ESCAPES = {ord(character): f"%{ord(character):02X}" for character in ' \n()<>"#%'}
 _ELSEWHERE = re.compile(r"[A-Za-z][A-Za-z\d+.-]*:(?:/|[^/]*@)|/|~/")
 
 
@@ -76,6 +77,19 @@ def links(line: str) -> list[Link]:
             start = line.index(written, link.start("target"))
             found.append(Link(target, link["title"], start, start + len(written)))
     return found
+
+
+def as_link(path: str) -> str:
+    """How a path is written between a link's brackets, so that `links` reads it back."""
+    return path.translate(_ESCAPES)
+
+
+def relinked(line: str, moved: Mapping[str, str]) -> str:
+    """The line with its links leading to these notes' new paths."""
+    for link in reversed(links(line)):
+        if link.target in moved:
+            line = line[: link.start] + as_link(moved[link.target]) + line[link.end :]
+    return line
 
 
 def unloaded_entries(text: str) -> list[Entry]:

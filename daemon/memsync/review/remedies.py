@@ -1,12 +1,11 @@
 """The changes that a review can make, once the user has asked for one."""
 
 import posixpath
-from urllib.parse import quote
 
 from memsync.history import index_lines, texts
 from memsync.history.plans import Plan
 from memsync.history.project import History
-from memsync.notes.index import INDEX, entries, is_index, without_entries
+from memsync.notes.index import INDEX, as_link, entries, is_index, without_entries
 from memsync.review import findings
 from memsync.review.findings import Finding
 
@@ -38,13 +37,12 @@ def add(history: History, finding: Finding) -> Plan | None:
     note, before = plan.read(plan.files[finding.note]), plan.read(plan.files[index])
     title = texts.title(note) or posixpath.basename(target).removesuffix(".md")
     title = " ".join(title.translate({ord("["): "(", ord("]"): ")", ord("`"): None}).split())
-    link = "".join(quote(c) if c in " %()<>#" else c for c in target)
     text = texts.text_of(before) or ""
     lines = texts.lines_of(text)
     after = max((entry.line for entry in entries(text)), default=len(lines))
     hook = texts.gist(note)
     hook = hook if len(hook) <= _HOOK_LENGTH else hook[:_HOOK_LENGTH].rsplit(" ", 1)[0] + "…"
-    lines.insert(after, f"- [{title}]({link}) — {hook}")
+    lines.insert(after, f"- [{title}]({as_link(target)}) — {hook}")
     donor = "".join(f"{line}\n" for line in lines).encode()
     plan.put(index, index_lines.with_lines(before, donor, {target}))
     return plan if plan.edits else None
