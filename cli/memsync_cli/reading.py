@@ -14,11 +14,11 @@ import click
 from memsync.client.folders import USER_MEMORY, default_folder, real
 from memsync.client.roots import root_of
 from memsync.errors import MemsyncError
+from memsync.history.catalog import CachedCatalog
 from memsync.history.events import Event
 from memsync.history.lineage import Note
 from memsync.history.naming import find_note
 from memsync.history.project import History
-from memsync.history.projects import CachedCatalog
 from memsync.history.unrecorded import has_unrecorded
 from memsync.history.when import Period, Revision, When, parse_when
 from memsync.identity.registry import Registry

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import click
 
-from memsync.history.projects import WEEKS, Summary, summarise
+from memsync.history.summaries import WEEKS, Summary, summarise
 from memsync.paths import Paths
 from memsync.store.layout import SHARED
 from memsync_cli import reading, terminal

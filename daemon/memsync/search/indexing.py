@@ -7,8 +7,8 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
+from memsync.history.catalog import CachedCatalog
 from memsync.history.events import Event, read_events
-from memsync.history.projects import CachedCatalog
 from memsync.history.texts import text_of
 from memsync.identity.registry import Registry
 from memsync.notes import front_matter
