@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memsync.history import cache, texts
-from memsync.history.events import Event, read_events
+from memsync.history.commits import read_events
+from memsync.history.events import Event
 from memsync.history.late_renames import LOOK_BACK, with_successor
 from memsync.store import ancestry
 from memsync.store.repository import Store

@@ -4,13 +4,11 @@ import re
 import sqlite3
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from pathlib import Path
 from typing import NamedTuple
 
-from memsync.history.catalog import CachedCatalog
-from memsync.history.events import Event, read_events
+from memsync.history.commits import read_events
+from memsync.history.events import Event
 from memsync.history.texts import text_of
-from memsync.identity.registry import Registry
 from memsync.notes import front_matter
 from memsync.notes.index import INDEX
 from memsync.paths import Paths
@@ -18,10 +16,8 @@ from memsync.search.database import drop_project
 from memsync.search.folding import compose, fold
 from memsync.search.listing import Listed
 from memsync.store import ancestry
-from memsync.store.catalog import Catalog, Project
 from memsync.store.merging import UNLINK
 from memsync.store.repository import Store, difference
-from memsync.sync import lookup
 
 # The values of these keys are not searched as text: they are in the title, or in every note.
 _NOT_TEXT = {"name", "type", "node_type", "originSessionId", front_matter.STAMP}
@@ -32,22 +28,6 @@ _MOST_CONTEXT = 8000  # characters of unchanged text kept with each change
 class _Words(NamedTuple):
     title: str
     lines: list[str]
-
-
-def read_projects(paths: Paths) -> list[Listed]:
-    catalog = CachedCatalog(Store(paths.store), paths.derived)
-    projects = lookup.all_projects(catalog)
-    return [_listed(catalog, p) for p in projects if p.branch not in catalog.unreadable]
-
-
-def look_up(paths: Paths, registry: Registry, wanted: str, cwd: Path) -> Listed:
-    catalog = CachedCatalog(Store(paths.store), paths.derived)
-    return _listed(catalog, lookup.find_project(catalog, registry, wanted, cwd))
-
-
-def _listed(catalog: Catalog, project: Project) -> Listed:
-    family = [branch.id for branch in catalog.family(project.branch)]
-    return Listed(family[0], project.name, lookup.handle(catalog, project), project.tip, family)
 
 
 def catch_up(paths: Paths, database: sqlite3.Connection, behind: list[Listed]) -> None:

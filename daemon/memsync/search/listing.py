@@ -1,13 +1,16 @@
 """The projects and their tips, remembered for as long as no ref moves."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from memsync.history import cache
 from memsync.identity.registry import Registry
 from memsync.paths import Paths
 from memsync.store import layout
 from memsync.store.refs import read_refs
+
+if TYPE_CHECKING:
+    from memsync.store.catalog import Catalog, Project
 
 _WATCHED = (layout.SHARED, layout.LOCAL, layout.ALONE, layout.RETIRED, layout.LOCAL_RETIRED)
 
@@ -30,9 +33,11 @@ def list_projects(paths: Paths) -> list[Listed]:
     if known == refs:
         return [Listed(*project) for project in stored]
 
-    from memsync.search.indexing import read_projects
+    from memsync.sync.lookup import all_projects
 
-    projects = read_projects(paths)
+    catalog = _open_catalog(paths)
+    readable = (p for p in all_projects(catalog) if p.branch not in catalog.unreadable)
+    projects = [_listed(catalog, project) for project in readable]
     cache.write(file, [refs, projects])
     return projects
 
@@ -51,6 +56,21 @@ def choose_project(
     if plain := next((p for p in list_projects(paths) if wanted in (p.id, p.handle)), None):
         return plain
 
-    from memsync.search.indexing import look_up
+    from memsync.sync.lookup import find_project
 
-    return look_up(paths, registry, wanted, cwd)
+    catalog = _open_catalog(paths)
+    return _listed(catalog, find_project(catalog, registry, wanted, cwd))
+
+
+def _open_catalog(paths: Paths) -> "Catalog":
+    from memsync.history.catalog import CachedCatalog
+    from memsync.store.repository import Store
+
+    return CachedCatalog(Store(paths.store), paths.derived)
+
+
+def _listed(catalog: "Catalog", project: "Project") -> Listed:
+    from memsync.sync.lookup import handle
+
+    family = [branch.id for branch in catalog.family(project.branch)]
+    return Listed(family[0], project.name, handle(catalog, project), project.tip, family)
