@@ -4,7 +4,6 @@ import contextlib
 import os
 import signal
 import subprocess
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +12,7 @@ from memsync.errors import MemsyncError
 from memsync.paths import Paths
 from memsync.setup.installation import is_running
 from memsync.setup.launch import Launch
-from memsync.setup.manager import call
+from memsync.setup.manager import call, wait_until
 
 NAME = "background"
 _STOPPING = 20  # seconds, as in the units
@@ -48,11 +47,7 @@ class Background:
         """Ends the service, whoever started it."""
         for number in (signal.SIGTERM, signal.SIGKILL):
             if pid := self._process():
-                with contextlib.suppress(ProcessLookupError, PermissionError):
-                    os.kill(pid, number)
-                deadline = time.monotonic() + _STOPPING
-                while self._process() == pid and time.monotonic() < deadline:
-                    time.sleep(0.05)
+                self._signal(pid, number)
         if is_running(self.paths):
             raise MemsyncError(
                 "The service runs where it cannot be stopped from here, such as in a container "
@@ -62,6 +57,11 @@ class Background:
 
     def fault(self, launch: Launch) -> str | None:
         return None
+
+    def _signal(self, pid: int, number: int) -> None:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.kill(pid, number)
+        wait_until(lambda: self._process() != pid, _STOPPING)
 
     def _process(self) -> int | None:
         """The id in the lock file. From another container, it could be a stranger's here."""

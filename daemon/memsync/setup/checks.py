@@ -10,7 +10,6 @@ from collections import Counter
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from memsync import health
 from memsync.client import loading, records
 from memsync.client.folders import real
 from memsync.client.slug import directories_with, fits
@@ -110,7 +109,7 @@ def service(control: Control) -> Verdict:
 
 
 def watches(paths: Paths, limits: Path = INOTIFY) -> Verdict:
-    for need in _findings(paths):
+    for need in needs.found_by_looks(paths, now=0):  # this need never lapses
         if need.kind == "watches" and is_running(paths):
             return Verdict("failed", need.message, need.fix)
     try:
@@ -161,19 +160,12 @@ def slugs(paths: Paths) -> Verdict:
 
 def folders(paths: Paths, now: float) -> Verdict:
     """Only kinds and counts, because the findings name projects and notes."""
-    kinds = Counter(
-        need.kind for need in _findings(paths) if need.until is None or need.until > now
-    )
+    kinds = Counter(need.kind for need in needs.found_by_looks(paths, now))
     if not kinds:
         return Verdict("ok", "Nothing in them needs a person")
     listed = ", ".join(f"{count} × {kind}" for kind, count in sorted(kinds.items()))
     state: Literal["failed", "note"] = "failed" if "failed" in kinds else "note"
     return Verdict(state, f"Some need a person: {listed}", "memsync status")
-
-
-def _findings(paths: Paths) -> list[health.Attention]:
-    found = health.read_findings(paths)
-    return [need for items in found.attention.values() for need in items] if found else []
 
 
 def _others_can_read(path: Path) -> bool:

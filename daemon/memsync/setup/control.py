@@ -1,7 +1,6 @@
 """Installing, starting and stopping the service, under whichever manager this machine has."""
 
-import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from memsync.errors import MemsyncError
 from memsync.health import RemoteState, read_remote_state
@@ -10,7 +9,7 @@ from memsync.setup import launchd, systemd
 from memsync.setup.background import Background
 from memsync.setup.installation import installed_manager, is_running, note_installed
 from memsync.setup.launch import launch_for
-from memsync.setup.manager import Manager
+from memsync.setup.manager import Manager, wait_until
 
 _STARTING = 60  # seconds
 
@@ -50,7 +49,7 @@ class Control:
             self.manager.install(self.launch)
         note_installed(self.paths, self.manager.name)
         self.manager.start(self.launch)
-        if not _wait(lambda: is_running(self.paths), _STARTING):
+        if not wait_until(lambda: is_running(self.paths), _STARTING):
             raise MemsyncError(
                 "The service did not start. Running it in the foreground shows why.",
                 safe="The notes and their history are untouched.",
@@ -67,13 +66,6 @@ class Control:
 
     def await_sync(self, before: RemoteState, seconds: float) -> RemoteState | None:
         """What the service itself finds at the remote. None if it has not said in time."""
-        _wait(lambda: read_remote_state(self.paths, before.url) != before, seconds)
+        wait_until(lambda: read_remote_state(self.paths, before.url) != before, seconds)
         state = read_remote_state(self.paths, before.url)
         return None if state == before else state
-
-
-def _wait(condition: Callable[[], bool], seconds: float) -> bool:
-    deadline = time.monotonic() + seconds
-    while not (met := condition()) and time.monotonic() < deadline:
-        time.sleep(0.05)
-    return met

@@ -4,7 +4,6 @@ import os
 import plistlib
 import pwd
 import sys
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +11,7 @@ from xml.parsers.expat import ExpatError
 
 from memsync.paths import Paths
 from memsync.setup.launch import Launch, shipped_unit
-from memsync.setup.manager import call
+from memsync.setup.manager import call, wait_until
 from memsync.system import durable
 
 NAME = "launchd"
@@ -50,9 +49,7 @@ class Launchd:
     def stop(self) -> None:
         """``bootout`` can return before the agent is gone, and ``bootstrap`` fails until it is."""
         self._launchctl("bootout", self.target, must=False)
-        deadline = time.monotonic() + _UNLOADING
-        while self.knows(self.target) and time.monotonic() < deadline:
-            time.sleep(0.1)
+        wait_until(lambda: not self.knows(self.target), _UNLOADING)
 
     def fault(self, launch: Launch) -> str | None:
         try:
