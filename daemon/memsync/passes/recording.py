@@ -16,6 +16,7 @@ from memsync.store.repository import Edits, Store
 from memsync.store.writer import Writer
 
 MAX_COMMITS = 64  # a pass with more edits than this puts several in each commit
+MAX_AT_FIRST_SIGHT = 16  # more notes than this, found at once, make one commit
 AT_ONCE = 300  # deletions within this many seconds count as one
 
 
@@ -36,7 +37,9 @@ def record(
             if blob
         }
         parent = tip if base is None and not store.files(tip) else base
-        commit = _commit_in_steps(writer, parent, edits, plan.renames, written)
+        is_import = base is None and len(edits) > MAX_AT_FIRST_SIGHT
+        size = len(edits) if is_import else len(written) // MAX_COMMITS + 1
+        commit = _commit_in_steps(writer, parent, edits, plan.renames, written, size)
         bases |= dict.fromkeys(edits, commit)
         if base and edits.get(INDEX):
             commit = _undo_stale_read(writer, base, commit, plan)
@@ -52,15 +55,15 @@ def _commit_in_steps(
     edits: Edits,
     renames: Mapping[str, str],
     written: Mapping[str, float],
+    size: int,
 ) -> str:
-    """Removals go first and together, so that one command undoes them; then note by note."""
+    """Removals go first and together, so that one command undoes them; then ``size`` at a time."""
     removals = {p: blob for p, blob in edits.items() if not blob or p in renames.values()}
     if removals and INDEX in edits:
         removals[INDEX] = edits[INDEX]
     if removals:
         parent = writer.commit(parent, _subject(writer.store, parent, removals, renames), removals)
     rest = sorted(edits.keys() - removals.keys(), key=lambda path: (written[path], path))
-    size = len(rest) // MAX_COMMITS + 1
     for start in range(0, len(rest), size):
         step = {path: edits[path] for path in rest[start : start + size]}
         subject = _subject(writer.store, parent, step, {})
