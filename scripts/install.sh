@@ -9,6 +9,13 @@ checkout=$(CDPATH='' cd -- "$(dirname -- "$0")/.." && pwd)
 venv=$HOME/.local/lib/memsync
 bin=$HOME/.local/bin
 
+case ${1:-} in
+-h | --help)
+    sed -n '2,5s/^# \{0,1\}//p' "$0"
+    exit
+    ;;
+esac
+
 fail() {
     printf '%s\n' "$@" >&2
     exit 1
@@ -69,7 +76,7 @@ ln -sf "$venv/bin/memsync" "$bin/memsync"
 case ":$PATH:" in
 *":$bin:"*) ;;
 *)
-    echo "! $bin is not on your PATH. Add this line to your shell's start-up file:"
+    echo "! ~/.local/bin is not on your PATH. Add this to your shell's start-up file:"
     # shellcheck disable=SC2016
     echo '  export PATH="$HOME/.local/bin:$PATH"'
     ;;

@@ -147,7 +147,8 @@ def understand(text: str | None, option: str, *, start: bool = False) -> When | 
     try:
         when = parse_when(text, time.time())
     except MemsyncError as error:
-        raise click.UsageError(terminal.plain(f"{option}: {error.message}")) from None
+        message = f"{option}: {error.message}".replace(" Try ", "\nTry ")
+        raise click.UsageError(terminal.plain(message)) from None
     if isinstance(when, Revision):
         return when
     moment = when.start if start else when.end
@@ -157,7 +158,7 @@ def understand(text: str | None, option: str, *, start: bool = False) -> When | 
 
 def notice(text: str) -> None:
     """Beside the answer, so that a pipe gets only that."""
-    click.echo(terminal.plain(text), err=True)
+    terminal.say(text, err=True)
 
 
 def argument(note: str) -> str:

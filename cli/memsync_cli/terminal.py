@@ -5,7 +5,7 @@ import os
 import re
 import sys
 import time
-from typing import Any
+from typing import Any, TextIO
 
 import click
 
@@ -13,10 +13,14 @@ from memsync.errors import MemsyncError
 
 # Control characters but tab and newline, and the marks that reorder text.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# A command counts as one word, so that it can be copied whole.
+_WORD = re.compile(r" *(?:`[^`]*`[^ ]*|(?<=: )memsync .*|[^ ]+)")
+_MARKS = ("✓ ", "• ", "! ")
 _UNITS = (("day", 86_400), ("hour", 3600), ("min", 60))
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 yes_option = click.option("--yes", "-y", is_flag=True, help="Go ahead without asking.")
+dry_run_option = click.option("--dry-run", is_flag=True, help="Only show what would be done.")
 project_option = click.option(
     "--project", metavar="NAME|PATH", help="Default: the project of the current directory."
 )
@@ -43,8 +47,31 @@ def style(text: object, **styles: Any) -> str:
     return click.style(plain(text), **styles) if has_colour() else plain(text)
 
 
-def say(text: object = "") -> None:
-    click.echo(plain(text))
+def say(text: object = "", *, hang: int = 0, err: bool = False) -> None:
+    """On a terminal, sentences wrap between words. An indented line, such as a command, never does."""
+    width = _width(sys.stderr if err else sys.stdout)
+    lines = plain(text).split("\n")
+    click.echo("\n".join(_wrapped(line, width, hang) for line in lines), err=err)
+
+
+def _width(stream: TextIO | None) -> int:
+    if stream is None or not stream.isatty():
+        return sys.maxsize
+    return os.get_terminal_size(stream.fileno()).columns or 80
+
+
+def _wrapped(line: str, width: int, hang: int = 0) -> str:
+    if len(line) <= width or line.startswith(" "):
+        return line
+    indent = " " * (hang or 2 * line.startswith(_MARKS))
+    first, *words = _WORD.findall(line)
+    rows = [first]
+    for word in words:
+        if len(rows[-1]) + len(word) <= width or len(rows[-1]) < len(indent):
+            rows[-1] += word
+        else:
+            rows.append(indent + word.lstrip(" "))
+    return "\n".join(rows)
 
 
 def show_json(document: object) -> None:
@@ -55,7 +82,7 @@ def show_json(document: object) -> None:
 
 def show_error(error: MemsyncError) -> None:
     lines = [f"memsync: {error.message}", error.safe, error.fix and f"  {with_profile(error.fix)}"]
-    click.echo(plain("\n".join(filter(None, lines))), err=True)
+    say("\n".join(filter(None, lines)), err=True)
 
 
 def with_profile(command: str) -> str:
@@ -80,19 +107,30 @@ def confirm(question: str, *, yes: bool) -> None:
         return
     if not is_interactive():
         raise MemsyncError(
-            f'There is no terminal on which to ask "{question}" Add --yes to go ahead.',
-            safe="That was not done.",
+            f'There is no terminal on which to ask "{question}"',
+            safe="That was not done. Add --yes to go ahead.",
         )
-    if not click.confirm(plain(question)):
-        raise MemsyncError("Stopped, as you asked.")
+    if choose(question, ("yes", "no"), default="no", interrupted="no") == "no":
+        raise MemsyncError("Stopped, as you asked.", safe="That was not done.")
 
 
-def choose(question: str, answers: tuple[str, ...], *, default: str) -> str:
-    """An answer can be given by its first letter."""
+def choose(question: str, answers: tuple[str, ...], *, default: str, interrupted: str) -> str:
+    """An answer can be given by its first letter. Ctrl-C and Ctrl-D give ``interrupted``."""
+    prompt = f"({', '.join(answers)}) [{default}]"
+    if len(f"{question} {prompt}: {default}") < _width(sys.stdout):
+        prompt = f"{plain(question)} {prompt}"
+    else:
+        say(question)
+        prompt = f"  {prompt}"
     while True:
-        given = click.prompt(f"{plain(question)} ({', '.join(answers)})", default=default).lower()
-        if found := [answer for answer in answers if answer.startswith(given.strip())]:
+        try:
+            given = click.prompt(prompt, default="", show_default=False).strip().lower() or default
+        except click.Abort:
+            click.echo()
+            return interrupted
+        if found := [answer for answer in answers if answer.startswith(given)]:
             return found[0]
+        say(f"Answer {', '.join(answers[:-1])} or {answers[-1]}. The first letter is enough.")
 
 
 def count(number: int, thing: str) -> str:

@@ -21,7 +21,7 @@ def branches(repository):
 
 def test_without_a_remote_it_records_and_asks_nothing(init, laptop, shop):
     done = init(laptop, "--machine", "old mac")
-    assert "Recorded 1 note in 1 project" in done.text
+    assert "1 note in 1 project, recorded on this machine" in done.text
     assert "memsync init REMOTE" in done.text
     assert "Author: old mac" in shop.history()
     assert settings_of(laptop).machine == "old mac"

@@ -47,7 +47,8 @@ def doctor(as_json: bool) -> None:
         fix = fix and terminal.with_profile(fix.replace(f" {home}/", " ~/"))
         report.append({"check": name, "state": state, "message": message, "fix": fix})
         if not as_json:
-            terminal.say(f"{_MARKS[state]} {name:9} {message}" + (f"\n{'':12}{fix}" if fix else ""))
+            line = f"{_MARKS[state]} {name:9} {message.removesuffix('.')}"
+            terminal.say(f"{line}\n{'':12}{fix}" if fix else line, hang=12)
     failed = any(item["state"] == "failed" for item in report)
     if as_json:
         terminal.show_json({"ok": not failed, "versions": versions, "checks": report})

@@ -33,7 +33,9 @@ def forget(project: str, keep_notes: bool, yes: bool) -> None:
         else f"{found.name}: its {notes} and all their history"
     )
     say(f"This erases {what}.")
-    say("That goes for this machine, the remote and every other machine, and cannot be undone.")
+    if machine.settings.remote:
+        say("That goes for this machine, the remote and every other machine.")
+    say("It cannot be undone.")
     terminal.confirm(f"Forget {'the past of ' * keep_notes}{found.name}?", yes=yes)
 
     with context.changing(machine, share=False) as state:

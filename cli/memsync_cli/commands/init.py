@@ -30,7 +30,7 @@ _PROOF = 75  # seconds for the service's first exchange: its own limit, and a fi
 @click.command()
 @click.argument("remote", required=False)
 @click.option("--machine", metavar="NAME", help="This machine's name. Default: its host name.")
-@click.option("--dry-run", is_flag=True, help="Show what would be done, and change nothing.")
+@terminal.dry_run_option
 @click.option("--no-service", is_flag=True, help="Do not install the service.")
 @click.option("--no-hooks", is_flag=True, help="Do not install the client's hooks and MCP entry.")
 @click.option("--user-memory", is_flag=True, help="Also sync CLAUDE.md, rules/ and agent-memory/.")
@@ -85,9 +85,11 @@ def init(
     if kept := carry_out(paths, plan, git, time.time()):
         done(f"The key that was here before is kept at {paths.shorten(kept)}")
     if plan.key_is_new:  # at once, in case the rest is interrupted
-        terminal.say(f"! Made a key at {paths.shorten(paths.key)}. Back it up: without it, nobody")
-        terminal.say("  can read the remote, you included. This prints it:")
-        terminal.say(f"  {terminal.with_profile('memsync key export')}")
+        terminal.say(
+            f"! Made a key at {paths.shorten(paths.key)}. Back it up: without it, nobody can read "
+            f"the remote, you included. This prints it:\n"
+            f"  {terminal.with_profile('memsync key export')}"
+        )
     here = context.machine()  # the user may have edited the settings while the question waited
     errors = _record_and_sync(here)
     # A service that is installed has to start afresh to see another key.
@@ -97,6 +99,13 @@ def init(
         _install_hooks(paths)
     needs = needs_a_person(paths, plan.settings, time.time())
     show_attention(need for need in needs if need.kind not in ("remote", "not_synced", "failed"))
+    if old.remote and plan.settings.remote != old.remote:
+        terminal.say(
+            f"! The former remote, {without_credentials(old.remote)}, keeps what it has"
+            f"{', unencrypted' * (plan.settings.encrypt and not old.encrypt)}, and `forget` no "
+            "longer reaches it. If that is another repository, delete it once every machine has "
+            "moved to this one."
+        )
     if no_service and not is_running(paths):
         terminal.say(
             f"\nThe service is off. To record now: {terminal.with_profile('memsync sync')}"
@@ -119,11 +128,11 @@ def _record_and_sync(machine: Machine) -> list[MemsyncError]:
         result = sync_now(machine)
     found = health.read_findings(machine.paths) or health.Findings(0, 0, {})
     notes, projects = terminal.count(found.notes, "note"), terminal.count(found.projects, "project")
-    done(f"Recorded {notes} in {projects}, on the machine {settings.machine_name}")
     if settings.remote and result.error is None:
         done(
             f"Synced with {without_credentials(settings.remote)}{', encrypted' * settings.encrypt}"
         )
+    done(f"{notes} in {projects}, recorded on this machine ({settings.machine_name})")
     errors = [MemsyncError(item.message, fix=item.fix) for item in result.failed]
     return [*errors, *filter(None, [result.error])]
 

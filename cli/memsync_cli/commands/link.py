@@ -9,19 +9,18 @@ from memsync.identity.registry import Checkout
 from memsync.notes.index import INDEX
 from memsync.store.catalog import Project
 from memsync.sync import linking, suggesting
-from memsync.sync.lookup import find_project
+from memsync.sync.attention import command
+from memsync.sync.lookup import find_project, handle
 from memsync.sync.machine import Machine
 from memsync.sync.state import State
 from memsync_cli import context, terminal
 from memsync_cli.terminal import count, say
 
-_dry_run = click.option("--dry-run", is_flag=True, help="Show what would happen, and stop.")
-
 
 @click.command()
 @click.argument("project", required=False)
 @click.argument("path", required=False, type=click.Path(path_type=Path))
-@_dry_run
+@terminal.dry_run_option
 @terminal.yes_option
 def link(project: str | None, path: Path | None, dry_run: bool, yes: bool) -> None:
     """Join the checkout at PATH to PROJECT: their notes and histories become one.
@@ -49,7 +48,7 @@ def link(project: str | None, path: Path | None, dry_run: bool, yes: bool) -> No
 
 @click.command()
 @click.argument("path", required=False, type=click.Path(path_type=Path))
-@_dry_run
+@terminal.dry_run_option
 @terminal.yes_option
 def unlink(path: Path | None, dry_run: bool, yes: bool) -> None:
     """Give the checkout at PATH a project of its own, with the notes that it wrote.
@@ -65,8 +64,9 @@ def unlink(path: Path | None, dry_run: bool, yes: bool) -> None:
         others = len(parting.leaving) - 1
         clones = f", along with {count(others, 'other checkout')} of its repository," * bool(others)
         taken, left = (len(side.keys() - {INDEX}) for side in (parting.taken, parting.left))
-        say(f"{where}{clones} will leave {parting.project.name} with {count(taken, 'note')}.")
-        say(f"{count(left, 'note')} will stay there, and so will the history up to now.")
+        name = parting.project.name
+        say(f"{where}{clones} will get a project of its own, and take {count(taken, 'note')}.")
+        say(f"{name} will keep {count(left, 'note')}, and the history up to now.")
     elif checkout.parted_from:
         say(f"{where} has had a project of its own since its origin changed, and will keep it.")
     else:
@@ -80,7 +80,12 @@ def unlink(path: Path | None, dry_run: bool, yes: bool) -> None:
             linking.unlink(state, parting)
         elif checkout.parted_from:
             linking.keep_apart(state, checkout.parted_from, checkout)
-    say(f"{where} is on its own.")
+    say(f"{where} has a project of its own.")
+    if parting:
+        with machine.locked() as state:
+            old = find_project(state.catalog, state.registry, parting.project.branch.key, path)
+            again = command("link", handle(state.catalog, old), str(path))
+        say(f"To join them again: {terminal.with_profile(again)}")
 
 
 def _step_through(machine: Machine, *, dry_run: bool, yes: bool) -> None:
@@ -90,22 +95,26 @@ def _step_through(machine: Machine, *, dry_run: bool, yes: bool) -> None:
         ]
     if not found:
         say("There is nothing to suggest. To link by hand: memsync link PROJECT [PATH]")
-    for suggestion, command in found:
+    for suggestion, fix in found:
         say(suggestion.message)
         key = suggestion.project.branch.key
         if dry_run:
-            say(f"  {terminal.with_profile(command or '')}")
+            say(f"  {terminal.with_profile(fix or '')}")
             continue
         if yes or not terminal.is_interactive():
             terminal.confirm("Link them?", yes=yes)
             answer = "yes"
         else:
-            answer = terminal.choose("Link them?", ("yes", "no", "later"), default="later")
+            answers = ("yes", "no", "later")
+            answer = terminal.choose("Link them?", answers, default="later", interrupted="quit")
+        if answer == "quit":
+            return
         if answer == "yes":
             _link(machine, key, suggestion.checkout)
         elif answer == "no":
             with context.changing(machine) as state:
                 linking.keep_apart(state, key, linking.checkout_at(state, suggestion.checkout))
+            say("They stay apart, and this will not be suggested again.")
 
 
 def _link(machine: Machine, key: str, path: Path) -> None:

@@ -9,15 +9,25 @@ from memsync_cli import reading, terminal
 from memsync_cli.committing import carry_out
 
 
+class _Sides(click.Choice[str]):
+    def get_missing_message(self, param: click.Parameter, ctx: click.Context | None) -> str:
+        return (
+            "`memsync show NOTE` has both texts.\n"
+            "  --keep newer   the text in the note\n"
+            "  --keep older   the text that is quoted below it\n"
+            "  --keep both    one after the other"
+        )
+
+
 @click.command()
 @click.argument("note")
 @click.option(
     "--keep",
     required=True,
-    type=click.Choice(["newer", "older", "both"]),
+    type=_Sides(["newer", "older", "both"]),
     help="The text in the note, the quoted one, or one after the other.",
 )
-@click.option("--dry-run", is_flag=True, help="Only show what would be done.")
+@terminal.dry_run_option
 @terminal.project_option
 @terminal.json_option
 def resolve(

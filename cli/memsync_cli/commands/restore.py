@@ -10,8 +10,6 @@ from memsync.history.when import Revision, parse_revision
 from memsync_cli import reading, terminal
 from memsync_cli.committing import carry_out
 
-_dry_run_option = click.option("--dry-run", is_flag=True, help="Only show what would be done.")
-
 
 @click.command()
 @click.argument("notes", metavar="[NOTE]...", nargs=-1)
@@ -21,7 +19,7 @@ _dry_run_option = click.option("--dry-run", is_flag=True, help="Only show what w
     metavar="COMMIT[..COMMIT]",
     help="Reverse a change, or all from one to the other, both included.",
 )
-@_dry_run_option
+@terminal.dry_run_option
 @terminal.yes_option
 @terminal.project_option
 @terminal.json_option
@@ -68,6 +66,7 @@ def restore(
             "Nothing to undo: that changed no note, is undone already, or was overwritten since."
             if ends
             else "Nothing to restore: that is how it is now."
+            + " Notes added since are always kept." * (not notes)
         ),
         question=None if notes or ends else "Restore the folder of {project} on every machine?",
         yes=yes,
@@ -78,7 +77,7 @@ def restore(
 
 @click.command()
 @click.argument("project")
-@_dry_run_option
+@terminal.dry_run_option
 @terminal.yes_option
 @terminal.json_option
 def empty(project: str, dry_run: bool, yes: bool, as_json: bool) -> None:

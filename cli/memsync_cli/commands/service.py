@@ -23,8 +23,8 @@ def describe(control: Control) -> str:
     if manager.file:
         return f"The service runs under {manager.name}, and starts at each login"
     return (
-        "The service runs in the background. There is no service manager here, so it will not "
-        f"survive a restart: then run `{terminal.with_profile('memsync service start')}`"
+        "The service runs, but with no service manager here it will not survive a restart of "
+        f"this machine. After one, run `{terminal.with_profile('memsync service start')}`"
     )
 
 
@@ -45,7 +45,7 @@ def install() -> None:
 def uninstall() -> None:
     """Stop the service, and remove it."""
     found = control_of(context.own_paths()).uninstall()
-    terminal.say("The service is removed." if found else "There was no service.")
+    terminal.say("Removed the service." if found else "There was no service.")
 
 
 @service.command()
@@ -58,7 +58,7 @@ def start() -> None:
 
 @service.command()
 def stop() -> None:
-    """Stop the service until the next login."""
+    """Stop the service, until `start` or the next login."""
     control_of(context.own_paths()).stop()
     terminal.say("The service is stopped. What changes meanwhile is recorded when it starts.")
 
@@ -71,19 +71,21 @@ def restart() -> None:
 
 
 @service.command("logs")
-@click.option("-n", "--lines", default=50, type=click.IntRange(1), help="How many. Default: 50.")
+@click.option(
+    "-n", "--lines", default=50, type=click.IntRange(1), metavar="N", help="How many. Default: 50."
+)
 @click.option("-f", "--follow", is_flag=True, help="Go on showing new lines, until Ctrl-C.")
 def show_logs(lines: int, follow: bool) -> None:
     """Show the end of the service's log."""
     older, present = logs.log_files(context.own_paths())
     shown = _read(present)
     for line in (_read(older) + shown).splitlines()[-lines:] or ["The log is empty."]:
-        terminal.say(line)
+        click.echo(terminal.plain(line))
     while follow:
         time.sleep(0.5)
         before, shown = shown, _read(present)
         for line in shown.removeprefix(before).splitlines():
-            terminal.say(line)
+            click.echo(terminal.plain(line))
 
 
 @service.command(hidden=True)

@@ -28,7 +28,8 @@ def sync(as_json: bool) -> None:
             {"remote": remote, "synced": synced, "errors": [e.message for e in errors]}
         )
     elif not errors:
-        terminal.say(f"Synced with {remote}." if remote else "Recorded. There is no remote.")
+        alone = f"Recorded. There is no remote; `{terminal.with_profile('memsync init REMOTE')}`"
+        terminal.say(f"Synced with {remote}." if remote else f"{alone} adds one.")
     for error in errors:
         terminal.show_error(error)
     sys.exit(1 if errors else 0)

@@ -24,7 +24,9 @@ def track(folder: Path, checkout: Path | None) -> None:
     machine = context.machine()
     with context.changing(machine) as state:
         owner = linking.track(state, folder.absolute(), checkout and checkout.absolute())
-    terminal.say(f"{machine.paths.shorten(folder.absolute())} is recorded for {owner.name}.")
+    terminal.say(
+        f"{machine.paths.shorten(folder.absolute())} is recorded in the project {owner.name}."
+    )
 
 
 @click.command()
@@ -35,4 +37,5 @@ def untrack(folder: Path) -> None:
     with context.changing(machine) as state:
         linking.untrack(state, folder.absolute())
     again = terminal.with_profile(shlex.join(["memsync", "track", str(folder.absolute())]))
-    terminal.say(f"That folder is left alone from now on. To record it again:\n  {again}")
+    where = machine.paths.shorten(folder.absolute())
+    terminal.say(f"{where} is no longer recorded or written. To record it again:\n  {again}")

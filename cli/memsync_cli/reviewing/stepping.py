@@ -35,11 +35,7 @@ def step_through(items: list[Item], wanted: Wanted) -> None:
         item, asked = pending.pop(0), asked + 1
         for line in _card(Page(), item, f"{asked}/{asked + len(pending)}"):
             click.echo(line)
-        try:
-            answer = _ask(item)
-        except click.Abort:
-            click.echo()
-            return
+        answer = _ask(item)
         if answer == "quit":
             return
         try:
@@ -82,10 +78,11 @@ def _ask(item: Item) -> str:
     answers = ("keep", *["edit"] * bool(item.places.folders), *possible, "skip", "quit")
     is_entry = finding.kind == findings.DEAD_LINK and finding.partial
     subject = f"The line for {finding.others[0]}" if is_entry else finding.note
-    answer = terminal.choose(f"  {subject}", answers, default="skip")
+    answer = terminal.choose(f"  {subject}", answers, default="skip", interrupted="quit")
     if answer == "delete" and finding.line and not is_entry:  # it might be meant for that line
-        question = terminal.plain(f"  Delete all of {finding.note}, not just that line?")
-        return answer if click.confirm(question) else _ask(item)
+        question = f"  Delete all of {finding.note}, not just that line?"
+        sure = terminal.choose(question, ("yes", "no"), default="no", interrupted="quit")
+        return _ask(item) if sure == "no" else answer if sure == "yes" else "quit"
     return answer
 
 
@@ -93,6 +90,7 @@ def _act(item: Item, answer: str) -> None:
     finding, project = item.finding, item.history.project
     if answer == "keep":
         kept.keep(item.scope.paths, project.branch.id, fingerprint(item.history, finding))
+        terminal.say("Kept. `--kept` brings it up again, and so does a change to it.")
     elif answer == "edit":
         _edit(item)
     elif answer in _REMEDIES:

@@ -37,7 +37,7 @@ def about_folder(
         fix = on_note("allow", note) if redact(note) == note else None
         yield Attention("secret", name, f"{message} until that is removed or allowed", fix)
     for note in outcome.disputed[:MAX_OF_A_KIND]:
-        message = f"Two machines disagree in {note}; both texts are in the note"
+        message = f"Two machines disagree in {note}, which has both texts. To keep the newer:"
         yield Attention("disagreement", name, message, on_note("resolve", note, "--keep", "newer"))
     for note, reason in list(outcome.skipped.items())[:MAX_OF_A_KIND]:
         if reason != SYMLINK:  # whoever made the link looks after the file

@@ -16,6 +16,8 @@ from memsync.sync.grouping import apart_pairs, everyone
 from memsync.sync.lookup import handle
 from memsync.sync.state import State
 
+_SINGULAR = {"are": "is", "look": "looks"}
+
 
 class Suggestion(NamedTuple):
     project: Project
@@ -86,6 +88,9 @@ def _home_of(
     )
     what = state.paths.shorten(was) if was else f"The checkout of {lost.name}"
     count = f"{project.notes} note{'s' * (project.notes != 1)}"
+    if project.notes == 1:
+        verb, rest = reason.split(" ", 1)
+        reason = f"{_SINGULAR.get(verb, verb)} {rest}"
     return Suggestion(
         project, path, f"{what} is gone, and its {count} {reason} {state.paths.shorten(path)}"
     )
