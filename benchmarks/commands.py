@@ -1,0 +1,103 @@
+"""The measures of single commands. Each times the whole process, and checks its answer."""
+
+import json
+from pathlib import Path
+
+from benchmarks import load
+from benchmarks.load import Home
+from benchmarks.processes import median_time, timed
+from benchmarks.table import Table
+from benchmarks.tools import Memsync
+from memsync.folder.marker import read_marker
+from memsync.settings import load_settings
+from memsync.store.layout import SHARED
+from memsync.sync.exchange import Exchange, open_remote
+from memsync.sync.machine import Machine
+from memsync.system.git import Git
+
+
+def help_text(table: Table, directory: Path) -> None:
+    home = Home(directory)
+    assert b"status" in home.memsync("--help")
+    table.add("help", median_time(lambda: home.memsync("--help")))
+
+
+def merge(table: Table, directory: Path) -> None:
+    """Each side rewrites one line in 50, and they disagree on one in 500."""
+    home = Home(directory)
+    for row, size in (("merge", 200_000), ("merge-largest", 5 << 20)):
+        base = [load.sentence(number) for number in range(size // 86)]
+        for name, offset in (("base", None), ("ours", 10), ("theirs", 30)):
+            lines = (
+                load.sentence((name, n)) if offset and (n % 50 == offset or n % 500 == 0) else line
+                for n, line in enumerate(base)
+            )
+            (directory / name).write_text("\n".join(lines) + "\n")
+        command = ("merge-file", "--stdout", "base", "ours", "theirs")
+        assert load.sentence(("theirs", 30)).encode() in home.memsync(*command)
+        table.add(row, median_time(lambda c=command: home.memsync(*c), 3))
+
+
+def log(table: Table, directory: Path) -> None:
+    home = _recorded(directory, 1, load.NOTES)
+    ref = SHARED + read_marker(home.folder_of(home.checkout(0))).project
+    home.add_history(home.paths.store, ref, 0, range(10_000))
+    home.memsync("sync")
+
+    def ask() -> None:
+        assert home.memsync("log", "note-7.md", cwd=home.checkout(0)).count(b"laptop") >= 20
+
+    table.add("log-first", timed(ask))
+    table.add("log", median_time(ask))
+
+
+def search(table: Table, directory: Path) -> None:
+    home = _recorded(directory, 50, 200)
+
+    def ask() -> None:
+        assert b"note-" in home.memsync("search", "--all", load.WORDS[20], load.WORDS[100])
+
+    table.add("search-first", timed(ask))
+    table.add("search", median_time(ask))
+
+
+def prompt(table: Table, directory: Path) -> None:
+    home = _recorded(directory, 1, 1000)
+    numbers = iter(range(500, 1000))
+
+    def hook(name: str, **more: str) -> bytes:
+        event = {"hook_event_name": name, "session_id": "one", "cwd": str(home.checkout(0))}
+        return home.memsync("hook", stdin=json.dumps(event | more).encode())
+
+    def ask() -> bytes:
+        return hook("UserPromptSubmit", prompt=load.sentence((0, next(numbers)), 8))
+
+    hook("SessionStart", source="startup")
+    assert any(b"note-" in ask() for _ in range(5))
+    table.add("prompt", median_time(ask, 21))
+
+
+def join(table: Table, directory: Path) -> None:
+    """31 pushes, since the 32nd would put all their bundles into one."""
+    pair = Memsync(directory, 50)
+    first, second = pair.homes
+    first.init(pair.remote, "--encrypt")
+    machine = Machine(first.paths, load_settings(first.paths.settings), Git(first.environment))
+    exchange = Exchange(machine, open_remote(machine))
+    for project in range(30):
+        first.add_history(first.paths.store, pair.branch(project)[1], project, range(334))
+        exchange.round()
+    table.add("join", timed(lambda: second.init(pair.remote, "--key-file", first.paths.key)))
+    note = pair.folder(second, 29) / load.note_name(333 % load.NOTES)
+    assert load.sentence((29, 333)) in note.read_text()
+
+
+def _recorded(directory: Path, projects: int, notes: int) -> Home:
+    home = Home(directory / "laptop")
+    for project in range(projects):
+        load.fill(home.clone(project), project, notes)
+    home.init()
+    return home
+
+
+MEASURES = {"help": help_text} | {f.__name__: f for f in (merge, log, search, prompt, join)}

@@ -1,0 +1,109 @@
+"""The figures of one run, their targets, and the Markdown table."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+MEMSYNC, FASTEST, DEFAULT, ANNEX = TOOLS = (
+    "memsync",
+    "Syncthing, fastest",
+    "Syncthing, default",
+    "git-annex",
+)
+
+
+def seconds(value: float) -> str:
+    return f"{value:.1f} s" if value >= 1 else f"{value * 1000:.{int(value < 0.01)}f} ms"
+
+
+def megabytes(value: float) -> str:
+    return f"{value / 1e6:.1f} MB"
+
+
+def percent(value: float) -> str:
+    return f"{value * 100:.{2 if value < 0.01 else 1}f}%"
+
+
+def times(value: float) -> str:
+    return f"{value:.2f}x"
+
+
+def count(value: float) -> str:
+    return f"{value:,.0f}"
+
+
+class Row(NamedTuple):
+    """memsync may reach ``limit``; with a ``peer``, that many times the peer's figure."""
+
+    title: str
+    show: Callable[[float], str]
+    limit: float | None = None
+    peer: str | None = None
+
+
+ROWS = {
+    "commit": Row("write to commit", seconds, 0.1, ANNEX),
+    "path": Row("write to other machine, path remote", seconds, 5, FASTEST),
+    "ssh": Row("write to other machine, ssh", seconds, 0.25, ANNEX),
+    "commit-scale": Row("write to commit, against the fewest projects", times, 1.5),
+    "path-scale": Row("write to other machine, against the fewest projects", times, 1.5),
+    "commit-history": Row("write to commit after 100,000 commits, against few", times, 1.5),
+    "path-history": Row("write to other machine after 100,000 commits, against few", times, 1.5),
+    "memory": Row("resident memory after 500 changes", megabytes, 0.75, FASTEST),
+    "memory-growth": Row("resident memory after 10,000 changes, against 500", times, 1.1),
+    "store": Row("store after 10,000 changes", megabytes, 20e6),
+    "idle": Row("idle, share of a core", percent, 0.001),
+    "idle-writes": Row("idle, bytes written", count, 0),
+    "appends": Row("200 transcript appends a second, share of a core", percent, 0.05),
+    "appends-passes": Row("200 transcript appends a second, passes", count, 0),
+    "init": Row("first sync of two machines", seconds, 1, FASTEST),
+    "init-scale": Row("first sync for each note, against the fewest projects", times, 1.1),
+    "status": Row("`status`", seconds, 0.2),
+    "rename": Row("a renamed checkout gets its folder", seconds, 2),
+    "help": Row("`--help`", seconds, 0.1),
+    "merge": Row("`merge-file`, a note of 200 KB", seconds, 1),
+    "merge-largest": Row("`merge-file`, a note of 5 MiB", seconds),
+    "log-first": Row("`log NOTE` on 10,000 commits, first run", seconds, 0.3),
+    "log": Row("`log NOTE` on 10,000 commits, later runs", seconds, 0.3),
+    "search-first": Row("`search` over 10,000 notes, first run", seconds),
+    "search": Row("`search` over 10,000 notes, later runs", seconds, 0.25),
+    "prompt": Row("the prompt hook on 1,000 notes", seconds, 0.06),
+    "join": Row("joining an encrypted remote of 10,000 changes", seconds, 15),
+}
+_AGAINST_THE_FEWEST = {"commit": "commit-scale", "path": "path-scale", "init": "init-scale"}
+
+
+@dataclass
+class Table:
+    figures: dict[tuple[str, int], dict[str, float]] = field(default_factory=dict)
+
+    def add(self, row: str, value: float | None, projects: int = 0, tool: str = MEMSYNC) -> None:
+        if value is None:
+            return
+        self.figures.setdefault((row, projects), {})[tool] = value
+        print(f"{ROWS[row].title}, {projects}, {tool}: {ROWS[row].show(value)}", file=sys.stderr)
+        fewest = min(size for name, size in self.figures if name == row)
+        if tool == MEMSYNC and row in _AGAINST_THE_FEWEST and projects > fewest:
+            expected = self.figures[row, fewest][tool] * (projects / fewest if row == "init" else 1)
+            self.add(_AGAINST_THE_FEWEST[row], value / expected, projects)
+
+    def markdown(self) -> str:
+        lines = [["measure", "projects", *TOOLS, "target", "met"], ["---"] * (len(TOOLS) + 4)]
+        for name, projects in sorted(self.figures, key=lambda k: (list(ROWS).index(k[0]), k[1])):
+            row, found = ROWS[name], self.figures[name, projects]
+            cells = [row.show(found[tool]) if tool in found else "" for tool in TOOLS]
+            lines.append([row.title, str(projects or ""), *cells, *_verdict(row, found)])
+        return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _verdict(row: Row, found: dict[str, float]) -> tuple[str, str]:
+    if row.limit is None:
+        return "", ""
+    target = f"{row.limit:g}x {row.peer.partition(',')[0]}" if row.peer else row.show(row.limit)
+    if MEMSYNC not in found or (row.peer and row.peer not in found):
+        return target, ""
+    value = found[MEMSYNC] / found[row.peer] if row.peer else found[MEMSYNC]
+    return target, ("yes" if value <= row.limit else "**no**") + f", {times(value)}" * bool(
+        row.peer
+    )
