@@ -48,7 +48,7 @@ def style(text: object, **styles: Any) -> str:
 
 
 def say(text: object = "", *, hang: int = 0, err: bool = False) -> None:
-    """On a terminal, sentences wrap between words. An indented line, such as a command, never does."""
+    """On a terminal, sentences wrap between words. An indented line, such as a command, stays."""
     width = _width(sys.stderr if err else sys.stdout)
     lines = plain(text).split("\n")
     click.echo("\n".join(_wrapped(line, width, hang) for line in lines), err=err)
