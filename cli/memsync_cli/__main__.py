@@ -6,6 +6,7 @@ import sys
 
 
 def main() -> None:
+    _read_names_as_utf8()
     os.umask(0o077)
     _let_pygit2_start()
     if sys.argv[1:] == ["hook"] and not os.isatty(0):
@@ -14,6 +15,12 @@ def main() -> None:
         from memsync_cli.app import run
 
         run(sys.argv[1:])
+
+
+def _read_names_as_utf8() -> None:
+    """The client writes names in UTF-8 whatever the locale, and Python chooses only at start."""
+    if sys.getfilesystemencoding() != "utf-8" and "utf8" not in sys._xoptions:
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
 
 
 def _answer_hook() -> None:

@@ -1,6 +1,7 @@
 """Writing to the terminal. Text from notes, names and remotes is shown as text and nothing more."""
 
 import io
+import locale
 import os
 import re
 import sys
@@ -30,6 +31,8 @@ def prepare() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
+            if "utf8" in sys._xoptions and stream.isatty():  # that option is for names alone
+                stream.reconfigure(encoding=locale.getencoding(), errors="replace")
 
 
 def plain(text: object) -> str:

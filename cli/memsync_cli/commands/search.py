@@ -59,8 +59,7 @@ def search(
     """
     if everywhere and project:
         raise click.UsageError("Give either --all or --project.")
-    # In an ASCII locale, what was typed as UTF-8 arrives as one surrogate for each byte.
-    text = " ".join(query).encode(errors="surrogateescape").decode(errors="surrogateescape")
+    text = " ".join(query)
     paths = context.own_paths()
     context.require_store(paths)
     chosen = _recorded(paths, project, everywhere)
