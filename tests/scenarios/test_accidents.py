@@ -10,6 +10,7 @@ import pytest
 
 from memsync.folder import writes
 from memsync.notes import names
+from memsync.sync.exchange import Exchange, open_remote
 from memsync.system import durable
 from support.world import INDEX, Checkout, eventually, git, index_of
 
@@ -199,6 +200,17 @@ def test_the_service_rebuilds_a_store_that_is_deleted_under_it(world):
     eventually(lambda: "Afterwards." in world.everything_pushed())
     copy.host.sync()
     assert copy.files() == shop.files()
+
+
+def test_a_store_that_is_made_anew_between_two_rounds_gets_its_history_back(world):
+    shop, _ = world.pair("a.md")
+    machine = shop.host.machine()
+    exchange = Exchange(machine, open_remote(machine))
+    exchange.round()
+    shutil.rmtree(machine.paths.store)
+    shop.write("b.md", "Afterwards.\n")
+    exchange.round()
+    assert "Afterwards." in world.everything_pushed()
 
 
 def test_a_hostile_tree_is_skipped_and_reported(world):

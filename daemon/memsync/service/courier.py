@@ -91,6 +91,7 @@ class Courier:
                     log.exception("The exchange with the remote, or packing, failed")
                     self.machine.may_be_damaged = True
                     self.pace.note(time.monotonic(), pushes=0, failed=True)
+                    self.agenda.add(Task.FETCH, self.pace.until_try(time.monotonic()))
                     self._on_round(Looked())
 
     def _round(self, exchange: Exchange, *, fetch: bool) -> None:

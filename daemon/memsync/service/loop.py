@@ -111,7 +111,7 @@ class Service:
             suspect = self.machine.may_be_damaged and time.monotonic() - self._last_check > RETRY
             if suspect or Task.CHECK_STORE in due:
                 self._last_check = time.monotonic()
-                if care.repair_if_damaged(self.machine) or not self.machine.paths.store.exists():
+                if care.repair_if_damaged(self.machine):
                     due |= {Task.EVERYTHING, Task.WATCHES}
                     self.add(Task.FETCH)
             if due & {Task.WATCHES, Task.EVERYTHING}:

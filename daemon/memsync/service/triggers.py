@@ -54,11 +54,11 @@ class Triggers:
         self._trees = {f"{real(paths.store)}/refs/heads/": Task.PUSH}
         if remote:
             self._trees[f"{real(remote)}/refs/heads/"] = Task.FETCH
+        self._store = str(real(paths.store))
         self._files = {
             str(real(paths.settings)): Task.SETTINGS,
             str(real(paths.config) / paths.settings.name): Task.SETTINGS,
             str(real(paths.registry)): Task.WATCHES,
-            str(real(paths.store)): Task.CHECK_STORE,
             str(real(paths.client) / "settings.json"): Task.EVERYTHING,
         }
         # The way down to each tree is watched too, for when that is removed or does not exist yet.
@@ -70,7 +70,8 @@ class Triggers:
         }
         above = [next(up for up in tree.parents if os.path.isdir(up)) for tree in trees]
 
-        shallow = [*above, *map(Path, self._parents), *(Path(file).parent for file in self._files)]
+        shallow = [*above, *map(Path, self._parents)]
+        shallow += (Path(file).parent for file in (*self._files, self._store))
         deep = [real(paths.projects), *map(Path, self._trees), *self._folders.values()]
         if finder.user_memory:
             deep += (finder.user_memory / name for name in USER_MEMORY)
@@ -81,6 +82,8 @@ class Triggers:
             return self._in_projects(path.removeprefix(self._real_projects))
         if path in self._files:
             return [self._files[path]]
+        if path == self._store:  # it went, or was made anew
+            return [Task.CHECK_STORE, Task.EVERYTHING, Task.FETCH]
         if path in self._ways:
             return [Task.WATCHES, Task.EVERYTHING, Task.SETTINGS]
         for tree, task in self._trees.items():

@@ -15,6 +15,7 @@ from memsync.remote.url import without_credentials
 from memsync.store import ancestry, layout
 from memsync.store.format import require_known_format
 from memsync.store.merging import merge_into
+from memsync.store.repository import Store
 from memsync.sync.machine import Looked, Machine
 from memsync.sync.state import State
 from memsync.system import lock
@@ -64,7 +65,8 @@ class Exchange:
         self.remote = remote
         self.looked = Looked()  # by the last merge of what was fetched
         self.pushes = 0  # in the last round
-        self._merged: dict[str, str] | None = None  # the mirror, when it was last merged
+        # The store and its mirror at the last merge. A store that was made anew is another object.
+        self._merged: tuple[Store, dict[str, str]] | None = None
 
     def round(self, *, fetch: bool = True, push: bool = True) -> None:
         """Without ``fetch``, it fetches only if the remote turns out to have moved."""
@@ -88,14 +90,14 @@ class Exchange:
         self.remote.fetch()
         with self.machine.locked() as state:
             mirror = state.store.refs(layout.MIRROR)
-            if mirror != self._merged:
+            if (state.store, mirror) != self._merged:
                 self.machine.report.note("merges", _merge(self.machine, state, mirror))
                 looked = self.machine.look_locked(state, create=False)
                 self.looked.again |= looked.again
                 self.looked.unsettled |= looked.unsettled
                 self.looked.failed |= looked.failed
                 self.looked.moved |= looked.moved or state.registry.erasing
-                self._merged = mirror
+                self._merged = state.store, mirror
 
     def _push(self) -> None:
         rejected: dict[str, str] = {}
