@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from memsync.paths import Paths
 from memsync.store import layout
-from memsync.store.refs import read_refs
 from memsync.system.durable import make_private_directory
+from memsync.system.refs import read_refs
 
 _IDLE_WRITE = 3600  # with nothing to sync, the time of the last sync reaches the disk this often
 

@@ -1,9 +1,13 @@
+import contextlib
 import os
 import subprocess
 import sys
 import threading
 import time
+import zlib
+from unittest import mock
 
+import pygit2
 import pytest
 
 from memsync.remote import directory
@@ -195,6 +199,65 @@ def test_an_erasure_spares_a_push_that_is_under_way(world):
     a.remote.fetch()
     assert a.note(BLOG) == "kept"
     world.git(world.path, "fsck")
+
+
+def test_a_small_change_needs_no_git_process(world):
+    a, b = world.machine(), world.machine()
+    a.publish(SHOP, "one")
+    b.remote.fetch()
+    for path in (world.path, a.store, b.store):
+        world.git(path, "gc")
+    first = a.commit({"memory/deploy.md": "two", "memory/deep/er/new.md": "new"}, a.mirror[SHOP])
+    second = a.commit({"memory/deploy.md": "three", "records/x": "x"}, first)
+    with mock.patch("subprocess.Popen", side_effect=AssertionError):
+        assert a.remote.push([Update(SHOP, a.mirror[SHOP], a.commit({}, second))]) == {}
+        b.remote.fetch()
+    assert b.mirror == a.mirror == world.branches()
+    assert (b.note(SHOP), b.note(SHOP, "memory/deep/er/new.md")) == ("three", "new")
+    world.git(world.path, "fsck", "--strict")
+    b.assert_whole()
+
+
+def test_a_small_change_takes_nothing_else_from_the_store(world):
+    a = world.machine()
+    a.publish(SHOP, "one")
+    a.commit({"memory/deploy.md": "held back"}, a.mirror[SHOP])
+    a.publish(SHOP, "two")
+    reachable = world.git(world.path, "rev-list", "--objects", "--no-object-names", "--all")
+    assert world.objects() == set(reachable.decode().split())
+
+
+@pytest.mark.parametrize("guard", ["hook", "setting"])
+def test_a_small_change_obeys_the_remotes_hooks_and_settings(world, guard):
+    a = world.machine()
+    first = a.publish(SHOP, "one")
+    if guard == "hook":
+        world.hook("update", "exit 1")
+    else:
+        world.git(world.path, "config", "receive.maxInputSize", "1")
+    with contextlib.suppress(RemoteError):
+        a.remote.push([a.update(SHOP, "two")])
+    assert world.branches() == a.mirror == {SHOP: first}
+
+
+def test_a_damaged_object_on_the_remote_does_not_enter_the_store(world):
+    a, b = world.machine(), world.machine()
+    a.publish(SHOP, "one")
+    b.remote.fetch()
+    a.publish(SHOP, "two")
+    name = str(pygit2.hash("two"))
+    file = world.path / "objects" / name[:2] / name[2:]
+    file.unlink()
+    file.write_bytes(zlib.compress(b"blob 3\0owt"))
+    b.failure("fetch")
+    assert b.note(SHOP) == "one" and name not in world.objects(b.store)
+
+
+def test_many_branches_are_packed_into_one_file(world):
+    a = world.machine()
+    assert a.remote.push([a.update(f"projects/p-{n}", str(n)) for n in range(40)]) == {}
+    assert not list(world.path.glob("refs/heads/projects/*"))
+    assert a.publish("projects/p-0", "two") == world.branches()["projects/p-0"]
 
 
 def test_a_plain_remote_loads_neither_pygit2_nor_pyrage():

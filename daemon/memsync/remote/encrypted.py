@@ -17,7 +17,6 @@ from memsync.remote.branches import (
     ENCRYPTED_BRANCH,
     Branches,
     differing,
-    read_refs,
     require_no_plain,
 )
 from memsync.remote.foreign import fetch_tips, require_not_foreign, temporary_repository
@@ -25,6 +24,7 @@ from memsync.remote.interface import STALE, Refusal, RemoteError, Update
 from memsync.remote.repository import Repository, RepositoryError, lines
 from memsync.remote.sealed import Bundle, Sealer, Snapshot, branches_after
 from memsync.remote.transport import Transport
+from memsync.system.refs import read_refs
 
 CHECKPOINT_EVERY = 32
 _CHECKPOINT_BYTES = 32 << 20  # hosts refuse large files

@@ -5,8 +5,10 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from memsync.remote.branches import Branches, differing, read_refs
+from memsync.remote.branches import Branches, differing
 from memsync.remote.repository import Repository, RepositoryError, lines
+from memsync.system import durable
+from memsync.system.refs import read_refs
 
 _PREFIX = "refs/remotes/origin/"
 
@@ -32,6 +34,13 @@ def update(store: Repository, changes: Mapping[str, str | None]) -> None:
     except RepositoryError:
         _clear_wreckage(store.path)
         store.run("update-ref", "--no-deref", "--stdin", stdin=commands)
+
+
+def advance(store: Repository, branch: str, commit: str) -> None:
+    """As ``update`` for one branch, without a process. The network's lock keeps packing away."""
+    ref = store.path / _PREFIX / branch
+    durable.make_private_directory(ref.parent)
+    durable.replace(ref, f"{commit}\n".encode())
 
 
 def _clear_wreckage(store: Path) -> None:

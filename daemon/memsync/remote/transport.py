@@ -9,13 +9,14 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from memsync.remote import directory, failures
-from memsync.remote.branches import Branches, read_refs
+from memsync.remote.branches import Branches
 from memsync.remote.interface import STALE, Refusal, RemoteError, Update
 from memsync.remote.repository import FSYNC, Repository, as_options, fsync_setting
 from memsync.remote.ssh import Ssh
 from memsync.remote.url import local_path, ssh_address, without_credentials
 from memsync.remote.waiting import Waiter
 from memsync.system.git import Git, Result
+from memsync.system.refs import read_refs
 
 _FETCH = ("--quiet", "--no-tags", "--no-prune", "--no-recurse-submodules", "--no-write-fetch-head")
 _PUSH = ("--porcelain", "--no-verify", "--no-signed", "--no-follow-tags", "--recurse-submodules=no")
@@ -94,6 +95,8 @@ class Transport:
         refused = self._push(source, updates)
         if refused and self.local_path and directory.clear_locks(self.local_path, refused):
             refused = self._push(source, [u for u in updates if u.branch in refused])
+        if self.local_path:
+            directory.pack_refs(Repository(self.git, self.local_path))
         if any(not refusal.stale for refusal in refused.values()):
             # Each host has its own words for a race that was lost after git had compared.
             now = self.branches()

@@ -7,7 +7,7 @@ from memsync.history import cache
 from memsync.identity.registry import Registry
 from memsync.paths import Paths
 from memsync.store import layout
-from memsync.store.refs import read_refs
+from memsync.system.refs import read_refs
 
 if TYPE_CHECKING:
     from memsync.store.catalog import Catalog, Project

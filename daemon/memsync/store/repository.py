@@ -12,8 +12,8 @@ from pygit2.enums import ConfigLevel, FileMode, ObjectType, RepositoryOpenFlag
 from memsync.errors import MemsyncError
 from memsync.notes import names
 from memsync.store import layout, messages
-from memsync.store.refs import read_refs
 from memsync.system import durable
+from memsync.system.refs import read_refs
 
 pygit2.settings.enable_fsync_gitdir(True)
 pygit2.settings.cache_max_size(2 << 20)

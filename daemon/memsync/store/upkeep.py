@@ -6,8 +6,8 @@ import time
 from pathlib import Path
 
 from memsync.errors import MemsyncError
-from memsync.store.refs import loose_refs, read_refs
 from memsync.system.git import Git, Result
+from memsync.system.refs import loose_refs, read_refs
 
 LOOSE_OBJECTS = 1024
 PACKS = 12
