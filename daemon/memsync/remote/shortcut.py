@@ -22,9 +22,11 @@ from memsync.system import durable
 from memsync.system.refs import read_ref
 
 _MAX_COMMITS = 16
+_MAX_DEPTH = 16
 _MAX_OBJECTS = 64
 _MAX_BYTES = 1 << 20
 _KINDS = {1: b"commit", 2: b"tree", 3: b"blob"}
+_ONLY_PARENT = re.compile(rb"tree [0-9a-f]{40}\nparent ([0-9a-f]{40})\nauthor ")
 _ENTRY = re.compile(rb"(\d+) ([^\0]+)\0(.{20})", re.DOTALL)
 
 
@@ -65,12 +67,14 @@ def _copy(update: Update, read_new: _Read, read_old: _Read, target: Path) -> Non
     found: dict[str, _Object] = {}  # each after those that it refers to
 
     def add_tree(name: str, before: str | None, depth: int) -> None:
-        if depth > _MAX_COMMITS:
+        if depth > _MAX_DEPTH:
             raise _NotPlain
         tree = _of_kind(b"tree", read_new(name))
         known = _entries(found.get(before) or read_old(before)) if before else set()
         trees = {path: child for mode, path, child in known if mode == b"40000"}
         for mode, path, child in _entries(tree) - known:
+            if child.hex() in found:
+                continue
             if mode == b"40000":
                 add_tree(child.hex(), trees[path].hex() if path in trees else None, depth + 1)
             else:
@@ -95,9 +99,7 @@ def _line_of_commits(read: _Read, old: str, new: str) -> list[tuple[str, _Object
     line: list[tuple[str, _Object]] = []
     while new != old:
         commit = _of_kind(b"commit", read(new))
-        only_parent = re.match(
-            rb"tree [0-9a-f]{40}\nparent ([0-9a-f]{40})\nauthor ", commit.content
-        )
+        only_parent = _ONLY_PARENT.match(commit.content)
         if not only_parent or len(line) == _MAX_COMMITS:
             raise _NotPlain
         line.insert(0, (new, commit))
@@ -143,13 +145,18 @@ def _read_loose(repository: Path, name: str) -> _Object:
 def _write_loose(repository: Path, name: str, one: _Object) -> None:
     """Even if it is there: git spares a young object when it prunes."""
     directory = repository / "objects" / name[:2]
-    if not directory.is_dir():
-        directory.mkdir(mode=0o700, exist_ok=True)
-        durable.flush_directory(directory.parent)
+    _make_directory(directory)
     draft = directory / f"tmp_obj_{os.urandom(6).hex()}"  # a name that git prunes
     durable.write_new(draft, zlib.compress(_with_header(one)), mode=0o400)
     draft.replace(directory / name[2:])
     durable.flush_directory(directory)
+
+
+def _make_directory(path: Path) -> None:
+    """Never its parents: they are missing when the remote's drive is not mounted."""
+    if not path.is_dir():
+        path.mkdir(mode=0o700, exist_ok=True)
+        durable.flush_directory(path.parent)
 
 
 def _with_header(one: _Object) -> bytes:
@@ -160,7 +167,7 @@ def _swap_branch(remote: Path, update: Update) -> None:
     """Compare and swap, under git's own lock."""
     ref = remote / "refs/heads" / update.branch
     lock = ref.with_name(f"{ref.name}.lock")
-    ref.parent.mkdir(mode=0o700, exist_ok=True)  # packing removes an empty one
+    _make_directory(ref.parent)  # packing removes an empty one
     durable.write_new(lock, f"{update.new}\n".encode())
     try:
         if read_ref(remote, "refs/heads/", update.branch) != update.old:

@@ -68,7 +68,9 @@ class Service:
     def run(self) -> bool:
         """Returns True if the settings changed, and False when it was told to stop."""
         with ExitStack() as stack:
-            self._watcher = Watcher(self._on_change, lambda: self.add(Task.EVERYTHING))
+            self._watcher = Watcher(
+                self.machine.paths.projects, self._on_change, lambda: self.add(Task.EVERYTHING)
+            )
             stack.callback(self._watcher.close)
             schedule = Schedule(self.add)
             stack.callback(schedule.close)

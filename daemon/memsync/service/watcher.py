@@ -1,5 +1,6 @@
 """File system events, through watchdog. They are hints: a scan is the truth."""
 
+import contextlib
 import errno
 import logging
 import os
@@ -9,14 +10,14 @@ from pathlib import Path
 
 from watchdog import events
 from watchdog.observers import Observer
-from watchdog.observers.api import ObservedWatch
+from watchdog.observers.api import BaseObserver, ObservedWatch
 
 from memsync.system.files import birthmark
 
 log = logging.getLogger(__name__)
 
-# One filter for all watches, as overlapping ones overwrite each other's. Transcripts grow in the
-# same tree all day, so on Linux a write is noticed when its file is closed, not at each append.
+# One filter for all watches, as overlapping ones overwrite each other's. On Linux, a write is
+# noticed when its file is closed.
 _FILTER: list[type[events.FileSystemEvent]] = [
     events.FileCreatedEvent,
     events.FileDeletedEvent,
@@ -35,12 +36,14 @@ _LIMITS = {
 
 
 class Watcher(events.FileSystemEventHandler):
-    def __init__(self, on_change: Callable[[str, bool], None], on_loss: Callable[[], None]) -> None:
+    def __init__(
+        self, projects: Path, on_change: Callable[[str, bool], None], on_loss: Callable[[], None]
+    ) -> None:
         """``on_change`` gets a path, and whether it is a directory."""
         self._on_change = on_change
         self._on_loss = on_loss
         self._watches: dict[tuple[Path, bool, object], ObservedWatch] = {}
-        self._observer = Observer()
+        self._observer = _observer(projects)
         self._observer.start()
         self.limit: str | None = None  # the system setting that keeps a watch from starting
         self._has_gaps = False
@@ -92,6 +95,15 @@ class Watcher(events.FileSystemEventHandler):
             self._has_gaps = True
             self._on_loss()
         return False
+
+
+def _observer(projects: Path) -> BaseObserver:
+    if sys.platform == "linux":
+        from memsync.service import inotify
+
+        with contextlib.suppress(OSError):  # at the limit, watchdog's own tries at every watch
+            return inotify.Observer(projects)
+    return Observer()
 
 
 def _identity(path: Path) -> object:
