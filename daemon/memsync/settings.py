@@ -29,6 +29,9 @@ class Settings:
     encrypt: bool = _setting(
         False, "The remote is encrypted. Set it with `memsync init --encrypt`."
     )
+    public_remote: str | None = _setting(
+        None, "The remote that anyone may read. Set it with `memsync init --allow-public`."
+    )
     ssh_command: str | None = _setting(None, "Picks a key, such as: ssh -i ~/.ssh/memsync")
     exclude: tuple[str, ...] = _setting(
         (), 'Paths and origins that are not recorded, such as ["~/scratch", "github.com/acme/*"].'

@@ -68,6 +68,20 @@ def test_a_remote_that_became_public(world, ready, failures):
         assert failures() == {"remote": "memsync init --encrypt EMPTY_REMOTE"}
 
 
+def test_a_public_remote_that_was_allowed_is_only_mentioned(memsync, world, ready, failures):
+    with git_http(world.directory) as server:
+        url = server.url(world.remote)
+        memsync(ready, "init", url, "--allow-public", "--no-service", "--yes")
+        assert "Anyone can read your notes" in memsync(ready, "doctor").text
+        memsync(ready, "init", url, "--no-service", "--yes")
+
+        other = shutil.copytree(world.remote, world.directory / "other.git")
+        ready.configure(remote=server.url(other))
+        assert list(failures()) == ["remote"]
+        memsync(ready, "init", "--allow-public", "--no-service", "--yes")
+        memsync(ready, "doctor")
+
+
 def test_a_missing_key(ready, failures):
     ready.configure(encrypt=True)
     assert "--key-file" in failures()["remote"]

@@ -18,6 +18,7 @@ from memsync.paths import Paths
 from memsync.setup import background, needs
 from memsync.setup.control import Control
 from memsync.setup.installation import installed_manager, is_running
+from memsync.setup.plan import may_be_public
 from memsync.store import format, upkeep
 from memsync.store.repository import Store
 from memsync.sync.exchange import open_remote
@@ -76,8 +77,8 @@ def remote(machine: Machine) -> Verdict:
         assert opened is not None
         with contextlib.closing(opened):
             opened.check()
-            is_public = opened.is_public()
-    if is_public and not settings.encrypt:
+            is_exposed = opened.is_public() and not settings.encrypt
+    if is_exposed and not may_be_public(settings):
         message = f"Anyone can read your notes at {state.url}. Make it private, or move:"
         return Verdict("failed", message, "memsync init --encrypt EMPTY_REMOTE")
     if state.error:
@@ -87,6 +88,8 @@ def remote(machine: Machine) -> Verdict:
         return Verdict("failed", message, "memsync init" if is_access else "memsync sync")
     for need in needs.about_remote(state, machine.clock()):
         return Verdict("failed", need.message, need.fix)
+    if is_exposed:
+        return Verdict("note", f"Anyone can read your notes at {state.url}, as you allowed")
     return Verdict("ok", f"{state.url} answers" + ", and the key fits" * settings.encrypt)
 
 

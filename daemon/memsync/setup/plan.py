@@ -21,6 +21,15 @@ from memsync.system.git import Git
 
 _UNCHANGED = "Nothing was changed, and nothing was pushed."
 _PATIENCE = 30  # seconds for the remote to answer
+_SET_BY_INIT = (
+    "machine",
+    "remote",
+    "encrypt",
+    "public_remote",
+    "ssh_command",
+    "user_memory",
+    "client_directory",
+)
 
 
 @dataclass(frozen=True)
@@ -67,16 +76,19 @@ def make_plan(paths: Paths, old: Settings, wishes: Wishes, git: Git) -> Plan:
     is_known = has_synced and new.encrypt == old.encrypt and same_key
     create, is_public = None, False
     # A bare `init` on a machine that syncs must work offline too.
-    if wishes.remote is not None or not is_known or new.ssh_command != old.ssh_command:
+    is_asked = wishes.remote is not None or wishes.allow_public
+    if is_asked or not is_known or new.ssh_command != old.ssh_command:
         create = _to_create(paths, new.remote)
         is_public = create is None and _vet(new, key, git)
-    if is_public and not (new.encrypt or wishes.allow_public):
+    if is_public and not (new.encrypt or wishes.allow_public or may_be_public(new)):
         raise MemsyncError(
             f"Anyone can read {without_credentials(new.remote)}, without credentials. "
             "Make it private, or encrypt it. --allow-public publishes your notes as they are.",
             safe=_UNCHANGED,
             fix=f"{init_command(new.remote)} --encrypt",
         )
+    if is_public and not new.encrypt:
+        new = replace(new, public_remote=without_credentials(new.remote))
     takes_more = (new.user_memory, new.client_directory) != (old.user_memory, old.client_directory)
     return Plan(new, key, key_is_new, create, takes_more or not is_known or bool(create), is_public)
 
@@ -89,10 +101,14 @@ def carry_out(paths: Paths, plan: Plan, git: Git, now: float) -> Path | None:
     if plan.create:
         _create_repository(plan.create, git)
     kept = keyfile.save_key(paths, plan.key, now) if plan.key else None
-    names = ("machine", "remote", "encrypt", "ssh_command", "user_memory", "client_directory")
-    values = {name: value for name in names if (value := getattr(plan.settings, name))}
+    values = {name: value for name in _SET_BY_INIT if (value := getattr(plan.settings, name))}
     change_settings(paths.settings, **values)
     return kept
+
+
+def may_be_public(settings: Settings) -> bool:
+    """The user's consent is to one address, and does not pass to the next remote."""
+    return settings.public_remote == without_credentials(settings.remote or "")
 
 
 def init_command(url: str) -> str:
