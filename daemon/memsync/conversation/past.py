@@ -1,6 +1,7 @@
 """One project's history, worded for the model.
 
-Only the project's branch is read: no held version, and no prompt behind a change.
+Only the project's branch is read: no held version, no prompt behind a change, and nothing that an
+unlinked checkout wrote.
 """
 
 from datetime import datetime
@@ -12,6 +13,7 @@ from memsync.history.events import Event
 from memsync.history.naming import find_note
 from memsync.history.project import History
 from memsync.history.texts import content_lines
+from memsync.history.unlinked import OwnHistory
 from memsync.history.when import parse_when
 from memsync.notes.secrets import redact
 from memsync.notes.text import decode
@@ -72,7 +74,7 @@ def _branch(scope: Scope) -> Branch:
 
 def _history(paths: Paths, scope: Scope) -> History:
     branch, store = _branch(scope), Store(paths.store)
-    return History(store, Catalog(store).projects[branch], paths.derived)
+    return OwnHistory(store, Catalog(store).projects[branch], paths.derived)
 
 
 def _change(history: History, event: Event) -> list[str]:

@@ -10,7 +10,7 @@ from typing import Any
 
 from memsync.system.durable import make_private_directory
 
-_FORMAT = b"4"  # raise it whenever what is cached changes its shape or its meaning
+_FORMAT = b"5"  # raise it whenever what is cached changes its shape or its meaning
 
 
 def read(file: Path) -> Any:

@@ -66,4 +66,5 @@ def _own_events(store: Store, commit: pygit2.Commit) -> Iterator[Event]:
             trailers.get("Checkout-Branch"),
             cause,
             bool(old and new and same_but_for_stamp(store.read_note(old), store.read_note(new))),
+            checkout=trailers.get("Checkout"),
         )

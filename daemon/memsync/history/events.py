@@ -30,6 +30,7 @@ class Event(NamedTuple):
     base: str | None = None  # of a merge: the blob that both sides started from
     successor: str | None = None  # of a deletion: a note, added just before, that reads like it
     position: int = 0  # among the events of its branch
+    checkout: str | None = None  # the id of the one that it was written in
 
     @property
     def before(self) -> str | None:

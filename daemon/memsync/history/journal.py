@@ -1,7 +1,7 @@
 """Every event of a branch. They are cached, so that a query reads only the newest commits."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -43,7 +43,7 @@ def read_journal(store: Store, ref: str, tip: str, derived: Path) -> Journal:
     if not (journal and journal.tip and ancestry.contains(store, tip, journal.tip)):
         journal = Journal(None, {}, {}, [], [])
     if journal.tip != tip:
-        journal = _extended(store, journal, tip)
+        journal = _extended(store, journal, tip, read_events(store, tip, journal.tip))
         cache.write(file, journal)
         now = store.tip(ref)
         if now is None or not ancestry.contains(store, now, tip):
@@ -51,7 +51,12 @@ def read_journal(store: Store, ref: str, tip: str, derived: Path) -> Journal:
     return journal
 
 
-def _extended(store: Store, journal: Journal, tip: str) -> Journal:
+def journal_of(store: Store, tip: str, events: Iterable[Event]) -> Journal:
+    """One that knows only these events, and is not cached."""
+    return _extended(store, Journal(None, {}, {}, [], []), tip, events)
+
+
+def _extended(store: Store, journal: Journal, tip: str, new: Iterable[Event]) -> Journal:
     recent = journal.recent
     fresh: dict[str, list[Event]] = {}
 
@@ -59,7 +64,7 @@ def _extended(store: Store, journal: Journal, tip: str) -> Journal:
         return fresh.get(path) or journal.events({path})
 
     first = recent[-1].position + 1 if recent else 0
-    for position, read in enumerate(read_events(store, tip, journal.tip), first):
+    for position, read in enumerate(new, first):
         event = with_successor(store, read._replace(position=position), recent, past)
         recent = [*recent[1 - LOOK_BACK :], event]
         fresh.setdefault(event.note, []).append(event)

@@ -11,7 +11,7 @@ from memsync.paths import Paths
 from memsync.system import durable, lock
 
 FILE = "search.sqlite"
-VERSION = 2  # of the tables, and of what is put in them
+VERSION = 3  # of the tables, and of what is put in them
 
 # A row of `present_words` or `past_words` has the id of its row in `present` or `past`.
 _TABLES = f"""

@@ -2,6 +2,7 @@
 
 import re
 import sqlite3
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from typing import NamedTuple
 from memsync.history.commits import read_events
 from memsync.history.events import Event
 from memsync.history.texts import text_of
+from memsync.history.unlinked import departed, own_events
 from memsync.notes import front_matter
 from memsync.notes.index import INDEX
 from memsync.paths import Paths
@@ -16,7 +18,6 @@ from memsync.search.database import drop_project
 from memsync.search.folding import compose, fold
 from memsync.search.listing import Listed
 from memsync.store import ancestry
-from memsync.store.merging import UNLINK
 from memsync.store.repository import Store, difference
 
 # The values of these keys are not searched as text: they are in the title, or in every note.
@@ -38,10 +39,13 @@ def catch_up(paths: Paths, database: sqlite3.Connection, behind: list[Listed]) -
     for project in behind:
         with database:
             since = known.get(project.id)
-            if since and not ancestry.contains(store, project.tip, since):
+            gone = departed(store, project.tip)
+            if since and not (
+                ancestry.contains(store, project.tip, since) and departed(store, since) == gone
+            ):
                 drop_project(database, project.id)
                 since = None
-            _Indexer(store, database, project.id).advance(project.tip, since)
+            _Indexer(store, database, project.id).advance(project.tip, since, gone)
 
 
 @dataclass
@@ -53,9 +57,9 @@ class _Indexer:
     def __post_init__(self) -> None:
         self._read = lru_cache(maxsize=256)(partial(_read, self.store))
 
-    def advance(self, tip: str, since: str | None) -> None:
+    def advance(self, tip: str, since: str | None, gone: set[str]) -> None:
         touched = set()
-        for event in read_events(self.store, tip, since):
+        for event in self._new_events(tip, since, gone):
             self._take_in(event)
             touched.add(event.note)
         files = self.store.files(tip)
@@ -63,6 +67,14 @@ class _Indexer:
         for note in sorted(touched | difference(self.store.files(since), files).keys()):
             self._put(note, files.get(note), tip)
         self._run("INSERT OR REPLACE INTO projects VALUES (?, ?)", tip)
+
+    def _new_events(self, tip: str, since: str | None, gone: set[str]) -> Iterator[Event]:
+        if not gone:
+            return read_events(self.store, tip, since)
+        # Whose a version is depends on all that came before it.
+        new = {str(commit.id) for commit in ancestry.commits(self.store, tip, since)}
+        own = own_events(self.store, tip, read_events(self.store, tip), gone)
+        return (event for event in own if event.commit in new)
 
     def _take_in(self, event: Event) -> None:
         origin = own = (event.commit, event.time, event.machine)
@@ -74,8 +86,6 @@ class _Indexer:
             self._remember(event, blob, earlier)
             if event.quiet and event.blob and self._read(blob) == self._read(event.blob):
                 origin = earlier
-        if event.cause == UNLINK:  # that text is another project's, and must not be found here
-            self._run("DELETE FROM past WHERE project = ? AND note = ?", event.note)
         if event.blob:
             row = (event.note, event.blob, *origin)
             self._run("INSERT OR REPLACE INTO versions VALUES (?, ?, ?, ?, ?, ?)", *row)

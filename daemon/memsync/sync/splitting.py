@@ -38,16 +38,18 @@ def split_off(state: State, old: Branch, leaving: Sequence[Evidence], *, for_goo
     for evidence in leaving:
         _, last = recorded.get(evidence.checkout, (old, {"machine": "", "sequence": 0}))
         facts.append(checkout_record(evidence, last["machine"], last["sequence"] + 1))
-    apart = [{"kind": records.APART, "project": fresh.key, "other": old.key}] if for_good else []
+    apart: Record = {"kind": records.APART, "project": fresh.key, "other": old.key}
 
     files = store.files(tip)
     written = ancestry.written_times(store, tip, taken.keys() & files.keys())
     writer = state.writer(state.registry.checkouts.get(leaving[0].checkout))
     subject = f"Start with the notes that {leaving[0].name} wrote"
-    writer.append(fresh.ref, subject, taken, facts=facts + apart, written=written)
+    writer.append(fresh.ref, subject, taken, facts=facts + [apart] * for_good, written=written)
     if for_good:
         subject = f"Take out the notes that {leaving[0].name} wrote"
-        state.writer().append(old.ref, subject, difference(files, left), facts=apart, action=UNLINK)
+        parted = [apart | {"left": {fact["checkout"]: fact["sequence"] for fact in facts}}]
+        edits = difference(files, left)
+        state.writer().append(old.ref, subject, edits, facts=parted, action=UNLINK)
     state.catalog.refresh()
     return fresh
 
