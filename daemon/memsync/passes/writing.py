@@ -1,7 +1,9 @@
 """Bringing a folder up to its project's tip."""
 
 import errno
+import os
 from collections.abc import Collection
+from pathlib import Path
 
 from memsync.folder import writes
 from memsync.folder.marker import Marker
@@ -11,7 +13,7 @@ from memsync.passes import holding
 from memsync.passes.intake import Intake
 from memsync.passes.replica import Outcome, Replica
 from memsync.store import ancestry
-from memsync.store.repository import Store, blob_id
+from memsync.store.repository import Files, Store, blob_id
 from memsync.system import durable
 
 RETRY = 30  # seconds until a write that failed is tried again
@@ -56,7 +58,7 @@ def bring_up_to_date(
                 mtime = min(times.get(path, now), now)
                 writes.create(replica.folder, path, store.read(wanted[path]), mtime)
             else:
-                data = _content(store, replica, intake, path, wanted[path])
+                data = _content(store, replica, intake, path, wanted)
                 old, new = on_disk[path].blob, blob_id(data)
                 if new != old:
                     writes.replace(replica.folder, path, data, base=base, old=old, new=new, now=now)
@@ -72,20 +74,24 @@ def bring_up_to_date(
                 outcome.ask_again(writes.LINGER)
 
     # The marker must never reach the disk ahead of the files that it vouches for.
-    changed = [replica.folder / path for path in gone + differing if path not in stay]
-    for directory in {
-        up for path in changed for up in path.parents if up.is_relative_to(replica.folder)
-    }:
+    changed = {Path(inside) for inside in set(map(os.path.dirname, {*gone, *differing} - stay))}
+    for directory in {replica.folder / up for path in changed for up in (path, *path.parents)}:
         if directory.is_dir():
             durable.flush_directory(directory)
     return stay
 
 
-def _content(store: Store, replica: Replica, intake: Intake, path: str, blob: str) -> bytes:
-    if path != INDEX or INDEX not in intake.public:
-        return store.read(blob)
-    public, whole = intake.public[INDEX].blob, intake.disk.files[INDEX].blob
-    own = store.read(whole)
-    if replica.evict:
-        own = without_entries(own, replica.strays.keys() - intake.public.keys())
-    return holding.with_private_lines(store.read(blob), store.read(public), own)
+def _content(store: Store, replica: Replica, intake: Intake, path: str, wanted: Files) -> bytes:
+    blob = wanted[path]
+    arrived = store.read(blob)
+    if path != INDEX:
+        return arrived
+    own = store.read(intake.disk.files[INDEX].blob)
+    if INDEX in intake.public:
+        public = store.read(intake.public[INDEX].blob)
+        if replica.evict:
+            own = without_entries(own, replica.strays.keys() - intake.public.keys())
+    else:  # a stray, whose held lines are in no project's history
+        secrets = holding.new_secrets(store, INDEX, own, replica.allowed, [blob])
+        public = holding.public_index(own, arrived, intake.held.keys() - wanted.keys(), secrets)
+    return holding.with_private_lines(arrived, public, own)
