@@ -1,7 +1,6 @@
 """What is in a folder right now."""
 
 import errno
-import hashlib
 import os
 import stat
 from collections import OrderedDict
@@ -12,6 +11,7 @@ from typing import NamedTuple
 
 from memsync.errors import MemsyncError
 from memsync.notes import names
+from memsync.notes.blobs import blob_id
 from memsync.notes.remarks import remarks
 from memsync.notes.text import decode
 
@@ -81,9 +81,8 @@ def read_file(path: Path | str) -> tuple[bytes, File]:
             data += file.read(names.MAX_BYTES + 1 - len(data))
     if len(data) > names.MAX_BYTES:
         raise OSError(errno.EFBIG, TOO_LARGE)
-    blob = hashlib.sha1(b"blob %d\0%s" % (len(data), data), usedforsecurity=False).hexdigest()
     disputed = b"[!memsync]" in data.replace(b"\0", b"") and bool(remarks(decode(data) or ""))
-    return data, File(blob, status.st_mtime, status.st_ctime, disputed)
+    return data, File(blob_id(data), status.st_mtime, status.st_ctime, disputed)
 
 
 def _list(
