@@ -36,7 +36,7 @@ def take_in(
     for path, file in list(disk.files.items()):
         if file.blob in (base.get(path), tip.get(path)):
             intake.public[path] = file
-        elif file.blob == replica.strays.get(path):
+        elif path not in base and file.blob == replica.strays.get(path):
             intake.strays.append(path)
         elif abs(now - file.mtime) < BUSY and has_writer(replica.folder / path):
             intake.busy.append(path)
