@@ -2,16 +2,18 @@
 
 from memsync.identity.patterns import matches
 from memsync.identity.registry import Checkout
+from memsync.store import records
 from memsync.store.layout import HEADS, LOCAL, MIRROR, SHARED, Branch
 from memsync.store.merging import merge_into
 from memsync.sync.state import State
 
 
 def must_stay_here(state: State, checkout: Checkout) -> bool:
-    settings, home = state.settings, state.paths.home
-    return matches(settings.local_only + settings.exclude, checkout, home) or (
-        checkout.kept_local and not matches(settings.sync, checkout, home)
-    )
+    if checkout.branch is None:
+        return _is_named(state, checkout)
+    branch = state.catalog.resolve(checkout.branch)
+    others = [other for other in _members(state).get(branch, ()) if other.id != checkout.id]
+    return checkout in _staying(state, branch, [checkout, *others])
 
 
 def starts_here(state: State, checkout: Checkout) -> bool:
@@ -23,17 +25,43 @@ def starts_here(state: State, checkout: Checkout) -> bool:
 
 
 def apply_settings(state: State) -> None:
-    members: dict[Branch, list[Checkout]] = {}
-    for checkout in state.registry.checkouts.values():
-        if checkout.branch:
-            members.setdefault(state.catalog.resolve(checkout.branch), []).append(checkout)
-    for branch, checkouts in members.items():
-        staying = [checkout for checkout in checkouts if must_stay_here(state, checkout)]
+    for branch, checkouts in _members(state).items():
+        staying = _staying(state, branch, checkouts)
         if branch.area == SHARED and staying:
             _move(state, branch, LOCAL, staying, whole=len(staying) == len(checkouts))
         elif branch.area == LOCAL and not staying:
             _move(state, branch, SHARED, checkouts, whole=True)
     state.catalog.refresh()
+
+
+def _members(state: State) -> dict[Branch, list[Checkout]]:
+    members: dict[Branch, list[Checkout]] = {}
+    for checkout in state.registry.checkouts.values():
+        if checkout.branch:
+            members.setdefault(state.catalog.resolve(checkout.branch), []).append(checkout)
+    return members
+
+
+def _is_named(state: State, checkout: Checkout) -> bool:
+    settings, home = state.settings, state.paths.home
+    return matches(settings.local_only + settings.exclude, checkout, home) or (
+        checkout.kept_local and not matches(settings.sync, checkout, home)
+    )
+
+
+def _staying(state: State, branch: Branch, checkouts: list[Checkout]) -> list[Checkout]:
+    """Those of a project's checkouts that must stay here."""
+    named = [checkout for checkout in checkouts if _is_named(state, checkout)]
+    if branch.area == LOCAL:
+        # A checkout that has left the project has left its notes in the history.
+        own, project = state.registry.checkouts, state.catalog.projects.get(branch)
+        past = {r["checkout"] for r in project.of_kind(records.CHECKOUT)} if project else set()
+        stays = named or any(_is_named(state, own[one]) for one in past & own.keys())
+        return checkouts if stays else []
+    # An orphan, or a clone that was deleted, is no reason to push what the others keep here.
+    rest = (checkout for checkout in checkouts if checkout not in named)
+    follow = named and all(one.is_orphan or state.tracker.is_gone(one) for one in rest)
+    return checkouts if follow else named
 
 
 def _move(state: State, branch: Branch, area: str, checkouts: list[Checkout], whole: bool) -> None:
