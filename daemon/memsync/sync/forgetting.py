@@ -1,12 +1,14 @@
 """Erasing a project. A tombstone tells the other machines to do the same."""
 
+import contextlib
 import json
 from functools import partial, reduce
 from pathlib import Path
 
+from memsync.errors import MemsyncError
 from memsync.folder import marker as markers
 from memsync.folder import writes
-from memsync.identity.registry import new_id
+from memsync.identity.registry import Folder, new_id
 from memsync.store import ancestry, layout, records
 from memsync.store.layout import Branch
 from memsync.store.merging import merge, merge_notes
@@ -48,14 +50,32 @@ def carry_out_tombstones(state: State) -> None:
     named |= {checkout.branch for checkout in registry.checkouts.values() if checkout.branch}
     for project_id in {b.id for b in named | catalog.projects.keys() if b.id in catalog.retired}:
         commit = catalog.retired[project_id]
-        entry = state.store.entry(commit, TOMBSTONE)
-        tombstone = records.read_json(state.store, str(entry.id)) if entry is not None else {}
-        wanted = tombstone.get("successor", "")  # so an unreadable tombstone erases nothing
+        tombstone = _read_tombstone(state, project_id)
+        wanted = _last_successor(state, project_id)
         successors = {b.area: b for b in catalog.projects if b.id == wanted}
-        if wanted is None or successors or (wanted and str(wanted) in catalog.retired):
+        if wanted is None or successors:
             family = _family(state, project_id)
             _retire(state, family, commit)
             _erase(state, {project_id, *(b.id for b in family)}, successors, tombstone)
+
+
+def _read_tombstone(state: State, project_id: str) -> Record:
+    entry = state.store.entry(state.catalog.retired[project_id], TOMBSTONE)
+    return records.read_json(state.store, str(entry.id)) if entry is not None else {}
+
+
+def _last_successor(state: State, project_id: str) -> str | None:
+    """The id of the project that has the notes now, after any number of ``--keep-notes``.
+
+    None if they are erased. An unreadable tombstone gives an id that no project has.
+    """
+    for _ in state.catalog.retired:
+        successor = _read_tombstone(state, project_id).get("successor", "")
+        if successor is None:
+            return None
+        if (project_id := str(successor)) not in state.catalog.retired:
+            return project_id
+    return ""
 
 
 def _erase(state: State, ids: set[str], successors: dict[str, Branch], tombstone: Record) -> None:
@@ -69,21 +89,11 @@ def _erase(state: State, ids: set[str], successors: dict[str, Branch], tombstone
             store.move(area + found.key, store.tip(found.ref))
         return found and Branch(area, found.key)
 
-    folders = {}
-    for path, folder in registry.folders.items():
-        if folder.branch and folder.branch.id in ids:
-            recorded = folder.branch in branches and path.is_dir()
-            if heir := successor(folder.branch.area):
-                own = state.passes.leave(state.replica(path)) if recorded else {}
-                strays = tuple(own.items())
-                folders[path] = folder._replace(
-                    branch=heir, strays=strays, strays_of=folder.checkout
-                )
-            elif path.is_dir():  # one that is not there now is emptied if it comes back
-                marker = markers.read_marker(path)
-                if recorded or (marker and layout.id_of(marker.project) in ids):
-                    _empty(state, path)
-                folders[path] = folder._replace(branch=None)
+    folders = {
+        path: _release(state, path, folder, successor(folder.branch.area), ids)
+        for path, folder in registry.folders.items()
+        if folder.branch and folder.branch.id in ids
+    }
     for branch in branches:
         if branch not in state.catalog.joined and (heir := successor(branch.area)):
             _carry_over(state, branch, heir, set(map(str, tombstone.get("known") or ())))
@@ -104,6 +114,29 @@ def _erase(state: State, ids: set[str], successors: dict[str, Branch], tombstone
             if layout.id_of(name) in ids and not (prefix + name).startswith(layout.LOCAL_RETIRED):
                 store.move(prefix + name, None)
     state.catalog.refresh()
+
+
+def _release(
+    state: State, path: Path, folder: Folder, heir: Branch | None, ids: set[str]
+) -> Folder:
+    """Take a folder out of a forgotten project. Whatever of it stays on disk becomes a stray."""
+    assert folder.branch is not None
+    recorded = folder.branch in state.catalog.projects
+    strays = {**dict(folder.strays), **state.notes(state.catalog.resolve(folder.branch))}
+    if not (folder.untracked or state.is_excluded(state.registry.checkouts[folder.checkout])):
+        if not (heir or path.is_dir()):
+            return folder  # it is emptied if it comes back
+        with contextlib.suppress(OSError, MemsyncError):  # one bad folder never stops the rest
+            if not heir:
+                marker = markers.read_marker(path)
+                if recorded or (marker and layout.id_of(marker.project) in ids):
+                    _empty(state, path)
+                return folder._replace(branch=None)
+            if recorded:
+                strays = dict(state.passes.leave(state.replica(path)))
+    return folder._replace(
+        branch=heir, strays=tuple(strays.items()), strays_of=folder.checkout if heir else None
+    )
 
 
 def _empty(state: State, folder: Path) -> None:
