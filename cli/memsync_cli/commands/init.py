@@ -68,8 +68,8 @@ def init(
     with progress("Checking the remote"):
         plan = make_plan(paths, old, wishes, git)
 
+    here = Machine(paths, plan.settings, git)
     if dry_run or plan.first_upload:
-        here = Machine(paths, plan.settings, git)
         with progress("Finding notes", here):
             items = preview.preview(here)
         show_preview(paths, plan, items)
@@ -90,7 +90,8 @@ def init(
             f"the remote, you included. This prints it:\n"
             f"  {terminal.with_profile('memsync key export')}"
         )
-    here = context.machine()  # the user may have edited the settings while the question waited
+    # The user may have edited the settings while the question waited.
+    here = Machine(*context.load(), git, reader=here.reader)
     errors = _record_and_sync(here)
     # A service that is installed has to start afresh to see another key.
     if not no_service or (key and installed_manager(paths) and is_running(paths)):

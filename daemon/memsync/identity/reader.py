@@ -26,6 +26,7 @@ _INERT = {
 class Reader:
     def __init__(self, git: Git) -> None:
         self._git = git
+        self._first: dict[Path, Sighting] = {}  # `init` meets a checkout in its preview, and again
 
     def read(self, path: Path, previous: Sighting | None) -> Sighting | None:
         """None if there is no such directory, or it cannot be read just now."""
@@ -42,11 +43,16 @@ class Reader:
             )
             state = repr((seen, _state(repository) if repository else None))
             stamp = hashlib.sha256(state.encode()).hexdigest()[:16]
-            if previous is not None and previous.stamp == stamp:
-                return previous
+            known = previous or self._first.pop(path, None)
+            if known is not None and known.stamp == stamp:
+                return known
             mount = next(str(up) for up in (path, *path.parents) if os.path.ismount(up))
             seen = seen._replace(stamp=stamp, mount=mount)
-            return self._with_history(seen, repository, previous) if repository else seen
+            if repository:
+                seen = self._with_history(seen, repository, previous)
+                if previous is None:
+                    self._first[path] = seen
+            return seen
         except (OSError, subprocess.TimeoutExpired):
             return None
 

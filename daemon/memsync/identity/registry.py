@@ -3,6 +3,8 @@
 import json
 import os
 import shlex
+from functools import lru_cache
+from itertools import starmap
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -145,18 +147,16 @@ class Registry:
     def save(self) -> None:
         if not self._changed:
             return
-        stored = {
+        checkouts = ", ".join(map(_encode_checkout, self.checkouts.values()))
+        folders = ", ".join(starmap(_encode_folder, self.folders.items()))
+        head = {
             "format": FORMAT,
             "machine_id": self.machine_id,
             "erasing": self.erasing,
             "allowed": sorted(self.allowed),
-            "checkouts": [
-                checkout._asdict() | {"seen": checkout.seen and checkout.seen._asdict()}
-                for checkout in self.checkouts.values()
-            ],
-            "folders": {str(path): folder._asdict() for path, folder in self.folders.items()},
         }
-        durable.replace(self.path, json.dumps(stored).encode())
+        text = f'{json.dumps(head)[:-1]}, "checkouts": [{checkouts}], "folders": {{{folders}}}}}'
+        durable.replace(self.path, text.encode())
         self._signature, self._changed = signature(self.path), False
 
     def _identity(self, checkout: Checkout) -> object:
@@ -165,6 +165,17 @@ class Registry:
 
 def new_id() -> str:
     return os.urandom(6).hex()
+
+
+# A first look saves once for each folder, so only the entries that changed are encoded again.
+@lru_cache(maxsize=1024)
+def _encode_checkout(checkout: Checkout) -> str:
+    return json.dumps(checkout._asdict() | {"seen": checkout.seen and checkout.seen._asdict()})
+
+
+@lru_cache(maxsize=1024)
+def _encode_folder(path: Path, folder: Folder) -> str:
+    return f"{json.dumps(str(path))}: {json.dumps(folder._asdict())}"
 
 
 def _checkout(item: dict[str, Any]) -> Checkout:

@@ -151,6 +151,9 @@ _PLACEHOLDER_PASSWORD = (
 )
 
 
+_PREFIXES = [(rule, prefix) for rule in RULES for prefix in rule.prefixes]
+
+
 def find_secrets(text: str) -> list[Secret]:
     """Every secret, in order. Lines count from 1."""
     text = text.replace("\0", "")  # UTF-16 that was read as bytes still shows its tokens
@@ -176,7 +179,9 @@ def redact(text: str) -> str:
 def _spans(text: str) -> list[tuple[int, int, str]]:
     """Where the secrets are. Overlapping ones become one, of the first one's kind."""
     spans: list[tuple[int, int, str]] = []
-    found = (span for rule in RULES for span in _matches(rule, text))
+    # Most notes hold no prefix, and so never cause a pattern to be compiled.
+    present = [(rule, prefix) for rule, prefix in _PREFIXES if prefix in text]
+    found = (span for rule, prefix in present for span in _matches(rule, prefix, text))
     for start, end, kind in sorted(found, key=lambda span: span[0]):
         if spans and start < spans[-1][1]:
             spans[-1] = (spans[-1][0], max(end, spans[-1][1]), spans[-1][2])
@@ -185,17 +190,14 @@ def _spans(text: str) -> list[tuple[int, int, str]]:
     return spans
 
 
-def _matches(rule: Rule, text: str) -> Iterator[tuple[int, int, str]]:
-    for prefix in rule.prefixes:
-        if prefix not in text:  # most notes never cause a pattern to be compiled
-            continue
-        literal = re.escape(prefix)
-        # A token starts a word, unless an escape such as \n or %20 comes before it.
-        starts_word = rf"(?:(?<!{_A}{literal})|(?<=\\[nrt]{literal})|(?<=%..{literal}))"
-        pattern = re.compile(literal + (starts_word if prefix[0].isalnum() else "") + rule.pattern)
-        for match in pattern.finditer(text):
-            if not _is_placeholder(match):
-                yield *match.span(pattern.groups), rule.kind
+def _matches(rule: Rule, prefix: str, text: str) -> Iterator[tuple[int, int, str]]:
+    literal = re.escape(prefix)
+    # A token starts a word, unless an escape such as \n or %20 comes before it.
+    starts_word = rf"(?:(?<!{_A}{literal})|(?<=\\[nrt]{literal})|(?<=%..{literal}))"
+    pattern = re.compile(literal + (starts_word if prefix[0].isalnum() else "") + rule.pattern)
+    for match in pattern.finditer(text):
+        if not _is_placeholder(match):
+            yield *match.span(pattern.groups), rule.kind
 
 
 def _is_placeholder(match: re.Match[str]) -> bool:

@@ -40,7 +40,7 @@ def preview(machine: Machine) -> list[Item]:
         aside = paths._replace(data=Path(scratch), cache=Path(scratch), runtime=None)
         with contextlib.suppress(FileNotFoundError):
             shutil.copyfile(paths.registry, aside.registry)
-        with Machine(aside, machine.settings, machine.git).locked() as state:
+        with Machine(aside, machine.settings, machine.git, reader=machine.reader).locked() as state:
             state.finder.paths = paths  # which knows the directories that are never folders
             items: list[Item] = []
             covered: list[Branch] = []

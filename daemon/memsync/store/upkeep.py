@@ -11,7 +11,7 @@ from memsync.system.refs import loose_refs, read_refs
 
 LOOSE_OBJECTS = 1024
 PACKS = 12
-LOOSE_REFS = 32
+LOOSE_REFS = 8
 PATIENCE = 3600
 _DAMAGE = re.compile(
     r"missing (blob|tree|commit)|corrupt|broken link|mismatch|invalid sha1 pointer|is empty"

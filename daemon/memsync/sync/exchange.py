@@ -85,8 +85,9 @@ class Exchange:
                 note_remote(self.machine, None, news=self.pushes > 0 or before != self._merged)
 
     def _fetch(self) -> None:
-        with self.machine.locked():
-            pass  # the store has to exist
+        if self._merged is None or not self.machine.paths.store.exists():
+            with self.machine.locked():
+                pass  # which makes the store, and refuses one of a newer format
         self.remote.fetch()
         with self.machine.locked() as state:
             mirror = state.store.refs(layout.MIRROR)

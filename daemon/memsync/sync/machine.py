@@ -52,7 +52,7 @@ class Machine:
         self.on_progress: Callable[[int, int], None] = lambda done, total: None
         self.report = Report(paths)
         self.may_be_damaged = False  # something failed in a way that a damaged store would explain
-        self._reader = reader or Reader(git)
+        self.reader = reader or Reader(git)
         self._state: State | None = None
         self._store_signature: object = None
         self._grouped: object = None
@@ -63,7 +63,7 @@ class Machine:
         with lock.hold(self.paths.store_lock, self.patience):
             state, self._state = self._state, None  # after an error, all is read afresh
             if state is None or self._store_signature != signature(self.paths.store / "HEAD"):
-                state = State(self.paths, self.settings, self._reader, self.clock)
+                state = State(self.paths, self.settings, self.reader, self.clock)
                 self._store_signature, self._grouped = signature(self.paths.store / "HEAD"), None
             state.registry.reload()
             state.catalog.refresh()
