@@ -138,7 +138,8 @@ class Service:
             looked = self.machine.look_locked(state, wanted, checkouts=checkouts, create=create)
             seen = {new: state.registry.at(new.path) for new in newcomers}
         for (path, attempt), checkout in seen.items():
-            is_whole = checkout and checkout.seen and (checkout.project or checkout.seen.head)
+            found = checkout.seen if checkout else None
+            is_whole = checkout and found and (checkout.project or (found.head and found.origin))
             if not is_whole and attempt < len(CLONE_WAITS) and os.path.isdir(path):
                 self.agenda.add(Newcomer(path, attempt + 1), CLONE_WAITS[attempt])
             elif not os.path.lexists(path) and attempt == 0 and checkout and checkout.project:
