@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 
 import pytest
@@ -181,6 +182,36 @@ def test_unlink_gives_each_side_its_own_notes_on_every_machine_until_linked_agai
     world.sync(shop, shop_copy)
     assert shop_copy.notes() == {"shop.md", "blog.md", "user.md", "later.md"}
     assert "blog.md" in shop_copy.read(INDEX) and "shop.md" in blog_copy.read(INDEX)
+
+
+@pytest.mark.parametrize("first_to_sync", ["the one that unlinked", "the one that wrote"])
+def test_what_was_written_before_news_of_an_unlink_arrived_goes_with_its_checkout(
+    world, first_to_sync
+):
+    shop, shop_copy = world.pair("shop.md")
+    blog = shop.host.checkout("code/blog", origin("me/blog")).fill("blog.md", "old.md")
+    blog_copy = shop_copy.host.checkout("src/blog", origin("me/blog")).open()
+    world.sync(shop, shop_copy)
+    own = shop.files()
+    shop.host.link(shop, blog)
+    world.sync(shop, shop_copy)
+    unlink(blog)
+    blog.host.look()
+    blog.write(INDEX, blog.read(INDEX) + index_of("new.md")).write("new.md", "Newer.\n")
+    blog_copy.write("late.md", "The walrus.\n").write("blog.md", "The walrus again.\n")
+    blog_copy.write(INDEX, blog_copy.read(INDEX) + index_of("late.md")).delete("old.md")
+    shop_copy.write("mine.md", "The shop's.\n").host.look()
+    order = (shop, shop_copy) if "unlinked" in first_to_sync else (shop_copy, shop)
+    world.sync(*order, *order)
+    assert shop.files() == shop_copy.files() == own | {"mine.md": b"The shop's.\n"}
+    assert blog.files() == blog_copy.files()
+    assert blog.notes() == {"blog.md", "late.md", "new.md"}
+    assert blog.read("blog.md") == "The walrus again.\n"
+    assert {"late.md", "new.md"} <= set(re.findall(r"\w+\.md", blog.read(INDEX)))
+    assert "shop.md" not in blog.read(INDEX)
+    commits = shop.host.commits()
+    world.sync(*order)
+    assert shop.host.commits() == commits
 
 
 def test_unlink_outranks_equal_origins(world):

@@ -27,19 +27,7 @@ class OwnHistory(History):
 
 
 def departed(store: Store, tip: str) -> set[str]:
-    """The checkouts that were unlinked, and have not been linked again."""
-    known = records.read_records(store, tip)
-    latest: dict[str, int] = {}
-    for record in known:
-        if record["kind"] == records.CHECKOUT:
-            latest[record["checkout"]] = max(record["sequence"], latest.get(record["checkout"], 0))
-    return {
-        checkout
-        for record in known
-        if record["kind"] == records.APART and isinstance(record.get("left"), dict)
-        for checkout, sequence in record["left"].items()
-        if isinstance(sequence, int) and latest.get(checkout, 0) < sequence
-    }
+    return records.departed(records.read_records(store, tip))
 
 
 def own_events(

@@ -1,7 +1,7 @@
 """Records: facts about a project, each in a file named by its hash, so that none can conflict."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import pygit2
@@ -47,6 +47,26 @@ def read_json(store: Store, blob: str) -> Record:
     except (ValueError, RecursionError):
         return {}
     return value if isinstance(value, dict) else {}
+
+
+def departed(known: Collection[Record]) -> set[str]:
+    """The checkouts that were unlinked from a project, and have not been linked again."""
+    latest: dict[str, int] = {}
+    for record in known:
+        if record["kind"] == CHECKOUT:
+            latest[record["checkout"]] = max(record["sequence"], latest.get(record["checkout"], 0))
+    return {
+        checkout
+        for record in known
+        for checkout, sequence in left_by(record).items()
+        if latest.get(checkout, 0) < sequence
+    }
+
+
+def left_by(record: Record) -> dict[str, int]:
+    """The checkouts that an ``unlink`` took out, each with the sequence that it got."""
+    left = record.get("left") if record["kind"] == APART else None
+    return {k: v for k, v in left.items() if isinstance(v, int)} if isinstance(left, dict) else {}
 
 
 def _is_known(record: Record) -> bool:

@@ -13,7 +13,7 @@ from memsync.identity.reader import Reader
 from memsync.paths import Paths
 from memsync.settings import Settings
 from memsync.store.merging import merge_into
-from memsync.sync import attention, forgetting, grouping, placing
+from memsync.sync import attention, forgetting, grouping, latecomers, placing
 from memsync.sync.reporting import Report
 from memsync.sync.state import State
 from memsync.system import lock
@@ -151,6 +151,10 @@ class Machine:
             if branch in catalog.projects:  # late commits follow a join
                 merge_into(state.store, catalog.resolve(branch).ref, catalog.projects[branch].tip)
                 catalog.refresh()
+        for branch in list(
+            catalog.projects if changed else catalog.projects.keys() & catalog.moved
+        ):
+            latecomers.hand_over(state, catalog.projects[branch])
         if changed:
             grouping.regroup(state)
             self._grouped = (catalog.version, state.registry.version)
