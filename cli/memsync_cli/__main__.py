@@ -1,5 +1,6 @@
 """The ``memsync`` program."""
 
+import atexit
 import gc
 import os
 import sys
@@ -8,6 +9,9 @@ import sys
 def main() -> None:
     _read_names_as_utf8()
     os.umask(0o077)
+    # Imports make many objects and no garbage. Looking for it, then and at exit, takes a while.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     _let_pygit2_start()
     if sys.argv[1:] == ["hook"] and not os.isatty(0):
         _answer_hook()
