@@ -14,6 +14,7 @@ from memsync.service.triggers import Task
 from memsync.sync import care
 from memsync.sync.exchange import Exchange
 from memsync.sync.machine import Looked, Machine
+from memsync.system import memory
 
 log = logging.getLogger(__name__)
 
@@ -85,7 +86,8 @@ class Courier:
                     self._round(self._exchange, fetch=Task.FETCH in due)
                 if Task.UPKEEP in due:
                     care.erase_if_needed(self.machine)
-                    care.pack_if_needed(self.machine)
+                    if care.pack_if_needed(self.machine):
+                        memory.release()
             except Exception:
                 if not self._stop.is_set():
                     log.exception("The exchange with the remote, or packing, failed")

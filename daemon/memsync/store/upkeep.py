@@ -30,6 +30,11 @@ def needs_packing(store: Path) -> bool:
 def pack_objects(git: Git, store: Path) -> None:
     """Nothing is dropped, so this is safe beside commits and needs no lock."""
     many = len(list((store / "objects" / "pack").glob("*.pack"))) >= PACKS
+    # Git looks for deltas among neighbours. Its own order, by date, would mix the projects.
+    loose = _must(git, store, "rev-list", "--objects", "--topo-order", "--all", "--unpacked")
+    pack = str(store / "objects/pack/pack")
+    options = ("-q", "--incremental", "--non-empty", "--delta-base-offset")
+    _must(git, store, "pack-objects", *options, pack, stdin=loose)
     _must(git, store, "repack", "-d", "-q", "-n", *(["-a", "--keep-unreachable"] if many else []))
 
 
@@ -75,13 +80,14 @@ def _clear_git_locks(store: Path) -> None:
         stale.unlink(missing_ok=True)
 
 
-def _must(git: Git, store: Path, *arguments: str) -> None:
-    result = _run(git, store, *arguments)
+def _must(git: Git, store: Path, *arguments: str, stdin: bytes = b"") -> bytes:
+    result = _run(git, store, *arguments, stdin=stdin)
     if result.returncode:
         reason = result.stderr.decode(errors="replace").strip()
         raise MemsyncError(
             f"git {arguments[0]} failed on the store: {reason}", fix="memsync doctor"
         )
+    return result.stdout
 
 
 def _run(git: Git, store: Path, *arguments: str, stdin: bytes = b"") -> Result:

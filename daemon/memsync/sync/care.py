@@ -37,7 +37,8 @@ def repair_if_damaged(machine: Machine) -> bool:
     return True
 
 
-def pack_if_needed(machine: Machine) -> None:
+def pack_if_needed(machine: Machine) -> bool:
+    """Returns whether objects were packed."""
     paths = machine.paths
     packing = upkeep.needs_packing(paths.store)
     with lock.hold(paths.network_lock):
@@ -47,6 +48,7 @@ def pack_if_needed(machine: Machine) -> None:
             upkeep.pack_refs(machine.git, paths.store)
             if packing:
                 state.store.reopen()
+    return packing
 
 
 def erase_if_needed(machine: Machine) -> None:
