@@ -44,11 +44,13 @@ def log(table: Table, directory: Path) -> None:
     home.add_history(home.paths.store, ref, 0, range(10_000))
     home.memsync("sync")
 
-    def ask() -> None:
-        assert home.memsync("log", "note-7.md", cwd=home.checkout(0)).count(b"laptop") >= 20
+    def ask(*options: str) -> None:
+        answer = home.memsync("log", "note-7.md", *options, cwd=home.checkout(0))
+        assert answer.count(b"laptop") >= 20
 
     table.add("log-first", timed(ask))
     table.add("log", median_time(ask))
+    table.add("log-screen", median_time(lambda: ask("-n", "20")))
 
 
 def search(table: Table, directory: Path) -> None:

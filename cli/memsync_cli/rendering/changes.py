@@ -1,6 +1,7 @@
 """Word-level changes. The brackets stay beside the colours, so that a copy keeps its meaning."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from memsync.history.texts import content_lines
 from memsync.history.words import INSERTED, REMOVED, SAME, Line, compare
@@ -13,6 +14,7 @@ _SHORT_LINE = 160
 _BRIEF_PIECE = 140
 _HINT = " (-p shows all)"
 _BRIEF_EDITS = 6  # in one line
+_lines = lru_cache(maxsize=4)(content_lines)  # in a log, one change's end is another's start
 
 
 def brief(
@@ -55,7 +57,7 @@ def patch(page: Page, old: bytes, new: bytes, lead: Sequence[Span]) -> Iterator[
 
 def difference(old: bytes, new: bytes) -> list[Line] | None:
     """None if one is not text."""
-    before, after = content_lines(old), content_lines(new)
+    before, after = _lines(old), _lines(new)
     return None if before is None or after is None else compare(before, after)
 
 

@@ -64,7 +64,7 @@ def seconds(stamp: str) -> float | None:
 
 def without_stamp(text: str) -> str:
     header, rest = split(text)
-    if not header:
+    if STAMP not in header:
         return text
     lines = header.removesuffix("\n").split("\n")
     kept = [line for field in parse(header) if field.key != STAMP for line in field.lines]
