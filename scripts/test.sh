@@ -5,4 +5,4 @@ set -eu
 cd "$(dirname "$0")/.."
 [ -x .venv/bin/pip ] || "${PYTHON:-python3}" -m venv .venv
 .venv/bin/pip install --quiet --disable-pip-version-check --editable '.[test]'
-exec .venv/bin/pytest --numprocesses auto --quiet "$@"
+exec .venv/bin/pytest --numprocesses auto --dist worksteal --quiet "$@"

@@ -20,6 +20,12 @@ settings.load_profile("seeded")
 OUTSIDE = ("XDG_", "GIT_", "CLAUDE_", "SSH_", "MEMSYNC_", "DBUS_", "NOTIFY_SOCKET", "DISPLAY")
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """More than the cores, since many tests wait for a process or the disk."""
+    return (os.cpu_count() or 1) + 2
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path_factory, monkeypatch):
     path = tmp_path_factory.mktemp("home")
