@@ -10,6 +10,7 @@ import pytest
 
 from memsync.folder import writes
 from memsync.notes import names
+from memsync.store import upkeep
 from memsync.sync.exchange import Exchange, open_remote
 from memsync.system import durable
 from support.world import INDEX, Checkout, eventually, git, index_of
@@ -211,6 +212,18 @@ def test_a_store_that_is_made_anew_between_two_rounds_gets_its_history_back(worl
     shop.write("b.md", "Afterwards.\n")
     exchange.round()
     assert "Afterwards." in world.everything_pushed()
+
+
+def test_the_packs_that_large_fetches_leave_are_put_into_one(world, monkeypatch):
+    monkeypatch.setattr(upkeep, "PACKS", 3)
+    shop, copy = world.pair("a.md")
+    for turn in range(3):
+        for number in range(100):  # git unpacks a fetch of fewer objects
+            shop.write(f"{number}.md", f"Note {number}, turn {turn}.\n")
+        shop.host.sync()
+        copy.host.sync()
+    assert len(list(copy.host.paths.store.glob("objects/pack/*.pack"))) == 1
+    assert copy.files() == shop.files()
 
 
 def test_a_hostile_tree_is_skipped_and_reported(world):

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -91,6 +92,7 @@ class Store:
 
     def entry(self, commit: str, path: str) -> pygit2.Object | None:
         tree = self.commit(commit).tree
+        path = sys.intern(path)  # pygit2 never lets go of a path that it is given
         return tree[path] if path in tree else None  # noqa: SIM401 (a Tree has no `get`)
 
     def blob_at(self, commit: str, note: str) -> str | None:
@@ -165,6 +167,7 @@ class Store:
         deeper: dict[str, dict[str, str | None]] = {}
         for path, blob in edits.items():
             name, slash, rest = path.partition("/")
+            name = sys.intern(name)  # as in `entry`
             if slash:
                 deeper.setdefault(name, {})[rest] = blob
             elif blob is not None:

@@ -24,12 +24,17 @@ def needs_packing(store: Path) -> bool:
     """Ids are spread evenly, so a few of the 256 directories tell how many objects are loose."""
     sample = [store / "objects" / name for name in ("17", "42", "a5", "e3")]
     count = sum(len(os.listdir(directory)) for directory in sample if directory.is_dir())
-    return count * 256 // len(sample) > LOOSE_OBJECTS
+    return count * 256 // len(sample) > LOOSE_OBJECTS or _has_many_packs(store)
+
+
+def _has_many_packs(store: Path) -> bool:
+    """Each large fetch leaves one."""
+    return len(list((store / "objects" / "pack").glob("*.pack"))) >= PACKS
 
 
 def pack_objects(git: Git, store: Path) -> None:
     """Nothing is dropped, so this is safe beside commits and needs no lock."""
-    many = len(list((store / "objects" / "pack").glob("*.pack"))) >= PACKS
+    many = _has_many_packs(store)
     # Git looks for deltas among neighbours. Its own order, by date, would mix the projects.
     loose = _must(git, store, "rev-list", "--objects", "--topo-order", "--all", "--unpacked")
     pack = str(store / "objects/pack/pack")
