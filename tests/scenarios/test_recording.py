@@ -213,6 +213,7 @@ def test_real_folders_arrive_byte_for_byte_and_a_plain_clone_shows_them(world):
         name = source.relative_to(shared("corpus")).parts[0]
         one = laptop.checkout(f"code/{name}", f"git@example.com:me/{name}.git")
         shutil.copytree(source, one.folder)
+        one.folder.chmod(0o700)  # the outside data may be read-only
         other = workstation.checkout(f"work/other-{name}", f"https://example.com/me/{name}")
         pairs.append((source, one, other.open()))
     world.sync(laptop, workstation)
