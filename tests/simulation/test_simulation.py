@@ -24,6 +24,10 @@ def test_runs_that_few_seeds_reach(seed):
     simulate(seed, steps=40)
 
 
+def test_a_project_that_is_wiped_everywhere_before_any_pass():
+    simulate(13098)
+
+
 @pytest.mark.parametrize("seed", range(2))
 def test_the_same_holds_over_a_real_encrypted_remote(seed):
     simulate(seed, key=keys.generate())

@@ -53,8 +53,9 @@ class Oracle:
         assert not lost, f"lost: {lost}"
         risen = (self.dead - self.either) & counts.keys()
         assert not risen, f"back from the dead: {risen}"
-        listed = Counter(entry.target for entry in entries(files[INDEX].decode()))
-        assert max(listed.values()) == 1, f"listed twice: {listed}"
+        index = files[INDEX].decode() if files else ""  # all may be wiped before any pass
+        listed = Counter(entry.target for entry in entries(index))
+        assert not files or max(listed.values()) == 1, f"listed twice: {listed}"
         for note, names in self.names.items():
             if (
                 note.startswith(f"p{project}")
