@@ -28,6 +28,10 @@ def test_a_project_that_is_wiped_everywhere_before_any_pass():
     simulate(13098)
 
 
+def test_a_note_that_is_deleted_edited_and_renamed_on_three_machines_stays_one_note():
+    simulate(14597)
+
+
 @pytest.mark.parametrize("seed", range(2))
 def test_the_same_holds_over_a_real_encrypted_remote(seed):
     simulate(seed, key=keys.generate())

@@ -273,10 +273,12 @@ class Simulation:
             for other in others:
                 assert other.files() == first.files(), f"{other.path} did not converge"
             self.oracle.check(project, first.files())
+            seen = {blob for owner, blob in self.oracle.seen if owner == project}
+            if not seen and not first.files():
+                continue  # it never became a project
             with first.host.machine.locked() as state:
                 tip = state.store.tip(state.replica(first.path).branch.ref)
                 history = {change.blob for change in ancestry.changes(state.store, tip)}
-            seen = {blob for owner, blob in self.oracle.seen if owner == project}
             assert seen <= history, f"versions are not in history: {seen - history}"
 
     def tips(self):

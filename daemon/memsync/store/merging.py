@@ -1,5 +1,6 @@
 """Merging two commits. The result is a pure function of them, so every machine makes the same."""
 
+from collections.abc import Collection
 from functools import cache, partial, reduce
 
 import pygit2
@@ -30,7 +31,9 @@ def merge(store: Store, one: str, other: str) -> str:
     if bases in ([one], [other]):
         return other if bases == [one] else one
     base = reduce(partial(merge, store), bases) if bases else None
-    base_files = store.files(base) if base else _common_versions(store, one, other)
+    base_files = (
+        _base_files(store, base, one, other) if base else _common_versions(store, one, other)
+    )
     notes = merge_notes(store, base_files, one, other)
     parents = store.commit(one), store.commit(other)
     return store.add_commit(
@@ -52,6 +55,34 @@ def merge_notes(store: Store, base: Files, one: str, other: str) -> Files:
         path: store.add_blob(result) if isinstance(result, bytes) else result
         for path, result in merged.items()
     }
+
+
+def _base_files(store: Store, base: str, one: str, other: str) -> Files:
+    """With each note that a third machine deleted while one side edited and the other renamed it.
+
+    The base has that deletion, so the two names would look like two new notes.
+    """
+    files = store.files(base)
+    ours, theirs = (store.files(side).keys() - files.keys() for side in (one, other))
+    if not (ours - theirs and theirs - ours):
+        return files
+    first, second = (_inherited(store, side, base, ours ^ theirs) for side in (one, other))
+    present = {**store.files(one), **store.files(other)}
+    revived = {p: blob for p, blob in first.items() & second.items() if present[p] != blob}
+    return {**files, **revived}
+
+
+def _inherited(store: Store, tip: str, base: str, paths: Collection[str]) -> Files:
+    """What these paths held before the side first changed them, if it did not add them itself."""
+    before: dict[str, str | None] = {}
+    for change in ancestry.changes(store, tip, since=base):
+        if change.path in paths and not change.is_merge:
+            parents = store.commit(change.commit).parent_ids
+            if before.get(change.path, "") is not None:
+                before[change.path] = (
+                    store.blob_at(str(parents[0]), change.path) if parents else None
+                )
+    return {path: blob for path, blob in before.items() if blob}
 
 
 def _common_versions(store: Store, one: str, other: str) -> Files:
