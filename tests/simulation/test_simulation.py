@@ -32,6 +32,11 @@ def test_a_note_that_is_deleted_edited_and_renamed_on_three_machines_stays_one_n
     simulate(14597)
 
 
+@pytest.mark.parametrize("seed", [7138, 15227])
+def test_an_edit_that_was_made_on_both_sides_still_beats_a_deletion(seed):
+    simulate(seed)
+
+
 @pytest.mark.parametrize("seed", range(2))
 def test_the_same_holds_over_a_real_encrypted_remote(seed):
     simulate(seed, key=keys.generate())

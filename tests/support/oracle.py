@@ -21,6 +21,7 @@ class Oracle:
         self.notes = defaultdict(set)  # a note's first token, and all that it ever had
         self.names = defaultdict(list)  # a note's first token, and its names
         self.deleted_notes = set()
+        self.cut_twice = set()  # notes from which two machines took the same sentence
         self.seen = set()  # the project and blob of each version that a pass saw
 
     def write(self, note, written):
@@ -31,6 +32,12 @@ class Oracle:
         self.alive -= set(deleted)
         self.dead |= set(deleted)
 
+    def cut(self, note, deleted):
+        """The second to cut a sentence leaves no trace in the text, yet that edit counts too."""
+        if self.dead & set(deleted):
+            self.cut_twice.add(note)
+        self.delete(deleted)
+
     def touch(self, note):
         """An edit beats a deletion, and brings back whatever the editor's copy had."""
         if note in self.deleted_notes:
@@ -40,7 +47,7 @@ class Oracle:
         knew_all = set(has) == self.notes[note] & self.alive and self.names[note] == [name]
         self.deleted_notes.add(note)
         self.delete(has)
-        if not knew_all:
+        if not knew_all or note in self.cut_twice:
             self.either |= self.notes[note]
 
     def check(self, project, files):

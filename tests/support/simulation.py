@@ -170,7 +170,7 @@ class Simulation:
         lines[at : at + removed] = added
         self.oracle.touch(note)
         self.oracle.write(note, new)
-        self.oracle.delete(gone)
+        self.oracle.cut(note, gone)
         folder.unseen |= {*gone, *new}
         folder.write(name, "".join(lines).encode())
         self.story.append(f"    {name} -{gone} +{new}")
