@@ -31,7 +31,9 @@ def prepare() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
-            if "utf8" in sys._xoptions and stream.isatty():  # that option is for names alone
+            # UTF-8 mode is for names alone. The C locale says nothing about the terminal.
+            is_set = locale.setlocale(locale.LC_CTYPE) not in ("C", "POSIX")
+            if sys.flags.utf8_mode and is_set and stream.isatty():
                 stream.reconfigure(encoding=locale.getencoding(), errors="replace")
 
 
