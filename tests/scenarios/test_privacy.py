@@ -6,6 +6,7 @@ import shlex
 import shutil
 import stat
 import string
+import time
 
 import pytest
 
@@ -111,6 +112,41 @@ def test_the_old_name_of_a_held_note_waits_with_it(world):
     assert (shop.notes(), copy.notes()) == ({"deploy.md", "b.md"}, {"a.md", "b.md"})
     world.sync(shop.write("deploy.md", text), copy)
     assert copy.notes() == {"deploy.md", "b.md"}
+
+
+@pytest.mark.parametrize("old_checkout", ["deleted", "moved"])
+@pytest.mark.parametrize("note", ["keys.md", "a.md"])
+def test_a_held_note_is_never_released_into_an_unrelated_repository_at_its_path(
+    world, old_checkout, note
+):
+    laptop, secret = world.host("laptop"), token()
+    old = laptop.checkout("code/app", "git@example.com:acme/app").fill("a.md", "b.md")
+    laptop.sync()
+    text = f"Acme's plans. Use {secret}.\n"
+    old.write(note, text, mtime=time.time() - 60).host.sync()
+    if old_checkout == "moved":
+        old.move("code/archive")
+    else:
+        shutil.rmtree(old.path)
+    new = laptop.checkout("code/app", "git@example.com:me/game").write("new.md", "Mine.\n")
+    laptop.sync()
+    assert "is not held" in laptop.run("allow", note, cwd=new.path, check=False).text
+    assert note in laptop.attention("other_notes")[0].message
+
+    new.write("token.md", f"The same {secret}.\n").host.sync()
+    laptop.run("allow", "token.md", cwd=new.path)
+    laptop.sync()
+    assert "The same" in new.history() and "Acme's plans" not in world.everything_pushed()
+    assert new.read(note) == text and ("b.md" in new.notes()) == (old_checkout == "deleted")
+
+
+def test_a_held_note_can_still_be_allowed_after_its_past_is_forgotten(world):
+    shop, copy = world.pair("a.md")
+    shop.write("keys.md", f"Use {token()}.\n").host.sync()
+    forget(shop, keep_notes=True)
+    shop.host.run("allow", "keys.md", cwd=shop.path)
+    world.sync(shop, copy)
+    assert copy.read("keys.md") == shop.read("keys.md") is not None
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ class Replica:
     allowed: Collection[str] = ()  # fingerprints of what only looks like a secret
     # Another project's notes and their blobs. They join this project only once they are edited.
     strays: Mapping[str, str] = field(default_factory=dict)
-    evict: bool = False  # strays leave the folder
+    evict: Collection[str] = ()  # the strays that leave the folder
     only: Collection[str] | None = None  # the top-level names that count, if not all do
     read_only: bool = False
     had_marker: bool = False

@@ -77,10 +77,10 @@ class Passes:
         ]
         return outcome
 
-    def leave(self, replica: Replica, until: float = math.inf) -> Files:
+    def leave(self, replica: Replica, until: float = math.inf, *, held: bool = False) -> Files:
         """For a folder that changes project: record what was written up to then, and write nothing.
 
-        Returns the files that are this project's.
+        Returns the files that are this project's; with ``held``, its held notes too.
         """
         now, tip = self.clock(), self._tip(replica)
         intake, plan = self._look(replica, self._marker(replica, tip), tip, now)
@@ -88,8 +88,10 @@ class Passes:
         later = {path for path in written if intake.public[path].mtime > until}
         plan = Plan(plan.marker, {p: blob for p, blob in written.items() if p not in later}, {})
         self._record(Writer(self.store, replica.author, now), replica, intake, plan, tip)
-        own = {path: intake.disk.files[path].blob for path in intake.public.keys() - later}
-        return own | {path: replica.strays[path] for path in intake.strays}
+        files = intake.disk.files
+        private = [path for path in intake.held if held and files[path].mtime <= until]
+        own = [*(intake.public.keys() - later), *private, *intake.strays]
+        return {path: files[path].blob for path in own}
 
     def _tip(self, replica: Replica) -> str:
         tip = self.store.tip(replica.branch.ref)

@@ -36,7 +36,7 @@ def bring_up_to_date(
         *waiting,
         *filter(intake.is_untouchable, [*store.files(marker.commit), *marker.behind]),
     }
-    evicted = set(intake.strays if replica.evict else ())
+    evicted = {path for path in intake.strays if path in replica.evict}
     gone = sorted((intake.public.keys() | evicted) - wanted.keys())
     differing = [
         path

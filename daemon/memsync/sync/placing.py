@@ -122,7 +122,7 @@ def _leave(state: State, folder: Path, entry: Folder, owner: Checkout, alone: st
         replaced = owner.id != entry.checkout and owner.seen is not None
         until = owner.seen.born if replaced and owner.seen else -math.inf
         until = math.inf if entry.alone else until
-        strays = dict(state.passes.leave(state.replica(folder), until))
+        strays = dict(state.passes.leave(state.replica(folder), until, held=True))
     mixed = entry.alone is not None  # then nobody can say whose they are
     return entry._replace(
         branch=None, strays=tuple(strays.items()), strays_of=None if mixed else entry.checkout

@@ -9,6 +9,7 @@ from memsync.identity.patterns import matches
 from memsync.identity.reader import Reader
 from memsync.identity.registry import Checkout, Folder, Registry
 from memsync.identity.tracker import Tracker
+from memsync.notes.index import INDEX
 from memsync.passes.replica import Replica
 from memsync.passes.run import Passes
 from memsync.paths import Paths
@@ -67,7 +68,6 @@ class State:
         entry = self.registry.folders[folder]
         assert entry.branch is not None
         checkout = self.registry.checkouts[entry.checkout]
-        owner = self.registry.checkouts.get(entry.strays_of or "")
         return Replica(
             folder,
             self.catalog.resolve(entry.branch),
@@ -75,7 +75,20 @@ class State:
             self.author(checkout),
             allowed=self.registry.allowed,
             strays=dict(entry.strays),
-            evict=owner is not None and owner.path is not None,  # they have a folder elsewhere
+            evict=self._housed_elsewhere(entry),
             only=self.only(entry),
             read_only=entry.alone == IN_GIT,
         )
+
+    def _housed_elsewhere(self, entry: Folder) -> set[str]:
+        """The strays whose checkout has another folder now. A held note is not written there."""
+        owner = self.registry.checkouts.get(entry.strays_of or "")
+        if owner is None or owner.path is None:
+            return set()
+        held: set[tuple[str, str]] = set()
+        if branch := owner.branch and self.catalog.resolve(owner.branch):
+            held = (
+                self.store.files(self.store.tip(branch.held_ref)).items()
+                - self.notes(branch).items()
+            )
+        return {path for path, blob in entry.strays if path == INDEX or (path, blob) not in held}
