@@ -1,7 +1,8 @@
 import json
 
 from memsync.history.reasons import EXCERPT_LENGTH, WHY, Reasons
-from memsync.store.repository import Store, blob_id
+from memsync.notes.blobs import blob_id
+from memsync.store.repository import Store
 from support.world import git
 
 TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3

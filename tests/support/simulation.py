@@ -14,12 +14,12 @@ from pathlib import Path
 from unittest import mock
 
 from memsync.client.slug import slug_of
+from memsync.notes.blobs import blob_id
 from memsync.notes.index import INDEX, without_entries
 from memsync.paths import find_paths
 from memsync.remote.connect import connect
 from memsync.settings import Settings
 from memsync.store import ancestry
-from memsync.store.repository import blob_id
 from memsync.sync import rounds
 from memsync.sync.exchange import Exchange
 from memsync.sync.machine import Machine

@@ -11,7 +11,7 @@ from functools import cached_property
 from memsync.history.events import Event
 from memsync.history.journal import Journal, journal_of, read_journal
 from memsync.history.project import History
-from memsync.store import ancestry, messages, records
+from memsync.store import ancestry, records
 from memsync.store.merging import UNLINK
 from memsync.store.repository import Store
 
@@ -56,11 +56,7 @@ def own_events(
 
 def _stayed(store: Store, tip: str) -> set[tuple[str, str]]:
     """The versions that the last ``unlink`` left; each of the last, if machines did it at once."""
-    unlinks = {
-        str(commit.id)
-        for commit in ancestry.commits(store, tip)
-        if messages.trailers(commit.message).get("Action") == UNLINK
-    }
+    unlinks = {str(commit.id) for commit in ancestry.commits_by(store, tip, UNLINK)}
     left = [
         set(store.files(commit).items())
         for commit in unlinks

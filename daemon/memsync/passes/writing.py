@@ -8,12 +8,13 @@ from pathlib import Path
 from memsync.folder import writes
 from memsync.folder.marker import Marker
 from memsync.folder.scan import TOO_LARGE
+from memsync.notes.blobs import blob_id
 from memsync.notes.index import INDEX, without_entries
 from memsync.passes import holding
 from memsync.passes.intake import Intake
 from memsync.passes.replica import Outcome, Replica
 from memsync.store import ancestry
-from memsync.store.repository import Files, Store, blob_id
+from memsync.store.repository import Files, Store
 from memsync.system import durable
 
 RETRY = 30  # seconds until a write that failed is tried again

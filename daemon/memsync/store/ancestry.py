@@ -35,6 +35,12 @@ def commits(store: Store, tip: str, since: str | None = None) -> Iterator[pygit2
     return iter(walker)
 
 
+def commits_by(store: Store, tip: str, action: str) -> list[pygit2.Commit]:
+    """Those that a command such as ``unlink`` made, newest first."""
+    every = commits(store, tip)
+    return [one for one in every if messages.trailers(one.message).get("Action") == action]
+
+
 def merge_bases(store: Store, one: str, other: str) -> list[str]:
     best = store.repository.merge_base(one, other)
     if best is None:

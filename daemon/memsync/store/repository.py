@@ -12,6 +12,7 @@ from pygit2.enums import ConfigLevel, FileMode, ObjectType, RepositoryOpenFlag
 
 from memsync.errors import MemsyncError
 from memsync.notes import names
+from memsync.notes.blobs import blob_id
 from memsync.store import layout, messages
 from memsync.system import durable
 from memsync.system.refs import read_refs
@@ -182,10 +183,6 @@ class Store:
             elif isinstance(old, pygit2.Tree):
                 builder.remove(name)
         return builder.write() if len(builder) else None
-
-
-def blob_id(data: bytes) -> str:
-    return str(pygit2.hash(data))
 
 
 def in_memory(edits: Edits) -> dict[str, str | None]:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from memsync.merge.note import Version, merge_note
-from memsync.store import ancestry, messages, records
+from memsync.store import ancestry, records
 from memsync.store.catalog import Project
 from memsync.store.layout import Branch
 from memsync.store.merging import UNLINK
@@ -18,11 +18,7 @@ def hand_over(state: State, project: Project) -> None:
     gone = records.departed(project.records)
     if not gone or len(store.commit(tip).parent_ids) < 2:
         return
-    unlinks = [
-        commit
-        for commit in ancestry.commits(store, tip)
-        if messages.trailers(commit.message).get("Action") == UNLINK and commit.parent_ids
-    ]
+    unlinks = [commit for commit in ancestry.commits_by(store, tip, UNLINK) if commit.parent_ids]
     if not unlinks:
         return
     late = [
