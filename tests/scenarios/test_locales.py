@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from support.world import MEMSYNC
+from support.world import MEMSYNC, token
 
 LATIN_1 = "de_DE.ISO-8859-1"
 
@@ -35,6 +35,15 @@ def test_names_are_the_same_in_every_locale(cafe):
     commits = host.commits()
     host.sync()
     assert host.commits() == commits
+
+
+def test_names_can_be_typed_in_the_encoding_of_the_terminal(cafe):
+    def run(*arguments):
+        return cafe.host.run(*(os.fsdecode(word.encode("latin-1")) for word in arguments)).text
+
+    assert run("show", "größe", "--project", "café") == cafe.read("größe.md")
+    cafe.write("schlüssel.md", f"Use {token()}.\n").host.run("sync")
+    assert "schlüssel.md is no longer held" in run("allow", "schlüssel")
 
 
 def test_a_terminal_is_still_written_to_in_its_own_encoding(cafe):

@@ -1,22 +1,16 @@
 """What must not leave the machine does not, and what is forgotten is gone."""
 
 import os
-import random
 import shlex
 import shutil
 import stat
-import string
 import time
 
 import pytest
 
 from memsync.review import kept
 from memsync.sync import forgetting
-from support.world import INDEX, eventually, git, index_of
-
-
-def token():
-    return "ghp_" + "".join(random.choices(string.ascii_letters + string.digits, k=36))
+from support.world import INDEX, eventually, git, index_of, token
 
 
 def stored(host):

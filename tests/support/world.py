@@ -3,7 +3,9 @@
 import contextlib
 import json
 import os
+import random
 import signal
+import string
 import subprocess
 import sys
 import time
@@ -41,6 +43,10 @@ def eventually(condition, seconds=30):
         assert time.monotonic() < deadline, "it never came true"
         time.sleep(0.02)
     return result
+
+
+def token():
+    return "ghp_" + "".join(random.choices(string.ascii_letters + string.digits, k=36))
 
 
 def index_of(*names):

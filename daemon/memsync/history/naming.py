@@ -8,6 +8,7 @@ from memsync.history.events import Event
 from memsync.history.held import held_events, with_held
 from memsync.history.lineage import Note
 from memsync.history.project import History
+from memsync.notes.text import repair
 
 _LISTED = 10
 
@@ -64,7 +65,7 @@ def _passing(
 
 
 def _fold(text: str) -> str:
-    text = text if text.isascii() else unicodedata.normalize("NFKC", text)
+    text = text if text.isascii() else unicodedata.normalize("NFKC", repair(text))
     return text.casefold().replace("_", "-").replace(" ", "-")
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from memsync.errors import MemsyncError
 from memsync.notes import front_matter
 from memsync.notes.secrets import Secret, redact
-from memsync.notes.text import decode
+from memsync.notes.text import decode, repair
 from memsync.passes.holding import new_secrets
 from memsync.store.catalog import Project
 from memsync.sync.state import State
@@ -24,7 +24,8 @@ def find_held(state: State, wanted: str, project: Project | None, cwd: Path) -> 
     held = _held_notes(state, project)
     path, part = Path(os.path.realpath(cwd / wanted)), wanted.removeprefix("./")
     exact = [h for h in held if path == h.folder / h.note or part in (h.note, h.note[:-3], h.name)]
-    found = exact or [h for h in held if part and part.casefold() in h.note.casefold()]
+    folded = repair(part).casefold()
+    found = exact or [h for h in held if part and folded in repair(h.note).casefold()]
     if len({frozenset(secret.fingerprint for secret in h.secrets) for h in found}) == 1:
         return found[0]
     listed = redact(", ".join(str(h.folder / h.note) for h in found or held))

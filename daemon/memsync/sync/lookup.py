@@ -6,6 +6,7 @@ from pathlib import Path
 
 from memsync.errors import MemsyncError
 from memsync.identity.registry import Registry
+from memsync.notes.text import repair
 from memsync.store.catalog import Catalog, Project
 from memsync.store.layout import SHARED
 
@@ -28,11 +29,11 @@ def project_at(catalog: Catalog, registry: Registry, directory: Path) -> Project
 def find_project(catalog: Catalog, registry: Registry, wanted: str, cwd: Path) -> Project:
     """By its id, its key, its name, a name that it once had, or a path."""
     projects = all_projects(catalog)
-    folded = wanted.casefold()
+    folded = repair(wanted).casefold()
     for test in (
         lambda p: any(wanted in (b.key, b.id) for b in catalog.family(p.branch)),
         lambda p: p.name == wanted,
-        lambda p: p.name.casefold() == folded,
+        lambda p: repair(p.name).casefold() == folded,
         lambda p: any(str(record.get("name")).casefold() == folded for record in p.records),
     ):
         found = list(filter(test, projects))
