@@ -28,7 +28,7 @@ def pytest_xdist_auto_num_workers():
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, tmp_path_factory, monkeypatch):
-    """It asks for ``tmp_path``, so that this is removed only after all other fixtures have ended."""
+    """Asking for ``tmp_path`` here has it removed only after all other fixtures have ended."""
     path = tmp_path_factory.mktemp("home")
     for name in list(os.environ):
         if name.startswith(OUTSIDE):

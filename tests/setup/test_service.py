@@ -116,6 +116,25 @@ def test_it_tells_the_manager_that_it_is_ready_and_ends_cleanly(laptop, shop):
     assert service.wait(30) == 0
 
 
+def test_it_can_still_be_seen_and_stopped_after_its_data_was_removed(memsync, world, laptop, shop):
+    service = start_quick(laptop.connect())
+    eventually(lambda: "All about deploy.md" in world.everything_pushed())
+    laptop.paths.data.rename(laptop.home / "trash")
+    eventually(lambda: is_running(laptop.paths))
+    shop.write("new.md", "Afterwards.\n")
+    eventually(lambda: "Afterwards." in world.everything_pushed())
+    memsync(laptop, "service", "stop")
+    assert service.wait(30) == 0 and len(laptop.projects()) == 1
+
+
+def test_it_ends_if_another_service_has_taken_the_place_of_its_lock_file(laptop, shop):
+    service, other = start_quick(laptop), laptop.home / "other.lock"
+    with lock.hold(other):
+        other.replace(laptop.paths.service_lock)
+        assert service.wait(30) == 0
+    assert "another service has started" in log_of(laptop)
+
+
 def test_sigterm_ends_it_in_the_middle_of_a_look(laptop, shop):
     with lock.hold(laptop.paths.store_lock):
         service = spawn_quick(laptop)

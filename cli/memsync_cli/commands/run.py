@@ -15,7 +15,8 @@ import memsync
 from memsync.errors import MemsyncError
 from memsync.service import desktop, logs
 from memsync.service.heartbeat import Heartbeat, WatchedGit, sd_notify
-from memsync.service.loop import Service, only_instance
+from memsync.service.instance import Instance
+from memsync.service.loop import Service
 from memsync.service.supervisor import Supervisor
 from memsync.service.upgrade import Upgrade
 from memsync.setup.needs import needs_a_person
@@ -36,14 +37,14 @@ _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 def run(managed: bool) -> None:
     """Run the service loop in the foreground, until SIGTERM or Ctrl-C."""
     paths = context.own_paths()
-    heartbeat = Heartbeat(paths.store)
-    supervisor = _supervisor(heartbeat, managed)
+    heartbeat, instance = Heartbeat(paths.store), Instance(paths)
+    supervisor = _supervisor(heartbeat, instance, managed)
     for number in _STOP_SIGNALS:
         # From a thread, since the handler can interrupt the loop while it holds the agenda's lock.
         signal.signal(number, lambda *_: threading.Thread(target=supervisor.stop).start())
     if not managed:
         context.load()  # wrong settings are an error before anything is written
-    with only_instance(paths):
+    with instance:
         _start_logging(to_terminal=not managed)
         sd_notify(os.environ.get("NOTIFY_SOCKET"), "READY=1")
         log.info("Started")
@@ -59,12 +60,13 @@ def run(managed: bool) -> None:
     supervisor.leave()
 
 
-def _supervisor(heartbeat: Heartbeat, managed: bool) -> Supervisor:
+def _supervisor(heartbeat: Heartbeat, instance: Instance, managed: bool) -> Supervisor:
     is_for_us = os.environ.get("WATCHDOG_PID", str(os.getpid())) == str(os.getpid())
     watchdog = os.environ.get("WATCHDOG_USEC", "") if is_for_us else ""
     trial = [sys.executable, "-P", "-c", f"import {__name__}"]
     return Supervisor(
         heartbeat,
+        instance,
         command=[sys.executable, *sys.orig_argv[1:]] if managed else None,
         upgrade=Upgrade(Path(memsync.__file__), trial) if managed else None,
         notify_socket=os.environ.get("NOTIFY_SOCKET"),

@@ -3,13 +3,12 @@
 import logging
 import os
 import time
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Hashable
+from contextlib import ExitStack
 from pathlib import Path
 
 from memsync.errors import MemsyncError
 from memsync.health import Attention
-from memsync.paths import Paths
 from memsync.service.agenda import Agenda
 from memsync.service.courier import Courier
 from memsync.service.schedule import Schedule
@@ -19,7 +18,6 @@ from memsync.settings import load_settings
 from memsync.sync import care
 from memsync.sync.exchange import note_remote, open_remote
 from memsync.sync.machine import RETRY, Looked, Machine
-from memsync.system import lock
 
 log = logging.getLogger(__name__)
 
@@ -29,19 +27,6 @@ FETCH_FIRST = 1.5  # a new project waits this long for the remote to say that it
 BLIND_SCAN = 10  # seconds between scans while there are not enough watches
 QUIET = 2  # seconds after a change at which the store is packed, if it needs to be
 CLONE_WAITS = (0.25, 0.5, 1, 2, 4, 8, 15, 30, 60, 120)
-
-
-@contextmanager
-def only_instance(paths: Paths) -> Iterator[None]:
-    """The lock file holds the service's process id."""
-    with ExitStack() as stack:
-        try:
-            descriptor = stack.enter_context(lock.hold(paths.service_lock, patience=0.3))
-        except lock.Busy:
-            raise MemsyncError("The service is already running.", fix="memsync status") from None
-        os.ftruncate(descriptor, 0)
-        os.write(descriptor, b"%d\n" % os.getpid())
-        yield
 
 
 class Service:

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Sequence
 
 from memsync.service.heartbeat import Heartbeat, sd_notify
+from memsync.service.instance import Instance
 from memsync.service.loop import TICK, Service
 from memsync.service.upgrade import Upgrade
 from memsync.system.git import Git
@@ -24,6 +25,7 @@ class Supervisor:
     def __init__(
         self,
         heartbeat: Heartbeat,
+        instance: Instance,
         *,
         command: Sequence[str] | None,
         upgrade: Upgrade | None,
@@ -34,6 +36,7 @@ class Supervisor:
         """``command`` starts the service again. ``watchdog`` is the manager's limit in seconds."""
         self.stopping = threading.Event()
         self._heartbeat = heartbeat
+        self._instance = instance
         self._command = command
         self._upgrade = upgrade
         self._socket = notify_socket
@@ -82,7 +85,10 @@ class Supervisor:
             missed = 0 if self._heartbeat.is_alive() else missed + 1
             if missed * beat <= TICK:  # an idle loop comes round no more often
                 sd_notify(self._socket, "WATCHDOG=1")
-            if missed >= STUCK and self._command and not self._watchdog:
+            if not self._instance.renew():
+                log.error("The lock file was removed and another service has started, so this ends")
+                self.stop()
+            elif missed >= STUCK and self._command and not self._watchdog:
                 log.error("The loop is stuck, so the service restarts")
                 self.stop(again=True)
             elif self._upgrade and self._upgrade.is_ready():
