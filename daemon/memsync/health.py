@@ -71,8 +71,10 @@ def write_remote_state(paths: Paths, state: RemoteState, *, news: bool) -> None:
 
 
 def unpushed(paths: Paths) -> list[str]:
-    """The branches on which the store and the remote, as last seen, differ."""
+    """The branches on which the store and the remote, as last seen, differ and should not."""
     heads, mirror = read_refs(paths.store, layout.HEADS), read_refs(paths.store, layout.MIRROR)
+    for key in read_refs(paths.store, layout.WITHHELD):
+        heads.pop(layout.SHARED.removeprefix(layout.HEADS) + key, None)
     return sorted(branch for branch, commit in heads.items() if mirror.get(branch) != commit)
 
 

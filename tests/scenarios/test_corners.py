@@ -6,33 +6,19 @@ import shutil
 import pytest
 
 from memsync.folder import writes
-from memsync.sync import forgetting, linking
-from support.world import INDEX, Checkout, index_of
+from support.world import INDEX, Checkout, index_of, token
 
-TOKEN = "ghp_" + "k3Jd8sLq0Zx7Vb2Nm5Tc9Wy4Hf6Rg1Pa8Ue3"
-
-
-def forget(checkout, *, keep_notes=False):
-    project = checkout.project()
-    with checkout.host.machine().locked() as state:
-        forgetting.forget(state, project.branch, keep_notes=keep_notes)
-    checkout.host.sync()
-
-
-def set_patterns(host, name, *patterns):
-    lines = host.paths.settings.read_text().splitlines(keepends=True)
-    rest = "".join(line for line in lines if not line.startswith(f"{name}:"))
-    host.paths.settings.write_text(f"{rest}{name}: {list(patterns)}\n")
+TOKEN = token()
 
 
 @pytest.mark.parametrize("keep_notes", [True, False])
 def test_a_machine_that_missed_two_forgets_goes_by_the_last(world, keep_notes):
     shop, copy = world.pair("a.md", "b.md")
     copy.write("c.md", "Written offline.\n")
-    forget(shop, keep_notes=True)
+    shop.forget(keep_notes=True)
     shop.delete("b.md")
     shop.host.look()
-    forget(shop, keep_notes=keep_notes)
+    shop.forget(keep_notes=keep_notes)
     world.sync(copy, shop)
     assert shop.notes() == copy.notes() == ({"a.md", "c.md"} if keep_notes else set())
 
@@ -44,14 +30,14 @@ def test_forget_neither_reads_nor_empties_a_folder_that_is_left_alone(world, how
     if how == "untrack":
         copy.host.run("untrack", copy.folder)
     else:
-        set_patterns(copy.host, "exclude", "~/src")
+        copy.host.set_patterns(exclude=["~/src"])
     copy.host.sync()
     before = copy.write("own.md", "Never recorded.\n").files()
-    forget(shop, keep_notes=keep_notes)
+    shop.forget(keep_notes=keep_notes)
     world.sync(copy, shop)
     assert copy.files() == before and "Never recorded." not in world.everything_pushed()
     if how == "exclude":
-        set_patterns(copy.host, "exclude")
+        copy.host.set_patterns(exclude=[])
         world.sync(copy, shop)
         assert shop.notes() == ({"a.md", "own.md"} if keep_notes else {"own.md"})
 
@@ -61,7 +47,7 @@ def test_a_folder_that_was_away_brings_no_erased_text_back(world):
     world.sync(shop.write("a.md", "Start.\n\nThe password is hunter2.\n"), copy)
     away = copy.folder.rename(world.directory / "away")
     shop.write("a.md", "Start.\n").host.look()
-    forget(shop, keep_notes=True)
+    shop.forget(keep_notes=True)
     copy.host.sync()
     away.rename(copy.folder)
     world.sync(copy, shop)
@@ -73,7 +59,7 @@ def test_a_folder_that_cannot_be_emptied_stops_no_other_and_is_not_pushed(world,
         raise OSError(errno.EROFS, "Read-only file system")
 
     shop, copy = world.pair("a.md")
-    forget(shop)
+    shop.forget()
     copy.host.checkout("src/blog").write("b.md", "Another project.\n")
     with monkeypatch.context() as patch:
         patch.setattr(writes, "delete", refuse)
@@ -87,7 +73,7 @@ def test_keep_notes_keeps_the_index_lines_that_are_held(world):
     shop, copy = world.pair("a.md", "b.md")
     index = f"- [a.md](a.md) — use {TOKEN}\n" + index_of("b.md", "keys.md")
     world.sync(shop.write("keys.md", f"Use {TOKEN}.\n").write(INDEX, index), copy)
-    forget(shop, keep_notes=True)
+    shop.forget(keep_notes=True)
     world.sync(shop, copy)
     assert (shop.read(INDEX), copy.read(INDEX)) == (index, index_of("a.md", "b.md"))
     assert TOKEN not in world.everything_pushed()
@@ -105,7 +91,7 @@ def test_local_only_covers_the_folders_that_have_no_checkout_of_their_own(world,
         second = laptop.checkout("tmp/acme", "git@example.com:acme/app")
         second.write("b.md", "Private too.\n").host.sync()
         shutil.rmtree(second.path)
-    set_patterns(laptop, "local_only", "~/clients")
+    laptop.set_patterns(local_only=["~/clients"])
     laptop.connect().sync()
     world.sync(second.write("c.md", "Private, later.\n"))
     assert "Private" not in world.everything_pushed()
@@ -115,14 +101,14 @@ def test_local_only_covers_the_folders_that_have_no_checkout_of_their_own(world,
     laptop.sync()
     refused = laptop.run("link", shop.path, second.folder, "--yes", check=False)
     assert "keep only one" in refused.text and "Private" not in world.everything_pushed()
-    set_patterns(laptop, "local_only")
+    laptop.set_patterns(local_only=[])
     laptop.sync()
     assert "Private, later." in world.everything_pushed()
 
 
 def test_a_local_only_checkout_that_turns_up_for_an_orphan_pushes_nothing(world):
     laptop = world.host("laptop")
-    set_patterns(laptop, "local_only", "example.com/acme")
+    laptop.set_patterns(local_only=["example.com/acme"])
     Checkout(laptop, laptop.home / "code/app").write("a.md", "From before.\n").host.sync()
     app = laptop.checkout("code/app", "git@example.com:acme/app").write("b.md", "Private.\n")
     laptop.sync()
@@ -131,18 +117,17 @@ def test_a_local_only_checkout_that_turns_up_for_an_orphan_pushes_nothing(world)
 
 def test_a_history_stays_here_while_a_checkout_that_has_left_it_does(world):
     laptop = world.host("laptop")
-    set_patterns(laptop, "local_only", "~/clients", "~/code")
+    laptop.set_patterns(local_only=["~/clients", "~/code"])
     acme = laptop.checkout("clients/acme").write("a.md", "Private.\n")
     shop = laptop.checkout("code/shop").write("b.md", "Harmless.\n")
     laptop.sync()
     laptop.link(shop, acme)
     laptop.sync()
-    with laptop.machine().locked() as state:
-        linking.unlink(state, linking.plan_unlink(state, linking.checkout_at(state, acme.path)))
-    set_patterns(laptop, "local_only", "~/clients")
+    acme.unlink()
+    laptop.set_patterns(local_only=["~/clients"])
     laptop.sync()
     assert "Private." not in world.everything_pushed()
-    forget(shop, keep_notes=True)
+    shop.forget(keep_notes=True)
     assert "Harmless." in world.everything_pushed() and "Private." not in world.everything_pushed()
 
 

@@ -9,7 +9,6 @@ import time
 import pytest
 
 from memsync.review import kept
-from memsync.sync import forgetting
 from support.world import INDEX, eventually, git, index_of, token
 
 
@@ -18,19 +17,6 @@ def stored(host):
     own = [*host.paths.data.rglob("*"), *host.paths.cache.rglob("*")]
     files = "".join(path.read_bytes().decode("latin-1") for path in own if path.is_file())
     return files + git(host.paths.store, "cat-file", "--batch-all-objects", "--batch")
-
-
-def set_patterns(host, **lists):
-    lines = host.paths.settings.read_text().splitlines(keepends=True)
-    rest = "".join(line for line in lines if line.partition(":")[0] not in lists)
-    host.paths.settings.write_text(rest + "".join(f"{k}: {v}\n" for k, v in lists.items()))
-
-
-def forget(checkout, *, keep_notes=False):
-    project = checkout.project()
-    with checkout.host.machine().locked() as state:
-        forgetting.forget(state, project.branch, keep_notes=keep_notes)
-    checkout.host.sync()
 
 
 def test_a_note_with_a_secret_is_held_with_its_index_line_and_all_others_flow(world):
@@ -137,7 +123,7 @@ def test_a_held_note_is_never_released_into_an_unrelated_repository_at_its_path(
 def test_a_held_note_can_still_be_allowed_after_its_past_is_forgotten(world):
     shop, copy = world.pair("a.md")
     shop.write("keys.md", f"Use {token()}.\n").host.sync()
-    forget(shop, keep_notes=True)
+    shop.forget(keep_notes=True)
     shop.host.run("allow", "keys.md", cwd=shop.path)
     world.sync(shop, copy)
     assert copy.read("keys.md") == shop.read("keys.md") is not None
@@ -151,14 +137,14 @@ def test_local_only_is_recorded_and_never_pushed_even_after_a_move(world, patter
     acme = laptop.checkout("clients/acme", "git@example.com:acme/app.git").write("a.md", "Early.\n")
     laptop.checkout("code/shop").write("b.md", "Shared.\n")
     laptop.sync()
-    set_patterns(laptop, local_only=[pattern])
+    laptop.set_patterns(local_only=[pattern])
     laptop.connect().sync()
     moved = acme.move("code/acme").write("a.md", "Late.\n")
     laptop.sync()
     assert "Early." in moved.history() and "Late." in moved.history()
     pushed = world.everything_pushed()
     assert "Shared." in pushed and not any(word in pushed for word in ("Early", "Late", "acme"))
-    set_patterns(laptop, local_only=[])
+    laptop.set_patterns(local_only=[])
     laptop.sync()
     assert "Early." in world.everything_pushed() and len(laptop.projects()) == 2
 
@@ -166,19 +152,19 @@ def test_local_only_is_recorded_and_never_pushed_even_after_a_move(world, patter
 def test_a_synced_project_that_becomes_local_only_stops_and_later_catches_up(world):
     shop, copy = world.pair("a.md")
     shop.host.start()
-    set_patterns(shop.host, local_only=["shop"])
+    shop.host.set_patterns(local_only=["shop"])
     eventually(lambda: shop.project().branch.area.startswith("refs/local"))
     world.sync(shop.write("b.md", "Kept here.\n"), copy.write("c.md", "Theirs.\n"))
     assert "Kept here." in shop.history() and "Kept here." not in world.everything_pushed()
     world.close()
-    set_patterns(shop.host, local_only=[])
+    shop.host.set_patterns(local_only=[])
     world.sync(shop, copy)
     assert shop.notes() == copy.notes() == {"a.md", "b.md", "c.md"}
 
 
 def test_what_is_excluded_is_neither_recorded_nor_written_even_as_an_orphan(world):
     laptop = world.host("laptop")
-    set_patterns(laptop, exclude=["~/scratch"])
+    laptop.set_patterns(exclude=["~/scratch"])
     scratch = laptop.checkout("scratch/try").fill("a.md")
     shutil.rmtree(laptop.checkout("scratch/gone").fill("b.md").path)
     laptop.sync()
@@ -193,7 +179,7 @@ def test_new_projects_can_stay_local_until_named_and_known_ones_still_sync(world
     world.sync(clone, copy)
     host.configure(new_projects="sync").sync()
     assert copy.read("c.md") and "Not yet." not in world.everything_pushed()
-    set_patterns(host, sync=["~/code/new"])
+    host.set_patterns(sync=["~/code/new"])
     host.sync()
     assert "Not yet." in world.everything_pushed()
 
@@ -235,7 +221,7 @@ def test_keep_notes_drops_only_the_past_and_carries_unsynced_edits_over(any_remo
     copy.host.look()
     copy.write("d.md", "Not even recorded.\n")
     shop.write("a.md", "Start.\n\nEnd.\n").host.look()
-    forget(shop, keep_notes=True)
+    shop.forget(keep_notes=True)
     world.sync(copy, shop)
     assert shop.files() == copy.files() and shop.notes() == {"a.md", "b.md", "d.md"}
     assert shop.read("a.md") == "Start.\n\nEnd.\n\nOffline.\n"
@@ -251,7 +237,7 @@ def test_a_forgotten_project_takes_those_joined_into_it_along(world):
     shop.host.sync()
     shop.host.link(shop, blog)
     world.sync(shop, copy)
-    forget(shop)
+    shop.forget()
     copy.host.sync()
     assert "Confidential" not in stored(copy.host) + stored(shop.host) + world.everything_pushed()
 
@@ -259,7 +245,7 @@ def test_a_forgotten_project_takes_those_joined_into_it_along(world):
 def test_a_folder_that_was_away_when_its_project_was_forgotten_is_emptied_on_return(world):
     shop, copy = world.pair("a.md")
     away = copy.folder.rename(world.directory / "away")
-    forget(shop)
+    shop.forget()
     copy.host.sync()
     away.rename(copy.folder)
     world.sync(copy, shop)
@@ -270,7 +256,7 @@ def test_a_running_service_erases_what_another_machine_forgot(world):
     shop, copy = world.pair("a.md")
     world.sync(shop.write("a.md", "Confidential.\n"), copy)
     copy.host.start()
-    forget(shop)
+    shop.forget()
     objects = ("cat-file", "--batch-all-objects", "--batch")
     eventually(lambda: "Confidential" not in git(copy.host.paths.store, *objects, check=False))
     assert not copy.files()
@@ -293,5 +279,5 @@ def test_all_that_memsync_stores_is_its_owners_alone(world):
 def test_forget_also_drops_what_a_review_was_told_to_keep(world):
     shop, _ = world.pair("a.md")
     kept.keep(shop.host.paths, shop.project().branch.id, "fingerprint")
-    forget(shop)
+    shop.forget()
     assert not list(shop.host.paths.kept.iterdir())

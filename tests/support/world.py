@@ -15,7 +15,7 @@ from memsync import health
 from memsync.client.slug import slug_of
 from memsync.paths import find_paths
 from memsync.settings import change_settings, load_settings
-from memsync.sync import linking, lookup, rounds
+from memsync.sync import forgetting, linking, lookup, rounds
 from memsync.sync.machine import Machine
 from memsync.system.git import Git
 
@@ -117,6 +117,16 @@ class Checkout:
         with self.host.machine().locked() as state:
             return lookup.project_at(state.catalog, state.registry, self.folder)
 
+    def forget(self, *, keep_notes=False):
+        project = self.project()
+        with self.host.machine().locked() as state:
+            forgetting.forget(state, project.branch, keep_notes=keep_notes)
+        self.host.sync()
+
+    def unlink(self):
+        with self.host.machine().locked() as state:
+            linking.unlink(state, linking.plan_unlink(state, linking.checkout_at(state, self.path)))
+
     def history(self):
         """Every change that the project's branch holds, as git shows it."""
         return git(self.host.paths.store, "log", "-p", "-m", "--text", self.project().branch.ref)
@@ -148,6 +158,12 @@ class Host:
     def configure(self, **settings):
         change_settings(self.paths.settings, **settings)
         return self
+
+    def set_patterns(self, **lists):
+        """As the user does it, in the file."""
+        lines = self.paths.settings.read_text().splitlines(keepends=True)
+        rest = "".join(line for line in lines if line.partition(":")[0] not in lists)
+        self.paths.settings.write_text(rest + "".join(f"{k}: {v}\n" for k, v in lists.items()))
 
     def connect(self):
         if self.world.key:
@@ -270,6 +286,10 @@ class World:
 
     def skip(self, seconds):
         self.skipped += seconds
+
+    def history_pushed(self):
+        """Every change that the remote's branches hold."""
+        return git(self.remote, "log", "-p", "-m", "--all")
 
     def everything_pushed(self):
         """The text of every object on the remote."""

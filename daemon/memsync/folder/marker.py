@@ -9,7 +9,7 @@ from memsync.system import durable
 
 NAME = ".memsync"
 MAX_BYTES = 8 << 20
-_COMMIT = re.compile(r"[0-9a-f]{40}")
+_ID = re.compile(r"[0-9a-f]{40}")
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,9 @@ class Marker:
     arrived: dict[str, float] = field(default_factory=dict)  # index entries, and when they came
     refilled: float | None = None  # when a wipe was last undone
     folder: str = ""  # where it was written
+    # These two repeat the registry, so that its loss never leads to a push.
+    strays: dict[str, str] = field(default_factory=dict)
+    local: bool = False  # the project stays on this machine
     seen: float = field(default=0, compare=False)  # when the folder was scanned
 
     def base_of(self, path: str) -> str | None:
@@ -32,13 +35,13 @@ def read_marker(folder: Path) -> Marker | None:
     try:
         if not path.is_file() or path.stat().st_size > MAX_BYTES:
             return None
-        stored = json.loads(path.read_bytes())
+        stored = {"strays": {}, "local": False} | json.loads(path.read_bytes())
         marker = Marker(**{key.name: stored[key.name] for key in fields(Marker)})
-        bases = [marker.commit, *marker.behind.values()]
+        ids = [marker.commit, *marker.behind.values(), *marker.strays.values()]
         times = [marker.seen, marker.refilled or 0, *marker.arrived.values()]
         well_formed = (
             isinstance(marker.project, str)
-            and all(base is None or _COMMIT.fullmatch(base) for base in bases)
+            and all(one is None or _ID.fullmatch(one) for one in ids)
             and all(isinstance(time, int | float) for time in times)
         )
     except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError):

@@ -55,6 +55,7 @@ class Folder(NamedTuple):
     untracked: bool = False
     strays: tuple[tuple[str, str], ...] = ()  # another project's notes, and their blobs
     strays_of: str | None = None  # the checkout that they belong to
+    staying: tuple[str, ...] = ()  # those of them that no other folder will get
 
 
 class Registry:
@@ -193,4 +194,5 @@ def _folder(item: dict[str, Any]) -> Folder:
     return Folder(**item)._replace(
         branch=item["branch"] and Branch(*item["branch"]),
         strays=tuple((path, blob) for path, blob in item["strays"]),
+        staying=tuple(item.get("staying", ())),
     )

@@ -21,6 +21,7 @@ class Intake:
     novel: set[str] = field(default_factory=set)  # blobs that the store has never had
     held: dict[str, list[Secret]] = field(default_factory=dict)
     strays: list[str] = field(default_factory=list)
+    doomed: list[str] = field(default_factory=list)  # strays in no history, and in a note's way
     busy: list[str] = field(default_factory=list)
 
     def is_untouchable(self, path: str) -> bool:
@@ -38,6 +39,10 @@ def take_in(
             intake.public[path] = file
         elif path not in base and file.blob == replica.strays.get(path):
             intake.strays.append(path)
+            if path in tip and path in replica.only_copies:
+                data, disk.files[path] = read_file(replica.folder / path)
+                store.add_blob(data)
+                intake.doomed.append(path)
         elif abs(now - file.mtime) < BUSY and has_writer(replica.folder / path):
             intake.busy.append(path)
         else:

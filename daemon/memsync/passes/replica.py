@@ -21,6 +21,7 @@ class Replica:
     # Another project's notes and their blobs. They join this project only once they are edited.
     strays: Mapping[str, str] = field(default_factory=dict)
     evict: Collection[str] = ()  # the strays that leave the folder
+    only_copies: Collection[str] = ()  # the strays that may be in no history
     only: Collection[str] | None = None  # the top-level names that count, if not all do
     read_only: bool = False
     had_marker: bool = False

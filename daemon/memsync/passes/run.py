@@ -23,7 +23,8 @@ from memsync.passes.rescue import rescue
 from memsync.passes.settling import Settling
 from memsync.passes.writing import bring_up_to_date
 from memsync.store import ancestry
-from memsync.store.repository import Files, Store
+from memsync.store.layout import LOCAL
+from memsync.store.repository import Store
 from memsync.store.writer import Writer
 
 DAY = 86_400
@@ -77,10 +78,12 @@ class Passes:
         ]
         return outcome
 
-    def leave(self, replica: Replica, until: float = math.inf, *, held: bool = False) -> Files:
+    def leave(
+        self, replica: Replica, until: float = math.inf
+    ) -> tuple[dict[str, str], dict[str, str]]:
         """For a folder that changes project: record what was written up to then, and write nothing.
 
-        Returns the files that are this project's; with ``held``, its held notes too.
+        Returns the files that are this project's: those in its history, and those that are held.
         """
         now, tip = self.clock(), self._tip(replica)
         intake, plan = self._look(replica, self._marker(replica, tip), tip, now)
@@ -89,9 +92,9 @@ class Passes:
         plan = Plan(plan.marker, {p: blob for p, blob in written.items() if p not in later}, {})
         self._record(Writer(self.store, replica.author, now), replica, intake, plan, tip)
         files = intake.disk.files
-        private = [path for path in intake.held if held and files[path].mtime <= until]
-        own = [*(intake.public.keys() - later), *private, *intake.strays]
-        return {path: files[path].blob for path in own}
+        held = {path for path in intake.held.keys() - intake.public if files[path].mtime <= until}
+        recorded = intake.public.keys() - later
+        return {p: files[p].blob for p in recorded}, {p: files[p].blob for p in held}
 
     def _tip(self, replica: Replica) -> str:
         tip = self.store.tip(replica.branch.ref)
@@ -124,6 +127,7 @@ class Passes:
         files = intake.disk.files
         private = [
             *intake.held,
+            *intake.doomed,
             *(p for p, file in intake.public.items() if file.blob != files[p].blob),
         ]
         if private:
@@ -161,6 +165,8 @@ class Passes:
             arrived,
             refilled if refilled and files and now - refilled < DAY else None,
             str(replica.folder),
+            strays={p: blob for p, blob in replica.strays.items() if p not in replica.evict},
+            local=replica.branch.area == LOCAL,
             seen=now,
         )
 

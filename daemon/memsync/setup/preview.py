@@ -79,8 +79,11 @@ def _folder_item(state: State, folder: Path, owners: list[Checkout]) -> Item | N
 
 def _history_items(state: State, catalog: Catalog, covered: list[Branch]) -> Iterator[Item]:
     keys = {catalog.resolve(branch).key for branch in covered}
+    withheld = areas.withheld(catalog, state.registry)
     for project in catalog.living():
         if project.branch.key in keys or project.branch.id in catalog.retired:
+            continue
+        if project.branch in withheld:  # its local twin is listed
             continue
         family = catalog.family(project.branch)
         here = [c for c in state.registry.checkouts.values() if c.branch in family]

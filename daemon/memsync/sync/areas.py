@@ -1,9 +1,10 @@
 """Keeping a project on this machine, or letting it go to the remote, as the settings say."""
 
 from memsync.identity.patterns import matches
-from memsync.identity.registry import Checkout
+from memsync.identity.registry import Checkout, Registry
 from memsync.store import records
-from memsync.store.layout import HEADS, LOCAL, MIRROR, SHARED, Branch
+from memsync.store.catalog import Catalog
+from memsync.store.layout import FORMAT_BRANCH, HEADS, LOCAL, MIRROR, SHARED, WITHHELD, Branch
 from memsync.store.merging import merge_into
 from memsync.sync.state import State
 
@@ -32,6 +33,21 @@ def apply_settings(state: State) -> None:
         elif branch.area == LOCAL and not staying:
             _move(state, branch, SHARED, checkouts, whole=True)
     state.catalog.refresh()
+
+
+def withheld(catalog: Catalog, registry: Registry) -> set[Branch]:
+    """The shared branches of projects that now stay here. No remote is to be filled with them."""
+    twins = {Branch(SHARED, branch.key) for branch in catalog.projects if branch.area == LOCAL}
+    in_use = {catalog.resolve(one.branch) for one in registry.checkouts.values() if one.branch}
+    idle = {catalog.resolve(twin) for twin in twins & catalog.projects.keys()} - in_use
+    return {member for branch in idle for member in catalog.family(branch)}
+
+
+def mark_withheld(state: State) -> None:
+    """As refs, which ``status`` reads without opening the store. Their commit means nothing."""
+    store, keys = state.store, {branch.key for branch in withheld(state.catalog, state.registry)}
+    for key in keys ^ store.refs(WITHHELD).keys():
+        store.move(WITHHELD + key, store.tip(HEADS + FORMAT_BRANCH) if key in keys else None)
 
 
 def _members(state: State) -> dict[Branch, list[Checkout]]:

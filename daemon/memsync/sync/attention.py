@@ -66,10 +66,22 @@ def about_folder(
         yield Attention(IN_GIT, name, message, None, _started(state, project) + DAY)
     if outcome.strays:
         message = (
-            f"{where} still has {_some(outcome.strays)} from another checkout. Each joins {name} "
-            "once it is edited. If they all belong here:"
+            f"{where} still has {_some(outcome.strays)} from another checkout or a forgotten "
+            f"project. Each joins {name} once it is edited. If they all belong here:"
         )
         yield Attention("other_notes", name, message, claim)
+
+
+def about_waiting(state: State) -> Iterator[Attention]:
+    """The folders whose tombstone could not be carried out."""
+    for folder, entry in state.registry.folders.items() if state.catalog.retired else ():
+        if entry.branch and entry.branch.id in state.catalog.retired and folder.is_dir():
+            name = state.registry.checkouts[entry.checkout].name
+            message = (
+                f"{state.paths.shorten(folder)} is not being recorded. Another machine forgot its "
+                "past, and has not pushed the notes that it kept. On that machine, run:"
+            )
+            yield Attention("failed", name, message, "memsync sync")
 
 
 def about_unwritten(state: State, folder: Path, outcome: Outcome) -> Attention:

@@ -16,6 +16,7 @@ from memsync.store import ancestry, layout
 from memsync.store.format import require_known_format
 from memsync.store.merging import merge_into
 from memsync.store.repository import Store
+from memsync.sync import tombstones
 from memsync.sync.machine import Looked, Machine
 from memsync.sync.state import State
 from memsync.system import lock
@@ -105,6 +106,7 @@ class Exchange:
         refusals: dict[str, Refusal] = {}
         for _ in range(ATTEMPTS):
             with self.machine.locked() as state:
+                tombstones.admit_kept_successors(state)
                 updates = [u for u in _outgoing(state) if u.branch not in rejected]
                 if any(update.new is None for update in updates):  # a fetch brought it back
                     state.registry.set_erasing(True)
@@ -166,8 +168,8 @@ def _outgoing(state: State) -> list[Update]:
     heads, mirror = store.refs(layout.HEADS), store.refs(layout.MIRROR)
     retired = _retired(state, mirror)
     updates = []
-    for name, commit in sorted(heads.items() - mirror.items()):
-        old = mirror.get(name)
+    for name in health.unpushed(state.paths):
+        old, commit = mirror.get(name), heads[name]
         forgotten = name.startswith(_PROJECTS) and layout.id_of(name) in retired
         if not forgotten and (old is None or ancestry.contains(store, commit, old)):
             updates.append(Update(name, old, commit))

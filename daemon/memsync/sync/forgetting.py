@@ -1,7 +1,6 @@
 """Erasing a project. A tombstone tells the other machines to do the same."""
 
 import contextlib
-import json
 from functools import partial, reduce
 from pathlib import Path
 
@@ -13,32 +12,29 @@ from memsync.store import ancestry, layout, records
 from memsync.store.layout import Branch
 from memsync.store.merging import merge, merge_notes
 from memsync.store.records import Record
-from memsync.store.repository import difference
+from memsync.store.repository import Files, difference
+from memsync.sync import areas, strays, tombstones
 from memsync.sync.state import State
 
-TOMBSTONE = "retired.json"
 _SHORT = 12  # digits of a commit's id
 
 
 def forget(state: State, branch: Branch, *, keep_notes: bool) -> None:
     """Write the tombstones. The next look carries them out."""
-    store = state.store
     family = _family(state, branch.id)
+    # Projects that were linked while they stayed here are not linked on the remote.
+    while more := {m for member in family for m in _family(state, member.id)} - {*family}:
+        family += more
     tombstone: Record = {"successor": None}
     if keep_notes:
-        successor = new_id()
-        living = [member for member in family if member not in state.catalog.joined]
-        for member in living:
-            _start_afresh(state, member, Branch(member.area, _renamed(branch, successor)))
-        past = (ancestry.commits(store, state.catalog.projects[b].tip) for b in living)
+        successor, sources = new_id(), _sources(state, family)
+        for source in sources:
+            fresh = Branch(source.area, _renamed(branch, successor))
+            _start_afresh(state, source, fresh, state.store.files(state.store.tip(source.ref)))
+        past = (ancestry.commits(state.store, state.catalog.projects[b].tip) for b in sources)
         known = sorted({str(commit.id)[:_SHORT] for commits in past for commit in commits})
         tombstone = {"successor": successor, "known": known}
-    blob = store.add_blob(json.dumps(tombstone).encode() + b"\n")
-    now = state.clock()
-    commit = store.add_commit(
-        [], {TOMBSTONE: blob}, "Forget a project\n", machine="memsync", written=now, recorded=now
-    )
-    _retire(state, family, commit)
+    _retire(state, family, tombstones.commit(state, tombstone))
 
 
 def carry_out_tombstones(state: State) -> None:
@@ -48,37 +44,30 @@ def carry_out_tombstones(state: State) -> None:
         return
     named = {folder.branch for folder in registry.folders.values() if folder.branch}
     named |= {checkout.branch for checkout in registry.checkouts.values() if checkout.branch}
-    for project_id in {b.id for b in named | catalog.projects.keys() if b.id in catalog.retired}:
-        commit = catalog.retired[project_id]
-        tombstone = _read_tombstone(state, project_id)
-        wanted = _last_successor(state, project_id)
-        successors = {b.area: b for b in catalog.projects if b.id == wanted}
-        if wanted is None or successors:
-            family = _family(state, project_id)
-            _retire(state, family, commit)
-            _erase(state, {project_id, *(b.id for b in family)}, successors, tombstone)
+    for project_id in sorted({b.id for b in named | catalog.projects.keys()} & {*catalog.retired}):
+        fate, family = tombstones.fate(state, project_id), _family(state, project_id)
+        if fate.successor and fate.is_kept_back and not _successors(state, fate):
+            for source in _sources(state, family):  # all of its notes are then carried over
+                fresh = Branch(source.area, _renamed(source, fate.successor))
+                _start_afresh(state, source, fresh, {})
+            catalog.refresh()
+        if (successors := _successors(state, fate)) or fate.successor is None:
+            _retire(state, family, catalog.retired[project_id])
+            _erase(state, {project_id, *(b.id for b in family)}, successors, fate.known)
 
 
-def _read_tombstone(state: State, project_id: str) -> Record:
-    entry = state.store.entry(state.catalog.retired[project_id], TOMBSTONE)
-    return records.read_json(state.store, str(entry.id)) if entry is not None else {}
+def _successors(state: State, fate: tombstones.Fate) -> dict[str, Branch]:
+    """By area."""
+    return {b.area: b for b in state.catalog.projects if b.id == fate.successor}
 
 
-def _last_successor(state: State, project_id: str) -> str | None:
-    """The id of the project that has the notes now, after any number of ``--keep-notes``.
-
-    None if they are erased. An unreadable tombstone gives an id that no project has.
-    """
-    for _ in state.catalog.retired:
-        successor = _read_tombstone(state, project_id).get("successor", "")
-        if successor is None:
-            return None
-        if (project_id := str(successor)) not in state.catalog.retired:
-            return project_id
-    return ""
+def _sources(state: State, family: list[Branch]) -> list[Branch]:
+    """For each area in which the project goes on, the branch that has today's notes."""
+    idle = state.catalog.joined.keys() | areas.withheld(state.catalog, state.registry)
+    return list({b.area: b for b in sorted(family, reverse=True) if b not in idle}.values())
 
 
-def _erase(state: State, ids: set[str], successors: dict[str, Branch], tombstone: Record) -> None:
+def _erase(state: State, ids: set[str], successors: dict[str, Branch], known: set[str]) -> None:
     store, registry = state.store, state.registry
     branches = [branch for branch in state.catalog.projects if branch.id in ids]
 
@@ -94,9 +83,11 @@ def _erase(state: State, ids: set[str], successors: dict[str, Branch], tombstone
         for path, folder in registry.folders.items()
         if folder.branch and folder.branch.id in ids
     }
+    withheld = areas.withheld(state.catalog, registry)
     for branch in branches:
-        if branch not in state.catalog.joined and (heir := successor(branch.area)):
-            _carry_over(state, branch, heir, set(map(str, tombstone.get("known") or ())))
+        area = layout.LOCAL if branch in withheld else branch.area
+        if branch not in state.catalog.joined and (heir := successor(area)):
+            _carry_over(state, branch, heir, known)
 
     for path, folder in folders.items():
         registry.put_folder(path, folder)
@@ -122,7 +113,7 @@ def _release(
     """Take a folder out of a forgotten project. Whatever of it stays on disk becomes a stray."""
     assert folder.branch is not None
     recorded = folder.branch in state.catalog.projects
-    strays = {**dict(folder.strays), **state.notes(state.catalog.resolve(folder.branch))}
+    notes = state.notes(state.catalog.resolve(folder.branch))
     if not (folder.untracked or state.is_excluded(state.registry.checkouts[folder.checkout])):
         if not (heir or path.is_dir()):
             return folder  # it is emptied if it comes back
@@ -133,10 +124,8 @@ def _release(
                     _empty(state, path)
                 return folder._replace(branch=None)
             if recorded:
-                strays = dict(state.passes.leave(state.replica(path)))
-    return folder._replace(
-        branch=heir, strays=tuple(strays.items()), strays_of=folder.checkout if heir else None
-    )
+                notes, _ = state.passes.leave(state.replica(path))
+    return strays.add(state, folder, notes, folder.checkout if heir else None)._replace(branch=heir)
 
 
 def _empty(state: State, folder: Path) -> None:
@@ -151,9 +140,8 @@ def _empty(state: State, folder: Path) -> None:
     (folder / markers.NAME).unlink(missing_ok=True)
 
 
-def _start_afresh(state: State, old: Branch, fresh: Branch) -> None:
+def _start_afresh(state: State, old: Branch, fresh: Branch, files: Files) -> None:
     tip = state.catalog.projects[old].tip
-    files = state.store.files(tip)
     facts = [
         record | {"sequence": record["sequence"] + 1}
         for branch, record in state.catalog.checkouts(old.area).values()

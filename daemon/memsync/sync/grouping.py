@@ -24,11 +24,12 @@ def regroup(state: State) -> None:
         if checkout.branch in state.catalog.projects and not state.is_excluded(checkout):
             tell(state, checkout)
     state.catalog.refresh()
+    areas.mark_withheld(state)
 
 
 def start_project(state: State, checkout: Checkout) -> Checkout:
     """Gives the checkout a project's key. ``tell`` then makes the branch."""
-    kept = areas.starts_here(state, checkout)
+    kept = checkout.kept_local or areas.starts_here(state, checkout)
     area = LOCAL if kept or areas.must_stay_here(state, checkout) else SHARED
     branch = Branch(area, key_for(checkout.name, new_id()))
     return assign(state, checkout._replace(kept_local=kept), branch)
@@ -38,6 +39,12 @@ def assign(state: State, checkout: Checkout, branch: Branch) -> Checkout:
     return state.registry.put(
         checkout._replace(project=branch.key, area=branch.area, sequence=checkout.sequence + 1)
     )
+
+
+def admit(state: State, checkout: Checkout, branch: Branch) -> None:
+    """Put a checkout in a project that exists. If that stays here, so does the checkout."""
+    kept = checkout.kept_local or not areas.must_stay_here(state, checkout)
+    assign(state, checkout._replace(kept_local=kept and branch.area == LOCAL), branch)
 
 
 def tell(state: State, checkout: Checkout) -> None:
@@ -135,8 +142,7 @@ def _match(state: State, area: str) -> None:
             join(state, present[0], branch)
         for checkout in (own[member.checkout] for member in group if member.checkout in own):
             if survivor and checkout.project is None:
-                kept = area == LOCAL and not areas.must_stay_here(state, checkout)
-                assign(state, checkout._replace(kept_local=kept), survivor)
+                admit(state, checkout, survivor)
             elif survivor and checkout.branch in branches:
                 state.registry.put(checkout._replace(project=survivor.key))
     state.catalog.refresh()

@@ -59,8 +59,7 @@ def link(state: State, project: Project, checkout: Checkout) -> None:
     check_link(state, project, checkout)
     checkout = state.registry.put(checkout._replace(parted_from=None))
     if checkout.branch not in state.catalog.projects:
-        kept = project.branch.area == LOCAL and not areas.must_stay_here(state, checkout)
-        grouping.assign(state, checkout._replace(kept_local=kept), project.branch)
+        grouping.admit(state, checkout, project.branch)
     elif checkout.branch and checkout.branch != project.branch:
         grouping.join(state, project.branch, checkout.branch)
 

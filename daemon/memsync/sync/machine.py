@@ -13,7 +13,7 @@ from memsync.identity.reader import Reader
 from memsync.paths import Paths
 from memsync.settings import Settings
 from memsync.store.merging import merge_into
-from memsync.sync import attention, forgetting, grouping, latecomers, placing
+from memsync.sync import attention, forgetting, grouping, latecomers, placing, strays
 from memsync.sync.reporting import Report
 from memsync.sync.state import State
 from memsync.system import lock
@@ -99,6 +99,7 @@ class Machine:
         looked = Looked()
         state.catalog.refresh()
         forgetting.carry_out_tombstones(state)
+        self.report.note("tombstones", attention.about_waiting(state))
         todo = self._find(state, folders, checkouts)
         done: dict[Path, str | None] = {}  # a folder, and the tip that it was brought to
         while True:
@@ -188,8 +189,8 @@ class Machine:
             return None
         if outcome.unwritten:
             looked.failed[folder] = attention.about_unwritten(state, folder, outcome)
-        if replica.evict and not (outcome.strays or outcome.unwritten):
-            state.registry.put_folder(folder, entry._replace(strays=(), strays_of=None))
+        if replica.evict and not (set(outcome.strays) - set(entry.staying) or outcome.unwritten):
+            state.registry.put_folder(folder, strays.after_eviction(entry))
         self.report.note(str(folder), attention.about_folder(state, folder, owners, outcome))
         return state.store.tip(replica.branch.ref)
 

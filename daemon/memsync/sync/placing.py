@@ -1,13 +1,12 @@
 """Deciding whose a folder is, and moving it to another project when that changes."""
 
-import math
 from pathlib import Path
 
 from memsync.folder.marker import read_marker
 from memsync.identity.registry import Checkout, Folder, new_id
 from memsync.store.layout import ALONE, SHARED, Branch, key_for
 from memsync.store.messages import one_line
-from memsync.sync import grouping
+from memsync.sync import areas, grouping, strays
 from memsync.sync.state import IN_GIT, SHARED_SLUG, State
 from memsync.system.durable import make_private_directory
 
@@ -18,6 +17,15 @@ class NeedsFetch(Exception):
 
 def find_owners(state: State, folder: Path) -> list[str]:
     """The checkouts that use the folder. Where none can be found, the one that last did."""
+    registry, owners = state.registry, _find_owners(state, folder)
+    if folder not in registry.folders and (marker := read_marker(folder)) and marker.local:
+        for owner in (registry.checkouts[one] for one in owners if one in registry.checkouts):
+            if owner.project is None and not areas.must_stay_here(state, owner):
+                registry.put(owner._replace(kept_local=True))  # the registry that said why is lost
+    return owners
+
+
+def _find_owners(state: State, folder: Path) -> list[str]:
     registry, tracker = state.registry, state.tracker
     entry = registry.folders.get(folder)
     last = registry.checkouts[entry.checkout] if entry else None
@@ -60,17 +68,22 @@ def place(state: State, folder: Path, owner_ids: list[str], *, create: bool) -> 
     exists = folder.is_dir()
     if not exists and ((entry and entry.branch) or alone or not state.notes(owner.branch)):
         return False
-    entry = entry or registry.put_folder(folder, Folder(owner.id))
-    if any(map(state.is_excluded, owners)):
+    entry = entry or registry.put_folder(folder, _first_entry(folder, owner))
+    last, is_excluded = registry.checkouts[entry.checkout], any(map(state.is_excluded, owners))
+    if is_excluded and (last.id, entry.alone) == (owner.id, alone):
         return False
-    owner = _inherit(state, registry.checkouts[entry.checkout], owner, entry)
+    owner = _inherit(state, last, owner, entry)
 
     current = entry.branch and state.catalog.resolve(entry.branch)
     branch = (current if entry.alone == alone else None) if alone else owner.branch
     branch = branch and state.catalog.resolve(branch)
-    if current and current != branch:
-        entry = _leave(state, folder, entry, owner, alone)
+    changed_hands = not alone and (entry.alone or (last.seen and last.id != owner.id))
+    if current != branch if current else changed_hands:
+        entry = strays.leave(state, folder, entry, owner, alone)
     entry = registry.put_folder(folder, entry._replace(checkout=owner.id, alone=alone))
+    if is_excluded:
+        return False
+    entry = registry.put_folder(folder, strays.set_aside_forgotten(state, folder, entry))
 
     if branch not in state.catalog.projects:
         if not _has_notes(state, folder, entry):
@@ -82,6 +95,11 @@ def place(state: State, folder: Path, owner_ids: list[str], *, create: bool) -> 
     registry.put_folder(folder, entry._replace(branch=branch))
     registry.save()
     return True
+
+
+def _first_entry(folder: Path, owner: Checkout) -> Folder:
+    marker = read_marker(folder)
+    return Folder(owner.id, strays=tuple(marker.strays.items()) if marker else ())
 
 
 def _own(state: State, checkout: Checkout) -> str:
@@ -112,21 +130,6 @@ def _inherit(state: State, last: Checkout, owner: Checkout, entry: Folder) -> Ch
         grouping.join(state, branch, owner.branch)
         state.catalog.refresh()
     return owner
-
-
-def _leave(state: State, folder: Path, entry: Folder, owner: Checkout, alone: str | None) -> Folder:
-    """The notes of the old project become strays, so that they do not reach the new one."""
-    strays = {}
-    if not alone and entry.alone != IN_GIT and entry.branch in state.catalog.projects:
-        # What was written before a new checkout existed is still the old one's.
-        replaced = owner.id != entry.checkout and owner.seen is not None
-        until = owner.seen.born if replaced and owner.seen else -math.inf
-        until = math.inf if entry.alone else until
-        strays = dict(state.passes.leave(state.replica(folder), until, held=True))
-    mixed = entry.alone is not None  # then nobody can say whose they are
-    return entry._replace(
-        branch=None, strays=tuple(strays.items()), strays_of=None if mixed else entry.checkout
-    )
 
 
 def _has_notes(state: State, folder: Path, entry: Folder) -> bool:

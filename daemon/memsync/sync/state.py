@@ -9,7 +9,6 @@ from memsync.identity.patterns import matches
 from memsync.identity.reader import Reader
 from memsync.identity.registry import Checkout, Folder, Registry
 from memsync.identity.tracker import Tracker
-from memsync.notes.index import INDEX
 from memsync.passes.replica import Replica
 from memsync.passes.run import Passes
 from memsync.paths import Paths
@@ -75,20 +74,13 @@ class State:
             self.author(checkout),
             allowed=self.registry.allowed,
             strays=dict(entry.strays),
-            evict=self._housed_elsewhere(entry),
+            evict=self.evicted(entry),
+            only_copies=entry.staying if entry.strays_of else dict(entry.strays).keys(),
             only=self.only(entry),
             read_only=entry.alone == IN_GIT,
         )
 
-    def _housed_elsewhere(self, entry: Folder) -> set[str]:
-        """The strays whose checkout has another folder now. A held note is not written there."""
+    def evicted(self, entry: Folder) -> set[str]:
+        """The strays that are to leave the folder, since they have one elsewhere."""
         owner = self.registry.checkouts.get(entry.strays_of or "")
-        if owner is None or owner.path is None:
-            return set()
-        held: set[tuple[str, str]] = set()
-        if branch := owner.branch and self.catalog.resolve(owner.branch):
-            held = (
-                self.store.files(self.store.tip(branch.held_ref)).items()
-                - self.notes(branch).items()
-            )
-        return {path for path, blob in entry.strays if path == INDEX or (path, blob) not in held}
+        return dict(entry.strays).keys() - entry.staying if owner and owner.path else set()

@@ -1,0 +1,60 @@
+"""Tombstones: what ``forget`` leaves in the place of a project, for the other machines to read."""
+
+import json
+from typing import NamedTuple
+
+from memsync.store import layout, records
+from memsync.store.records import Record
+from memsync.sync.state import State
+
+FILE = "retired.json"
+
+
+class Fate(NamedTuple):
+    successor: str | None  # the id of the project that has the notes now; None if they are erased
+    known: set[str]  # the commits whose changes the successor has
+    is_kept_back: bool  # it will not be pushed, so each machine goes on from its own notes
+
+
+def commit(state: State, tombstone: Record) -> str:
+    store, now = state.store, state.clock()
+    blob = store.add_blob(json.dumps(tombstone).encode() + b"\n")
+    return store.add_commit(
+        [], {FILE: blob}, "Forget a project\n", machine="memsync", written=now, recorded=now
+    )
+
+
+def fate(state: State, project_id: str) -> Fate:
+    """After any number of ``--keep-notes``. An unreadable tombstone gives an id that none has."""
+    chain = [_read(state, project_id)]
+    for _ in state.catalog.retired:
+        if (successor := str(chain[-1].get("successor"))) in state.catalog.retired:
+            chain.append(_read(state, successor))
+    last = chain[-1].get("successor", "")
+    if last is not None and not layout.KEY.fullmatch(f"-{last}"):
+        last = ""
+    is_kept_back = any(tombstone.get("known") == [] for tombstone in chain)
+    known = set() if is_kept_back else set(map(str, chain[0].get("known") or ()))
+    return Fate(last and str(last), known, is_kept_back)
+
+
+def admit_kept_successors(state: State) -> None:
+    """Before a push. Other machines must not wait for a successor that the settings keep here."""
+    store = state.store
+    if not state.catalog.retired:
+        return
+    mirror = store.refs(layout.MIRROR)
+    kept = {*map(layout.id_of, store.refs(layout.LOCAL))}
+    kept -= {*map(layout.id_of, store.refs(layout.SHARED).keys() - store.refs(layout.WITHHELD))}
+    kept -= {*map(layout.id_of, mirror)}
+    for project_id in store.refs(layout.RETIRED) if kept else ():
+        ref = layout.RETIRED + project_id
+        if ref.removeprefix(layout.HEADS) not in mirror:
+            found = fate(state, project_id)
+            if found.successor in kept and not found.is_kept_back:
+                store.move(ref, commit(state, _read(state, project_id) | {"known": []}))
+
+
+def _read(state: State, project_id: str) -> Record:
+    entry = state.store.entry(state.catalog.retired[project_id], FILE)
+    return records.read_json(state.store, str(entry.id)) if entry is not None else {}
