@@ -9,7 +9,6 @@ import pytest
 
 from memsync.identity.evidence import Sighting
 from memsync.identity.reader import Reader
-from memsync.sync import linking
 from memsync.system.git import Git
 from support.world import INDEX, Checkout, git, index_of
 
@@ -21,12 +20,6 @@ def laptop(world):
 
 def origin(name):
     return f"git@example.com:{name}.git"
-
-
-def unlink(checkout):
-    with checkout.host.machine().locked() as state:
-        parting = linking.plan_unlink(state, linking.checkout_at(state, checkout.path))
-        linking.unlink(state, parting)
 
 
 @pytest.mark.parametrize("origins", [(origin("acme/app"), origin("globex/app")), (None, None)])
@@ -174,7 +167,7 @@ def test_unlink_gives_each_side_its_own_notes_on_every_machine_until_linked_agai
     assert blog_copy.notes() == {"shop.md", "blog.md", "user.md"}
     blog_copy.write("later.md", "Written in the blog.\n")
     world.sync(shop_copy, shop)
-    unlink(blog)
+    blog.unlink()
     world.sync(shop, shop_copy)
     assert shop.files() == shop_copy.files() == own[0]
     assert blog.files() == blog_copy.files() == own[1] | {"later.md": b"Written in the blog.\n"}
@@ -195,7 +188,7 @@ def test_what_was_written_before_news_of_an_unlink_arrived_goes_with_its_checkou
     own = shop.files()
     shop.host.link(shop, blog)
     world.sync(shop, shop_copy)
-    unlink(blog)
+    blog.unlink()
     blog.host.look()
     blog.write(INDEX, blog.read(INDEX) + index_of("new.md")).write("new.md", "Newer.\n")
     blog_copy.write("late.md", "The walrus.\n").write("blog.md", "The walrus again.\n")
@@ -220,6 +213,54 @@ def test_unlink_outranks_equal_origins(world):
     assert "1 note" in copy.host.run("unlink", "--yes", cwd=copy.path).text
     world.sync(copy, shop)
     assert (shop.notes(), copy.notes()) == ({"a.md"}, {"b.md"})
+
+
+@pytest.mark.parametrize("keep_notes", [False, True])
+@pytest.mark.parametrize("forgotten", ["left", "taken", "left taken", "taken left", "taken taken"])
+def test_forget_does_not_undo_an_unlink(world, forgotten, keep_notes):
+    shop, copy = world.pair("a.md")
+    world.sync(copy.write("b.md", "Its own.\n"), shop)
+    copy.unlink()
+    world.sync(copy, shop)
+    for turn, side in enumerate(forgotten.split()):
+        (shop if side == "left" else copy).forget(keep_notes=keep_notes and turn == 0)
+        world.sync(shop, copy)
+        world.sync(shop.write(f"shop{turn}.md", "Shop.\n"), copy.write(f"copy{turn}.md", "Copy.\n"))
+    assert shop.notes() and copy.notes() and shop.notes().isdisjoint(copy.notes())
+    shop.host.run("link", copy.project().branch.key, shop.path, "--yes")
+    world.sync(shop, copy)
+    assert shop.notes() == copy.notes()
+
+
+def test_a_forgotten_project_starts_afresh_in_all_its_clones_and_not_where_it_once_was(world):
+    shop, shop_copy = world.pair("shop.md")
+    blog = shop.host.checkout("code/blog", origin("me/blog")).fill("blog.md")
+    blog_copy = shop_copy.host.checkout("src/blog", origin("me/blog")).open()
+    world.sync(shop, shop_copy)
+    shop.host.link(shop, blog)
+    world.sync(shop, shop_copy)
+    blog.unlink()
+    world.sync(shop, shop_copy)
+    blog.forget()
+    world.sync(shop, shop_copy)
+    assert blog.files() == blog_copy.files() == {} and len(shop.host.projects()) == 1
+    third = world.host("third").checkout("blog", origin("me/blog")).open()
+    world.sync(third.write("third.md", "From a new clone.\n"), shop)
+    world.sync(blog.write("new.md", "Afresh.\n"), blog_copy, third)
+    assert shop.notes() == shop_copy.notes() == {"shop.md"}
+    assert blog.notes() == blog_copy.notes() == third.notes() == {"new.md", "third.md"}
+
+
+def test_forget_does_not_send_a_copy_of_a_template_back_to_the_template(laptop):
+    template = laptop.checkout("code/template", origin("me/template")).fill("a.md")
+    app = laptop.checkout("code/app", origin("me/template"), clone=template).open()
+    laptop.sync()
+    git(app.path, "remote", "set-url", "origin", origin("acme/app"))
+    laptop.sync()
+    app.write("b.md", "The app's.\n").host.sync()
+    app.forget()
+    app.write("c.md", "Afresh.\n").host.sync()
+    assert (template.notes(), app.notes()) == ({"a.md"}, {"c.md"})
 
 
 def test_a_dev_containers_folder_is_an_orphan_until_one_link_joins_it(laptop):

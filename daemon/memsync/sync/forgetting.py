@@ -13,7 +13,7 @@ from memsync.store.layout import Branch
 from memsync.store.merging import merge, merge_notes
 from memsync.store.records import Record
 from memsync.store.repository import Files, difference
-from memsync.sync import areas, strays, tombstones
+from memsync.sync import areas, grouping, strays, tombstones
 from memsync.sync.state import State
 
 _SHORT = 12  # digits of a commit's id
@@ -34,6 +34,8 @@ def forget(state: State, branch: Branch, *, keep_notes: bool) -> None:
         past = (ancestry.commits(state.store, state.catalog.projects[b].tip) for b in sources)
         known = sorted({str(commit.id)[:_SHORT] for commits in past for commit in commits})
         tombstone = {"successor": successor, "known": known}
+    if others := _apart_from(state, family, {member.id for member in family}):
+        tombstone["apart"] = sorted(others)
     _retire(state, family, tombstones.commit(state, tombstone))
 
 
@@ -94,7 +96,8 @@ def _erase(state: State, ids: set[str], successors: dict[str, Branch], known: se
     for checkout in list(registry.checkouts.values()):
         if checkout.branch and checkout.branch.id in ids:
             heir = successor(checkout.area)
-            registry.put(checkout._replace(project=heir and heir.key, recorded=None))
+            key = heir.key if heir else _fresh_key(state, checkout.branch)
+            registry.put(checkout._replace(project=key, recorded=None))
     for branch in branches:
         (state.paths.kept / branch.id).unlink(missing_ok=True)
     if branches:
@@ -105,6 +108,19 @@ def _erase(state: State, ids: set[str], successors: dict[str, Branch], known: se
             if layout.id_of(name) in ids and not (prefix + name).startswith(layout.LOCAL_RETIRED):
                 store.move(prefix + name, None)
     state.catalog.refresh()
+
+
+def _fresh_key(state: State, forgotten: Branch) -> str | None:
+    """Without a key, the rules could put its checkouts in a project that it was unlinked from."""
+    fresh = tombstones.present_id(state, forgotten.id)
+    return _renamed(forgotten, fresh) if _apart_from(state, [forgotten], {fresh}) else None
+
+
+def _apart_from(state: State, branches: list[Branch], ids: set[str]) -> set[str]:
+    pairs = (
+        pair for area in {b.area for b in branches} for pair in grouping.apart_ids(state, area)
+    )
+    return {end for pair in pairs if not ids.isdisjoint(pair) for end in pair} - ids
 
 
 def _release(

@@ -6,9 +6,9 @@ from memsync.identity.evidence import Evidence
 from memsync.identity.matching import same_projects
 from memsync.identity.registry import Checkout, new_id
 from memsync.store import records
-from memsync.store.layout import LOCAL, SHARED, Branch, key_for
+from memsync.store.layout import LOCAL, SHARED, Branch, id_of, key_for
 from memsync.store.merging import merge_into
-from memsync.sync import areas
+from memsync.sync import areas, tombstones
 from memsync.sync.splitting import checkout_record, split_off
 from memsync.sync.state import State
 
@@ -70,16 +70,30 @@ def join(state: State, one: Branch, other: Branch) -> None:
     merge_into(state.store, survivor.ref, tip)
 
 
-def apart_pairs(state: State, area: str) -> set[tuple[str, str]]:
-    def key(name: str) -> str:
-        return state.catalog.resolve(Branch(area, name)).key
+def apart_ids(state: State, area: str) -> set[tuple[str, str]]:
+    """The projects that no rule may join, by the ids that they have after joins and forgets."""
+    catalog = state.catalog
+    survivors = {old.id: new.id for old, new in catalog.joined.items() if old.area == area}
 
-    return {
-        (key(record["project"]), key(record["other"]))
-        for project in state.catalog.projects.values()
+    def present(project_id: str) -> str:
+        project_id = tombstones.present_id(state, survivors.get(project_id, project_id))
+        return survivors.get(project_id, project_id)
+
+    recorded = [
+        (id_of(record["project"]), id_of(record["other"]))
+        for project in catalog.projects.values()
         if project.branch.area == area
         for record in project.of_kind(records.APART)
-    }
+    ]
+    pairs = {(present(a), present(b)) for a, b in (*recorded, *tombstones.apart_ids(state))}
+    return {(one, other) for one, other in pairs if one != other}
+
+
+def apart_pairs(state: State, area: str) -> set[tuple[str, str]]:
+    """As ``apart_ids``, by key."""
+    branches = [*state.catalog.projects, *(c.branch for c in state.registry.checkouts.values())]
+    keys = {branch.id: branch.key for branch in branches if branch and branch.area == area}
+    return {(keys[a], keys[b]) for a, b in apart_ids(state, area) if a in keys and b in keys}
 
 
 def everyone(state: State, area: str) -> dict[Evidence, str | None]:
@@ -89,7 +103,7 @@ def everyone(state: State, area: str) -> dict[Evidence, str | None]:
         Evidence.from_record(record): branch.key
         for checkout, (branch, record) in state.catalog.checkouts(area).items()
         if branch.id not in state.catalog.retired
-        if not (checkout in own and own[checkout].project and own[checkout].area == area)
+        if checkout not in own or (own[checkout].project and own[checkout].area != area)
     }
     for checkout in own.values():
         if checkout.project and checkout.area == area:

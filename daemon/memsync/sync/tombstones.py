@@ -1,8 +1,10 @@
 """Tombstones: what ``forget`` leaves in the place of a project, for the other machines to read."""
 
 import json
+from collections.abc import Iterator
 from typing import NamedTuple
 
+from memsync.notes.blobs import blob_id
 from memsync.store import layout, records
 from memsync.store.records import Record
 from memsync.sync.state import State
@@ -36,6 +38,24 @@ def fate(state: State, project_id: str) -> Fate:
     is_kept_back = any(tombstone.get("known") == [] for tombstone in chain)
     known = set() if is_kept_back else set(map(str, chain[0].get("known") or ()))
     return Fate(last and str(last), known, is_kept_back)
+
+
+def present_id(state: State, project_id: str) -> str:
+    """The id under which a project's checkouts go on, after any number of ``forget``."""
+    for _ in state.catalog.retired:
+        if project_id not in state.catalog.retired:
+            break
+        fresh = blob_id(project_id.encode())[:12]  # the same on every machine
+        project_id = str(_read(state, project_id).get("successor") or fresh)
+    return project_id
+
+
+def apart_ids(state: State) -> Iterator[tuple[str, str]]:
+    """Each forgotten project, with each that it was to be kept apart from."""
+    for project_id in state.catalog.retired:
+        others = _read(state, project_id).get("apart")
+        for other in others if isinstance(others, list) else ():
+            yield project_id, str(other)
 
 
 def admit_kept_successors(state: State) -> None:
