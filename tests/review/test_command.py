@@ -87,6 +87,20 @@ def test_a_disagreement_names_the_command_that_settles_it(world, run, found):
     assert found(one) == []
 
 
+@pytest.mark.parametrize(
+    ("answer", "days"),
+    [("n", ["Thursday"]), ("older", ["Tuesday"]), ("b", ["Thursday", "Tuesday"])],
+)
+def test_a_disagreement_can_be_settled_at_the_prompt(world, run, answer, days):
+    one, other = world.pair("a.md")
+    one.write("a.md", "Deploys go out on Tuesday.\n", time.time() + 10)
+    other.write("a.md", "Deploys go out on Thursday.\n", time.time() + 20)
+    world.sync(one, other)
+    one.host.configure(remote=None)
+    run(one, "review", answers=f"{answer}\n")
+    assert one.read("a.md") == "\n".join(f"Deploys go out on {day}.\n" for day in days)
+
+
 def test_keep_holds_until_the_note_changes_and_stores_no_text(shop, run, found):
     shop.write("freeze.md", EXPIRED)
     run(shop, "review", answers="keep\n")

@@ -4,7 +4,8 @@ import click
 
 from memsync.errors import MemsyncError
 from memsync.history.plans import Plan
-from memsync.merge import resolve as resolving
+from memsync.merge.resolve import Keep
+from memsync.review.remedies import resolution
 from memsync_cli import reading, terminal
 from memsync_cli.committing import carry_out
 
@@ -30,9 +31,7 @@ class _Sides(click.Choice[str]):
 @terminal.dry_run_option
 @terminal.project_option
 @terminal.json_option
-def resolve(
-    note: str, keep: resolving.Keep, dry_run: bool, project: str | None, as_json: bool
-) -> None:
+def resolve(note: str, keep: Keep, dry_run: bool, project: str | None, as_json: bool) -> None:
     """Settle all of a note's disagreements, on every machine.
 
     To settle them one by one, edit the note and delete each quoted remark.
@@ -43,11 +42,7 @@ def resolve(
         if found.blob is None:
             fix = scope.command(history, "restore", reading.argument(found.name))
             raise MemsyncError(f"{found.name} is deleted.", fix=fix)
-        plan = Plan(history, f"Resolve {found.name}, keeping {keep}", action="resolve")
-        data = history.read(found.blob)
-        if (settled := resolving.resolve(data, keep)) != data:
-            plan.put(found.name, settled)
-        return plan
+        return resolution(history, found.name, keep)
 
     carry_out(
         make,

@@ -3,8 +3,10 @@
 import os
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
+from typing import get_args
 
 import click
 
@@ -13,9 +15,10 @@ from memsync.history import texts
 from memsync.history.plans import Plan
 from memsync.history.project import History
 from memsync.history.restore import NOTHING_CHANGED
+from memsync.merge.resolve import Keep
 from memsync.notes import front_matter
 from memsync.review import findings, kept, remedies
-from memsync.review.findings import KINDS
+from memsync.review.findings import KINDS, Finding
 from memsync.review.survey import fingerprint
 from memsync_cli import context, reading, terminal
 from memsync_cli.committing import carry_out
@@ -25,7 +28,11 @@ from memsync_cli.reviewing import listing
 from memsync_cli.reviewing.items import Item, Wanted, gather
 
 _PREVIEW = 6  # lines
-_REMEDIES = {"add": remedies.add, "delete": remedies.delete}
+_REMEDIES: dict[str, Callable[[History, Finding], Plan | None]] = {
+    **{side: partial(remedies.settle, keep=side) for side in get_args(Keep)},
+    "add": remedies.add,
+    "delete": remedies.delete,
+}
 
 
 def step_through(items: list[Item], wanted: Wanted) -> None:

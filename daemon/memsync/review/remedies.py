@@ -5,6 +5,7 @@ import posixpath
 from memsync.history import index_lines, texts
 from memsync.history.plans import Plan
 from memsync.history.project import History
+from memsync.merge.resolve import Keep, resolve
 from memsync.notes.index import INDEX, as_link, entries, is_index, without_entries
 from memsync.review import findings
 from memsync.review.findings import Finding
@@ -46,6 +47,18 @@ def add(history: History, finding: Finding) -> Plan | None:
     donor = "".join(f"{line}\n" for line in lines).encode()
     plan.put(index, index_lines.with_lines(before, donor, {target}))
     return plan if plan.edits else None
+
+
+def settle(history: History, finding: Finding, keep: Keep) -> Plan | None:
+    if finding.kind != findings.DISAGREEMENT:
+        return None
+    return resolution(history, finding.note, keep)
+
+
+def resolution(history: History, note: str, keep: Keep) -> Plan:
+    plan = Plan(history, f"Resolve {note}, keeping {keep}", action="resolve")
+    plan.put(note, resolve(plan.read(plan.files[note]), keep))
+    return plan
 
 
 def _indexes_over(plan: Plan, note: str) -> list[tuple[str, str]]:

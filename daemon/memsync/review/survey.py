@@ -103,7 +103,7 @@ def _disagreements(note: Reviewed) -> Iterator[Finding]:
         first = found[0]
         message = f"{first.machine} wrote differently on {first.date}: {quoted(first.text)}"
         message += f" There are {len(found)} such remarks." if len(found) > 1 else ""
-        advice = "Edit it and delete the quoted remark, or keep the newer, the older or both."
+        advice = "Edit it and delete the quoted remark, or choose the newer, the older or both."
         command = ("resolve", note.name, "--keep", "newer")
         yield Finding(findings.DISAGREEMENT, note.name, message, advice, (), first.line, command)
 
