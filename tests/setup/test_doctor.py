@@ -28,6 +28,7 @@ def failures(memsync, ready):
 def test_a_sound_set_up_passes_and_is_left_as_it_was(memsync, world, ready, shop, snapshot):
     token = "ghp_" + os.urandom(18).hex()
     shop.write("payroll.md", f"Use {token}\n")
+    shop.move("code/store").write("payroll.md", f"Use {token}\n")
     ready.sync()
     before = snapshot(world.directory)
     text = memsync(ready, "doctor").text

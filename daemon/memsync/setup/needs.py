@@ -23,14 +23,14 @@ def needs_a_person(paths: Paths, settings: Settings, now: float) -> list[Attenti
     needs = [STOPPED] if installed_manager(paths) and not is_running(paths) else []
     if state := remote_state(paths, settings):
         needs += about_remote(state, now)
-    return list(dict.fromkeys(needs + found_by_looks(paths, now)))
+    return needs + found_by_looks(paths, now)
 
 
 def found_by_looks(paths: Paths, now: float) -> list[Attention]:
-    """Without what is no longer news."""
+    """Without what is no longer news. What several folders of a project share is there once."""
     findings = health.read_findings(paths)
     found = (need for items in findings.attention.values() for need in items) if findings else ()
-    return [need for need in found if need.until is None or need.until > now]
+    return [need for need in dict.fromkeys(found) if need.until is None or need.until > now]
 
 
 def remote_state(paths: Paths, settings: Settings) -> RemoteState | None:
