@@ -22,7 +22,7 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "blame": ("blame", "When and where each line of a note was written."),
         "search": ("search", "Find words in notes, and in what they used to say."),
         "restore": ("restore", "Bring back notes, or undo a change."),
-        "review": ("review", "What is expired, stale, disputed or missing from the index."),
+        "review": ("review", "Expired and stale notes, disagreements, and gaps in the index."),
         "resolve": ("resolve", "Settle a note's disagreements."),
         "projects": ("projects", "Every project, with its notes, folders and machines."),
         "where": ("where", "This directory's folder and project, and what the client loads."),

@@ -25,6 +25,7 @@ def test_a_profile_keeps_its_own_client_store_and_remote(memsync, init, world, l
     assert "Found without the variable." in world.everything_pushed()
     assert "deploy.md" not in world.everything_pushed()
     assert [project.name for project in laptop.projects()] == ["shop"]
+    assert "memsync --profile work uninstall" in memsync(laptop, "uninstall").text
 
 
 def test_two_profiles_cannot_share_a_client_directory(init, laptop, shop):

@@ -77,7 +77,9 @@ def _lines(page: Page, paths: Paths, summaries: list[Summary]) -> Iterator[str]:
             (f"{pad(bars, widths[4])}  ", GREEN),
         ]
         if summary is None:
-            yield page.line(*((text, DIM) for text, _ in columns), (beside * "machines", DIM))
+            yield page.line(
+                *((text, DIM) for text, _ in columns), (beside * "machines · where", DIM)
+            )
             continue
         machines = (", ".join(summary.machines), CYAN)
         places = [paths.shorten(path) for path in summary.checkouts or summary.folders]

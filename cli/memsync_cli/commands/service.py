@@ -60,7 +60,9 @@ def start() -> None:
 def stop() -> None:
     """Stop the service, until `start` or the next login."""
     control_of(context.own_paths()).stop()
-    terminal.say("The service is stopped. What changes meanwhile is recorded when it starts.")
+    terminal.say(
+        "The service is stopped. Changes are recorded when it starts, or by `memsync sync`."
+    )
 
 
 @service.command()

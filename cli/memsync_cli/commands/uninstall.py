@@ -1,5 +1,6 @@
 """``memsync uninstall``."""
 
+import os
 import sys
 
 import click
@@ -7,12 +8,13 @@ import click
 from memsync.errors import MemsyncError
 from memsync.remote.url import without_credentials
 from memsync.settings import Settings
+from memsync.setup import profiles
 from memsync_cli import context, integration, terminal
 from memsync_cli.commands.service import control_of
 
 
 @click.command()
-@terminal.yes_option
+@click.option("--yes", "-y", is_flag=True, help="Has no effect, as nothing is asked.")
 def uninstall(yes: bool) -> None:
     """Remove the service, the hooks and the MCP entry. Notes and history stay.
 
@@ -47,6 +49,9 @@ def uninstall(yes: bool) -> None:
         terminal.say("\nThese are kept:")
     for what, place in places.items():
         terminal.say(f"  {what:9} {place}")
+    for profile in profiles.others(paths, os.environ):
+        option = f" --profile {profile}" * bool(profile)
+        terminal.say(f"Another profile is left as it is. To remove it: memsync{option} uninstall")
     for failure in errors:
         terminal.show_error(failure)
     sys.exit(1 if errors else 0)

@@ -32,6 +32,10 @@ def require_own_client(paths: Paths, settings: Settings, environment: Mapping[st
             )
 
 
+def others(paths: Paths, environment: Mapping[str, str]) -> list[str | None]:
+    return [profile for profile, _ in _set_up(environment) if profile != paths.profile]
+
+
 def _set_up(environment: Mapping[str, str]) -> Iterator[tuple[str | None, Path]]:
     """Each profile that has a store, and its client directory."""
     default = find_paths(environment)
