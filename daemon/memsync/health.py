@@ -74,7 +74,8 @@ def unpushed(paths: Paths) -> list[str]:
     """The branches on which the store and the remote, as last seen, differ and should not."""
     heads, mirror = read_refs(paths.store, layout.HEADS), read_refs(paths.store, layout.MIRROR)
     for key in read_refs(paths.store, layout.WITHHELD):
-        heads.pop(layout.SHARED.removeprefix(layout.HEADS) + key, None)
+        if (branch := layout.SHARED.removeprefix(layout.HEADS) + key) not in mirror:
+            heads.pop(branch, None)
     return sorted(branch for branch, commit in heads.items() if mirror.get(branch) != commit)
 
 

@@ -1,24 +1,32 @@
 """What `exclude` and `local_only` keep here stays here, whatever else happens."""
 
+import json
 import shutil
 import time
 
 import pytest
 
 from memsync import health
-from support.world import INDEX, git, index_of, token
+from memsync.identity.registry import Registry
+from support.world import INDEX, Checkout, git, index_of, token
 
 ACME, MINE = "git@example.com:acme/app", "git@example.com:me/game"
 WITH_PASSWORD = "Start.\n\nThe password is hunter2.\n\nEnd.\n"
+TICK = 0.02  # file systems stamp by a clock that is coarser than this process's
+
+
+def in_container(checkout):
+    box = Checkout(checkout.host, "/workspaces-of-a-test/shop").open().write("box.md", "Box.\n")
+    checkout.host.sync()
+    checkout.host.run("link", "--yes", checkout.path, box.folder)
+    return box
 
 
 def replaced(checkout, origin):
-    """Another repository at its path. File systems stamp by a clock that ticks slowly."""
-    time.sleep(0.02)
+    """Another repository at its path."""
+    time.sleep(TICK)
     shutil.rmtree(checkout.path)
-    new = checkout.host.checkout(checkout.path, origin)
-    time.sleep(0.02)
-    return new
+    return checkout.host.checkout(checkout.path, origin)
 
 
 def lose(host, what):
@@ -207,3 +215,149 @@ def test_keep_notes_leaves_the_strays_of_another_project_on_disk(world):
     for _ in range(2):
         mine.forget(keep_notes=True)
         assert mine.notes() == {"a.md", "keys.md", "new.md"} and "Acme" not in mine.history()
+
+
+def test_keep_notes_revives_nothing_on_another_machine_that_keeps_the_project_too(world):
+    shop, copy = world.pair("a.md", "gone.md")
+    world.sync(shop.write("a.md", WITH_PASSWORD), copy)
+    for checkout in (shop, copy):
+        checkout.host.set_patterns(local_only=["shop"])
+        checkout.write("a.md", "Start.\n").write(INDEX, index_of("a.md")).delete("gone.md")
+        checkout.host.sync()
+    shop.forget(keep_notes=True)
+    copy.host.sync()
+    assert (copy.notes(), copy.read("a.md")) == ({"a.md"}, "Start.\n")
+
+
+@pytest.mark.parametrize("other", ["was offline until the pattern went", "has no checkout"])
+def test_another_machine_does_not_push_what_was_forgotten_under_local_only(world, other):
+    laptop, desk = world.host("laptop"), world.host("desk")
+    shop = laptop.checkout("code/shop", MINE).write("a.md", WITH_PASSWORD)
+    if other != "has no checkout":
+        desk.checkout("shop", MINE).open()
+    world.sync(laptop, desk)
+    shop.write("a.md", "Start.\n").host.sync()
+    laptop.set_patterns(local_only=["shop"])
+    laptop.sync()
+    shop.forget(keep_notes=True)
+    if other != "has no checkout":
+        laptop.set_patterns(local_only=[])
+    world.sync(laptop, desk)
+    assert "hunter2" not in world.history_pushed() + git(desk.paths.store, "log", "-p", "--all")
+    assert shop.read("a.md") == "Start.\n"
+
+
+def test_no_note_is_lost_when_a_machine_that_was_behind_is_the_first_to_go_on(world):
+    shop, copy = world.pair("a.md")
+    behind = world.host("third").checkout("shop", "git@example.com:me/shop").open()
+    behind.host.sync()
+    world.sync(copy.write("b.md", "Not seen by the third.\n"), shop)
+    shop.host.set_patterns(local_only=["shop"])
+    shop.host.sync()
+    shop.forget(keep_notes=True)
+    world.sync(behind, copy)
+    assert behind.notes() == copy.notes() == {"a.md", "b.md"}
+
+
+def test_an_unlink_is_pushed_even_if_the_project_that_is_left_stays_here(world):
+    shop, copy = world.pair("a.md")
+    game = shop.host.checkout("code/game", MINE).write("game.md", "Game.\n")
+    shop.host.sync()
+    shop.host.link(shop, game)
+    world.sync(shop, copy)
+    shop.host.set_patterns(local_only=["~/code/shop"])
+    shop.host.sync()
+    game.unlink()
+    world.sync(shop, copy)
+    assert (game.notes(), copy.notes()) == ({"game.md"}, {"a.md"})
+
+
+@pytest.mark.parametrize("lost", ["data", "registry"])
+def test_a_dev_containers_folder_stays_here_when_the_registry_is_lost(world, lost):
+    laptop = world.host("laptop")
+    shop = laptop.checkout("code/shop", MINE).write("a.md", "Public.\n")
+    box = in_container(shop)
+    laptop.set_patterns(local_only=["~/code/shop"])
+    shop.write("b.md", "Private.\n").host.sync()
+    lose(laptop, lost)
+    laptop.sync()
+    assert box.read("b.md") and "Private." not in world.everything_pushed()
+
+
+def test_a_copy_of_a_folder_that_stays_here_does_not_keep_another_project_here(world):
+    laptop = world.host("laptop")
+    laptop.set_patterns(local_only=["example.com/acme"])
+    acme = laptop.checkout("code/app", ACME).write("style.md", "Style.\n")
+    laptop.sync()
+    mine = laptop.checkout("code/game", MINE)
+    shutil.copytree(acme.folder, mine.folder)
+    mine.write("new.md", "Mine.\n").host.sync()
+    assert "Mine." in world.everything_pushed()
+
+
+@pytest.mark.parametrize("setting", ["local_only", "exclude"])
+def test_an_older_repository_that_is_moved_onto_the_path_gets_none_of_its_notes(world, setting):
+    laptop = world.host("laptop")
+    laptop.set_patterns(**{setting: ["example.com/acme"]})
+    mine = laptop.checkout("code/game", MINE)
+    acme = laptop.checkout("code/app", ACME).write("plans.md", "Acme's plans.\n")
+    laptop.sync()
+    acme.write("late.md", "Acme's latest.\n")
+    time.sleep(TICK)
+    acme.move("code/acme")
+    moved = mine.move("code/app")
+    moved.write("new.md", "Mine.\n", mtime=time.time() + 1).host.sync()
+    assert "Mine." in world.everything_pushed() and "Acme's" not in world.everything_pushed()
+    assert moved.read("late.md") == "Acme's latest.\n"
+
+
+@pytest.mark.parametrize("folder", ["is tracked", "has strays", "is a container's"])
+def test_a_backup_of_any_kind_of_folder_brings_no_erased_text_back(world, folder):
+    laptop = world.host("laptop")
+    acme = laptop.checkout("code/shop", ACME)
+    if folder == "has strays":
+        acme.write("x.md", "Another project's.\n").host.sync()
+    shop = replaced(acme, MINE).write("a.md", WITH_PASSWORD)
+    laptop.sync()
+    if folder == "is tracked":
+        laptop.run("track", shop.folder, "--checkout", shop.path)
+    restored = in_container(shop) if "container" in folder else shop
+    backup = shutil.copytree(restored.folder, world.directory / "backup")
+    shop.write("a.md", "Start.\n").host.sync()
+    shop.forget(keep_notes=True)
+    shutil.copytree(backup, restored.folder, dirs_exist_ok=True)
+    laptop.sync()
+    assert "hunter2" not in world.history_pushed() and restored.read("a.md") == "Start.\n"
+
+
+@pytest.mark.parametrize("note", ["keys.md", "a.md"])
+def test_a_held_note_is_its_repositorys_again_when_that_returns_to_the_path(world, note):
+    laptop, text = world.host("laptop"), f"A new fact. Use {token()}.\n"
+    acme = laptop.checkout("code/app", ACME).write("a.md", "First.\n")
+    laptop.sync()
+    acme.write(note, text).host.sync()
+    time.sleep(TICK)
+    away = acme.move("code/away")
+    mine = laptop.checkout("code/app", MINE).write("new.md", "Mine.\n")
+    laptop.sync()
+    mine.move("code/game")
+    back = away.move("code/app")
+    laptop.sync()
+    assert back.read(note) == text
+    laptop.run("allow", note, cwd=back.path)
+    assert "A new fact" in back.history()
+
+
+def test_a_registry_that_names_one_owner_for_all_strays_is_still_understood(world):
+    laptop = world.host("laptop")
+    acme = laptop.checkout("code/app", ACME).write("a.md", "Acme's plans.\n")
+    laptop.sync()
+    mine = replaced(acme, MINE).write("new.md", "Mine.\n")
+    laptop.sync()
+    before = Registry(laptop.paths.registry).folders
+    stored = json.loads(laptop.paths.registry.read_text())
+    entry = stored["folders"][str(mine.folder)]
+    ((path, blob, whose, _),) = entry["strays"]
+    entry |= {"strays": [[path, blob]], "strays_of": whose}
+    laptop.paths.registry.write_text(json.dumps(stored))
+    assert Registry(laptop.paths.registry).folders == before

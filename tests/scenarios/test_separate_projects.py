@@ -1,5 +1,6 @@
 """Notes never reach another project, and the user can correct what no rule can know."""
 
+import itertools
 import json
 import os
 import re
@@ -9,6 +10,7 @@ import pytest
 
 from memsync.identity.evidence import Sighting
 from memsync.identity.reader import Reader
+from memsync.sync import grouping
 from memsync.system.git import Git
 from support.world import INDEX, Checkout, git, index_of
 
@@ -232,7 +234,12 @@ def test_forget_does_not_undo_an_unlink(world, forgotten, keep_notes):
     assert shop.notes() == copy.notes()
 
 
-def test_a_forgotten_project_starts_afresh_in_all_its_clones_and_not_where_it_once_was(world):
+@pytest.mark.parametrize("step", [1, -1], ids=["shop survives the link", "blog does"])
+def test_a_forgotten_project_starts_afresh_in_all_its_clones_and_not_where_it_once_was(
+    world, monkeypatch, step
+):
+    ids = (f"{number:012x}" for number in itertools.count(1 << 20, step))
+    monkeypatch.setattr(grouping, "new_id", lambda: next(ids))
     shop, shop_copy = world.pair("shop.md")
     blog = shop.host.checkout("code/blog", origin("me/blog")).fill("blog.md")
     blog_copy = shop_copy.host.checkout("src/blog", origin("me/blog")).open()

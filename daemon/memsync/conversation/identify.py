@@ -39,7 +39,7 @@ def identify(machine: Machine, directory: Path) -> Scope:
         if branch is None or folder in looked.failed or turned_off_by(machine.paths, root):
             return Scope(str(folder), None, False, [], [])
         entry = state.registry.folders[folder]
-        strays = [note for note, blob in entry.strays if not _was_edited(folder / note, blob)]
+        strays = [s.path for s in entry.strays if not _was_edited(folder / s.path, s.blob)]
         allowed = sorted(state.registry.allowed)
     return Scope(str(folder), list(branch), machine.settings.recall, strays, allowed)
 

@@ -47,15 +47,22 @@ class Checkout(NamedTuple):
         return self.seen is None and self.place is None
 
 
+class Stray(NamedTuple):
+    """A note in a folder that belongs to another project than the folder does."""
+
+    path: str
+    blob: str
+    checkout: str | None = None  # whose it is
+    is_recorded: bool = False  # in a project's history, so that this is not its only copy
+
+
 class Folder(NamedTuple):
     checkout: str
     branch: Branch | None = None  # of its last pass; a folder that has had one is never recreated
     alone: str | None = None  # why it is recorded on this machine alone
     tracked: bool = False  # the user said that it is this checkout's
     untracked: bool = False
-    strays: tuple[tuple[str, str], ...] = ()  # another project's notes, and their blobs
-    strays_of: str | None = None  # the checkout that they belong to
-    staying: tuple[str, ...] = ()  # those of them that no other folder will get
+    strays: tuple[Stray, ...] = ()
 
 
 class Registry:
@@ -191,8 +198,10 @@ def _checkout(item: dict[str, Any]) -> Checkout:
 
 
 def _folder(item: dict[str, Any]) -> Folder:
+    whose = item.pop("strays_of", None)  # where this is given, each stray is only a path and a blob
     return Folder(**item)._replace(
         branch=item["branch"] and Branch(*item["branch"]),
-        strays=tuple((path, blob) for path, blob in item["strays"]),
-        staying=tuple(item.get("staying", ())),
+        strays=tuple(
+            Stray(one[0], one[1], whose, True) if whose else Stray(*one) for one in item["strays"]
+        ),
     )

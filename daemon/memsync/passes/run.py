@@ -24,7 +24,7 @@ from memsync.passes.settling import Settling
 from memsync.passes.writing import bring_up_to_date
 from memsync.store import ancestry
 from memsync.store.layout import LOCAL
-from memsync.store.repository import Store
+from memsync.store.repository import Files, Store
 from memsync.store.writer import Writer
 
 DAY = 86_400
@@ -78,12 +78,10 @@ class Passes:
         ]
         return outcome
 
-    def leave(
-        self, replica: Replica, until: float = math.inf
-    ) -> tuple[dict[str, str], dict[str, str]]:
+    def leave(self, replica: Replica, until: float = math.inf) -> Files:
         """For a folder that changes project: record what was written up to then, and write nothing.
 
-        Returns the files that are this project's: those in its history, and those that are held.
+        Returns the files that are in this project's history.
         """
         now, tip = self.clock(), self._tip(replica)
         intake, plan = self._look(replica, self._marker(replica, tip), tip, now)
@@ -91,10 +89,7 @@ class Passes:
         later = {path for path in written if intake.public[path].mtime > until}
         plan = Plan(plan.marker, {p: blob for p, blob in written.items() if p not in later}, {})
         self._record(Writer(self.store, replica.author, now), replica, intake, plan, tip)
-        files = intake.disk.files
-        held = {path for path in intake.held.keys() - intake.public if files[path].mtime <= until}
-        recorded = intake.public.keys() - later
-        return {p: files[p].blob for p in recorded}, {p: files[p].blob for p in held}
+        return {path: intake.disk.files[path].blob for path in intake.public.keys() - later}
 
     def _tip(self, replica: Replica) -> str:
         tip = self.store.tip(replica.branch.ref)

@@ -85,13 +85,14 @@ class Catalog:
 
     def checkouts(self, area: str) -> dict[str, tuple[Branch, Record]]:
         """The project and the present evidence of every checkout, on any machine."""
-        projects = [project for branch, project in self.projects.items() if branch.area == area]
+        projects = {branch: one for branch, one in self.projects.items() if branch.area == area}
+        # The newer record of a checkout that was unlinked goes when its own project is forgotten.
+        departed = {branch: records.departed(one.records) for branch, one in projects.items()}
         found = [
-            (record["sequence"], self.resolve(project.branch), records.encode(record), record)
-            for project in projects
-            for departed in [records.departed(project.records)]
+            (record["sequence"], self.resolve(branch), records.encode(record), record)
+            for branch, project in projects.items()
             for record in project.of_kind(records.CHECKOUT)
-            if record["checkout"] not in departed  # the newer record goes if it is forgotten
+            if record["checkout"] not in departed[self.resolve(branch)]
         ]
         found.sort(key=lambda item: item[:3])
         return {record["checkout"]: (branch, record) for _, branch, _, record in found}

@@ -13,7 +13,7 @@ MIRROR = "refs/remotes/origin/"  # the remote's branches, as last seen
 RETIRED = "refs/heads/retired/"
 LOCAL_RETIRED = "refs/local/retired/"
 HELD = "refs/local/held/"
-WITHHELD = "refs/local/withheld/"  # by key, the branches that are fetched and never pushed
+WITHHELD = "refs/local/withheld/"  # by key, the branches that no remote is filled with
 
 # The areas in which a project can live.
 SHARED = "refs/heads/projects/"

@@ -8,14 +8,15 @@ from memsync.errors import MemsyncError
 from memsync.folder import marker as markers
 from memsync.folder import writes
 from memsync.identity.registry import Folder, new_id
-from memsync.store import ancestry, layout, records
+from memsync.store import ancestry, layout, messages, records
 from memsync.store.layout import Branch
 from memsync.store.merging import merge, merge_notes
 from memsync.store.records import Record
-from memsync.store.repository import Files, difference
+from memsync.store.repository import difference
 from memsync.sync import areas, grouping, strays, tombstones
-from memsync.sync.state import State
+from memsync.sync.state import IN_GIT, State
 
+_STAND_IN = "stand-in"  # the action that starts a successor in the place of one that is kept back
 _SHORT = 12  # digits of a commit's id
 
 
@@ -29,8 +30,7 @@ def forget(state: State, branch: Branch, *, keep_notes: bool) -> None:
     if keep_notes:
         successor, sources = new_id(), _sources(state, family)
         for source in sources:
-            fresh = Branch(source.area, _renamed(branch, successor))
-            _start_afresh(state, source, fresh, state.store.files(state.store.tip(source.ref)))
+            _start_afresh(state, source, Branch(source.area, _renamed(branch, successor)))
         past = (ancestry.commits(state.store, state.catalog.projects[b].tip) for b in sources)
         known = sorted({str(commit.id)[:_SHORT] for commits in past for commit in commits})
         tombstone = {"successor": successor, "known": known}
@@ -48,14 +48,29 @@ def carry_out_tombstones(state: State) -> None:
     named |= {checkout.branch for checkout in registry.checkouts.values() if checkout.branch}
     for project_id in sorted({b.id for b in named | catalog.projects.keys()} & {*catalog.retired}):
         fate, family = tombstones.fate(state, project_id), _family(state, project_id)
-        if fate.successor and fate.is_kept_back and not _successors(state, fate):
-            for source in _sources(state, family):  # all of its notes are then carried over
+        ids, known = {project_id, *(b.id for b in family)}, fate.known
+        successors, in_use = _successors(state, fate), any(b.id in ids for b in named)
+        if fate.successor is not None and not successors:
+            if not (fate.successor and fate.is_kept_back):
+                continue  # it is on its way, or the tombstone is unreadable
+            if in_use and not family:
+                continue  # the store was lost, and without a successor its folders would be emptied
+            for source in _sources(state, family) if in_use else ():
                 fresh = Branch(source.area, _renamed(source, fate.successor))
-                _start_afresh(state, source, fresh, {})
+                _start_afresh(state, source, fresh, action=_STAND_IN)
             catalog.refresh()
-        if (successors := _successors(state, fate)) or fate.successor is None:
-            _retire(state, family, catalog.retired[project_id])
-            _erase(state, {project_id, *(b.id for b in family)}, successors, fate.known)
+            successors = _successors(state, fate)
+        elif all(_is_stand_in(state, successor) for successor in successors.values()):
+            known = set()  # the machine that started it may have missed some of those commits
+        _retire(state, family, catalog.retired[project_id])
+        _erase(state, ids, successors, known)
+
+
+def _is_stand_in(state: State, successor: Branch) -> bool:
+    """Whether it lacks the notes of the machine that forgot."""
+    past = ancestry.commits(state.store, state.catalog.projects[successor].tip)
+    roots = (messages.trailers(commit.message) for commit in past if not commit.parent_ids)
+    return all(trailers.get("Action") == _STAND_IN for trailers in roots)
 
 
 def _successors(state: State, fate: tombstones.Fate) -> dict[str, Branch]:
@@ -103,6 +118,9 @@ def _erase(state: State, ids: set[str], successors: dict[str, Branch], known: se
     if branches:
         registry.set_erasing(True)
     registry.save()
+    for path, folder in folders.items():
+        if folder.alone != IN_GIT:  # which is never written
+            strays.drop_marker(path)
     for prefix in ("refs/local/", layout.SHARED) if branches else ():
         for name in store.refs(prefix):
             if layout.id_of(name) in ids and not (prefix + name).startswith(layout.LOCAL_RETIRED):
@@ -140,8 +158,8 @@ def _release(
                     _empty(state, path)
                 return folder._replace(branch=None)
             if recorded:
-                notes, _ = state.passes.leave(state.replica(path))
-    return strays.add(state, folder, notes, folder.checkout if heir else None)._replace(branch=heir)
+                notes = state.passes.leave(state.replica(path))
+    return strays.add(folder, notes, folder.checkout, is_recorded=bool(heir))._replace(branch=heir)
 
 
 def _empty(state: State, folder: Path) -> None:
@@ -156,8 +174,9 @@ def _empty(state: State, folder: Path) -> None:
     (folder / markers.NAME).unlink(missing_ok=True)
 
 
-def _start_afresh(state: State, old: Branch, fresh: Branch, files: Files) -> None:
+def _start_afresh(state: State, old: Branch, fresh: Branch, action: str | None = None) -> None:
     tip = state.catalog.projects[old].tip
+    files = state.store.files(tip)
     facts = [
         record | {"sequence": record["sequence"] + 1}
         for branch, record in state.catalog.checkouts(old.area).values()
@@ -173,7 +192,7 @@ def _start_afresh(state: State, old: Branch, fresh: Branch, files: Files) -> Non
     ]
     written = ancestry.written_times(state.store, tip, files.keys())
     state.writer().append(
-        fresh.ref, "Start from today's notes", files, facts=facts, written=written
+        fresh.ref, "Start from today's notes", files, facts=facts, written=written, action=action
     )
 
 

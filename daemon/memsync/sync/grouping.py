@@ -85,7 +85,7 @@ def apart_ids(state: State, area: str) -> set[tuple[str, str]]:
         if project.branch.area == area
         for record in project.of_kind(records.APART)
     ]
-    pairs = {(present(a), present(b)) for a, b in (*recorded, *tombstones.apart_ids(state))}
+    pairs = {(present(a), present(b)) for a, b in (*recorded, *tombstones.kept_apart(state))}
     return {(one, other) for one, other in pairs if one != other}
 
 

@@ -13,7 +13,7 @@ from memsync.identity.reader import Reader
 from memsync.paths import Paths
 from memsync.settings import Settings
 from memsync.store.merging import merge_into
-from memsync.sync import attention, forgetting, grouping, latecomers, placing, strays
+from memsync.sync import attention, forgetting, grouping, latecomers, placing
 from memsync.sync.reporting import Report
 from memsync.sync.state import State
 from memsync.system import lock
@@ -189,8 +189,9 @@ class Machine:
             return None
         if outcome.unwritten:
             looked.failed[folder] = attention.about_unwritten(state, folder, outcome)
-        if replica.evict and not (set(outcome.strays) - set(entry.staying) or outcome.unwritten):
-            state.registry.put_folder(folder, strays.after_eviction(entry))
+        if not outcome.unwritten and set(replica.evict).isdisjoint(outcome.strays):
+            left = tuple(stray for stray in entry.strays if stray.path not in replica.evict)
+            state.registry.put_folder(folder, entry._replace(strays=left))
         self.report.note(str(folder), attention.about_folder(state, folder, owners, outcome))
         return state.store.tip(replica.branch.ref)
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from memsync.folder.marker import read_marker
+from memsync.folder.marker import Marker, read_marker
 from memsync.identity.registry import Checkout, Folder, new_id
 from memsync.store.layout import ALONE, SHARED, Branch, key_for
 from memsync.store.messages import one_line
@@ -18,7 +18,7 @@ class NeedsFetch(Exception):
 def find_owners(state: State, folder: Path) -> list[str]:
     """The checkouts that use the folder. Where none can be found, the one that last did."""
     registry, owners = state.registry, _find_owners(state, folder)
-    if folder not in registry.folders and (marker := read_marker(folder)) and marker.local:
+    if folder not in registry.folders and (marker := _own_marker(folder)) and marker.local:
         for owner in (registry.checkouts[one] for one in owners if one in registry.checkouts):
             if owner.project is None and not areas.must_stay_here(state, owner):
                 registry.put(owner._replace(kept_local=True))  # the registry that said why is lost
@@ -46,12 +46,8 @@ def _find_owners(state: State, folder: Path) -> list[str]:
     name = candidates.gone[0].name if candidates.gone else state.finder.orphan_name(folder)
     where = tuple(map(str, (*candidates.gone, folder)))
     orphan = Checkout(new_id(), one_line(name), former_paths=where, likely=tuple(tracker.moved))
-    marker = read_marker(folder)
-    if (
-        marker
-        and marker.folder == str(folder)
-        and Branch(SHARED, marker.project) in state.catalog.projects
-    ):
+    marker = _own_marker(folder)
+    if marker and not marker.local and Branch(SHARED, marker.project) in state.catalog.projects:
         orphan = orphan._replace(project=marker.project)  # the registry was lost, and no more
     return [registry.put(orphan).id]
 
@@ -83,7 +79,9 @@ def place(state: State, folder: Path, owner_ids: list[str], *, create: bool) -> 
     entry = registry.put_folder(folder, entry._replace(checkout=owner.id, alone=alone))
     if is_excluded:
         return False
-    entry = registry.put_folder(folder, strays.set_aside_forgotten(state, folder, entry))
+    if not alone:
+        strays.set_aside_forgotten(state, folder)
+        entry = registry.folders[folder]
 
     if branch not in state.catalog.projects:
         if not _has_notes(state, folder, entry):
@@ -97,9 +95,15 @@ def place(state: State, folder: Path, owner_ids: list[str], *, create: bool) -> 
     return True
 
 
-def _first_entry(folder: Path, owner: Checkout) -> Folder:
+def _own_marker(folder: Path) -> Marker | None:
+    """What it says outlives a lost registry. One that was copied here is about another folder."""
     marker = read_marker(folder)
-    return Folder(owner.id, strays=tuple(marker.strays.items()) if marker else ())
+    return marker if marker and marker.folder == str(folder) else None
+
+
+def _first_entry(folder: Path, owner: Checkout) -> Folder:
+    marker = _own_marker(folder)
+    return strays.add(Folder(owner.id), marker.strays if marker else {}, None, is_recorded=False)
 
 
 def _own(state: State, checkout: Checkout) -> str:

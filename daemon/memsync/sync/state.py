@@ -7,7 +7,7 @@ from memsync.client.folders import USER_MEMORY
 from memsync.identity.finder import Finder
 from memsync.identity.patterns import matches
 from memsync.identity.reader import Reader
-from memsync.identity.registry import Checkout, Folder, Registry
+from memsync.identity.registry import Checkout, Folder, Registry, Stray
 from memsync.identity.tracker import Tracker
 from memsync.passes.replica import Replica
 from memsync.passes.run import Passes
@@ -73,14 +73,14 @@ class State:
             {branch.key for branch in self.catalog.family(entry.branch)},
             self.author(checkout),
             allowed=self.registry.allowed,
-            strays=dict(entry.strays),
-            evict=self.evicted(entry),
-            only_copies=entry.staying if entry.strays_of else dict(entry.strays).keys(),
+            strays={stray.path: stray.blob for stray in entry.strays},
+            evict={stray.path for stray in entry.strays if self._is_housed(stray, entry)},
+            only_copies={stray.path for stray in entry.strays if not stray.is_recorded},
             only=self.only(entry),
             read_only=entry.alone == IN_GIT,
         )
 
-    def evicted(self, entry: Folder) -> set[str]:
-        """The strays that are to leave the folder, since they have one elsewhere."""
-        owner = self.registry.checkouts.get(entry.strays_of or "")
-        return dict(entry.strays).keys() - entry.staying if owner and owner.path else set()
+    def _is_housed(self, stray: Stray, entry: Folder) -> bool:
+        """Whether its project has a folder to write it to, so that it can leave this one."""
+        owner = self.registry.checkouts.get(stray.checkout or "")
+        return stray.is_recorded and bool(owner and (owner.path or owner.id == entry.checkout))

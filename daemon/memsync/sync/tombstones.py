@@ -35,8 +35,8 @@ def fate(state: State, project_id: str) -> Fate:
     last = chain[-1].get("successor", "")
     if last is not None and not layout.KEY.fullmatch(f"-{last}"):
         last = ""
-    is_kept_back = any(tombstone.get("known") == [] for tombstone in chain)
-    known = set() if is_kept_back else set(map(str, chain[0].get("known") or ()))
+    is_kept_back = any(tombstone.get("kept_back") for tombstone in chain)
+    known = set(map(str, chain[0].get("known") or ()))
     return Fate(last and str(last), known, is_kept_back)
 
 
@@ -50,7 +50,7 @@ def present_id(state: State, project_id: str) -> str:
     return project_id
 
 
-def apart_ids(state: State) -> Iterator[tuple[str, str]]:
+def kept_apart(state: State) -> Iterator[tuple[str, str]]:
     """Each forgotten project, with each that it was to be kept apart from."""
     for project_id in state.catalog.retired:
         others = _read(state, project_id).get("apart")
@@ -72,7 +72,7 @@ def admit_kept_successors(state: State) -> None:
         if ref.removeprefix(layout.HEADS) not in mirror:
             found = fate(state, project_id)
             if found.successor in kept and not found.is_kept_back:
-                store.move(ref, commit(state, _read(state, project_id) | {"known": []}))
+                store.move(ref, commit(state, _read(state, project_id) | {"kept_back": True}))
 
 
 def _read(state: State, project_id: str) -> Record:
