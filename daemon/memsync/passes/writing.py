@@ -17,7 +17,7 @@ from memsync.store import ancestry
 from memsync.store.repository import Files, Store
 from memsync.system import durable
 
-RETRY = 30  # seconds until a write that failed is tried again
+RETRY = 30  # seconds until a folder or a write that failed is tried again
 
 
 def bring_up_to_date(

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from memsync.errors import MemsyncError
 from memsync.health import Attention
+from memsync.passes.writing import RETRY
 from memsync.service.agenda import Agenda
 from memsync.service.courier import Courier
 from memsync.service.schedule import Schedule
@@ -17,7 +18,7 @@ from memsync.service.watcher import Watcher
 from memsync.settings import load_settings
 from memsync.sync import care
 from memsync.sync.exchange import note_remote, open_remote
-from memsync.sync.machine import RETRY, Looked, Machine
+from memsync.sync.machine import Looked, Machine
 
 log = logging.getLogger(__name__)
 

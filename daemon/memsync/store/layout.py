@@ -41,6 +41,10 @@ class Branch(NamedTuple):
     def id(self) -> str:
         return id_of(self.key)
 
+    def key_with(self, project_id: str) -> str:
+        """The key of another project by the same name."""
+        return key_for(self.key.rpartition("-")[0], project_id)
+
 
 def id_of(key: str) -> str:
     return key.rpartition("-")[2]

@@ -89,6 +89,12 @@ def apart_ids(state: State, area: str) -> set[tuple[str, str]]:
     return {(one, other) for one, other in pairs if one != other}
 
 
+def apart_from(state: State, branches: list[Branch], ids: set[str]) -> set[str]:
+    """The projects that are kept apart from any of those ids, in the areas of those branches."""
+    pairs = (pair for area in {b.area for b in branches} for pair in apart_ids(state, area))
+    return {end for pair in pairs if not ids.isdisjoint(pair) for end in pair} - ids
+
+
 def apart_pairs(state: State, area: str) -> set[tuple[str, str]]:
     """As ``apart_ids``, by key."""
     branches = [*state.catalog.projects, *(c.branch for c in state.registry.checkouts.values())]

@@ -10,6 +10,7 @@ from pathlib import Path
 from memsync.errors import MemsyncError
 from memsync.health import Attention
 from memsync.identity.reader import Reader
+from memsync.passes.writing import RETRY
 from memsync.paths import Paths
 from memsync.settings import Settings
 from memsync.store.merging import merge_into
@@ -21,8 +22,6 @@ from memsync.system.files import signature
 from memsync.system.git import Git
 
 log = logging.getLogger(__name__)
-
-RETRY = 30  # seconds until a folder that failed is tried again
 
 
 @dataclass

@@ -10,6 +10,7 @@ from memsync.store.records import Record
 from memsync.sync.state import State
 
 FILE = "retired.json"
+DIGITS = 12  # by which a tombstone names a commit
 
 
 class Fate(NamedTuple):
