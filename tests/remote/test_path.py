@@ -1,5 +1,6 @@
 import contextlib
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -10,7 +11,8 @@ from unittest import mock
 import pygit2
 import pytest
 
-from memsync.remote import directory
+from memsync.errors import MemsyncError
+from memsync.remote import directory, shortcut
 from memsync.remote.interface import RemoteError, Update
 
 SHOP, BLOG = "projects/shop-1a", "projects/blog-2b"
@@ -251,6 +253,21 @@ def test_a_damaged_object_on_the_remote_does_not_enter_the_store(world):
     file.write_bytes(zlib.compress(b"blob 3\0owt"))
     b.failure("fetch")
     assert b.note(SHOP) == "one" and name not in world.objects(b.store)
+
+
+def test_a_store_that_is_removed_during_a_push_is_not_made_again_in_part(world, monkeypatch):
+    a, push = world.machine(), shortcut.push
+    a.publish(SHOP, "one")
+
+    def push_and_lose_the_store(store, remote, update):
+        done = push(store, remote, update)
+        shutil.rmtree(store)
+        return done
+
+    monkeypatch.setattr(shortcut, "push", push_and_lose_the_store)
+    with pytest.raises(MemsyncError):
+        a.remote.push([a.update(SHOP, "two")])
+    assert not a.store.exists()
 
 
 def test_many_branches_are_packed_into_one_file(world):

@@ -27,7 +27,7 @@ import sys, memsync
 from memsync.service import loop, supervisor
 from memsync_cli.__main__ import main
 supervisor.BEAT, supervisor.GRACE, supervisor.NOW_AND_THEN = 0.05, 0.3, 2
-loop.TICK = 0.2
+loop.TICK, loop.RETRY = 0.2, 3600
 supervisor.STUCK = int(sys.argv[1])
 memsync.__file__ = sys.argv[2]
 sys.argv[1:] = ["run", "--managed"]
@@ -125,6 +125,16 @@ def test_it_can_still_be_seen_and_stopped_after_its_data_was_removed(memsync, wo
     eventually(lambda: "Afterwards." in world.everything_pushed())
     memsync(laptop, "service", "stop")
     assert service.wait(30) == 0 and len(laptop.projects()) == 1
+
+
+def test_a_store_that_is_damaged_just_after_a_check_is_rebuilt_all_the_same(world, laptop, shop):
+    start_quick(laptop.connect())
+    for count in (1, 2):
+        with lock.hold(laptop.paths.network_lock), lock.hold(laptop.paths.store_lock):
+            (laptop.paths.store / "HEAD").unlink()
+        shop.write("new.md", text := f"After damage {count}.\n")
+        eventually(lambda text=text: text in world.everything_pushed())
+        assert len(list(laptop.paths.data.glob("damaged-*.git"))) == count
 
 
 def test_it_ends_if_another_service_has_taken_the_place_of_its_lock_file(laptop, shop):

@@ -38,9 +38,13 @@ def update(store: Repository, changes: Mapping[str, str | None]) -> None:
 
 def advance(store: Repository, branch: str, commit: str) -> None:
     """As ``update`` for one branch, without a process. The network's lock keeps packing away."""
-    ref = store.path / _PREFIX / branch
-    durable.make_private_directory(ref.parent)
-    durable.replace(ref, f"{commit}\n".encode())
+    ref = Path(_PREFIX, branch)
+    try:
+        for parent in reversed(ref.parents[:-1]):  # never the store, which would look damaged
+            (store.path / parent).mkdir(mode=0o700, exist_ok=True)
+        durable.replace(store.path / ref, f"{commit}\n".encode())
+    except FileNotFoundError:  # git says what is missing
+        update(store, {branch: commit})
 
 
 def _clear_wreckage(store: Path) -> None:

@@ -27,6 +27,7 @@ GATHER = 0.002  # events this close together make one look
 FETCH_FIRST = 1.5  # a new project waits this long for the remote to say that it has one already
 BLIND_SCAN = 10  # seconds between scans while there are not enough watches
 QUIET = 2  # seconds after a change at which the store is packed, if it needs to be
+CHECK_REST = 20  # after a check of the store, errors start no other for this many times as long
 CLONE_WAITS = (0.25, 0.5, 1, 2, 4, 8, 15, 30, 60, 120)
 
 
@@ -46,7 +47,7 @@ class Service:
         self._triggers: Triggers | None = None
         self._watched: object = None
         self._awaiting_fetch: frozenset[Path] = frozenset()
-        self._last_check = -float("inf")
+        self._next_check = -float("inf")
 
     def stop(self) -> None:
         self.agenda.add(Task.STOP)
@@ -96,12 +97,10 @@ class Service:
 
     def _work(self, due: set[Hashable]) -> None:
         try:
-            suspect = self.machine.may_be_damaged and time.monotonic() - self._last_check > RETRY
-            if suspect or Task.CHECK_STORE in due:
-                self._last_check = time.monotonic()
-                if care.repair_if_damaged(self.machine):
-                    due |= {Task.EVERYTHING, Task.WATCHES}
-                    self.add(Task.FETCH)
+            suspect = self.machine.may_be_damaged and time.monotonic() > self._next_check
+            if (suspect or Task.CHECK_STORE in due) and self._repair():
+                due |= {Task.EVERYTHING, Task.WATCHES}
+                self.add(Task.FETCH)
             if due & {Task.WATCHES, Task.EVERYTHING}:
                 self._watch()
             self._look(due)
@@ -110,6 +109,15 @@ class Service:
             log.error("A look failed: %s", error, exc_info=not expected)
             self.machine.may_be_damaged = not expected
             self.agenda.add(Task.EVERYTHING, TICK)
+
+    def _repair(self) -> bool:
+        """A damaged store records nothing, so the next check waits only as its cost demands."""
+        start = time.monotonic()
+        try:
+            return care.repair_if_damaged(self.machine)
+        finally:
+            end = time.monotonic()
+            self._next_check = end + min(RETRY, CHECK_REST * (end - start))
 
     def _look(self, due: set[Hashable]) -> None:
         folders = {item for item in due if isinstance(item, Path)}

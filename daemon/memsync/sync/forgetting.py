@@ -1,6 +1,5 @@
 """Forgetting a project: a tombstone takes its place, and each machine that sees it erases."""
 
-
 from memsync.identity.registry import new_id
 from memsync.store import ancestry, layout, messages, records
 from memsync.store.layout import Branch
