@@ -5,4 +5,11 @@ set -eu
 cd "$(dirname "$0")/.."
 [ -x .venv/bin/pip ] || "${PYTHON:-python3}" -m venv .venv
 .venv/bin/pip install --quiet --disable-pip-version-check --editable '.[test]'
+
+# The tests make and flush 160,000 files, which is slow on a disk. So they go to memory, if it has a
+# gigabyte to spare and lets programs run. TMPDIR picks another place.
+if [ -z "${TMPDIR:-}" ] && [ -w /dev/shm ] && ! grep -qs ' /dev/shm .*noexec' /proc/mounts &&
+    [ "$(df -Pk /dev/shm | awk 'NR == 2 { print $4 }')" -gt 1000000 ]; then
+  export TMPDIR=/dev/shm
+fi
 exec .venv/bin/pytest --numprocesses auto --dist worksteal --quiet "$@"
