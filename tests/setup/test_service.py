@@ -82,6 +82,7 @@ def test_without_a_manager_it_runs_in_the_background(memsync, world, laptop, sho
     assert "memsync service start" in memsync(laptop, "status", "--check", code=1).text
     memsync(laptop, "service", "start")
     memsync(laptop, "status", "--check")
+    eventually(lambda: log_of(laptop).count("Started") == 2)  # it takes the lock, and then logs
     assert memsync(laptop, "service", "logs", "-n", "2").text.split()[2::3] == [
         "Stopped",
         "Started",
@@ -101,6 +102,19 @@ def test_a_process_id_from_another_container_is_not_signalled(laptop):
             with pytest.raises(MemsyncError, match="cannot be stopped from here"):
                 Background(laptop.paths, os.environ).stop()
         assert stranger.poll() is None
+
+
+def test_a_service_that_has_not_yet_written_its_id_can_be_stopped(laptop):
+    slow_to_start = (
+        "import os, pathlib, sys, time; from memsync.system import lock\n"
+        "with lock.hold(pathlib.Path(sys.argv[1])) as held:\n"
+        "    time.sleep(0.3); os.write(held, b'%d' % os.getpid()); time.sleep(60)"
+    )
+    service = subprocess.Popen([sys.executable, "-c", slow_to_start, laptop.paths.service_lock])
+    laptop.world.services.append(service)
+    eventually(lambda: is_running(laptop.paths))
+    Background(laptop.paths, os.environ).stop()
+    assert service.wait(30) == -signal.SIGTERM
 
 
 def test_it_tells_the_manager_that_it_is_ready_and_ends_cleanly(laptop, shop):
@@ -184,7 +198,7 @@ def test_an_upgrade_that_is_not_whole_is_waited_for(tmp_path):
 def test_it_waits_out_wrong_settings_and_says_so_once(memsync, laptop, shop, notifications):
     laptop.paths.settings.write_text("exlude: [~/code]\n")
     spawn_quick(laptop)
-    eventually(notifications)
+    eventually(lambda: notifications() and "exlude" in log_of(laptop))
     assert not laptop.paths.store.exists()
     laptop.paths.settings.write_text("")
     eventually(lambda: (shop.folder / ".memsync").exists())

@@ -16,6 +16,7 @@ from memsync.setup.manager import call, wait_until
 
 NAME = "background"
 _STOPPING = 20  # seconds, as in the units
+_WRITING_ID = 2  # seconds for a service that has just taken the lock to write its id
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Background:
 
     def stop(self) -> None:
         """Ends the service, whoever started it."""
+        wait_until(lambda: bool(self._process()) or not is_running(self.paths), _WRITING_ID)
         for number in (signal.SIGTERM, signal.SIGKILL):
             if pid := self._process():
                 self._signal(pid, number)
