@@ -79,8 +79,8 @@ def changing(machine: Machine, *, share: bool = True) -> Iterator[State]:
 
     The result is pushed at once, unless the service is there to do it.
     """
+    from memsync.setup.installation import is_running
     from memsync.sync.rounds import settle, sync_now
-    from memsync.system import lock
     from memsync_cli import terminal
 
     require_store(machine.paths)
@@ -88,7 +88,7 @@ def changing(machine: Machine, *, share: bool = True) -> Iterator[State]:
     with machine.locked() as state:
         yield state
     settle(machine, machine.look())
-    if share and machine.settings.remote and not lock.is_held(machine.paths.service_lock):
+    if share and machine.settings.remote and not is_running(machine.paths):
         error = sync_now(machine).error
         if error:
             terminal.say(f"The other machines get this at the next sync. {error.message}")

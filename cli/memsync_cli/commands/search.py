@@ -11,6 +11,7 @@ from memsync.paths import Paths
 from memsync.search import disk, find
 from memsync.search.find import Hit
 from memsync.search.listing import Listed, choose_project
+from memsync.setup.installation import is_running
 from memsync.system import lock
 from memsync_cli import context, terminal
 from memsync_cli.rendering import times
@@ -99,7 +100,7 @@ def _recorded(paths: Paths, project: str | None, everywhere: bool) -> Listed | N
         return was_free
 
     chosen = choose()
-    if lock.is_held(paths.service_lock):
+    if is_running(paths):
         return chosen
     return choose() if disk.when_touched(paths, registry, chosen, cwd, record) else chosen
 
