@@ -5,32 +5,27 @@ from __future__ import annotations
 import os
 import shlex
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import click
 
-from memsync.client.folders import USER_MEMORY, default_folder, real
-from memsync.client.roots import root_of
+from memsync.client.folders import real
 from memsync.errors import MemsyncError
 from memsync.history.catalog import CachedCatalog
 from memsync.history.events import Event
 from memsync.history.lineage import Note
 from memsync.history.naming import find_note
 from memsync.history.project import History
-from memsync.history.unrecorded import has_unrecorded
 from memsync.history.when import Period, Revision, When, parse_when
 from memsync.identity.registry import Registry
 from memsync.paths import Paths
+from memsync.setup.installation import is_running
 from memsync.store.catalog import Catalog, Project
 from memsync.store.repository import Store
 from memsync.sync import lookup
-from memsync.system import lock
-from memsync_cli import context, terminal
+from memsync_cli import context, recording, terminal
 from memsync_cli.rendering import times
-
-_PATIENCE = 3  # seconds that a command which only reads waits for its turn to record
 
 
 @dataclass(frozen=True)
@@ -98,10 +93,16 @@ def open_scope(project: str | None, note: str | None = None, *, everywhere: bool
     if everywhere and project:
         raise click.UsageError("Give either --all or --project.")
     scope = recorded_scope(project, note, everywhere=everywhere)
-    folders, checkouts = _stale_folders(scope), [] if project else _unseen_checkouts(scope)
+    paths, catalog, registry = scope.paths, scope.catalog, scope.registry
+    folders, checkouts = [], []
+    if scope.is_one or not is_running(paths):
+        projects = [history.project for history in scope.histories]
+        folders = recording.stale_folders(catalog, registry, projects)
+    if not scope.is_one:
+        checkouts = recording.unseen_checkouts(paths, catalog, registry)
     if not (folders or checkouts):
         return scope
-    _record(folders, checkouts)
+    recording.record(folders, checkouts)
     return recorded_scope(project, note, everywhere=everywhere)
 
 
@@ -174,51 +175,3 @@ def _in_folder(registry: Registry, wanted: str) -> tuple[Path, str] | None:
     path = real(given.parent) / given.name
     folder = next((up for up in path.parents if up in registry.folders), None)
     return (folder, str(path.relative_to(folder))) if folder else None
-
-
-def _stale_folders(scope: Scope) -> list[Path]:
-    if not scope.is_one and lock.is_held(scope.paths.service_lock):
-        return []
-    projects = {history.project.branch: history.project for history in scope.histories}
-    stale = []
-    for folder, entry in scope.registry.folders.items():
-        project = projects.get(scope.catalog.resolve(entry.branch)) if entry.branch else None
-        if project and not entry.untracked:
-            place = scope.registry.checkouts[entry.checkout].place or ""
-            only = USER_MEMORY if place.startswith("client:") else None
-            if has_unrecorded(scope.catalog.store, project, folder, only):
-                stale.append(folder)
-    return stale
-
-
-def _unseen_checkouts(scope: Scope) -> list[Path]:
-    """The current one, if it was just moved or cloned, or has only just got its first notes."""
-    cwd = context.current_directory()
-    if scope.is_one or lookup.project_at(scope.catalog, scope.registry, cwd):
-        return []
-    root = root_of(cwd)
-    is_new = scope.registry.at(root) is None and os.path.exists(root / ".git")
-    known = scope.registry.folders.get(folder := real(default_folder(scope.paths, root)))
-    has_notes = (known is None or known.branch is None) and any(folder.glob("[!.]*"))
-    return [root] if is_new or has_notes else []
-
-
-def _record(folders: Sequence[Path], checkouts: Sequence[Path]) -> None:
-    from memsync.sync.rounds import settle
-
-    try:
-        machine = context.machine()
-        machine.patience = _PATIENCE
-        # A new project waits for a fetch, since another machine may have it already.
-        looked = machine.look(folders, checkouts=checkouts, create=not machine.settings.remote)
-        if looked.unsettled:
-            settle(machine, looked)
-    except lock.Busy:
-        notice("memsync is busy, so the latest edits may be missing here.")
-    except (MemsyncError, OSError) as error:
-        notice(f"The latest edits could not be recorded, and may be missing here: {error}")
-    else:
-        for failure in looked.failed.values():
-            notice(failure.message)
-        if looked.need_fetch:
-            notice(f"The notes here are not recorded yet: {terminal.with_profile('memsync sync')}")
