@@ -1,8 +1,10 @@
 """One machine on release 0.1.0 and one on this code, through one remote."""
 
+import shlex
+
 import pytest
 
-from support.world import git
+from support.world import INDEX, git, index_of
 
 each_side = pytest.mark.parametrize("side", ["old", "new"])
 
@@ -115,3 +117,48 @@ def test_an_unlink_under_local_only_reaches_the_old_machine(world, shops):
     assert old.notes() == {"deploys.md"}
     assert bank.notes() == {"rates.md", "private.md"}
     assert "PRIVATE" not in on_the_remote(world)
+
+
+LOGIN = "The database is on port 5433.\nIts user is deploy.\nIts password is marlin.\n"
+
+
+@pytest.fixture
+def with_login(world, shops):
+    old, new = shops
+    new.write("login.md", LOGIN).write(INDEX, index_of("deploys.md", "login.md"))
+    world.sync(new, old)
+    return shops
+
+
+def test_an_erased_note_leaves_the_old_machine_which_loses_no_other(world, with_login):
+    old, new = with_login
+    old.write("late.md", "Written meanwhile.\n")
+    new.host.run("forget", "shop", "--note", "login", "--yes")
+    world.sync(old, new)
+    assert old.files() == new.files() and old.notes() == {"deploys.md", "late.md"}
+    assert len(old.host.json("log", "deploys", cwd=old.path)) == 2
+    left = stored(old.host) + stored(new.host) + on_the_remote(world)
+    assert "marlin" not in left and "login.md" not in left and not new.host.attention()
+
+
+@pytest.mark.parametrize("how", ["edited", "renamed", "listed", "held back"])
+def test_a_note_that_the_old_machine_brings_back_is_named_with_its_command(world, with_login, how):
+    old, new = with_login
+    if how == "edited":
+        old.write("login.md", LOGIN + "It is changed every month.\n")
+    elif how == "renamed":
+        (old.folder / "login.md").rename(old.folder / "db.md")
+    elif how == "listed":
+        old.write(INDEX, index_of("deploys.md") + "- [Login](login.md) — it is marlin\n")
+    else:
+        hold_back(new)
+    new.host.run("forget", "shop", "--note", "login", "--yes")
+    world.sync(old, new)
+    (warning,) = new.host.attention("returned")
+    assert "from workstation" in warning.message
+    if how == "held back":  # 0.1.0 would start from its own notes again
+        old.host = old.host.upgraded()
+    new.host.run(*shlex.split(warning.fix)[1:], "--yes")
+    world.sync(old, new)
+    assert "marlin" not in stored(old.host) + stored(new.host) + on_the_remote(world)
+    assert old.notes() == {"deploys.md"} and not new.host.attention("returned")

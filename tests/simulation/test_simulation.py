@@ -21,6 +21,20 @@ def test_nothing_is_lost_doubled_revived_or_leaked(first):
         simulate(seed)
 
 
+@pytest.mark.parametrize("first", range(0, 60, 10))
+def test_the_same_holds_with_mv_rm_and_forget_note(first):
+    for seed in range(first, first + 10):
+        simulate(seed, commands=True)
+
+
+def test_a_note_that_a_crash_left_without_its_base_is_erased_too():
+    simulate(93, commands=True)
+
+
+def test_a_home_that_was_chosen_after_an_erasure_outlives_a_late_commit():
+    simulate(190, commands=True)
+
+
 @pytest.mark.parametrize("seed", [59, 390, 434, 495, 717, 863])
 def test_runs_that_few_seeds_reach(seed):
     simulate(seed, steps=40, homes=False)

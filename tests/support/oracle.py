@@ -22,7 +22,8 @@ class Oracle:
         self.names = defaultdict(list)  # a note's first token, and its names
         self.deleted_notes = set()
         self.cut_twice = set()  # notes from which two machines took the same sentence
-        self.seen = set()  # the project and blob of each version that a pass saw
+        self.seen = set()  # the project, name and content of each version that a pass saw
+        self.erased = set()  # the notes that `forget --note` was used on
 
     def write(self, note, written):
         self.notes[note] |= set(written)
@@ -50,6 +51,28 @@ class Oracle:
         if not knew_all or note in self.cut_twice:
             self.either |= self.notes[note]
 
+    def erase(self, note):
+        """With whatever is written in it later, on a machine that has not heard of that."""
+        self.erased.add(note)
+
+    @property
+    def erased_tokens(self):
+        return {token for note in self.erased for token in self.notes[note]}
+
+    def versions_kept(self, project):
+        """An index loses the lines of an erased note, so its versions are others then."""
+        has_erased = any(note.startswith(f"p{project}") for note in self.erased)
+        return {
+            data
+            for owner, name, data in self.seen
+            if owner == project and not (name == INDEX and has_erased)
+            if self.erased_tokens.isdisjoint(tokens(data.decode()))
+        }
+
+    def check_erased(self, objects):
+        left = self.erased_tokens & set(tokens(objects))
+        assert not left, f"not erased: {left}"
+
     def check_push(self, objects, kept):
         """``kept`` are the projects whose home is the machine that pushed these objects."""
         sent = {token for data in objects for token in tokens(data.decode(errors="replace"))}
@@ -62,7 +85,8 @@ class Oracle:
         assert not foreign, f"reached another project: {foreign}"
         repeated = [token for token, count in counts.items() if count > 1]
         assert not repeated, f"more than once: {repeated}"
-        lost = {t for t in self.alive - self.either if t.startswith(f"p{project}")} - counts.keys()
+        alive = self.alive - self.either - self.erased_tokens
+        lost = {t for t in alive if t.startswith(f"p{project}")} - counts.keys()
         assert not lost, f"lost: {lost}"
         risen = (self.dead - self.either) & counts.keys()
         assert not risen, f"back from the dead: {risen}"
@@ -70,9 +94,5 @@ class Oracle:
         listed = Counter(entry.target for entry in entries(index))
         assert not files or max(listed.values()) == 1, f"listed twice: {listed}"
         for note, names in self.names.items():
-            if (
-                note.startswith(f"p{project}")
-                and len(names) == 1
-                and note in self.alive - self.either
-            ):
+            if note.startswith(f"p{project}") and len(names) == 1 and note in alive:
                 assert names[0] in listed, f"not in the index: {names[0]}"

@@ -1,6 +1,6 @@
 """Three machines and two projects under random use and random faults. A seed replays a run.
 
-python tests/support/simulation.py FIRST_SEED COUNT     (with tests/ on PYTHONPATH)
+python tests/support/simulation.py FIRST_SEED COUNT [--commands]     (with tests/ on PYTHONPATH)
 """
 
 import contextlib
@@ -13,6 +13,7 @@ import tempfile
 from pathlib import Path
 from unittest import mock
 
+from memsync.api import Session, forgetting, notes
 from memsync.client.slug import slug_of
 from memsync.notes.blobs import blob_id
 from memsync.notes.index import INDEX, without_entries
@@ -31,6 +32,29 @@ from support.world import git
 # Two projects from one template: the first is known by its origin, the second by root and name.
 FACTS = [{"origin": origin, "root": "a" * 40} for origin in ("example.com/me/shop", None)]
 FIXED_LINES = 4  # nobody deletes a note's first lines, so a renamed note stays recognisable
+
+
+def note_of(text):
+    """A note is known by its first token."""
+    return min(tokens(text), key=lambda token: int(token[3:]), default=None)
+
+
+class Commands(Session):
+    """What a command starts from, on a simulated machine. Syncing is left to the story."""
+
+    def __init__(self, host):
+        super().__init__({"HOME": str(host.paths.home)})
+        self.host = host
+
+    def machine(self):
+        return self.host.machine
+
+    @contextlib.contextmanager
+    def changing(self, *, share=True):
+        with self.host.machine.locked() as tx:
+            yield tx
+        self.host.events = None
+        self.host.simulation.record(self.host)
 
 
 class Folder:
@@ -83,12 +107,16 @@ class Host:
 
 
 class Simulation:
-    def __init__(self, seed, directory, key=None, machines="abc", projects=2, homes=True):
+    def __init__(
+        self, seed, directory, key=None, machines="abc", projects=2, homes=True, commands=False
+    ):
         """With a key, the machines meet through a real encrypted remote.
 
         With ``homes``, people also keep projects on a machine for a while, and let them go again.
+        With ``commands``, they also use `mv`, `rm` and `forget --note`.
         """
         self.whims = random.Random(f"homes {seed}") if homes else None
+        self.commands = commands
         self.random, self.directory, self.key = random.Random(seed), directory, key
         self.now, self.count = 2_100_000_000.0, 0  # ahead, so that no file looks backdated
         self.oracle, self.story = Oracle(), []
@@ -128,6 +156,8 @@ class Simulation:
             self.skew: 2,
             self.crash: 8,
         }
+        if self.commands:
+            actions |= {self.mv: 6, self.rm: 4, self.forget_note: 5}
         # Most of the action is in one project, so that edits meet.
         busy = self.random.randrange(2)
         for action in self.random.choices(list(actions), list(actions.values()), k=steps):
@@ -160,17 +190,17 @@ class Simulation:
         self.story.append(f"    {name} {tokens(text)}")
 
     def pick(self, folder, *, spare_keepers=False):
-        notes = [
+        found = [
             (name, data.decode())
             for name, data in folder.files().items()
             if name != INDEX and not (spare_keepers and name.startswith("keep"))
         ]
         [(name, text)] = (
-            self.random.choices(notes, [2**-at for at in range(len(notes))][::-1])
-            if notes
+            self.random.choices(found, [2**-at for at in range(len(found))][::-1])
+            if found
             else [(None, "")]
         )
-        return name, text, min(tokens(text), key=lambda token: int(token[3:]), default=None)
+        return name, text, note_of(text)
 
     def edit(self, folder):
         name, text, note = self.pick(folder)
@@ -212,6 +242,35 @@ class Simulation:
             (folder.path / name).unlink()
             folder.write(INDEX, without_entries(folder.files()[INDEX], {name}))
             self.story.append(f"    {name}")
+
+    def mv(self, folder):
+        if name := self.recorded_note(folder):
+            self.count += 1
+            new, note = f"moved{self.count}.md", note_of(folder.files()[name].decode())
+            self.oracle.touch(note)
+            self.oracle.names[note].append(new)
+            notes.rename(Commands(folder.host), name, new, project=str(folder.path))
+            self.story.append(f"    {name} to {new}")
+
+    def rm(self, folder):
+        if name := self.recorded_note(folder):
+            text = folder.files()[name].decode()
+            self.oracle.delete_note(note_of(text), name, tokens(text))
+            notes.remove(Commands(folder.host), [name], project=str(folder.path))
+            self.story.append(f"    {name}")
+
+    def forget_note(self, folder):
+        """The command's own syncs are left to the story, so that machines can be offline."""
+        if name := self.recorded_note(folder):
+            self.oracle.erase(note_of(folder.files()[name].decode()))
+            with mock.patch.object(forgetting, "sync_now", return_value=rounds.Synced()):
+                forgetting.forget_note(Commands(folder.host), str(folder.path), name)
+            self.story.append(f"    {name}")
+
+    def recorded_note(self, folder):
+        self.record(folder.host)
+        name, _, _ = self.pick(folder, spare_keepers=True)
+        return name if any(other.startswith("keep") for other in folder.files()) else None
 
     def wipe(self, folder):
         self.oracle.either |= folder.unseen
@@ -267,9 +326,8 @@ class Simulation:
             for other in folder.host.folders:
                 other.crashed = True
 
-    def sync(self, folder):
-        host = folder.host
-        seen = {(f.project, blob_id(data)) for f in host.folders for data in f.files().values()}
+    def record(self, host):
+        seen = {(f.project, *file) for f in host.folders for file in f.files().items()}
         # As in the service: events name the folders, and a start looks at them all.
         looked = host.machine.look(host.events)
         while looked.unsettled:
@@ -279,6 +337,10 @@ class Simulation:
         host.events = set(looked.again)
         for other in host.folders:
             other.unseen, other.crashed = set(), False
+
+    def sync(self, folder):
+        host = folder.host
+        self.record(host)
         for cycle in host.cycles if host.online else ():
             with self.watching(host, cycle.name):
                 looked = cycle.run()
@@ -311,9 +373,11 @@ class Simulation:
                         change(folder)
         for host in [*self.hosts, *self.hosts[-2::-1]]:
             self.sync(host.folders[0])
-        if any(tips != self.tips()[0] for tips in self.tips()):  # the last one joined a project
-            for host in self.hosts[1:]:
-                self.sync(host.folders[0])
+        # The last one may have joined a project, or have found that another erased a note too.
+        for _ in range(1 + len(self.oracle.erased)):
+            if any(tips != self.tips()[0] for tips in self.tips()):
+                for host in [*self.hosts[1:], *self.hosts[:1] * bool(self.oracle.erased)]:
+                    self.sync(host.folders[0])
         self.check_the_end()
 
     def check_the_end(self):
@@ -330,13 +394,16 @@ class Simulation:
             for other in others:
                 assert other.files() == first.files(), f"{other.path} did not converge"
             self.oracle.check(project, first.files())
-            seen = {blob for owner, blob in self.oracle.seen if owner == project}
+            seen = set(map(blob_id, self.oracle.versions_kept(project)))
             if not seen and not first.files():
                 continue  # it never became a project
             with first.host.machine.locked() as tx:
                 tip = tx.store.tip(tx.replica(first.path).branch.ref)
                 history = {change.blob for change in ancestry.changes(tx.store, tip)}
             assert seen <= history, f"versions are not in history: {seen - history}"
+        for host in self.hosts if self.oracle.erased else ():
+            # What no ref reaches cannot count: the simulated remote hands out all that it ever had.
+            self.oracle.check_erased(git(host.paths.store, "log", "--patch", "-m", "--all"))
 
     def tips(self):
         return [host.machine._transaction.store.refs("refs/heads/") for host in self.hosts]
@@ -352,10 +419,10 @@ def scratch_directory():
         shutil.rmtree(directory)
 
 
-def simulate(seed, key=None, steps=30, homes=True, kind=Simulation):
+def simulate(seed, key=None, steps=30, kind=Simulation, **options):
     ids = mock.patch.object(os, "urandom", random.Random(seed).randbytes)
     with scratch_directory() as directory, ids:
-        simulation = kind(seed, directory, key, homes=homes)
+        simulation = kind(seed, directory, key, **options)
         try:
             simulation.run(steps)
         except Exception as error:
@@ -367,11 +434,11 @@ def simulate(seed, key=None, steps=30, homes=True, kind=Simulation):
 
 
 def main(kind):
-    first, count = map(int, sys.argv[1:])
+    first, count = map(int, sys.argv[1:3])
     failures = 0
     for seed in range(first, first + count):
         try:
-            simulate(seed, kind=kind)
+            simulate(seed, kind=kind, commands="--commands" in sys.argv)
         except Exception as error:
             failures += 1
             print(seed, type(error).__name__, str(error)[:200].partition("\n")[0], flush=True)

@@ -94,6 +94,8 @@ def _candidates(typed: list[str], start: str) -> Iterable[str]:
                 return []
             command = inner
         else:
+            if command.name == "forget":  # its first argument says whose notes are meant
+                given.setdefault("project", word)
             position += 1
     context.use_profile(given.get("profile") or context.profile())
     if waiting:

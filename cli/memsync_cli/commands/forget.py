@@ -2,26 +2,31 @@
 
 import click
 
-from memsync.api import MemsyncError, projects
+from memsync.api import MemsyncError, forgetting
+from memsync.api.forgetting import ErasedNote, Forgetting
 from memsync_cli import terminal
-from memsync_cli.terminal import count, say
+from memsync_cli.terminal import count, on_one_line, say
 
 _RETAINED = (
     "A git host may keep erased commits for a time, and its backups and forks for longer. "
-    "So change any password that was in the notes."
+    "So change any password that was in {what}."
 )
 
 
 @click.command()
 @click.argument("project")
+@click.option("--note", metavar="NOTE", help="Erase only this note; the others keep their history.")
 @click.option("--keep-notes", is_flag=True, help="Erase only the past; today's notes stay.")
 @terminal.yes_option
-def forget(project: str, keep_notes: bool, yes: bool) -> None:
+def forget(project: str, note: str | None, keep_notes: bool, yes: bool) -> None:
     """Erase PROJECT's notes and history, on every machine and the remote. There is no way back."""
 
-    def confirm(plan: projects.Forgetting) -> None:
-        name, notes = plan.project.name, count(plan.project.notes, "note")
-        if keep_notes:
+    def confirm(plan: Forgetting) -> None:
+        name, notes = on_one_line(plan.project.name), count(plan.project.notes, "note")
+        if plan.note:
+            say(_describe(plan.note, name))
+            name = on_one_line(plan.note.name)
+        elif keep_notes:
             say(f"This erases the history of {name}, and keeps its {notes} as of today.")
         else:
             say(f"This erases {name}: its {notes} and all their history.")
@@ -30,14 +35,36 @@ def forget(project: str, keep_notes: bool, yes: bool) -> None:
         say("It cannot be undone.")
         terminal.confirm(f"Forget {'the past of ' * keep_notes}{name}?", yes=yes)
 
-    done = projects.forget(terminal.session(), project, keep_notes=keep_notes, confirm=confirm)
-    say("Erased on this machine.")
+    if note is None:
+        done = forgetting.forget(
+            terminal.session(), project, keep_notes=keep_notes, confirm=confirm
+        )
+    elif keep_notes:
+        raise click.UsageError("Give either --note or --keep-notes.")
+    else:
+        done = forgetting.forget_note(terminal.session(), project, note, confirm=confirm)
+    _report(done)
+
+
+def _describe(note: ErasedNote, project: str) -> str:
+    former = f" (once {', '.join(note.former_names)})" * bool(note.former_names)
+    return (
+        f"This erases {on_one_line(note.name + former)} from {project}: its "
+        f"{count(note.versions, 'version')}, its index lines and the prompts behind it. "
+        "The other notes keep their history."
+    )
+
+
+def _report(done: Forgetting) -> None:
+    was_held = done.note is not None and not done.note.is_shared
+    say("Erased on this machine" + ", which it never left" * was_held + ".")
     for damaged in done.damaged_stores:
         say(f"The damaged store that was kept aside may still hold it: {damaged}")
-    if done.remote_error:
+    if done.remote_error and not was_held:
         message = f"The remote still has it. {done.remote_error.message}"
         raise MemsyncError(
             message, safe="It will be erased there at the next sync.", fix="memsync sync"
         )
     if done.has_remote:
-        say(f"Erased on the remote. The other machines follow when they next sync.\n{_RETAINED}")
+        say("Erased on the remote. The other machines follow when they next sync.")
+        say(_RETAINED.format(what="it" if done.note else "the notes"))

@@ -15,7 +15,8 @@ The command line, the hooks and the MCP server use nothing else. Import the modu
     notes      edit, remove, rename, move
     changes    restore, empty, resolve, merge_file
     review     review, keep, remedy
-    projects   projects, where, home, link, unlink, track, untrack, allow, forget
+    projects   projects, where, home, link, unlink, track, untrack, allow
+    forgetting forget, forget_note
     setup      plan_init, init, add_remote, sync, uninstall, the hooks and the key
     remotes    remotes, remove, machines, retire
     purging    purge

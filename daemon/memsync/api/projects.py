@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import NamedTuple
 
+from memsync.api.forgetting import Forgetting, forget
 from memsync.client import events, loading
 from memsync.client.folders import checkout_folder, real
 from memsync.client.loading import Loaded
@@ -30,7 +31,7 @@ from memsync.session import Session
 from memsync.settings import HERE
 from memsync.store.catalog import Catalog, Project
 from memsync.store.repository import Store
-from memsync.sync import allowing, forgetting, linking, moving, suggesting, unlinking
+from memsync.sync import allowing, linking, moving, suggesting, unlinking
 from memsync.sync.attention import command
 from memsync.sync.lookup import find_project, handle, project_at
 from memsync.sync.machine import Machine
@@ -96,13 +97,6 @@ class Suggestion(NamedTuple):
     project: str  # its key
     checkout: Path
     command: str
-
-
-class Forgetting(NamedTuple):
-    project: Project
-    has_remote: bool
-    remote_error: MemsyncError | None = None  # then the remote has it until the next sync
-    damaged_stores: list[Path] = []  # noqa: RUF012 (they were kept aside, and may still hold it)
 
 
 def projects(session: Session) -> list[Summary]:
@@ -284,32 +278,6 @@ def allow(session: Session, note: str, *, project: str | None = None) -> str:
             held.branch.id, held.note, [secret.fingerprint for secret in held.secrets]
         )
     return held.note
-
-
-def forget(
-    session: Session,
-    project: str,
-    *,
-    keep_notes: bool = False,
-    confirm: Callable[[Forgetting], None] = lambda _: None,
-) -> Forgetting:
-    """Erase a project's history, and unless they are to be kept its notes, on every machine."""
-    machine = session.machine()
-    session.require_store()
-    sync_now(machine)
-    with machine.locked() as tx:
-        found = _find(session, tx, project)
-        stored = tx.snapshot.stored_home(found.branch)
-        plan = Forgetting(found, bool(stored and _urls(tx, stored.held_by)))
-    confirm(plan)
-    with session.changing(share=False) as tx:
-        forgetting.forget(
-            tx, _find(session, tx, plan.project.branch.key).branch, keep_notes=keep_notes
-        )
-    error = sync_now(session.machine()).error
-    return plan._replace(
-        remote_error=error, damaged_stores=sorted(machine.paths.data.glob("damaged-*.git"))
-    )
 
 
 def _find(session: Session, tx: Transaction, project: str) -> Project:

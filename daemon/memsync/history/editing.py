@@ -5,7 +5,7 @@ rename(plan, "deploy.md", "release.md")
 """
 
 import posixpath
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from functools import partial
 
 from memsync.client.folders import USER_MEMORY
@@ -14,7 +14,7 @@ from memsync.history import index_lines, texts
 from memsync.history.held import redacted
 from memsync.history.plans import Plan
 from memsync.history.restore import NOTHING_CHANGED, bring_lines_back
-from memsync.merge.encodings import read_alike
+from memsync.merge.encodings import edited
 from memsync.merge.names import fold, occupied
 from memsync.notes import links
 from memsync.notes.index import INDEX, as_link, entries, is_index, targets, without_entries
@@ -45,7 +45,7 @@ def rename(plan: Plan, old: str, new: str) -> None:
         plan.put(index, unlisted(plan.read(plan.files[index]), target))
     for note in filter(_is_markdown, renaming.notes):
         follow = partial(links.following, note, renaming=renaming)
-        plan.put(note, _edited(plan.read(plan.files[note]), follow))
+        plan.put(note, edited(plan.read(plan.files[note]), follow))
     plan.files[new] = plan.files.pop(old)
     plan.renames[old] = new
     if entry and not entry_of(plan, new):
@@ -93,7 +93,7 @@ def listed(index: bytes, target: str, data: bytes, entry: str | None = None) -> 
 
 def unlisted(index: bytes, target: str) -> bytes:
     rest = without_entries(index, {target})
-    return _edited(rest, lambda text: links.without_links(text, {target}))
+    return edited(rest, lambda text: links.without_links(text, {target}))
 
 
 def entry_of(plan: Plan, note: str) -> str | None:
@@ -169,12 +169,3 @@ def _indexes_over(plan: Plan, note: str) -> list[tuple[str, str]]:
 
 def _is_markdown(note: str) -> bool:
     return note.lower().endswith(".md")
-
-
-def _edited(data: bytes, change: Callable[[str], str]) -> bytes:
-    """In the encoding that it has. What is not text, or is not changed, stays byte for byte."""
-    if (read := read_alike([data])) is None:
-        return data
-    text, form = read[0]
-    changed = change(text)
-    return data if changed == text else form.encode(changed)

@@ -21,16 +21,17 @@ class UnknownNote(MemsyncError):
 
 
 def find_note(
-    histories: Sequence[History], wanted: str, *, held: bool = False
+    histories: Sequence[History], wanted: str, *, held: bool = False, whole: bool = False
 ) -> tuple[History, Note]:
     """The best kind of match decides, and there must be only one of that kind.
 
-    With ``held``, which is never for the model, the note has its held versions too.
+    With ``held``, which is never for the model, the note has its held versions too. With ``whole``,
+    a part of a name is not enough.
     """
     private = {history: held_events(history) if held else [] for history in histories}
     wanted = wanted.removeprefix("./")
     exact, partial = _tests(wanted)
-    for test in exact + partial:
+    for test in exact + partial * (not whole):
         found = [
             (history, note)
             for history in histories

@@ -8,12 +8,12 @@ import json
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from memsync.notes.blobs import blob_id
+from memsync.store import reasons as stored
 from memsync.store.messages import one_line
+from memsync.store.reasons import WHY as WHY
 from memsync.store.repository import Store
 from memsync.store.writer import Writer
 
-WHY = "refs/local/why/"
 EXCERPT_LENGTH = 240
 
 
@@ -30,11 +30,11 @@ class Reasons:
         self._trees = [store.commit(tip).tree for tip in tips]
 
     def find(self, note: str, blob: str) -> Reason | None:
-        path = _path(note, blob)
+        path = stored.path_of(note, blob)
         for tree in reversed(self._trees):
             if path in tree:
-                stored = json.loads(tree[path].read_raw())
-                return Reason(stored["conversation"], stored["excerpt"])
+                found = json.loads(tree[path].read_raw())
+                return Reason(found["conversation"], found["excerpt"])
         return None
 
 
@@ -43,25 +43,12 @@ def add_reason(
 ) -> None:
     """The first reason for a version stays. The caller holds the store's lock."""
     store, ref = writer.store, WHY + key
-    path, tip = _path(note, blob), store.tip(ref)
+    path, tip = stored.path_of(note, blob), store.tip(ref)
     if tip and store.entry(tip, path) is not None:
         return
     reason = Reason(one_line(conversation), _excerpt(prompt))
-    data = json.dumps({"note": note, "blob": blob, **reason._asdict()}).encode()
-    commit = store.add_commit(
-        [tip] if tip else [],
-        {path: store.add_blob(data)},
-        f"Say why {one_line(note)} was written\n",
-        machine=writer.author.machine,
-        written=writer.now,
-        recorded=writer.now,
-    )
-    store.move(ref, commit)
-
-
-def _path(note: str, blob: str) -> str:
-    name = blob_id(json.dumps([note, blob]).encode())
-    return f"{name[:2]}/{name[2:]}"
+    entry = {"note": note, "blob": blob, **reason._asdict()}
+    stored.write(writer, key, [entry], f"Say why {one_line(note)} was written", after=tip)
 
 
 def _excerpt(prompt: str) -> str:

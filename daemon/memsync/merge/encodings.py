@@ -1,6 +1,7 @@
 """Reading versions of a note so that they compare, and writing the result as they were saved."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from memsync.merge.align import equal_pairs, pick
@@ -38,6 +39,15 @@ def read_alike(versions: list[bytes]) -> list[tuple[str, Form]] | None:
             return None
         return [(repair(text) if _is_code_page(text) else text, form) for text, form in read]
     return read
+
+
+def edited(data: bytes, change: Callable[[str], str]) -> bytes:
+    """In the encoding that it has. What is not text, or is not changed, stays byte for byte."""
+    if (read := read_alike([data])) is None:
+        return data
+    text, form = read[0]
+    changed = change(text)
+    return data if changed == text else form.encode(changed)
 
 
 def restore_endings(merged: str, base: str, older: str, newer: str) -> str:

@@ -99,6 +99,37 @@ def without_links(index: str, gone: Collection[str]) -> str:
     return "\n".join(lines)
 
 
+def without_mention(index: str, gone: Collection[str]) -> str:
+    """The index without a word about these notes, for when they are erased.
+
+    The words from a link up to the next are about its note, as are the indented lines below it.
+    A line with no link is about the note whose file it names.
+    """
+    files = "|".join(re.escape(name) for name in gone)
+    naming = re.compile(rf"(?<![\w./-])(?:{files})(?![\w/-]|\.\w)")
+    stems, kept = {stem(name) for name in gone}, []
+    dropped_at: int | None = None  # how far the last line was indented, if it was dropped
+    for line in re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", index):
+        text, indent = line.rstrip("\r\n"), len(line) - len(line.lstrip(" \t"))
+        found = links(text)
+        if not found and text.strip() and dropped_at is not None and indent > dropped_at:
+            continue
+        is_named = naming.search(text) or not stems.isdisjoint(WIKI_LINK.findall(text))
+        if all(link.target in gone for link in found) and (found or is_named):
+            dropped_at = indent
+        else:
+            kept.append(_without_parts(text, found, gone) + line[len(text) :])
+            dropped_at = None
+    return "".join(kept)
+
+
+def _without_parts(line: str, found: list[Link], gone: Collection[str]) -> str:
+    edges = [*(whole_link(line, link)[0] for link in found), len(line)]
+    parts = (line[edges[at] : edges[at + 1]] for at, x in enumerate(found) if x.target not in gone)
+    rest = line[: edges[0]] + "".join(parts)
+    return rest.rstrip(" ,;·|/") if found and found[-1].target in gone else rest
+
+
 def _cut(line: str, gone: Collection[str]) -> str:
     """A link in a list of links goes with its separator. In a sentence, its words stay."""
     while link := next((link for link in links(line) if link.target in gone), None):

@@ -55,6 +55,11 @@ class Branch(NamedTuple):
         return key_for(self.key.rpartition("-")[0], project_id)
 
 
+def tree_path(note: str) -> str:
+    """Where a note is in its project's commits."""
+    return f"{MEMORY}/{note}"
+
+
 def mirror_of(remote: str) -> str:
     return MIRROR if remote == DEFAULT else f"{MIRRORS}{remote}/"
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
@@ -31,6 +31,14 @@ def compose(subject: str, author: Author, action: str | None, written: Mapping[s
     ]
     lines = "".join(f"{name}: {one_line(value)}\n" for name, value in pairs if value)
     return f"{one_line(subject)}\n\n{lines}" if lines else f"{one_line(subject)}\n"
+
+
+def without(message: str, notes: Collection[str]) -> str:
+    """For a commit that these notes were erased from. Its subject may have named them."""
+    named = tuple(f" {json.dumps(note)}" for note in notes)
+    lines = message.partition("\n\n")[2].splitlines()
+    rest = "".join(f"{line}\n" for line in lines if not line.endswith(named))
+    return f"Change notes\n\n{rest}" if rest else "Change notes\n"
 
 
 def trailers(message: str) -> dict[str, str]:

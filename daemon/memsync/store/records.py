@@ -11,6 +11,7 @@ JOINED = "joined"  # `project` goes on as `into`
 MOVED = "moved"  # likewise, on another remote
 APART = "apart"  # `project` and `other` must not be joined by any rule
 MASS_DELETION = "mass_deletion"  # `notes` went between the commits `first` and `last`
+RETURNED = "returned"  # `note` had been erased, and seems to have come back from `machine`
 
 _PERSONAL = ("user-memory", "all-projects", "everywhere")  # the names of their checkouts
 
@@ -21,6 +22,7 @@ _SHAPES: dict[str, dict[str, type]] = {
     MOVED: {"project": str, "into": str},
     APART: {"project": str, "other": str},
     MASS_DELETION: {"first": str, "last": str, "time": int, "notes": list, "of": int},
+    RETURNED: {"note": str, "machine": str, "time": int},
 }
 
 

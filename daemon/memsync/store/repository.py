@@ -106,7 +106,7 @@ class Store:
         return tree[path] if path in tree else None  # noqa: SIM401 (a Tree has no `get`)
 
     def blob_at(self, commit: str, note: str) -> str | None:
-        found = self.entry(commit, f"{layout.MEMORY}/{note}")
+        found = self.entry(commit, layout.tree_path(note))
         return str(found.id) if found is not None and found.filemode in REGULAR else None
 
     def files(self, commit: str | None) -> Files:
@@ -202,6 +202,25 @@ class Store:
             )
         )
 
+    def copy_commit(
+        self, original: str, parents: Sequence[str], edits: Edits, message: str
+    ) -> str | None:
+        """The commit with these edits to its own tree, and other parents. No ref is moved.
+
+        If it would change nothing, its parent stands for it, or None where it has no parent.
+        """
+        old = self.commit(original)
+        tree = self._edit(old.tree, edits)
+        if tree is None and not parents:
+            return None
+        tree = tree or self.repository.TreeBuilder().write()
+        if len(parents) == 1 and self.commit(parents[0]).tree_id == tree:
+            return parents[0]
+        made = self.repository.create_commit(
+            None, old.author, old.committer, message, tree, parents
+        )
+        return str(made)
+
     def _edit(self, tree: pygit2.Tree | None, edits: Edits) -> pygit2.Oid | None:
         builder = self.repository.TreeBuilder(tree) if tree else self.repository.TreeBuilder()
         deeper: dict[str, dict[str, str | None]] = {}
@@ -226,7 +245,7 @@ class Store:
 
 def in_memory(edits: Edits) -> dict[str, str | None]:
     """Edits of notes, as edits of a project's tree."""
-    return {f"{layout.MEMORY}/{path}": blob for path, blob in edits.items()}
+    return {layout.tree_path(path): blob for path, blob in edits.items()}
 
 
 def difference(before: Files, after: Files) -> dict[str, str | None]:

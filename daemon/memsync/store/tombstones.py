@@ -2,12 +2,15 @@
 
 ``{"successor": null}`` says that the project is erased. With ``--keep-notes`` the successor is the
 id of a new project that starts from its notes, and which may itself have been forgotten since.
+With ``--note`` the successor has the past too, without the note that ``erased`` describes.
 
 One with ``moved`` erases nothing on any machine: the project went to another remote, as
 ``sync/moving.py`` describes.
 """
 
-from collections.abc import Iterator, Mapping
+import hashlib
+import json
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from memsync.notes.blobs import blob_id
@@ -20,10 +23,45 @@ DIGITS = 12  # by which a tombstone names a commit
 Tombstones = Mapping[str, Record]  # by the id of the forgotten project
 
 
+class Erasure(NamedTuple):
+    """Tells an erased note to whoever still has it. It holds digests, and no name or text."""
+
+    salt: str
+    names: frozenset[str]
+    texts: frozenset[str]
+
+    @classmethod
+    def of(cls, salt: str, names: Iterable[str], blobs: Iterable[str]) -> "Erasure":
+        return cls(salt, *(frozenset(_digest(salt, one) for one in it) for it in (names, blobs)))
+
+    def has_name(self, path: str) -> bool:
+        return _digest(self.salt, path) in self.names
+
+    def has_text(self, blob: str) -> bool:
+        return _digest(self.salt, blob) in self.texts
+
+    def has_version(self, path: str, blob: str) -> bool:
+        return self.has_name(path) and self.has_text(blob)
+
+
+class Legacy(NamedTuple):
+    """What a successor gets. By default that is today's notes, and none of their past."""
+
+    erased: tuple[Erasure, ...] = ()  # but for these notes
+    keeps_past: bool = False
+
+    def as_keys(self) -> Record:
+        """Of a tombstone."""
+        erased = [[one.salt, sorted(one.names), sorted(one.texts)] for one in self.erased]
+        return {"erased": erased, "keeps_past": self.keeps_past} if any(self) else {}
+
+
 class Fate(NamedTuple):
     successor: str | None  # the id of the project that has the notes now; None if they are erased
     known: set[str]  # the commits whose changes the successor has
     is_kept_back: bool  # it will not be pushed, so each machine goes on from its own notes
+    legacy: Legacy
+    made_by: str | None  # the id of the machine that starts the successor
 
 
 def is_move(tombstone: Record) -> bool:
@@ -46,7 +84,19 @@ def fate(retired: Tombstones, project_id: str) -> Fate:
         last = ""
     is_kept_back = any(one.get("kept_back") or one.get("elsewhere") for one in chain)
     known = set(map(str, chain[0].get("known") or ()))
-    return Fate(last and str(last), known, is_kept_back)
+    erased = tuple(erasure for one in chain for erasure in _erasures(one))
+    legacy = Legacy(erased, all(one.get("keeps_past") is True for one in chain))
+    return Fate(last and str(last), known, is_kept_back, legacy, chain[-1].get("made_by"))
+
+
+def erased_from(retired: Tombstones, ids: Collection[str]) -> list[Erasure]:
+    """The notes that were erased from the projects that these go on from."""
+    return [
+        erasure
+        for project_id, tombstone in retired.items()
+        if "erased" in tombstone and fate(retired, project_id).successor in ids
+        for erasure in _erasures(tombstone)
+    ]
 
 
 def present_id(retired: Tombstones, project_id: str) -> str:
@@ -65,3 +115,16 @@ def kept_apart(retired: Tombstones) -> Iterator[tuple[str, str]]:
         others = tombstone.get("apart")
         for other in others if isinstance(others, list) else ():
             yield project_id, str(other)
+
+
+def _erasures(tombstone: Record) -> Iterator[Erasure]:
+    """It comes from a remote, so whatever has the wrong shape is left out."""
+    listed = tombstone.get("erased")
+    for one in listed if isinstance(listed, list) else ():
+        match one:
+            case [str(salt), list(names), list(texts)]:
+                yield Erasure(salt, frozenset(map(str, names)), frozenset(map(str, texts)))
+
+
+def _digest(salt: str, text: str) -> str:
+    return hashlib.sha256(json.dumps([salt, text]).encode()).hexdigest()[:DIGITS]

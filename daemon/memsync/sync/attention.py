@@ -170,6 +170,13 @@ def about_project(tx: Transaction, project: Project) -> Iterator[Attention]:
         advice = f"Shorten it, or drop notes with `{tx.paths.for_profile(review)}`"
         message = f"The index of {name} is too long. {advice}. The client no longer loads"
         yield Attention("index_too_long", name, f"{message} {_some(lost, 10)}")
+    for back in {record["note"]: record for record in project.of_kind(records.RETURNED)}.values():
+        message = (
+            f"An erased note of {name} seems to have come back from {back['machine']} as "
+            f"{back['note']}. Upgrade memsync there if it has 0.1.0. To erase it again:"
+        )
+        fix = command("forget", handle(tx.catalog, project), "--note", as_argument(back["note"]))
+        yield Attention(records.RETURNED, name, message, fix, back["time"] + 30 * DAY)
     # A deletion that took several passes has several records, and the last one has it all.
     deletions = sorted(
         project.of_kind(records.MASS_DELETION), key=lambda r: (r["time"], len(r["notes"]))

@@ -2,47 +2,71 @@
 
 ``forget`` only writes the tombstone. ``carry_out_tombstones`` does the erasing, in the same way on
 the machine that forgot as on those that fetch the tombstone later.
+
+To erase one note, or only the past, the project is forgotten all the same, and an heir goes on in
+its place (``succession.py``). So no branch is ever rewritten, and release 0.1.0 can follow.
 """
 
 import contextlib
 import json
-from functools import partial, reduce
+from collections.abc import Collection
 from pathlib import Path
 
 from memsync.errors import MemsyncError
 from memsync.folder import marker as markers
 from memsync.folder import writes
 from memsync.folder.marker import Marker
-from memsync.homes import combined
-from memsync.identity.registry import DEFAULT, EARLIER, IN_GIT, Folder, StoredHome, new_id
-from memsync.store import ancestry, layout, messages, records, tombstones
+from memsync.identity.registry import DEFAULT, IN_GIT, Folder, StoredHome, new_id
+from memsync.notes.blobs import blob_id
+from memsync.store import ancestry, layout, rewriting, tombstones
 from memsync.store.layout import Branch
-from memsync.store.merging import merge, merge_notes
 from memsync.store.records import Record
-from memsync.store.repository import difference
-from memsync.sync import healing, strays
+from memsync.store.tombstones import Erasure, Fate, Legacy
+from memsync.sync import healing, scrubbing, strays, succession
+from memsync.sync.returns import STAND_IN
 from memsync.sync.transaction import Transaction
-
-_STAND_IN = "stand-in"  # the action that starts a successor in the place of one that is kept back
 
 
 def forget(tx: Transaction, branch: Branch, *, keep_notes: bool) -> None:
-    project, family = tx.catalog.projects[tx.catalog.resolve(branch)], tx.snapshot.family(branch)
-    tombstone: Record = {"successor": None}
-    if keep_notes:
-        successor = Branch(branch.key_with(new_id()))
-        _start_afresh(tx, project.branch, successor)
-        past = ancestry.commits(tx.store, project.tip)
-        known = sorted(str(commit.id)[: tombstones.DIGITS] for commit in past)
-        tombstone = {"successor": successor.id, "known": known}
-    if others := tx.snapshot.apart_from({member.id for member in family}):
-        tombstone["apart"] = sorted(others)
-    # A copy whose name could be memsync's would pass for the project once that is gone.
-    copies = [b for b, of in tx.catalog.copies.items() if of in family and layout.is_id(b.id)]
-    mirror = layout.mirror_of((tx.snapshot.stored_home(branch) or StoredHome()).remote or DEFAULT)
-    unadopted = healing.new_copies(tx, tx.store.refs(mirror))
-    copies += (copy for copy, of in unadopted.items() if of in family)
-    _retire(tx, family + copies, _commit(tx, tombstone))
+    _bury(tx, tx.catalog.resolve(branch), Legacy() if keep_notes else None)
+
+
+def forget_note(
+    tx: Transaction, branch: Branch, versions: Collection[tuple[str, str]], held: Collection[str]
+) -> None:
+    """``versions`` are its paths and blobs in the project, and ``held`` its other names.
+
+    No other machine hears of a note that never was in the project's history.
+    """
+    names, blobs = {*held, *(path for path, _ in versions)}, (blob for _, blob in versions)
+    erasure = Erasure.of(new_id(), names, blobs)
+    found = rewriting.trace(tx.store, tx.catalog.projects[branch].tip, erasure)
+    if held:
+        scrubbing.scrub(tx, branch, found, held)
+    if found.names:
+        _bury(tx, branch, Legacy((erasure,), keeps_past=True))
+
+
+def reconcile(tx: Transaction, project_id: str, tombstone: Record) -> str | None:
+    """Before another machine's tombstone replaces ours, where one of the two erased a note.
+
+    Each machine has started an heir that still has what the other erased. So each heir is forgotten
+    in the other's way, into one project. Returns the id of their heir, if it got a tombstone.
+    """
+    own = tombstones.fate(tx.catalog.retired, project_id)
+    other = tombstones.fate(tx.catalog.retired | {project_id: tombstone}, project_id)
+    heirs = own.successor, other.successor
+    if heirs[0] == heirs[1] or "" in heirs or not (own.legacy.erased or other.legacy.erased):
+        return None
+    common = blob_id(" ".join(sorted(map(str, heirs))).encode())[:12]  # the same on both machines
+    for heir, legacy in ((other.successor, own.legacy), (own.successor, other.legacy)):
+        if heir and None in heirs:
+            tx.writer().tombstone(heir, {"successor": None})
+        elif heir:
+            is_merged = own.legacy.keeps_past and other.legacy.keeps_past
+            known = _with_id(tx, heir) if is_merged else None
+            tx.writer().tombstone(heir, _handing_on(tx, known, common, legacy))
+    return other.successor
 
 
 def announce_kept_back(tx: Transaction, project_id: str) -> None:
@@ -61,20 +85,48 @@ def carry_out_tombstones(tx: Transaction) -> None:
     for project_id in sorted((in_use | {b.id for b in catalog.projects}) & catalog.retired.keys()):
         fate, branch = tombstones.fate(catalog.retired, project_id), _with_id(tx, project_id)
         family = tx.snapshot.family(branch) if branch else []
-        ids, known = {project_id, *(member.id for member in family)}, fate.known
+        ids = {project_id, *(member.id for member in family)}
         heir = _with_id(tx, fate.successor)
         if fate.successor is not None and heir is None:
-            if not (fate.successor and fate.is_kept_back):
+            is_ours = fate.made_by == registry.machine_id
+            if not (fate.successor and (is_ours or fate.is_kept_back)):
                 continue  # it is on its way, or the tombstone is unreadable
-            if ids & in_use:
+            if is_ours or ids & in_use:
                 if not family:
                     continue  # the store was lost, and with no heir its folders would be emptied
                 heir = Branch(family[0].key_with(fate.successor))
-                _start_afresh(tx, family[0], heir, action=_STAND_IN)
-        elif heir and _is_stand_in(tx, heir):
-            known = set()  # the machine that started it may have missed some of those commits
+                succession.start(tx, family[0], heir, fate.legacy, None if is_ours else STAND_IN)
+        elif heir and succession.is_stand_in(tx, heir):
+            fate = fate._replace(known=set())  # its machine may have missed some of those commits
         _retire(tx, family, tx.store.tip(layout.RETIRED + project_id))
-        _erase(tx, ids, heir, known)
+        for erasure in fate.legacy.erased if family else ():
+            tip = catalog.projects[family[0]].tip
+            scrubbing.scrub(tx, family[0], rewriting.trace(tx.store, tip, erasure))
+        _erase(tx, ids, heir, fate)
+
+
+def _bury(tx: Transaction, branch: Branch, legacy: Legacy | None) -> None:
+    """With no legacy there is no heir."""
+    family = tx.snapshot.family(branch)
+    tombstone: Record = {"successor": None}
+    if legacy is not None:
+        tombstone = _handing_on(tx, branch, new_id(), legacy)
+    if others := tx.snapshot.apart_from({member.id for member in family}):
+        tombstone["apart"] = sorted(others)
+    # A copy whose name could be memsync's would pass for the project once that is gone.
+    copies = [b for b, of in tx.catalog.copies.items() if of in family and layout.is_id(b.id)]
+    mirror = layout.mirror_of((tx.snapshot.stored_home(branch) or StoredHome()).remote or DEFAULT)
+    unadopted = healing.new_copies(tx, tx.store.refs(mirror))
+    copies += (copy for copy, of in unadopted.items() if of in family)
+    _retire(tx, family + copies, _commit(tx, tombstone))
+
+
+def _handing_on(tx: Transaction, known: Branch | None, heir: str, legacy: Legacy) -> Record:
+    """A tombstone whose heir this machine will start, with all the changes of ``known``."""
+    past = ancestry.commits(tx.store, tx.catalog.projects[known].tip) if known else ()
+    commits = sorted(str(commit.id)[: tombstones.DIGITS] for commit in past)
+    made_by = tx.registry.machine_id
+    return {"successor": heir, "known": commits, "made_by": made_by, **legacy.as_keys()}
 
 
 def _with_id(tx: Transaction, project_id: str | None) -> Branch | None:
@@ -99,58 +151,7 @@ def _retire(tx: Transaction, family: list[Branch], commit: str | None) -> None:
             tx.store.move(layout.RETIRED + branch.id, commit)
 
 
-def _is_stand_in(tx: Transaction, successor: Branch) -> bool:
-    """Whether it lacks the notes of the machine that forgot."""
-    past = ancestry.commits(tx.store, tx.catalog.projects[successor].tip)
-    roots = (messages.trailers(commit.message) for commit in past if not commit.parent_ids)
-    return all(trailers.get("Action") == _STAND_IN for trailers in roots)
-
-
-def _start_afresh(tx: Transaction, old: Branch, fresh: Branch, action: str | None = None) -> None:
-    project, now = tx.catalog.projects[old], tx.snapshot
-    _pass_home_on(tx, {member.id for member in now.family(old)}, fresh)
-    files = tx.store.files(project.tip)
-    facts = [
-        record | {"sequence": record["sequence"] + 1}
-        for branch, record in now.on_record.values()
-        if branch == old
-    ]
-    others = {r[end] for r in project.of_kind(records.APART) for end in ("project", "other")}
-    facts += [
-        {"kind": records.APART, "project": fresh.key, "other": key} for key in others | {old.key}
-    ]
-    written = ancestry.written_times(tx.store, project.tip, files.keys())
-    tx.writer().append(
-        fresh.ref, "Start from today's notes", files, facts=facts, written=written, action=action
-    )
-
-
-def _home_of(tx: Transaction, ids: set[str]) -> StoredHome:
-    homes = {one: tx.registry.homes.get(one, StoredHome(kept=EARLIER)) for one in ids}
-    moved = {branch.id for branch in tx.catalog.superseded}
-    return combined(StoredHome(kept=h.kept) if one in moved else h for one, h in homes.items())
-
-
-def _pass_home_on(tx: Transaction, ids: set[str], heir: Branch) -> None:
-    """Saved before the heir gets any note, so that what stayed here goes on doing so."""
-    own = tx.registry.homes.get(heir.id, StoredHome())
-    held = StoredHome(kept=EARLIER if _has_covered_notes(tx, ids) else None)
-    tx.registry.put_home(heir.id, combined([own, _home_of(tx, ids), held]))
-    tx.registry.save()
-
-
-def _has_covered_notes(tx: Transaction, ids: set[str]) -> bool:
-    """The heir knows nothing of past checkouts. Only one that was unlinked took its notes along."""
-    now = tx.snapshot
-    return any(
-        now.coverage[checkout].local_only or now.coverage[checkout].exclude
-        for branch in now.records
-        if branch.id in ids and now.home(branch).pattern
-        for checkout in now.ever_in(branch) - records.departed(now.records[now.resolve(branch)])
-    )
-
-
-def _erase(tx: Transaction, ids: set[str], heir: Branch | None, known: set[str]) -> None:
+def _erase(tx: Transaction, ids: set[str], heir: Branch | None, fate: Fate) -> None:
     """Take a project out of the folders, the registry and the store. With no heir, notes go too."""
     registry = tx.registry
     branches = [branch for branch in tx.catalog.projects if branch.id in ids]
@@ -160,17 +161,19 @@ def _erase(tx: Transaction, ids: set[str], heir: Branch | None, known: set[str])
         if folder.branch and folder.branch.id in ids
     }
     if heir and branches:
-        _pass_home_on(tx, {branch.id for branch in branches}, heir)
+        succession.pass_home_on(tx, {branch.id for branch in branches}, heir)
         for branch in branches:
             if branch not in tx.catalog.joined:
-                _carry_over(tx, branch, heir, known)
+                succession.carry_over(tx, branch, heir, fate.legacy, fate.known)
+            if fate.legacy.keeps_past:
+                succession.pass_private_on(tx, branch, heir)
 
     for path, folder in folders.items():
         registry.put_folder(path, folder)
     for checkout in list(registry.checkouts.values()):
         if checkout.branch and checkout.branch.id in ids:
             key = heir.key if heir else _fresh_key(tx, checkout.branch)
-            if not heir and any(home := _home_of(tx, ids).for_new_notes):
+            if not heir and any(home := succession.home_of(tx, ids).for_new_notes):
                 checkout = checkout._replace(brings=home)
             registry.put(checkout._replace(project=key, recorded=None))
     for branch in branches:
@@ -178,6 +181,8 @@ def _erase(tx: Transaction, ids: set[str], heir: Branch | None, known: set[str])
         for note, fingerprints in registry.drop_allowed(branch.id).items():
             if heir:
                 registry.allow(heir.id, note, fingerprints)
+        if heir and branch.id in registry.homes:  # a late commit must not pass that on once more
+            registry.put_home(branch.id, registry.homes[branch.id]._replace(kept=None))
         registry.set_erasing(True)
     registry.save()
     for path, folder in folders.items():
@@ -243,22 +248,3 @@ def _empty(tx: Transaction, folder: Path) -> None:
     for displaced in writes.displaced_files(folder):
         writes.discard(displaced)
     (folder / markers.NAME).unlink(missing_ok=True)
-
-
-def _carry_over(tx: Transaction, old: Branch, heir: Branch, known: set[str]) -> None:
-    """Give the successor, as one change, what the machine that forgot had not seen."""
-    store = tx.store
-    tip, heir_tip = store.tip(old.ref), store.tip(heir.ref)
-    if tip is None or heir_tip is None:
-        return
-    bases, seen, pending = set(), set(), [tip]
-    while pending:
-        if (commit := pending.pop())[: tombstones.DIGITS] in known:
-            bases.add(commit)
-        elif commit not in seen:
-            seen.add(commit)
-            pending += map(str, store.commit(commit).parent_ids)
-    base = reduce(partial(merge, store), sorted(bases)) if bases else None
-    merged = merge_notes(store, store.files(base), tip, heir_tip)
-    if edits := difference(store.files(heir_tip), merged):
-        tx.writer().append(heir.ref, "Carry over edits that were not synced", edits)

@@ -12,7 +12,7 @@ from memsync.identity.registry import DEFAULT, MOVED, StoredHome
 from memsync.store import ancestry, layout, records, tombstones
 from memsync.store.layout import Branch
 from memsync.store.merging import merge_into
-from memsync.sync import healing
+from memsync.sync import forgetting, healing, returns
 from memsync.sync.attention import command
 from memsync.sync.machine import Machine
 from memsync.sync.transaction import Transaction
@@ -50,21 +50,29 @@ def take_in(
     for project_id in buried:
         note_held(tx, remote, project_id)
     tx.registry.save()  # first, or a crash would leave a project that has no home
-    for project_id, commit in buried.items():
-        _adopt_tombstone(tx, project_id, commit)
+    contested = buried.keys() & tx.catalog.retired.keys()  # these wait for their heirs
+    for project_id in sorted(buried.keys() - contested):
+        _adopt_tombstone(tx, project_id, buried[project_id])
     for branch, commit in projects.items():
         try:
             if ours.get(branch.name) == commit:
                 continue
-            if branch.id in tx.catalog.retired:
-                tx.registry.set_erasing(True)
+            if branch.id not in tx.catalog.retired:
+                merge_into(store, branch.ref, returns.with_warnings(tx, branch, commit))
+            elif _has_news_for_heir(tx, branch, commit):
+                merge_into(store, branch.ref, commit)  # the next look carries that over
             else:
-                merge_into(store, branch.ref, commit)
+                tx.registry.set_erasing(True)
         except Exception as error:  # one bad project never stops the others
             machine.may_be_damaged = True
             log.exception("%s could not be merged", branch.name)
             message = f"The remote's {branch.name} could not be merged ({type(error).__name__})"
             yield Attention("failed", None, f"{message}. To check the store:", "memsync sync")
+    for project_id in sorted(contested):
+        if heir := forgetting.reconcile(tx, project_id, store.tombstone(buried[project_id])):
+            note_held(tx, remote, heir)
+            tx.registry.save()
+        _adopt_tombstone(tx, project_id, buried[project_id])
 
 
 def note_held(tx: Transaction, remote: str, project_id: str) -> StoredHome:
@@ -72,6 +80,12 @@ def note_held(tx: Transaction, remote: str, project_id: str) -> StoredHome:
     stored = stored._replace(held_by=tuple(sorted({*stored.held_by, remote})))
     tx.registry.put_home(project_id, stored)
     return stored
+
+
+def _has_news_for_heir(tx: Transaction, branch: Branch, commit: str) -> bool:
+    """Another machine pushed it before it heard of the tombstone, and may never sync again."""
+    fate = tombstones.fate(tx.catalog.retired, branch.id)
+    return bool(fate.successor) and commit[: tombstones.DIGITS] not in fate.known
 
 
 def _is_personal(tx: Transaction, branch: Branch, commit: str) -> bool:

@@ -65,8 +65,9 @@ def successors_that_stay(now: Snapshot, remote: str, theirs: Branches) -> list[s
     }
     return [
         project_id
-        for project_id, (successor, _, is_said) in fates.items()
-        if successor in unsent and now.home(unsent[successor]).remote != remote and not is_said
+        for project_id, fate in fates.items()
+        if fate.successor in unsent and not fate.is_kept_back
+        if now.home(unsent[fate.successor]).remote != remote
     ]
 
 

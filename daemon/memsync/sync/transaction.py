@@ -99,6 +99,16 @@ class Transaction:
             is_rehearsal=self.is_rehearsal,
         )
 
+    def replicas(self, branch: Branch) -> list[Replica]:
+        """The project's folders that are recorded and written."""
+        return [
+            self.replica(folder)
+            for folder, entry in self.registry.folders.items()
+            if entry.branch and self.catalog.resolve(entry.branch) == branch and folder.is_dir()
+            if not (entry.untracked or entry.alone == IN_GIT)
+            if not self.snapshot.is_excluded(self.registry.checkouts[entry.checkout])
+        ]
+
     def privacy(self, entry: Folder) -> Privacy:
         allowed: dict[str, list[str]] = {}
         for branch in self.catalog.family(entry.branch) if entry.branch else ():

@@ -1,0 +1,79 @@
+"""Taking an erased note out of what only this machine has: folders, held versions and prompts.
+
+The shared history is dealt with by a tombstone (``forgetting.py``). Each step here can be repeated.
+"""
+
+import contextlib
+from collections.abc import Collection
+
+from memsync.errors import MemsyncError
+from memsync.folder import writes
+from memsync.folder.scan import read_file
+from memsync.notes.blobs import blob_id
+from memsync.notes.index import is_index
+from memsync.passes.replica import Replica
+from memsync.store import reasons, rewriting
+from memsync.store.layout import Branch
+from memsync.store.rewriting import Trace
+from memsync.sync.transaction import Transaction
+
+Version = tuple[str, str]  # a path and a blob
+
+
+def scrub(tx: Transaction, branch: Branch, shared: Trace, held: Collection[str] = ()) -> None:
+    """``held`` are names that the note has had in held versions, and perhaps in no others."""
+    store, had = tx.store, {path for path, _ in shared.versions}
+    names = (shared.own_names(store, shared.tip) & had) | set(held)
+    tx.registry.set_erasing(True)
+    for member in tx.snapshot.family(branch):
+        for note, fingerprints in tx.registry.drop_allowed(member.id).items():
+            if note not in names:
+                tx.registry.allow(member.id, note, fingerprints)
+    tx.registry.save()
+    for replica in tx.replicas(branch) if not tx.is_rehearsal else ():
+        with contextlib.suppress(OSError, MemsyncError):  # one bad folder never stops the rest
+            _scrub_folder(tx, replica, shared.paths[shared.tip] | set(held), names)
+    for member in tx.snapshot.family(branch):
+        tip = store.tip(member.held_ref)
+        private = rewriting.follow(store, tip, lambda path, _: path in names) if tip else Trace("")
+        private.names |= names
+        _scrub_prompts(tx, member, names, shared.versions, shared.indexes | private.indexes)
+        store.move(member.overruled_ref, None)
+        if tip:
+            store.move(member.held_ref, rewriting.copy_without(store, private)[tip])
+
+
+def _scrub_folder(tx: Transaction, replica: Replica, present: set[str], names: set[str]) -> None:
+    """The index goes first: without its note, nothing would keep a held line on this machine."""
+    folder, now = replica.folder, tx.clock()
+    files = tx.passes.scanner.scan(folder, now, replica.only).files
+    names = names - (files.keys() - present)
+    for index in filter(is_index, files.keys() - present):
+        data, file = read_file(folder / index)
+        if (rest := rewriting.without_lines(index, data, names)) != data:
+            writes.replace(
+                folder, index, rest, base=None, old=file.blob, new=blob_id(rest), now=now
+            )
+    for path in present & files.keys():
+        writes.delete(folder, path, base=None, old=files[path].blob, now=now)
+
+
+def _scrub_prompts(
+    tx: Transaction, branch: Branch, names: set[str], versions: set[Version], indexes: set[Version]
+) -> None:
+    """A prompt that was behind the note goes from the other notes that it was behind too."""
+    erased, kept = set(), []
+    for reason in reasons.stored(tx.store, branch.key):
+        note, blob = version = reason["note"], reason["blob"]
+        if note in names or version in versions:
+            erased.add(reason["excerpt"])
+        elif not is_index(note) or (version in indexes and not _lists(tx, note, blob, names)):
+            kept.append(reason)
+    if tx.store.tip(reasons.WHY + branch.key):
+        kept = [one | {"excerpt": ""} if one["excerpt"] in erased else one for one in kept]
+        reasons.write(tx.writer(), branch.key, kept, "Keep the other reasons", after=None)
+
+
+def _lists(tx: Transaction, index: str, blob: str, names: set[str]) -> bool:
+    data = tx.store.read_note(blob)
+    return rewriting.without_lines(index, data, names) != data

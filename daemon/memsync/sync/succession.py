@@ -1,0 +1,161 @@
+"""What a forgotten project leaves to its *heir*: the project that goes on in its place.
+
+After ``forget --keep-notes`` the heir starts from today's notes. After ``forget --note`` it has the
+whole history, without that note. A ``Legacy`` says which. Either way, each machine then carries
+over what it has and the machine that forgot had not seen.
+"""
+
+import contextlib
+from collections.abc import Iterator
+from functools import partial, reduce
+
+from memsync.homes import combined
+from memsync.identity.registry import EARLIER, StoredHome
+from memsync.merge.renames import find_renames
+from memsync.store import ancestry, messages, reasons, records, rewriting
+from memsync.store.catalog import Project
+from memsync.store.layout import Branch
+from memsync.store.merging import merge, merge_into, merge_notes
+from memsync.store.records import Record
+from memsync.store.repository import Store, difference
+from memsync.store.tombstones import DIGITS, Legacy
+from memsync.sync import returns
+from memsync.sync.transaction import Transaction
+from memsync.system import durable
+
+_CARRIED = f"{returns.CARRY_OVER}, up to "  # and then a commit, which is not carried again
+
+
+def start(tx: Transaction, old: Branch, heir: Branch, legacy: Legacy, action: str | None) -> None:
+    store, project = tx.store, tx.catalog.projects[old]
+    pass_home_on(tx, {member.id for member in tx.snapshot.family(old)}, heir)
+    tip, facts = _without_erased(store, project.tip, legacy)[project.tip], _facts(tx, project, heir)
+    if legacy.keeps_past:
+        facts += _about_the_past(project, legacy)
+        store.move(heir.ref, tx.writer().commit(tip, "Go on without an erased note", facts=facts))
+        return
+    files, subject = store.files(tip), "Start from today's notes"
+    written = ancestry.written_times(store, tip, files.keys()) if tip else {}
+    tx.writer().append(heir.ref, subject, files, facts=facts, written=written, action=action)
+
+
+def carry_over(tx: Transaction, old: Branch, heir: Branch, legacy: Legacy, known: set[str]) -> None:
+    """``known`` are the old project's commits whose changes the heir has already."""
+    store, own = tx.store, tx.catalog.projects[old].tip
+    copies = _without_erased(store, own, legacy)
+    if (tip := copies[own]) is None:
+        return
+    if legacy.keeps_past:
+        _merge_past(tx, own, tip, heir, legacy)
+    else:
+        seen = {copy[:DIGITS] for one, copy in copies.items() if copy and one[:DIGITS] in known}
+        _add_as_one_change(tx, tip, heir, seen)
+
+
+def pass_private_on(tx: Transaction, old: Branch, heir: Branch) -> None:
+    """What only this machine has of a past that is kept: held versions, prompts and answers."""
+    store = tx.store
+    if held := store.tip(old.held_ref):
+        merge_into(store, heir.held_ref, held)
+    if prompts := list(reasons.stored(store, old.key)):
+        last = store.tip(reasons.WHY + heir.key)
+        reasons.write(tx.writer(), heir.key, prompts, "Keep the earlier reasons", after=last)
+    answers = [tx.paths.kept / branch.id for branch in (old, heir)]
+    with contextlib.suppress(FileNotFoundError):
+        later = answers[1].read_bytes() if answers[1].exists() else b""
+        durable.replace(answers[1], answers[0].read_bytes() + later)
+
+
+def is_stand_in(tx: Transaction, heir: Branch) -> bool:
+    """Whether it lacks the notes of the machine that forgot."""
+    past = ancestry.commits(tx.store, tx.catalog.projects[heir].tip)
+    roots = (messages.trailers(commit.message) for commit in past if not commit.parent_ids)
+    return all(trailers.get("Action") == returns.STAND_IN for trailers in roots)
+
+
+def home_of(tx: Transaction, ids: set[str]) -> StoredHome:
+    homes = {one: tx.registry.homes.get(one, StoredHome(kept=EARLIER)) for one in ids}
+    moved = {branch.id for branch in tx.catalog.superseded}
+    return combined(StoredHome(kept=h.kept) if one in moved else h for one, h in homes.items())
+
+
+def pass_home_on(tx: Transaction, ids: set[str], heir: Branch) -> None:
+    """Saved before the heir gets any note, so that what stayed here goes on doing so."""
+    own = tx.registry.homes.get(heir.id, StoredHome())
+    held = StoredHome(kept=EARLIER if _has_covered_notes(tx, ids) else None)
+    tx.registry.put_home(heir.id, combined([own, home_of(tx, ids), held]))
+    tx.registry.save()
+
+
+def _has_covered_notes(tx: Transaction, ids: set[str]) -> bool:
+    """The heir knows nothing of past checkouts. Only one that was unlinked took its notes along."""
+    now = tx.snapshot
+    return any(
+        now.coverage[checkout].local_only or now.coverage[checkout].exclude
+        for branch in now.records
+        if branch.id in ids and now.home(branch).pattern
+        for checkout in now.ever_in(branch) - records.departed(now.records[now.resolve(branch)])
+    )
+
+
+def _facts(tx: Transaction, project: Project, heir: Branch) -> list[Record]:
+    """The heir's first records: its checkouts, and what it must stay apart from."""
+    facts = [
+        record | {"sequence": record["sequence"] + 1}
+        for branch, record in tx.snapshot.on_record.values()
+        if branch == project.branch
+    ]
+    others = {r[end] for r in project.of_kind(records.APART) for end in ("project", "other")}
+    others.add(project.branch.key)
+    return facts + [{"kind": records.APART, "project": heir.key, "other": key} for key in others]
+
+
+def _about_the_past(project: Project, legacy: Legacy) -> Iterator[Record]:
+    """The records that still hold: who was unlinked, and which other notes have come back."""
+    yield from filter(records.left_by, project.records)
+    for record in project.of_kind(records.RETURNED):
+        if not any(erasure.has_name(record["note"]) for erasure in legacy.erased):
+            yield record
+
+
+def _without_erased(store: Store, tip: str, legacy: Legacy) -> dict[str, str | None]:
+    """For each commit, what is left of it after every erasure, in the order in which they came."""
+    copies: dict[str, str | None] = {str(c.id): str(c.id) for c in ancestry.commits(store, tip)}
+    for erasure in legacy.erased:
+        if last := copies[tip]:
+            step = rewriting.copy_without(store, rewriting.trace(store, last, erasure))
+            copies = {old: copy and step.get(copy) for old, copy in copies.items()}
+    return copies
+
+
+def _merge_past(tx: Transaction, own: str, copy: str, heir: Branch, legacy: Legacy) -> None:
+    """A new note that reads like an erased one may be that under another name, so ``status`` asks.
+
+    The client renames in two steps, and nothing is erased on a guess.
+    """
+    store, before = tx.store, tx.notes(heir)
+    merge_into(store, heir.ref, copy)
+    added = {path: blob for path, blob in tx.notes(heir).items() if path not in before}
+    alike: set[str] = set()
+    for erasure in legacy.erased if added else ():
+        versions = dict(sorted(rewriting.trace(store, own, erasure).versions))
+        alike.update(find_renames(versions, added, store.read_note).values())
+    if facts := [returns.record(note, tx.settings.machine_name, tx.clock()) for note in alike]:
+        tx.writer().append(heir.ref, returns.SUBJECT, facts=facts)
+
+
+def _add_as_one_change(tx: Transaction, tip: str, heir: Branch, known: set[str]) -> None:
+    store, heir_tip = tx.store, tx.catalog.projects[heir].tip
+    subjects = (commit.message.partition("\n")[0] for commit in ancestry.commits(store, heir_tip))
+    known = known | {one.removeprefix(_CARRIED) for one in subjects if one.startswith(_CARRIED)}
+    bases, seen, pending = set(), set(), [tip]
+    while pending:
+        if (commit := pending.pop())[:DIGITS] in known:
+            bases.add(commit)
+        elif commit not in seen:
+            seen.add(commit)
+            pending += map(str, store.commit(commit).parent_ids)
+    base = reduce(partial(merge, store), sorted(bases)) if bases else None
+    merged = merge_notes(store, store.files(base), tip, heir_tip)
+    if edits := difference(store.files(heir_tip), merged):
+        tx.writer().append(heir.ref, _CARRIED + tip[:DIGITS], edits)
