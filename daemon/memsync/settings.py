@@ -78,6 +78,9 @@ class Settings:
     client_directory: str | None = _setting(
         None, "The client's directory. Default: the one that the client uses."
     )
+    local_files: bool = _setting(
+        False, "Also sync each checkout's CLAUDE.local.md and .claude/agent-memory-local/."
+    )
 
     @property
     def machine_name(self) -> str:

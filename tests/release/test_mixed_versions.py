@@ -4,6 +4,7 @@ import shlex
 
 import pytest
 
+from support.local_files import AGENT, LOCAL, ignore, local, put
 from support.world import INDEX, git, index_of
 
 each_side = pytest.mark.parametrize("side", ["old", "new"])
@@ -162,3 +163,25 @@ def test_a_note_that_the_old_machine_brings_back_is_named_with_its_command(world
     world.sync(old, new)
     assert "marlin" not in stored(old.host) + stored(new.host) + on_the_remote(world)
     assert old.notes() == {"deploys.md"} and not new.host.attention("returned")
+
+
+def test_the_old_machine_neither_drops_nor_revives_nor_writes_local_files(world, shops):
+    old, new = shops
+    ignore(new).host.configure(local_files=True)
+    put(put(new, LOCAL, "Port 5433.\n"), AGENT, "- Check the migrations.\n")
+    world.sync(new, old)
+    assert local(old) == {} and old.notes() == {"deploys.md"}
+    assert old.host.json("status")["attention"] == []
+
+    # It merges a deletion and an edit, and then starts a new history.
+    old.write("old.md", "From the workstation.\n")
+    (new.path / LOCAL).unlink()
+    put(new, AGENT, "- Check the indexes.\n")
+    world.sync(new, old)
+    assert "old.md" in new.notes() and local(new) == {AGENT: "- Check the indexes.\n"}
+    old.host.run("forget", "shop", "--keep-notes", "--yes")
+    new.host.sync()
+    host = world.host("server").configure(local_files=True)
+    third = ignore(host.checkout("shop", "git@example.com:me/shop.git", clone=new)).open()
+    host.sync()
+    assert local(new) == local(third) == {AGENT: "- Check the indexes.\n"}

@@ -22,6 +22,9 @@ _STAYS_OFF = {
 @click.option("--no-service", is_flag=True, help="Do not install the service.")
 @click.option("--no-hooks", is_flag=True, help="Do not install the client's hooks and MCP entry.")
 @click.option("--user-memory", is_flag=True, help="Also sync CLAUDE.md, rules/ and agent-memory/.")
+@click.option(
+    "--local-files", is_flag=True, help="Also sync CLAUDE.local.md and agent-memory-local/."
+)
 @click.option("--encrypt", is_flag=True, help="Encrypt the remote, making a key if there is none.")
 @click.option("--key-file", metavar="FILE", help="The key of an encrypted remote; - reads stdin.")
 @click.option("--ssh-command", metavar="COMMAND", help="Picks a key: 'ssh -i ~/.ssh/memsync'.")
@@ -34,6 +37,7 @@ def init(
     no_service: bool,
     no_hooks: bool,
     user_memory: bool,
+    local_files: bool,
     encrypt: bool,
     key_file: str | None,
     ssh_command: str | None,
@@ -51,7 +55,15 @@ def init(
     """
     session, key = terminal.session(), proposals.key_from(key_file)
     wishes = setup.Wishes(
-        remote, machine, ssh_command, None, user_memory, encrypt, key, allow_public
+        remote,
+        machine,
+        ssh_command,
+        None,
+        user_memory,
+        encrypt,
+        key,
+        allow_public,
+        local_files=local_files,
     )
     proposal = setup.plan_init(session, wishes, always_list=dry_run)
     proposals.show(proposal)

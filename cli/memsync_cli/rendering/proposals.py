@@ -116,4 +116,7 @@ def _show_items(title: str, items: list[setup.Item], *, remarks: bool = True) ->
             remark = ", already there" * (item.fate == setup.THERE and remarks)
             remark += f", moves from {item.moves_from}" * bool(item.moves_from)
             remark += f", because {item.doubt}" * bool(item.doubt)
-            say(f"    {item.name} ({terminal.count(item.notes, 'note')}{held}){remark}")
+            local = f" and {terminal.count(item.local_files, 'local file')}" * bool(
+                item.local_files
+            )
+            say(f"    {item.name} ({terminal.count(item.notes, 'note')}{local}{held}){remark}")

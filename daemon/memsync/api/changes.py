@@ -241,11 +241,12 @@ def _not_written(chosen: Selection, plan: Plan) -> list[str]:
     store, branch = plan.history.store, plan.history.project.branch
     tip = store.tip(branch.ref)
     notes = plan.edits.keys() - {INDEX}  # on disk, the index also has the lines of held notes
+    places = chosen.places(plan.history)
     return [
         chosen.session.own_paths.shorten(path / note)
-        for path, folder in chosen.registry.folders.items()
-        if folder.branch == branch and not folder.untracked and tip and path.is_dir()
-        for note in differing_on_disk(path, store.files(tip), sorted(notes))
+        for note in sorted(notes if tip else ())
+        for path in places.of(note)
+        if path.is_dir() and differing_on_disk(path, store.files(tip), [note])
     ]
 
 

@@ -159,7 +159,8 @@ def _folder_for_secrets(chosen: Selection, note: str, old: bytes | None, new: by
     known = {secret.fingerprint for secret in secrets_in(note, old)} if old else set()
     if all(secret.fingerprint in known for secret in secrets_in(note, new)):
         return None
-    if folder := next(iter(chosen.places(chosen.only()).folders), None):
+    folders = chosen.places(chosen.only()).of(note)
+    if folder := next((one for one in folders if not old or (one / note).is_file()), None):
         return folder
     message = f"{note} seems to hold a secret, and has no folder on this machine to be held in."
     raise MemsyncError(message, safe=NOTHING_CHANGED)

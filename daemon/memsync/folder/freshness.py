@@ -10,6 +10,7 @@ from memsync.client.folders import real, usual_folders
 from memsync.errors import MemsyncError
 from memsync.folder.listing import Listing, list_folder
 from memsync.folder.scan import Disk, Scanner
+from memsync.notes.names import is_local
 from memsync.paths import Paths
 from memsync.system.signatures import signature
 
@@ -24,6 +25,13 @@ def changed(paths: Paths, folders: Mapping[Path, Collection[str] | None]) -> dic
         if listing and not (entry and entry.stamp == _stamp(paths, listing)):
             found[folder] = listing
     return found
+
+
+def checkouts(paths: Paths) -> dict[Path, Collection[str] | None]:
+    """Those whose local files were recorded at their last look, each with its ``only``."""
+    known = readmodel.of_kind(paths, readmodel.FOLDER).items()
+    only = {name: entry.value["only"] for name, entry in known if entry.value}
+    return {Path(name): only[name] for name in only if any(map(is_local, only[name] or ()))}
 
 
 def unrecorded_since(paths: Paths) -> float | None:

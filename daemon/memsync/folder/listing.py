@@ -17,6 +17,7 @@ from memsync.system.signatures import Signature, signature_of
 TOO_LARGE = f"it is larger than {names.MAX_BYTES >> 20} MiB"
 NOT_REGULAR = "it is not a regular file"
 SYMLINK = "it is a symlink"
+TRACKED = "git tracks it"
 
 
 class Listing(NamedTuple):
@@ -25,23 +26,32 @@ class Listing(NamedTuple):
 
 
 def list_folder(folder: Path | str, only: Collection[str] | None = None) -> Listing:
-    """Raises ``OSError`` if the folder itself cannot be listed. ``only`` has top-level names."""
+    """Raises ``OSError`` if the folder itself cannot be listed.
+
+    ``only`` has top-level names. For a checkout, it has the paths that its local files are under.
+    """
     found: dict[str, Signature] = {}
     skipped: dict[str, str] = {}
-    pending = [""]
+    start = names.LOCAL if only and all(map(names.is_local, only)) else ""
+    ways = {start, *(path.rpartition("/")[0] + "/" for path in only or () if start)}
+    pending = [start]
     while pending:
         prefix = pending.pop()
         try:
             with os.scandir(f"{folder}/{prefix}") as listing:
                 entries = list(listing)
         except OSError as error:
-            if not prefix:
+            if prefix == start:
                 raise
             skipped[prefix[:-1]] = why_unreadable(error)
             continue
         for entry in entries:
             path = prefix + entry.name
-            wanted = prefix or only is None or entry.name in only
+            if f"{path}/" in ways:  # it leads to what is wanted, and is itself no note
+                pending += [f"{path}/"] * entry.is_dir(follow_symlinks=False)
+                skipped |= {path: SYMLINK} if entry.is_symlink() else {}
+                continue
+            wanted = only is None or prefix not in ways or path in only
             if (
                 not wanted
                 or names.is_ignored(entry.name, prefix.count("/"))

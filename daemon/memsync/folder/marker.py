@@ -5,6 +5,7 @@ import os
 import re
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
+from typing import Any
 
 from memsync.system import durable
 from memsync.system.spelling import as_stored
@@ -28,6 +29,7 @@ class Marker:
     strays: dict[str, str] = field(default_factory=dict)
     home: str | None = None  # the remote that the project goes to
     kept: str | None = None  # or why it stays on this machine
+    left: dict[str, str] = field(default_factory=dict)  # of local files, the blobs that they had
     seen: float = field(default=0, compare=False)  # when the folder was scanned
 
     def base_of(self, path: str) -> str | None:
@@ -40,7 +42,8 @@ def read_marker(folder: Path) -> Marker | None:
     try:
         if not path.is_file() or path.stat().st_size > MAX_BYTES:
             return None
-        stored = {"strays": {}, "home": None, "replaced": {}} | json.loads(path.read_bytes())
+        stored: dict[str, Any] = {"strays": {}, "home": None, "replaced": {}, "left": {}}
+        stored |= json.loads(path.read_bytes())
         stored.setdefault("kept", "earlier" if stored.get("local") else None)
         stored["replaced"] = {
             path: [(commit, time) for commit, time in versions]
@@ -49,6 +52,7 @@ def read_marker(folder: Path) -> Marker | None:
         marker = Marker(**{key.name: stored[key.name] for key in fields(Marker)})
         replaced = dict(pair for versions in marker.replaced.values() for pair in versions)
         ids = [marker.commit, *marker.behind.values(), *marker.strays.values(), *replaced]
+        ids += marker.left.values()
         times = [marker.seen, *marker.arrived.values(), *replaced.values()]
         well_formed = (
             isinstance(marker.project, str)

@@ -38,6 +38,11 @@ class Disk:
             path = path.rpartition("/")[0]
         return bool(path)
 
+    def without(self, paths: tuple[str, ...], reason: str) -> "Disk":
+        """With these files or directories skipped."""
+        rest = {path: file for path, file in self.files.items() if not path.startswith(paths)}
+        return Disk(self.listing, rest, self.skipped | dict.fromkeys(paths, reason))
+
 
 _Cache = dict[str, tuple[Signature, File]]
 

@@ -2,7 +2,8 @@
 
 A file is never overwritten or unlinked. It is displaced to a dot name that tells its base and what
 it should hold, and stays there until it is known to be unchanged. Its path is in a second file
-beside it, since a name is too short for one.
+beside it, since a name is too short for one. For a local file, both are in the git directory, so
+that nothing of memsync's ever shows in a checkout.
 """
 
 import contextlib
@@ -12,7 +13,9 @@ import stat
 from pathlib import Path
 from typing import NamedTuple
 
-from memsync.notes.names import is_note_path
+from memsync.client.local_files import may_be_written
+from memsync.client.roots import git_directory
+from memsync.notes.names import is_local, is_note_path
 from memsync.system import durable, files
 from memsync.system.spelling import as_stored
 
@@ -32,6 +35,11 @@ class Displaced(NamedTuple):
     time: float
 
 
+def aside_of(checkout: Path) -> Path:
+    """Where a checkout's marker, drafts and displaced files are."""
+    return (git_directory(checkout) or checkout / ".git") / "memsync"
+
+
 def create(folder: Path, path: str, data: bytes, mtime: float) -> None:
     """Raises ``FileExistsError`` if someone else was first."""
     mode = stat.S_IMODE(folder.stat().st_mode)
@@ -44,7 +52,7 @@ def create(folder: Path, path: str, data: bytes, mtime: float) -> None:
             # Finder's own file can keep a directory alive whose name has changed only in case.
             if (stored := as_stored(folder / parent)) != str(folder / parent):
                 os.rename(stored, folder / parent)
-    draft = _draft(folder, data, mode & 0o644 | 0o600, mtime)
+    draft = _draft(_aside(folder, path), data, mode & 0o644 | 0o600, mtime)
     try:
         files.create_from(draft, folder / path)
     finally:
@@ -54,7 +62,9 @@ def create(folder: Path, path: str, data: bytes, mtime: float) -> None:
 def replace(
     folder: Path, path: str, data: bytes, *, base: str | None, old: str, new: str, now: float
 ) -> None:
-    draft = _draft(folder, data, stat.S_IMODE((folder / path).lstat().st_mode) & 0o777)
+    draft = _draft(
+        _aside(folder, path), data, stat.S_IMODE((folder / path).lstat().st_mode) & 0o777
+    )
     files.swap_in(draft, folder / path, _place_aside(folder, path, base, old, new, now))
 
 
@@ -94,6 +104,13 @@ def discard(displaced: Displaced) -> None:
         os.unlink(f"{displaced.file}{_PATH}")
 
 
+def _aside(folder: Path, path: str) -> Path:
+    if not is_local(path):
+        return folder
+    aside_of(folder).mkdir(0o700, exist_ok=True)
+    return aside_of(folder)
+
+
 def _draft(folder: Path, data: bytes, mode: int, mtime: float | None = None) -> Path:
     draft = folder / f"{_DRAFT}{os.urandom(6).hex()}"
     durable.write_new(draft, data, mode=mode, mtime=mtime)
@@ -104,7 +121,7 @@ def _place_aside(
     folder: Path, path: str, base: str | None, old: str, new: str | None, now: float
 ) -> Path:
     tag = f"{int(now * 1000)}-{base or 'none'}-{old}-{new or 'none'}-{os.urandom(3).hex()}"
-    aside = folder / f".memsync-old-{tag}"
+    aside = _aside(folder, path) / f".memsync-old-{tag}"
     durable.write_new(Path(f"{aside}{_PATH}"), os.fsencode(path))
     return aside
 
@@ -114,4 +131,4 @@ def _read_path(file: Path) -> str | None:
         path = os.fsdecode(file.read_bytes()) if file.is_file() else ""
     except OSError:
         return None
-    return path if is_note_path(path) and "\0" not in path else None
+    return path if (is_note_path(path) or may_be_written(path)) and "\0" not in path else None

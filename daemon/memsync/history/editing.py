@@ -18,7 +18,7 @@ from memsync.merge.encodings import edited
 from memsync.merge.names import fold, occupied
 from memsync.notes import links
 from memsync.notes.index import INDEX, as_link, entries, is_index, targets, without_entries
-from memsync.notes.names import MAX_NOTES, is_note_path
+from memsync.notes.names import MAX_NOTES, is_local, is_note_path
 from memsync.notes.secrets import secrets_in
 from memsync.store import records
 from memsync.store.catalog import Project
@@ -168,4 +168,5 @@ def _indexes_over(plan: Plan, note: str) -> list[tuple[str, str]]:
 
 
 def _is_markdown(note: str) -> bool:
-    return note.lower().endswith(".md")
+    """And in the folder: no index lists a local file, and no link leads from one to a note."""
+    return note.lower().endswith(".md") and not is_local(note)

@@ -13,6 +13,7 @@ from memsync.history.project import History
 from memsync.history.restore import NOTHING_CHANGED
 from memsync.history.selection import Selection
 from memsync.notes.index import is_index
+from memsync.notes.names import is_local
 from memsync.notes.secrets import redact
 
 
@@ -44,6 +45,9 @@ def find(chosen: Selection, wanted: str, *, in_all: bool = False) -> list[tuple[
 def find_shared(chosen: Selection, wanted: str) -> tuple[History, str]:
     """A note that is not held."""
     ((history, note),) = find(chosen, wanted)
+    if is_local(note):
+        message = f"{note} lies in the checkout, and the client looks for it under that name."
+        raise MemsyncError(message, safe=NOTHING_CHANGED)
     if note in held_notes(history, chosen.places(history)):
         message = f"{redact(note)} seems to hold a secret. Take that out first."
         fix = chosen.command(history.project, "edit", note) if redact(note) == note else None

@@ -13,6 +13,7 @@ from memsync.folder.scan import read_file
 from memsync.history import editing
 from memsync.notes.blobs import blob_id
 from memsync.notes.index import INDEX, is_index, targets
+from memsync.notes.names import is_local
 from memsync.system import durable
 
 
@@ -30,7 +31,7 @@ def write(folder: Path, note: str, old: bytes | None, new: bytes) -> None:
         _replace(folder, note, old, new)
         return
     writes.create(folder, note, new, time.time())
-    if is_index(note):
+    if is_index(note) or is_local(note):
         return
     if (index := read(folder, INDEX)) is None:
         if list(list_folder(folder).notes) == [note]:
@@ -41,7 +42,7 @@ def write(folder: Path, note: str, old: bytes | None, new: bytes) -> None:
 
 def delete(folder: Path, note: str, old: bytes) -> None:
     """The line goes first: without its note, nothing would keep it on this machine."""
-    if (index := read(folder, INDEX)) is not None:
+    if not is_local(note) and (index := read(folder, INDEX)) is not None:
         _replace(folder, INDEX, index, editing.unlisted(index, note))
     writes.delete(folder, note, base=None, old=blob_id(old), now=time.time())
 

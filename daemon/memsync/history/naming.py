@@ -10,6 +10,7 @@ from memsync.history.held import held_events, with_held
 from memsync.history.lineage import Note
 from memsync.history.project import History
 from memsync.notes.index import is_index
+from memsync.notes.names import LOCAL
 from memsync.notes.text import repair
 
 _LISTED = 10
@@ -29,7 +30,6 @@ def find_note(
     a part of a name is not enough.
     """
     private = {history: held_events(history) if held else [] for history in histories}
-    wanted = wanted.removeprefix("./")
     exact, partial = _tests(wanted)
     for test in exact + partial * (not whole):
         found = [
@@ -52,7 +52,6 @@ def find_present(
     A name that ends in ``.md``, or that a note once had, is never taken for a part of another.
     With ``whole``, none is.
     """
-    wanted = wanted.removeprefix("./")
     exact, partial = _tests(wanted)
     for test in exact + partial * (not whole and not wanted.endswith(".md")):
         found = [
@@ -80,11 +79,14 @@ def _require_not_former(histories: Iterable[History], wanted: str, tests: list[_
 
 def _tests(wanted: str) -> tuple[list[_Test], list[_Test]]:
     """For a whole name, the best first, and for a part of one."""
+    as_given, wanted = wanted, wanted.removeprefix(LOCAL)
     folded = _fold(wanted)
     if not folded.strip():
         return [], []
     exact: list[_Test] = [
+        lambda path, title: path == as_given,
         lambda path, title: path == wanted,
+        lambda path, title: path == LOCAL + wanted,
         lambda path, title: path == f"{wanted}.md",
         lambda path, title: _fold(path) in (folded, f"{folded}.md"),
         lambda path, title: _fold(path.rpartition("/")[2]) in (folded, f"{folded}.md"),

@@ -8,6 +8,7 @@ from pathlib import Path
 from memsync.folder.scan import differing_on_disk
 from memsync.history.project import History
 from memsync.identity.registry import Registry
+from memsync.notes.names import is_local
 from memsync.store.catalog import Catalog
 from memsync.store.layout import Branch
 
@@ -18,6 +19,10 @@ class Places:
 
     folders: Sequence[Path] = ()
     checkouts: Sequence[Path] = ()
+
+    def of(self, note: str) -> Sequence[Path]:
+        """The directories that its path starts from."""
+        return list(dict.fromkeys(self.checkouts)) if is_local(note) else self.folders
 
     def has(self, path: str) -> bool:
         return any(os.path.exists(place / path) for place in (*self.folders, *self.checkouts))
@@ -40,8 +45,9 @@ def held_notes(history: History, places: Places) -> dict[str, list[Path]]:
     store, project = history.store, history.project
     ever = store.files(store.tip(project.branch.held_ref))
     found: dict[str, list[Path]] = {}
-    for folder in places.folders if ever else ():
-        for note in differing_on_disk(folder, store.files(project.tip), ever):
-            if (folder / note).is_file():
+    for note in ever:
+        for folder in places.of(note):
+            is_changed = differing_on_disk(folder, store.files(project.tip), [note])
+            if is_changed and (folder / note).is_file():
                 found.setdefault(note, []).append(folder)
     return found

@@ -10,6 +10,7 @@ from memsync.history.lineage import Note
 from memsync.history.places import Places, held_notes
 from memsync.history.project import History
 from memsync.notes.index import is_index
+from memsync.notes.names import is_local
 from memsync.notes.secrets import redact
 
 
@@ -22,15 +23,15 @@ class Present(NamedTuple):
 
 
 def present_notes(history: History, places: Places) -> Iterator[Present]:
-    """Without the indexes."""
+    """Without the indexes and the local files."""
     held = held_notes(history, places)
     for note in history.notes():
-        if note.blob and note.name not in held and not is_index(note.name):
+        if note.blob and note.name not in held and _is_listed(note.name):
             yield Present(
                 note.name, history.read(note.blob), last_written(history, note), note.names
             )
     for name, (folder, *_) in held.items():
-        if not is_index(name) and (data := in_folder.read(folder, name)) is not None:
+        if _is_listed(name) and (data := in_folder.read(folder, name)) is not None:
             time = (folder / name).stat().st_mtime
             yield Present(redact(name), redacted(data), time, {name}, is_held=True)
 
@@ -47,3 +48,7 @@ def says_something_new(history: History, event: Event) -> bool:
     if event.action == RENAMED:
         return not texts.same_but_for_stamp(history.read(event.before), history.read(event.blob))
     return not event.quiet and event.action != MERGED  # a merge's sides have their own dates
+
+
+def _is_listed(name: str) -> bool:
+    return not (is_index(name) or is_local(name))

@@ -114,6 +114,9 @@ def select(
     }
     changed = freshness.changed(paths, folders)
     checkouts = [] if chosen.is_one else _unseen_checkout(chosen)
+    owners = {registry.checkouts[registry.folders[folder].checkout].path for folder in folders}
+    if local := {one: only for one, only in freshness.checkouts(paths).items() if one in owners}:
+        checkouts += freshness.changed(paths, local)
     if not (changed or checkouts):
         return chosen
     done = _record(session, list(changed), checkouts)

@@ -6,7 +6,7 @@ import os
 import re
 import stat
 import subprocess
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from memsync.client.roots import git_directory
@@ -87,6 +87,19 @@ class Reader:
         """Whether the checkout's own git tracks anything in the folder. In doubt, it does."""
         own = git_directory(path)
         return own is not None and self.versioning.tracks_in(own, path, [folder]) is not False
+
+    def ignored(self, path: Path, files: Sequence[str]) -> set[str]:
+        """Those of a checkout's files that git ignores, by the user's own rules too."""
+        listed = b"".join(os.fsencode(file) + b"\0" for file in files)
+        asking = ("-C", str(path), "--work-tree=.", "check-ignore", "--stdin", "-z")
+        literal = {"GIT_LITERAL_PATHSPECS": "0"}  # this command refuses the setting
+        try:
+            found = self._run(
+                git_directory(path) or path, *asking, environment=literal, stdin=listed
+            )
+        except subprocess.TimeoutExpired:
+            return set()
+        return set(map(os.fsdecode, found.stdout.split(b"\0"))).intersection(files)
 
     def _answers_yes(self, path: Path, *arguments: str) -> bool | None:
         try:
@@ -215,11 +228,19 @@ class Reader:
         return git_directory(path) or jujutsu.git_directory(path, self._home)
 
     def _run(
-        self, repository: Path, *arguments: str, environment: Mapping[str, str] = _WITHOUT_USER
+        self,
+        repository: Path,
+        *arguments: str,
+        environment: Mapping[str, str] = _WITHOUT_USER,
+        stdin: bytes = b"",
     ) -> Result:
         options = (f"--git-dir={repository}", "--no-pager", "-c", "core.fsmonitor=false")
         return self._git.run(
-            *options, *arguments, timeout=PATIENCE, environment={**_INERT, **environment}
+            *options,
+            *arguments,
+            stdin=stdin,
+            timeout=PATIENCE,
+            environment={**_INERT, **environment},
         )
 
 

@@ -5,6 +5,7 @@ import re
 MAX_BYTES = 5 << 20
 MAX_NOTES = 20_000
 MAX_DEPTH = 32
+LOCAL = "./"  # before the path of a file that lies in the checkout, and not in the folder
 
 _NOT_A_NOTE = re.compile(
     r"""
@@ -35,6 +36,10 @@ def is_note_name(name: str, depth: int) -> bool:
 
 def is_note_path(path: str) -> bool:
     return all(is_note_name(name, depth) for depth, name in enumerate(path.split("/")))
+
+
+def is_local(path: str) -> bool:
+    return path.startswith(LOCAL)
 
 
 def as_argument(note: str) -> str:

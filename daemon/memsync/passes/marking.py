@@ -38,6 +38,13 @@ def next_marker(
         edited = {path: recorded.base_of(path) for path in plan.edits}
         former = _former_bases(store, replace(stored, behind=stored.behind | edited), tip, stay)
         replaced = racing.remember(stored.replaced, former, plan.edits, now)
+    strays = {
+        path: blob
+        for path, blob in replica.privacy.strays.items()
+        if path not in replica.evict or path in stay
+    }
+    left = {p: blob for p, blob in files.items() if replica.covers(p) and p not in stay}
+    left |= {p: blob for p, blob in base.items() if replica.covers(p) and p in stay} | strays
     return Marker(
         replica.branch.key,
         tip,
@@ -45,9 +52,10 @@ def next_marker(
         arrived,
         replaced,
         str(replica.folder),
-        strays={p: blob for p, blob in replica.privacy.strays.items() if p not in replica.evict},
+        strays=strays,
         home=replica.home,
         kept=replica.kept,
+        left=left if replica.is_checkout else {},
         seen=now,
     )
 

@@ -19,7 +19,7 @@ def note_catching_up(
     writer: Writer, replica: Replica, intake: Intake, plan: PassPlan, tip: str, has_old_marker: bool
 ) -> None:
     """For a folder that was wiped, or restored from a backup, and is about to be filled again."""
-    has_lost_marker = replica.had_marker and not (replica.folder / markers.NAME).exists()
+    has_lost_marker = replica.had_marker and not (replica.aside / markers.NAME).exists()
     known = {p: f.blob for p, f in intake.public.items() if p != INDEX and p not in plan.edits}
     if plan.wiped or (has_lost_marker and not known):
         kind = REFILLED

@@ -4,9 +4,12 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from memsync.client.local_files import may_be_written
 from memsync.folder.disposition import Privacy
 from memsync.folder.scan import Disk
+from memsync.folder.writes import aside_of
 from memsync.notes.leftovers import is_litter
+from memsync.notes.names import is_local
 from memsync.notes.secrets import Secret
 from memsync.store.layout import Branch
 from memsync.store.messages import Author
@@ -14,7 +17,7 @@ from memsync.store.messages import Author
 
 @dataclass(frozen=True)
 class Replica:
-    """A folder whose project is known."""
+    """A folder whose project is known, or a checkout for the sake of its local files."""
 
     folder: Path
     branch: Branch
@@ -29,9 +32,25 @@ class Replica:
     read_only: bool = False  # a git repository tracks it, so it has no marker either
     is_rehearsal: bool = False  # it is recorded as usual, and nothing in it is changed
     had_marker: bool = False
+    tracked: tuple[str, ...] = ()  # in a checkout, what git tracks: it is left alone
+    ignored: Collection[str] | None = None  # likewise, what git ignores: nothing else is written
+
+    @property
+    def is_checkout(self) -> bool:
+        return self.ignored is not None
+
+    @property
+    def aside(self) -> Path:
+        """The directory that has its marker and its displaced files."""
+        return aside_of(self.folder) if self.is_checkout else self.folder
+
+    def may_write(self, path: str) -> bool:
+        return self.ignored is None or path in self.ignored
 
     def covers(self, path: str) -> bool:
         """Whether the folder is a replica of this path. Any other stays in the project as it is."""
+        if self.is_checkout or is_local(path):
+            return self.is_checkout and may_be_written(path)
         return (self.only is None or path.partition("/")[0] in self.only) and not is_litter(path)
 
 
@@ -42,6 +61,7 @@ class Outcome:
     held: dict[str, list[Secret]] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)  # not recorded, and why
     unwritten: dict[str, str] = field(default_factory=dict)  # not brought up to date, and why
+    not_ignored: list[str] = field(default_factory=list)  # likewise, because git would see them
     strays: list[str] = field(default_factory=list)
     disputed: list[str] = field(default_factory=list)
     recorded: Disk | None = None  # the folder as it was when all of it had been taken in

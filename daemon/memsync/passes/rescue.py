@@ -21,7 +21,7 @@ def rescue(
     writer: Writer, replica: Replica, intake: Intake, tip: str, replaced: Replaced, outcome: Outcome
 ) -> str:
     """Returns the new tip. A displaced file goes only once its last text is in history."""
-    for displaced in writes.displaced_files(replica.folder, tidy=not replica.is_rehearsal):
+    for displaced in writes.displaced_files(replica.aside, tidy=not replica.is_rehearsal):
         # Text of a history that was forgotten, or of another project, is not kept on a mere doubt.
         is_own = displaced.base and ancestry.contains(writer.store, tip, displaced.base)
         unsure = writes.LINGER_UNSURE if is_own else writes.LINGER
@@ -48,7 +48,7 @@ def rescue_for_good(
 ) -> str:
     """Before a folder changes project: a later pass would record their text in the wrong one."""
     outcome = Outcome()
-    idle = [d for d in writes.displaced_files(replica.folder, tidy=False) if not has_writer(d.file)]
+    idle = [d for d in writes.displaced_files(replica.aside, tidy=False) if not has_writer(d.file)]
     tip = rescue(writer, replica, intake, tip, replaced, outcome)
     for displaced in () if replica.is_rehearsal else idle:
         if displaced.file.name not in outcome.skipped:

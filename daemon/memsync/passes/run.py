@@ -11,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from memsync.folder import marker as markers
+from memsync.folder.listing import TRACKED
 from memsync.folder.marker import Marker
 from memsync.folder.scan import Disk, Scanner
 from memsync.notes.secrets import Secret
@@ -54,23 +55,23 @@ class Passes:
         if wait := self._settling.wait_for(replica.folder, unsettled, now):
             return Outcome(finished=False, again_in=wait)
 
-        if not replica.read_only:
+        if not replica.read_only and replica.aside.is_dir():
             tip = rescue(writer, replica, intake, tip, plan.marker.replaced, outcome)
         tip, marker = self._record(writer, replica, intake, plan, tip)
         disk = intake.disk
         if not (replica.read_only or replica.is_rehearsal):
-            has_old_marker = self._was_put_back(replica.folder, stored)
+            has_old_marker = self._was_put_back(replica.aside, stored)
             overruling.note_catching_up(writer, replica, intake, plan, tip, has_old_marker)
             is_refilled = plan.wiped or plan.restored
             if is_refilled:  # half done under its old marker, the rest would look deleted
-                markers.write_marker(replica.folder, marker)
+                markers.write_marker(replica.aside, marker)
             tip = make_room(writer, replica, intake, tip, plan.waiting)
             stay = bring_up_to_date(store, replica, intake, marker, tip, plan.waiting, now, outcome)
             marker = next_marker(store, replica, stored, plan, marker, tip, stay, now)
-            if marker != stored or is_refilled or markers.was_put_back(replica.folder):
-                markers.write_marker(replica.folder, marker)
-                disk = self.scanner.scan(replica.folder, now, replica.only)
-            self._commits[replica.folder] = tip
+            if marker != stored or is_refilled or markers.was_put_back(replica.aside):
+                markers.write_marker(replica.aside, marker)
+                disk = self.scan(replica, now)
+            self._commits[replica.aside] = tip
 
         if intake.busy:
             outcome.ask_again(0.25)
@@ -109,6 +110,10 @@ class Passes:
         tip = self._tip(replica)
         return self._look(replica, self._marker(replica, tip), tip, self.clock())[0].held
 
+    def scan(self, replica: Replica, now: float) -> Disk:
+        disk = self.scanner.scan(replica.folder, now, replica.only)
+        return disk.without(replica.tracked, TRACKED) if replica.tracked else disk
+
     def _tip(self, replica: Replica) -> str:
         tip = self.store.tip(replica.branch.ref)
         assert tip is not None
@@ -118,7 +123,7 @@ class Passes:
         """A marker that names another project, or a commit that this one lacks, is no marker."""
         if replica.read_only:  # then nothing else commits to its branch
             return Marker(replica.branch.key, tip)
-        marker = markers.read_marker(replica.folder)
+        marker = markers.read_marker(replica.aside)
         if marker is None or marker.project not in replica.keys:
             return None
         bases = filter(None, {marker.commit, *marker.behind.values()})
@@ -127,7 +132,7 @@ class Passes:
     def _look(
         self, replica: Replica, stored: Marker | None, tip: str, now: float
     ) -> tuple[Intake, PassPlan]:
-        disk = self.scanner.scan(replica.folder, now, replica.only)
+        disk = self.scan(replica, now)
         marker = stored or Marker(replica.branch.key, None)
         marker = replace(marker, arrived={p: t for p, t in marker.arrived.items() if now - t < DAY})
         base = {p: blob for p, blob in base_files(self.store, marker).items() if replica.covers(p)}

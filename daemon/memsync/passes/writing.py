@@ -10,6 +10,7 @@ from memsync.folder.listing import TOO_LARGE
 from memsync.folder.marker import Marker
 from memsync.notes.blobs import blob_id
 from memsync.notes.index import INDEX, without_entries
+from memsync.notes.names import is_local
 from memsync.passes import holding
 from memsync.passes.intake import Intake
 from memsync.passes.replica import Outcome, Replica
@@ -31,7 +32,8 @@ def bring_up_to_date(
     outcome: Outcome,
 ) -> set[str]:
     """Returns the paths that stay behind. All that it replaces is in history already."""
-    wanted, on_disk = store.files(tip), intake.disk.files
+    wanted = {p: blob for p, blob in store.files(tip).items() if is_local(p) == replica.is_checkout}
+    on_disk = intake.disk.files
     stay = {path for path in wanted if not replica.covers(path) or intake.is_untouchable(path)}
     stay |= {
         *waiting,
@@ -46,6 +48,10 @@ def bring_up_to_date(
         or intake.public[path].blob != wanted[path]
         or (replica.evict and on_disk[path].blob != wanted[path])
     ]
+    blocked = {path for path in gone + differing if not replica.may_write(path)}
+    outcome.not_ignored = sorted(blocked | {p for p in wanted if p.startswith(replica.tracked)})
+    gone, differing = ([path for path in some if path not in blocked] for some in (gone, differing))
+    stay |= blocked
     times = ancestry.written_times(store, tip, {p for p in differing if p not in on_disk})
 
     for path in gone + differing:  # deletions first, as a new name may differ only in case

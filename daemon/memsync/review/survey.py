@@ -11,6 +11,7 @@ from memsync.history.places import Places, held_notes
 from memsync.history.present import last_written
 from memsync.history.project import History
 from memsync.notes.leftovers import copied_from
+from memsync.notes.names import is_local
 from memsync.notes.remarks import remarks
 from memsync.notes.text import decode
 from memsync.review import ageing, findings, references
@@ -21,7 +22,7 @@ from memsync.review.references import Targets
 
 def survey(history: History, places: Places, now: float) -> list[Finding]:
     """Most pressing first, and within a kind the note that changed longest ago."""
-    pasts = history.notes()
+    pasts = [past for past in history.notes() if not is_local(past.name)]
     files = history.store.files(history.project.tip)
     notes = {
         past.name: _reviewed(history, past, text)

@@ -7,12 +7,14 @@ import logging
 import os
 import time
 from collections.abc import Callable, Hashable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from memsync import health
 from memsync.client.folders import transcript_directories
+from memsync.client.local_files import ROOTS
 from memsync.errors import MemsyncError
+from memsync.folder.listing import Listing, list_folder
 from memsync.health import Attention
 from memsync.passes.writing import RETRY
 from memsync.service.agenda import Agenda
@@ -34,6 +36,7 @@ FETCH_FIRST = 1.5  # a new project waits this long for the remote to say that it
 BLIND_SCAN = 10  # seconds between scans while there are not enough watches
 QUIET = 2  # seconds after a change at which the store is packed, if it needs to be
 CHECK_REST = 20  # after a check of the store, errors start no other for this many times as long
+POLL = 3  # seconds between looks at local files: watching them would take threads for each checkout
 CLONE_WAITS = (0.25, 0.5, 1, 2, 4, 8, 15, 30, 60, 120)
 
 
@@ -50,6 +53,7 @@ class Service:
         self._triggers: Triggers | None = None
         self._watched: object = None
         self._awaiting_fetch: frozenset[Path] = frozenset()
+        self._local_files: dict[Path, Listing] = {}  # by checkout, as last polled
         self._next_check = -float("inf")
 
     def stop(self) -> None:
@@ -117,6 +121,8 @@ class Service:
             if due & {Task.WATCHES, Task.EVERYTHING}:
                 self._watch()
                 self.add(Task.PUSH)  # a command that changed a home has finished by now
+            if self.machine.settings.local_files and due & {Task.LOCAL_FILES, Task.WATCHES}:
+                due |= self._poll_local_files()
             self._look(due)
         except Exception as error:
             expected = isinstance(error, MemsyncError)
@@ -124,6 +130,16 @@ class Service:
             health.note_failure(self.machine.paths, "look", attention.about_failed_look(error))
             self.machine.may_be_damaged = not expected
             self.agenda.add(Task.EVERYTHING, TICK)
+
+    def _poll_local_files(self) -> set[Path]:
+        """Returns the folders of the checkouts in which they have changed."""
+        self.agenda.add(Task.LOCAL_FILES, POLL)
+        polled, known = self._triggers.polled if self._triggers else {}, self._local_files
+        self._local_files = {}
+        for checkout in polled:
+            with suppress(OSError, MemsyncError):  # a look tells of that
+                self._local_files[checkout] = list_folder(checkout, ROOTS)
+        return {polled[one] for one, found in self._local_files.items() if found != known.get(one)}
 
     def _repair(self) -> bool:
         """A damaged store records nothing, so the next check waits only as its cost demands."""

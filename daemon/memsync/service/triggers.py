@@ -10,6 +10,7 @@ from memsync.client.folders import USER_MEMORY, real, touched_by
 from memsync.notes.names import is_note_path
 from memsync.paths import Paths
 from memsync.setup import access
+from memsync.sync import local_files
 from memsync.sync.transaction import Transaction
 
 MAX_PARENTS = 16  # each watch costs a thread
@@ -24,6 +25,7 @@ class Task(Enum):
     UPKEEP = auto()
     CHECK_STORE = auto()
     ACCESS = auto()  # `doctor` asks what the service can read
+    LOCAL_FILES = auto()  # see whether any has changed
     STOP = auto()
 
 
@@ -53,6 +55,8 @@ class Triggers:
             f"{folder}/": folder for folder in self.outside if folder != finder.user_memory
         }
         self._user_memory = finder.user_memory
+        owners = ((folder, local_files.checkout_of(tx, folder)) for folder in tx.registry.folders)
+        self.polled = {owner.path: folder for folder, owner in owners if owner and owner.path}
         self._parents = set(map(str, tx.tracker.parents()[:MAX_PARENTS]))
         self._trees = {f"{real(paths.store)}/refs/heads/": Task.PUSH}
         for remote in remotes:

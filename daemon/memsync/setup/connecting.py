@@ -78,6 +78,7 @@ class Proposal(NamedTuple):
         if remote.ssh_command:
             options += f" {shell.join('--ssh-command', remote.ssh_command)}"
         options += " --user-memory" * (plan.settings.user_memory and plan.name == DEFAULT)
+        options += " --local-files" * (plan.settings.local_files and plan.name == DEFAULT)
         options += " --allow-public" * bool(plan.is_public and not remote.encrypt)
         return remotes.set_up_command(remote) + options if remote.url else None
 

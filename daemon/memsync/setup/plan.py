@@ -41,6 +41,7 @@ _SET_BY_INIT = (
     "ssh_command",
     "remotes",
     "user_memory",
+    "local_files",
     "client_directory",
 )
 
@@ -57,6 +58,7 @@ class Wishes:
     allow_public: bool = False
     name: str = DEFAULT  # of the remote that the rest is about
     patterns: tuple[str, ...] = ()
+    local_files: bool = False
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,7 @@ def make_plan(paths: Paths, old: Settings, wishes: Wishes, git: Git) -> InitPlan
         old,
         machine=wishes.machine or old.machine_name,
         user_memory=old.user_memory or wishes.user_memory,
+        local_files=old.local_files or wishes.local_files,
         client_directory=old.client_directory or wishes.client_directory,
     )
     key, key_is_new, same_key = _choose_key(paths, remote, wishes)
@@ -114,6 +117,7 @@ def make_plan(paths: Paths, old: Settings, wishes: Wishes, git: Git) -> InitPlan
     if is_public and not remote.encrypt:
         remote = _allowed_to_be_public(remote, wishes)
     takes_more = (new.user_memory, new.client_directory) != (old.user_memory, old.client_directory)
+    takes_more |= new.local_files != old.local_files
     first_upload = takes_more or not is_known or bool(create) or remote.patterns != before.patterns
     is_readdressed = before.url and without_credentials(before.url) != without_credentials(
         remote.url

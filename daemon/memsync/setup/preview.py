@@ -17,6 +17,7 @@ from memsync.folder.listing import list_folder
 from memsync.identity.origin import is_network
 from memsync.identity.patterns import covering_nothing
 from memsync.notes.index import INDEX
+from memsync.notes.names import is_local
 from memsync.paths import DEFAULT, Paths
 from memsync.remote.interface import Update
 from memsync.settings import Settings
@@ -26,7 +27,7 @@ from memsync.setup.plan import InitPlan
 from memsync.store import ancestry, layout, records
 from memsync.store.catalog import Project
 from memsync.store.layout import Branch
-from memsync.sync import linking, machines, maintenance, moving, remotes
+from memsync.sync import linking, local_files, machines, maintenance, moving, remotes
 from memsync.sync.exchange import Left
 from memsync.sync.machine import Machine
 from memsync.sync.rounds import Cycle, fetch_only
@@ -48,6 +49,7 @@ class Item:
     doubt: str | None = None  # why it stays, if `status` will ask about that
     key: str | None = None  # of a project that gets this remote as its home in the place of another
     moves_from: str | None = None  # that other, if the project was ever pushed there
+    local_files: int = 0
 
 
 @dataclass(frozen=True)
@@ -177,20 +179,23 @@ def _item(tx: Transaction, project: Project, fate: str) -> Item:
     ):
         if entry.branch == project.branch and not entry.untracked:
             with contextlib.suppress(OSError, MemsyncError):
-                held.update(tx.passes.held(tx.replica(folder)))
+                for replica in (tx.replica(folder), local_files.replica_of(tx, folder)):
+                    held.update(tx.passes.held(replica) if replica else ())
     origins = [record.get("origin") for record in project.of_kind(records.CHECKOUT)]
     origin = next((origin for origin in origins if isinstance(origin, str)), None)
     home, notes = (
         tx.snapshot.home(project.branch),
         (held | tx.notes(project.branch).keys()) - {INDEX},
     )
+    local = sum(map(is_local, notes))
     return Item(
         project.name,
         _owner_of(origin),
-        len(notes),
+        len(notes) - local,
         fate,
         0 if fate == STAYS else len(held),
         home.reason if home.asks else None,
+        local_files=local,
     )
 
 

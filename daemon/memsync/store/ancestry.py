@@ -7,6 +7,7 @@ from typing import NamedTuple
 import pygit2
 from pygit2.enums import SortMode
 
+from memsync.client import local_files
 from memsync.notes.names import is_note_path
 from memsync.store import layout, messages
 from memsync.store.repository import REGULAR, Store
@@ -103,7 +104,18 @@ def changed(
     before: pygit2.Commit | None, after: pygit2.Commit
 ) -> dict[str, tuple[str | None, str | None]]:
     """The old and the new blob of each note that differs."""
-    old, new = _memory(before), _memory(after)
+    found = _changed_in(layout.MEMORY, before, after)
+    for name, blobs in _changed_in(layout.LOCAL_FILES, before, after).items():
+        was, now = (None if blob == layout.DELETED_BLOB else blob for blob in blobs)
+        if was != now:
+            found[local_files.from_stored(name)] = was, now
+    return found
+
+
+def _changed_in(
+    directory: str, before: pygit2.Commit | None, after: pygit2.Commit
+) -> dict[str, tuple[str | None, str | None]]:
+    old, new = _tree(before, directory), _tree(after, directory)
     if old is not None and new is not None:
         deltas = old.diff_to_tree(new).deltas if old.id != new.id else ()
     elif (only := new if old is None else old) is not None:
@@ -122,6 +134,6 @@ def changed(
     return found
 
 
-def _memory(commit: pygit2.Commit | None) -> pygit2.Tree | None:
-    found = commit.tree[layout.MEMORY] if commit and layout.MEMORY in commit.tree else None
+def _tree(commit: pygit2.Commit | None, directory: str) -> pygit2.Tree | None:
+    found = commit.tree[directory] if commit and directory in commit.tree else None
     return found if isinstance(found, pygit2.Tree) else None

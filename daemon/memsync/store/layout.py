@@ -3,12 +3,19 @@
 import re
 from typing import NamedTuple
 
+from memsync.client import local_files
+from memsync.notes.blobs import blob_id
+from memsync.notes.names import is_local
 from memsync.paths import DEFAULT
 
 FORMAT = 1
 FORMAT_BRANCH = "memsync"
 BOARD_BRANCH = "memsync-machines"  # see `board.py`
 MEMORY = "memory"
+LOCAL_FILES = "local"
+# Stands in the place of a deleted local file. A merge by release 0.1.0 would revive a missing one.
+DELETED = b"memsync: this file was deleted.\n"
+DELETED_BLOB = blob_id(DELETED)
 RECORDS = "records"
 
 HEADS = "refs/heads/"
@@ -57,7 +64,7 @@ class Branch(NamedTuple):
 
 def tree_path(note: str) -> str:
     """Where a note is in its project's commits."""
-    return f"{MEMORY}/{note}"
+    return f"{LOCAL_FILES}/{local_files.stored_as(note)}" if is_local(note) else f"{MEMORY}/{note}"
 
 
 def mirror_of(remote: str) -> str:

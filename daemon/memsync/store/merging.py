@@ -6,7 +6,7 @@ from functools import cache, partial, reduce
 import pygit2
 
 from memsync.merge.folder import Side, merge_folder
-from memsync.notes.names import is_note_name
+from memsync.notes.names import is_local, is_note_name
 from memsync.store import ancestry, layout
 from memsync.store.repository import REGULAR, Files, Store, difference, in_memory
 
@@ -35,10 +35,13 @@ def merge(store: Store, one: str, other: str) -> str:
         _base_files(store, base, one, other) if base else _common_versions(store, one, other)
     )
     notes = merge_notes(store, base_files, one, other)
+    # The union of the rest has local files too, since it must keep the marks of deleted ones.
+    local = {path: notes.get(path) for path in {*notes, *store.files(other)} if is_local(path)}
+    edits = difference(store.files(one), notes) | local
     parents = store.commit(one), store.commit(other)
     return store.add_commit(
         [one, other],
-        _merge_the_rest(store, base, one, other) | in_memory(difference(store.files(one), notes)),
+        _merge_the_rest(store, base, one, other) | in_memory(edits),
         "Merge\n",
         machine="memsync",
         written=max(parent.author.time for parent in parents),

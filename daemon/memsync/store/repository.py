@@ -11,6 +11,7 @@ from pathlib import Path
 import pygit2
 from pygit2.enums import ConfigLevel, FileMode, ObjectType, RepositoryOpenFlag
 
+from memsync.client import local_files
 from memsync.errors import MemsyncError
 from memsync.notes import names
 from memsync.notes.blobs import blob_id
@@ -39,7 +40,7 @@ Edits = Mapping[str, str | None]  # None deletes
 class Store:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._listing = lru_cache(maxsize=8)(self._list)
+        self._listing = lru_cache(maxsize=12)(self._list)
         self.on_move: Callable[[str, str | None], None] = lambda ref, commit: None
         self.reopen()
 
@@ -107,15 +108,22 @@ class Store:
 
     def blob_at(self, commit: str, note: str) -> str | None:
         found = self.entry(commit, layout.tree_path(note))
-        return str(found.id) if found is not None and found.filemode in REGULAR else None
+        blob = str(found.id) if found is not None and found.filemode in REGULAR else None
+        return None if blob == layout.DELETED_BLOB and names.is_local(note) else blob
 
     def files(self, commit: str | None) -> Files:
-        """The notes in a commit."""
-        return self._memory(commit)[0]
+        """The notes in a commit, the local files among them."""
+        notes = self._below(commit, layout.MEMORY)[0]
+        local = {
+            local_files.from_stored(name): blob
+            for name, blob in self._below(commit, layout.LOCAL_FILES)[0].items()
+            if blob != layout.DELETED_BLOB
+        }
+        return {**notes, **local} if local else notes
 
     def unsafe_entries(self, commit: str) -> Sequence[str]:
         """What a commit holds beside its notes under ``memory/``, which is never written."""
-        return self._memory(commit)[1]
+        return self._below(commit, layout.MEMORY)[1]
 
     def records(self, commit: str) -> tuple[Record, ...]:
         tree = self.entry(commit, layout.RECORDS)
@@ -131,7 +139,9 @@ class Store:
             files = self.files(commit)
         except MemsyncError as error:
             return Contents(self.records(commit), 0, False, error.message)
-        notes = sum(path != INDEX and not is_litter(path) for path in files)
+        notes = sum(
+            path != INDEX and not (is_litter(path) or names.is_local(path)) for path in files
+        )
         return Contents(self.records(commit), notes, bool(files))
 
     def document(self, commit: str, path: str) -> Record:
@@ -147,8 +157,8 @@ class Store:
             return {}
         return value if isinstance(value, dict) else {}
 
-    def _memory(self, commit: str | None) -> tuple[Files, Sequence[str]]:
-        tree = self.entry(commit, layout.MEMORY) if commit else None
+    def _below(self, commit: str | None, directory: str) -> tuple[Files, Sequence[str]]:
+        tree = self.entry(commit, directory) if commit else None
         return self._listing(str(tree.id)) if isinstance(tree, pygit2.Tree) else ({}, ())
 
     def _list(self, tree: str) -> tuple[Files, Sequence[str]]:
@@ -188,6 +198,8 @@ class Store:
     ) -> str:
         """A commit of the first parent's tree with these edits. No ref is moved."""
         commits = [self.commit(parent) for parent in parents]
+        if layout.DELETED_BLOB in edits.values():
+            self.add_blob(layout.DELETED)
         tree = self._edit(commits[0].tree if commits else None, edits)
         recorded = max([recorded, *(parent.commit_time for parent in commits)])
         name = messages.one_line(machine).translate({60: "(", 62: ")"}).strip(" .,:;\"'\\")
@@ -245,7 +257,10 @@ class Store:
 
 def in_memory(edits: Edits) -> dict[str, str | None]:
     """Edits of notes, as edits of a project's tree."""
-    return {layout.tree_path(path): blob for path, blob in edits.items()}
+    return {
+        layout.tree_path(path): blob or (layout.DELETED_BLOB if names.is_local(path) else None)
+        for path, blob in edits.items()
+    }
 
 
 def difference(before: Files, after: Files) -> dict[str, str | None]:

@@ -49,11 +49,12 @@ class Legacy(NamedTuple):
 
     erased: tuple[Erasure, ...] = ()  # but for these notes
     keeps_past: bool = False
+    lacks_local_files: bool = False  # release 0.1.0 drops them
 
     def as_keys(self) -> Record:
         """Of a tombstone."""
         erased = [[one.salt, sorted(one.names), sorted(one.texts)] for one in self.erased]
-        return {"erased": erased, "keeps_past": self.keeps_past} if any(self) else {}
+        return {"erased": erased, "keeps_past": self.keeps_past} if erased else {}
 
 
 class Fate(NamedTuple):
@@ -85,7 +86,8 @@ def fate(retired: Tombstones, project_id: str) -> Fate:
     is_kept_back = any(one.get("kept_back") or one.get("elsewhere") for one in chain)
     known = set(map(str, chain[0].get("known") or ()))
     erased = tuple(erasure for one in chain for erasure in _erasures(one))
-    legacy = Legacy(erased, all(one.get("keeps_past") is True for one in chain))
+    is_by_old_release = not all("made_by" in one for one in chain)
+    legacy = Legacy(erased, all(one.get("keeps_past") is True for one in chain), is_by_old_release)
     return Fate(last and str(last), known, is_kept_back, legacy, chain[-1].get("made_by"))
 
 

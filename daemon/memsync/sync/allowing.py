@@ -12,6 +12,7 @@ from memsync.notes.secrets import Secret, redact
 from memsync.notes.text import decode, repair
 from memsync.store.catalog import Project
 from memsync.store.layout import Branch
+from memsync.sync import local_files
 from memsync.sync.transaction import Transaction
 
 
@@ -26,7 +27,11 @@ class Held(NamedTuple):
 def find_held(tx: Transaction, wanted: str, project: Project | None, cwd: Path) -> Held:
     held = list(_held_notes(tx, project))
     path, part = Path(os.path.realpath(cwd / wanted)), wanted.removeprefix("./")
-    exact = [h for h in held if path == h.folder / h.note or part in (h.note, h.note[:-3], h.name)]
+    exact = [
+        h
+        for h in held
+        if path == h.folder / h.note or wanted == h.note or part in (h.note, h.note[:-3], h.name)
+    ]
     folded = repair(part).casefold()
     found = exact or [h for h in held if part and folded in repair(h.note).casefold()]
     # One note can be held in several folders of its project.
@@ -48,6 +53,8 @@ def _held_notes(tx: Transaction, project: Project | None) -> Iterator[Held]:
             tx.registry.checkouts[entry.checkout]
         )
         if tx.store.tip(branch.held_ref) and not is_left_alone:
-            for note, secrets in sorted(tx.passes.held(tx.replica(folder)).items()):
-                name = front_matter.fields(decode(read_file(folder / note)[0]) or "").get("name")
-                yield Held(branch, folder, note, name, secrets)
+            for replica in filter(None, (tx.replica(folder), local_files.replica_of(tx, folder))):
+                for note, secrets in sorted(tx.passes.held(replica).items()):
+                    text = decode(read_file(replica.folder / note)[0]) or ""
+                    name = front_matter.fields(text).get("name")
+                    yield Held(branch, replica.folder, note, name, secrets)

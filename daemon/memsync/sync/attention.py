@@ -5,14 +5,14 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from memsync.errors import MemsyncError
-from memsync.folder.listing import NOT_REGULAR, SYMLINK, TOO_LARGE
+from memsync.folder.listing import NOT_REGULAR, SYMLINK, TOO_LARGE, TRACKED
 from memsync.folder.marker import read_marker
 from memsync.health import Attention
 from memsync.homes import Home
 from memsync.identity.origin import is_network
 from memsync.identity.registry import DEFAULT, IN_GIT, MOVED, SHARED_SLUG, StoredHome
 from memsync.notes.index import INDEX, LINE_LIMIT, UNIT_LIMIT, unloaded_entries
-from memsync.notes.names import as_argument
+from memsync.notes.names import LOCAL, as_argument, is_local
 from memsync.notes.secrets import redact
 from memsync.notes.text import decode
 from memsync.passes.replica import Outcome
@@ -46,25 +46,7 @@ def about_folder(
     project = tx.catalog.projects[tx.replica(folder).branch]
     name, where = project.name, tx.paths.shorten(folder)
 
-    def on_note(verb: str, note: str, *options: str) -> str:
-        return command(verb, as_argument(note), *options, "--project", handle(tx.catalog, project))
-
-    for note, secrets in list(outcome.held.items())[:MAX_OF_A_KIND]:
-        found = ", ".join(f"line {secret.line}: {secret.kind}" for secret in secrets[:3])
-        message = f"{redact(note)} seems to hold a secret ({found}), and stays on this machine"
-        if redact(note) != note:  # a command would show it
-            yield Attention("secret", name, f"{message} until that is removed or allowed")
-            continue
-        edit = tx.paths.for_profile(on_note("edit", note))
-        message += f". Take it out with `{edit}`. If it is no secret, this lets it through:"
-        yield Attention("secret", name, message, on_note("allow", note))
-    for note in outcome.disputed[:MAX_OF_A_KIND]:
-        message = f"Two machines disagree in {note}, which has both texts. To keep the newer:"
-        yield Attention("disagreement", name, message, on_note("resolve", note, "--keep", "newer"))
-    for note, reason in list(outcome.skipped.items())[:MAX_OF_A_KIND]:
-        if reason != SYMLINK:  # whoever made the link looks after the file
-            message = f"{where}/{note} is not recorded: {reason}. {_advice(reason)}"
-            yield Attention("skipped", name, message)
+    yield from _about_files(tx, project, where, outcome)
     if outcome.unwritten:
         yield about_unwritten(tx, folder, outcome)
     yield from about_overrulings(tx, project)
@@ -94,6 +76,52 @@ def about_folder(
         yield Attention("other_notes", name, message, claim)
 
 
+def about_local_files(
+    tx: Transaction, project: Project, checkout: Path, outcome: Outcome
+) -> Iterator[Attention]:
+    name, where = project.name, tx.paths.shorten(checkout)
+    yield from _about_files(tx, project, where, outcome)
+    if outcome.not_ignored:
+        files = _some([path.removeprefix(LOCAL) for path in outcome.not_ignored])
+        message = (
+            f"git does not ignore {files} in {where}, so memsync does not write that there. "
+            "Add it to .gitignore or .git/info/exclude, and then run:"
+        )
+        yield Attention("not_ignored", name, message, "memsync sync")
+    if outcome.unwritten:
+        files = _some([f"{path} ({reason})" for path, reason in outcome.unwritten.items()])
+        message = f"In {where}, these could not be written: {files}. Once that is put right:"
+        yield Attention("unwritten", name, message, "memsync sync")
+
+
+def _about_files(
+    tx: Transaction, project: Project, where: str, outcome: Outcome
+) -> Iterator[Attention]:
+    name = project.name
+
+    def on_note(verb: str, note: str, *options: str) -> str:
+        return command(verb, as_argument(note), *options, "--project", handle(tx.catalog, project))
+
+    for note, secrets in list(outcome.held.items())[:MAX_OF_A_KIND]:
+        found = ", ".join(f"line {secret.line}: {secret.kind}" for secret in secrets[:3])
+        message = f"{redact(note)} seems to hold a secret ({found}), and stays on this machine"
+        if redact(note) != note:  # a command would show it
+            yield Attention("secret", name, f"{message} until that is removed or allowed")
+            continue
+        edit = tx.paths.for_profile(on_note("edit", note))
+        message += f". Take it out with `{edit}`. If it is no secret, this lets it through:"
+        yield Attention("secret", name, message, on_note("allow", note))
+    for note in outcome.disputed[:MAX_OF_A_KIND]:
+        message = f"Two machines disagree in {note}, which has both texts. To keep the newer:"
+        yield Attention("disagreement", name, message, on_note("resolve", note, "--keep", "newer"))
+    for note, reason in list(outcome.skipped.items())[:MAX_OF_A_KIND]:
+        if reason not in (SYMLINK, TRACKED):  # something else looks after that file
+            message = (
+                f"{where}/{note.removeprefix(LOCAL)} is not recorded: {reason}. {_advice(reason)}"
+            )
+            yield Attention("skipped", name, message)
+
+
 def about_overrulings(tx: Transaction, project: Project) -> Iterator[Attention]:
     """The latest of each kind for each set of notes."""
     found = overrulings.standing(tx.store, project.branch, project.tip, tx.clock() - DAY)
@@ -104,6 +132,8 @@ def about_overrulings(tx: Transaction, project: Project) -> Iterator[Attention]:
         if one.kind == REFILLED and overrulings.filled_everything(tx.store, one, project.tip):
             fix = command("empty", name)
         message = _OVERRULED[one.kind].format(project=project.name, notes=_some(one.notes))
+        if all(map(is_local, one.notes)):
+            message = message.replace("All notes", "All local files", 1)
         yield Attention(one.kind, project.name, message, fix, one.time + DAY)
 
 

@@ -22,7 +22,7 @@ from memsync.store import ancestry, layout, rewriting, tombstones
 from memsync.store.layout import Branch
 from memsync.store.records import Record
 from memsync.store.tombstones import Erasure, Fate, Legacy
-from memsync.sync import healing, scrubbing, strays, succession
+from memsync.sync import healing, local_files, scrubbing, strays, succession
 from memsync.sync.returns import STAND_IN
 from memsync.sync.transaction import Transaction
 
@@ -155,6 +155,8 @@ def _erase(tx: Transaction, ids: set[str], heir: Branch | None, fate: Fate) -> N
     """Take a project out of the folders, the registry and the store. With no heir, notes go too."""
     registry = tx.registry
     branches = [branch for branch in tx.catalog.projects if branch.id in ids]
+    for branch in () if heir else branches:
+        local_files.erase(tx, branch)
     folders = {
         path: _release(tx, path, folder, heir, ids)
         for path, folder in registry.folders.items()

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from memsync.client.local_files import ROOTS
 from memsync.errors import MemsyncError
 from memsync.folder.marker import own_marker
 from memsync.health import Attention
@@ -23,6 +24,7 @@ from memsync.sync import (
     forgetting,
     grouping,
     healing,
+    local_files,
     moving,
     observing,
     placing,
@@ -80,7 +82,8 @@ class Look:
         moving.carry_out(tx)
         forgetting.carry_out_tombstones(tx)
         self.report.note("tombstones", attention.about_waiting(tx))
-        self._visit(observing.folders_meant(tx.finder, tx.tracker, folders, checkouts))
+        meant = observing.folders_meant(tx.finder, tx.tracker, folders, checkouts)
+        self._visit(meant | (local_files.without_a_folder(tx) if folders is None else set()))
         # What was recorded in one folder must reach the project's other folders, and those may
         # have edits of their own. This ends, because a visit that records nothing moves no branch.
         while behind := self._left_behind():
@@ -107,6 +110,9 @@ class Look:
                 # A checkout that turned out to be a copy of another is no longer known.
                 if known := [one for one in owners[folder] if one in tx.registry.checkouts]:
                     self._place_and_pass(folder, known)
+        for folder in sorted(folders & tx.registry.folders.keys()):
+            with self._apart_from_the_others(folder):
+                self._pass_local_files(folder)
         self._regroup()  # a project that has just been created may be one with another
 
     def _regroup(self) -> None:
@@ -130,6 +136,9 @@ class Look:
     def _place_and_pass(self, folder: Path, owners: list[str]) -> None:
         tx = self.tx
         seen = observing.see_folder(tx.catalog, tx.tracker, tx.patterns, folder, owners)
+        owner = tx.registry.checkouts[owners[0]]
+        if not (seen.has_notes or seen.can_be_filled) and local_files.need_a_project(tx, owner):
+            seen = replace(seen, has_notes=True, can_be_filled=True)
         apply(tx, placing.adopt(tx.snapshot, seen))
         match apply(tx, placing.decide(tx.snapshot, seen, may_create=self.may_create)):
             case [*_, actions.Keep() | actions.Create()] if folder.is_dir():
@@ -159,6 +168,29 @@ class Look:
         if outcome.recorded:
             self.report.note_recorded(folder, outcome.recorded, replica.only)
         self._reached[folder] = tx.store.tip(replica.branch.ref)
+
+    def _pass_local_files(self, folder: Path) -> None:
+        """What is left to do is noted under the folder, since a look at that comes here again."""
+        tx, looked, entry = self.tx, self.looked, self.tx.registry.folders[folder]
+        owner = tx.registry.checkouts[entry.checkout]
+        if owner.path is None or owner.path in tx.registry.folders:
+            return
+        branch = owner.branch if owner.branch == entry.branch else None
+        is_living = branch in tx.catalog.projects and branch and branch.id not in tx.catalog.retired
+        if not (branch and is_living and local_files.checkout_of(tx, folder)):
+            if not tx.settings.local_files or tx.finder.folder_of(owner.path) == folder:
+                self.report.note_left_alone(owner.path)
+            return
+        outcome = local_files.bring_into_step(tx, folder, owner.path, branch)
+        if outcome.again_in is not None:
+            looked.again[folder] = min(outcome.again_in, looked.again.get(folder, RETRY))
+        if not outcome.finished:
+            looked.unsettled.add(folder)
+            return
+        found = attention.about_local_files(tx, tx.catalog.projects[branch], owner.path, outcome)
+        self.report.note(str(owner.path), found)
+        if outcome.recorded:
+            self.report.note_recorded(owner.path, outcome.recorded, ROOTS)
 
     def _left_behind(self) -> set[Path]:
         """The folders of the projects that moved or were regrouped since this was last asked."""

@@ -64,6 +64,10 @@ class Report:
         merged.pop("look", None)  # this one has not failed
         notes = sum(project.notes for project in living.values())
         new = Findings(len(living), notes, merged, self._staying, self._kept)
+        for checkout in (
+            freshness.checkouts(self.paths).keys() - self._folders if everything else ()
+        ):
+            self.note_left_alone(checkout)  # it has moved, and another may take its path
         if readmodel.write_all(self.paths, self._folders.values()):
             self._folders = {}
         # A part of the folders cannot stand for all: without findings, `status` looks at them all.

@@ -15,6 +15,7 @@ from memsync.passes.replica import Replica
 from memsync.store import reasons, rewriting
 from memsync.store.layout import Branch
 from memsync.store.rewriting import Trace
+from memsync.sync import local_files
 from memsync.sync.transaction import Transaction
 
 Version = tuple[str, str]  # a path and a blob
@@ -30,7 +31,9 @@ def scrub(tx: Transaction, branch: Branch, shared: Trace, held: Collection[str] 
             if note not in names:
                 tx.registry.allow(member.id, note, fingerprints)
     tx.registry.save()
-    for replica in tx.replicas(branch) if not tx.is_rehearsal else ():
+    for replica in (
+        () if tx.is_rehearsal else tx.replicas(branch) + local_files.replicas(tx, branch)
+    ):
         with contextlib.suppress(OSError, MemsyncError):  # one bad folder never stops the rest
             _scrub_folder(tx, replica, shared.paths[shared.tip] | set(held), names)
     for member in tx.snapshot.family(branch):
@@ -46,7 +49,7 @@ def scrub(tx: Transaction, branch: Branch, shared: Trace, held: Collection[str] 
 def _scrub_folder(tx: Transaction, replica: Replica, present: set[str], names: set[str]) -> None:
     """The index goes first: without its note, nothing would keep a held line on this machine."""
     folder, now = replica.folder, tx.clock()
-    files = tx.passes.scanner.scan(folder, now, replica.only).files
+    files = {p: f for p, f in tx.passes.scan(replica, now).files.items() if replica.may_write(p)}
     names = names - (files.keys() - present)
     for index in filter(is_index, files.keys() - present):
         data, file = read_file(folder / index)

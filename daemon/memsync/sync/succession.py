@@ -12,6 +12,7 @@ from functools import partial, reduce
 from memsync.homes import combined
 from memsync.identity.registry import EARLIER, StoredHome
 from memsync.merge.renames import find_renames
+from memsync.notes.names import is_local
 from memsync.store import ancestry, messages, reasons, records, rewriting
 from memsync.store.catalog import Project
 from memsync.store.layout import Branch
@@ -49,7 +50,7 @@ def carry_over(tx: Transaction, old: Branch, heir: Branch, legacy: Legacy, known
         _merge_past(tx, own, tip, heir, legacy)
     else:
         seen = {copy[:DIGITS] for one, copy in copies.items() if copy and one[:DIGITS] in known}
-        _add_as_one_change(tx, tip, heir, seen)
+        _add_as_one_change(tx, tip, heir, seen, legacy)
 
 
 def pass_private_on(tx: Transaction, old: Branch, heir: Branch) -> None:
@@ -144,7 +145,9 @@ def _merge_past(tx: Transaction, own: str, copy: str, heir: Branch, legacy: Lega
         tx.writer().append(heir.ref, returns.SUBJECT, facts=facts)
 
 
-def _add_as_one_change(tx: Transaction, tip: str, heir: Branch, known: set[str]) -> None:
+def _add_as_one_change(
+    tx: Transaction, tip: str, heir: Branch, known: set[str], legacy: Legacy
+) -> None:
     store, heir_tip = tx.store, tx.catalog.projects[heir].tip
     subjects = (commit.message.partition("\n")[0] for commit in ancestry.commits(store, heir_tip))
     known = known | {one.removeprefix(_CARRIED) for one in subjects if one.startswith(_CARRIED)}
@@ -156,6 +159,9 @@ def _add_as_one_change(tx: Transaction, tip: str, heir: Branch, known: set[str])
             seen.add(commit)
             pending += map(str, store.commit(commit).parent_ids)
     base = reduce(partial(merge, store), sorted(bases)) if bases else None
-    merged = merge_notes(store, store.files(base), tip, heir_tip)
+    given = store.files(base)
+    if legacy.lacks_local_files:
+        given = {path: blob for path, blob in given.items() if not is_local(path)}
+    merged = merge_notes(store, given, tip, heir_tip)
     if edits := difference(store.files(heir_tip), merged):
         tx.writer().append(heir.ref, _CARRIED + tip[:DIGITS], edits)

@@ -1,0 +1,162 @@
+"""Keeping a checkout's local files (``client/local_files.py``) in step with its project.
+
+The checkout is one more replica, and gets the same pass as a folder. Its marker is in its git
+directory, so it moves with the checkout, and a new clone has none and is filled. A file is recorded
+unless git tracks it, and written only if git ignores it.
+"""
+
+import contextlib
+import os
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+
+from memsync.client.local_files import ROOTS, may_be_written
+from memsync.client.roots import git_directory
+from memsync.errors import MemsyncError
+from memsync.folder import writes
+from memsync.folder.listing import SYMLINK, TRACKED, list_folder
+from memsync.folder.marker import Marker, read_marker
+from memsync.folder.scan import Disk
+from memsync.identity.registry import Checkout
+from memsync.notes.names import is_local
+from memsync.passes.replica import Outcome, Replica
+from memsync.store.dividing import divide
+from memsync.store.layout import Branch, id_of
+from memsync.store.repository import Files
+from memsync.sync.transaction import Transaction
+
+
+def checkout_of(tx: Transaction, folder: Path) -> Checkout | None:
+    """The checkout whose local files go with this folder's notes, if the settings ask for that."""
+    entry = tx.registry.folders.get(folder)
+    if not (tx.settings.local_files and entry) or entry.untracked or entry.alone:
+        return None
+    checkout = tx.registry.checkouts[entry.checkout]
+    is_its_folder = checkout.path and tx.finder.folder_of(checkout.path) == folder
+    return checkout if is_its_folder and _is_usable(tx, checkout) else None
+
+
+def replica_of(tx: Transaction, folder: Path) -> Replica | None:
+    """That checkout, as a replica of the folder's project."""
+    checkout, entry = checkout_of(tx, folder), tx.registry.folders[folder]
+    if not (checkout and checkout.path and entry.branch):
+        return None
+    root, replica = checkout.path, tx.replica(folder)
+    strays, tracked = _strays(tx, checkout, replica.keys), _tracked(tx, root)
+    paths = list_folder(root, ROOTS).notes.keys() | _in_project(tx, replica.branch).keys()
+    return replace(
+        replica,
+        folder=root,
+        only=ROOTS,
+        privacy=replica.privacy._replace(strays=strays),
+        evict=strays.keys(),
+        only_copies=(),
+        tracked=tracked,
+        ignored=tx.tracker.reader.ignored(root, sorted(filter(may_be_written, paths))),
+    )
+
+
+def replicas(tx: Transaction, branch: Branch) -> list[Replica]:
+    """One for each of the project's checkouts whose local files are kept."""
+    return list(filter(None, (replica_of(tx, one.folder) for one in tx.replicas(branch))))
+
+
+def need_a_project(tx: Transaction, checkout: Checkout) -> bool:
+    """Whether a checkout that has none has local files to record."""
+    if not (tx.settings.local_files and checkout.path and _is_usable(tx, checkout)):
+        return False
+    return bool(_blobs(_scan(tx, checkout.path)).items() - _strays(tx, checkout, ()).items())
+
+
+def without_a_folder(tx: Transaction) -> set[Path]:
+    """The folders that checkouts with local files would have, had the client ever run there."""
+    unused = (one for one in tx.registry.checkouts.values() if not one.project)
+    return {tx.finder.folder_of(c.path) for c in unused if c.path and need_a_project(tx, c)}
+
+
+def bring_into_step(tx: Transaction, folder: Path, root: Path, branch: Branch) -> Outcome:
+    """Most looks are for a note. Then git is not run, and nothing is written in the checkout."""
+    disk = _scan(tx, root)
+    if _is_in_step(tx, root, disk, branch) or not (replica := replica_of(tx, folder)):
+        return Outcome(recorded=disk)
+    if not tx.is_rehearsal:
+        replica.aside.mkdir(0o700, exist_ok=True)
+    return tx.passes.run(replica)
+
+
+def erase(tx: Transaction, branch: Branch) -> None:
+    """For a project that is forgotten with its notes. A file that must stay becomes a stray."""
+    for replica in replicas(tx, branch) if not tx.is_rehearsal else ():
+        with contextlib.suppress(OSError, MemsyncError):  # one bad checkout never stops the rest
+            for path, file in _scan(tx, replica.folder).files.items():
+                if replica.may_write(path):
+                    writes.delete(replica.folder, path, base=None, old=file.blob, now=tx.clock())
+            for displaced in writes.displaced_files(replica.aside):
+                writes.discard(displaced)
+
+
+def _is_usable(tx: Transaction, checkout: Checkout) -> bool:
+    path = checkout.path
+    if path is None or path in tx.registry.folders or tx.snapshot.is_excluded(checkout):
+        return False
+    has_work_tree = git_directory(path) not in (None, path)
+    return has_work_tree and not checkout.unreadable and not tx.tracker.is_gone(checkout)
+
+
+def _tracked(tx: Transaction, root: Path) -> tuple[str, ...]:
+    """Those of the roots in which git tracks something. In doubt, it does."""
+    tracks = tx.tracker.reader.versioning.tracks
+    return tuple(one for one in ROOTS if tracks(root, [one]) is not False)
+
+
+def _strays(tx: Transaction, checkout: Checkout, keys: Collection[str]) -> Files:
+    """What another project left in the checkout, unless the checkout itself wrote it.
+
+    It is in that project's history, or was forgotten, so it may be removed.
+    """
+    assert checkout.path is not None
+    marker = _marker(checkout.path)
+    if marker is None:
+        return {}
+    if marker.project in keys:
+        return marker.strays
+    if id_of(marker.project) in tx.catalog.retired:
+        return marker.left
+    if not (marker.commit and tx.store.has(marker.commit)):
+        return marker.strays  # the store was lost, so these may be the only copies
+    own, _ = divide(tx.store, marker.commit, {checkout.id})
+    return {path: blob for path, blob in marker.left.items() if own.get(path) != blob}
+
+
+def _marker(root: Path) -> Marker | None:
+    """One that came with a copy of a checkout says nothing about whose the copy's files are."""
+    marker = read_marker(writes.aside_of(root))
+    is_copy = marker and marker.folder != str(root) and os.path.isdir(marker.folder)
+    return None if is_copy else marker
+
+
+def _is_in_step(tx: Transaction, root: Path, disk: Disk, branch: Branch) -> bool:
+    blobs, marker = _blobs(disk), _marker(root)
+    is_plain = set(disk.skipped.values()) <= {SYMLINK, TRACKED}
+    is_plain &= not any(file.disputed for file in disk.files.values())
+    if blobs != _in_project(tx, branch) or not is_plain:
+        return False
+    if marker is None:
+        return not blobs
+    is_as_left = (marker.project, marker.folder, marker.left) == (branch.key, str(root), blobs)
+    is_unfinished = marker.behind or writes.displaced_files(writes.aside_of(root), tidy=False)
+    return is_as_left and not is_unfinished
+
+
+def _scan(tx: Transaction, root: Path) -> Disk:
+    disk = tx.passes.scanner.scan(root, tx.clock(), ROOTS)
+    return disk.without(_tracked(tx, root), TRACKED) if disk.files else disk
+
+
+def _blobs(disk: Disk) -> Files:
+    return {path: file.blob for path, file in disk.files.items()}
+
+
+def _in_project(tx: Transaction, branch: Branch) -> Files:
+    return {path: blob for path, blob in tx.notes(branch).items() if is_local(path)}
