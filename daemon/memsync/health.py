@@ -26,6 +26,7 @@ class Attention(NamedTuple):
     fix: str | None = None  # a shell command
     until: float | None = None  # when it stops being news
     about: str | None = None  # a file, without which it is over
+    project_label: str | None = None  # if its name does not tell it from another
 
 
 class Findings(NamedTuple):

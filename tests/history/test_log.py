@@ -303,4 +303,4 @@ def test_projects(world, run):
     assert (shop["name"], shop["notes"], shop["id"]) == ("shop", 2, a.project().branch.id)
     assert (shop["folders"], shop["checkouts"]) == ([str(a.folder)], [str(a.path)])
     assert shop["machines"] == ["laptop", "workstation"]
-    assert "···········█  laptop, workstation · ~/code/shop" in run(a, "projects").out
+    assert "···········█  ~/code/shop  laptop, workstation" in run(a, "projects").out

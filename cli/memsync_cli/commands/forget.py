@@ -22,7 +22,7 @@ def forget(project: str, note: str | None, keep_notes: bool, yes: bool) -> None:
     """Erase PROJECT's notes and history, on every machine and the remote. There is no way back."""
 
     def confirm(plan: Forgetting) -> None:
-        name, notes = on_one_line(plan.project.name), count(plan.project.notes, "note")
+        name, notes = on_one_line(plan.project.label), count(plan.project.notes, "note")
         if plan.note:
             say(_describe(plan.note, name))
             name = on_one_line(plan.note.name)

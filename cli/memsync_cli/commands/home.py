@@ -25,7 +25,7 @@ def home(project: str, place: str | None, keep_copy: bool, yes: bool, as_json: b
     """
 
     def confirm(plan: projects.Homed) -> None:
-        name, notes = plan.project.name, count(plan.project.notes, "note")
+        name, notes = plan.project.label, count(plan.project.notes, "note")
         say(f"{name} ({notes}) will be uploaded to {plan.url}, with all history.", err=as_json)
         if plan.copies:
             say(f"It no longer syncs through {' or '.join(plan.copies)}.", err=as_json)
@@ -34,12 +34,12 @@ def home(project: str, place: str | None, keep_copy: bool, yes: bool, as_json: b
 
     def erase(plan: projects.Homed) -> bool:
         question = (
-            f"Erase {plan.project.name} from {' and '.join(plan.copies)}? No machine loses a note."
+            f"Erase {plan.project.label} from {' and '.join(plan.copies)}? No machine loses a note."
         )
         return not keep_copy and proposals.agrees(question, yes=yes)
 
     done = projects.home(terminal.session(), project, place, confirm=confirm, erase=erase)
-    name, found, url = done.project.name, done.home, done.url
+    name, found, url = done.project.label, done.home, done.url
     if as_json:
         terminal.show_json({"project": name, "home": found.remote, "home_reason": found.reason})
     else:

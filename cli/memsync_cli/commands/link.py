@@ -1,12 +1,15 @@
 """``memsync link`` and ``memsync unlink``."""
 
+import contextlib
 from pathlib import Path
 
 import click
 
-from memsync.api import projects
+from memsync.api import MemsyncError, projects
 from memsync_cli import terminal
 from memsync_cli.terminal import count, say
+
+_SHOWN = 5  # notes of each side
 
 
 @click.command()
@@ -68,6 +71,10 @@ def _step_through(*, dry_run: bool, yes: bool) -> None:
         say("There is nothing to suggest. To link by hand: memsync link PROJECT [PATH]")
     for suggestion in found:
         say(suggestion.message)
+        with contextlib.suppress(MemsyncError):  # an earlier answer may have changed things
+            _show_notes(
+                projects.link(session, suggestion.project, suggestion.checkout, dry_run=True)
+            )
         if dry_run:
             say(f"  {terminal.with_profile(suggestion.command)}")
             continue
@@ -89,19 +96,28 @@ def _step_through(*, dry_run: bool, yes: bool) -> None:
 def _describe_link(plan: projects.Link) -> None:
     say(
         f"{plan.checkout} ({count(plan.notes, 'note')}) will join "
-        f"{plan.project.name} ({count(plan.project.notes, 'note')}), on every machine."
+        f"{plan.project.label} ({count(plan.project.notes, 'note')}), on every machine."
     )
+    _show_notes(plan)
+
+
+def _show_notes(plan: projects.Link) -> None:
+    for side, notes in ((plan.checkout, plan.own), (plan.project.label, plan.theirs)):
+        more = f" and {len(notes) - _SHOWN:,} more" * (len(notes) > _SHOWN)
+        listed = ", ".join(notes[:_SHOWN]) or "no notes"
+        say(terminal.on_one_line(f"• {side} has {listed}{more}"))
     if plan.differing:
         say(f"Both have these, which will be merged: {', '.join(plan.differing)}")
 
 
 def _say_linked(done: projects.Link) -> None:
     if done.is_linked_already:
-        say(f"{done.checkout} already belongs to {done.project.name}.")
-    else:
+        say(f"{done.checkout} already belongs to {done.project.label}.")
+    elif done.joined:
         say(
-            f"Linked {done.checkout} to {done.project.name}. "
-            "`memsync unlink` there takes that back."
+            f"Linked. {done.checkout} and {done.project.label} are now one project, called "
+            f"{done.joined.label}, with {count(done.joined.notes, 'note')}. "
+            f"`memsync unlink` in {done.checkout} takes that back."
         )
 
 

@@ -57,14 +57,14 @@ def _consequences(plan: Moving) -> str:
         gets = f"So only this machine will have {note}."
     else:
         gets = f"So the first remote that you add will get {note}."
-    return f"{_home(source)}, but {_home(target)}. {gets} Its past stays in {source.project.name}."
+    return f"{_home(source)}, but {_home(target)}. {gets} Its past stays in {source.project.label}."
 
 
 def _home(end: Homed) -> str:
     if end.home.remote:
-        return f"{end.project.name} syncs through {end.home.remote}"
+        return f"{end.project.label} syncs through {end.home.remote}"
     where = "stays on this machine" if end.home.is_kept else "has no remote yet"
-    return f"{end.project.name} {where}"
+    return f"{end.project.label} {where}"
 
 
 def _report(moved: Moved, as_json: bool) -> None:
@@ -75,7 +75,7 @@ def _report(moved: Moved, as_json: bool) -> None:
         terminal.show_json(committing.document(source) | {"undo": undo, "to": arrival})
     else:
         for end, done in ((source, "Moved out of"), (target, "Moved into")):
-            terminal.say(f"{done if undo else 'This would be done in'} {end.project}:")
+            terminal.say(f"{done if undo else 'This would be done in'} {end.project_label}:")
             click.echo("\n".join(committing.lines(end)))
         terminal.say(f"To reverse this: {undo}" if undo else "Nothing was changed.")
     committing.warn(source)

@@ -1,26 +1,38 @@
 """``memsync projects``."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import click
 
 from memsync.api import projects as listing
-from memsync.api.projects import WEEKS, Summary
+from memsync.api.projects import HERE, WEEKS, Summary
 from memsync_cli import terminal
 from memsync_cli.rendering import times
-from memsync_cli.rendering.page import BOLD, CYAN, DIM, GREEN, PLAIN, Page, cells, pad
+from memsync_cli.rendering.page import (
+    BOLD,
+    CYAN,
+    DIM,
+    GREEN,
+    PLAIN,
+    Page,
+    cells,
+    cut_start,
+    pad,
+    safe,
+)
 
 _BARS = "▁▂▃▄▅▆▇█"
-_WIDEST_NAME = 36
-_ROOM_FOR_PLACES = 40  # with less, machines and checkouts go on a line of their own
+_HEADINGS = ["project", "notes", "home", "last change", f"{WEEKS} weeks", "where", "machines"]
+_STYLES = [BOLD, PLAIN, PLAIN, PLAIN, GREEN, DIM, CYAN]
+_NARROWEST = 12  # columns for a name or a path
 
 
 @click.command()
 @terminal.json_option
 def projects(as_json: bool) -> None:
-    """List every project: its notes, folders, machines, home, last change and recent activity."""
+    """List every project: its notes, home, last change, recent activity, places and machines."""
     session = terminal.session()
     summaries = listing.projects(session)
     if as_json:
@@ -37,6 +49,7 @@ def _document(summary: Summary) -> dict[str, object]:
     return {
         "id": project.branch.id,
         "name": project.name,
+        "label": project.label,
         "notes": project.notes,
         "folders": [str(path) for path in summary.folders],
         "checkouts": [str(path) for path in summary.checkouts],
@@ -51,52 +64,50 @@ def _document(summary: Summary) -> dict[str, object]:
 
 
 def _lines(page: Page, shorten: Callable[[Path], str], summaries: list[Summary]) -> Iterator[str]:
-    """Newest first. Projects of one name are told apart by the key that ``--project`` takes."""
-    namesakes = Counter(summary.project.name for summary in summaries)
+    """A row for each, newest first. What has no room is left out, from the right."""
     ordered = sorted(summaries, key=lambda summary: -(summary.last_change or 0))
-    rows = [("project", "notes", "folders", "last change", f"{WEEKS} weeks")]
-    rows += [
-        (
-            project.name if namesakes[project.name] == 1 else project.branch.key,
-            f"{project.notes:,}",
-            str(len(summary.folders)),
-            times.short(summary.last_change) if summary.last_change else "never",
-            _sparkline(summary.activity),
-        )
-        for summary in ordered
-        for project in [summary.project]
+    rows = [_HEADINGS, *([safe(cell) for cell in _row(one, shorten)] for one in ordered)]
+    widths = _fitted([max(map(cells, column)) for column in zip(*rows, strict=True)], page.width)
+    for row in rows:
+        shown = list(map(cut_start, row, widths))  # the end of a name or a path says the most
+        shown[1] = shown[1].rjust(widths[1])
+        styles = [DIM] * len(row) if row is _HEADINGS else _STYLES
+        columns = zip(shown, widths, styles, strict=False)
+        yield page.line(*((f"{pad(text, width)}  ", style) for text, width, style in columns))
+    by_reason = defaultdict(list)
+    for summary in ordered:
+        if summary.home.remote is None:
+            by_reason[summary.home.reason].append(summary.project.label)
+    yield from [""] * bool(by_reason)
+    for reason, names in by_reason.items():
+        who = "Each" if len(names) == len(ordered) > 1 else ", ".join(names)
+        verb = "stay" if len(ordered) > len(names) > 1 else "stays"
+        yield from page.wrapped([(f"{who} {verb} on this machine, because {reason}.", DIM)], hang=2)
+
+
+def _row(summary: Summary, shorten: Callable[[Path], str]) -> list[str]:
+    return [
+        summary.project.label,
+        f"{summary.project.notes:,}",
+        summary.home.remote or HERE,
+        times.short(summary.last_change) if summary.last_change else "never",
+        _sparkline(summary.activity),
+        ", ".join(map(shorten, summary.checkouts or summary.folders)),
+        ", ".join(summary.machines),
     ]
-    widths = [min(max(map(cells, column)), _WIDEST_NAME) for column in zip(*rows, strict=True)]
-    beside = page.width is None or page.width - sum(widths) - 10 >= _ROOM_FOR_PLACES
-    for row, summary in zip(rows, [None, *ordered], strict=True):
-        name, notes, folders, last, bars = row
-        if page.width and cells(name) > widths[0]:
-            yield page.line((name, BOLD))
-            name = ""
-        columns = [
-            (pad(name, widths[0]), BOLD),
-            (f"  {notes:>{widths[1]}}  {folders:>{widths[2]}}  {pad(last, widths[3])}  ", PLAIN),
-            (f"{pad(bars, widths[4])}  ", GREEN),
-        ]
-        if summary is None:
-            yield page.line(
-                *((text, DIM) for text, _ in columns), (beside * "machines · where", DIM)
-            )
-            continue
-        machines = (", ".join(summary.machines), CYAN)
-        places = [shorten(path) for path in summary.checkouts or summary.folders]
-        home = summary.home
-        places.append(
-            f"home: {home.remote}"
-            if home.remote
-            else f"stays on this machine, because {home.reason}"
-        )
-        where = ("".join(f" · {place}" for place in places), DIM)
-        if beside:
-            yield from page.wrapped([machines, where], columns)
-        else:
-            yield page.line(*columns)
-            yield from page.wrapped([machines, where], [("  ", PLAIN)])
+
+
+def _fitted(widths: list[int], room: int | None) -> list[int]:
+    """The columns that fit. The last two share what the others leave, if that is enough."""
+    if room is None:
+        return widths
+    name, *fixed, where, machines = widths
+    rest = room - sum(fixed) - 2 * len(fixed)
+    name = min(name, max(rest, _NARROWEST))
+    rest -= name + 2
+    if rest >= min(where, 2 * _NARROWEST) + 2 + machines:
+        return [name, *fixed, min(where, rest - 2 - machines), machines]
+    return [name, *fixed, *[min(where, rest)] * (rest >= _NARROWEST)]
 
 
 def _sparkline(counts: list[int]) -> str:

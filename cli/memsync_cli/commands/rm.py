@@ -34,7 +34,9 @@ def rm(
             return
         for change in plan.changes:
             if gone := [step.note for step in change.steps if step.action == history.DELETED]:
-                terminal.say(f"This deletes from {change.project}: {', '.join(gone)}", err=as_json)
+                terminal.say(
+                    f"This deletes from {change.project_label}: {', '.join(gone)}", err=as_json
+                )
         for note in plan.held:
             message = f"{note} is held as a possible secret, so its last text cannot be restored."
             terminal.say(message, err=as_json)

@@ -60,14 +60,17 @@ def search(
         history=history,
         limit=limit,
     )
-    hits, more, chosen, _ = found
+    hits, more, chosen = found.hits, found.more, found.project
     if as_json:
         terminal.show_json(list(map(_as_json, hits)))
     elif hits:
         page = Page()
         page.show(_lines(page, found))
+        if found.is_only_home:
+            _notice("That is only from the notes of ~ itself. --all looks in every project.")
     else:
         place = f"in {chosen}" if chosen else "in any project"
+        place = "of ~ itself" if found.is_only_home else place
         wider = ["--history looks at what notes used to say."] * (not history)
         wider += ["--all looks in every project."] * (chosen is not None)
         _notice(f"No note {place} {'has ever said' if history else 'says'} that.", *wider)
@@ -79,7 +82,7 @@ def _lines(page: Page, found: Found) -> Iterator[str]:
     for at, (hit, command) in enumerate(zip(found.hits, found.commands, strict=True)):
         if at:
             yield ""
-        heading = [(hit.note, BOLD), *([] if found.project else [_DOT, (hit.project.name, CYAN)])]
+        heading = [(hit.note, BOLD), *([] if found.project else [_DOT, (hit.project.label, CYAN)])]
         if hit.ended is None:
             heading += [_DOT, (times.short(hit.written.time), DIM)]
         else:

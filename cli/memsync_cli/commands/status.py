@@ -47,8 +47,12 @@ def status(check: bool, as_json: bool) -> None:
 
 def show_attention(needs: Iterable[Attention]) -> None:
     for need in needs:
-        is_named = not need.project or need.project in need.message
-        text = need.message if is_named else f"{need.project}: {need.message}"
+        project = need.project_label or need.project
+        text = (
+            f"{project}: {need.message}"
+            if project and project not in need.message
+            else need.message
+        )
         terminal.say(f"! {terminal.on_one_line(text)}")
         if need.fix:
             terminal.say(f"  {terminal.with_profile(need.fix)}")

@@ -38,7 +38,7 @@ def where(path: str | None, as_json: bool) -> None:
     if untrusted:
         _row("", f"The checkout's settings ask for {paths.shorten(untrusted)}, which is not")
         _row("", "recorded until you trust the checkout in the client, or `track` that folder.")
-    name = f"{project.name}, {terminal.count(project.notes, 'note')}" if project else "none"
+    name = f"{project.label}, {terminal.count(project.notes, 'note')}" if project else "none"
     _row("Project", f"{name} ({standing})")
     if home:
         _row("Home", f"{home.remote or 'this machine'}, because {home.reason}")

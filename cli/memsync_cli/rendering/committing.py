@@ -22,7 +22,7 @@ def asking(question: str, *, as_json: bool) -> Confirm:
     def confirm(plan: Changed) -> None:
         with contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
             click.echo("\n".join(["This will be done:", *lines(plan)]))
-            terminal.confirm(question.format(project=plan.project), yes=False)
+            terminal.confirm(question.format(project=plan.project_label), yes=False)
 
     return confirm
 
@@ -31,7 +31,7 @@ def report(
     result: Changed, *, done: str, nothing: str, was_shown: bool = False, as_json: bool = False
 ) -> None:
     """``done`` and ``nothing`` may have ``{project}`` in them."""
-    name, undo = result.project, result.undo and terminal.with_profile(result.undo)
+    name, undo = result.project_label, result.undo and terminal.with_profile(result.undo)
     if as_json:
         terminal.show_json(document(result))
     elif not result.steps:

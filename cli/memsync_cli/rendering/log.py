@@ -51,7 +51,7 @@ def version_heading(page: Page, version: Change) -> list[str]:
     written = (
         f"merged {when}" if version.action == history.MERGED else f"{when} on {version.machine}"
     )
-    return heading(page, version.note, version.project, version.commit[:SHORT_ID], written)
+    return heading(page, version.note, version.project_label, version.commit[:SHORT_ID], written)
 
 
 def lines(layout: Layout, entries: Sequence[Change]) -> Iterator[str]:
@@ -118,7 +118,7 @@ def _head(layout: Layout, entry: Change, columns: list[Span]) -> Iterator[str]:
     page = layout.page
     details: list[Span] = []
     if not layout.one_note:
-        project = "" if layout.one_project else f"{entry.project}: "
+        project = "" if layout.one_project else f"{entry.project_label}: "
         details.append((project + entry.note, BOLD))
     if entry.renamed_from:
         details.append((f"from {entry.renamed_from}", PLAIN))

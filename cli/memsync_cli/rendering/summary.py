@@ -51,7 +51,9 @@ def _about(note: Summarised) -> dict[str, object]:
 
 
 def _lines(page: Page, found: list[Summarised], is_a_week: bool, patch: bool) -> Iterator[str]:
-    for at, (project, grouped) in enumerate(groupby(found, lambda one: one.difference.project)):
+    for at, (project, grouped) in enumerate(
+        groupby(found, lambda one: one.difference.project_label)
+    ):
         group = list(grouped)
         counts = ", ".join(f"{n:,} {word}" for word, n in Counter(map(_word, group)).items())
         yield from [""] * bool(at)

@@ -34,15 +34,15 @@ def lines(page: Page, items: list[Item], is_one_project: bool) -> Iterator[str]:
         yield from page.wrapped([(group[0].finding.advice, DIM)]) if is_shared else ()
         for item in group:
             yield from page.wrapped(title(item, is_one_project), [("  ", PLAIN)], hang=2)
-            yield from details(page, item, "    ", advise=not is_shared)
+            yield from _details(page, item, "    ", advise=not is_shared)
 
 
 def title(item: Item, is_one_project: bool) -> list[Span]:
     spans = [(item.finding.note, BOLD), (f":{item.finding.line}" if item.finding.line else "", DIM)]
-    return spans if is_one_project else [*spans, _DOT, (item.project, CYAN)]
+    return spans if is_one_project else [*spans, _DOT, (item.project_label, CYAN)]
 
 
-def details(page: Page, item: Item, indent: str, *, advise: bool) -> Iterator[str]:
+def _details(page: Page, item: Item, indent: str, *, advise: bool) -> Iterator[str]:
     advice = [(f" {item.finding.advice}", DIM)] if advise else []
     yield from page.wrapped([(item.finding.message, PLAIN), *advice], [(indent, PLAIN)])
     if fix := item.fix:

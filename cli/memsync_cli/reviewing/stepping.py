@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 
 from memsync.api import MemsyncError, review
-from memsync.api.review import KINDS, Item
-from memsync_cli import terminal
+from memsync.api.review import KINDS, Finding, Item
+from memsync_cli import keys, terminal
 from memsync_cli.editor import run_editor
 from memsync_cli.rendering.committing import report
 from memsync_cli.rendering.page import BOLD, CYAN, DIM, PLAIN, YELLOW, Page, cut, safe
@@ -39,11 +39,16 @@ def _card(page: Page, item: Item, position: str, is_one_project: bool) -> Iterat
     yield ""
     yield page.line((f"{position}  ", DIM), (KINDS[finding.kind], f"{BOLD};{YELLOW}"))
     yield from page.wrapped(listing.title(item, is_one_project), [("  ", PLAIN)], hang=2)
-    yield from listing.details(page, item, "  ", advise=True)
-    yield from _preview(page, item, finding.note, finding.line)
+    preview = _preview(page, item, finding.note, finding.line)
+    yield from page.wrapped(
+        [(_unless_shown(finding, preview), PLAIN), (f" {finding.advice}", DIM)], [("  ", PLAIN)]
+    )
+    if item.fix and not item.remedies:  # else a key does that
+        yield page.line((f"  {terminal.with_profile(item.fix)}", CYAN))
+    yield from _quoting(page, preview)
     if finding.kind == review.DUPLICATE:
         yield page.line((f"  {finding.others[0]}", BOLD))
-        yield from _preview(page, item, finding.others[0], None)
+        yield from _quoting(page, _preview(page, item, finding.others[0], None))
     if item.fix and "newer" in item.remedies and "older" not in item.remedies:
         command = terminal.with_profile(item.fix.replace("--keep newer", "--keep older"))
         yield page.line(("  Several quoted texts contradict each other. This asks which:", DIM))
@@ -52,24 +57,35 @@ def _card(page: Page, item: Item, position: str, is_one_project: bool) -> Iterat
         yield page.line(("  It has no folder on this machine, so it cannot be edited here.", DIM))
 
 
-def _preview(page: Page, item: Item, note: str, line: int | None) -> Iterator[str]:
-    """The lines around that one, or else the start of the note."""
+def _preview(page: Page, item: Item, note: str, line: int | None) -> list[str]:
+    """The lines around that one, or else the start of the note. Each takes two rows at most."""
     lines = item.excerpt(note, line)
-    for one in lines[:_PREVIEW]:
-        yield page.line(("  │ ", DIM), (cut(safe(one), (page.width or 80) - 4), PLAIN))
-    if len(lines) > _PREVIEW:
-        yield page.line((f"  │ … {terminal.count(len(lines) - _PREVIEW, 'more line')}", DIM))
+    shown = [cut(safe(one), 2 * (page.width or 80) - 24) for one in lines[:_PREVIEW]]
+    more = terminal.count(len(lines) - _PREVIEW, "more line")
+    return shown + [f"… {more}"] * (len(lines) > _PREVIEW)
+
+
+def _quoting(page: Page, lines: list[str]) -> Iterator[str]:
+    for line in lines:
+        yield from page.wrapped([(line, PLAIN)], [("  │ ", DIM)])
+
+
+def _unless_shown(finding: Finding, preview: list[str]) -> str:
+    """Its message, without a quotation that the preview has too."""
+    shown = " ".join(" ".join(line.removeprefix(">") for line in preview).split())
+    is_shown = finding.quote and finding.quote.strip("“”…") in shown
+    return finding.message.replace(f": {finding.quote}", ".") if is_shown else finding.message
 
 
 def _ask(item: Item) -> str:
     finding = item.finding
     answers = ("keep", *["edit"] * item.can_be_edited, *item.remedies, "skip", "quit")
     is_entry = finding.kind == review.DEAD_LINK and finding.partial
-    subject = f"The line for {finding.others[0]}" if is_entry else finding.note
-    answer = terminal.choose(f"  {subject}", answers, default="skip", interrupted="quit")
+    question = f"  What about the line for {finding.others[0]}?" if is_entry else ""
+    answer = keys.press(question, answers, default="skip", interrupted="quit")
     if answer == "delete" and finding.line and not is_entry:  # it might be meant for that line
         question = f"  Delete all of {finding.note}, not just that line?"
-        sure = terminal.choose(question, ("yes", "no"), default="no", interrupted="quit")
+        sure = keys.press(question, ("yes", "no"), default="no", interrupted="quit")
         return _ask(item) if sure == "no" else answer if sure == "yes" else "quit"
     return answer
 

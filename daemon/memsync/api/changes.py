@@ -52,6 +52,7 @@ class Changed(NamedTuple):
     disputed: Sequence[tuple[str, str]] = ()  # notes that disagree now, with a command for each
     unwritten: Sequence[str] = ()  # files that are recorded, and could not be written so
     dead_links: Sequence[tuple[str, str]] = ()  # each note that links to one that went, and that
+    project_label: str = ""
 
 
 Confirm = Callable[[Changed], None]
@@ -203,16 +204,16 @@ def outcome(chosen: Selection, plan: Plan, commit: str | None) -> Changed:
     ]
     undo = commit and chosen.command(project, "restore", None, "--undo", commit[:10])
     unwritten = _not_written(chosen, plan) if commit else []
-    return Changed(project.name, steps, commit, undo, disputed, unwritten, editing.dead_links(plan))
+    dead = editing.dead_links(plan)
+    return Changed(project.name, steps, commit, undo, disputed, unwritten, dead, project.label)
 
 
 def recorded(chosen: Selection, history: History, event: events.Event) -> Changed:
     """The same for a change that a pass recorded."""
     project, old, new = history.project, history.read(event.before), history.read(event.blob)
     undo = chosen.command(project, "restore", event.note, "--undo", event.commit[:10])
-    return Changed(
-        project.name, [Step(event.note, event.action, None, old, new)], event.commit, undo
-    )
+    steps = [Step(event.note, event.action, None, old, new)]
+    return Changed(project.name, steps, event.commit, undo, project_label=project.label)
 
 
 def _steps(plan: Plan) -> Iterator[Step]:

@@ -96,6 +96,7 @@ class Difference(NamedTuple):
     new: Change | None
     contents: tuple[bytes, bytes]
     is_edited: bool  # in more than its name and its stamp
+    project_label: str = ""
 
 
 class Summarised(NamedTuple):
@@ -151,12 +152,12 @@ def log(
         history: _reasons(chosen, history) for history in {e.history for e in entries[:limit]}
     }
     changes = [Change(*entry, reasons[entry.history]) for entry in entries[:limit]]
-    only = chosen.projects[0].name if chosen.is_one else None
+    only = chosen.projects[0].label if chosen.is_one else None
     name = restore = None
     if note is not None:
         history, found = notes[0]
         only, name = (
-            history.project.name,
+            history.project.label,
             Change(history, found, found.events[-1]).shown(found.name),
         )
         if found.blob is None and found.events[-1].blob is None:
@@ -229,7 +230,7 @@ def summary(
             machines = sorted(set(map(history.machines.of, written)))
             if machine is None or any(_is_by(machine, history, event) for event in written):
                 found.append(Summarised(_difference(row.difference), machines, row.was_moved))
-    return Summary(found, chosen.projects[0].name if chosen.is_one else None)
+    return Summary(found, chosen.projects[0].label if chosen.is_one else None)
 
 
 def blame(
@@ -283,6 +284,7 @@ def _difference(found: differing.Difference) -> Difference:
         found.new and Change(history, None, found.new),
         found.contents(),
         found.is_edited,
+        history.project.label,
     )
 
 

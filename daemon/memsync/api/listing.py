@@ -44,7 +44,7 @@ def ls(session: Session, *, project: str | None = None, everywhere: bool = False
             times = filter(None, map(recalled.get, product(keys, note.names)))
             notes.append(
                 Listed(
-                    history.project.name,
+                    history.project.label,
                     note.name,
                     PROJECT,
                     texts.gist(note.data),
@@ -54,4 +54,4 @@ def ls(session: Session, *, project: str | None = None, everywhere: bool = False
                     note.is_held,
                 )
             )
-    return Listing(notes, chosen.projects[0].name if chosen.is_one else None)
+    return Listing(notes, chosen.projects[0].label if chosen.is_one else None)

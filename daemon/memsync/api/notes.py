@@ -194,7 +194,7 @@ def _transfer(
     """The plans of both projects, and the note's name in each."""
     (history, old), other = handling.find_shared(chosen, wanted), target.only()
     if other.project.branch == history.project.branch:
-        raise MemsyncError(f"{old} is in {other.project.name} already.", safe=NOTHING_CHANGED)
+        raise MemsyncError(f"{old} is in {other.project.label} already.", safe=NOTHING_CHANGED)
     new = old if name is None else handling.new_name(target, name, old)
     handling.require_free(target, other, new)
     renamed = Plan(history, "")  # never committed: it gives the note and its line as they arrive
@@ -227,7 +227,7 @@ def _require_no_secret(chosen: Selection, source: History, note: str, arriving: 
     if found(arriving.files) - found(arriving.before):
         raise MemsyncError(
             f"{note} or its index line seems to hold a secret, which was allowed only in "
-            f"{source.project.name}. Take that out first.",
+            f"{source.project.label}. Take that out first.",
             safe=NOTHING_CHANGED,
             fix=chosen.command(source.project, "edit", note),
         )

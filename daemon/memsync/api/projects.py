@@ -5,7 +5,7 @@ A project is named by its name, its id or a path. A relative path starts at the 
 
 import contextlib
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from memsync.conversation.identify import folder_at, identify
 from memsync.errors import MemsyncError
 from memsync.folder.scan import read_file
 from memsync.history.catalog import open_catalog
-from memsync.history.selection import select
+from memsync.history.selection import select, select_recorded
 from memsync.history.summaries import WEEKS, Summary, summarise
 from memsync.homes import Home
 from memsync.identity.patterns import read_patterns
@@ -81,6 +81,9 @@ class Link(NamedTuple):
     notes: int  # the checkout's
     differing: list[str]  # notes that both have, which are merged
     is_linked_already: bool
+    own: Sequence[str] = ()  # the names of the checkout's notes
+    theirs: Sequence[str] = ()  # and of the project's
+    joined: Project | None = None  # once it is done, the one project that they are
 
 
 class Unlink(NamedTuple):
@@ -189,9 +192,8 @@ def link(
         theirs, own = tx.notes(found.branch), dict(tx.notes(checkout.branch))
         own.pop(index.INDEX, None)
         differing = sorted(name for name in own if theirs.get(name, own[name]) != own[name])
-        plan = Link(
-            found, _where(tx, checkout), len(own), differing, checkout.branch == found.branch
-        )
+        is_linked, names = checkout.branch == found.branch, sorted(theirs.keys() - {index.INDEX})
+        plan = Link(found, _where(tx, checkout), len(own), differing, is_linked, sorted(own), names)
         if plan.is_linked_already:
             return plan
         linking.check_link(tx, found, checkout)
@@ -199,6 +201,7 @@ def link(
         confirm(plan)
         with session.changing() as tx:
             linking.link(tx, _find(session, tx, found.branch.key), linking.checkout_at(tx, path))
+        plan = plan._replace(joined=select_recorded(session, found.branch.key).projects[0])
     return plan
 
 
@@ -236,7 +239,7 @@ def unlink(
         parting, plan = unlinking.plan_unlink(tx, checkout), Unlink(_where(tx, checkout))
     if parting:
         taken, left = (len(side.keys() - {index.INDEX}) for side in (parting.taken, parting.left))
-        plan = Unlink(plan.checkout, parting.project.name, len(parting.leaving) - 1, taken, left)
+        plan = Unlink(plan.checkout, parting.project.label, len(parting.leaving) - 1, taken, left)
     elif not checkout.parted_from:
         raise MemsyncError(f"{plan.checkout} shares its project with no other checkout.")
     if dry_run:

@@ -82,7 +82,7 @@ def _plan(session: Session, paths: Paths, settings: Settings) -> Purge:
 
 def _never_pushed(tx: Transaction) -> Iterator[str]:
     for project in tx.catalog.living():
-        home, name = tx.snapshot.home(project.branch), project.name
+        home, name = tx.snapshot.home(project.branch), project.label
         there = home.remote and tx.store.tip(layout.mirror_of(home.remote) + project.branch.name)
         if home.remote is None:
             yield f"the history of {name}, which stays on this machine because {home.reason}"

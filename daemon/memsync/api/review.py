@@ -24,7 +24,7 @@ from memsync.review.survey import fingerprint, survey
 from memsync.session import Session
 
 __all__ = [
-    "DEAD_LINK", "DUPLICATE", "KINDS", "Item", "Review",
+    "DEAD_LINK", "DUPLICATE", "KINDS", "Finding", "Item", "Review",
     "edit", "keep", "remedy", "review", "still_open",
 ]  # fmt: skip
 
@@ -43,6 +43,10 @@ class Item:
     fix: str | None  # a command that helps
     _history: History
     _places: Places
+
+    @property
+    def project_label(self) -> str:
+        return self._history.project.label
 
     @property
     def can_be_edited(self) -> bool:
@@ -155,7 +159,7 @@ def _gather(chosen: Selection, kinds: Collection[str], with_kept: bool) -> Revie
                 fix = chosen.command(project, *finding.command) if finding.command else None
                 items.append(Item(finding, project.name, fix, history, places))
     items.sort(key=lambda item: list(KINDS).index(item.finding.kind))
-    only = chosen.projects[0].name if chosen.is_one else None
+    only = chosen.projects[0].label if chosen.is_one else None
     return Review(items, put_by, sum(project.notes for project in chosen.projects), only)
 
 

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from memsync.client.roots import root_of
 from memsync.history.selection import select
 from memsync.search import find
 from memsync.search.find import LIMIT, Hit
@@ -15,6 +16,7 @@ class Found(NamedTuple):
     more: bool  # the limit left some out
     project: str | None  # the name of the one that was searched; None for all
     commands: list[str | None]  # for each hit in the past, the command that shows that version
+    is_only_home: bool = False  # no project was named, and the one here is the home directory's
 
 
 def search(
@@ -44,4 +46,7 @@ def search(
         else None
         for hit in hits
     ]
-    return Found(hits, more, one.name if one else None, commands)
+    is_only_home = (
+        bool(one) and not project and root_of(session.directory) == session.own_paths.home
+    )
+    return Found(hits, more, one.label if one else None, commands, is_only_home)

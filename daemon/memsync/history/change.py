@@ -20,6 +20,7 @@ class Change:
     ) -> None:
         self._history, self._note, self._event, self._reasons = history, note, event, reasons
         self.project = history.project.name
+        self.project_label = history.project.label
         self.commit = event.commit
         self.time = event.time
         self.machine = history.machines.of(event)  # as it is called now

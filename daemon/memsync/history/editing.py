@@ -55,7 +55,7 @@ def rename(plan: Plan, old: str, new: str) -> None:
 def add(plan: Plan, note: str, data: bytes, entry: str | None = None) -> None:
     """``entry`` is the line that it had in another index."""
     if len(plan.files) >= MAX_NOTES:
-        message = f"{plan.history.project.name} has {MAX_NOTES:,} files, the most that it may."
+        message = f"{plan.history.project.label} has {MAX_NOTES:,} files, the most that it may."
         raise MemsyncError(message, safe=NOTHING_CHANGED)
     plan.put(note, data)
     if is_index(note) or _is_user_memory(plan.history.project):
@@ -136,12 +136,12 @@ def require_name(name: str) -> None:
 def require_free(project: Project, name: str, taken: Collection[str]) -> None:
     """Also of names that a Mac's disk would take for the same."""
     if _is_user_memory(project) and name.partition("/")[0] not in USER_MEMORY:
-        message = f"{project.name} has only {', '.join(USER_MEMORY)}, so it cannot have {name}."
+        message = f"{project.label} has only {', '.join(USER_MEMORY)}, so it cannot have {name}."
         raise MemsyncError(message, safe=NOTHING_CHANGED)
     own = occupied([name])
     for other in taken:
         if fold(other) in own or fold(name) in occupied([other]):
-            message = f"{project.name} has {other} already. Choose another name, or remove that."
+            message = f"{project.label} has {other} already. Choose another name, or remove that."
             raise MemsyncError(message, safe=NOTHING_CHANGED)
 
 

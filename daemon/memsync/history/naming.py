@@ -74,7 +74,7 @@ def _require_not_former(histories: Iterable[History], wanted: str, tests: list[_
     for history, test in product(histories, tests):
         for note in _passing(history, [], test, is_exact=True):
             fate = f"is now called {note.name}" if note.blob else "was deleted or moved away"
-            raise UnknownNote(f"In {history.project.name}, {wanted} {fate}.", fix="memsync ls")
+            raise UnknownNote(f"In {history.project.label}, {wanted} {fate}.", fix="memsync ls")
 
 
 def _tests(wanted: str) -> tuple[list[_Test], list[_Test]]:
@@ -116,7 +116,7 @@ def _ambiguous(wanted: str, found: list[tuple[History, str, bool]]) -> MemsyncEr
     """Each note comes with whether it is still there."""
     several = len({history for history, _, _ in found}) > 1
     lines = [
-        f"  {note}" + f" in {history.project.name}" * several + " (deleted)" * (not is_there)
+        f"  {note}" + f" in {history.project.label}" * several + " (deleted)" * (not is_there)
         for history, note, is_there in found[:_LISTED]
     ]
     lines += [f"  and {len(found) - _LISTED} more"] * (len(found) > _LISTED)
@@ -141,7 +141,7 @@ def _unknown(
                 paths.setdefault(spelling, []).append(path)
     near = get_close_matches(_fold(wanted).removesuffix(".md")[:200], paths, n=5, cutoff=0.7)
     names = list(dict.fromkeys(path for spelling in near for path in paths[spelling]))[:5]
-    where = histories[0].project.name if len(histories) == 1 else "any project"
+    where = histories[0].project.label if len(histories) == 1 else "any project"
     message = f"There is no note {wanted!r} in {where}."
     if names:
         return UnknownNote("\n  ".join([f"{message} The nearest:", *names]))

@@ -83,7 +83,7 @@ class History:
                 f"{revision.prefix} was held as a possible secret, and cannot be used here.",
                 safe="It stays on this machine, and `memsync show NOTE --at COMMIT` shows it.",
             )
-        message = f"{revision.prefix} is not a commit in the history of {self.project.name}."
+        message = f"{revision.prefix} is not a commit in the history of {self.project.label}."
         raise MemsyncError(message, fix="memsync log")
 
     def is_held(self, revision: Revision) -> bool:

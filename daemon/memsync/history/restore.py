@@ -40,7 +40,7 @@ def restore_folder(history: History, when: When) -> Plan:
     notes = history.notes()
     then = [(note, version) for note in notes for version in history.standing(note, when).values()]
     if not then:
-        message = f"{history.project.name} had no notes at that time."
+        message = f"{history.project.label} had no notes at that time."
         raise MemsyncError(message, safe=NOTHING_CHANGED, fix="memsync log")
     index_now = plan.read(plan.files.get(INDEX))
     for note, _ in then:

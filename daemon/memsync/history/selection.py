@@ -146,7 +146,7 @@ def select_recorded(
         found = _in_folder(session, registry, note) if note else None
         chosen = lookup.project_at(catalog, registry, found[0] if found else session.directory)
     if chosen and chosen.problem:
-        raise MemsyncError(f"{chosen.name} cannot be read. {chosen.problem}", fix="memsync doctor")
+        raise MemsyncError(f"{chosen.label} cannot be read. {chosen.problem}", fix="memsync doctor")
     projects = [chosen] if chosen else [p for p in lookup.all_projects(catalog) if not p.problem]
     return Selection(session, catalog, registry, projects, chosen is not None)
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from memsync.history.project import History
 from memsync.homes import Home
-from memsync.identity.origin import is_network
 from memsync.identity.registry import Registry
 from memsync.store import records
 from memsync.store.catalog import Project
@@ -27,12 +26,7 @@ class Summary(NamedTuple):
 
     @property
     def origin(self) -> str | None:
-        """As ``host/owner/name``. Of several, that of the checkout which changed last."""
-        known = sorted(
-            self.project.of_kind(records.CHECKOUT), key=lambda record: record["sequence"]
-        )
-        origins = [record.get("origin") or record.get("remote") for record in reversed(known)]
-        return next((one for one in origins if isinstance(one, str) and is_network(one)), None)
+        return self.project.origin
 
 
 def summarise(

@@ -56,7 +56,7 @@ def aged(note: Reviewed, now: float) -> Iterator[Finding]:
         about = quoted(gist(note.text.encode()))
         message = f"It last changed {_span(now - note.changed)} ago: {about}"
         advice = "Check that it still holds; keep it if so."
-        yield Finding(findings.STALE, note.name, message, advice)
+        yield Finding(findings.STALE, note.name, message, advice, quote=about)
 
 
 def _lapsed(note: Reviewed, now: float) -> Iterator[Finding]:
@@ -72,7 +72,9 @@ def _lapsed(note: Reviewed, now: float) -> Iterator[Finding]:
                     said = quoted(sentence.removeprefix("description: "), found.start())
                     message = f"{quoted(found[0])} was written {_span(age)} ago: {said}"
                     advice = "Put a date in its place, or delete what is over."
-                    yield Finding(findings.LAPSED, note.name, message, advice, line=number)
+                    yield Finding(
+                        findings.LAPSED, note.name, message, advice, line=number, quote=said
+                    )
 
 
 def _span(seconds: float) -> str:

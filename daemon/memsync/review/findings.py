@@ -40,6 +40,7 @@ class Finding(NamedTuple):
     line: int | None = None
     command: tuple[str, ...] = ()  # the arguments of a memsync command that helps
     partial: bool = False  # it is about one part of an index, whose other parts change daily
+    quote: str = ""  # what the message has of the note's text, after a colon
 
 
 @dataclass(frozen=True)

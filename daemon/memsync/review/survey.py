@@ -99,11 +99,14 @@ def _conflict_copies(notes: Mapping[str, Reviewed]) -> Iterator[Finding]:
 def _disagreements(note: Reviewed) -> Iterator[Finding]:
     if found := remarks(note.text):
         first = found[0]
-        message = f"{first.machine} wrote differently on {first.date}: {quoted(first.text)}"
+        said = quoted(first.text)
+        message = f"{first.machine} wrote differently on {first.date}: {said}"
         message += f" There are {len(found)} such remarks." if len(found) > 1 else ""
         advice = "Edit it and delete the quoted remark, or choose the newer, the older or both."
         command = ("resolve", note.name, "--keep", "newer")
-        yield Finding(findings.DISAGREEMENT, note.name, message, advice, (), first.line, command)
+        yield Finding(
+            findings.DISAGREEMENT, note.name, message, advice, (), first.line, command, quote=said
+        )
 
 
 def _reviewed(history: History, past: Note, text: str) -> Reviewed:

@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
-from memsync.store import layout, records, tombstones
+from memsync.store import labels, layout, records, tombstones
 from memsync.store.copies import find_copies
 from memsync.store.layout import Branch
 from memsync.store.records import Record
@@ -38,9 +38,19 @@ class Project:
     notes: int  # without the index
     has_files: bool = True  # the index counts
     problem: str | None = None  # why its notes cannot be read
+    longer_name: str | None = None  # if another project has the same name
 
     def of_kind(self, kind: str) -> Iterator[Record]:
         return (record for record in self.records if record["kind"] == kind)
+
+    @property
+    def label(self) -> str:
+        """What people are shown: its name, or one that tells it from its namesakes."""
+        return self.longer_name or self.name
+
+    @property
+    def origin(self) -> str | None:
+        return labels.origin_of(self.records)
 
     @property
     def name(self) -> str:
@@ -118,6 +128,9 @@ class Catalog:
             self.projects = {b: p for b, p in self._branches.items() if b not in self.copies}
             self.joined = _follow_joins(self.projects)
             self.superseded = _superseded(self.projects)
+            named = {one.branch: (one.name, one.origin) for one in self.living()}
+            for branch, label in labels.for_namesakes(named).items():
+                self.projects[branch] = replace(self.projects[branch], longer_name=label)
 
     def _read_tombstone(self, project_id: str, tip: str | None) -> None:
         self.retired.pop(project_id, None)
@@ -137,7 +150,8 @@ class Catalog:
         if not (before and tip and before.records == self._branches[branch].records):
             self.version += 1
         elif branch in self.projects:
-            self.projects[branch] = self._branches[branch]
+            label = self.projects[branch].longer_name
+            self.projects[branch] = replace(self._branches[branch], longer_name=label)
 
 
 def _superseded(projects: Mapping[Branch, Project]) -> set[Branch]:

@@ -1,7 +1,7 @@
 """Wording what needs a person, each with the command that deals with it."""
 
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from memsync.errors import MemsyncError
@@ -18,7 +18,7 @@ from memsync.notes.text import decode
 from memsync.passes.replica import Outcome
 from memsync.passes.run import DAY
 from memsync.settings import HERE
-from memsync.store import overrulings, records
+from memsync.store import ancestry, overrulings, records
 from memsync.store.catalog import Project
 from memsync.store.overrulings import BACKUP, DROPPED, REFILLED, STALE_WRITE
 from memsync.sync import machines
@@ -71,7 +71,7 @@ def about_folder(
     if outcome.strays:
         message = (
             f"{where} still has {_some(outcome.strays)} from another checkout or a forgotten "
-            f"project. Each joins {name} once it is edited. If they all belong here:"
+            f"project. Each joins {project.label} once it is edited. If they all belong here:"
         )
         yield Attention("other_notes", name, message, claim)
 
@@ -112,7 +112,8 @@ def _about_files(
         message += f". Take it out with `{edit}`. If it is no secret, this lets it through:"
         yield Attention("secret", name, message, on_note("allow", note))
     for note in outcome.disputed[:MAX_OF_A_KIND]:
-        message = f"Two machines disagree in {note}, which has both texts. To keep the newer:"
+        who = _who_disagree(tx, project, note)
+        message = f"{who} in {note}, which has both texts. To keep the newer:"
         yield Attention("disagreement", name, message, on_note("resolve", note, "--keep", "newer"))
     for note, reason in list(outcome.skipped.items())[:MAX_OF_A_KIND]:
         if reason not in (SYMLINK, TRACKED):  # something else looks after that file
@@ -131,7 +132,7 @@ def about_overrulings(tx: Transaction, project: Project) -> Iterator[Attention]:
         fix = command("restore", "--undo", one.commit[:10], "--project", name)
         if one.kind == REFILLED and overrulings.filled_everything(tx.store, one, project.tip):
             fix = command("empty", name)
-        message = _OVERRULED[one.kind].format(project=project.name, notes=_some(one.notes))
+        message = _OVERRULED[one.kind].format(project=project.label, notes=_some(one.notes))
         if all(map(is_local, one.notes)):
             message = message.replace("All notes", "All local files", 1)
         yield Attention(one.kind, project.name, message, fix, one.time + DAY)
@@ -186,10 +187,12 @@ def about_failed_look(error: Exception) -> Attention:
 def about_project(tx: Transaction, project: Project) -> Iterator[Attention]:
     store, name = tx.store, project.name
     if problem := project.problem:
-        yield Attention("unsafe", name, f"The project {name} cannot be read. {problem}")
+        yield Attention("unsafe", name, f"The project {project.label} cannot be read. {problem}")
         return
     if unsafe := store.unsafe_entries(project.tip):
-        message = f"The remote's {name} holds entries that are not notes, and are never written"
+        message = (
+            f"The remote's {project.label} holds entries that are not notes, and are never written"
+        )
         advice = f"Remove them from its branch {project.branch.name} with git"
         yield Attention("unsafe", name, f"{message}: {_some(unsafe)}. {advice}")
     files = store.files(project.tip)
@@ -198,11 +201,11 @@ def about_project(tx: Transaction, project: Project) -> Iterator[Attention]:
     if is_long and (lost := [entry.target for entry in unloaded_entries(decode(index) or "")]):
         review = command("review", "--project", handle(tx.catalog, project))
         advice = f"Shorten it, or drop notes with `{tx.paths.for_profile(review)}`"
-        message = f"The index of {name} is too long. {advice}. The client no longer loads"
+        message = f"The index of {project.label} is too long. {advice}. The client no longer loads"
         yield Attention("index_too_long", name, f"{message} {_some(lost, 10)}")
     for back in {record["note"]: record for record in project.of_kind(records.RETURNED)}.values():
         message = (
-            f"An erased note of {name} seems to have come back from {back['machine']} as "
+            f"An erased note of {project.label} seems to have come back from {back['machine']} as "
             f"{back['note']}. Upgrade memsync there if it has 0.1.0. To erase it again:"
         )
         fix = command("forget", handle(tx.catalog, project), "--note", as_argument(back["note"]))
@@ -215,11 +218,11 @@ def about_project(tx: Transaction, project: Project) -> Iterator[Attention]:
         if not any(str(note) in files for note in last["notes"]):
             commits = "..".join(dict.fromkeys(last[end][:10] for end in ("first", "last")))
             message = (
-                f"{len(last['notes'])} of the {last['of']} notes of {name} were deleted at once"
+                f"{len(last['notes'])} of the {last['of']} notes of {project.label} were deleted"
             )
             fix = command("restore", "--undo", commits, "--project", handle(tx.catalog, project))
             until = last["time"] + 7 * DAY
-            yield Attention("mass_deletion", name, f"{message}. To undo that:", fix, until)
+            yield Attention("mass_deletion", name, f"{message} at once. To undo that:", fix, until)
 
 
 def about_homes(tx: Transaction) -> Iterator[Attention]:
@@ -232,12 +235,12 @@ def about_homes(tx: Transaction) -> Iterator[Attention]:
         if home.asks and not is_old_copy:
             name = handle(tx.catalog, project)
             keep = command("home", name, HERE)
-            message = f"{project.name} stays on this machine, because {home.reason}."
+            message = f"{project.label} stays on this machine, because {home.reason}."
             if fix := _to_sync(tx, project, home):
                 message += f" `{tx.paths.for_profile(keep)}` keeps it so. To sync it:"
             else:
                 message += " If that is what you want:"
-            yield Attention("home", project.name, message, fix or keep)
+            yield from labelled(project, [Attention("home", project.name, message, fix or keep)])
 
 
 def _to_sync(tx: Transaction, project: Project, home: Home) -> str | None:
@@ -272,8 +275,26 @@ def about_machines(tx: Transaction) -> Iterator[Attention]:
             yield Attention("machine", None, message, fix)
 
 
+def labelled(project: Project, items: Iterable[Attention]) -> Iterator[Attention]:
+    return (item._replace(project_label=project.longer_name) for item in items)
+
+
 def command(*arguments: str) -> str:
     return shell.join("memsync", *arguments)
+
+
+def _who_disagree(tx: Transaction, project: Project, note: str) -> str:
+    """By the last merge that changed the note."""
+    changes = ancestry.changes(tx.store, project.tip)
+    merge = next((one.commit for one in changes if one.path == note and one.is_merge), None)
+    sides = list(map(str, tx.store.commit(merge).parent_ids)) if merge else []
+    if len({ancestry.last_change(tx.store, side, note)[1] for side in sides}) > 1:
+        return "Two machines disagree"
+    were_apart = sides and not ancestry.merge_bases(tx.store, *sides[:2])
+    is_linked = were_apart and len(tx.catalog.family(project.branch)) > 1
+    return (
+        "Two checkouts that now share their notes disagree" if is_linked else "Two edits disagree"
+    )
 
 
 def _advice(why_skipped: str) -> str:

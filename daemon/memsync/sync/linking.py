@@ -38,7 +38,7 @@ def checkout_at(tx: Transaction, path: Path) -> Checkout:
 def check_link(tx: Transaction, project: Project, checkout: Checkout) -> None:
     now = tx.snapshot
     if _is_alone(tx, project):
-        message = f"{project.name} is one folder's own history, and cannot be joined to another."
+        message = f"{project.label} is one folder's own history, and cannot be joined to another."
         raise MemsyncError(message, safe=_SAFE, fix="memsync status")
     if checkout.branch and checkout.branch in now.records:
         fits = placing.may_join(now, project.branch, checkout.branch)
@@ -47,8 +47,9 @@ def check_link(tx: Transaction, project: Project, checkout: Checkout) -> None:
         fits = goes_to is None or (not now.must_stay(checkout) and claimed <= {goes_to})
     if now.is_excluded(checkout) or not fits:
         raise MemsyncError(
-            f"The settings, or `memsync home`, keep only one of {project.name} and {checkout.name} "
-            "on this machine, or send them to two remotes. Give both one home, then link them.",
+            f"The settings, or `memsync home`, keep only one of {project.label} and "
+            f"{checkout.name} on this machine, or send them to two remotes. Give both one home, "
+            "then link them.",
             safe=_SAFE,
             fix="memsync projects",
         )
@@ -86,10 +87,10 @@ def check_home(tx: Transaction, project: Project, remote: str) -> None:
         raise MemsyncError(message, safe=_SAFE, fix=fix)
     if home.pattern or _is_alone(tx, project):
         advice = f" Take that pattern out of {tx.paths.settings} first." * bool(home.pattern)
-        message = f"{project.name} stays on this machine, because {home.reason}.{advice}"
+        message = f"{project.label} stays on this machine, because {home.reason}.{advice}"
         raise MemsyncError(message, safe=_SAFE)
     if remote != DEFAULT and any(map(records.is_personal, project.records)):
-        message = f"{project.name} belongs to no checkout, and syncs only through {DEFAULT}."
+        message = f"{project.label} belongs to no checkout, and syncs only through {DEFAULT}."
         raise MemsyncError(message, safe=_SAFE)
 
 

@@ -164,7 +164,10 @@ class Look:
         elif set(replica.evict).isdisjoint(outcome.strays):  # those have left the folder
             left = tuple(stray for stray in entry.strays if stray.path not in replica.evict)
             tx.registry.put_folder(folder, entry._replace(strays=left))
-        self.report.note(str(folder), attention.about_folder(tx, folder, owners, outcome))
+        found = attention.about_folder(tx, folder, owners, outcome)
+        self.report.note(
+            str(folder), attention.labelled(tx.catalog.projects[replica.branch], found)
+        )
         if outcome.recorded:
             self.report.note_recorded(folder, outcome.recorded, replica.only)
         self._reached[folder] = tx.store.tip(replica.branch.ref)
@@ -187,8 +190,9 @@ class Look:
         if not outcome.finished:
             looked.unsettled.add(folder)
             return
-        found = attention.about_local_files(tx, tx.catalog.projects[branch], owner.path, outcome)
-        self.report.note(str(owner.path), found)
+        project = tx.catalog.projects[branch]
+        found = attention.about_local_files(tx, project, owner.path, outcome)
+        self.report.note(str(owner.path), attention.labelled(project, found))
         if outcome.recorded:
             self.report.note_recorded(owner.path, outcome.recorded, ROOTS)
 

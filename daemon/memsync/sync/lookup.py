@@ -23,33 +23,34 @@ def project_at(catalog: Catalog, registry: Registry, directory: Path) -> Project
 
 
 def find_project(catalog: Catalog, registry: Registry, wanted: str, cwd: Path) -> Project:
-    """By its id, its key, its name, a name that it once had, or a path."""
+    """By its id, its key, its name, a name that it once had, its origin, or a path."""
     projects = all_projects(catalog)
-    folded = repair(wanted).casefold()
+    folded, path = repair(wanted).casefold(), cwd / os.path.expanduser(wanted)
+    is_checkout = os.path.exists(path / ".git")
     for test in (
         lambda p: any(wanted in (b.key, b.id) for b in catalog.family(p.branch)),
-        lambda p: p.name == wanted,
+        lambda p: wanted in (p.name, p.label),
         lambda p: repair(p.name).casefold() == folded,
         lambda p: any(str(record.get("name")).casefold() == folded for record in p.records),
+        lambda p: not is_checkout and "/" in wanted and f"/{p.origin}".endswith(f"/{folded}"),
     ):
         found = list(filter(test, projects))
         if len(found) == 1:
             return found[0]
         if found:
-            keys = ", ".join(project.branch.key for project in found)
+            keys = ", ".join(handle(catalog, project) for project in found)
             message = f"Several projects are called {wanted!r}. Use one of these: {keys}."
             raise MemsyncError(message, fix="memsync projects")
-    path = cwd / os.path.expanduser(wanted)
     if os.path.isdir(path) and (project := project_at(catalog, registry, path)):
         return project
     near = difflib.get_close_matches(
-        wanted, {project.name for project in projects}, n=3, cutoff=0.5
+        wanted, {project.label for project in projects}, n=3, cutoff=0.5
     )
     hint = f" The nearest: {', '.join(near)}." if near else ""
     raise MemsyncError(f"There is no project {wanted!r}.{hint}", fix="memsync projects")
 
 
 def handle(catalog: Catalog, project: Project) -> str:
-    """What to call a project in a command: its name, unless that will not do."""
-    namesakes = sum(other.name == project.name for other in catalog.living())
-    return project.name if namesakes == 1 and project.name[:1].isalnum() else project.branch.key
+    """What to call a project in a command: its label, unless that could pass for an option."""
+    label = catalog.projects.get(project.branch, project).label
+    return label if label[:1].isalnum() else project.branch.key

@@ -43,9 +43,11 @@ class Report:
         catalog, old = tx.catalog, health.read_findings(self.paths)
         living = {project.branch: project for project in catalog.living()}
         for branch in self._moved | (living.keys() if everything else set()):
-            self.note(
-                branch.ref, attention.about_project(tx, living[branch]) if branch in living else ()
+            project = living.get(branch)
+            found = (
+                attention.labelled(project, attention.about_project(tx, project)) if project else ()
             )
+            self.note(branch.ref, found)
         if self._regrouped or everything:
             self.note("links", (suggesting.as_attention(tx, s) for s in suggesting.suggestions(tx)))
             self.note("homes", attention.about_homes(tx))

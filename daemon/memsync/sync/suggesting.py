@@ -58,7 +58,8 @@ def suggestions(tx: Transaction) -> list[Suggestion]:
 
 def as_attention(tx: Transaction, suggestion: Suggestion) -> Attention:
     fix = command("link", handle(tx.catalog, suggestion.project), str(suggestion.checkout))
-    return Attention("link", suggestion.project.name, suggestion.message, fix)
+    name, label = suggestion.project.name, suggestion.project.longer_name
+    return Attention("link", name, suggestion.message, fix, project_label=label)
 
 
 def _home_of(
@@ -85,12 +86,15 @@ def _home_of(
         else None
     )
     what = tx.paths.shorten(was) if was else f"The checkout of {lost.name}"
+    # One that was never on this machine may well be in use, as `/workspace` is in a container.
+    was_here = lost.seen or (was and Path(was).is_relative_to(tx.paths.home))
+    fate = "is gone" if was_here else "cannot be seen from here (it moved, or is in a container)"
     count = f"{project.notes} note{'s' * (project.notes != 1)}"
     if project.notes == 1:
         verb, rest = reason.split(" ", 1)
         reason = f"{_SINGULAR.get(verb, verb)} {rest}"
     return Suggestion(
-        project, path, f"{what} is gone, and its {count} {reason} {tx.paths.shorten(path)}"
+        project, path, f"{what} {fate}, and its {count} {reason} {tx.paths.shorten(path)}"
     )
 
 
