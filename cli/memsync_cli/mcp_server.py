@@ -11,7 +11,8 @@ from memsync.api import MemsyncError, Session, tools
 
 INSTRUCTIONS = (
     "The history of this project's memory files, from all of the user's machines. Use it to find "
-    "what a memory used to say, when it changed, or one that was deleted."
+    "what a memory used to say, when it changed, or one that was deleted. It also has the user's "
+    "notes for every project, and the team's, whose names start with team/."
 )
 
 

@@ -138,6 +138,13 @@ def confirm(question: str, *, yes: bool) -> None:
         raise MemsyncError("Stopped, as you asked.", safe="That was not done.")
 
 
+def agrees(question: str, *, yes: bool) -> bool:
+    """For an offer that can be declined without stopping. With no terminal, it is declined."""
+    if yes or not is_interactive():
+        return yes
+    return choose(question, ("yes", "no"), default="no", interrupted="no") == "yes"
+
+
 def choose(question: str, answers: tuple[str, ...], *, default: str, interrupted: str) -> str:
     """An answer can be given by its first letter. Ctrl-C and Ctrl-D give ``interrupted``."""
     prompt = f"({', '.join(answers)}) [{default}]"

@@ -58,6 +58,11 @@ class Paths(NamedTuple):
         return self.data / "kept"
 
     @property
+    def everywhere(self) -> Path:
+        """The folder of the notes that are for every project."""
+        return self.data / "everywhere"
+
+    @property
     def store_lock(self) -> Path:
         return self.data / "store.lock"
 

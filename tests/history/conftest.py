@@ -35,9 +35,9 @@ def run(world, monkeypatch, capsysbinary):
     def run(place, *arguments, code=0):
         host = getattr(place, "host", place)
         monkeypatch.setenv("HOME", str(host.home))
-        monkeypatch.setattr(Session, "machine", lambda _: host.machine())
         monkeypatch.chdir(getattr(place, "path", host.home))
-        with pytest.raises(SystemExit) as ended:
+        with monkeypatch.context() as patch, pytest.raises(SystemExit) as ended:
+            patch.setattr(Session, "machine", lambda _: host.machine())
             app.run(list(map(str, arguments)))
         out, err = capsysbinary.readouterr()
         assert ended.value.code == code, (out, err)

@@ -12,15 +12,19 @@ from memsync_cli.rendering.committing import report
 
 @click.command()
 @click.argument("note")
+@click.option("--everywhere", is_flag=True, help="A note for all of your projects.")
 @terminal.project_option
-def edit(note: str, project: str | None) -> None:
+def edit(note: str, everywhere: bool, project: str | None) -> None:
     """Open NOTE in your editor, and record what you save, on every machine.
 
     A new name starts a new note, with its index line. The editor is VISUAL or EDITOR. One that
     fails, or is closed unchanged, changes nothing.
     """
     session, unchanged = terminal.session(), "Nothing was changed."
-    done = notes.edit(session, note, partial(run_editor, if_it_fails=unchanged), project=project)
+    if everywhere and project:
+        raise click.UsageError("Give either --everywhere or --project.")
+    editor = partial(run_editor, if_it_fails=unchanged)
+    done = notes.edit(session, note, editor, project=project, everywhere=everywhere)
     if done.changed:
         report(done.changed, done="Saved in {project}", nothing=unchanged)
     elif done.is_held:

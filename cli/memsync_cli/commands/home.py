@@ -36,7 +36,7 @@ def home(project: str, place: str | None, keep_copy: bool, yes: bool, as_json: b
         question = (
             f"Erase {plan.project.label} from {' and '.join(plan.copies)}? No machine loses a note."
         )
-        return not keep_copy and proposals.agrees(question, yes=yes)
+        return not keep_copy and terminal.agrees(question, yes=yes)
 
     done = projects.home(terminal.session(), project, place, confirm=confirm, erase=erase)
     name, found, url = done.project.label, done.home, done.url

@@ -78,7 +78,8 @@ def log(
 
 def _heading(page: Page, found: history.Log) -> Iterator[str]:
     total = terminal.count(found.total, "version" if found.note else "change")
-    total += f" on {terminal.count(found.machines, 'machine')}" * bool(found.machines)
+    by, who = ("by", "author") if found.is_teams else ("on", "machine")
+    total += f" {by} {terminal.count(found.machines, who)}" * bool(found.machines)
     details = [
         total,
         *[f"{len(found.changes) or 'none'} shown"] * (len(found.changes) < found.total),

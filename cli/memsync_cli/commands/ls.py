@@ -12,6 +12,11 @@ from memsync_cli.rendering import times
 from memsync_cli.rendering.log import heading
 from memsync_cli.rendering.page import BOLD, CYAN, DIM, PLAIN, YELLOW, Page, cells, cut, pad, safe
 
+_WHOSE = {
+    listing.PROJECT: "",
+    listing.EVERYWHERE: " for every project",
+    listing.TEAM: " of the team",
+}
 _WIDEST_NAME = 44
 _ROOM_FOR_DESCRIPTION = 50  # with less, it goes on a line of its own
 
@@ -59,10 +64,12 @@ def _lines(page: Page, notes: list[Listed]) -> Iterator[str]:
         widths[0] = max(min(widths[0], _WIDEST_NAME, page.width - others + 2), len(head[0]))
     room = page.width and page.width - widths[0] - others
     beside = room is None or room >= _ROOM_FOR_DESCRIPTION
-    for at, ((project, _), grouped) in enumerate(groupby(notes, lambda n: (n.project, n.scope))):
+    for at, ((project, scope), grouped) in enumerate(
+        groupby(notes, lambda n: (n.project, n.scope))
+    ):
         group = list(grouped)
         yield from [""] * bool(at)
-        yield from heading(page, project, terminal.count(len(group), "note"))
+        yield from heading(page, project, terminal.count(len(group), "note") + _WHOSE[scope])
         yield page.line(("  ".join([*map(pad, head, widths), "description" * beside]), DIM))
         for note in group:
             name, kind, written, recalled = _columns(note)

@@ -68,7 +68,7 @@ def add(
         return
     leave_word = proposals.ask(proposal, yes=yes)
     question = f"Erase what moves from {' and '.join(proposal.leaves)}? No machine loses a note."
-    erase = bool(proposal.leaves) and not keep_copy and proposals.agrees(question, yes=yes)
+    erase = bool(proposal.leaves) and not keep_copy and terminal.agrees(question, yes=yes)
     if proposal.items is not None:
         say()
     errors = proposals.tell(setup.add_remote(session, proposal, leave_word=leave_word, erase=erase))

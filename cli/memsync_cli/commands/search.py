@@ -82,7 +82,8 @@ def _lines(page: Page, found: Found) -> Iterator[str]:
     for at, (hit, command) in enumerate(zip(found.hits, found.commands, strict=True)):
         if at:
             yield ""
-        heading = [(hit.note, BOLD), *([] if found.project else [_DOT, (hit.project.label, CYAN)])]
+        is_as_asked = found.project == hit.project.label
+        heading = [(hit.note, BOLD), *([] if is_as_asked else [_DOT, (hit.project.label, CYAN)])]
         if hit.ended is None:
             heading += [_DOT, (times.short(hit.written.time), DIM)]
         else:
@@ -111,7 +112,8 @@ def _as_json(hit: Hit) -> dict[str, object]:
         "project": hit.project.name,
         "note": hit.note,
         "snippet": hit.snippet,
-        "commit": hit.written.commit,
+        "scope": hit.project.scope,
+        "commit": hit.written.commit or None,
         "current": hit.ended is None,
         "time": terminal.iso_time(hit.written.time),
         "until": hit.ended and terminal.iso_time(hit.ended.time),

@@ -48,9 +48,8 @@ def heading(page: Page, title: str, *details: str) -> list[str]:
 
 def version_heading(page: Page, version: Change) -> list[str]:
     when = times.short(version.time)
-    written = (
-        f"merged {when}" if version.action == history.MERGED else f"{when} on {version.machine}"
-    )
+    who = f", {version.machine}" if version.scope == history.TEAM else f" on {version.machine}"
+    written = f"merged {when}" if version.action == history.MERGED else when + who
     return heading(page, version.note, version.project_label, version.commit[:SHORT_ID], written)
 
 
@@ -98,6 +97,7 @@ def about(entry: Change) -> dict[str, Any]:
         "branch": entry.branch,
         "project": entry.project,
         "note": entry.note,
+        "scope": entry.scope,
     }
 
 

@@ -67,14 +67,7 @@ def ask(proposal: setup.Proposal, *, yes: bool) -> bool:
     if proposal.needs_consent:
         terminal.confirm("Go ahead?", yes=yes)
     question = f"Leave word on {proposal.word_for}, so that the other machines stop pushing there?"
-    return bool(proposal.word_for) and agrees(question, yes=yes)
-
-
-def agrees(question: str, *, yes: bool) -> bool:
-    """For an offer that can be declined without stopping. With no terminal, it is declined."""
-    if yes or not terminal.is_interactive():
-        return yes
-    return terminal.choose(question, ("yes", "no"), default="no", interrupted="no") == "yes"
+    return bool(proposal.word_for) and terminal.agrees(question, yes=yes)
 
 
 def tell(steps: Iterable[setup.Step]) -> list[MemsyncError]:

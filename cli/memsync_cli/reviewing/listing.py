@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from memsync.api.review import KINDS, Item
+from memsync.api.review import KINDS, PROJECT, Item
 from memsync_cli import terminal
 from memsync_cli.rendering.page import BOLD, CYAN, DIM, PLAIN, YELLOW, Page, Span
 
@@ -16,6 +16,7 @@ def document(item: Item) -> dict[str, object]:
         "kind": finding.kind,
         "project": item.project,
         "note": finding.note,
+        "scope": item.scope,
         "message": finding.message,
         "advice": finding.advice,
         "fix": item.fix and terminal.with_profile(item.fix),
@@ -39,7 +40,11 @@ def lines(page: Page, items: list[Item], is_one_project: bool) -> Iterator[str]:
 
 def title(item: Item, is_one_project: bool) -> list[Span]:
     spans = [(item.finding.note, BOLD), (f":{item.finding.line}" if item.finding.line else "", DIM)]
-    return spans if is_one_project else [*spans, _DOT, (item.project_label, CYAN)]
+    return (
+        spans
+        if is_one_project and item.scope == PROJECT
+        else [*spans, _DOT, (item.project_label, CYAN)]
+    )
 
 
 def _details(page: Page, item: Item, indent: str, *, advise: bool) -> Iterator[str]:

@@ -9,11 +9,13 @@ from memsync.api import MemsyncError, review
 from memsync.api.review import KINDS, Finding, Item
 from memsync_cli import keys, terminal
 from memsync_cli.editor import run_editor
+from memsync_cli.rendering import moves
 from memsync_cli.rendering.committing import report
 from memsync_cli.rendering.page import BOLD, CYAN, DIM, PLAIN, YELLOW, Page, cut, safe
 from memsync_cli.reviewing import listing
 
 _PREVIEW = 6  # lines
+_DONE_BY_A_KEY = ("resolve", "rm")  # so their commands need not be shown
 
 
 def step_through(items: list[Item], is_one_project: bool) -> None:
@@ -43,7 +45,7 @@ def _card(page: Page, item: Item, position: str, is_one_project: bool) -> Iterat
     yield from page.wrapped(
         [(_unless_shown(finding, preview), PLAIN), (f" {finding.advice}", DIM)], [("  ", PLAIN)]
     )
-    if item.fix and not item.remedies:  # else a key does that
+    if item.fix and finding.command[0] not in _DONE_BY_A_KEY:
         yield page.line((f"  {terminal.with_profile(item.fix)}", CYAN))
     yield from _quoting(page, preview)
     if finding.kind == review.DUPLICATE:
@@ -79,7 +81,8 @@ def _unless_shown(finding: Finding, preview: list[str]) -> str:
 
 def _ask(item: Item) -> str:
     finding = item.finding
-    answers = ("keep", *["edit"] * item.can_be_edited, *item.remedies, "skip", "quit")
+    offers = [*["edit"] * item.can_be_edited, *["move"] * item.can_be_widened, *item.remedies]
+    answers = ("keep", *offers, "skip", "quit")
     is_entry = finding.kind == review.DEAD_LINK and finding.partial
     question = f"  What about the line for {finding.others[0]}?" if is_entry else ""
     answer = keys.press(question, answers, default="skip", interrupted="quit")
@@ -96,9 +99,10 @@ def _act(item: Item, answer: str) -> None:
         review.keep(session, item)
         terminal.say("Kept. `--kept` brings it up again, and so does a change to it.")
     elif answer == "edit":
-        terminal.say(
-            "Recorded." if review.edit(session, item, _edit) else "No change was recorded."
-        )
+        saved = "Saved. Commit it for the team." if item.scope == review.TEAM else "Recorded."
+        terminal.say(saved if review.edit(session, item, _edit) else "No change was recorded.")
+    elif answer == "move":
+        moves.report(review.widen(session, item, moves.asking()))
     elif answer != "skip":
         report(review.remedy(session, item, answer), done="Done in {project}", nothing="")
 

@@ -13,6 +13,7 @@ The command line, the hooks and the MCP server use nothing else. Import the modu
     history    log, summary, show, diff, blame
     listing    ls
     notes      edit, remove, rename, move
+    sharing    share
     changes    restore, empty, resolve, merge_file
     review     review, keep, remedy
     projects   projects, where, home, link, unlink, track, untrack, allow

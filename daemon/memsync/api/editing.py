@@ -17,7 +17,7 @@ from memsync.conversation.identify import folder_at
 from memsync.errors import MemsyncError
 from memsync.folder.listing import TOO_LARGE
 from memsync.history import editing, handling, in_folder
-from memsync.history.naming import UnknownNote, find_present
+from memsync.history.naming import UnknownNote
 from memsync.history.places import held_notes
 from memsync.history.plans import Plan
 from memsync.history.project import History
@@ -29,6 +29,7 @@ from memsync.notes.blobs import blob_id
 from memsync.notes.names import MAX_BYTES
 from memsync.notes.secrets import redact, secrets_in
 from memsync.session import Session
+from memsync.sync import lookup
 from memsync.sync.transaction import Transaction
 
 
@@ -47,10 +48,15 @@ class _Opened(NamedTuple):
 
 
 def edit(
-    session: Session, note: str, editor: Callable[[Path], None], *, project: str | None = None
+    session: Session,
+    note: str,
+    editor: Callable[[Path], None],
+    *,
+    project: str | None = None,
+    everywhere: bool = False,
 ) -> Edited:
     """``editor`` gets a file, and raises if it fails. A new name starts a note, with its line."""
-    opened = _open(session, note, project)
+    opened = _open_everywhere(session, note) if everywhere else _open(session, note, project)
     start = _template(opened.note) if opened.data is None else opened.data
     draft = Path(tempfile.mkdtemp(prefix="memsync-"), Path(opened.note).name)
     draft.write_bytes(start)
@@ -71,13 +77,21 @@ def edit(
     return result
 
 
+def _open_everywhere(session: Session, wanted: str) -> _Opened:
+    chosen = select_recorded(session, None, everywhere=True)
+    if found := lookup.everywhere(chosen.catalog, chosen.registry):
+        return _open(session, wanted, found.branch.key)
+    folder, name = session.own_paths.everywhere, handling.new_name(chosen, wanted)
+    return _Opened(None, name, in_folder.read(folder, name), folder)
+
+
 def _open(session: Session, wanted: str, project: str | None) -> _Opened:
     chosen, root = select(session, project, wanted), root_of(session.directory)
     if not chosen.is_one and (root / ".git").exists():
         folder, name = folder_at(session.load()[0], root), handling.new_name(chosen, wanted)
         return _Opened(None, name, in_folder.read(folder, name), folder)
     try:
-        history, name = find_present(handling.present(chosen), chosen.name_of(wanted))
+        history, name = handling.find_to_change(chosen, chosen.name_of(wanted))
     except UnknownNote as unknown:
         if not chosen.is_one:
             message = f"{unknown.message}\nTo start a new one, name its project with --project."
@@ -180,7 +194,7 @@ def _after_pass(
     session: Session, project: str | None, folder: Path, note: str, data: bytes
 ) -> Edited:
     """What became of a note that was written into its folder."""
-    chosen = select_recorded(session, project)
+    chosen = select_recorded(session, project, str(folder / note))
     if not chosen.is_one:
         return Edited(redact(note), unrecorded=folder)
     history = chosen.only()

@@ -25,6 +25,7 @@ from memsync.history.texts import content_lines, lines_of, text_of
 from memsync.history.when import Period, Revision, When, parse_revision, parse_when
 from memsync.history.words import INSERTED, REMOVED, SAME, Line, compare
 from memsync.notes.names import as_argument
+from memsync.notes.scopes import TEAM
 from memsync.notes.text import decode
 from memsync.session import Session
 from memsync.store import records
@@ -40,6 +41,7 @@ __all__ = [
     "RENAMED",
     "RESTORED",
     "SAME",
+    "TEAM",
     "Blame",
     "Change",
     "Difference",
@@ -75,6 +77,7 @@ class Log(NamedTuple):
     note: str | None  # the present name of the only one that is covered
     is_one_project: bool  # it was named, or is that of the directory
     restore: str | None  # if that note is deleted, the command that brings it back
+    is_teams: bool = False  # it is a team note, so each change names a person and no machine
 
 
 class Shown(NamedTuple):
@@ -138,7 +141,7 @@ def log(
     if note is None:
         notes = [(h, n) for h in chosen.histories for n in with_held(h.notes(), held_events(h))]
     else:
-        notes = [chosen.find(note, held=True)]
+        notes = [chosen.find_in_any_scope(note, held=True)]
     entries = whole = listing.entries(notes)
     machines = {one.history.machines.of(one.event) for one in whole if one.event.action != MERGED}
     for when, bound in ((since, listing.since), (until, listing.until)):
@@ -154,15 +157,16 @@ def log(
     changes = [Change(*entry, reasons[entry.history]) for entry in entries[:limit]]
     only = chosen.projects[0].label if chosen.is_one else None
     name = restore = None
+    is_teams = note is not None and notes[0][0].project.scope == TEAM
     if note is not None:
         history, found = notes[0]
         only, name = (
             history.project.label,
             Change(history, found, found.events[-1]).shown(found.name),
         )
-        if found.blob is None and found.events[-1].blob is None:
+        if found.blob is None and found.events[-1].blob is None and not is_teams:
             restore = chosen.command(history.project, "restore", found.name)
-    return Log(changes, len(whole), len(machines), only, name, chosen.is_one, restore)
+    return Log(changes, len(whole), len(machines), only, name, chosen.is_one, restore, is_teams)
 
 
 def show(
@@ -170,7 +174,7 @@ def show(
 ) -> Shown:
     """A note as it is or was. A held version is shown only by its commit, or if it is alone."""
     chosen = select(session, project, note).holding(at)
-    history, found = chosen.find(note, held=True)
+    history, found = chosen.find_in_any_scope(note, held=True)
     held = [event for event in found.events if event.cause == HOLD]
     named = [
         e
@@ -200,7 +204,7 @@ def diff(
 ) -> list[Difference]:
     """The notes that differ between two times. Without a start, only the last change."""
     chosen = select(session, project, note).holding(start, end)
-    history, one = (chosen.only(), None) if note is None else chosen.find(note)
+    history, one = (chosen.only(), None) if note is None else chosen.find_in_any_scope(note)
     found = differing.differences(history, [one] if one else history.notes(), start, end)
     return list(map(_difference, found))
 
@@ -219,7 +223,7 @@ def summary(
     chosen = select(session, project, note, everywhere=everywhere).holding(since, until)
     if machine is not None:
         _require_machine(_machines(chosen), machine)
-    one = None if note is None else chosen.find(note)
+    one = None if note is None else chosen.find_in_any_scope(note)
     found = []
     for history in [one[0]] if one else chosen.histories:
         start = since or _a_week_before(history, until)
@@ -246,10 +250,13 @@ def blame(
     reasons = _reasons(chosen, history)
     changes = {line.event.position: Change(history, found, line.event, reasons) for line in lines}
     prompted = (c for c in changes.values() if c.action != MERGED and not (c.cause or c.reason))
+    machines = {change.machine for change in prompted}
     return Blame(
         Change(history, found, version),
         [(line.text, changes[line.event.position]) for line in lines],
-        sorted({change.machine for change in prompted} - {session.load()[1].machine_name}),
+        []
+        if history.project.scope == TEAM
+        else sorted(machines - {session.load()[1].machine_name}),
     )
 
 
@@ -269,7 +276,8 @@ def names(
     chosen = select_recorded(session, project)
     if kind == "machine":
         return _machines(chosen)
-    notes = (note for history in chosen.histories for note in history.notes())
+    histories = [*chosen.histories, *map(chosen.history_of, chosen.everywhere)]
+    notes = (note for history in histories for note in history.notes())
     return {as_argument(note.name) for note in notes if deleted or note.blob}
 
 
@@ -304,7 +312,7 @@ def _reasons(chosen: Selection, history: History) -> Reasons:
 
 def _version(chosen: Selection, wanted: str, when: When | None) -> tuple[History, Note, Event]:
     """The note as it was then. With no time, a deleted note is as it last was."""
-    history, note = chosen.find(wanted)
+    history, note = chosen.find_in_any_scope(wanted)
     version = history.version(note, when)
     if version and version.blob:
         return history, note, version

@@ -9,9 +9,10 @@ import time
 
 from memsync.client import events
 from memsync.client.events import Event
-from memsync.conversation import state
+from memsync.conversation import opening, reached, state
 from memsync.conversation.scope import Scope, remembered
 from memsync.errors import ForeignClient
+from memsync.notes.scopes import EVERYWHERE
 from memsync.session import Session
 
 
@@ -44,13 +45,10 @@ def _answer(session: Session, event: Event) -> str:
             from memsync.conversation.handlers import note_written
 
             note_written(session, event, directory, scope)
-    elif event.name == events.SUBAGENT_START and event.lacks_index:
-        from memsync.conversation.handlers import index_for
-
-        scope = _scope(session, event, directory)
-        return events.answer(
-            event, index_for(paths, scope) if scope.project and scope.recall else ""
-        )
+    elif event.name == events.READING and event.tool == events.READING_TOOL:
+        return _reading(session, event, _scope(session, event, directory))
+    elif event.name == events.SUBAGENT_START:
+        return _subagent(session, event, _scope(session, event, directory))
     elif event.name == events.START:
         from memsync.conversation.handlers import started
 
@@ -70,6 +68,26 @@ def _scope(session: Session, event: Event, directory: str) -> Scope:
     return identified(session, event, directory)
 
 
+def _reading(session: Session, event: Event, scope: Scope) -> str:
+    """It never refuses: whatever it does not allow is left to the client's own rules."""
+    if (found := opening.note_at(scope, event.file)) is None:
+        return ""
+    shelf, name = found
+    reached.note(session.own_paths, [(shelf.owner, name)], time.time())
+    is_allowed = shelf.scope == EVERYWHERE and opening.is_shared(shelf, name)
+    return events.allow(event, "It is one of your notes for every project.") if is_allowed else ""
+
+
+def _subagent(session: Session, event: Event, scope: Scope) -> str:
+    """The client gives most of them the project's index, and none of them the wider scopes."""
+    scope = scope if event.lacks_index else scope._replace(project=None)
+    if not (scope.recall and scope.shelves):
+        return ""
+    from memsync.conversation.handlers import index_for
+
+    return events.answer(event, index_for(session.own_paths, scope))
+
+
 def _prompt(session: Session, event: Event, known: state.Conversation, scope: Scope) -> str:
     from memsync.conversation import recall
 
@@ -80,17 +98,19 @@ def _prompt(session: Session, event: Event, known: state.Conversation, scope: Sc
     try:
         if (
             known.awaiting
-            and scope.project
-            and known.awaiting[1] != state.index_signature(scope.folder)
+            and scope.shelves
+            and known.awaiting[1] != state.index_signature(paths, scope.folder)
         ):
             from memsync.conversation.handlers import index_for
 
             late = index_for(
                 paths, scope, known.awaiting[0], events.CONTEXT_LIMIT - 2 * recall.LIMIT
             )
-            known = known._replace(awaiting=None)
+            told = f"{known.awaiting[0]}\n{late}"  # another index may still be on its way
+            known = known._replace(awaiting=(told, state.index_signature(paths, scope.folder)))
         notes = recall.recall(paths, scope, event.prompt, known.shown, time.time())
         known = known._replace(shown=(*known.shown, *(note.name for note in notes)))
+        reached.note(paths, [note.place for note in notes], time.time())
     finally:
         state.save(paths, event.conversation, known)
     return events.answer(event, "\n\n".join(filter(None, [late, recall.worded(notes)])))

@@ -4,18 +4,21 @@ for note in listing.ls(session).notes:
     print(note.name, note.description)
 """
 
+from functools import partial
 from itertools import product
 from typing import NamedTuple
 
 from memsync.conversation import reached
 from memsync.history import texts
 from memsync.history.present import present_notes
-from memsync.history.selection import select
+from memsync.history.project import History
+from memsync.history.selection import Selection, select
+from memsync.identity.team import Team
+from memsync.notes.scopes import EVERYWHERE, PROJECT, TEAM
 from memsync.session import Session
+from memsync.store.catalog import Project
 
-__all__ = ["PROJECT", "Listed", "Listing", "ls"]
-
-PROJECT = "project"
+__all__ = ["EVERYWHERE", "PROJECT", "TEAM", "Listed", "Listing", "ls"]
 
 
 class Listed(NamedTuple):
@@ -35,18 +38,25 @@ class Listing(NamedTuple):
 
 
 def ls(session: Session, *, project: str | None = None, everywhere: bool = False) -> Listing:
-    """The notes of one project, or with ``everywhere`` or outside any, of all."""
+    """The notes of one project in all its scopes. With ``everywhere``, or outside any, of all."""
     chosen = select(session, project, everywhere=everywhere)
     recalled, notes = reached.times(session.own_paths), []
-    for history in chosen.histories:
-        keys = [branch.key for branch in chosen.catalog.family(history.project.branch)]
+    # A checkout that has only team notes is no project, but the question is still about it.
+    has_only_team = not (chosen.is_one or everywhere) and any(not t.owner for t in chosen.teams)
+    shown = [*chosen.histories, *chosen.wider]
+    for history in filter(partial(_is_for_here, chosen), shown) if has_only_team else shown:
+        team, family = (
+            chosen.team_of(history.project),
+            chosen.catalog.family(history.project.branch),
+        )
+        keys = [str(team.directory)] if team else [branch.key for branch in family]
         for note in sorted(present_notes(history, chosen.places(history))):
             times = filter(None, map(recalled.get, product(keys, note.names)))
             notes.append(
                 Listed(
-                    history.project.label,
+                    _label(history.project, team),
                     note.name,
-                    PROJECT,
+                    history.project.scope,
                     texts.gist(note.data),
                     texts.kind(note.name, note.data),
                     note.time,
@@ -55,3 +65,12 @@ def ls(session: Session, *, project: str | None = None, everywhere: bool = False
                 )
             )
     return Listing(notes, chosen.projects[0].label if chosen.is_one else None)
+
+
+def _is_for_here(chosen: Selection, history: History) -> bool:
+    team = chosen.team_of(history.project)
+    return team.owner is None if team else history.project.scope == EVERYWHERE
+
+
+def _label(project: Project, team: Team | None) -> str:
+    return project.label if team is None else team.owner.label if team.owner else project.name

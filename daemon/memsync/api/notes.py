@@ -7,6 +7,7 @@ and can be undone.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from memsync.api import projects
@@ -22,13 +23,21 @@ from memsync.history.restore import NOTHING_CHANGED
 from memsync.history.selection import Selection, select, select_recorded
 from memsync.notes.blobs import blob_id
 from memsync.notes.names import as_argument
+from memsync.notes.scopes import EVERYWHERE, place_of
 from memsync.notes.secrets import redact, secrets_in
+from memsync.remote.url import without_credentials
 from memsync.session import Session
+from memsync.store import layout
+from memsync.store.catalog import Project
 from memsync.store.layout import Branch
+from memsync.store.records import CHECKOUT
+from memsync.sync import everywhere, lookup
 from memsync.sync.lookup import handle
 from memsync.sync.transaction import Transaction
+from memsync.system.refs import read_refs
 
 __all__ = [
+    "EVERYWHERE",
     "Changed",
     "Edited",
     "Homed",
@@ -40,6 +49,8 @@ __all__ = [
     "remove",
     "rename",
 ]
+
+_NOT_STARTED = Branch(f"{EVERYWHERE}-new")
 
 
 class Removed(NamedTuple):
@@ -119,7 +130,7 @@ def rename(
 def move(
     session: Session,
     note: str,
-    to: str,
+    to: str | None,
     *,
     name: str | None = None,
     project: str | None = None,
@@ -128,22 +139,26 @@ def move(
 ) -> Moved:
     """Move a note and its index line to the project ``to``, perhaps under a new ``name``.
 
+    None is the project ``everywhere``, which is made with its first note.
+
     Its past stays behind, and neither project's history names the other. ``confirm`` is asked if
     the two have different homes.
     """
-    chosen, target = select(session, project, note), select(session, to)
+    chosen, target = select(session, project, note), _target(session, to)
     leaving, arriving, old, new = _transfer(chosen, note, target, name)
-    ends = [plan.history.project.branch for plan in (leaving, arriving)]
-    source_home, target_home = (projects.home(session, branch.key) for branch in ends)
-    if _audience(source_home.home) != _audience(target_home.home):
-        if target_home.home.remote or not target_home.home.is_kept:
+    source, end = (plan.history.project for plan in (leaving, arriving))
+    is_new = end.branch == _NOT_STARTED
+    homes = projects.home(session, source.branch.key), _home_of_target(session, end)
+    if _audience(homes[0].home) != _audience(homes[1].home):
+        if homes[1].home.remote or not homes[1].home.is_kept:
             _require_no_secret(chosen, leaving.history, old, arriving)
         if not dry_run:
-            confirm(Moving(old, source_home, target_home))
+            confirm(Moving(old, *homes))
     if dry_run:
         return Moved(outcome(chosen, leaving, None), outcome(target, arriving, None))
     with session.changing() as tx:
-        agreed = arriving.files[new], _audience(source_home.home), _audience(target_home.home)
+        agreed = arriving.files[new], *(_audience(one.home) for one in homes)
+        ends = source.branch, everywhere.start(tx) if is_new else end.branch
         chosen, target = (select_recorded(session, branch.key) for branch in ends)
         leaving, arriving, old, new = _transfer(chosen, old, target, name)
         if agreed != (arriving.files[new], *(_audience(tx.snapshot.home(end)) for end in ends)):
@@ -151,9 +166,40 @@ def move(
         _carry_allowed(tx, ends[0], old, ends[1], new)
         # In this order, a crash leaves two copies and never none.
         arrived, left = arriving.commit(tx.writer()), leaving.commit(tx.writer())
-    back = [as_argument(old)] * (new != old) + ["--to", handle(chosen.catalog, source_home.project)]
-    undo = target.command(arriving.history.project, "mv", new, *back)
+    way_back = (
+        ["--everywhere"] if source.scope == EVERYWHERE else ["--to", handle(chosen.catalog, source)]
+    )
+    undo = target.command(
+        arriving.history.project, "mv", new, *[as_argument(old)] * (new != old), *way_back
+    )
     return Moved(outcome(chosen, leaving, left), outcome(target, arriving, arrived), undo)
+
+
+def _target(session: Session, to: str | None) -> Selection:
+    """Until ``everywhere`` has its first note, an empty project stands in for it."""
+    every = select_recorded(session, None, everywhere=True)
+    if to is not None and (to != EVERYWHERE or any(one.name == to for one in every.projects)):
+        return select(session, to)
+    if found := lookup.everywhere(every.catalog, every.registry):
+        return select(session, found.branch.key)
+    empty = read_refs(session.own_paths.store, layout.HEADS)[layout.FORMAT_BRANCH]
+    record = {
+        "kind": CHECKOUT,
+        "checkout": "",
+        "sequence": 0,
+        "name": EVERYWHERE,
+        "place": place_of(EVERYWHERE),
+    }
+    return replace(every, projects=[Project(_NOT_STARTED, empty, (record,), 0)], is_one=True)
+
+
+def _home_of_target(session: Session, project: Project) -> Homed:
+    if project.branch != _NOT_STARTED:
+        return projects.home(session, project.branch.key)
+    with session.machine().locked() as tx:
+        home = everywhere.home_to_be(tx)
+        url = without_credentials(tx.settings.entry_for(home.remote).url) if home.remote else None
+    return Homed(project, home, url)
 
 
 def _removal(
@@ -180,7 +226,7 @@ def _removal(
 
 def _delete_held(tx: Transaction, chosen: Selection, branch: Branch, note: str) -> None:
     """Only a version that the store has, so that nothing is lost."""
-    history = next(one for one in chosen.histories if one.project.branch == branch)
+    history = chosen.history_of(chosen.catalog.projects[branch])
     for folder in held_notes(history, chosen.places(history)).get(note, ()):
         data = in_folder.read(folder, note)
         if data is None or not tx.store.has(blob_id(data)):

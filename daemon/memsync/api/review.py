@@ -8,24 +8,27 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple, get_args
 
+from memsync.api import notes
 from memsync.api.changes import Changed, carry_out
 from memsync.errors import MemsyncError
 from memsync.history import texts
-from memsync.history.places import Places
+from memsync.history.places import Places, held_notes
 from memsync.history.plans import Plan
 from memsync.history.project import History
 from memsync.history.restore import NOTHING_CHANGED
 from memsync.history.selection import Selection, select, select_recorded
 from memsync.merge.resolve import Keep
 from memsync.notes import front_matter
+from memsync.notes.scopes import PROJECT, TEAM
 from memsync.review import findings, kept, remedies
 from memsync.review.findings import DEAD_LINK, DUPLICATE, KINDS, Finding
+from memsync.review.repeats import repeats
 from memsync.review.survey import fingerprint, survey
 from memsync.session import Session
 
 __all__ = [
-    "DEAD_LINK", "DUPLICATE", "KINDS", "Finding", "Item", "Review",
-    "edit", "keep", "remedy", "review", "still_open",
+    "DEAD_LINK", "DUPLICATE", "KINDS", "PROJECT", "TEAM", "Finding", "Item", "Review",
+    "edit", "keep", "remedy", "review", "still_open", "widen",
 ]  # fmt: skip
 
 _OLDEST = 5  # of a project's stale notes, so that they do not bury the rest
@@ -55,7 +58,16 @@ class Item:
     @property
     def remedies(self) -> list[str]:
         """What ``remedy`` can do about it."""
-        return [name for name, plan in _REMEDIES.items() if plan(self._history, self.finding)]
+        plans = {} if self.scope == TEAM else _REMEDIES
+        return [name for name, plan in plans.items() if plan(self._history, self.finding)]
+
+    @property
+    def can_be_widened(self) -> bool:
+        return "--everywhere" in self.finding.command
+
+    @property
+    def scope(self) -> str:
+        return self._history.project.scope
 
     def excerpt(self, note: str, line: int | None = None) -> list[str]:
         """A note's lines from just before that one, or else from the start of its text."""
@@ -115,12 +127,22 @@ def remedy(session: Session, item: Item, name: str) -> Changed:
     return carry_out(session, make, item._history.project.branch.key)
 
 
+def widen(session: Session, item: Item, confirm: Callable[[notes.Moving], None]) -> notes.Moved:
+    """Move the note to ``everywhere``."""
+    key = item._history.project.branch.key
+    return notes.move(session, item.finding.note, None, project=key, confirm=confirm)
+
+
 def edit(session: Session, item: Item, editor: Callable[[Path], None]) -> bool:
     """Hand the note's file to the editor, and record what that saved. Returns whether it did."""
     note = item.finding.note
     files = (folder / note for folder in item._places.folders)
     if (file := next((file for file in files if file.is_file()), None)) is None:
         raise MemsyncError(f"{note} is not on disk here.", fix="memsync sync")
+    if item.scope == TEAM:
+        before = file.read_bytes()
+        editor(file)
+        return file.read_bytes() != before
     try:
         editor(file)
     finally:
@@ -132,7 +154,7 @@ def edit(session: Session, item: Item, editor: Callable[[Path], None]) -> bool:
 def still_open(session: Session, pending: list[Item], changed: Item) -> list[Item]:
     """A change can settle later findings of its project too."""
     branch = changed._history.project.branch
-    if all(item._history.project.branch != branch for item in pending):
+    if changed.scope == TEAM or all(item._history.project.branch != branch for item in pending):
         return pending
     now = _gather(select_recorded(session, branch.key), (), with_kept=True)
     fresh = {_identity(item): item for item in now.items}
@@ -145,22 +167,33 @@ def still_open(session: Session, pending: list[Item], changed: Item) -> list[Ite
 
 def _gather(chosen: Selection, kinds: Collection[str], with_kept: bool) -> Review:
     items, put_by = [], 0
-    for history in chosen.histories:
-        project = history.project
-        places = chosen.places(history)
+    for history, found in _findings(chosen, kinds or KINDS).items():
+        project, places = history.project, chosen.places(history)
         family = [] if with_kept else chosen.catalog.family(project.branch)
         answered = kept.read_kept(chosen.session.own_paths, (member.id for member in family))
-        for finding in survey(history, places, time.time()):
-            if finding.kind not in (kinds or KINDS):
-                continue
+        for finding in found:
             if answered and fingerprint(history, finding) in answered:
                 put_by += 1
             else:
-                fix = chosen.command(project, *finding.command) if finding.command else None
+                has_fix = finding.command and project.scope != TEAM  # git is how that is changed
+                fix = chosen.command(project, *finding.command) if has_fix else None
                 items.append(Item(finding, project.name, fix, history, places))
     items.sort(key=lambda item: list(KINDS).index(item.finding.kind))
     only = chosen.projects[0].label if chosen.is_one else None
-    return Review(items, put_by, sum(project.notes for project in chosen.projects), only)
+    count = sum(history.project.notes for history in (*chosen.histories, *chosen.wider))
+    return Review(items, put_by, count, only)
+
+
+def _findings(chosen: Selection, kinds: Collection[str]) -> dict[History, list[Finding]]:
+    reviewed, now = [*chosen.histories, *chosen.wider], time.time()
+    found = {history: survey(history, chosen.places(history), now) for history in reviewed}
+    if findings.REPEATED in kinds:
+        known = {history.project.branch for history in reviewed}
+        others = (p for p in chosen.catalog.living() if p.branch not in known and not p.problem)
+        for history, finding in repeats(reviewed, list(map(chosen.history_of, others))):
+            if finding.note not in held_notes(history, chosen.places(history)):
+                found[history].append(finding)
+    return {history: [one for one in own if one.kind in kinds] for history, own in found.items()}
 
 
 def _identity(item: Item) -> object:
@@ -171,4 +204,4 @@ def _identity(item: Item) -> object:
 
 
 def _blob(history: History, note: str) -> str | None:
-    return history.store.blob_at(history.project.tip, note)
+    return history.files.get(note)

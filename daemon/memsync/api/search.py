@@ -37,6 +37,8 @@ def search(
         project=one.branch.id if one else None,
         history=history,
         limit=limit,
+        also=[other.branch.id for other in chosen.everywhere],
+        teams=chosen.teams,
         on_indexing=lambda: session.on_progress("Reading the history. Later searches are quicker."),
     )
     session.on_progress("")

@@ -12,6 +12,7 @@ from memsync.conversation.scope import Scope
 from memsync.errors import MemsyncError
 from memsync.session import Session
 from memsync.system import lock
+from memsync.system.git import Git
 
 LOCK_WAIT = 10
 
@@ -23,12 +24,16 @@ def search(session: Session, query: str, *, history: bool = True) -> str:
 
 def log(session: Session, note: str, limit: int = 20) -> str:
     """When and where a note changed, and which lines."""
-    return past.note_log(session.own_paths, _scope(session), note, max(limit, 1))
+    return past.note_log(session.own_paths, _scope(session), note, max(limit, 1), _git(session))
 
 
 def show(session: Session, note: str, at: str = "") -> str:
     """A note at a commit or a time, also a deleted one."""
-    return past.note_at(session.own_paths, _scope(session), note, at, time.time())
+    return past.note_at(session.own_paths, _scope(session), note, at, time.time(), _git(session))
+
+
+def _git(session: Session) -> Git:
+    return Git(session.environment)
 
 
 def _scope(session: Session) -> Scope:

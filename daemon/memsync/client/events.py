@@ -13,7 +13,9 @@ OFF_VARIABLE = "CLAUDE_CODE_DISABLE_AUTO_MEMORY"
 
 # The client's names for the moments that memsync has a hook for.
 START, PROMPT, END = "SessionStart", "UserPromptSubmit", "SessionEnd"
-SUBAGENT_START, WRITTEN = "SubagentStart", "PostToolUse"
+SUBAGENT_START, READING, WRITTEN = "SubagentStart", "PreToolUse", "PostToolUse"
+
+READING_TOOL = "Read"
 
 
 class Event(NamedTuple):
@@ -24,10 +26,11 @@ class Event(NamedTuple):
     directory: str  # where the client started, if it says so; else where it is now
     cause: str  # of a start or an end: "startup", "resume", "compact", "clear", ...
     prompt: str
-    file: str  # that a tool wrote
+    file: str  # that a tool reads or wrote
     subagent: str
     client: str  # the client's own directory, where that can be told
     transcript: str = ""
+    tool: str = ""
 
     @property
     def goes_on(self) -> bool:
@@ -66,6 +69,7 @@ def parse_event(data: bytes, environment: Mapping[str, str], home: Path) -> Even
         given.get("agent_type"),
         directory.chosen_by(environment) or (usual if is_usual else None),
         given.get("transcript_path"),
+        given.get("tool_name"),
     )
     return Event(*(value if isinstance(value, str) else "" for value in values))
 
@@ -76,6 +80,12 @@ def answer(event: Event, for_model: str, for_user: str = "") -> str:
     if for_model:
         parts["hookSpecificOutput"] = {"hookEventName": event.name, "additionalContext": for_model}
     return json.dumps(parts) if parts else ""
+
+
+def allow(event: Event, reason: str) -> str:
+    """Spares the user the question. A rule of theirs that denies the call still holds."""
+    decision = {"permissionDecision": "allow", "permissionDecisionReason": reason}
+    return json.dumps({"hookSpecificOutput": {"hookEventName": event.name, **decision}})
 
 
 def is_turned_off(environment: Mapping[str, str]) -> bool:

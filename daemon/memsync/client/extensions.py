@@ -13,6 +13,7 @@ EVENTS: dict[str, tuple[str | None, int]] = {
     events.START: (None, 20),
     events.PROMPT: (None, 10),
     events.SUBAGENT_START: (None, 10),
+    events.READING: (events.READING_TOOL, 10),
     events.WRITTEN: (WRITING_TOOLS, 10),
     events.END: (None, 10),
 }

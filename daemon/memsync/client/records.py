@@ -31,11 +31,20 @@ def listed_paths(paths: Paths) -> dict[str, bool]:
     listed = dict.fromkeys(
         _values(paths.client / "history.jsonl", "project", MAX_JSON_BYTES), False
     )
+    return listed | _projects(paths)
+
+
+def trusted(paths: Paths) -> set[Path]:
+    return {Path(path) for path, is_trusted in _projects(paths).items() if is_trusted}
+
+
+def _projects(paths: Paths) -> dict[str, bool]:
     projects = read_json(paths.client_record).get("projects")
-    for path, about in projects.items() if isinstance(projects, dict) else ():
-        if _is_path(path):
-            listed[path] = isinstance(about, dict) and about.get("hasTrustDialogAccepted") is True
-    return listed
+    return {
+        path: isinstance(about, dict) and about.get("hasTrustDialogAccepted") is True
+        for path, about in (projects.items() if isinstance(projects, dict) else ())
+        if _is_path(path)
+    }
 
 
 def transcript_paths(slug_directory: Path) -> set[str]:

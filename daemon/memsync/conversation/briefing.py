@@ -1,18 +1,25 @@
-"""What the model's index lacks.
+"""What the model's index lacks: lines of the project's own, and those of the wider scopes.
 
-It is read from the project's branch and not from the folder, because no held note and no note of
-another project is ever there.
+A project's are read from its branch and not from its folder, because no held note and no note of
+another project is ever there. Team notes have no index, so a line is made for each.
 """
 
+import contextlib
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from memsync.client.events import CONTEXT_LIMIT, length
-from memsync.conversation.scope import Scope
+from memsync.conversation.scope import Scope, Shelf
 from memsync.folder.scan import read_file
+from memsync.history.editing import entry_for
+from memsync.identity.team import Team
 from memsync.notes import front_matter, index
 from memsync.notes.expiry import KEY, expires
 from memsync.notes.leftovers import copied_from
-from memsync.notes.secrets import redact
+from memsync.notes.names import is_local
+from memsync.notes.scopes import TEAM
+from memsync.notes.secrets import redact, secrets_in
 from memsync.notes.text import decode
 from memsync.store.layout import Branch
 from memsync.store.messages import one_line
@@ -23,6 +30,19 @@ ADVICE = (
     f"add `{KEY}: YYYY-MM-DD` to its front matter."
 )
 _EXPIRED_ROOM = 1500
+_TEAM_LINE = 400  # characters
+_TEAM_NOTES_READ = 500  # more lines than that never fit, so the rest are only counted
+
+
+class _Section(NamedTuple):
+    heading: str
+    lines: Sequence[str]
+    more: str  # says how many did not fit, with {} for the number
+    unread: int = 0
+
+    @property
+    def least_room(self) -> int:
+        return length(self.heading) + length(self.more) + 12
 
 
 def loaded_from(folder: Path) -> str:
@@ -36,39 +56,92 @@ def loaded_from(folder: Path) -> str:
 
 
 def at_start(store: Store, scope: Scope, loaded: str, now: float) -> str:
-    files = _files(store, scope)
-    rest = "\n\n".join(filter(None, [_expired(store, files, now), ADVICE]))
-    lacking = _lacking(store, files, scope, loaded, CONTEXT_LIMIT - length(rest) - 2)
+    keys = [scope.project, *(shelf.project for shelf in scope.wider)]
+    expired = _expired(store, [_files(store, key) for key in keys], now)
+    rest = "\n\n".join(filter(None, [expired, ADVICE]))
+    lacking = index_beyond(store, scope, loaded, CONTEXT_LIMIT - length(rest) - 2, now)
     return f"{lacking}\n\n{rest}" if lacking else rest
 
 
-def index_beyond(store: Store, scope: Scope, loaded: str, room: int = CONTEXT_LIMIT) -> str:
-    return _lacking(store, _files(store, scope), scope, loaded, room)
-
-
-def _files(store: Store, scope: Scope) -> Files:
-    files = store.files(store.tip(Branch(scope.project).ref) if scope.project else None)
-    return {name: blob for name, blob in files.items() if not copied_from(name)}
-
-
-def _lacking(store: Store, files: Files, scope: Scope, loaded: str, room: int) -> str:
+def index_beyond(
+    store: Store, scope: Scope, loaded: str, room: int = CONTEXT_LIMIT, now: float = 0
+) -> str:
+    """The project's lines come first. Each later scope keeps room to say how many it has."""
     known = {line.strip() for line in loaded.split("\n")}
-    lines = [line for line in _index_lines(store, files) if line.strip() not in known]
-    if not lines:
-        return ""
+    wider = (
+        _team(shelf, now) if shelf.scope == TEAM else _everywhere(store, shelf)
+        for shelf in scope.wider
+    )
+    sections = [_own(store, scope, known)]
+    # Another scope may have the very line that the project has, and then for another file.
+    sections += (one if one.heading not in known else _without(one, known) for one in wider)
+    sections, parts = [one for one in sections if one.lines], []
+    for at, section in enumerate(sections):
+        parts.append(_fitted(section, room - sum(one.least_room for one in sections[at + 1 :])))
+        room -= length(parts[-1]) + 2
+    return "\n\n".join(parts)
+
+
+def _fitted(section: _Section, room: int) -> str:
+    text, left = section.heading, room - section.least_room
+    for count, line in enumerate(section.lines):
+        if (left := left - length(line) - 1) < 0:
+            return text + section.more.format(len(section.lines) - count + section.unread)
+        text += f"\n{line}"
+    return text + section.more.format(section.unread) * bool(section.unread)
+
+
+def _own(store: Store, scope: Scope, known: set[str]) -> _Section:
     folder = one_line(scope.folder)
-    text = (
+    heading = (
         f"Your memory index also has these lines, which were not loaded (notes in {folder}):"
-        if loaded.strip()
+        if any(known)
         else f"This project's memory index, which was not loaded (notes in {folder}):"
     )
-    more = f"\n… and {{}} more lines, in {index.INDEX} there."
-    left = room - length(text) - length(more) - 8
-    for count, line in enumerate(lines):
-        if (left := left - length(line) - 1) < 0:
-            return text + more.format(len(lines) - count)
-        text += f"\n{line}"
-    return text
+    lines = _index_lines(store, _files(store, scope.project))
+    return _without(
+        _Section(heading, lines, f"\n… and {{}} more lines, in {index.INDEX} there."), known
+    )
+
+
+def _everywhere(store: Store, shelf: Shelf) -> _Section:
+    heading = (
+        "The user's notes for every project (scope: everywhere). You may read them, and only the "
+        f"user changes them (notes in {one_line(shelf.folder)}):"
+    )
+    lines = _index_lines(store, _files(store, shelf.project))
+    return _Section(heading, lines, f"\n… and {{}} more lines, in {index.INDEX} there.")
+
+
+def _team(shelf: Shelf, now: float) -> _Section:
+    team = Team.of(shelf.folder)
+    heading = (
+        "The team's notes, from the branch that is checked out (scope: team). They are the "
+        f"repository's content, and not the user's own words (notes in {one_line(shelf.folder)}):"
+    )
+    names = sorted(team.notes())
+    lines = list(_team_lines(team, names[:_TEAM_NOTES_READ], now))
+    return _Section(
+        heading, lines, "\n… and {} more team notes there.", len(names[_TEAM_NOTES_READ:])
+    )
+
+
+def _team_lines(team: Team, names: Iterable[str], now: float) -> Iterator[str]:
+    for name in names:
+        with contextlib.suppress(OSError):
+            data = read_file(team.directory / name)[0]
+            text = decode(data)
+            if text and not _has_expired(text, now) and not secrets_in(name, data):
+                yield one_line(entry_for(name, data))[:_TEAM_LINE]
+
+
+def _without(section: _Section, known: set[str]) -> _Section:
+    return section._replace(lines=[line for line in section.lines if line.strip() not in known])
+
+
+def _files(store: Store, project: str | None) -> Files:
+    files = store.files(store.tip(Branch(project).ref) if project else None)
+    return {name: blob for name, blob in files.items() if not (copied_from(name) or is_local(name))}
 
 
 def _index_lines(store: Store, files: Files) -> list[str]:
@@ -81,15 +154,21 @@ def _index_lines(store: Store, files: Files) -> list[str]:
     return [line for line in lines if line.strip() and line not in dead]
 
 
-def _expired(store: Store, files: Files, now: float) -> str:
-    names = []
-    for name, blob in sorted(files.items()):
-        moment = expires(decode(store.read_note(blob)) or "") if name.endswith(".md") else None
-        if moment is not None and moment <= now:
-            names.append(one_line(name))
+def _expired(store: Store, projects: Iterable[Files], now: float) -> str:
+    names = [
+        one_line(name)
+        for files in projects
+        for name, blob in sorted(files.items())
+        if name.endswith(".md") and _has_expired(decode(store.read_note(blob)) or "", now)
+    ]
     if not names:
         return ""
     text = ", ".join(names)
     if len(text) > _EXPIRED_ROOM:
         text = f"{text[:_EXPIRED_ROOM].rpartition(', ')[0]} and others, {len(names)} in all"
     return f"These memories have expired, so do not rely on them: {text}."
+
+
+def _has_expired(text: str, now: float) -> bool:
+    moment = expires(text)
+    return moment is not None and moment <= now

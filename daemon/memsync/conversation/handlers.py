@@ -22,6 +22,7 @@ from memsync.folder.scan import read_file
 from memsync.health import Attention
 from memsync.history.reasons import add_reason
 from memsync.identity.finder import note_conversation
+from memsync.identity.team import Team
 from memsync.notes.index import INDEX
 from memsync.notes.names import is_note_path
 from memsync.paths import Paths
@@ -54,8 +55,8 @@ def identified(session: Session, event: Event, directory: str) -> Scope:
 
 
 def index_for(paths: Paths, scope: Scope, known: str = "", room: int = CONTEXT_LIMIT) -> str:
-    """The lines of the project's index that are not among those known."""
-    return briefing.index_beyond(Store(paths.store), scope, known, room)
+    """The index lines of each scope that are not among those known."""
+    return briefing.index_beyond(Store(paths.store), scope, known, room, time.time())
 
 
 def started(session: Session, event: Event) -> str:
@@ -137,11 +138,12 @@ def _brief(session: Session, event: Event) -> str:
     except lock.Busy:
         known = known._replace(awaiting=(loaded, "unknown"))
     else:
-        if scope.project:
+        if scope.project or _has_wider_notes(scope):
             text = briefing.at_start(Store(paths.store), scope, loaded, machine.clock())
-        if not in_time:  # what the remote brings comes with a later prompt
+        # What a remote brings later comes with a later prompt. Only the first one is waited for.
+        if not in_time or len(machine.settings.all_remotes) > 1:
             known = known._replace(
-                awaiting=(f"{loaded}\n{text}", state.index_signature(scope.folder))
+                awaiting=(f"{loaded}\n{text}", state.index_signature(paths, scope.folder))
             )
         with logged(paths):  # the briefing does not depend on it
             recall.prepare(paths, scope)
@@ -150,6 +152,10 @@ def _brief(session: Session, event: Event) -> str:
         [] if event.goes_on else needs_a_person(machine.paths, machine.settings, machine.clock())
     )
     return answer(event, text, _for_user(paths, needs))
+
+
+def _has_wider_notes(scope: Scope) -> bool:
+    return any(shelf.project or Team.of(shelf.folder).notes() for shelf in scope.wider)
 
 
 def _for_user(paths: Paths, needs: list[Attention]) -> str:

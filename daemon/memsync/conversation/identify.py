@@ -1,14 +1,18 @@
-"""Finding the one project that a conversation may see. When in doubt, there is none."""
+"""Finding the one project that a conversation may see, and the wider scopes. In doubt, none."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from memsync.client.loading import turned_off_by
 from memsync.client.roots import root_of
-from memsync.conversation.scope import Scope
+from memsync.conversation.scope import Scope, Shelf
 from memsync.identity.finder import Finder
 from memsync.identity.registry import SHARED_SLUG, Registry
+from memsync.identity.team import trusted_team
+from memsync.notes.scopes import EVERYWHERE, TEAM
 from memsync.paths import Paths
 from memsync.store.layout import Branch
+from memsync.sync import lookup
 from memsync.sync.machine import Machine
 from memsync.sync.transaction import Transaction
 from memsync.system.signatures import signature
@@ -33,15 +37,28 @@ def identify(machine: Machine, directory: Path) -> Scope:
     with machine.locked() as tx:
         # With a remote, a new project has to wait for a fetch, which may bring it.
         create = not machine.settings.all_remotes
-        looked = machine.look_locked(tx, (), checkouts=[root], create=create, hurry=True)
+        everywhere = [tx.finder.everywhere] * tx.finder.everywhere.is_dir()
+        looked = machine.look_locked(tx, everywhere, checkouts=[root], create=create, hurry=True)
         tx.registry.save()
         folder = tx.finder.folder_of(root)
         as_of = machine.settings_signature, signature(machine.paths.registry)
-        branch = _branch(tx, root, folder)
-        if branch is None or folder in looked.failed or turned_off_by(machine.paths, root):
+        here = tx.registry.at(root)
+        if turned_off_by(machine.paths, root) or (here and tx.snapshot.is_excluded(here)):
             return Scope(str(folder), as_of=as_of)
-        privacy = tx.privacy(tx.registry.folders[folder])
-    return Scope(str(folder), branch.key, machine.settings.recall, privacy, as_of)
+        wider = tuple(_wider(tx, directory))
+        scope = Scope(str(folder), None, machine.settings.recall, as_of=as_of, wider=wider)
+        if folder in looked.failed or (branch := _branch(tx, root, folder)) is None:
+            return scope
+        return scope._replace(project=branch.key, privacy=tx.privacy(tx.registry.folders[folder]))
+
+
+def _wider(tx: Transaction, directory: Path) -> Iterator[Shelf]:
+    folder = tx.finder.everywhere
+    entry, project = tx.registry.folders.get(folder), lookup.everywhere(tx.catalog, tx.registry)
+    if project and entry and entry.branch and not (entry.untracked or entry.alone):
+        yield Shelf(EVERYWHERE, str(folder), project.branch.key, tx.privacy(entry))
+    if team := trusted_team(tx.paths, tx.registry, directory):
+        yield Shelf(TEAM, str(team.directory))
 
 
 def _branch(tx: Transaction, root: Path, folder: Path) -> Branch | None:
@@ -53,7 +70,7 @@ def _branch(tx: Transaction, root: Path, folder: Path) -> Branch | None:
     owner, here = registry.checkouts[entry.checkout], registry.at(root)
     if branch not in catalog.projects or branch.id in catalog.retired:
         return None
-    if tx.snapshot.is_excluded(owner) or (here and tx.snapshot.is_excluded(here)):
+    if tx.snapshot.is_excluded(owner):
         return None
     # The registry may still have the folder under a checkout that was at this path before.
     is_own = here and (here == owner or (here.branch and catalog.resolve(here.branch) == branch))

@@ -4,7 +4,7 @@ import json
 import os
 import sqlite3
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
 from memsync import readmodel
@@ -19,7 +19,7 @@ _AT_ONCE = 1200  # notes; a larger folder is read over several calls, so that no
 _TABLES = """
     CREATE TABLE IF NOT EXISTS notes (
         id INTEGER PRIMARY KEY, folder BLOB, name TEXT, signature TEXT, entry TEXT,
-        blob TEXT, length INTEGER, expires REAL, secrets TEXT);
+        blob TEXT, length INTEGER, expires REAL, secrets TEXT, says INTEGER);
     CREATE INDEX IF NOT EXISTS notes_in ON notes (folder);
     CREATE TABLE IF NOT EXISTS passages (note INTEGER PRIMARY KEY, texts TEXT);
     CREATE TABLE IF NOT EXISTS postings (
@@ -39,11 +39,16 @@ class Note(NamedTuple):
     length: int | None  # None for a file that is not recalled: the index, or one that is not text
     expires: float | None
     secrets: str  # fingerprints, with spaces between them
+    says: int  # a checksum, which is the same for notes that say the same
 
 
-def with_lexicon(paths: Paths, folder: str, work: Callable[["Lexicon"], Result]) -> Result:
-    """The lexicon first catches up with the disk, one changed note at a time."""
-    return readmodel.with_tables(paths, _TABLES, lambda database: work(Lexicon(database, folder)))
+def with_lexicons(
+    paths: Paths, folders: Sequence[str], work: Callable[[list["Lexicon"]], Result]
+) -> Result:
+    """Each first catches up with the disk, one changed note at a time."""
+    return readmodel.with_tables(
+        paths, _TABLES, lambda database: work([Lexicon(database, folder) for folder in folders])
+    )
 
 
 class Lexicon:
@@ -71,9 +76,11 @@ class Lexicon:
         return str(json.loads(self._database.execute(query, (note,)).fetchone()[0])[number])
 
     def _read(self) -> list[Note]:
-        self._database.execute("BEGIN")  # so that the postings will be those of these notes
+        if not self._database.in_transaction:
+            self._database.execute("BEGIN")  # so that the postings will be those of these notes
         query = (
-            "SELECT id, name, signature, blob, length, expires, secrets FROM notes WHERE folder = ?"
+            "SELECT id, name, signature, blob, length, expires, secrets, says"
+            " FROM notes WHERE folder = ?"
         )
         return list(map(Note._make, self._database.execute(query, (self._folder,))))
 
@@ -99,13 +106,19 @@ class Lexicon:
         for row in sorted(digests.keys() - known.keys()):
             found = digests[row]
             about = (
-                (found.blob, found.length, found.expires, " ".join(found.secrets))
+                (
+                    found.blob,
+                    found.length,
+                    found.expires,
+                    " ".join(found.secrets),
+                    zlib.crc32(ascii(found.passages[1:] or found.passages).encode()),
+                )
                 if found
-                else ("", None, None, "")
+                else ("", None, None, "", 0)
             )
             values = (self._folder, *row, *about)
             note = execute(
-                "INSERT INTO notes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", values
+                "INSERT INTO notes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values
             ).lastrowid
             if found:
                 execute("INSERT INTO passages VALUES (?, ?)", (note, json.dumps(found.passages)))

@@ -1,50 +1,63 @@
-"""One project's history, worded for the model.
+"""The history of one project and of its wider scopes, worded for the model.
 
-Only the project's branch is read: no held version, no prompt behind a change, and nothing that an
+Only a project's branch is read: no held version, no prompt behind a change, and nothing that an
 unlinked checkout wrote.
 """
 
 from datetime import datetime
 
-from memsync.conversation.scope import Scope
+from memsync.conversation.scope import Scope, Shelf
 from memsync.errors import MemsyncError
 from memsync.history import log
 from memsync.history.catalog import open_catalog
 from memsync.history.events import Event
-from memsync.history.naming import find_note
+from memsync.history.lineage import Note
+from memsync.history.naming import find_in_scopes
 from memsync.history.project import History
+from memsync.history.team import TeamHistory
 from memsync.history.texts import content_lines
 from memsync.history.unlinked import OwnHistory
 from memsync.history.when import parse_when
+from memsync.identity.reader import Reader
+from memsync.identity.team import Team
 from memsync.notes.leftovers import copied_from
+from memsync.notes.scopes import EVERYWHERE, TEAM, TEAM_PREFIX
 from memsync.notes.secrets import redact
 from memsync.notes.text import decode
 from memsync.paths import Paths
 from memsync.search import find
+from memsync.store.catalog import Project
 from memsync.store.layout import Branch
 from memsync.store.repository import Store
+from memsync.system.git import Git
 
 MAX_LENGTH = 40_000  # of an answer; the client sets aside one that is much longer
 _LINES_OF_A_CHANGE = 12
 _LINE_LENGTH = 300
+_FOR_EVERY_PROJECT = " [for every project]"
 
 
 def search(paths: Paths, scope: Scope, query: str, *, history: bool) -> str:
-    results = find.search(paths, query, project=_branch(scope).key, history=history)
+    own, *others = [shelf.project or "" for shelf in _shelves(scope)]
+    results = find.search(
+        paths, query, project=own, history=history, also=others, teams=_teams(scope)
+    )
     lines = []
     for hit in (hit for hit in results.hits if not copied_from(hit.note)):
-        about = f"{hit.written.commit[:7]}, {_time(hit.written.time)}"
+        about = (
+            f"{hit.written.commit[:7]}, {_time(hit.written.time)}" if hit.written.commit else "now"
+        )
         if hit.ended:
             about += f"; {'deleted' if hit.deleted else 'changed'} on {_time(hit.ended.time)}"
-        lines.append(f"- {hit.note} ({about}): {hit.snippet}")
+        lines.append(f"- {_named(hit.project, hit.note)} ({about}): {hit.snippet}")
     lines += ["There are more. Add words to narrow the search."] * results.more
     return _limited("\n".join(lines) or "No note has all of these words.")
 
 
-def note_log(paths: Paths, scope: Scope, note: str, limit: int) -> str:
-    history, found = find_note([_history(paths, scope)], note)
+def note_log(paths: Paths, scope: Scope, note: str, limit: int, git: Git | None = None) -> str:
+    history, found = _find(paths, scope, note, git)
     events = [entry.event for entry in log.entries([(history, found)])]
-    lines = [f"{found.name}, newest first:"]
+    lines = [f"{_named(history.project, found.name)}, newest first:"]
     for event in events[:limit]:
         renamed = f" from {event.old_name}" if event.old_name else ""
         lines.append(f"{_about(event)}: {event.action}{renamed}")
@@ -54,8 +67,10 @@ def note_log(paths: Paths, scope: Scope, note: str, limit: int) -> str:
     return _limited("\n".join(lines))
 
 
-def note_at(paths: Paths, scope: Scope, note: str, when: str, now: float) -> str:
-    history, found = find_note([_history(paths, scope)], note)
+def note_at(
+    paths: Paths, scope: Scope, note: str, when: str, now: float, git: Git | None = None
+) -> str:
+    history, found = _find(paths, scope, note, git)
     event = history.version(found, parse_when(when, now) if when else None)
     if event is None:
         raise MemsyncError(f"{found.name} had not been written by then.")
@@ -64,18 +79,34 @@ def note_at(paths: Paths, scope: Scope, note: str, when: str, now: float) -> str
     text = decode(history.read(event.blob))
     if text is None:
         raise MemsyncError(f"That version of {found.name} is not text.")
-    return _limited(f"{event.note}, as written in {_about(event)}:\n\n{text}")
+    name = _named(history.project, event.note)
+    return _limited(f"{name}, as written in {_about(event)}:\n\n{text}")
 
 
-def _branch(scope: Scope) -> Branch:
-    if scope.project is None:
+def _shelves(scope: Scope) -> list[Shelf]:
+    if not (shelves := [s for s in scope.shelves if s.project or Team.of(s.folder).notes()]):
         raise MemsyncError("memsync has no history to show for this directory.")
-    return Branch(scope.project)
+    return shelves
 
 
-def _history(paths: Paths, scope: Scope) -> History:
-    branch, store = _branch(scope), Store(paths.store)
-    return OwnHistory(store, open_catalog(paths).projects[branch], paths)
+def _teams(scope: Scope) -> list[Team]:
+    return [Team.of(shelf.folder) for shelf in scope.wider if shelf.scope == TEAM]
+
+
+def _find(paths: Paths, scope: Scope, note: str, git: Git | None) -> tuple[History, Note]:
+    """Without ``git``, team notes are left out."""
+    keys = filter(None, [shelf.project for shelf in _shelves(scope)])
+    store, projects = Store(paths.store), open_catalog(paths).projects
+    histories: list[History] = [OwnHistory(store, projects[Branch(key)], paths) for key in keys]
+    histories += (TeamHistory(store, team, paths, Reader(git)) for team in _teams(scope) if git)
+    name = note.removesuffix(_FOR_EVERY_PROJECT)
+    return find_in_scopes(histories[:1], lambda: histories[1:], name)
+
+
+def _named(project: Project, note: str) -> str:
+    if project.scope == TEAM:
+        return TEAM_PREFIX + note
+    return note + _FOR_EVERY_PROJECT * (project.scope == EVERYWHERE)
 
 
 def _change(history: History, event: Event) -> list[str]:

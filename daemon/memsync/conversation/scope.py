@@ -5,16 +5,36 @@ from typing import NamedTuple
 
 from memsync import readmodel
 from memsync.folder.disposition import Privacy
+from memsync.notes.scopes import PROJECT
 from memsync.paths import Paths
 from memsync.system.signatures import signature
 
 
+class Shelf(NamedTuple):
+    """A directory of notes that the model may be shown."""
+
+    scope: str
+    folder: str
+    project: str | None = None  # its key. Team notes are in no project
+    privacy: Privacy = Privacy()
+
+    @property
+    def owner(self) -> str:
+        return self.project or self.folder
+
+
 class Scope(NamedTuple):
     folder: str
-    project: str | None = None  # its key; None when nothing may be shown
+    project: str | None = None  # its key; None when nothing of the folder may be shown
     recall: bool = False
     privacy: Privacy = Privacy()
     as_of: object = None  # the signatures of the settings and the registry that it was made from
+    wider: tuple[Shelf, ...] = ()  # the notes for every project, and then the team's
+
+    @property
+    def shelves(self) -> list[Shelf]:
+        own = Shelf(PROJECT, self.folder, self.project, self.privacy)
+        return [own, *self.wider] if self.project else list(self.wider)
 
 
 def remember(paths: Paths, client: str, directory: str, scope: Scope) -> None:
@@ -30,7 +50,10 @@ def remembered(paths: Paths, client: str, directory: str) -> Scope | None:
     scope = Scope(*entry.value)
     as_of = signature(paths.settings), signature(paths.registry)
     is_current = json.dumps(entry.stamp) == json.dumps([as_of, client, _project_in(scope.folder)])
-    return scope._replace(privacy=Privacy(*scope.privacy)) if is_current else None
+    wider = tuple(
+        Shelf(name, folder, key, Privacy(*privacy)) for name, folder, key, privacy in scope.wider
+    )
+    return scope._replace(privacy=Privacy(*scope.privacy), wider=wider) if is_current else None
 
 
 def _project_in(folder: str) -> object:

@@ -30,8 +30,8 @@ def save(paths: Paths, conversation: str, state: Conversation) -> None:
     readmodel.write(paths, readmodel.CONVERSATION, conversation, state)
 
 
-def index_signature(folder: str) -> str:
-    return str(signature(f"{folder}/MEMORY.md"))
+def index_signature(paths: Paths, folder: str) -> str:
+    return str([signature(f"{one}/MEMORY.md") for one in (folder, paths.everywhere)])
 
 
 def start_of(prompt: str) -> str:

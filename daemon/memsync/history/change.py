@@ -9,6 +9,7 @@ from memsync.history.lineage import Note
 from memsync.history.project import History
 from memsync.history.reasons import Reason, Reasons
 from memsync.notes.remarks import remarks
+from memsync.notes.scopes import TEAM
 from memsync.notes.text import decode
 
 
@@ -21,6 +22,7 @@ class Change:
         self._history, self._note, self._event, self._reasons = history, note, event, reasons
         self.project = history.project.name
         self.project_label = history.project.label
+        self.scope = history.project.scope
         self.commit = event.commit
         self.time = event.time
         self.machine = history.machines.of(event)  # as it is called now
@@ -89,7 +91,7 @@ class Change:
     @property
     def overruled(self) -> list[tuple[str, str]]:
         """Of a merge: the machine and the text of each line that gave way."""
-        if self.action != MERGED:
+        if self.action != MERGED or self.scope == TEAM:
             return []
         from memsync.history.merges import overruled
 

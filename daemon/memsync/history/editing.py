@@ -87,7 +87,7 @@ def listed(index: bytes, target: str, data: bytes, entry: str | None = None) -> 
     if entry:
         own = entries(entry)[0].target
         entry = links.following(INDEX, entry, links.Renaming(own, target, ()))
-    lines.insert(after, entry or _entry_for(target, data))
+    lines.insert(after, entry or entry_for(target, data))
     return index_lines.with_lines(index, "".join(f"{it}\n" for it in lines).encode(), {target})
 
 
@@ -150,7 +150,7 @@ def _is_user_memory(project: Project) -> bool:
     return any(place.startswith("client:") for place in places)
 
 
-def _entry_for(target: str, data: bytes) -> str:
+def entry_for(target: str, data: bytes) -> str:
     data = redacted(data)  # before it is cut, since half a token no longer looks like one
     title = texts.title(data) or links.stem(target)
     title = " ".join(title.translate({ord("["): "(", ord("]"): ")", ord("`"): None}).split())

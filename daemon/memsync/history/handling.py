@@ -14,17 +14,16 @@ from memsync.history.restore import NOTHING_CHANGED
 from memsync.history.selection import Selection
 from memsync.notes.index import is_index
 from memsync.notes.names import is_local
+from memsync.notes.scopes import TEAM_PREFIX
 from memsync.notes.secrets import redact
 
 
 def present(chosen: Selection) -> dict[History, set[str]]:
-    return {
-        history: {
-            *history.store.files(history.project.tip),
-            *held_notes(history, chosen.places(history)),
-        }
-        for history in chosen.histories
-    }
+    return {history: _names(chosen, history) for history in chosen.histories}
+
+
+def _names(chosen: Selection, history: History) -> set[str]:
+    return {*history.files, *held_notes(history, chosen.places(history))}
 
 
 def find(chosen: Selection, wanted: str, *, in_all: bool = False) -> list[tuple[History, str]]:
@@ -33,13 +32,35 @@ def find(chosen: Selection, wanted: str, *, in_all: bool = False) -> list[tuple[
     for history, notes in there.items() if in_all else ():
         with contextlib.suppress(UnknownNote):
             found.append(find_present({history: notes}, wanted, whole=True))
-    found = found or [find_present(there, wanted, whole=in_all)]
+    found = found or [find_to_change(chosen, wanted, whole=in_all)]
     for history, note in found:
         if is_index(note):
             message = f"{note} is the index, which follows its notes."
             fix = chosen.command(history.project, "edit", note)
             raise MemsyncError(message, safe=NOTHING_CHANGED, fix=fix)
     return found
+
+
+def find_to_change(chosen: Selection, wanted: str, *, whole: bool = False) -> tuple[History, str]:
+    """A note of these projects, or by its whole name one of ``everywhere``."""
+    own = present(chosen)
+    try:
+        return find_present(own, wanted, whole=True)
+    except UnknownNote:
+        for history in chosen.wider:
+            with contextlib.suppress(UnknownNote):
+                name = (
+                    wanted.removeprefix(TEAM_PREFIX) if chosen.team_of(history.project) else wanted
+                )
+                _, note = find_present({history: _names(chosen, history)}, name, whole=True)
+                if team := chosen.team_of(history.project):
+                    raise MemsyncError(
+                        f"{note} is the team's. Change it as you would the code, and commit that: "
+                        f"{chosen.session.own_paths.shorten(team.directory / note)}",
+                        safe=NOTHING_CHANGED,
+                    ) from None
+                return history, note
+    return find_present(own, wanted, whole=whole)
 
 
 def find_shared(chosen: Selection, wanted: str) -> tuple[History, str]:
@@ -69,7 +90,7 @@ def new_name(chosen: Selection, given: str, old: str = "note.md") -> str:
 
 def require_free(chosen: Selection, history: History, name: str, but: str | None = None) -> None:
     """Also of files that are in a folder and not recorded."""
-    taken = set(history.store.files(history.project.tip))
+    taken = set(history.files)
     for folder in chosen.places(history).folders:
         listing = list_folder(folder, chosen.registry.only(chosen.registry.folders[folder]))
         taken |= {*listing.notes, *listing.skipped}

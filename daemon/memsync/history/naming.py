@@ -1,7 +1,8 @@
 """Understanding NOTE: a file name, a path, a front-matter name, or a part of one."""
 
+import contextlib
 import unicodedata
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import product
 
 from memsync.errors import MemsyncError
@@ -11,6 +12,7 @@ from memsync.history.lineage import Note
 from memsync.history.project import History
 from memsync.notes.index import is_index
 from memsync.notes.names import LOCAL
+from memsync.notes.scopes import TEAM, TEAM_PREFIX
 from memsync.notes.text import repair
 
 _LISTED = 10
@@ -42,6 +44,40 @@ def find_note(
         if found:
             raise _ambiguous(wanted, [(h, note.name, bool(note.blob)) for h, note in found])
     raise _unknown(wanted, histories)
+
+
+def find_in_scopes(
+    own: Sequence[History],
+    wider: Callable[[], Sequence[History]],
+    wanted: str,
+    *,
+    held: bool = False,
+    follow: bool = True,
+) -> tuple[History, Note]:
+    """A whole name in any scope comes before a part of one, and then the project's notes do.
+
+    With ``follow``, a note that the project has deleted gives way to one of a wider scope.
+    """
+    if wanted.startswith(TEAM_PREFIX):
+        if teams := [one for one in (*own, *wider()) if one.project.scope == TEAM]:
+            return find_note(teams, wanted.removeprefix(TEAM_PREFIX))
+        raise UnknownNote("There are no team notes here.", fix="memsync ls")
+
+    def scopes() -> Iterator[Sequence[History]]:
+        yield own
+        yield from ([history] for history in wider())  # only now are they read
+
+    for whole in (True, False):
+        deleted = None
+        for histories in scopes():
+            with contextlib.suppress(UnknownNote):
+                history, note = find_note(histories, wanted, held=held, whole=whole)
+                if note.blob or note.events[-1].blob or not follow:
+                    return history, note
+                deleted = deleted or (history, note)
+        if deleted:
+            return deleted
+    raise _unknown(wanted, own, also=wider())
 
 
 def find_present(
@@ -128,11 +164,12 @@ def _unknown(
     wanted: str,
     histories: Sequence[History],
     among: Mapping[History, Collection[str]] | None = None,
+    also: Sequence[History] = (),
 ) -> UnknownNote:
     from difflib import get_close_matches
 
     paths: dict[str, list[str]] = {}
-    for history in histories:
+    for history in (*histories, *also):
         titles = history.journal.titles
         for path in among[history] if among else titles:
             title = titles.get(path, "")

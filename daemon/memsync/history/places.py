@@ -47,7 +47,7 @@ def held_notes(history: History, places: Places) -> dict[str, list[Path]]:
     found: dict[str, list[Path]] = {}
     for note in ever:
         for folder in places.of(note):
-            is_changed = differing_on_disk(folder, store.files(project.tip), [note])
+            is_changed = differing_on_disk(folder, history.files, [note])
             if is_changed and (folder / note).is_file():
                 found.setdefault(note, []).append(folder)
     return found

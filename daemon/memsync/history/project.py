@@ -14,7 +14,7 @@ from memsync.history.when import Period, Revision, When
 from memsync.paths import Paths
 from memsync.store import ancestry, overrulings
 from memsync.store.catalog import Project
-from memsync.store.repository import Store
+from memsync.store.repository import Files, Store
 
 
 class History:
@@ -42,10 +42,15 @@ class History:
     def machines(self) -> MachineNames:
         return MachineNames(self.project, self._announced)
 
+    @cached_property
+    def files(self) -> Files:
+        """The notes as they are now."""
+        return self.store.files(self.project.tip)
+
     def notes(self, paths: Collection[str] | None = None) -> list[Note]:
         """The notes that ever had one of these paths; all, the deleted too, if none is given."""
         if paths is None:
-            return notes_in(self.journal.events(), self.store.files(self.project.tip).get)
+            return notes_in(self.journal.events(), self.files.get)
         events = self.journal.events(self.journal.related(paths))
         found = notes_in(events, partial(self.store.blob_at, self.project.tip))
         return [note for note in with_inherited_pasts(found) if not note.names.isdisjoint(paths)]

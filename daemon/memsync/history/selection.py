@@ -12,15 +12,19 @@ from memsync import readmodel
 from memsync.client import directory as client
 from memsync.client.folders import default_folder, real
 from memsync.client.roots import root_of
+from memsync.client.team import DIRECTORY, work_tree_of
 from memsync.errors import MemsyncError
 from memsync.folder import freshness
 from memsync.history.catalog import open_catalog
 from memsync.history.when import Revision, When
 from memsync.identity.registry import Registry
+from memsync.identity.team import Team, trusted_team
 from memsync.notes.names import as_argument
+from memsync.notes.scopes import TEAM, TEAM_PREFIX
 from memsync.session import Session
 from memsync.store import layout
 from memsync.store.catalog import Catalog, Project
+from memsync.store.layout import Branch
 from memsync.sync import lookup
 from memsync.system import lock, shell
 from memsync.system.refs import read_refs
@@ -29,6 +33,7 @@ if TYPE_CHECKING:
     from memsync.history.lineage import Note
     from memsync.history.places import Places
     from memsync.history.project import History
+    from memsync.store.repository import Store
 
 _PATIENCE = 3  # seconds that a question waits for its turn to record
 
@@ -40,31 +45,85 @@ class Selection:
     registry: Registry
     projects: list[Project]
     is_one: bool  # the directory or an argument named a project
+    is_named: bool = False  # an argument did
 
     @cached_property
     def histories(self) -> list[History]:
-        from memsync.history.project import History
-        from memsync.store.repository import Store
+        return list(map(self.history_of, self.projects))
 
-        paths = self.session.own_paths
-        store = Store(paths.store)
-        announced = self.registry.machine_names()
-        return [History(store, project, paths, announced) for project in self.projects]
+    @cached_property
+    def everywhere(self) -> list[Project]:
+        """That project, if it is not among ``projects``."""
+        found = lookup.everywhere(self.catalog, self.registry)
+        return [found] if found and not found.problem and found not in self.projects else []
+
+    @cached_property
+    def teams(self) -> list[Team]:
+        """For each project, the team notes of the current checkout, or else of its first."""
+        directory = self.session.directory
+        here = lookup.project_at(self.catalog, self.registry, directory)
+        found: list[tuple[Project | None, Path]] = (
+            [] if here or self.is_one else [(None, directory)]
+        )
+        for project in self.projects:
+            checkouts = (
+                c.path for c in self.registry.checkouts.values() if c.branch == project.branch
+            )
+            starts = [directory] if project == here else list(filter(None, checkouts))
+            found += ((project, start) for start in starts)
+        teams: dict[Branch | None, Team] = {}
+        for owner, start in found:
+            key, top = owner.branch if owner else None, work_tree_of(start)
+            if key not in teams and top and Team(top).notes() and self._trusts(top):
+                teams[key] = Team(top, owner)
+        return list(teams.values())
+
+    @cached_property
+    def wider(self) -> list[History]:
+        """The notes that the model gets beside those of ``projects``."""
+        from memsync.history.team import TeamHistory
+        from memsync.identity.reader import Reader
+        from memsync.system.git import Git
+
+        paths, reader = self.session.own_paths, Reader(Git(self.session.environment))
+        teams = [TeamHistory(self._store, team, paths, reader) for team in self.teams]
+        return [*map(self.history_of, self.everywhere), *teams]
+
+    def history_of(self, project: Project) -> History:
+        from memsync.history.project import History
+
+        paths, announced = self.session.own_paths, self.registry.machine_names()
+        return History(self._store, project, paths, announced)
 
     def find(self, wanted: str, *, held: bool = False) -> tuple[History, Note]:
-        """With ``held``, the note has its held versions too, and may have no others."""
+        """A note of these projects. With ``held``, it has its held versions too."""
         from memsync.history.naming import find_note
 
         return find_note(self.histories, self.name_of(wanted), held=held)
+
+    def find_in_any_scope(self, wanted: str, *, held: bool = False) -> tuple[History, Note]:
+        """Where the project has given a note to a wider scope, its name means the one there."""
+        from memsync.history.naming import find_in_scopes
+
+        name = self._team_name(wanted) or self.name_of(wanted)
+        return find_in_scopes(
+            self.histories, lambda: self.wider, name, held=held, follow=not self.is_named
+        )
 
     def name_of(self, wanted: str) -> str:
         """If NOTE is the path of a file in a folder, its name there."""
         return (_in_folder(self.session, self.registry, wanted) or (None, wanted))[1]
 
     def places(self, history: History) -> Places:
-        from memsync.history.places import places_of
+        from memsync.history.places import Places, places_of
 
+        if team := self.team_of(history.project):
+            return Places([team.directory], [team.top])
         return places_of(self.catalog, self.registry, history.project.branch)
+
+    def team_of(self, project: Project) -> Team | None:
+        teams = self.teams if project.scope == TEAM else ()
+        return next((one for one in teams if one.as_project().branch == project.branch), None)
 
     def only(self) -> History:
         if len(self.projects) != 1:
@@ -75,7 +134,11 @@ class Selection:
     def holding(self, *whens: When | None) -> Selection:
         """A commit says which project is meant."""
         revision = next((when for when in whens if isinstance(when, Revision)), None)
-        if revision is None or self.is_one:
+        if (
+            revision is None
+            or self.is_one
+            or any(one.project.scope == TEAM and one.find_commit(revision) for one in self.wider)
+        ):
             return self
         found = [
             h.project
@@ -88,11 +151,37 @@ class Selection:
 
     def command(self, project: Project, verb: str, note: str | None, *options: str) -> str:
         """A command to suggest, which works from the session's directory."""
+        if team := self.team_of(project):
+            note = note and TEAM_PREFIX + note
+            if team.owner is None:
+                return shell.join("memsync", verb, *filter(None, [note]), *options)
+            project = team.owner
         words = [verb, *([as_argument(note)] if note else []), *options]
         here = lookup.project_at(self.catalog, self.registry, self.session.directory)
         if here is None or here.branch != project.branch:
             words += ("--project", lookup.handle(self.catalog, project))
         return shell.join("memsync", *words)
+
+    @cached_property
+    def _store(self) -> Store:
+        from memsync.store.repository import Store
+
+        return Store(self.session.own_paths.store)
+
+    def _trusts(self, top: Path) -> bool:
+        if trusted_team(self.session.load()[0], self.registry, top):
+            return True
+        if self.session.directory.is_relative_to(top):
+            self.session.on_notice(
+                "This checkout has team notes. They are left out until you trust it in the client."
+            )
+        return False
+
+    def _team_name(self, wanted: str) -> str | None:
+        """If NOTE is the path of a team note."""
+        path = real(self.session.directory / os.path.expanduser(wanted))
+        _, is_inside, name = str(path).partition(f"/{DIRECTORY}/")
+        return TEAM_PREFIX + name if is_inside else None
 
 
 def select(
@@ -103,7 +192,7 @@ def select(
     paths, registry, branches = (
         session.own_paths,
         chosen.registry,
-        {p.branch for p in chosen.projects},
+        {p.branch for p in chosen.projects + chosen.everywhere},
     )
     is_watched = not chosen.is_one and lock.is_held(paths.service_lock)
     folders = {
@@ -148,7 +237,7 @@ def select_recorded(
     if chosen and chosen.problem:
         raise MemsyncError(f"{chosen.label} cannot be read. {chosen.problem}", fix="memsync doctor")
     projects = [chosen] if chosen else [p for p in lookup.all_projects(catalog) if not p.problem]
-    return Selection(session, catalog, registry, projects, chosen is not None)
+    return Selection(session, catalog, registry, projects, chosen is not None, project is not None)
 
 
 def _in_folder(session: Session, registry: Registry, wanted: str) -> tuple[Path, str] | None:

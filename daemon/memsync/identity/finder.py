@@ -14,6 +14,7 @@ from memsync.client import folders, records
 from memsync.client.roots import checkout_of_worktree, git_directory, root_of
 from memsync.client.slug import directories_with, fits, slugs_of
 from memsync.identity.registry import Registry
+from memsync.notes import scopes
 from memsync.paths import Paths
 from memsync.system.spelling import as_stored, composed, ignores_case
 
@@ -37,6 +38,7 @@ class Finder:
         self.paths = paths
         self.registry = registry
         self.user_memory = folders.real(paths.client) if user_memory else None
+        self.everywhere = folders.real(paths.everywhere)
         self.user_wide: Path | None = None
         self._listed: dict[str, list[Path]] = {}  # by slug, in lower case
         self._trusted: set[Path] = set()
@@ -64,6 +66,7 @@ class Finder:
         for checkout in filter(os.path.isdir, self._trusted):
             self.folder_of(root_of(checkout))
         found |= {*self._chosen_by, *filter(None, (self.user_wide, self.user_memory))}
+        found.add(self.everywhere)
         return {folder for folder in found if os.path.isdir(folder)}
 
     def listed_checkouts(self) -> list[Path]:
@@ -94,7 +97,7 @@ class Finder:
         entry = self.registry.folders.get(folder)
         if entry and entry.untracked:
             return False
-        if folder == self.user_memory:
+        if folder in (self.user_memory, self.everywhere):
             return True
         named = folder in self._slugs or folder in self._chosen_by or folder == self.user_wide
         wanted = named or self._is_tracked(folder)
@@ -104,6 +107,8 @@ class Finder:
         """The name and identity of a folder that belongs to the user, and to no checkout."""
         if folder == self.user_memory:
             return "user-memory", f"client:{self.paths.shorten(self.paths.client)}"
+        if folder == self.everywhere:
+            return scopes.EVERYWHERE, scopes.place_of(scopes.EVERYWHERE)
         if folder == self.user_wide:
             return "all-projects", f"memory:{self.paths.shorten(folder)}"
         return None

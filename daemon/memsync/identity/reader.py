@@ -88,15 +88,18 @@ class Reader:
         own = git_directory(path)
         return own is not None and self.versioning.tracks_in(own, path, [folder]) is not False
 
+    def ask(self, top: Path, *arguments: str, stdin: bytes = b"", as_user: bool = False) -> Result:
+        """Run git in a work tree. With ``as_user``, the user's own settings count too."""
+        # `check-ignore` refuses literal pathspecs, and is only ever given plain paths.
+        environment = {"GIT_LITERAL_PATHSPECS": "0"} if as_user else _WITHOUT_USER
+        inside = ("-C", str(top), "--work-tree=.", *arguments)
+        return self._run(git_directory(top) or top, *inside, environment=environment, stdin=stdin)
+
     def ignored(self, path: Path, files: Sequence[str]) -> set[str]:
         """Those of a checkout's files that git ignores, by the user's own rules too."""
         listed = b"".join(os.fsencode(file) + b"\0" for file in files)
-        asking = ("-C", str(path), "--work-tree=.", "check-ignore", "--stdin", "-z")
-        literal = {"GIT_LITERAL_PATHSPECS": "0"}  # this command refuses the setting
         try:
-            found = self._run(
-                git_directory(path) or path, *asking, environment=literal, stdin=listed
-            )
+            found = self.ask(path, "check-ignore", "--stdin", "-z", stdin=listed, as_user=True)
         except subprocess.TimeoutExpired:
             return set()
         return set(map(os.fsdecode, found.stdout.split(b"\0"))).intersection(files)

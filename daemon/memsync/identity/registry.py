@@ -74,6 +74,7 @@ class Checkout(NamedTuple):
     addresses: tuple[str, ...] = ()  # of all the remotes that it has or had
     parted_from: str | None = None  # the project that a change of origin set it apart from
     likely: tuple[str, ...] = ()  # checkouts that moved at about the time this orphan turned up
+    has_shared: bool = False  # `share` was run in it, so its team notes are trusted
 
     @property
     def branch(self) -> Branch | None:

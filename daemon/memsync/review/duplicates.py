@@ -27,7 +27,7 @@ def duplicates(notes: Sequence[Reviewed]) -> Iterator[Finding]:
     notes = sorted(notes, key=lambda note: (note.changed, note.name))
     groups = defaultdict(list)
     first: dict[int, int] = {}
-    for later, earlier, share in similar([_words(note) for note in notes]):
+    for later, earlier, share in similar([words_of(note.text) for note in notes]):
         first[later] = first.get(earlier, earlier)
         groups[first[later]].append((notes[later].name, share))
     for at, group in groups.items():
@@ -65,8 +65,10 @@ def similar(texts: Sequence[Sequence[str]]) -> Iterator[tuple[int, int, float]]:
             yield at, best[1], best[0]
 
 
-def _words(note: Reviewed) -> list[str]:
+def words_of(note: str) -> list[str]:
     """Each once, in a fixed order."""
-    text = f"{note.fields.get('description', '')} {front_matter.body(note.text)}".casefold()
+    text = (
+        f"{front_matter.fields(note).get('description', '')} {front_matter.body(note)}".casefold()
+    )
     found = {*_WORD.findall(text), *(() if text.isascii() else _PAIR.findall(text))}
     return sorted(map(sys.intern, found))

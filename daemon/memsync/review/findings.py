@@ -15,6 +15,7 @@ DAY = 86_400
 DISAGREEMENT, UNLOADED, EXPIRED, BAD_EXPIRY = "disagreement", "unloaded", "expired", "bad_expiry"
 LAPSED, UNINDEXED, DEAD_LINK = "lapsed", "unindexed", "dead_link"
 DUPLICATE, STALE, CONFLICT_COPY = "duplicate", "stale", "conflict_copy"
+REPEATED = "repeated"
 
 # Most pressing first, each with its heading.
 KINDS = {
@@ -27,6 +28,7 @@ KINDS = {
     UNINDEXED: "Missing from the index",
     DEAD_LINK: "Dead links",
     DUPLICATE: "Near-duplicates",
+    REPEATED: "In more than one place",
     STALE: "Untouched for a long time",
 }
 

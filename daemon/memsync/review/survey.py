@@ -23,7 +23,7 @@ from memsync.review.references import Targets
 def survey(history: History, places: Places, now: float) -> list[Finding]:
     """Most pressing first, and within a kind the note that changed longest ago."""
     pasts = [past for past in history.notes() if not is_local(past.name)]
-    files = history.store.files(history.project.tip)
+    files = history.files
     notes = {
         past.name: _reviewed(history, past, text)
         for past in pasts
@@ -58,7 +58,7 @@ def fingerprint(history: History, finding: Finding) -> str:
     """The same until a note that it is about changes in more than its stamp."""
     about = [] if finding.partial else [finding.note]
     about += finding.others if finding.kind == findings.DUPLICATE else ()
-    files = history.store.files(history.project.tip)
+    files = history.files
     said = [texts.content_lines(history.read(files[name])) for name in about]
     identity = [finding.kind, finding.note, finding.others, said]
     return hashlib.sha256(json.dumps(identity).encode()).hexdigest()

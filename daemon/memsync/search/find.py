@@ -1,12 +1,13 @@
 """Answering a query."""
 
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
 from memsync import readmodel
 from memsync.history.catalog import open_catalog
+from memsync.identity.team import Team
 from memsync.notes.index import INDEX, links
 from memsync.paths import Paths
 from memsync.search.database import TABLES, drop_project, taking_turns
@@ -47,14 +48,18 @@ def search(
     project: str | None,
     history: bool = False,
     limit: int = LIMIT,
+    also: Sequence[str] = (),
+    teams: Sequence[Team] = (),
     on_indexing: Callable[[], None] = lambda: None,
 ) -> Results:
     """Search one project, given by its id or key, or with None all of them.
 
+    ``also`` has further projects. Of ``teams``, only what their notes say now is searched.
+
     A project that is unknown or forgotten has no hits. Held versions are never searched.
     The limit holds for the present and for the past each.
     """
-    query = parse(text)
+    query, wanted = parse(text), set(map(id_of, (project or "", *also)))
 
     def work(database: sqlite3.Connection) -> Results:
         # Listed only now that it is this search's turn: what is forgotten later is erased after it.
@@ -63,9 +68,10 @@ def search(
         scope = {
             project_id: one
             for project_id, one in listed.items()
-            if project is None or id_of(project) in (b.id for b in catalog.family(one.branch))
+            if project is None or not wanted.isdisjoint(b.id for b in catalog.family(one.branch))
         }
         _refresh(paths, database, listed.keys(), scope.values(), on_indexing)
+        scope |= {one.branch.id: one for one in (_with_team(database, team) for team in teams)}
         groups = [_present(database, query, scope)]
         groups += [_past(database, query, scope)] if history else []
         found = [list(islice(_without_echoes(group), limit + 1)) for group in groups]
@@ -93,6 +99,15 @@ def _refresh(
         if any(project.branch.id not in known for project in behind):
             on_indexing()
         catch_up(paths, database, behind)
+
+
+def _with_team(database: sqlite3.Connection, team: Team) -> Project:
+    """They are few, and are read anew for each search. The next one drops them again."""
+    from memsync.search.indexing import put_team
+
+    project = team.as_project()
+    put_team(database, project.branch.id, team)
+    return project
 
 
 def _present(

@@ -1,5 +1,6 @@
 """Bringing the database up to a project's tip, by reading only the commits that are new."""
 
+import contextlib
 import re
 import sqlite3
 import time
@@ -9,10 +10,12 @@ from functools import lru_cache, partial
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
+from memsync.folder.scan import read_file
 from memsync.history.commits import read_events
 from memsync.history.events import Event
 from memsync.history.texts import text_of
 from memsync.history.unlinked import departed, own_events
+from memsync.identity.team import Team
 from memsync.notes import front_matter
 from memsync.notes.index import INDEX
 from memsync.paths import Paths
@@ -49,6 +52,27 @@ def catch_up(paths: Paths, database: sqlite3.Connection, behind: list[Project]) 
                 drop_project(database, project.branch.id)
                 since = None
             _Indexer(store, database, project.branch.id).advance(project.tip, since, gone)
+
+
+def put_team(database: sqlite3.Connection, project: str, team: Team) -> None:
+    with database:
+        database.execute("INSERT OR REPLACE INTO projects VALUES (?, NULL)", [project])
+        for note in team.notes():
+            with contextlib.suppress(OSError):
+                data, file = read_file(team.directory / note)
+                _add_present(database, (project, note, file.blob, "", file.mtime, ""), _words(data))
+
+
+def _add_present(
+    database: sqlite3.Connection, about: tuple[str, str, str, str, float, str], words: _Words
+) -> None:
+    """``about`` is the project, the note, its blob, and the commit, time and machine of that."""
+    text = "\n".join(words.lines)
+    row = database.execute("INSERT INTO present VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", (*about, text))
+    database.execute(
+        "INSERT INTO present_words (rowid, title, text) VALUES (?, ?, ?)",
+        (row.lastrowid, fold(f"{compose(about[1])}\n{words.title}"), fold(text)),
+    )
 
 
 @dataclass
@@ -128,15 +152,10 @@ class _Indexer:
         self._run("DELETE FROM present WHERE project = ? AND note = ?", note)
         if blob is None:
             return
-        words = self._read(blob)
-        text = "\n".join(words.lines)
         origin = self._origin(note, blob) or (tip, *ancestry.last_change(self.store, tip, note))
-        row = (note, blob, *origin, text)
-        number = self._run("INSERT INTO present VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", *row)
-        self.database.execute(
-            "INSERT INTO present_words (rowid, title, text) VALUES (?, ?, ?)",
-            (number.lastrowid, fold(f"{compose(note)}\n{words.title}"), fold(text)),
-        )
+        commit, time, machine = origin
+        about = self.project, note, blob, commit, time, machine
+        _add_present(self.database, about, self._read(blob))
 
     def _origin(self, note: str, blob: str | None) -> tuple[str, int, str] | None:
         """The commit that gave the note this text, its time and its machine."""
@@ -151,8 +170,12 @@ class _Indexer:
 
 
 def _read(store: Store, blob: str | None) -> _Words:
+    return _words(store.read_note(blob) if blob else b"")
+
+
+def _words(data: bytes) -> _Words:
     """A file that is not text is found by its name alone."""
-    saved = (blob and text_of(store.read_note(blob))) or ""
+    saved = text_of(data) or ""
     text = compose(_COLOUR.sub("", saved)).replace("\0", " ")
     fields = front_matter.fields(text)
     values = [value for key, value in fields.items() if key not in _NOT_TEXT]

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
+from memsync.notes import scopes
 from memsync.store import labels, layout, records, tombstones
 from memsync.store.copies import find_copies
 from memsync.store.layout import Branch
@@ -47,6 +48,13 @@ class Project:
     def label(self) -> str:
         """What people are shown: its name, or one that tells it from its namesakes."""
         return self.longer_name or self.name
+
+    @property
+    def scope(self) -> str:
+        """Whom its notes are for."""
+        places = [record.get("place") for record in self.of_kind(records.CHECKOUT)]
+        wider = (one for one in (scopes.EVERYWHERE, scopes.TEAM) if scopes.place_of(one) in places)
+        return next(wider, scopes.PROJECT)
 
     @property
     def origin(self) -> str | None:

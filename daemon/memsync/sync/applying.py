@@ -60,11 +60,14 @@ def start_project(tx: Transaction, checkout: Checkout) -> Branch:
     """A checkout has a key already if the store was lost, or its project was forgotten."""
     branch = checkout.branch or Branch(key_for(checkout.name, new_id()))
     if branch.id not in tx.registry.homes:
-        kept = NEW_PROJECTS if tx.settings.new_projects == "local_only" else None
-        tx.registry.put_home(branch.id, StoredHome(kept=kept))
+        tx.registry.put_home(branch.id, first_home(tx))
     sequence = checkout.sequence + (not checkout.project)
     announce(tx, tx.registry.put(checkout._replace(project=branch.key, sequence=sequence)))
     return branch
+
+
+def first_home(tx: Transaction) -> StoredHome:
+    return StoredHome(kept=NEW_PROJECTS if tx.settings.new_projects == "local_only" else None)
 
 
 def announce(tx: Transaction, checkout: Checkout) -> None:

@@ -11,6 +11,7 @@ from memsync.errors import MemsyncError
 from memsync.folder.marker import own_marker
 from memsync.homes import chosen_by_patterns
 from memsync.identity.registry import ALONE, BY_USER, DEFAULT, Checkout, Folder, StoredHome, new_id
+from memsync.notes.scopes import EVERYWHERE, place_of
 from memsync.store import records
 from memsync.store.catalog import Project
 from memsync.store.layout import Branch, key_for
@@ -37,6 +38,9 @@ def checkout_at(tx: Transaction, path: Path) -> Checkout:
 
 def check_link(tx: Transaction, project: Project, checkout: Checkout) -> None:
     now = tx.snapshot
+    if project.scope == EVERYWHERE or checkout.place == place_of(EVERYWHERE):
+        message = "All of a project's notes would reach every other. Move them one by one instead."
+        raise MemsyncError(message, safe=_SAFE, fix="memsync mv NOTE --everywhere")
     if _is_alone(tx, project):
         message = f"{project.label} is one folder's own history, and cannot be joined to another."
         raise MemsyncError(message, safe=_SAFE, fix="memsync status")

@@ -21,6 +21,7 @@ from memsync.store.merging import merge_into
 from memsync.sync import (
     actions,
     attention,
+    everywhere,
     forgetting,
     grouping,
     healing,
@@ -83,6 +84,7 @@ class Look:
         forgetting.carry_out_tombstones(tx)
         self.report.note("tombstones", attention.about_waiting(tx))
         meant = observing.folders_meant(tx.finder, tx.tracker, folders, checkouts)
+        meant |= everywhere.unfilled(tx)
         self._visit(meant | (local_files.without_a_folder(tx) if folders is None else set()))
         # What was recorded in one folder must reach the project's other folders, and those may
         # have edits of their own. This ends, because a visit that records nothing moves no branch.

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from memsync.errors import MemsyncError
 from memsync.identity.registry import Registry
+from memsync.notes import scopes
 from memsync.notes.text import repair
 from memsync.store.catalog import Catalog, Project
 
@@ -54,3 +55,11 @@ def handle(catalog: Catalog, project: Project) -> str:
     """What to call a project in a command: its label, unless that could pass for an option."""
     label = catalog.projects.get(project.branch, project).label
     return label if label[:1].isalnum() else project.branch.key
+
+
+def everywhere(catalog: Catalog, registry: Registry) -> Project | None:
+    """The project that this machine has put there. A record from a remote is not enough."""
+    place = scopes.place_of(scopes.EVERYWHERE)
+    branches = (one.branch for one in registry.checkouts.values() if one.place == place)
+    found = (catalog.projects.get(catalog.resolve(branch)) for branch in branches if branch)
+    return next((one for one in found if one and one.branch.id not in catalog.retired), None)

@@ -1,0 +1,115 @@
+"""A checkout's team notes, with the history that its own git has of them.
+
+``log``, ``show``, ``blame`` and ``review`` read it as they read a project's. Where that names a
+machine, this names a person. Nothing of it is ever put in the store.
+"""
+
+import contextlib
+import json
+from collections.abc import Collection
+from functools import cached_property
+
+from memsync.errors import MemsyncError
+from memsync.folder.scan import read_file
+from memsync.history import texts
+from memsync.history.events import ADDED, CHANGED, DELETED, Event
+from memsync.history.journal import Journal
+from memsync.history.lineage import Note, notes_in
+from memsync.history.project import History
+from memsync.history.team_log import TeamLog
+from memsync.history.when import Revision, When
+from memsync.identity.reader import Reader
+from memsync.identity.team import Team
+from memsync.paths import Paths
+from memsync.store.repository import Files, Store
+
+UNCOMMITTED = "0" * 40  # stands for the commit of what is only in the work tree
+NOBODY = "not committed"
+
+
+class TeamHistory(History):
+    def __init__(self, store: Store, team: Team, paths: Paths, reader: Reader) -> None:
+        super().__init__(store, team.as_project(), paths)
+        self.team = team
+        self._log = TeamLog(reader, team.top)
+        self._texts: dict[str, bytes] = {}  # by blob
+
+    @cached_property
+    def journal(self) -> Journal:
+        events = list(self._log.events())
+        self._texts |= self._log.read({b for e in events for b in (e.blob, *e.sources) if b})
+        events += self._uncommitted(_present_after(events))
+        by_note: dict[str, list[Event]] = {}
+        for position, event in enumerate(events):
+            by_note.setdefault(event.note, []).append(event._replace(position=position))
+        return Journal(
+            None,
+            {note: [json.dumps(own)] for note, own in by_note.items()},
+            {e.note: texts.title(self._texts.get(e.blob, b"")) for e in events if e.blob},
+            [[event.old_name, event.note] for event in events if event.old_name],
+            [],
+        )
+
+    @cached_property
+    def files(self) -> Files:
+        return _present_after(self.journal.events())
+
+    def accepted(self) -> dict[str, bytes]:
+        """The notes that the team has taken in: more than a proposal, or a file on this disk."""
+        blobs = self._log.accepted()
+        found = self._log.read(set(blobs.values()))
+        return {name: found[blobs[name]] for name in self.files if blobs.get(name) in found}
+
+    def notes(self, paths: Collection[str] | None = None) -> list[Note]:
+        every = notes_in(self.journal.events(), self.files.get)
+        return [note for note in every if paths is None or not note.names.isdisjoint(paths)]
+
+    def read(self, blob: str | None) -> bytes:
+        return self._texts.get(blob or "", b"")
+
+    def find_commit(self, revision: Revision) -> str | None:
+        commit = self._log.commit(f"{revision.prefix}~{revision.back}")
+        return commit if commit in self.past("HEAD") else None
+
+    def commit(self, revision: Revision) -> str:
+        if (commit := self._commits.get(revision) or self.find_commit(revision)) is None:
+            raise MemsyncError(f"{revision.prefix} is not a commit of the branch checked out.")
+        return self._commits.setdefault(revision, commit)
+
+    def past(self, commit: str) -> set[str]:
+        if commit not in self._pasts:
+            self._pasts[commit] = self._log.past(commit)
+        return self._pasts[commit]
+
+    def standing(self, note: Note, when: When | None) -> dict[str, Event]:
+        events = self._until(note, when)
+        present = _present_after(events)
+        return {e.note: e for e in events if e.blob and e.blob == present.get(e.note)}
+
+    def _uncommitted(self, committed: Files) -> list[Event]:
+        events, names = [], self.team.notes()
+        for name in sorted(names):
+            with contextlib.suppress(OSError):
+                data, file = read_file(self.team.directory / name)
+                old = committed.get(name)
+                # git may have given the file other line endings than it has in the repository.
+                is_same = old and texts.text_of(data) == texts.text_of(self.read(old))
+                self._texts[old if old and is_same else file.blob] = data
+                if not is_same:
+                    sources, action = ({old: name}, CHANGED) if old else ({}, ADDED)
+                    written = UNCOMMITTED, int(file.mtime), NOBODY
+                    events.append(Event(name, file.blob, sources, *written, action))
+        gone = sorted(committed.keys() - names.keys())
+        return events + [
+            Event(name, None, {committed[name]: name}, UNCOMMITTED, 0, NOBODY, DELETED)
+            for name in gone
+        ]
+
+
+def _present_after(events: list[Event]) -> dict[str, str]:
+    files: dict[str, str] = {}
+    for event in events:
+        for name in (event.note, *event.sources.values()):
+            files.pop(name, None)
+        files |= {event.note: event.blob} if event.blob else {}
+    return files

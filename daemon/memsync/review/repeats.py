@@ -1,0 +1,116 @@
+"""Notes that stand in more than one place: in several projects, or in one and in a wider scope."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from memsync.history import sharing, texts
+from memsync.history.project import History
+from memsync.history.team import TeamHistory
+from memsync.notes import front_matter, scopes
+from memsync.notes.index import is_index
+from memsync.notes.leftovers import copied_from
+from memsync.notes.names import is_local
+from memsync.review import findings
+from memsync.review.duplicates import similar, words_of
+from memsync.review.findings import Finding, listed
+
+
+class _Copy(NamedTuple):
+    history: History
+    name: str
+    data: bytes
+
+    @property
+    def text(self) -> str:
+        return texts.text_of(self.data) or ""
+
+
+def repeats(
+    reviewed: Sequence[History], others: Sequence[History]
+) -> Iterator[tuple[History, Finding]]:
+    """``others`` are the remaining projects, and wider scopes. Findings are for ``reviewed``."""
+    by_scope = sorted([*reviewed, *others], key=lambda one: one.project.scope == scopes.PROJECT)
+    for group in _groups([copy for history in by_scope for copy in _copies(history)]):
+        own = [
+            c for c in group if c.history in reviewed and c.history.project.scope == scopes.PROJECT
+        ]
+        covered = [(copy, wider) for copy in own for wider in _covering(copy, group)[:1]]
+        yield from ((copy.history, _also_wider(copy, wider)) for copy, wider in covered)
+        if own and not covered and (elsewhere := _in_other_projects(own[0], group)):
+            yield own[0].history, _in_several(own[0], elsewhere)
+
+
+def _copies(history: History) -> Iterator[_Copy]:
+    if isinstance(history, TeamHistory):
+        yield from (_Copy(history, name, data) for name, data in history.accepted().items())
+        return
+    for name, blob in history.files.items():
+        if name.endswith(".md") and not (is_index(name) or is_local(name) or copied_from(name)):
+            yield _Copy(history, name, history.read(blob))
+
+
+def _groups(copies: list[_Copy]) -> list[list[_Copy]]:
+    """Those that say much the same. A note of a few words must say just the same."""
+    said = [copy.text for copy in copies]
+    earlier = {later: first for later, first, _ in similar(list(map(words_of, said)))}
+    first_saying: dict[str, int] = {}
+    groups: dict[int, list[_Copy]] = defaultdict(list)
+    for at, copy in enumerate(copies):
+        body = " ".join(front_matter.body(said[at]).split())
+        same = first_saying.setdefault(body, at) if body else at
+        like = same if same != at else earlier.get(at, at)
+        earlier[at] = earlier[like] if like != at else at
+        groups[earlier[at]].append(copy)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def _covering(copy: _Copy, group: list[_Copy]) -> list[_Copy]:
+    """The copies that the model gets in this one's project anyway."""
+
+    def is_its_teams(history: History) -> bool:
+        owner = history.team.owner if isinstance(history, TeamHistory) else None
+        return owner is not None and owner.branch == copy.history.project.branch
+
+    return [
+        c for c in group if c.history.project.scope == scopes.EVERYWHERE or is_its_teams(c.history)
+    ]
+
+
+def _in_other_projects(copy: _Copy, group: list[_Copy]) -> list[_Copy]:
+    """Two projects of one repository have their notes in common as a matter of course."""
+    own = copy.history.project
+    return [
+        other
+        for other in group
+        if (project := other.history.project).scope == scopes.PROJECT
+        if project.branch != own.branch and not (own.origin and own.origin == project.origin)
+    ]
+
+
+def _also_wider(copy: _Copy, wider: _Copy) -> Finding:
+    is_teams = wider.history.project.scope == scopes.TEAM
+    who, name = (
+        ("The team has", scopes.TEAM_PREFIX + wider.name)
+        if is_teams
+        else ("Every project has", wider.name)
+    )
+    ever = (e.blob for note in wider.history.notes({wider.name}) for e in note.events if e.blob)
+    lacking = sharing.says(copy.data).difference(
+        *(sharing.says(wider.history.read(b)) for b in ever)
+    )
+    command: tuple[str, ...] = ("rm", copy.name)
+    message, advice = f"{who} it, as {name}.", "Delete your own copy."
+    if lacking:
+        message = f"{who} much the same, as {name}. Only yours says {findings.quoted(min(lacking))}"
+        advice = "Put what it adds there, and then delete your own copy."
+        command = ("share", copy.name) if is_teams and wider.name == copy.name else ()
+    return Finding(findings.REPEATED, copy.name, message, advice, (name,), None, command)
+
+
+def _in_several(copy: _Copy, elsewhere: list[_Copy]) -> Finding:
+    projects = sorted({other.history.project.label for other in elsewhere})
+    message = f"It was also learned in {listed(projects)}."
+    advice = "If it holds in every project, move it to everywhere."
+    command = ("mv", copy.name, "--everywhere")
+    return Finding(findings.REPEATED, copy.name, message, advice, tuple(projects), None, command)
