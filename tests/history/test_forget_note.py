@@ -266,8 +266,75 @@ def test_nothing_is_erased_without_a_whole_name_and_a_yes(shops, run):
         ("- [A](a.md) — x · [B](b.md) — y\n", "- [B](b.md) — y\n"),
         ("- [B](b.md) — y · [A](./a.md#top) — x\n", "- [B](b.md) — y\n"),
         ("- [A](a.md)\n  - [B](b.md)\n    of b\n", "  - [B](b.md)\n    of b\n"),
+        ("- [A](a.md) — for [B](b.md) use x · [C](c.md) — y\n", "- [B](b.md), [C](c.md) — y\n"),
+        ("- [A](a) x\n- [A](memory/a.md) x\n- [[A]] x\n- ./a.md: x\n- b/a.md\n", "- b/a.md\n"),
         ("- `a.md`: x\n- [[a]] x\n- data.md: y\n<!-- [A](a.md) -->", "- data.md: y\n"),
     ],
 )
 def test_the_index_keeps_no_word_about_it(index, left):
     assert without_mention(index, {"a.md"}) == left
+
+
+@pytest.mark.parametrize("start", ["", LOGIN])
+def test_a_new_note_under_its_old_name_is_another_though_both_began_alike(shop, run, save, start):
+    save(shop, "login.md", start)
+    save(shop, "login.md", LOGIN + "Or marlin.\n")
+    run(shop, "mv", "login", "db")
+    save(shop, "login.md", start)
+    save(shop, "login.md", "Use SSO.\n")
+    erase(run, shop, "db")
+    assert shop.files() == {"login.md": b"Use SSO.\n"} and "marlin" not in traces(shop.host)
+    assert len(versions(run, shop, "login")) == 2
+
+
+def test_a_note_that_it_was_folded_into_offline_stays_and_status_asks(world, shops, run):
+    a, b = shops
+    own = "The queue runs on RabbitMQ.\nBackups are kept for a month.\nDNS is with the registrar.\n"
+    b.write("infra.md", LOGIN + own).delete("login.md")
+    b.host.look()
+    erase(run, a, "login")
+    world.sync(b, a)
+    assert own in a.read("infra.md") and "infra.md" in a.host.attention("returned")[0].fix
+
+
+@pytest.mark.parametrize("name", ["login", "db"])
+@pytest.mark.parametrize("was_shared", [True, False])
+def test_a_note_that_was_renamed_while_held_is_one_note(world, run, save, name, was_shared):
+    a, _ = world.pair("other.md")
+    secret = token()
+    if was_shared:
+        a.write("login.md", LOGIN).host.sync()
+    save(a, "login.md", LOGIN + secret)
+    (a.folder / "login.md").rename(a.folder / "db.md")
+    assert ("never left" in erase(run, a, name).out) != was_shared
+    left = traces(a.host) + world.everything_pushed()
+    assert a.notes() == {"other.md"} and secret.lower() not in left and "swordfish" not in left
+
+
+def test_a_held_version_goes_though_its_name_was_taken_since(shop, run, save):
+    secret = token()
+    for text in (LOGIN, LOGIN + secret, LOGIN + "No more.\n"):
+        save(shop, "login.md", text)
+    run(shop, "mv", "login", "db")
+    save(shop, "login.md", "Use SSO.\n")
+    erase(run, shop, "db")
+    assert shop.notes() == {"login.md"} and secret.lower() not in traces(shop.host)
+
+
+def test_a_folder_that_was_away_catches_up(world, shops, run):
+    a, b = shops
+    away = b.folder.rename(b.host.home / "away")
+    erase(run, a, "login")
+    b.host.sync()
+    away.rename(b.folder)
+    world.sync(b, a)
+    assert a.files() == b.files() and "swordfish" not in traces(a.host, b.host)
+
+
+def test_a_line_that_an_open_conversation_writes_again_is_named(world, shops, run):
+    a, _ = shops
+    index = a.read(INDEX)
+    erase(run, a, "login")
+    a.write(INDEX, index).host.sync()
+    run(a, *shlex.split(a.host.attention("returned")[0].fix)[1:], "--yes")
+    assert "swordfish" not in traces(a.host) and not a.host.attention()

@@ -219,3 +219,23 @@ def test_a_pattern_sends_no_clone_to_the_remote_that_its_project_left(
     person.run(workstation, "home", copy.path, "default", "--yes")
     world.sync(workstation, laptop)
     assert api.files() == copy.files() and len(api.notes()) == 2 and needs(workstation) == []
+
+
+@pytest.mark.parametrize("erased", [["--note", "login"], ["--keep-notes"]])
+@pytest.mark.parametrize("has_the_remote", [True, False])
+def test_a_machine_that_missed_a_move_and_an_erasure_sends_nothing_to_the_old_remote(
+    world, person, laptop, api, copy, acme, own, erased, has_the_remote
+):
+    api.write("login.md", "The password is swordfish.\n")
+    world.sync(laptop, copy)
+    if has_the_remote:
+        add_acme(person, copy.host, acme, pattern="~/none")
+    person.run(laptop, "home", "api", "acme", "--yes")
+    person.run(laptop, "forget", "api", *erased, "--yes")
+    world.sync(copy, laptop, copy)
+    copy.write("later.md", "Acme is hiring.\n")
+    world.sync(copy, laptop, copy)
+    assert "Acme" not in own.everything()
+    assert {"deploy.md", "later.md"} <= copy.notes()
+    is_asked = any(need["kind"] == "home" for need in needs(copy.host))
+    assert ("later.md" in api.notes()) != is_asked

@@ -198,3 +198,33 @@ def test_the_service_notices_an_edit(world, shops):
     eventually(lambda: "pnpm" in local(b)[LOCAL])
     put(b, ".claude/agent-memory-local/tester/MEMORY.md", "- Run them all.\n")
     eventually(lambda: len(local(a)) == 3)
+
+
+def test_forget_names_them_and_says_which_it_cannot_remove(world, shops):
+    a, b = shops
+    assert f"./{LOCAL}" in a.host.run("forget", "shop", check=False).text
+    (b.path / ".git/info/exclude").write_text("")
+    a.host.configure(local_files=False)
+    said = a.host.run("forget", "shop", "--note", LOCAL, "--yes").text
+    assert f"delete them yourself: {a.path / LOCAL}" in said
+    b.host.sync()
+    assert set(local(b)) == {AGENT}
+
+
+def test_an_erased_one_does_not_return_with_a_checkout_that_was_away(world, shops):
+    a, b = shops
+    away = put(b, LOCAL, TEXT + "Edited.\n").path.rename(b.host.home / ".away")
+    a.host.run("forget", "shop", "--note", LOCAL, "--yes")
+    b.host.sync()
+    away.rename(b.path)
+    world.sync(b, a)
+    assert set(local(b)) == {AGENT} and "5433" not in world.everything_pushed()
+
+
+def test_a_tracked_file_among_them_stops_no_other(world, shops):
+    a, b = shops
+    put(a, ".claude/agent-memory-local/README.md", "Committed.\n")
+    git(a.path, "add", "--force", ".claude/agent-memory-local/README.md")
+    put(a.commit(), AGENT, "- Check the indexes.\n")
+    world.sync(a, b)
+    assert "indexes" in local(b)[AGENT] and "Committed" not in world.everything_pushed()

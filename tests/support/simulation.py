@@ -378,7 +378,19 @@ class Simulation:
             if any(tips != self.tips()[0] for tips in self.tips()):
                 for host in [*self.hosts[1:], *self.hosts[:1] * bool(self.oracle.erased)]:
                     self.sync(host.folders[0])
-        self.check_the_end()
+        if not self.erase_again():
+            self.check_the_end()
+
+    def erase_again(self):
+        """As `status` says to, for a note that was renamed and much changed while it was erased."""
+        host = self.hosts[0]
+        for project in host.machine._transaction.catalog.living():
+            for record in project.of_kind("returned"):
+                with mock.patch.object(forgetting, "sync_now", return_value=rounds.Synced()):
+                    forgetting.forget_note(Commands(host), project.branch.key, record["note"])
+                self.finish()
+                return True
+        return False
 
     def check_the_end(self):
         tips = self.tips()

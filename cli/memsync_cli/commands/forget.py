@@ -30,6 +30,9 @@ def forget(project: str, note: str | None, keep_notes: bool, yes: bool) -> None:
             say(f"This erases the history of {name}, and keeps its {notes} as of today.")
         else:
             say(f"This erases {name}: its {notes} and all their history.")
+            if plan.local_files:
+                listed = on_one_line(", ".join(plan.local_files))
+                say(f"It also deletes these from its checkouts, with their history: {listed}")
         if plan.has_remote:
             say("That goes for this machine, the remote and every other machine.")
         say("It cannot be undone.")
@@ -57,7 +60,12 @@ def _describe(note: ErasedNote, project: str) -> str:
 
 def _report(done: Forgetting) -> None:
     was_held = done.note is not None and not done.note.is_shared
-    say("Erased on this machine" + ", which it never left" * was_held + ".")
+    if done.left:
+        files = on_one_line(", ".join(map(str, done.left)))
+        say("Erased from this machine's history.")
+        say(f"memsync does not write these, so delete them yourself: {files}")
+    else:
+        say("Erased on this machine" + ", which it never left" * was_held + ".")
     for damaged in done.damaged_stores:
         say(f"The damaged store that was kept aside may still hold it: {damaged}")
     if done.remote_error and not was_held:

@@ -5,24 +5,28 @@
 Each syncs before it asks, so that the question is about all there is, and again when it is done.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from memsync.api.changes import require_writable
 from memsync.errors import MemsyncError
-from memsync.history.held import HOLD
+from memsync.history.held import HOLD, held_events, with_held
 from memsync.history.lineage import Note
 from memsync.history.naming import UnknownNote, find_note
+from memsync.history.places import Places, places_of
 from memsync.history.plans import Plan
 from memsync.history.project import History
 from memsync.history.restore import NOTHING_CHANGED
 from memsync.history.selection import Selection, select_recorded
-from memsync.notes.index import INDEX
+from memsync.merge.renames import find_renames
+from memsync.notes.index import INDEX, targets
+from memsync.notes.names import is_local
 from memsync.notes.secrets import redact
 from memsync.session import Session
 from memsync.store import records
 from memsync.store.catalog import Project
+from memsync.store.tombstones import Version
 from memsync.sync import forgetting
 from memsync.sync.lookup import find_project
 from memsync.sync.rounds import sync_now
@@ -43,6 +47,8 @@ class Forgetting(NamedTuple):
     remote_error: MemsyncError | None = None  # then the remote has it until the next sync
     damaged_stores: list[Path] = []  # noqa: RUF012 (they were kept aside, and may still hold it)
     note: ErasedNote | None = None
+    local_files: tuple[str, ...] = ()  # the project's, which lie in its checkouts
+    left: tuple[Path, ...] = ()  # files with erased text that could not be removed here
 
 
 def forget(
@@ -57,8 +63,9 @@ def forget(
     confirm(plan)
     with session.changing(share=False) as tx:
         found = find_project(tx.catalog, tx.registry, plan.project.branch.key, session.directory)
+        places = places_of(tx.catalog, tx.registry, found.branch)
         forgetting.forget(tx, found.branch, keep_notes=keep_notes)
-    return _finish(session, plan)
+    return _finish(session, plan, places, () if keep_notes else plan.local_files)
 
 
 def forget_note(
@@ -77,17 +84,22 @@ def forget_note(
     agreed = _describe(_find(select_recorded(session, key), note))
     plan = plan._replace(note=agreed, has_remote=plan.has_remote and agreed.is_shared)
     confirm(plan)
-    with session.changing(share=False) as tx:
+    with session.working("Erasing"), session.changing(share=False) as tx:
         chosen = select_recorded(session, key)
         found = _find(chosen, note)
+        places = chosen.places(chosen.only())
         if _describe(found)[:2] != agreed[:2]:
             message = f"{agreed.name} was renamed meanwhile. Run the command again."
             raise MemsyncError(message, safe=NOTHING_CHANGED)
-        shared = {(e.note, e.blob) for e in found.events if e.blob and e.cause != HOLD}
+        shared = [
+            Version(event.commit, event.note, event.blob, event.note not in event.sources.values())
+            for event in found.events
+            if event.blob and event.cause != HOLD
+        ]
         others = {event.note for event in found.events if event.cause == HOLD}
         branch = chosen.only().project.branch
         forgetting.forget_note(tx, branch, shared, others if found.events else {found.name})
-    return _finish(session, plan)
+    return _finish(session, plan, places, [found.name])
 
 
 def _prepare(session: Session, project: str) -> Forgetting:
@@ -98,14 +110,17 @@ def _prepare(session: Session, project: str) -> Forgetting:
         found = find_project(tx.catalog, tx.registry, project, session.directory)
         stored = tx.snapshot.stored_home(found.branch)
         is_held_by_one = stored and tx.settings.all_remotes.keys() & set(stored.held_by)
-        return Forgetting(found, bool(is_held_by_one))
+        local = tuple(sorted(filter(is_local, tx.notes(found.branch))))
+        return Forgetting(found, bool(is_held_by_one), local_files=local)
 
 
-def _finish(session: Session, plan: Forgetting) -> Forgetting:
+def _finish(session: Session, plan: Forgetting, places: Places, gone: Iterable[str]) -> Forgetting:
     machine = session.machine()
     error = sync_now(machine).error
     damaged = sorted(machine.paths.data.glob("damaged-*.git"))
-    return plan._replace(remote_error=error, damaged_stores=damaged)
+    files = (folder / name for name in gone for folder in places.of(name))
+    left = tuple(file for file in files if file.exists())
+    return plan._replace(remote_error=error, damaged_stores=damaged, left=left)
 
 
 def _find(chosen: Selection, wanted: str) -> Note:
@@ -115,7 +130,8 @@ def _find(chosen: Selection, wanted: str) -> Note:
     try:
         note = find_note([history], wanted, held=True, whole=True)[1]
     except UnknownNote:
-        if any(one["note"] == wanted for one in history.project.of_kind(records.RETURNED)):
+        returned = {one["note"] for one in history.project.of_kind(records.RETURNED)}
+        if wanted in returned | targets(history.read(history.files.get(INDEX))):
             return Note(wanted, None, ())
         raise
     if note.name == INDEX:
@@ -125,7 +141,7 @@ def _find(chosen: Selection, wanted: str) -> Note:
             safe=NOTHING_CHANGED,
             fix=chosen.command(history.project, "edit", INDEX),
         )
-    return _under_its_last_name(history, note)
+    return _with_held_renames(history, chosen.places(history), _under_its_last_name(history, note))
 
 
 def _under_its_last_name(history: History, note: Note) -> Note:
@@ -137,6 +153,28 @@ def _under_its_last_name(history: History, note: Note) -> Note:
             held = [event for event in note.events if event.cause == HOLD]
             return _under_its_last_name(history, later._replace(events=[*held, *later.events]))
     return note
+
+
+def _with_held_renames(history: History, places: Places, note: Note) -> Note:
+    """History has no rename to or from a held version. Such a pair is alike, and one is gone."""
+
+    def is_renamed(old: Note, new: Note) -> bool:
+        last, first = old.events[-1], new.events[0]
+        is_there = any((folder / old.name).exists() for folder in places.of(old.name))
+        if is_there or HOLD not in (last.cause, first.cause) or not (last.blob and first.blob):
+            return False
+        return bool(find_renames({old.name: last.blob}, {new.name: first.blob}, history.read))
+
+    held = held_events(history)
+    family, others = (
+        [note],
+        [one for one in with_held(history.notes(), held) if held and one.name != note.name],
+    )
+    for member in family:
+        related = [one for one in others if is_renamed(one, member) or is_renamed(member, one)]
+        family += related
+        others = [one for one in others if one not in related]
+    return note._replace(events=[event for member in family for event in member.events])
 
 
 def _describe(note: Note) -> ErasedNote:

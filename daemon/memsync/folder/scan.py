@@ -39,8 +39,8 @@ class Disk:
         return bool(path)
 
     def without(self, paths: tuple[str, ...], reason: str) -> "Disk":
-        """With these files or directories skipped."""
-        rest = {path: file for path, file in self.files.items() if not path.startswith(paths)}
+        """With these files skipped."""
+        rest = {path: file for path, file in self.files.items() if path not in paths}
         return Disk(self.listing, rest, self.skipped | dict.fromkeys(paths, reason))
 
 

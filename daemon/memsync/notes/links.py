@@ -8,6 +8,7 @@ import posixpath
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from memsync.notes import front_matter
@@ -99,35 +100,60 @@ def without_links(index: str, gone: Collection[str]) -> str:
     return "\n".join(lines)
 
 
-def without_mention(index: str, gone: Collection[str]) -> str:
-    """The index without a word about these notes, for when they are erased.
+def without_mention(index: str, gone: Collection[str], directory: str = "") -> str:
+    """The index in that directory, without a word about these notes. It is for erasing them.
 
-    The words from a link up to the next are about its note, as are the indented lines below it.
-    A line with no link is about the note whose file it names.
+    The words after a link are about its note, up to the next link of a list, and so are the
+    indented lines below it. A line with no link is about the note that it names.
     """
-    files = "|".join(re.escape(name) for name in gone)
-    naming = re.compile(rf"(?<![\w./-])(?:{files})(?![\w/-]|\.\w)")
-    stems, kept = {stem(name) for name in gone}, []
+    if not gone:
+        return index
+    files = "|".join(re.escape(_relative(name, directory)) for name in gone)
+    naming = re.compile(rf"(?<![\w./-])(?:\./)?(?:{files})(?![\w/-]|\.\w)")
+    stems, kept = {_spelling(stem(name)) for name in gone}, []
     dropped_at: int | None = None  # how far the last line was indented, if it was dropped
     for line in re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", index):
         text, indent = line.rstrip("\r\n"), len(line) - len(line.lstrip(" \t"))
-        found = links(text)
+        found, names = _leads(directory, text)
+        is_gone = [
+            not {it.target, f"{it.target}.md", it.target.removeprefix("memory/")}.isdisjoint(gone)
+            for it in found
+        ]
+        is_named = not found and (naming.search(text) or not stems.isdisjoint(names))
         if not found and text.strip() and dropped_at is not None and indent > dropped_at:
             continue
-        is_named = naming.search(text) or not stems.isdisjoint(WIKI_LINK.findall(text))
-        if all(link.target in gone for link in found) and (found or is_named):
+        if is_named or (found and all(is_gone)):
             dropped_at = indent
         else:
-            kept.append(_without_parts(text, found, gone) + line[len(text) :])
+            kept.append(_without_parts(text, found, is_gone) + line[len(text) :])
             dropped_at = None
     return "".join(kept)
 
 
-def _without_parts(line: str, found: list[Link], gone: Collection[str]) -> str:
-    edges = [*(whole_link(line, link)[0] for link in found), len(line)]
-    parts = (line[edges[at] : edges[at + 1]] for at, x in enumerate(found) if x.target not in gone)
-    rest = line[: edges[0]] + "".join(parts)
-    return rest.rstrip(" ,;·|/") if found and found[-1].target in gone else rest
+@lru_cache(maxsize=4096)
+def _leads(directory: str, line: str) -> tuple[list[Link], set[str]]:
+    """Its links and its ``[[names]]``. The versions of an index have most lines in common."""
+    return links_from(directory, line), set(map(_spelling, WIKI_LINK.findall(line)))
+
+
+def _spelling(name: str) -> str:
+    return re.sub(r"[\s_-]+", "-", name.strip().casefold().removesuffix(".md"))
+
+
+def _without_parts(line: str, found: list[Link], is_gone: list[bool]) -> str:
+    """Of another note's link in the middle of the words that go, only the link stays."""
+    if not any(is_gone):
+        return line
+    spans = [whole_link(line, link) for link in found]
+    rest, is_dropping = line[: spans[0][0]], False
+    for at, (start, end) in enumerate(spans):
+        starts_an_item = re.search(rf"{_SEPARATOR}$", line[:start]) is not None
+        is_dropping = is_gone[at] or (is_dropping and not starts_an_item)
+        if not is_dropping:
+            rest += line[start : spans[at + 1][0] if at + 1 < len(spans) else None]
+        elif not is_gone[at]:
+            rest += f"{line[start:end]}, "
+    return rest.rstrip(" ,;·|/") if is_dropping else rest
 
 
 def _cut(line: str, gone: Collection[str]) -> str:

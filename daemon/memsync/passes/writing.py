@@ -8,6 +8,7 @@ from pathlib import Path
 from memsync.folder import writes
 from memsync.folder.listing import TOO_LARGE
 from memsync.folder.marker import Marker
+from memsync.folder.scan import read_file
 from memsync.notes.blobs import blob_id
 from memsync.notes.index import INDEX, without_entries
 from memsync.notes.names import is_local
@@ -49,7 +50,7 @@ def bring_up_to_date(
         or (replica.evict and on_disk[path].blob != wanted[path])
     ]
     blocked = {path for path in gone + differing if not replica.may_write(path)}
-    outcome.not_ignored = sorted(blocked | {p for p in wanted if p.startswith(replica.tracked)})
+    outcome.not_ignored = sorted(blocked | (wanted.keys() & replica.tracked))
     gone, differing = ([path for path in some if path not in blocked] for some in (gone, differing))
     stay |= blocked
     times = ancestry.written_times(store, tip, {p for p in differing if p not in on_disk})
@@ -93,7 +94,8 @@ def _content(store: Store, replica: Replica, intake: Intake, path: str, wanted: 
     arrived = store.read(blob)
     if path != INDEX:
         return arrived
-    own = store.read(intake.disk.files[INDEX].blob)
+    on_disk = intake.disk.files[INDEX].blob  # a stray's may have been erased from the store
+    own = store.read(on_disk) if store.has(on_disk) else read_file(replica.folder / INDEX)[0]
     if INDEX in intake.public:
         public = store.read(intake.public[INDEX].blob)
         if replica.evict:

@@ -8,7 +8,7 @@ copies its own history, and gets commits that continue those of the machine that
 import posixpath
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import cache
 from itertools import permutations
 
 import pygit2
@@ -17,10 +17,17 @@ from pygit2.enums import SortMode
 from memsync.merge.encodings import edited
 from memsync.merge.renames import find_renames
 from memsync.notes import links
-from memsync.notes.index import is_index, targets
+from memsync.notes.blobs import blob_id
+from memsync.notes.index import is_index, links_from
+from memsync.notes.text import decode
 from memsync.store import ancestry, layout, messages
 from memsync.store.repository import Store
 from memsync.store.tombstones import Erasure
+
+_EMPTY = blob_id(b"")
+_MOSTLY = 0.7  # of the words of a file that was renamed and changed at once
+
+IsVersion = Callable[[str, str, str], bool]  # of a commit, a path and a blob
 
 
 @dataclass
@@ -41,19 +48,28 @@ class Trace:
 
 
 def trace(store: Store, tip: str, erasure: Erasure) -> Trace:
-    """The versions that the erasure lists, and all that were made from them."""
-    found = follow(store, tip, erasure.has_version)
-    for index, blob in found.indexes:
-        listed = (_beside(index, target) for target in targets(store.read_note(blob)))
-        found.names.update(filter(erasure.has_name, listed))
+    """From the commits that the erasure names, through all that was made of the note since."""
+    found = follow(store, tip, lambda commit, path, _: erasure.starts_at(commit, path))
+    if not found.versions:  # a `--keep-notes` lies in between, so only the texts can tell
+        found = follow(
+            store, tip, lambda _, path, blob: blob != _EMPTY and erasure.has_version(path, blob)
+        )
+    lines = {
+        (posixpath.dirname(index), line)
+        for index, blob in found.indexes
+        for line in (decode(store.read_note(blob)) or "").splitlines()
+    }
+    listed = {link.target for directory, line in lines for link in links_from(directory, line)}
+    found.names.update(filter(erasure.has_name, listed))
     return found
 
 
-def follow(store: Store, tip: str, is_version: Callable[[str, str], bool]) -> Trace:
+def follow(store: Store, tip: str, is_it: IsVersion) -> Trace:
     """Through edits, renames and merges. A new note that takes a freed name is another one."""
-    found = _follow_forward(store, tip, is_version)
-    while more := set(_merged_in(store, found)) - found.versions:
-        found = _follow_forward(store, tip, partial(_is_among, found.versions | more))
+    found, merged_in = _follow_forward(store, tip, is_it, set()), set[tuple[str, str]]()
+    while more := set(_merged_in(store, found)) - merged_in:
+        merged_in |= more
+        found = _follow_forward(store, tip, is_it, merged_in)
     return found
 
 
@@ -89,38 +105,45 @@ def copy_without(store: Store, found: Trace) -> dict[str, str | None]:
 
 def without_lines(index: str, data: bytes, names: Collection[str]) -> bytes:
     """The index at this path, without what it says of the note that has had these names."""
-    directory = index.removesuffix(posixpath.basename(index))
-    below = {name.removeprefix(directory) for name in names if name.startswith(directory)}
-    return edited(data, lambda text: links.without_mention(text, below)) if below else data
+    directory = posixpath.dirname(index)
+    return edited(data, lambda text: links.without_mention(text, names, directory))
 
 
-def _follow_forward(store: Store, tip: str, is_version: Callable[[str, str], bool]) -> Trace:
+def _follow_forward(store: Store, tip: str, is_it: IsVersion, also: set[tuple[str, str]]) -> Trace:
+    """``also`` has commits and paths at which the note starts too."""
     found = Trace(tip)
     for commit in _oldest_first(store, tip):
-        sides = [
-            (found.paths[str(parent.id)], ancestry.changed(parent, commit))
-            for parent in commit.parents
-        ] or [(set(), ancestry.changed(None, commit))]
+        name, parents = str(commit.id), commit.parents
+        before = [found.paths[str(parent.id)] for parent in parents] or [set()]
+        changes = [ancestry.changed(parent, commit) for parent in parents] or [
+            ancestry.changed(None, commit)
+        ]
+        # What differs from every parent. Anything else is the note if it is in that parent.
         written = {
-            path: blob
-            for path, (_, blob) in sides[0][1].items()
-            if blob and all(path in changed for _, changed in sides)
+            p: blob
+            for p, (_, blob) in changes[0].items()
+            if blob and all(p in one for one in changes)
         }
-        own = {p for p in written if (p, written[p]) in found.versions or is_version(p, written[p])}
-        for before, changed in sides:
-            own |= (before - changed.keys()) | (before & written.keys())
-            own |= _new_names(store, before, changed, written)
-        found.paths[str(commit.id)] = own
+        action = messages.trailers(commit.message).get("Action")
+
+        own = {path for path in written if (name, path) in also or is_it(name, path, written[path])}
+        if action == "restore":
+            own |= {path for path in written if (path, written[path]) in found.versions}
+        for paths, changed in zip(before, changes, strict=True):
+            untouched, edited_here = paths - changed.keys(), paths & written.keys()
+            own |= untouched | edited_here | _new_names(store, paths, changed, written, action)
+            if not changed.keys().isdisjoint(own | paths):
+                found.touching.add(name)
+
+        found.paths[name] = own
+        found.names |= own
         found.versions |= {(path, written[path]) for path in own & written.keys()}
         found.indexes |= {(path, blob) for path, blob in written.items() if is_index(path)}
-        found.names |= own
-        if any(not changed.keys().isdisjoint(own | before) for before, changed in sides):
-            found.touching.add(str(commit.id))
     return found
 
 
 def _merged_in(store: Store, found: Trace) -> Iterator[tuple[str, str]]:
-    """The versions of a file of its name that began apart from it, and that a merge made one."""
+    """The commits of a file of its name that began apart from it, and that a merge made one."""
     has_had_it: set[str] = set()
     for commit, own in found.paths.items():
         parents = list(map(str, store.commit(commit).parent_ids))
@@ -130,11 +153,7 @@ def _merged_in(store: Store, found: Trace) -> Iterator[tuple[str, str]]:
             for path in found.paths[one] - found.paths[other]:
                 if store.blob_at(other, path) and (path in own or other not in has_had_it):
                     changes = ancestry.changes(store, other, since=one)
-                    yield from ((path, c.blob) for c in changes if c.path == path and c.blob)
-
-
-def _is_among(versions: set[tuple[str, str]], path: str, blob: str) -> bool:
-    return (path, blob) in versions
+                    yield from ((c.commit, path) for c in changes if c.path == path and c.blob)
 
 
 def _new_names(
@@ -142,16 +161,23 @@ def _new_names(
     own: set[str],
     changed: Mapping[str, tuple[str | None, str | None]],
     written: Mapping[str, str],
+    action: str | None,
 ) -> set[str]:
+    """A file that has much text of its own is a new note, whatever went into it."""
     gone = {path: old for path, (old, new) in changed.items() if old and not new}
     if own.isdisjoint(gone):
         return set()
     come = {path: blob for path, blob in written.items() if changed[path][0] is None}
-    return {new for old, new in find_renames(gone, come, store.read_note).items() if old in own}
+    return {
+        new
+        for old, new in find_renames(gone, come, store.read_note).items()
+        if old in own and (action == "mv" or _is_mostly(store, come[new], gone[old]))
+    }
 
 
-def _beside(index: str, target: str) -> str:
-    return posixpath.join(posixpath.dirname(index), target)
+def _is_mostly(store: Store, blob: str, earlier: str) -> bool:
+    words, known = (store.read_note(one).split() for one in (blob, earlier))
+    return sum(map(set(known).__contains__, words)) >= _MOSTLY * len(words)
 
 
 def _oldest_first(store: Store, tip: str) -> Iterator[pygit2.Commit]:

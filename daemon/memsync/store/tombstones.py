@@ -23,16 +23,33 @@ DIGITS = 12  # by which a tombstone names a commit
 Tombstones = Mapping[str, Record]  # by the id of the forgotten project
 
 
+class Version(NamedTuple):
+    commit: str
+    path: str
+    blob: str
+    is_start: bool  # the note did not have that path just before
+
+
 class Erasure(NamedTuple):
     """Tells an erased note to whoever still has it. It holds digests, and no name or text."""
 
     salt: str
     names: frozenset[str]
     texts: frozenset[str]
+    starts: frozenset[str]  # each commit that gave it a name, with that name
 
     @classmethod
-    def of(cls, salt: str, names: Iterable[str], blobs: Iterable[str]) -> "Erasure":
-        return cls(salt, *(frozenset(_digest(salt, one) for one in it) for it in (names, blobs)))
+    def of(cls, salt: str, names: Iterable[str], versions: Collection[Version]) -> "Erasure":
+        """``names`` are further ones, under which it has no version."""
+        values = (
+            (*names, *(one.path for one in versions)),
+            (one.blob for one in versions),
+            (f"{one.commit} {one.path}" for one in versions if one.is_start),
+        )
+        return cls(salt, *(frozenset(_digest(salt, one) for one in some) for some in values))
+
+    def starts_at(self, commit: str, path: str) -> bool:
+        return _digest(self.salt, f"{commit} {path}") in self.starts
 
     def has_name(self, path: str) -> bool:
         return _digest(self.salt, path) in self.names
@@ -53,7 +70,7 @@ class Legacy(NamedTuple):
 
     def as_keys(self) -> Record:
         """Of a tombstone."""
-        erased = [[one.salt, sorted(one.names), sorted(one.texts)] for one in self.erased]
+        erased = [[salt, *map(sorted, digests)] for salt, *digests in self.erased]
         return {"erased": erased, "keeps_past": self.keeps_past} if erased else {}
 
 
@@ -124,8 +141,8 @@ def _erasures(tombstone: Record) -> Iterator[Erasure]:
     listed = tombstone.get("erased")
     for one in listed if isinstance(listed, list) else ():
         match one:
-            case [str(salt), list(names), list(texts)]:
-                yield Erasure(salt, frozenset(map(str, names)), frozenset(map(str, texts)))
+            case [str(salt), list(names), list(texts), list(starts)]:
+                yield Erasure(salt, *(frozenset(map(str, it)) for it in (names, texts, starts)))
 
 
 def _digest(salt: str, text: str) -> str:

@@ -21,7 +21,7 @@ from memsync.settings import HERE
 from memsync.store import ancestry, overrulings, records
 from memsync.store.catalog import Project
 from memsync.store.overrulings import BACKUP, DROPPED, REFILLED, STALE_WRITE
-from memsync.sync import machines
+from memsync.sync import machines, returns
 from memsync.sync.lookup import handle
 from memsync.sync.transaction import Transaction
 from memsync.system import shell
@@ -203,13 +203,7 @@ def about_project(tx: Transaction, project: Project) -> Iterator[Attention]:
         advice = f"Shorten it, or drop notes with `{tx.paths.for_profile(review)}`"
         message = f"The index of {project.label} is too long. {advice}. The client no longer loads"
         yield Attention("index_too_long", name, f"{message} {_some(lost, 10)}")
-    for back in {record["note"]: record for record in project.of_kind(records.RETURNED)}.values():
-        message = (
-            f"An erased note of {project.label} seems to have come back from {back['machine']} as "
-            f"{back['note']}. Upgrade memsync there if it has 0.1.0. To erase it again:"
-        )
-        fix = command("forget", handle(tx.catalog, project), "--note", as_argument(back["note"]))
-        yield Attention(records.RETURNED, name, message, fix, back["time"] + 30 * DAY)
+    yield from _about_erased_notes(tx, project)
     # A deletion that took several passes has several records, and the last one has it all.
     deletions = sorted(
         project.of_kind(records.MASS_DELETION), key=lambda r: (r["time"], len(r["notes"]))
@@ -223,6 +217,23 @@ def about_project(tx: Transaction, project: Project) -> Iterator[Attention]:
             fix = command("restore", "--undo", commits, "--project", handle(tx.catalog, project))
             until = last["time"] + 7 * DAY
             yield Attention("mass_deletion", name, f"{message} at once. To undo that:", fix, until)
+
+
+def _about_erased_notes(tx: Transaction, project: Project) -> Iterator[Attention]:
+    def erasing(note: str) -> str:
+        return command("forget", handle(tx.catalog, project), "--note", as_argument(note))
+
+    returned = {record["note"]: record for record in project.of_kind(records.RETURNED)}
+    for note, back in returned.items():
+        message = (
+            f"An erased note of {project.label} seems to have come back from {back['machine']} as "
+            f"{note}. Upgrade memsync there if it has 0.1.0. To erase it again:"
+        )
+        until = back["time"] + 30 * DAY
+        yield Attention(records.RETURNED, project.name, message, erasing(note), until)
+    for note in sorted(set(returns.listed_again(tx, project)) - returned.keys()):
+        message = f"The index of {project.label} lists the erased {note} again. To erase that line:"
+        yield Attention(records.RETURNED, project.name, message, erasing(note))
 
 
 def about_homes(tx: Transaction) -> Iterator[Attention]:

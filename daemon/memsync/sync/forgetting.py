@@ -21,7 +21,7 @@ from memsync.notes.blobs import blob_id
 from memsync.store import ancestry, layout, rewriting, tombstones
 from memsync.store.layout import Branch
 from memsync.store.records import Record
-from memsync.store.tombstones import Erasure, Fate, Legacy
+from memsync.store.tombstones import Erasure, Fate, Legacy, Version
 from memsync.sync import healing, local_files, scrubbing, strays, succession
 from memsync.sync.returns import STAND_IN
 from memsync.sync.transaction import Transaction
@@ -32,14 +32,13 @@ def forget(tx: Transaction, branch: Branch, *, keep_notes: bool) -> None:
 
 
 def forget_note(
-    tx: Transaction, branch: Branch, versions: Collection[tuple[str, str]], held: Collection[str]
+    tx: Transaction, branch: Branch, versions: Collection[Version], held: Collection[str]
 ) -> None:
-    """``versions`` are its paths and blobs in the project, and ``held`` its other names.
+    """``versions`` are those in the project's history, and ``held`` its other names.
 
     No other machine hears of a note that never was in the project's history.
     """
-    names, blobs = {*held, *(path for path, _ in versions)}, (blob for _, blob in versions)
-    erasure = Erasure.of(new_id(), names, blobs)
+    erasure = Erasure.of(new_id(), held, versions)
     found = rewriting.trace(tx.store, tx.catalog.projects[branch].tip, erasure)
     if held:
         scrubbing.scrub(tx, branch, found, held)
@@ -83,26 +82,34 @@ def carry_out_tombstones(tx: Transaction) -> None:
     in_use = {folder.branch.id for folder in registry.folders.values() if folder.branch}
     in_use |= {checkout.branch.id for checkout in registry.checkouts.values() if checkout.branch}
     for project_id in sorted((in_use | {b.id for b in catalog.projects}) & catalog.retired.keys()):
-        fate, branch = tombstones.fate(catalog.retired, project_id), _with_id(tx, project_id)
-        family = tx.snapshot.family(branch) if branch else []
-        ids = {project_id, *(member.id for member in family)}
-        heir = _with_id(tx, fate.successor)
-        if fate.successor is not None and heir is None:
-            is_ours = fate.made_by == registry.machine_id
-            if not (fate.successor and (is_ours or fate.is_kept_back)):
-                continue  # it is on its way, or the tombstone is unreadable
-            if is_ours or ids & in_use:
-                if not family:
-                    continue  # the store was lost, and with no heir its folders would be emptied
-                heir = Branch(family[0].key_with(fate.successor))
-                succession.start(tx, family[0], heir, fate.legacy, None if is_ours else STAND_IN)
-        elif heir and succession.is_stand_in(tx, heir):
-            fate = fate._replace(known=set())  # its machine may have missed some of those commits
-        _retire(tx, family, tx.store.tip(layout.RETIRED + project_id))
-        for erasure in fate.legacy.erased if family else ():
-            tip = catalog.projects[family[0]].tip
-            scrubbing.scrub(tx, family[0], rewriting.trace(tx.store, tip, erasure))
-        _erase(tx, ids, heir, fate)
+        _carry_out(tx, project_id, in_use)
+
+
+def _carry_out(tx: Transaction, project_id: str, in_use: set[str]) -> None:
+    fate, branch = tombstones.fate(tx.catalog.retired, project_id), _with_id(tx, project_id)
+    family = tx.snapshot.family(branch) if branch else []
+    ids, heir = {project_id, *(member.id for member in family)}, _with_id(tx, fate.successor)
+    is_ours, lacks_heir = (
+        fate.made_by == tx.registry.machine_id,
+        fate.successor is not None and not heir,
+    )
+    if lacks_heir and not (fate.successor and (is_ours or fate.is_kept_back)):
+        return  # the heir is on its way, or the tombstone is unreadable
+    starts_heir = lacks_heir and (is_ours or not ids.isdisjoint(in_use))
+    if starts_heir and not family:
+        return  # the store was lost, and with no heir its folders would be emptied
+
+    if starts_heir:
+        heir = Branch(family[0].key_with(str(fate.successor)))
+        succession.start(tx, family[0], heir, fate.legacy, None if is_ours else STAND_IN)
+    elif heir and succession.is_stand_in(tx, heir):
+        fate = fate._replace(known=set())  # its machine may have missed some of those commits
+    _retire(tx, family, tx.store.tip(layout.RETIRED + project_id))
+    started_from = tx.catalog.projects[family[0]].tip if starts_heir else None
+    for erasure in fate.legacy.erased if family else ():
+        tip = tx.catalog.projects[family[0]].tip
+        scrubbing.scrub(tx, family[0], rewriting.trace(tx.store, tip, erasure))
+    _erase(tx, ids, heir, fate, started_from)
 
 
 def _bury(tx: Transaction, branch: Branch, legacy: Legacy | None) -> None:
@@ -151,7 +158,9 @@ def _retire(tx: Transaction, family: list[Branch], commit: str | None) -> None:
             tx.store.move(layout.RETIRED + branch.id, commit)
 
 
-def _erase(tx: Transaction, ids: set[str], heir: Branch | None, fate: Fate) -> None:
+def _erase(
+    tx: Transaction, ids: set[str], heir: Branch | None, fate: Fate, started_from: str | None
+) -> None:
     """Take a project out of the folders, the registry and the store. With no heir, notes go too."""
     registry = tx.registry
     branches = [branch for branch in tx.catalog.projects if branch.id in ids]
@@ -165,7 +174,7 @@ def _erase(tx: Transaction, ids: set[str], heir: Branch | None, fate: Fate) -> N
     if heir and branches:
         succession.pass_home_on(tx, {branch.id for branch in branches}, heir)
         for branch in branches:
-            if branch not in tx.catalog.joined:
+            if branch not in tx.catalog.joined and tx.store.tip(branch.ref) != started_from:
                 succession.carry_over(tx, branch, heir, fate.legacy, fate.known)
             if fate.legacy.keeps_past:
                 succession.pass_private_on(tx, branch, heir)

@@ -21,6 +21,7 @@ from memsync.folder.scan import Disk
 from memsync.identity.registry import Checkout
 from memsync.notes.names import is_local
 from memsync.passes.replica import Outcome, Replica
+from memsync.store import tombstones
 from memsync.store.dividing import divide
 from memsync.store.layout import Branch, id_of
 from memsync.store.repository import Files
@@ -43,7 +44,7 @@ def replica_of(tx: Transaction, folder: Path) -> Replica | None:
     if not (checkout and checkout.path and entry.branch):
         return None
     root, replica = checkout.path, tx.replica(folder)
-    strays, tracked = _strays(tx, checkout, replica.keys), _tracked(tx, root)
+    strays = _strays(tx, checkout, replica.keys)
     paths = list_folder(root, ROOTS).notes.keys() | _in_project(tx, replica.branch).keys()
     return replace(
         replica,
@@ -52,7 +53,7 @@ def replica_of(tx: Transaction, folder: Path) -> Replica | None:
         privacy=replica.privacy._replace(strays=strays),
         evict=strays.keys(),
         only_copies=(),
-        tracked=tracked,
+        tracked=_tracked(tx, root, paths),
         ignored=tx.tracker.reader.ignored(root, sorted(filter(may_be_written, paths))),
     )
 
@@ -86,12 +87,11 @@ def bring_into_step(tx: Transaction, folder: Path, root: Path, branch: Branch) -
 
 
 def erase(tx: Transaction, branch: Branch) -> None:
-    """For a project that is forgotten with its notes. A file that must stay becomes a stray."""
+    """For a project that is forgotten with its notes. What was recorded goes, ignored or not."""
     for replica in replicas(tx, branch) if not tx.is_rehearsal else ():
         with contextlib.suppress(OSError, MemsyncError):  # one bad checkout never stops the rest
             for path, file in _scan(tx, replica.folder).files.items():
-                if replica.may_write(path):
-                    writes.delete(replica.folder, path, base=None, old=file.blob, now=tx.clock())
+                writes.delete(replica.folder, path, base=None, old=file.blob, now=tx.clock())
             for displaced in writes.displaced_files(replica.aside):
                 writes.discard(displaced)
 
@@ -104,10 +104,12 @@ def _is_usable(tx: Transaction, checkout: Checkout) -> bool:
     return has_work_tree and not checkout.unreadable and not tx.tracker.is_gone(checkout)
 
 
-def _tracked(tx: Transaction, root: Path) -> tuple[str, ...]:
-    """Those of the roots in which git tracks something. In doubt, it does."""
+def _tracked(tx: Transaction, root: Path, paths: Collection[str]) -> tuple[str, ...]:
+    """Those of these files that git tracks. In doubt, it does."""
     tracks = tx.tracker.reader.versioning.tracks
-    return tuple(one for one in ROOTS if tracks(root, [one]) is not False)
+    if not paths or tracks(root, ROOTS) is False:
+        return ()
+    return tuple(path for path in sorted(paths) if tracks(root, [path]) is not False)
 
 
 def _strays(tx: Transaction, checkout: Checkout, keys: Collection[str]) -> Files:
@@ -122,11 +124,22 @@ def _strays(tx: Transaction, checkout: Checkout, keys: Collection[str]) -> Files
     if marker.project in keys:
         return marker.strays
     if id_of(marker.project) in tx.catalog.retired:
-        return marker.left
+        return {**marker.left, **_erased_since(tx, checkout.path, marker)}
     if not (marker.commit and tx.store.has(marker.commit)):
         return marker.strays  # the store was lost, so these may be the only copies
     own, _ = divide(tx.store, marker.commit, {checkout.id})
     return {path: blob for path, blob in marker.left.items() if own.get(path) != blob}
+
+
+def _erased_since(tx: Transaction, root: Path, marker: Marker) -> Files:
+    """The files that were erased while the checkout was away, as they are now."""
+    fate = tombstones.fate(tx.catalog.retired, id_of(marker.project))
+    return {
+        path: blob
+        for path, blob in _blobs(_scan(tx, root)).items()
+        if path in marker.left
+        if fate.successor is None or any(one.has_name(path) for one in fate.legacy.erased)
+    }
 
 
 def _marker(root: Path) -> Marker | None:
@@ -151,7 +164,7 @@ def _is_in_step(tx: Transaction, root: Path, disk: Disk, branch: Branch) -> bool
 
 def _scan(tx: Transaction, root: Path) -> Disk:
     disk = tx.passes.scanner.scan(root, tx.clock(), ROOTS)
-    return disk.without(_tracked(tx, root), TRACKED) if disk.files else disk
+    return disk.without(_tracked(tx, root, disk.files), TRACKED)
 
 
 def _blobs(disk: Disk) -> Files:

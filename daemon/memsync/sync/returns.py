@@ -10,8 +10,9 @@ from collections.abc import Iterator, Sequence
 
 import pygit2
 
-from memsync.notes.index import is_index, targets
+from memsync.notes.index import INDEX, is_index, targets
 from memsync.store import ancestry, messages, records, tombstones
+from memsync.store.catalog import Project
 from memsync.store.layout import Branch
 from memsync.store.records import Record
 from memsync.store.repository import Store
@@ -39,6 +40,16 @@ def with_warnings(tx: Transaction, branch: Branch, fetched: str) -> str:
         if (fact := record(note, commit.author.name, commit.commit_time)) not in known
     ]
     return tx.writer().commit(fetched, SUBJECT, facts=facts) if facts else fetched
+
+
+def listed_again(tx: Transaction, project: Project) -> list[str]:
+    """The erased notes that the index has a line for, as a conversation that was open may write."""
+    family = {member.id for member in tx.catalog.family(project.branch)}
+    erasures, files = tombstones.erased_from(tx.catalog.retired, family), tx.notes(project.branch)
+    if not (erasures and INDEX in files):
+        return []
+    missing = targets(tx.store.read_note(files[INDEX])) - files.keys()
+    return sorted(name for name in missing if any(one.has_name(name) for one in erasures))
 
 
 def record(note: str, machine: str, time: float) -> Record:

@@ -9,11 +9,13 @@ from collections.abc import Collection
 from memsync.errors import MemsyncError
 from memsync.folder import writes
 from memsync.folder.scan import read_file
+from memsync.merge.renames import find_renames
 from memsync.notes.blobs import blob_id
 from memsync.notes.index import is_index
 from memsync.passes.replica import Replica
 from memsync.store import reasons, rewriting
 from memsync.store.layout import Branch
+from memsync.store.repository import Store
 from memsync.store.rewriting import Trace
 from memsync.sync import local_files
 from memsync.sync.transaction import Transaction
@@ -23,37 +25,50 @@ Version = tuple[str, str]  # a path and a blob
 
 def scrub(tx: Transaction, branch: Branch, shared: Trace, held: Collection[str] = ()) -> None:
     """``held`` are names that the note has had in held versions, and perhaps in no others."""
-    store, had = tx.store, {path for path, _ in shared.versions}
-    names = (shared.own_names(store, shared.tip) & had) | set(held)
+    store, tip = tx.store, shared.tip
+    # `names` are those that no other note has taken since; `present` those that it has now.
+    names = (shared.own_names(store, tip) & {path for path, _ in shared.versions}) | set(held)
+    present = shared.paths[tip] | set(held)
     tx.registry.set_erasing(True)
     for member in tx.snapshot.family(branch):
         for note, fingerprints in tx.registry.drop_allowed(member.id).items():
             if note not in names:
                 tx.registry.allow(member.id, note, fingerprints)
     tx.registry.save()
-    for replica in (
-        () if tx.is_rehearsal else tx.replicas(branch) + local_files.replicas(tx, branch)
-    ):
-        with contextlib.suppress(OSError, MemsyncError):  # one bad folder never stops the rest
-            _scrub_folder(tx, replica, shared.paths[shared.tip] | set(held), names)
+    if not tx.is_rehearsal:
+        for replica in tx.replicas(branch) + local_files.replicas(tx, branch):
+            with contextlib.suppress(OSError, MemsyncError):  # one bad folder never stops the rest
+                _scrub_folder(tx, replica, present, names)
     for member in tx.snapshot.family(branch):
-        tip = store.tip(member.held_ref)
-        private = rewriting.follow(store, tip, lambda path, _: path in names) if tip else Trace("")
-        private.names |= names
-        _scrub_prompts(tx, member, names, shared.versions, shared.indexes | private.indexes)
+        private = _held_versions(store, member, names, shared.versions)
+        versions, indexes = shared.versions | private.versions, shared.indexes | private.indexes
+        _scrub_prompts(tx, member, names, versions, indexes)
         store.move(member.overruled_ref, None)
-        if tip:
-            store.move(member.held_ref, rewriting.copy_without(store, private)[tip])
+        if private.tip:
+            store.move(member.held_ref, rewriting.copy_without(store, private)[private.tip])
+
+
+def _held_versions(store: Store, branch: Branch, names: set[str], shared: set[Version]) -> Trace:
+    """Under a name that another note has now, those that read like the erased one."""
+
+    def is_it(_: str, path: str, blob: str) -> bool:
+        earlier = {old: old for name, old in shared if name == path}
+        return path in names or bool(find_renames(earlier, {path: blob}, store.read_note))
+
+    tip = store.tip(branch.held_ref)
+    found = rewriting.follow(store, tip, is_it) if tip else Trace("")
+    found.names |= names
+    return found
 
 
 def _scrub_folder(tx: Transaction, replica: Replica, present: set[str], names: set[str]) -> None:
     """The index goes first: without its note, nothing would keep a held line on this machine."""
     folder, now = replica.folder, tx.clock()
-    files = {p: f for p, f in tx.passes.scan(replica, now).files.items() if replica.may_write(p)}
-    names = names - (files.keys() - present)
+    files = tx.passes.scan(replica, now).files
+    unlisted = names - (files.keys() - present)  # a new note may have taken one, unrecorded
     for index in filter(is_index, files.keys() - present):
         data, file = read_file(folder / index)
-        if (rest := rewriting.without_lines(index, data, names)) != data:
+        if (rest := rewriting.without_lines(index, data, unlisted)) != data:
             writes.replace(
                 folder, index, rest, base=None, old=file.blob, new=blob_id(rest), now=now
             )

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from functools import partial, reduce
 
 from memsync.homes import combined
-from memsync.identity.registry import EARLIER, StoredHome
+from memsync.identity.registry import EARLIER, MOVED, StoredHome
 from memsync.merge.renames import find_renames
 from memsync.notes.names import is_local
 from memsync.store import ancestry, messages, reasons, records, rewriting
@@ -76,7 +76,7 @@ def is_stand_in(tx: Transaction, heir: Branch) -> bool:
 
 def home_of(tx: Transaction, ids: set[str]) -> StoredHome:
     homes = {one: tx.registry.homes.get(one, StoredHome(kept=EARLIER)) for one in ids}
-    moved = {branch.id for branch in tx.catalog.superseded}
+    moved = _moved_away(tx)
     return combined(StoredHome(kept=h.kept) if one in moved else h for one, h in homes.items())
 
 
@@ -84,8 +84,17 @@ def pass_home_on(tx: Transaction, ids: set[str], heir: Branch) -> None:
     """Saved before the heir gets any note, so that what stayed here goes on doing so."""
     own = tx.registry.homes.get(heir.id, StoredHome())
     held = StoredHome(kept=EARLIER if _has_covered_notes(tx, ids) else None)
-    tx.registry.put_home(heir.id, combined([own, home_of(tx, ids), held]))
+    home = combined([own, home_of(tx, ids), held])
+    if not (home.remote or home.kept) and not ids.isdisjoint(_moved_away(tx)):
+        home = home._replace(kept=MOVED)  # until it is fetched from where it lives now
+    tx.registry.put_home(heir.id, home)
     tx.registry.save()
+
+
+def _moved_away(tx: Transaction) -> set[str]:
+    """The ids that projects had on a remote which they have left, known to us or not."""
+    unheard = (one for one, tombstone in tx.catalog.retired.items() if tombstone.get("elsewhere"))
+    return {branch.id for branch in tx.catalog.superseded}.union(unheard)
 
 
 def _has_covered_notes(tx: Transaction, ids: set[str]) -> bool:
