@@ -9,9 +9,10 @@ import time
 
 from memsync.client import events
 from memsync.client.events import Event
-from memsync.conversation import opening, reached, state
+from memsync.conversation import opening, state
 from memsync.conversation.scope import Scope, remembered
 from memsync.errors import ForeignClient
+from memsync.history import reached
 from memsync.notes.scopes import EVERYWHERE
 from memsync.session import Session
 

@@ -8,8 +8,7 @@ from functools import partial
 from itertools import product
 from typing import NamedTuple
 
-from memsync.conversation import reached
-from memsync.history import texts
+from memsync.history import reached, texts
 from memsync.history.present import present_notes
 from memsync.history.project import History
 from memsync.history.selection import Selection, select
