@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 from click.testing import CliRunner
 
+from memsync.history import reached
 from memsync.review.findings import DAY
 from memsync_cli import terminal
 from memsync_cli.app import memsync
@@ -72,6 +73,25 @@ def test_age_comes_from_history_and_neither_a_stamp_nor_a_rename_renews_it(shop,
     assert found(shop) == [("lapsed", "plan.md"), ("stale", "db.md")]
     shop.write("db.md", note.format("", "We use Postgres."))
     shop.write("plan.md", note.format("", "Now we really ship tomorrow."))
+    assert found(shop) == []
+
+
+def test_a_note_in_use_is_not_stale_and_nor_is_a_readme(shop, found):
+    shop.write("a.md", "We use MySQL.", ago(400)).write("b.md", "Ann leads.", ago(400))
+    shop.write("README.md", "What this folder is for.", ago(400)).host.look()
+    key = shop.project().branch.key
+    lately, long_ago = (reached.Use("one", reached.RECALLED, ago(days)) for days in (10, 200))
+    reached.add(shop.host.paths, [(key, "a.md"), ("another", "b.md")], lately)
+    reached.add(shop.host.paths, [(key, "b.md")], long_ago)
+    (shop.folder / "a.md").rename(shop.folder / "db.md")
+    assert found(shop) == [("stale", "b.md")]
+
+
+def test_a_link_to_a_skill_is_not_dead(shop, found):
+    shop.write("a.md", "Use [[ship]] and [[tidy]].")
+    (shop.path / ".claude/skills/ship").mkdir(parents=True)
+    assert found(shop) == [("dead_link", "a.md")]
+    (shop.host.paths.client / "skills/tidy").mkdir(parents=True)
     assert found(shop) == []
 
 

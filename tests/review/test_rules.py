@@ -51,6 +51,8 @@ def test_a_note_expires_after_its_day(header, kinds):
         ("We migrate next month.", 62),
         ("我们明天发布。", 2),
         ("배포는 다음 주에 한다.", 14),
+        ("Tomorrow's demo needs the old API.", 2),
+        ("Elke is on call this week.", 7),
     ],
 )
 def test_a_wording_lapses_only_once_its_time_is_surely_over(sentence, days):
@@ -70,10 +72,40 @@ def test_a_wording_lapses_only_once_its_time_is_surely_over(sentence, days):
         "Reports are due by Friday every week.",
         "Invoices are sent in the next month.",
         "다음 주소를 쓴다.",
+        "The nightly job compares against yesterday's build.",
+        "The report has last week’s totals and tomorrow's schedule.",
     ],
 )
 def test_wording_that_names_no_particular_time_does_not_lapse(body):
     assert aged("type: project", body, 100) == []
+
+
+@pytest.mark.parametrize(
+    ("days", "sentences"),
+    [
+        (2, "Zítra nasazujeme|Wir liefern morgen|Morgen ist Freeze|Gestern fiel es aus"),
+        (2, "On livre demain|Il a été déployé hier|Mañana por la mañana sale|Ayer falló"),
+        (2, "Sai amanhã|Esce domani|We leveren morgen|Jutro wdrażamy|Завтра релиз"),
+        (2, "Vi släpper i morgon|Det skete i går|Julkaisu on huomenna|Yarın çıkıyor"),
+        (7, "Tento týden máme freeze|Jeden server tento týden nejede|Diese Woche ist Freeze"),
+        (7, "Gel cette semaine|Esta semana no|Nesta semana não|La settimana scorsa|Deze week"),
+        (7, "W tym tygodniu nie|На этой неделе фриз|Denne uken|Förra veckan|Bu hafta yok"),
+        (14, "Příští týden|Nächste Woche|La semaine prochaine|La próxima semana|Nästa vecka"),
+        (31, "Tento měsíc|Diesen Monat|Ce mois-ci|Este mês|В этом месяце|Geçen ay"),
+        (62, "Volgende maand|El mes que viene|W przyszłym miesiącu|Næste måned|Ensi kuussa"),
+        (2, "This week we ship tomorrow"),
+        (
+            None,
+            "Der Job läuft am frühen Morgen|Jeden Morgen läuft er|Guten Morgen|Morgen und Abend",
+        ),
+        (None, "Corre por la mañana|El turno de mañana|Cada mañana|Det kører mandag morgen"),
+        (None, "Die Tests liegen hier|Het café hier|Wir eilen nicht|Dobro jutro|Завтрак в 9"),
+        (None, "Der Build von gestern|El build de ayer|Každý pátek na příští týden|Bu ayar"),
+        (None, "Jeden Freitag planen wir nächste Woche|Die letzte Woche im Quartal|Nepiš „zítra“"),
+    ],
+)
+def test_wordings_of_other_languages(days, sentences):
+    assert [one for one in sentences.split("|") if ageing.lasts_for(f"{one}.") != days] == []
 
 
 def test_preferences_go_stale_later_and_a_stated_expiry_outranks_age():
@@ -105,6 +137,37 @@ def test_a_note_is_missing_only_if_nothing_in_the_index_leads_to_it():
     missing = [f.note for f in references.unindexed(targets(notes | {INDEX: index}))]
     assert missing == ["hidden.md", "sub/lost.md", "gone.md"]
     assert list(references.unindexed(targets({"alone.md": ""}))) == []
+
+
+def test_an_index_also_leads_to_a_note_through_prose_or_by_its_name():
+    notes = {
+        INDEX: "- [hub](hub.md)\n- `deploys`, `short-prs` and project_db: hooks\n- We like cats.",
+        "hub.md": "Much prose.\nMore of it, and `docker`.\nSee [one](one.md).\nThe end.",
+        "one.md": "See [[two]].",
+        "lost.md": "See [[also-lost]].",
+        "also-lost.md": "See [[lost]].",
+    }
+    names = "two deploys feedback_short_prs project_db README sub/README cats docker"
+    notes |= {f"{name}.md": "" for name in names.split()}
+    missing = [f.note for f in references.unindexed(targets(notes))]
+    assert missing == ["lost.md", "also-lost.md", "cats.md", "docker.md"]
+
+
+def test_brackets_around_something_else_are_no_dead_link():
+    alive = (
+        "[[user-reads-diffs]] [[use-redis]] [[ADR-0022]] [[adr-7]] [[RFC 9110]] [[SHOP-12 Carts]] "
+        "[[tools:ship]] the [[ship-it]] skill, [[src/app.py]] [[CLAUDE.md]] [a](SKILL.md) "
+    )
+    notes = {
+        "a.md": alive + "[[ADR-0001]] [[user-reads-logs]] [[phase-2]] [[issue-12-cause]]",
+        "feedback_user-reads-diffs.md": "",
+        "decision_use_redis.md": "---\ntype: decision\n---\n",
+        "README.md": "Link with [[name]] or [title](file.md).",
+        INDEX: "- [s](../skills/ship/SKILL.md)\n- [r](.claude/rules/a.md)",
+    }
+    found = targets(notes, former={"ADR-0001.md": None})
+    dead = [f.others[0] for n in found.notes.values() for f in references.dead_links(n, found)]
+    assert dead == ["[[ADR-0001]]", "[[user-reads-logs]]", "[[phase-2]]", "[[issue-12-cause]]"]
 
 
 def test_only_links_that_were_meant_for_a_note_can_be_dead():

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import NamedTuple, get_args
 from memsync.api import notes
 from memsync.api.changes import Changed, carry_out
 from memsync.errors import MemsyncError
-from memsync.history import texts
+from memsync.history import reached, texts
 from memsync.history.places import Places, held_notes
 from memsync.history.plans import Plan
 from memsync.history.project import History
@@ -19,12 +19,13 @@ from memsync.history.restore import NOTHING_CHANGED
 from memsync.history.selection import Selection, select, select_recorded
 from memsync.merge.resolve import Keep
 from memsync.notes import front_matter
-from memsync.notes.scopes import PROJECT, TEAM
+from memsync.notes.scopes import EVERYWHERE, PROJECT, TEAM
 from memsync.review import findings, kept, remedies
 from memsync.review.findings import DEAD_LINK, DUPLICATE, KINDS, Finding
 from memsync.review.repeats import repeats
 from memsync.review.survey import fingerprint, survey
 from memsync.session import Session
+from memsync.system.git import Git
 
 __all__ = [
     "DEAD_LINK", "DUPLICATE", "KINDS", "PROJECT", "TEAM", "Finding", "Item", "Review",
@@ -186,7 +187,13 @@ def _gather(chosen: Selection, kinds: Collection[str], with_kept: bool) -> Revie
 
 def _findings(chosen: Selection, kinds: Collection[str]) -> dict[History, list[Finding]]:
     reviewed, now = [*chosen.histories, *chosen.wider], time.time()
-    found = {history: survey(history, chosen.places(history), now) for history in reviewed}
+    git = Git(chosen.session.environment) if findings.OUTDATED in kinds else None
+    recalled, found = reached.times(chosen.session.own_paths), {}
+    for history in reviewed:
+        has_checkout = history.project.scope != EVERYWHERE
+        used = _used(chosen, history, recalled)
+        places = chosen.places(history)
+        found[history] = survey(history, places, now, git if has_checkout else None, used)
     if findings.REPEATED in kinds:
         known = {history.project.branch for history in reviewed}
         others = (p for p in chosen.catalog.living() if p.branch not in known and not p.problem)
@@ -196,10 +203,20 @@ def _findings(chosen: Selection, kinds: Collection[str]) -> dict[History, list[F
     return {history: [one for one in own if one.kind in kinds] for history, own in found.items()}
 
 
+def _used(
+    chosen: Selection, history: History, recalled: Mapping[tuple[str, str], float]
+) -> dict[str, float]:
+    """By name, when each of its notes last reached the model."""
+    team, family = chosen.team_of(history.project), chosen.catalog.family(history.project.branch)
+    keys = {str(team.directory)} if team else {branch.key for branch in family}
+    own = sorted((when, name) for (key, name), when in recalled.items() if key in keys)
+    return {name: when for when, name in own}
+
+
 def _identity(item: Item) -> object:
     """What stays the same through an edit."""
     finding = item.finding
-    target = finding.others if finding.kind == DEAD_LINK else ()
+    target = finding.others if finding.kind in (DEAD_LINK, findings.OUTDATED) else ()
     return item._history.project.branch, finding.kind, finding.note, target
 
 

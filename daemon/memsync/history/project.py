@@ -12,7 +12,7 @@ from memsync.history.machine_names import MachineNames
 from memsync.history.texts import same_but_for_stamp
 from memsync.history.when import Period, Revision, When
 from memsync.paths import Paths
-from memsync.store import ancestry, overrulings
+from memsync.store import ancestry, messages, overrulings
 from memsync.store.catalog import Project
 from memsync.store.repository import Files, Store
 
@@ -57,6 +57,10 @@ class History:
 
     def read(self, blob: str | None) -> bytes:
         return self.store.read_note(blob) if blob else b""
+
+    def checked_out(self, event: Event) -> str | None:
+        """The commit that the checkout was at when this was recorded."""
+        return messages.trailers(self.store.commit(event.commit).message).get("Checkout-Commit")
 
     def find_commit(self, revision: Revision) -> str | None:
         """None unless it is a commit of this project."""

@@ -67,6 +67,9 @@ class TeamHistory(History):
     def read(self, blob: str | None) -> bytes:
         return self._texts.get(blob or "", b"")
 
+    def checked_out(self, event: Event) -> str | None:
+        return None if event.commit == UNCOMMITTED else event.commit
+
     def find_commit(self, revision: Revision) -> str | None:
         commit = self._log.commit(f"{revision.prefix}~{revision.back}")
         return commit if commit in self.past("HEAD") else None

@@ -19,7 +19,7 @@ from memsync.notes.index import Link, as_link, entries, is_index, links, links_f
 WIKI_LINK = re.compile(
     r"`[^`]*`|\[\[((?=[^\[\]]*[^\W\d])\w[^\[\]|#,=$]{0,200})(?:[|#][^\[\]]*)?\]\]"
 )
-_TYPE_PREFIX = re.compile(r"^(?:user|feedback|project|reference)-")
+_TYPE_PREFIX = re.compile(r"^(?:(?:user|feedback|project|reference)-)+")
 _SEPARATOR = r"\s*[,;·|/]\s*"
 
 

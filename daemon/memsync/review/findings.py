@@ -15,7 +15,7 @@ DAY = 86_400
 DISAGREEMENT, UNLOADED, EXPIRED, BAD_EXPIRY = "disagreement", "unloaded", "expired", "bad_expiry"
 LAPSED, UNINDEXED, DEAD_LINK = "lapsed", "unindexed", "dead_link"
 DUPLICATE, STALE, CONFLICT_COPY = "duplicate", "stale", "conflict_copy"
-REPEATED = "repeated"
+REPEATED, OUTDATED = "repeated", "outdated"
 
 # Most pressing first, each with its heading.
 KINDS = {
@@ -25,6 +25,7 @@ KINDS = {
     EXPIRED: "Expired",
     BAD_EXPIRY: "Expiry dates that cannot be read",
     LAPSED: "About a time that has passed",
+    OUTDATED: "About files that are gone",
     UNINDEXED: "Missing from the index",
     DEAD_LINK: "Dead links",
     DUPLICATE: "Near-duplicates",
@@ -53,6 +54,7 @@ class Reviewed:
     text: str
     changed: float  # when last, in more than its stamp or its name
     saying_since: Callable[[str], float]  # since when it has had this text in it without a break
+    checked_out: Callable[[str], str | None] = lambda _: None  # the checkout's commit at that time
 
     @cached_property
     def fields(self) -> dict[str, str]:
@@ -61,6 +63,12 @@ class Reviewed:
     @property
     def is_index(self) -> bool:
         return is_index(self.name)
+
+    @property
+    def is_about_the_folder(self) -> bool:
+        """A README or a template is for people, and is not something that the model learned."""
+        stem = self.name.rpartition("/")[2].partition(".")[0].strip("_").lower()
+        return stem in ("readme", "template", "license", "licence")
 
     @property
     def type(self) -> str:

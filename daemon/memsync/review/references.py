@@ -3,7 +3,7 @@
 import posixpath
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,6 +14,15 @@ from memsync.review import findings
 from memsync.review.findings import Finding, Reviewed, listed
 
 _FILE_NAME = re.compile(r"[\w./-]{1,255}\.md\b")
+_NAME = re.compile(r"`([^`\n]+)`|(?<![\w./-])[^\W_]+(?:_[\w-]+)(?![\w/-]|\.\w)")  # or feedback_x
+_NOT_A_NOTE = re.compile(
+    r"^\.\./|^\.claude/(?!.*memory)|(?:^|/)(?:SKILL|README|CLAUDE|AGENTS|CONTRIBUTING)(?:\.md)?$"
+)
+# As ADR-0022, rfc 9110, plugin:skill or src/app.py.
+_NOT_A_NAME = re.compile(
+    r"^(?:[A-Z]{2,10}[-_ ]?\d+(?![^\W_])|(?i:adr|rfc|pep|pr|issue)[-_ ]?\d+$)"
+    r"|^[\w-]+:[\w-]+$|/.*\.(?!md$)\w+$"
+)
 
 
 @dataclass(frozen=True)
@@ -24,6 +33,7 @@ class Targets:
     files: frozenset[str]  # all that the project has now
     former: Mapping[str, str | None]  # paths that are gone, and what each is called now
     is_on_disk: Callable[[str], bool]  # in a folder or a checkout, though not recorded
+    is_skill: Callable[[str], bool] = lambda _: False
 
     def has_path(self, path: str) -> bool:
         return _composed(path) in self._paths or self.is_on_disk(path)
@@ -46,8 +56,9 @@ class Targets:
     def _names(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
         for path in self.files:
-            given = self.notes[path].fields.get("name", "") if path in self.notes else ""
-            for name in {loosely(path), loosely(given)} - {""}:
+            fields = self.notes[path].fields if path in self.notes else {}
+            untyped = loosely(loosely(path).removeprefix(f"{fields.get('type')}-"))
+            for name in {loosely(path), untyped, loosely(fields.get("name", ""))} - {""}:
                 found.setdefault(name, []).append(path)
         return found
 
@@ -71,13 +82,15 @@ def unloaded(note: Reviewed, targets: Targets) -> Iterator[Finding]:
 def unindexed(targets: Targets) -> Iterator[Finding]:
     """A folder without an index has none missing: the client writes one when it next starts."""
     indexes = [note for note in targets.notes.values() if note.is_index]
-    known = {path for note in indexes for path in _mentioned(note, targets)}
-    for note in filter(_is_a_list, targets.notes.values()):
-        if _composed(note.name) in known:
-            known |= set(_mentioned(note, targets))
-    for name, note in targets.notes.items():
+    unreached = {_composed(name): note for name, note in targets.notes.items() if not note.is_index}
+    leading = list(indexes)
+    while leading and unreached:
+        paths = _mentioned(leading.pop(), targets)
+        leading += (unreached.pop(path) for path in paths if path in unreached)
+    for note in unreached.values():
+        name = note.name
         is_under_index = any(name.startswith(own.name.removesuffix(INDEX)) for own in indexes)
-        if is_under_index and not note.is_index and _composed(name) not in known:
+        if is_under_index and not note.is_about_the_folder:
             message = "No line of the index leads to it, so the model is unlikely to open it."
             advice = f"Add a line for it to {INDEX}, or delete it."
             yield Finding(findings.UNINDEXED, name, message, advice)
@@ -91,7 +104,8 @@ def dead_links(note: Reviewed, targets: Targets) -> Iterator[Finding]:
         if not is_there and (path in targets.former or _should_be_a_note(note, entry.target)):
             dead.setdefault(entry.target, (entry.line, path if path in targets.former else None))
     for line, name in _wiki_links(note):
-        if not (targets.by_name(name) or targets.is_on_disk(f"{name}.md")):
+        is_there = bool(targets.by_name(name)) or targets.is_on_disk(f"{name}.md")
+        if not is_there and (targets.formerly(name) or _should_name_a_note(note, name, targets)):
             dead.setdefault(f"[[{name}]]", (line, targets.formerly(name)))
     for target, (line, former) in dead.items():
         command: tuple[str, ...] = ()
@@ -110,25 +124,33 @@ def dead_links(note: Reviewed, targets: Targets) -> Iterator[Finding]:
 
 def _should_be_a_note(note: Reviewed, target: str) -> bool:
     """Notes also link to the checkout's files, and `[[a]](remark)` only looks like a link."""
+    if note.is_about_the_folder or _NOT_A_NOTE.search(target):
+        return False
     if note.is_index:
         return bool(re.search(r"\.\w{1,5}$", target))
     return target.endswith(".md") and "/" not in target
 
 
-def _is_a_list(note: Reviewed) -> bool:
-    """Whether it is a second index, to which the first hands over some notes."""
-    lines = [line for _, line in note.prose() if line.strip()] if "](" in note.text else []
-    return sum("](" in line for line in lines) > max(len(lines) / 2, 1)
+def _should_name_a_note(note: Reviewed, name: str, targets: Targets) -> bool:
+    """The same brackets go around a skill, a numbered document or a file of the checkout."""
+    link = rf"\[\[{re.escape(name)}\]\]"
+    return not (
+        note.is_about_the_folder
+        or _NOT_A_NOTE.search(name)
+        or _NOT_A_NAME.search(name)
+        or targets.is_skill(name)
+        or re.search(rf"(?i)\bskills?:? {link}|{link}[ -]skill\b", note.text)
+    )
 
 
 def _mentioned(note: Reviewed, targets: Targets) -> Iterator[str]:
-    """A bare file name leads the model to a note as well as a link does."""
-    bare = _FILE_NAME.findall(
-        re.sub(r"(?s)<!--.{0,5000}?-->|\[[^\[\]]*\]\([^()]*\)", " ", note.text)
-    )
-    written: Iterable[str] = [*(entry.target for entry in index.entries(note.text)), *bare]
+    """A bare file name leads the model to a note as well as a link does. In an index, a name."""
+    text = re.sub(r"(?s)<!--.{0,5000}?-->|\[[^\[\]]*\]\([^()]*\)", " ", note.text)
+    written = [*(entry.target for entry in index.entries(note.text)), *_FILE_NAME.findall(text)]
     yield from (_composed(_beside(note, path)) for path in written)
-    yield from (_composed(path) for _, name in _wiki_links(note) for path in targets.by_name(name))
+    names = [name for _, name in _wiki_links(note)]
+    names += (found[1] or found[0] for found in _NAME.finditer(text if note.is_index else ""))
+    yield from (_composed(path) for name in names for path in targets.by_name(name))
 
 
 def _wiki_links(note: Reviewed) -> Iterator[tuple[int, str]]:

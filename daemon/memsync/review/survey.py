@@ -2,10 +2,13 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
-from functools import partial
+import os
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache, partial
+from pathlib import Path
 
 from memsync.history import texts
+from memsync.history.events import Event
 from memsync.history.lineage import Note
 from memsync.history.places import Places, held_notes
 from memsync.history.present import last_written
@@ -17,11 +20,22 @@ from memsync.notes.text import decode
 from memsync.review import ageing, findings, references
 from memsync.review.duplicates import duplicates
 from memsync.review.findings import Finding, Reviewed, quoted
+from memsync.review.outdated import outdated
 from memsync.review.references import Targets
+from memsync.system.git import Git
 
 
-def survey(history: History, places: Places, now: float) -> list[Finding]:
-    """Most pressing first, and within a kind the note that changed longest ago."""
+def survey(
+    history: History,
+    places: Places,
+    now: float,
+    git: Git | None = None,
+    used: Mapping[str, float] | None = None,
+) -> list[Finding]:
+    """Most pressing first, and within a kind the note that changed longest ago.
+
+    Without ``git``, nothing is outdated. ``used`` has when each note last reached the model.
+    """
     pasts = [past for past in history.notes() if not is_local(past.name)]
     files = history.files
     notes = {
@@ -37,7 +51,15 @@ def survey(history: History, places: Places, now: float) -> list[Finding]:
         if name not in files
     }
     proper = {name: note for name, note in notes.items() if not copied_from(name)}
-    found = list(_findings(Targets(proper, frozenset(files), former, places.has), now))
+    is_skill = partial(
+        _is_skill, [history.paths.client, *(c / ".claude" for c in places.checkouts)]
+    )
+    targets = Targets(proper, frozenset(files), former, places.has, is_skill)
+    used = used or {}
+    last_used = {p.name: max(used.get(name, 0) for name in p.names) for p in pasts if p.blob}
+    found = list(_findings(targets, now, last_used))
+    if git:
+        found += outdated(proper.values(), places.checkouts, git, {*files, *former})
     found += _conflict_copies(notes)
     # What is recorded of a held note is not what it says, and `status` tells of it already.
     held = held_notes(history, places)
@@ -54,6 +76,14 @@ def survey(history: History, places: Places, now: float) -> list[Finding]:
     )
 
 
+def reviewed(history: History, name: str) -> Reviewed | None:
+    """One note that the project has now. None if there is none, or if it is not text."""
+    past = next((past for past in history.notes({name}) if past.name == name and past.blob), None)
+    if past is None or (text := decode(history.read(past.blob))) is None:
+        return None
+    return _reviewed(history, past, text)
+
+
 def fingerprint(history: History, finding: Finding) -> str:
     """The same until a note that it is about changes in more than its stamp."""
     about = [] if finding.partial else [finding.note]
@@ -64,13 +94,22 @@ def fingerprint(history: History, finding: Finding) -> str:
     return hashlib.sha256(json.dumps(identity).encode()).hexdigest()
 
 
-def _findings(targets: Targets, now: float) -> Iterator[Finding]:
+def _findings(targets: Targets, now: float, used: Mapping[str, float]) -> Iterator[Finding]:
     for note in targets.notes.values():
         yield from _disagreements(note)
         yield from references.dead_links(note, targets)
-        yield from references.unloaded(note, targets) if note.is_index else ageing.aged(note, now)
+        if note.is_index:
+            yield from references.unloaded(note, targets)
+        elif not note.is_about_the_folder:
+            yield from ageing.aged(note, now, used[note.name])
     yield from references.unindexed(targets)
     yield from duplicates([note for note in targets.notes.values() if not note.is_index])
+
+
+def _is_skill(directories: list[Path], name: str) -> bool:
+    """Or a command, a subagent or a rule, which notes name in the same way."""
+    files = (f"skills/{name}", *(f"{kind}/{name}.md" for kind in ("commands", "agents", "rules")))
+    return any(os.path.exists(f"{directory}/{file}") for directory in directories for file in files)
 
 
 def _conflict_copies(notes: Mapping[str, Reviewed]) -> Iterator[Finding]:
@@ -113,15 +152,30 @@ def _reviewed(history: History, past: Note, text: str) -> Reviewed:
     changed = last_written(history, past)
     # CRLF stays, since the client counts it towards the limit of the index.
     text = text if "\n" in text else text.replace("\r", "\n")
-    return Reviewed(past.name, text, changed, partial(_saying_since, history, past))
+    first_saying = _first_saying(history, past)
+    return Reviewed(
+        past.name,
+        text,
+        changed,
+        lambda sentence: first_saying(sentence).time,
+        lambda sentence: history.checked_out(first_saying(sentence)),
+    )
 
 
-def _saying_since(history: History, past: Note, sentence: str) -> float:
-    event = next((e for e in reversed(past.events) if e.blob == past.blob), past.events[-1])
-    while earlier := [
-        origin
-        for origin in past.origins(event)
-        if sentence in (decode(history.read(origin.blob)) or "")
-    ]:
-        event = earlier[0]
-    return event.time
+def _first_saying(history: History, past: Note) -> Callable[[str], Event]:
+    """For a sentence, the event since which the note has had it without a break."""
+
+    @cache
+    def origins(at: int) -> list[tuple[int, str]]:
+        found = past.origins(past.events[at])
+        return [(past.events.index(e), decode(history.read(e.blob)) or "") for e in found]
+
+    @cache
+    def first_saying(sentence: str) -> Event:
+        current = (at for at, event in enumerate(past.events) if event.blob == past.blob)
+        at = max(current, default=len(past.events) - 1)
+        while earlier := [origin for origin, text in origins(at) if sentence in text]:
+            at = earlier[0]
+        return past.events[at]
+
+    return first_saying

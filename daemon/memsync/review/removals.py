@@ -1,0 +1,102 @@
+"""What a checkout's git knows of files that are no longer in it.
+
+Only git's plumbing is asked, and every path is literal. Where git fails or takes too long, it
+knows nothing.
+"""
+
+import os
+import re
+import subprocess
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from memsync.errors import MemsyncError
+from memsync.identity.reader import Reader
+
+_COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_HEADER = re.compile(r"\n?\x01([0-9a-f]+) (\d+)")
+_MAIN_LINES = ("refs/remotes/origin/HEAD", "refs/remotes/origin/main", "refs/remotes/origin/master")
+
+
+class Change(NamedTuple):
+    """A commit added a file, or took it away."""
+
+    commit: str
+    time: int  # the author's, which a rebase keeps
+    path: str
+    is_removal: bool
+
+    def is_within(self, path: str) -> bool:
+        return f"{self.path}/".startswith(f"{path}/")
+
+
+class Repository:
+    def __init__(self, reader: Reader, top: Path) -> None:
+        self._reader, self.top = reader, top
+
+    def times(self, commits: Collection[str]) -> dict[str, int]:
+        """When each was committed, for those that this clone has."""
+        asked = "".join(f"{commit}\n" for commit in commits if _COMMIT.fullmatch(commit))
+        options = ("--no-walk", "--timestamp", "--ignore-missing", "--stdin")
+        rows = self._git("rev-list", *options, stdin=asked).splitlines() if asked else []
+        return {commit: int(time) for time, commit in map(str.split, rows)}
+
+    def present(self, asked: Collection[tuple[str, str]]) -> set[tuple[str, str]]:
+        """Those pairs of a commit and a path in which the commit has the path."""
+        lines = "".join(f"{commit}:{path}\n" for commit, path in asked)
+        rows = self._git("cat-file", "--batch-check=found", stdin=lines).split("\n")
+        return {pair for pair, row in zip(asked, rows, strict=False) if row == "found"}
+
+    def changes_after(self, commit: str, paths: Collection[str]) -> list[Change]:
+        """Those that are checked out and that this commit did not have yet, oldest first."""
+        return list(self._changes(f"^{commit}", paths))
+
+    def changes_since(self, time: float, paths: Collection[str]) -> list[Change]:
+        return list(self._changes(f"--max-age={max(int(time), 0)}", paths))
+
+    def renames(self, commit: str) -> dict[str, str]:
+        options = ("-r", "-z", "-M", "--diff-filter=R", "--name-status", "--no-commit-id")
+        fields = self._git("diff-tree", *options, commit, "--").split("\0")
+        return dict(zip(fields[1::3], fields[2::3], strict=False))
+
+    def ignores(self, paths: Collection[str]) -> set[str]:
+        return self._reader.ignored(self.top, list(paths)) if paths else set()
+
+    def upstream(self) -> str | None:
+        return self._git("rev-parse", "--verify", "--quiet", "@{upstream}").strip() or None
+
+    def branch(self) -> str:
+        """The full name of the one that is checked out, or nothing."""
+        return self._git("symbolic-ref", "--quiet", "HEAD").strip()
+
+    def contains(self, commit: str) -> bool:
+        return self._git("merge-base", "HEAD", commit).strip() == commit
+
+    def is_on_main_line(self, commit: str) -> bool:
+        names = (*_MAIN_LINES, "refs/heads/main", "refs/heads/master")
+        return bool(self._git("for-each-ref", f"--contains={commit}", *names))
+
+    def _changes(self, limit: str, paths: Collection[str]) -> Iterator[Change]:
+        # Without --full-history, a file that came and went on a merged branch leaves no trace.
+        order = ("--full-history", "--topo-order", "--reverse")
+        commits = self._git("rev-list", *order, limit, "HEAD", "--", *paths) if paths else ""
+        if not commits:
+            return
+        options = ("--stdin", "-r", "-z", "-c", "--raw", "--no-renames", "--format=%x01%H %at")
+        fields = iter(self._git("diff-tree", *options, "--", *paths, stdin=commits).split("\0"))
+        commit, time = "", 0
+        for field in fields:
+            if header := _HEADER.fullmatch(field):
+                commit, time = header[1], int(header[2])
+            elif field.lstrip("\n").startswith(":"):
+                statuses, path = set(field.split()[-1]), next(fields)  # one for each parent
+                if statuses in ({"A"}, {"D"}):
+                    yield Change(commit, time, path, statuses == {"D"})
+
+    def _git(self, *arguments: str, stdin: str = "") -> str:
+        try:
+            done = self._reader.ask(self.top, *arguments, stdin=os.fsencode(stdin))
+        except (subprocess.TimeoutExpired, OSError, MemsyncError):
+            return ""
+        return "" if done.returncode else os.fsdecode(done.stdout)
