@@ -1,6 +1,7 @@
 """The measures of single commands. Each times the whole process, and checks its answer."""
 
 import json
+from functools import partial
 from pathlib import Path
 
 from benchmarks import load
@@ -67,7 +68,7 @@ def prompt(table: Table, directory: Path) -> None:
     home = _recorded(directory, 1, 1000)
     numbers = iter(range(500, 1000))
 
-    def hook(name: str, **more: str) -> bytes:
+    def hook(name: str, **more: object) -> bytes:
         event = {"hook_event_name": name, "session_id": "one", "cwd": str(home.checkout(0))}
         return home.memsync("hook", stdin=json.dumps(event | more).encode())
 
@@ -77,6 +78,9 @@ def prompt(table: Table, directory: Path) -> None:
     hook("SessionStart", source="startup")
     assert any(b"note-" in ask() for _ in range(5))
     table.add("prompt", median_time(ask, 21))
+    for row, command in (("reading", "git status"), ("tool", "cargo build --release")):
+        call = {"tool_name": "Bash", "tool_input": {"command": command}}
+        table.add(row, median_time(partial(hook, "PreToolUse", **call), 21))
 
 
 def join(table: Table, directory: Path) -> None:

@@ -70,6 +70,8 @@ ROWS = {
     "search-first": Row("`search` over 10,000 notes, first run", seconds),
     "search": Row("`search` over 10,000 notes, later runs", seconds, 0.25),
     "prompt": Row("the prompt hook on 1,000 notes", seconds, 0.06),
+    "reading": Row("the tool hook on 1,000 notes, a command that only reads", seconds),
+    "tool": Row("the tool hook on 1,000 notes, a command that no note names", seconds),
     "join": Row("joining an encrypted remote of 10,000 changes", seconds, 15),
 }
 _AGAINST_THE_FEWEST = {"commit": "commit-scale", "path": "path-scale", "init": "init-scale"}

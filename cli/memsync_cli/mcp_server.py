@@ -31,7 +31,7 @@ def make_server(session: Session) -> MCPServer:
 
     @tool
     def search(query: str, history: bool = True) -> str:
-        """Search this project's memory files for all of some words, or for a "phrase".
+        """Search this project's memory files for some words, or with a whole question.
 
         With `history`, it also finds what they used to say, and those that were deleted.
         """

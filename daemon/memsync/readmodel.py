@@ -20,12 +20,13 @@ from memsync.paths import Paths
 from memsync.system import durable
 
 FILE = "read-model.sqlite"
-VERSION = 3  # raise it whenever any table or entry changes its shape or its meaning
+VERSION = 4  # raise it whenever any table or entry changes its shape or its meaning
 
 # The kinds of entry. The first three hold no text of a note or a prompt, and outlive a `forget`.
 FINDINGS, REMOTE, FOLDER = "findings", "remote", "folder"
 SETTINGS, CATALOG, JOURNAL = "settings", "catalog", "journal"
 SCOPE, CONVERSATION, NAMED = "scope", "conversation", "named"
+AGES, GONE = "ages", "gone"
 
 _PATIENCE = 5  # seconds to wait for another writer
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)

@@ -45,6 +45,17 @@ class Talk:
     def say(self, prompt, **fields):
         return self.send("UserPromptSubmit", prompt=prompt, **fields)
 
+    def run(self, command, **fields):
+        return self.send("PreToolUse", tool_name="Bash", tool_input={"command": command}, **fields)
+
+    def fail(self, command, output, **fields):
+        call = {"tool_name": "Bash", "tool_input": {"command": command}}
+        return self.send("PostToolUseFailure", error=f"Exit code 1\n{output}", **call, **fields)
+
+    def read(self, path):
+        file = str(self.checkout.path / path)
+        return self.send("PreToolUse", tool_name="Read", tool_input={"file_path": file})
+
     def write(self, name, text):
         self.checkout.write(name, text)
         file = str(self.checkout.folder / name)

@@ -30,12 +30,19 @@ def test_broken_settings_are_told_to_the_user_alone(shop):
     assert "not valid YAML" in (shop.host.paths.state / "hooks.log").read_text()
 
 
-def test_a_prompt_loads_nothing_heavy(talk, shop):
+@pytest.mark.parametrize(
+    ("name", "fields"),
+    [
+        ("UserPromptSubmit", {"prompt": "when do deploys go out?"}),
+        ("PreToolUse", {"tool_name": "Bash", "tool_input": {"command": "smoke test"}}),
+    ],
+)
+def test_a_prompt_or_a_tool_call_loads_nothing_heavy(talk, shop, name, fields):
     talk(shop).start()
     done = subprocess.run(
         [sys.executable, "-X", "importtime", "-m", "memsync_cli", "hook"],
         env=shop.host.environment,
-        input=event(shop, "UserPromptSubmit", prompt="when do deploys go out?"),
+        input=event(shop, name, **fields),
         capture_output=True,
     )
     assert b"Thursday" in done.stdout

@@ -1,14 +1,7 @@
-import json
 import shutil
 import time
 
 import pytest
-
-from memsync.conversation import recall
-from memsync.conversation.scope import Scope
-from memsync.conversation.terms import terms
-from memsync.paths import find_paths
-from support.shared import shared
 
 QUESTION = "when do deploys go out?"
 TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
@@ -100,37 +93,69 @@ def test_damaged_or_deleted_caches_are_made_again(talk, shop):
     ("note", "prompt"),
     [
         ("Žluťoučký kůň úpěl ďábelské ódy.", "proc zlutoucky kun upel?"),
+        ("Migrace databáze se pouští po záloze.", "Udělej migraci a zálohu."),
+        ("Резервную копию базы делаем каждую ночь.", "когда делается резервная копия?"),
+        ("Las facturas se redondean a dos decimales.", "¿cómo redondeamos una factura?"),
+        ("Les sauvegardes sont chiffrées chaque nuit.", "comment chiffrer la sauvegarde ?"),
+        ("Die Rechnungen werden jeden Montag verschickt.", "wann verschicken wir die Rechnung?"),
+        ("Kopie zapasowe bazy są tworzone w nocy.", "kiedy jest kopia zapasowa?"),
+        ("Varmuuskopiot tallennetaan joka yö palvelimelle.", "missä on palvelimen varmuuskopio?"),
         ("数据库迁移必须在周四进行。", "什么时候做数据库迁移"),
+        ("生产环境每周四下午部署。", "我们什么时候部署？"),
+        ("本番サーバーへのデプロイは木曜日に行います。", "いつデプロイすればいいですか？"),
         ("배포는 목요일에만 진행한다.", "목요일 배포를 진행할까?"),
+        ("배포는 목요일에만 진행한다.", "언제 배포해요?"),
+        ("The offices are in Łódź and Tromsø.", "lodz tromso"),
+        ("The importer is running nightly.", "run nightly"),
+        ("Die Ziel-Architektur steht im Wiki.", "Zielarchitektur"),
+        ("Die Zielarchitektur steht im Wiki.", "Ziel-Architektur"),
+        ("每个因子都有自己的状态转移矩阵。", "因子状态转移"),
     ],
 )
-def test_other_languages_are_recalled(talk, shop, note, prompt):
+def test_a_note_is_found_in_the_user_s_language_by_recall_and_by_search(talk, shop, note, prompt):
     assert note in talk(shop.write("n.md", note)).say(prompt)
+    first = shop.host.json("search", prompt, "--any")[0]
+    assert first["note"] == "n.md"
 
 
 @pytest.mark.parametrize(
-    "forms",
+    ("note", "prompt"),
     [
-        "deploy deploys deployed deploying deployment",
-        "cache caches cached caching",
-        "migrate migrated migration migrations",
-        "retry retries retried retrying",
-        "commit commits committed",
+        ("The offsets option: go with 2 consumers.", "go with option 2"),
+        (
+            "To undo the last change of the schema, wait for a lock.",
+            "hm wait, undo the last change",
+        ),
+        ("The first step is to fix the version.", "ok, continue with the first step"),
+        (
+            "Wir liefern nicht aus, wenn die Tests noch rot sind, und das gilt auch für Hotfixes.",
+            "kannst du das auch noch für die Startseite machen?",
+        ),
+        ("To se dělá jen když je to ještě potřeba.", "a je to ještě tak, když se zeptám?"),
+        ("我们可以在这个时候部署。", "我们可以看看这个吗？"),
+        ("デプロイはしないでください。", "それはしないでください"),
     ],
 )
-def test_the_forms_of_a_word_are_one_term(forms):
-    assert len(terms(forms)) == 1
+def test_words_that_say_nothing_of_the_project_recall_nothing(talk, shop, note, prompt):
+    assert talk(shop.write("n.md", note)).say(prompt) == ""
 
 
-def test_on_real_folders_the_right_note_is_shown_and_otherwise_none(home):
-    lines = (shared("recall") / "prompts.jsonl").read_text(encoding="utf-8").splitlines()
-    paths, right, silent = find_paths({"HOME": str(home)}), [], []
-    for case in map(json.loads, lines):
-        scope = Scope(str(shared("corpus") / case["folder"]), "key", True)
-        names = {note.name for note in recall.recall(paths, scope, case["prompt"], (), 0)}
-        if case["relevant"]:
-            right.append(not names.isdisjoint(case["relevant"]))
-        else:
-            silent.append(not names)
-    assert sum(right) >= 0.8 * len(right) > 0
-    assert sum(silent) >= 0.9 * len(silent) > 0
+@pytest.mark.parametrize("prompt", ["cut a patch release", "vydej opravnou verzi"])
+def test_when_counts_like_the_description(talk, shop, prompt):
+    when = "when: cutting a release; když se vydává opravná verze"
+    shop.write("bot.md", f"---\nmetadata:\n  {when}\n---\nFetch first: a bot owns main.\n")
+    shop.write("other.md", "Intro.\n\nWe cut costs. A release party. Opravná hala, verze ne.\n")
+    assert "bot.md" in talk(shop).say(prompt).split("\n")[1]
+    assert shop.host.json("search", prompt, "--any")[0]["note"] == "bot.md"
+    assert "`when:`" in talk(shop).start()
+
+
+@pytest.mark.parametrize("tag", ["task-notification", 'teammate-message from="a"'])
+def test_a_machine_s_message_is_no_prompt(talk, shop, tag):
+    conversation = talk(shop)
+    conversation.say("the boss wants Monday")
+    assert conversation.say(f"<{tag}>\n{QUESTION}") == ""
+    conversation.write("deploys.md", "Deploys go out on Monday.\n")
+    said = shop.host.run("log", "deploys", cwd=shop.path).text
+    assert "the boss wants Monday" in said and tag[:8] not in said
+    assert "deploys.md" in conversation.say(f"<deploy-button> {QUESTION}")

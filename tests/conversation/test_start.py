@@ -147,3 +147,13 @@ def test_before_init_the_hooks_leave_no_trace(world, talk):
     assert [*said, conversation.send("SessionEnd")] == [""] * 4
     assert not checkout.host.paths.data.exists()
     assert not checkout.host.paths.cache.exists()
+
+
+def test_an_open_disagreement_is_told_in_a_whole_sentence(world, talk):
+    a, b = world.pair("deploys.md")
+    a.write("deploys.md", "Deploys go out on Monday.\n")
+    b.write("deploys.md", "Deploys go out on Friday.\n")
+    world.sync(a, b, a)
+    (conversation := talk(a)).start()
+    assert "To keep the newer: `memsync resolve deploys.md" in conversation.for_user
+    assert ":." not in conversation.for_user

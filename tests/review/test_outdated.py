@@ -59,7 +59,7 @@ def move(top, old, new):
 
 def found(*tops, text=f"Run {SCRIPT}.", at=None, days=50, using=None):
     note = Reviewed("a.md", text, ago(days), lambda _: ago(days), lambda _: at)
-    return [one[:3] for one in gone(note, tops, using or Git({}))]
+    return [one[:3] for _, one in gone([note], tops, using or Git({}), ())]
 
 
 def clone(top, name, *options):
@@ -116,11 +116,11 @@ def test_review_names_the_commit_and_the_new_path(shop):
         ("a.md", 2, f"It cites src/app.py, which commit {renaming[:7]} renamed to src/main.py"),
     ]
     history = History(Store(shop.host.paths.store), shop.project(), shop.host.paths)
-    assert [it.commit for it in gone(reviewed(history, "a.md"), [shop.path], Git({}))] == [
+    assert [it.commit for _, it in gone(reviewed(history, ["a.md"]), [shop.path], Git({}), ())] == [
         removal,
         renaming,
     ]
-    assert reviewed(history, "none.md") is None
+    assert reviewed(history, ["none.md"]) == []
 
 
 def test_a_team_note_is_judged_by_its_own_commit(shop):

@@ -47,3 +47,15 @@ def test_a_query_is_read_in_an_ascii_locale_too(shop):
     shop.write("zh.md", "每周四部署。\n")
     shop.host.environment |= {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     assert [hit["snippet"] for hit in shop.host.json("search", "部署")] == ["每周四部署。"]
+
+
+def test_a_whole_question_gets_the_nearest_notes_marked_as_such(shop):
+    question = ["search", "how", "do", "we", "cut", "a", "release"]
+    shop.write("releases.md", "Releases are cut from main.\n").write("cat.md", "How we do a cat.\n")
+    said = shop.host.run(*question, cwd=shop.path).text
+    assert "No note has every word" in said and "releases.md" in said and "partial match" in said
+    assert "cat.md" not in said and shop.host.json(*question) == []
+    shop.write("faq.md", "How do we cut a release? Ask.\n")
+    assert "releases.md" not in shop.host.run(*question, cwd=shop.path).text
+    found = [(hit["note"], hit["partial"]) for hit in shop.host.json(*question, "--any")]
+    assert found == [("faq.md", False), ("releases.md", True)]

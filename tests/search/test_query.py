@@ -20,6 +20,8 @@ NOTES = {
     "c": "Written in C by force, 42 times at home; env.",
     "operators": "This AND that, NOT NEAR the title: don’t use snake_case or 100%.",
     "english": "The deployment policy: cache it on port 8080, commit 3f9c2ab77.",
+    "endings": "Migrace se pouští po záloze. Ziel-Architektur, running.",
+    "matrix": "每个因子都有状态转移矩阵。",
     "other": "A category of 80801 things is not new.",
 }
 
@@ -62,6 +64,12 @@ def paths(tmp_path_factory):
         ("100%", {"operators": ["100%"]}),
         ("deploy* policies caching?", {"english": ["deployment", "policy", "cache"]}),
         ("ports 8080 3f9c2ab", {"english": ["port", "8080", "3f9c2ab77"]}),
+        ("migraci zálohu", {"endings": ["Migrace", "záloze"]}),
+        ("Zielarchitektur run", {"endings": ["Ziel", "Architektur", "running"]}),
+        ("因子状态转移", {"matrix": ["因子", "状态转移"]}),
+        ("因子状态变化", {}),
+        ("배포를", {"korean": ["배포"]}),
+        ("§", {}),
         ("cat", {}),
         ("notes", {}),
         ("news", {"other": ["new"]}),

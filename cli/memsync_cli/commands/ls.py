@@ -52,6 +52,10 @@ def _document(note: Listed) -> dict[str, object]:
         "type": note.type,
         "time": terminal.iso_time(note.time),
         "last_recalled": note.last_recalled and terminal.iso_time(note.last_recalled),
+        "uses": [
+            {"conversation": use.conversation, "how": use.how, "time": terminal.iso_time(use.time)}
+            for use in note.uses
+        ],
         "held": note.is_held,
     }
 
@@ -92,4 +96,6 @@ def _lines(page: Page, notes: list[Listed]) -> Iterator[str]:
 def _columns(note: Listed) -> tuple[str, str, str, str]:
     kind = "held" if note.is_held else cut(safe(note.type or "-"), 10)
     recalled = times.short(note.last_recalled) if note.last_recalled else "-"
+    if (conversations := len({use.conversation for use in note.uses})) > 1:
+        recalled += f", {conversations}×"
     return safe(note.name), kind, times.short(note.time), recalled

@@ -27,6 +27,7 @@ class _Search(click.Command):
 @click.command(cls=_Search)
 @click.argument("query", nargs=-1, required=True)
 @click.option("--history", is_flag=True, help="Also what was changed or deleted, and when.")
+@click.option("--any", "any_word", is_flag=True, help="Also notes that have only some words.")
 @click.option("--all", "everywhere", is_flag=True, help="In every project.")
 @click.option(
     "-n",
@@ -40,6 +41,7 @@ class _Search(click.Command):
 def search(
     query: tuple[str, ...],
     history: bool,
+    any_word: bool,
     everywhere: bool,
     limit: int | None,
     project: str | None,
@@ -47,8 +49,9 @@ def search(
 ) -> None:
     """Find the notes that have every word of QUERY, best first.
 
-    Case, accents and word endings do not matter, and nothing is an operator. Put -- before a
-    QUERY that starts with a dash. Outside any project, all projects are searched.
+    QUERY can be a whole question: if no note has every word, the nearest are shown. Case, accents
+    and word endings do not matter, and nothing is an operator. Put -- before a QUERY that starts
+    with a dash. Outside any project, all projects are searched.
     """
     terminal.one_of_all_or_project(everywhere, project)
     limit = limit or (_JSON_LIMIT if as_json else LIMIT)
@@ -59,20 +62,24 @@ def search(
         everywhere=everywhere,
         history=history,
         limit=limit,
+        any_word=any_word,
+        or_nearest=not as_json,
     )
     hits, more, chosen = found.hits, found.more, found.project
+    wider = ["--history looks at what notes used to say."] * (not history)
+    wider += ["--all looks in every project."] * (chosen is not None)
     if as_json:
         terminal.show_json(list(map(_as_json, hits)))
     elif hits:
         page = Page()
+        if hits[0].is_partial and not any_word:
+            _notice("No note has every word. These come nearest.", *wider)
         page.show(_lines(page, found))
         if found.is_only_home:
             _notice("That is only from the notes of ~ itself. --all looks in every project.")
     else:
         place = f"in {chosen}" if chosen else "in any project"
         place = "of ~ itself" if found.is_only_home else place
-        wider = ["--history looks at what notes used to say."] * (not history)
-        wider += ["--all looks in every project."] * (chosen is not None)
         _notice(f"No note {place} {'has ever said' if history else 'says'} that.", *wider)
     if more:
         _notice(f"More notes match. Add a word, or -n {limit * 5}.")
@@ -86,6 +93,7 @@ def _lines(page: Page, found: Found) -> Iterator[str]:
         heading = [(hit.note, BOLD), *([] if is_as_asked else [_DOT, (hit.project.label, CYAN)])]
         if hit.ended is None:
             heading += [_DOT, (times.short(hit.written.time), DIM)]
+            heading += [_DOT, ("partial match", YELLOW)] * hit.is_partial
         else:
             how = ("deleted", RED) if hit.deleted else ("changed", YELLOW)
             until = f"said this until {times.short(hit.ended.time)}"
@@ -119,6 +127,7 @@ def _as_json(hit: Hit) -> dict[str, object]:
         "until": hit.ended and terminal.iso_time(hit.ended.time),
         "until_commit": hit.ended and hit.ended.commit,
         "deleted": hit.deleted,
+        "partial": hit.is_partial,
     }
 
 

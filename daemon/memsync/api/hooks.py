@@ -1,6 +1,6 @@
 """Answering the client's hooks.
 
-Every prompt and every written file waits for this module. So it answers from the read model while
+Every prompt and most tool calls wait for this module. So it answers from the read model while
 that is up to date, and loads ``conversation/handlers.py``, and so git, only when it is not.
 """
 
@@ -9,8 +9,8 @@ import time
 
 from memsync.client import events
 from memsync.client.events import Event
-from memsync.conversation import opening, state
-from memsync.conversation.scope import Scope, remembered
+from memsync.conversation import actions, opening, state
+from memsync.conversation.scope import Scope, Shelf, remembered
 from memsync.errors import ForeignClient
 from memsync.history import reached
 from memsync.notes.scopes import EVERYWHERE
@@ -39,22 +39,18 @@ def _answer(session: Session, event: Event) -> str:
     known = state.load(paths, event.conversation)
     directory = known.directory or event.directory
     if event.name == events.PROMPT:
-        return _prompt(session, event, known, _scope(session, event, directory))
-    if event.name == events.WRITTEN:
-        scope = _scope(session, event, directory)
-        if scope.folder and os.path.realpath(event.file).startswith(f"{scope.folder}/"):
-            from memsync.conversation.handlers import note_written
-
-            note_written(session, event, directory, scope)
-    elif event.name == events.READING and event.tool == events.READING_TOOL:
-        return _reading(session, event, _scope(session, event, directory))
-    elif event.name == events.SUBAGENT_START:
+        return _prompt(session, event, known, directory)
+    if event.name in (events.USING, events.WRITTEN, events.FAILED) and event.command:
+        return _command(session, event, directory)
+    if event.name in (events.USING, events.WRITTEN):
+        return _file(session, event, directory)
+    if event.name == events.SUBAGENT_START:
         return _subagent(session, event, _scope(session, event, directory))
-    elif event.name == events.START:
+    if event.name == events.START:
         from memsync.conversation.handlers import started
 
         return started(session, event)
-    elif event.name == events.END:
+    if event.name == events.END:
         from memsync.conversation.handlers import ended
 
         ended(session, event)
@@ -69,13 +65,42 @@ def _scope(session: Session, event: Event, directory: str) -> Scope:
     return identified(session, event, directory)
 
 
-def _reading(session: Session, event: Event, scope: Scope) -> str:
-    """It never refuses: whatever it does not allow is left to the client's own rules."""
-    if (found := opening.note_at(scope, event.file)) is None:
+def _command(session: Session, event: Event, directory: str) -> str:
+    if actions.only_reads(event.command):
         return ""
-    shelf, name = found
-    reached.note(session.own_paths, [(shelf.owner, name)], time.time())
-    is_allowed = shelf.scope == EVERYWHERE and opening.is_shared(shelf, name)
+    from memsync.conversation import recall
+
+    scope = _scope(session, event, directory)
+    if event.name == events.FAILED:
+        return events.answer(event, recall.for_text(session, event, scope, directory, event.error))
+    mentions = actions.of_command(event.command, directory)
+    return events.answer(event, recall.for_action(session, event, scope, directory, mentions))
+
+
+def _file(session: Session, event: Event, directory: str) -> str:
+    scope, path = _scope(session, event, directory), os.path.realpath(event.file)
+    is_read = event.tool == events.READING_TOOL
+    if is_read and (found := opening.note_at(scope, event.file)):
+        return _opened(session, event, *found)
+    folders = filter(None, [scope.folder, *(shelf.folder for shelf in scope.wider)])
+    if not path.startswith(tuple(f"{folder}/" for folder in folders)):
+        from memsync.conversation import recall
+
+        mentions = actions.of_file(event.file, directory)
+        return events.answer(event, recall.for_action(session, event, scope, directory, mentions))
+    if event.name == events.WRITTEN and not is_read and path.startswith(f"{scope.folder}/"):
+        from memsync.conversation.handlers import note_written
+
+        note_written(session, event, directory, scope)
+    return ""
+
+
+def _opened(session: Session, event: Event, shelf: Shelf, name: str) -> str:
+    """It never refuses: whatever it does not allow is left to the client's own rules."""
+    use = reached.Use(event.conversation, reached.OPENED, time.time())
+    reached.add(session.own_paths, [(shelf.owner, name)], use, event.agent)
+    is_asked = event.name == events.USING and shelf.scope == EVERYWHERE
+    is_allowed = is_asked and opening.is_shared(shelf, name)
     return events.allow(event, "It is one of your notes for every project.") if is_allowed else ""
 
 
@@ -89,10 +114,10 @@ def _subagent(session: Session, event: Event, scope: Scope) -> str:
     return events.answer(event, index_for(session.own_paths, scope))
 
 
-def _prompt(session: Session, event: Event, known: state.Conversation, scope: Scope) -> str:
+def _prompt(session: Session, event: Event, known: state.Conversation, directory: str) -> str:
     from memsync.conversation import recall
 
-    if not scope.folder:
+    if event.is_from_a_machine or not (scope := _scope(session, event, directory)).folder:
         return ""
     paths, late = session.own_paths, ""
     known = known._replace(prompt=state.start_of(event.prompt))
@@ -109,9 +134,7 @@ def _prompt(session: Session, event: Event, known: state.Conversation, scope: Sc
             )
             told = f"{known.awaiting[0]}\n{late}"  # another index may still be on its way
             known = known._replace(awaiting=(told, state.index_signature(paths, scope.folder)))
-        notes = recall.recall(paths, scope, event.prompt, known.shown, time.time())
-        known = known._replace(shown=(*known.shown, *(note.name for note in notes)))
-        reached.note(paths, [note.place for note in notes], time.time())
+        notes = recall.for_text(session, event, scope, directory, event.prompt)
     finally:
         state.save(paths, event.conversation, known)
-    return events.answer(event, "\n\n".join(filter(None, [late, recall.worded(notes)])))
+    return events.answer(event, "\n\n".join(filter(None, [late, notes])))

@@ -27,8 +27,12 @@ class Listed(NamedTuple):
     description: str
     type: str | None
     time: float  # when it last said something new
-    last_recalled: float | None  # when it last reached the model, on this machine
+    uses: list[reached.Use]  # when it reached the model on this machine, latest first
     is_held: bool  # as a possible secret. Then all this is redacted
+
+    @property
+    def last_recalled(self) -> float | None:
+        return self.uses[0].time if self.uses else None
 
 
 class Listing(NamedTuple):
@@ -39,7 +43,7 @@ class Listing(NamedTuple):
 def ls(session: Session, *, project: str | None = None, everywhere: bool = False) -> Listing:
     """The notes of one project in all its scopes. With ``everywhere``, or outside any, of all."""
     chosen = select(session, project, everywhere=everywhere)
-    recalled, notes = reached.times(session.own_paths), []
+    recalled, notes = reached.uses(session.own_paths), []
     # A checkout that has only team notes is no project, but the question is still about it.
     has_only_team = not (chosen.is_one or everywhere) and any(not t.owner for t in chosen.teams)
     shown = [*chosen.histories, *chosen.wider]
@@ -50,7 +54,7 @@ def ls(session: Session, *, project: str | None = None, everywhere: bool = False
         )
         keys = [str(team.directory)] if team else [branch.key for branch in family]
         for note in sorted(present_notes(history, chosen.places(history))):
-            times = filter(None, map(recalled.get, product(keys, note.names)))
+            uses = [use for it in product(keys, note.names) for use in recalled.get(it, ())]
             notes.append(
                 Listed(
                     _label(history.project, team),
@@ -59,7 +63,7 @@ def ls(session: Session, *, project: str | None = None, everywhere: bool = False
                     texts.gist(note.data),
                     texts.kind(note.name, note.data),
                     note.time,
-                    max(times, default=None),
+                    sorted(uses, key=lambda use: -use.time),
                     note.is_held,
                 )
             )

@@ -27,8 +27,13 @@ def search(
     everywhere: bool = False,
     history: bool = False,
     limit: int = LIMIT,
+    any_word: bool = False,
+    or_nearest: bool = False,
 ) -> Found:
-    """The notes that have every word of the query. ``history`` adds what was changed or deleted."""
+    """The notes that have every word of the query. ``history`` adds what was changed or deleted.
+
+    ``any_word`` adds those that have some of the words, and ``or_nearest`` a few if none has all.
+    """
     chosen = select(session, project, everywhere=everywhere)
     one = chosen.projects[0] if chosen.is_one else None
     hits, more = find.search(
@@ -39,6 +44,8 @@ def search(
         limit=limit,
         also=[other.branch.id for other in chosen.everywhere],
         teams=chosen.teams,
+        any_word=any_word,
+        or_nearest=or_nearest,
         on_indexing=lambda: session.on_progress("Reading the history. Later searches are quicker."),
     )
     session.on_progress("")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -13,9 +14,16 @@ OFF_VARIABLE = "CLAUDE_CODE_DISABLE_AUTO_MEMORY"
 
 # The client's names for the moments that memsync has a hook for.
 START, PROMPT, END = "SessionStart", "UserPromptSubmit", "SessionEnd"
-SUBAGENT_START, READING, WRITTEN = "SubagentStart", "PreToolUse", "PostToolUse"
+SUBAGENT_START, USING, WRITTEN = "SubagentStart", "PreToolUse", "PostToolUse"
+FAILED = "PostToolUseFailure"
 
-READING_TOOL = "Read"
+READING_TOOL, SHELL_TOOL = "Read", "Bash"
+
+# The client submits its own messages as prompts, each in a tag: <task-notification>, say. A tag
+# that a person pastes, such as <div> or <my-button>, is none of them.
+_FROM_A_MACHINE = (
+    r"\s*<(?:[a-z_-]+[-_](?:notification|message|reminder|stdout|stderr|caveat)|tick|channel)[\s>]"
+)
 
 
 class Event(NamedTuple):
@@ -31,6 +39,13 @@ class Event(NamedTuple):
     client: str  # the client's own directory, where that can be told
     transcript: str = ""
     tool: str = ""
+    command: str = ""  # that the shell tool runs
+    error: str = ""  # the output of one that failed
+    agent: str = ""  # the id of the subagent that uses the tool
+
+    @property
+    def is_from_a_machine(self) -> bool:
+        return re.match(_FROM_A_MACHINE, self.prompt) is not None
 
     @property
     def goes_on(self) -> bool:
@@ -56,7 +71,7 @@ def parse_event(data: bytes, environment: Mapping[str, str], home: Path) -> Even
     given = json.loads(data.decode(errors="replace"))
     if not isinstance(given, dict):
         raise ValueError("a hook's input must be a JSON object")
-    tool = given.get("tool_input")
+    tool = given["tool_input"] if isinstance(given.get("tool_input"), dict) else {}
     usual = str(directory.usual(home))
     is_usual = str(given.get("transcript_path")).startswith(usual + os.sep)
     values = (
@@ -65,11 +80,14 @@ def parse_event(data: bytes, environment: Mapping[str, str], home: Path) -> Even
         environment.get("CLAUDE_PROJECT_DIR") or given.get("cwd"),
         given.get("source") or given.get("reason"),
         given.get("prompt"),
-        tool.get("file_path") if isinstance(tool, dict) else None,
+        tool.get("file_path"),
         given.get("agent_type"),
         directory.chosen_by(environment) or (usual if is_usual else None),
         given.get("transcript_path"),
         given.get("tool_name"),
+        tool.get("command"),
+        None if given.get("is_interrupt") else given.get("error"),
+        given.get("agent_id"),
     )
     return Event(*(value if isinstance(value, str) else "" for value in values))
 

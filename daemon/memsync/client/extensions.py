@@ -13,8 +13,9 @@ EVENTS: dict[str, tuple[str | None, int]] = {
     events.START: (None, 20),
     events.PROMPT: (None, 10),
     events.SUBAGENT_START: (None, 10),
-    events.READING: (events.READING_TOOL, 10),
+    events.USING: (f"{events.READING_TOOL}|{events.SHELL_TOOL}", 10),
     events.WRITTEN: (WRITING_TOOLS, 10),
+    events.FAILED: (events.SHELL_TOOL, 10),
     events.END: (None, 10),
 }
 

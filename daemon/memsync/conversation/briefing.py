@@ -27,7 +27,9 @@ from memsync.store.repository import Files, Store
 
 ADVICE = (
     "When you save a memory that holds only until some date, "
-    f"add `{KEY}: YYYY-MM-DD` to its front matter."
+    f"add `{KEY}: YYYY-MM-DD` to its front matter. "
+    f"Give every memory a `{front_matter.WHEN}:` there too: a few words on the situations in which "
+    "it applies, in the language that the user writes in."
 )
 _EXPIRED_ROOM = 1500
 _TEAM_LINE = 400  # characters

@@ -1,33 +1,28 @@
 """A note, taken apart for recall."""
 
-import re
-import textwrap
 from collections import Counter
 from typing import NamedTuple
 
-from memsync.conversation.terms import term_of, terms, words
+from memsync.conversation.passages import LENGTH, Passage, passages_of
 from memsync.folder.scan import read_file
 from memsync.notes import front_matter
 from memsync.notes.expiry import expires
 from memsync.notes.index import INDEX, entries
 from memsync.notes.secrets import redact, secrets_in
 from memsync.notes.text import decode
+from memsync.search.analyser import languages_in, telling, terms_of, words
 
-PASSAGE_LENGTH = 360
 MAX_LENGTH = 300_000  # of a longer note, only the start can be recalled
-
-_BLOCK_END = re.compile(r"\n\s*\n|\n(?=\s*(?:[-*+]|\d+[.)]|#+) )")
-_SENTENCE_END = re.compile(r"(?<=[.!?。]) ")
-_LEAD_IN = 60  # a heading or a label this short stays with what follows it
 
 
 class Digest(NamedTuple):
-    passages: list[str]  # the description, and then the text
+    passages: list[Passage]  # the description, and then the text
     postings: dict[str, tuple[int, int]]  # a term, its count and its bits, as `ranking` has them
     length: int
     expires: float | None
     secrets: list[str]  # fingerprints
     blob: str
+    languages: frozenset[str]
 
 
 def index_lines(folder: str) -> dict[str, str]:
@@ -51,34 +46,25 @@ def digest_file(folder: str, name: str, entry: str) -> Digest | None:
     text = (redact(text) if secrets else text)[:MAX_LENGTH]
     fields, body = front_matter.fields(text), front_matter.body(text)
     description = fields.get("description") or body.strip().partition("\n")[0]
-    description = " ".join(description.split())[:PASSAGE_LENGTH]
-    passages = _passages(body)
+    description = " ".join(description.split())[:LENGTH]
+    passages = passages_of(body)
 
     heading = (name, fields.get("name", ""), description, redact(entry))
-    bits = dict.fromkeys(terms(" ".join(heading).replace(".md", " ")), 1)
-    counts: Counter[str] = Counter()
-    for number, passage in enumerate(passages, 1):
-        found = list(filter(None, map(term_of, words(passage))))
-        counts.update(found)
-        for term in set(found):
-            bits[term] = bits.get(term, 0) | 1 << number
-    postings = {term: (counts[term], where) for term, where in bits.items()}
-    return Digest(
-        [description, *passages], postings, counts.total(), expires(text), secrets, file.blob
-    )
+    when = words(fields.get(front_matter.WHEN, "")[:LENGTH])
+    parts = [words(" ".join(heading).replace(".md", " ")) + when]
+    parts += (words(passage.text) for passage in passages)
+    # `when:` is in the user's language, whatever that of the note is.
+    samples = (when, words(description), [word for part in parts[1:20] for word in part])
+    languages = frozenset[str]().union(*map(languages_in, samples))
 
-
-def _passages(body: str) -> list[str]:
-    """A paragraph or a list item each; a long one is cut between sentences."""
-    passages: list[str] = []
-    for block in _BLOCK_END.split(body):
-        joins = bool(passages) and len(passages[-1]) < _LEAD_IN
-        for sentence in _SENTENCE_END.split(" ".join(block.split())):
-            is_long = len(sentence) > PASSAGE_LENGTH
-            for piece in textwrap.wrap(sentence, PASSAGE_LENGTH) if is_long else [sentence]:
-                if joins and len(passages[-1]) + len(piece) < PASSAGE_LENGTH:
-                    passages[-1] = f"{passages[-1]} {piece}".strip()
-                else:
-                    passages.append(piece)
-                joins = True
-    return list(filter(None, passages))
+    postings: dict[str, tuple[int, int]] = {}
+    length = 0
+    for number, part in enumerate(parts):
+        for word, count in Counter(telling(part, frozenset())).items():
+            count *= number > 0
+            length += count
+            for term in terms_of(word, languages):
+                so_far, bits = postings.get(term, (0, 0))
+                postings[term] = (so_far + count, bits | 1 << number)
+    passages.insert(0, Passage([description]))
+    return Digest(passages, postings, length, expires(text), secrets, file.blob, languages)

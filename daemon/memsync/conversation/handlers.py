@@ -20,6 +20,7 @@ from memsync.conversation.scope import Scope, remember
 from memsync.errors import ForeignClient, MemsyncError
 from memsync.folder.scan import read_file
 from memsync.health import Attention
+from memsync.history import reached
 from memsync.history.reasons import add_reason
 from memsync.identity.finder import note_conversation
 from memsync.identity.team import Team
@@ -41,10 +42,12 @@ LOCK_WAIT = 1
 FETCH_WAIT = 1
 RECORD_WAIT = 2
 PUSH_WAIT = 5
+PREPARE_WAIT = 3  # for the notes to be read, which takes that long only the first time
 # Seconds for which the work in the background waits: for a lock, and for the remote.
 _PATIENCE = 60
 _NETWORK_TIMEOUT = 30
 _KEPT_FOR = 30 * 86_400  # as long as the client keeps a conversation
+_PASSING = (readmodel.SCOPE, readmodel.CONVERSATION, readmodel.AGES, readmodel.GONE)
 
 
 def identified(session: Session, event: Event, directory: str) -> Scope:
@@ -100,7 +103,7 @@ def note_written(session: Session, event: Event, directory: str, scope: Scope) -
 
     if in_background(_logged(paths, record()), RECORD_WAIT):
         with contextlib.suppress(lock.Busy):  # then the next prompt does this
-            recall.prepare(paths, identified(session, event, directory))
+            _prepare(session, identified(session, event, directory), directory)
 
 
 def ended(session: Session, event: Event) -> None:
@@ -121,10 +124,11 @@ def _brief(session: Session, event: Event) -> str:
         return ""
     known = state.load(paths, event.conversation)
     directory = (event.goes_on and known.directory) or event.directory
-    shown = known.shown if event.is_resumed else ()
-    known = state.Conversation(directory, shown, known.prompt if event.goes_on else "")
+    known = state.Conversation(directory, known.prompt if event.goes_on else "")
+    if not event.is_resumed:
+        reached.start_anew(paths, event.conversation)
     readmodel.discard(paths, readmodel.SCOPE, directory)  # another repository may be there by now
-    readmodel.discard_older(paths, (readmodel.SCOPE, readmodel.CONVERSATION), _KEPT_FOR)
+    readmodel.discard_older(paths, _PASSING, _KEPT_FOR)
 
     root, in_time = root_of(Path(directory)), True
     note_conversation(machine.paths, root, event.transcript)
@@ -145,13 +149,17 @@ def _brief(session: Session, event: Event) -> str:
             known = known._replace(
                 awaiting=(f"{loaded}\n{text}", state.index_signature(paths, scope.folder))
             )
-        with logged(paths):  # the briefing does not depend on it
-            recall.prepare(paths, scope)
+        _prepare(session, scope, directory)
     state.save(paths, event.conversation, known)
     needs = (
         [] if event.goes_on else needs_a_person(machine.paths, machine.settings, machine.clock())
     )
     return answer(event, text, _for_user(paths, needs))
+
+
+def _prepare(session: Session, scope: Scope, directory: str) -> None:
+    work = recall.prepare(session, scope, directory)
+    in_background(_logged(session.own_paths, work), PREPARE_WAIT)
 
 
 def _has_wider_notes(scope: Scope) -> bool:
@@ -164,8 +172,9 @@ def _for_user(paths: Paths, needs: list[Attention]) -> str:
         return ""
     first = next((need for need in needs if need.kind == MASS_DELETION), needs[0])
     text = one_line(textwrap.shorten(first.message, 200, placeholder=" …")).rstrip(".")
-    if first.fix and text.endswith(":"):
-        text += f" `{paths.for_profile(first.fix)}`"
+    if text.endswith(":"):  # it leads up to a command
+        command = first.fix and f"{text} `{paths.for_profile(first.fix)}`"
+        text = command or text.rpartition(". ")[0] or text.rstrip(":")
     more = f" (and {len(needs) - 1} more)" if len(needs) > 1 else ""
     return f"memsync: {text}{more}. See `{paths.for_profile('memsync status')}`."
 

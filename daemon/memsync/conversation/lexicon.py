@@ -4,10 +4,11 @@ import json
 import os
 import sqlite3
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple, TypeVar
 
 from memsync import readmodel
+from memsync.conversation.passages import Passage
 from memsync.conversation.ranking import Posting
 from memsync.errors import MemsyncError
 from memsync.folder.listing import list_folder
@@ -19,11 +20,11 @@ _AT_ONCE = 1200  # notes; a larger folder is read over several calls, so that no
 _TABLES = """
     CREATE TABLE IF NOT EXISTS notes (
         id INTEGER PRIMARY KEY, folder BLOB, name TEXT, signature TEXT, entry TEXT,
-        blob TEXT, length INTEGER, expires REAL, secrets TEXT, says INTEGER);
+        blob TEXT, length INTEGER, expires REAL, secrets TEXT, says INTEGER, languages TEXT);
     CREATE INDEX IF NOT EXISTS notes_in ON notes (folder);
     CREATE TABLE IF NOT EXISTS passages (note INTEGER PRIMARY KEY, texts TEXT);
     CREATE TABLE IF NOT EXISTS postings (
-        shelf INTEGER, term TEXT, note INTEGER, heading INTEGER, count INTEGER, places TEXT,
+        shelf INTEGER, term TEXT, note INTEGER, count INTEGER, places TEXT,
         PRIMARY KEY (shelf, term, note)
     ) WITHOUT ROWID;
 """
@@ -40,6 +41,7 @@ class Note(NamedTuple):
     expires: float | None
     secrets: str  # fingerprints, with spaces between them
     says: int  # a checksum, which is the same for notes that say the same
+    languages: str  # besides English, with spaces between them
 
 
 def with_lexicons(
@@ -67,19 +69,26 @@ class Lexicon:
         query = "SELECT count(*) FROM postings WHERE shelf = ? AND term = ?"
         return int(self._database.execute(query, (self._shelf, term)).fetchone()[0])
 
-    def postings(self, term: str) -> list[Posting]:
-        query = "SELECT note, heading, count, places FROM postings WHERE shelf = ? AND term = ?"
-        return self._database.execute(query, (self._shelf, term)).fetchall()
+    def postings(self, terms: Collection[str]) -> list[Posting]:
+        """One for each note that has any of a word's terms."""
+        query = "SELECT note, count, places FROM postings WHERE shelf = ? AND term = ?"
+        found: dict[int, Posting] = {}
+        for term in terms:
+            for note, count, places in self._database.execute(query, (self._shelf, term)):
+                _, most, bits = found.get(note, (note, 0, 0))
+                found[note] = (note, max(count, most), bits | int(places, 16))
+        return list(found.values())
 
-    def passage(self, note: int, number: int) -> str:
+    def passages(self, note: int) -> list[Passage]:
         query = "SELECT texts FROM passages WHERE note = ?"
-        return str(json.loads(self._database.execute(query, (note,)).fetchone()[0])[number])
+        (texts,) = self._database.execute(query, (note,)).fetchone()
+        return list(map(Passage._make, json.loads(texts)))
 
     def _read(self) -> list[Note]:
         if not self._database.in_transaction:
             self._database.execute("BEGIN")  # so that the postings will be those of these notes
         query = (
-            "SELECT id, name, signature, blob, length, expires, secrets, says"
+            "SELECT id, name, signature, blob, length, expires, secrets, says, languages"
             " FROM notes WHERE folder = ?"
         )
         return list(map(Note._make, self._database.execute(query, (self._folder,))))
@@ -112,19 +121,20 @@ class Lexicon:
                     found.expires,
                     " ".join(found.secrets),
                     zlib.crc32(ascii(found.passages[1:] or found.passages).encode()),
+                    " ".join(found.languages),
                 )
                 if found
-                else ("", None, None, "", 0)
+                else ("", None, None, "", 0, "")
             )
             values = (self._folder, *row, *about)
             note = execute(
-                "INSERT INTO notes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values
+                "INSERT INTO notes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values
             ).lastrowid
             if found:
                 execute("INSERT INTO passages VALUES (?, ?)", (note, json.dumps(found.passages)))
                 self._database.executemany(
-                    f"INSERT INTO postings VALUES ({self._shelf}, ?, ?, ?, ?, ?)",
-                    ((t, note, at & 1, n, f"{at:x}") for t, (n, at) in found.postings.items()),
+                    f"INSERT INTO postings VALUES ({self._shelf}, ?, ?, ?, ?)",
+                    ((t, note, n, f"{at:x}") for t, (n, at) in found.postings.items()),
                 )
         self._database.commit()
 

@@ -40,7 +40,13 @@ _FOR_EVERY_PROJECT = " [for every project]"
 def search(paths: Paths, scope: Scope, query: str, *, history: bool) -> str:
     own, *others = [shelf.project or "" for shelf in _shelves(scope)]
     results = find.search(
-        paths, query, project=own, history=history, also=others, teams=_teams(scope)
+        paths,
+        query,
+        project=own,
+        history=history,
+        also=others,
+        teams=_teams(scope),
+        or_nearest=True,
     )
     lines = []
     for hit in (hit for hit in results.hits if not copied_from(hit.note)):
@@ -50,6 +56,8 @@ def search(paths: Paths, scope: Scope, query: str, *, history: bool) -> str:
         if hit.ended:
             about += f"; {'deleted' if hit.deleted else 'changed'} on {_time(hit.ended.time)}"
         lines.append(f"- {_named(hit.project, hit.note)} ({about}): {hit.snippet}")
+    if lines and results.hits[0].is_partial:
+        lines.insert(0, "No note has all of these words. These have some of them:")
     lines += ["There are more. Add words to narrow the search."] * results.more
     return _limited("\n".join(lines) or "No note has all of these words.")
 

@@ -13,7 +13,6 @@ _MAY_HOLD_A_SECRET = r"(?a)(?=\w{0,15}\d)\w{16}|:\S+@|-----"
 
 class Conversation(NamedTuple):
     directory: str = ""  # where it started; the client keeps that folder wherever it then goes
-    shown: tuple[str, ...] = ()  # the notes recalled since it was last compacted
     prompt: str = ""  # the start of the last one
     # If it had to start before the remote answered: the index as it knows it, and its signature.
     awaiting: tuple[str, str] | None = None
@@ -22,8 +21,8 @@ class Conversation(NamedTuple):
 def load(paths: Paths, conversation: str) -> Conversation:
     if (stored := readmodel.read(paths, readmodel.CONVERSATION, conversation)) is None:
         return Conversation()
-    directory, shown, prompt, awaiting = stored
-    return Conversation(directory, tuple(shown), prompt, awaiting and tuple(awaiting))
+    directory, prompt, awaiting = stored
+    return Conversation(directory, prompt, awaiting and tuple(awaiting))
 
 
 def save(paths: Paths, conversation: str, state: Conversation) -> None:

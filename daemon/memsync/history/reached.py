@@ -1,22 +1,88 @@
-"""When each note last reached the model on this machine, for ``ls``.
+"""Which notes reached the model in which conversation, on this machine.
 
 It is kept in the read model, so a cleared cache and a ``forget`` both start it anew.
 """
 
+import sqlite3
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from memsync import readmodel
 from memsync.paths import Paths
 
-_KIND = "reached"
+RECALLED, OPENED = "recalled", "opened"
+KEPT_OF_A_NOTE = 20
+_KEPT_IN_ALL = 20_000
+
+# A subagent is told apart by `agent`, since it knows nothing of what the others were told.
+_TABLES = """
+    CREATE TABLE IF NOT EXISTS reached (
+        owner BLOB, note BLOB, conversation BLOB, agent BLOB, how TEXT, time REAL, is_known INTEGER,
+        UNIQUE (owner, note, conversation, agent, how));
+"""
+_OF_THE_NOTE = "owner = ?1 AND note = ?2"
+
+# The key of a project or the directory of team notes, and a note's name there.
+Place = tuple[str, str]
 
 
-def note(paths: Paths, notes: Iterable[tuple[str, str]], now: float) -> None:
-    """Each is the key of a project, or the directory of team notes, and a note's name there."""
-    entry = readmodel.Entry(None, int(now))
-    readmodel.write_all(paths, ((_KIND, f"{owner}\0{name}", entry) for owner, name in notes))
+class Use(NamedTuple):
+    conversation: str
+    how: str
+    time: float
 
 
-def times(paths: Paths) -> dict[tuple[str, str], int]:
-    found = ((key.partition("\0"), it.value) for key, it in readmodel.of_kind(paths, _KIND).items())
-    return {(owner, name): time for (owner, _, name), time in found}
+def add(paths: Paths, notes: Iterable[Place], use: Use, agent: str = "") -> list[Place]:
+    """Returns those that are new to the model. Of hooks that run at once, only one gets each."""
+    listener, notes = _stored(use.conversation, agent), list(notes)
+
+    def work(database: sqlite3.Connection) -> list[Place]:
+        with database:
+            database.execute("BEGIN IMMEDIATE")
+            return [note for note in notes if _add(database, _stored(*note), listener, use)]
+
+    return readmodel.with_tables(paths, _TABLES, work) if notes else []
+
+
+def start_anew(paths: Paths, conversation: str) -> None:
+    """The model no longer has what it was told, as after a compaction."""
+
+    def work(database: sqlite3.Connection) -> None:
+        with database:
+            update = "UPDATE reached SET is_known = 0 WHERE conversation = ?"
+            database.execute(update, _stored(conversation))
+
+    readmodel.with_tables(paths, _TABLES, work)
+
+
+def uses(paths: Paths) -> dict[Place, list[Use]]:
+    """Oldest first."""
+    query = "SELECT owner, note, conversation, how, time FROM reached ORDER BY time"
+    rows = readmodel.with_tables(paths, _TABLES, lambda it: it.execute(query).fetchall())
+    found: dict[Place, list[Use]] = {}
+    for *texts, how, time in rows:
+        owner, note, conversation = (text.decode(errors="surrogatepass") for text in texts)
+        found.setdefault((owner, note), []).append(Use(conversation, how, time))
+    return found
+
+
+def times(paths: Paths) -> dict[Place, float]:
+    return {place: own[-1].time for place, own in uses(paths).items()}
+
+
+def _add(database: sqlite3.Connection, note: list[bytes], listener: list[bytes], use: Use) -> bool:
+    told = f"SELECT 1 FROM reached WHERE {_OF_THE_NOTE} AND conversation = ?3 AND agent = ?4"
+    is_new = not database.execute(f"{told} AND is_known", note + listener).fetchone()
+    if is_new or use.how == OPENED:
+        row = (*note, *listener, use.how, use.time)
+        last = database.execute("REPLACE INTO reached VALUES (?, ?, ?, ?, ?, ?, 1)", row).lastrowid
+        latest = f"SELECT rowid FROM reached WHERE {_OF_THE_NOTE} ORDER BY rowid DESC LIMIT ?3"
+        older = f"DELETE FROM reached WHERE {_OF_THE_NOTE} AND rowid NOT IN ({latest})"
+        database.execute(older, (*note, KEPT_OF_A_NOTE))
+        database.execute("DELETE FROM reached WHERE rowid <= ? - ?", (last, _KEPT_IN_ALL))
+    return is_new
+
+
+def _stored(*texts: str) -> list[bytes]:
+    """A directory's name need not be UTF-8."""
+    return [text.encode(errors="surrogatepass") for text in texts]

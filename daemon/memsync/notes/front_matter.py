@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 STAMP = "modified"
 NEST = "metadata"
+WHEN = "when"  # the situations in which a note applies
 
 _OPENING = re.compile(r"\ufeff?---[ \t]*\r?\n")
 _CLOSING = re.compile(r"^---[ \t]*\r?(?:\n|\Z)", re.M)

@@ -57,16 +57,11 @@ class _Citation(NamedTuple):
     commit: str | None  # what was checked out when it was recorded
 
 
-def gone(note: Reviewed, checkouts: Sequence[Path], git: Git) -> list[Gone]:
-    """Each path once, in the order of the note."""
-    return [one for _, one in _gone([note], checkouts, git, ())]
-
-
 def outdated(
     notes: Iterable[Reviewed], checkouts: Sequence[Path], git: Git, own_files: Collection[str]
 ) -> Iterator[Finding]:
     """``own_files`` are those of the memory folder, whose names do not mean the checkout's."""
-    for note, one in _gone(notes, checkouts, git, own_files):
+    for note, one in gone(notes, checkouts, git, own_files):
         fate, advice = "removed", "Correct the note, or delete what no longer holds."
         if one.renamed_to:
             fate, advice = f"renamed to {one.renamed_to}", "Correct the path."
@@ -84,9 +79,10 @@ def outdated(
         )
 
 
-def _gone(
+def gone(
     notes: Iterable[Reviewed], checkouts: Sequence[Path], git: Git, own_files: Collection[str]
 ) -> list[tuple[str, Gone]]:
+    """With its note's name. Each path is given once for a note, in the order of its text."""
     reader = Reader(git)
     everywhere = [Repository(reader, top) for top in dict.fromkeys(checkouts) if os.path.isdir(top)]
     with_git = [one for one in everywhere if git_directory(one.top)]

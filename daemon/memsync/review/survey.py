@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cache, partial
 from pathlib import Path
 
@@ -76,12 +76,11 @@ def survey(
     )
 
 
-def reviewed(history: History, name: str) -> Reviewed | None:
-    """One note that the project has now. None if there is none, or if it is not text."""
-    past = next((past for past in history.notes({name}) if past.name == name and past.blob), None)
-    if past is None or (text := decode(history.read(past.blob))) is None:
-        return None
-    return _reviewed(history, past, text)
+def reviewed(history: History, names: Collection[str]) -> list[Reviewed]:
+    """Those of these notes that the project has now, and that are text."""
+    pasts = (past for past in history.notes(set(names)) if past.name in names and past.blob)
+    said = ((past, decode(history.read(past.blob))) for past in pasts)
+    return [_reviewed(history, past, text) for past, text in said if text is not None]
 
 
 def fingerprint(history: History, finding: Finding) -> str:

@@ -7,9 +7,12 @@ from collections.abc import Iterator
 from memsync.paths import Paths
 from memsync.system import lock
 
-# A row of `present_words` or `past_words` has the id of its row in `present` or `past`.
+# A row of `present_words` or `past_words` has the id of its row in `present` or `past`. Each of
+# its columns has a folded text, and then that text's terms, each with this mark before it.
+TERM = "§"
 TABLES = """
 CREATE TABLE IF NOT EXISTS projects (project TEXT PRIMARY KEY, tip TEXT);
+CREATE TABLE IF NOT EXISTS languages (language TEXT PRIMARY KEY);
 CREATE TABLE IF NOT EXISTS versions (
     project TEXT, note TEXT, blob TEXT, commit_id TEXT, time REAL, machine TEXT,
     PRIMARY KEY (project, note, blob)

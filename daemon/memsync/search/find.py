@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from memsync import readmodel
@@ -12,11 +12,13 @@ from memsync.notes.index import INDEX, links
 from memsync.paths import Paths
 from memsync.search.database import TABLES, drop_project, taking_turns
 from memsync.search.excerpts import excerpt, telling_lines
-from memsync.search.query import Query, parse
+from memsync.search.nearest import nearest_first
+from memsync.search.query import Query, any_word_of, parse
 from memsync.store.catalog import Project
 from memsync.store.layout import id_of
 
 LIMIT = 20
+NEAREST = 5  # partial matches that stand in for a whole one
 _TITLE_WEIGHT = 6
 
 
@@ -34,6 +36,7 @@ class Hit(NamedTuple):
     written: Moment  # of the last version that says it
     ended: Moment | None = None  # when the note stopped saying it
     deleted: bool = False  # it stopped by being deleted
+    is_partial: bool = False  # it has only some of the words
 
 
 class Results(NamedTuple):
@@ -51,15 +54,20 @@ def search(
     also: Sequence[str] = (),
     teams: Sequence[Team] = (),
     on_indexing: Callable[[], None] = lambda: None,
+    any_word: bool = False,
+    or_nearest: bool = False,
 ) -> Results:
     """Search one project, given by its id or key, or with None all of them.
 
     ``also`` has further projects. Of ``teams``, only what their notes say now is searched.
+    Notes that have only some of the words now follow with ``any_word``. With ``or_nearest``, a few
+    of them are given if nothing else is found.
 
     A project that is unknown or forgotten has no hits. Held versions are never searched.
     The limit holds for the present and for the past each.
     """
-    query, wanted = parse(text), set(map(id_of, (project or "", *also)))
+    parse(text)  # a bad query is refused before any indexing
+    wanted = set(map(id_of, (project or "", *also)))
 
     def work(database: sqlite3.Connection) -> Results:
         # Listed only now that it is this search's turn: what is forgotten later is erased after it.
@@ -72,10 +80,17 @@ def search(
         }
         _refresh(paths, database, listed.keys(), scope.values(), on_indexing)
         scope |= {one.branch.id: one for one in (_with_team(database, team) for team in teams)}
-        groups = [_present(database, query, scope)]
+        languages = frozenset(one for (one,) in database.execute("SELECT language FROM languages"))
+        query = parse(text, languages)
+        partial = _partial(database, text, languages, scope)
+        groups: list[Iterator[Hit]] = [
+            chain(_present(database, query, scope), partial if any_word else ())
+        ]
         groups += [_past(database, query, scope)] if history else []
         found = [list(islice(_without_echoes(group), limit + 1)) for group in groups]
         hits = [hit for group in found for hit in group[:limit]]
+        if or_nearest and not hits:
+            hits = list(islice(_without_echoes(partial), min(limit, NEAREST)))
         return Results(hits, any(len(group) > limit for group in found))
 
     with taking_turns(paths):
@@ -113,19 +128,47 @@ def _with_team(database: sqlite3.Connection, team: Team) -> Project:
 def _present(
     database: sqlite3.Connection, query: Query, scope: dict[str, Project]
 ) -> Iterator[Hit]:
+    yield from _hits(database, query, scope, _ranked(database, query))
+
+
+def _partial(
+    database: sqlite3.Connection, text: str, languages: frozenset[str], scope: dict[str, Project]
+) -> Iterator[Hit]:
+    """The notes that have some of the words, and not all."""
+    query, owners = any_word_of(text, languages), _owners(database, scope)
+
+    def having(terms: Query, columns: str) -> set[int]:
+        return owners.keys() & _saying(database, terms, "present_words", columns, "rowid")
+
+    if query.terms:
+        whole = having(parse(text, languages), "title text")
+        each = (query._replace(terms=[term]) for term in query.terms)
+        words = [(having(one, "title text"), having(one, "title")) for one in each]
+        others = [number for number in _ranked(database, query) if number not in whole]
+        yield from _hits(database, query, scope, nearest_first(others, words, len(owners)))
+
+
+def _ranked(database: sqlite3.Connection, query: Query) -> list[int]:
     rank = f"bm25(present_words, {_TITLE_WEIGHT}, 1)" if query.expression else "-rowid"
-    ranked = _saying(database, query, "present_words", "title text", rank)
-    owners = {
-        number: (project, note)
-        for number, project, note in database.execute("SELECT id, project, note FROM present")
-        if project in scope
-    }
+    return _saying(database, query, "present_words", "title text", rank)
+
+
+def _owners(database: sqlite3.Connection, scope: dict[str, Project]) -> dict[int, tuple[str, str]]:
+    rows = database.execute("SELECT id, project, note FROM present")
+    return {number: (project, note) for number, project, note in rows if project in scope}
+
+
+def _hits(
+    database: sqlite3.Connection, query: Query, scope: dict[str, Project], ranked: list[int]
+) -> Iterator[Hit]:
+    owners = _owners(database, scope)
     for number in sorted(filter(owners.get, ranked), key=lambda row: owners[row][1] == INDEX):
         select = "SELECT text, commit_id, time, machine FROM present WHERE id = ?"
         text, *written = database.execute(select, [number]).fetchone()
         project, note = owners[number]
-        shown = excerpt(query, telling_lines(query, text))
-        yield Hit(scope[project], note, *shown, Moment(*written))
+        spelled = query.as_spelled_in(text)
+        shown = excerpt(spelled, telling_lines(spelled, text))
+        yield Hit(scope[project], note, *shown, Moment(*written), is_partial=not query.needs_all)
 
 
 def _past(database: sqlite3.Connection, query: Query, scope: dict[str, Project]) -> Iterator[Hit]:
@@ -147,11 +190,12 @@ def _past(database: sqlite3.Connection, query: Query, scope: dict[str, Project])
             FROM past LEFT JOIN present USING (project, note) WHERE past.id = ?""",
             [number],
         ).fetchone()
-        lines = telling_lines(query, text)
+        spelled = query.as_spelled_in(text)
+        lines = telling_lines(spelled, text)
         if now is None or not set(lines) <= set(now.split("\n")):  # or else it was brought back
             done.add((project, note))
             written, ended = Moment(*moments[:3]), Moment(*moments[3:])
-            yield Hit(scope[project], note, *excerpt(query, lines), written, ended, bool(deleted))
+            yield Hit(scope[project], note, *excerpt(spelled, lines), written, ended, bool(deleted))
 
 
 def _saying(

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from itertools import islice
+from itertools import islice, repeat
 from typing import NamedTuple, TypeVar
 
 from memsync.folder.scan import read_file
@@ -19,7 +19,8 @@ from memsync.identity.team import Team
 from memsync.notes import front_matter
 from memsync.notes.index import INDEX
 from memsync.paths import Paths
-from memsync.search.database import drop_project
+from memsync.search import analyser
+from memsync.search.database import TERM, drop_project
 from memsync.search.folding import compose, fold
 from memsync.store import ancestry
 from memsync.store.catalog import Project
@@ -71,8 +72,22 @@ def _add_present(
     row = database.execute("INSERT INTO present VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", (*about, text))
     database.execute(
         "INSERT INTO present_words (rowid, title, text) VALUES (?, ?, ?)",
-        (row.lastrowid, fold(f"{compose(about[1])}\n{words.title}"), fold(text)),
+        (row.lastrowid, *_columns(database, f"{compose(about[1])}\n{words.title}", text)),
     )
+
+
+def _columns(database: sqlite3.Connection, *texts: str) -> list[str]:
+    """Their languages are noted, since a query has to be stemmed in those."""
+    found = list(map(analyser.words, texts))
+    languages = frozenset[str]().union(*map(analyser.languages_in, found))
+    database.executemany("INSERT OR IGNORE INTO languages VALUES (?)", zip(languages))
+    terms = ("".join(map(_marked_terms, own, repeat(languages))) for own in found)
+    return [fold(text) + own for text, own in zip(texts, terms, strict=True)]
+
+
+@lru_cache(maxsize=1 << 15)
+def _marked_terms(word: analyser.Word, languages: frozenset[str]) -> str:
+    return "".join(f" {TERM}{term}" for term in analyser.terms_of(word, languages))
 
 
 @dataclass
@@ -145,7 +160,7 @@ class _Indexer:
         number = self._run("INSERT INTO past VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", *row)
         self.database.execute(
             "INSERT INTO past_words (rowid, title, text, added, kept) VALUES (?, ?, ?, ?, ?)",
-            (number.lastrowid, *map(fold, (title, gone, added, kept))),
+            (number.lastrowid, *_columns(self.database, title, gone, added, kept)),
         )
 
     def _put(self, note: str, blob: str | None, tip: str) -> None:
@@ -180,5 +195,5 @@ def _words(data: bytes) -> _Words:
     fields = front_matter.fields(text)
     values = [value for key, value in fields.items() if key not in _NOT_TEXT]
     lines = (" ".join(line.split()) for line in [*values, *front_matter.body(text).splitlines()])
-    title = f"{fields.get('name', '')}\n{fields.get('description', '')}"
+    title = "\n".join(fields.get(key, "") for key in ("name", "description", front_matter.WHEN))
     return _Words(title, [line for line in lines if line])

@@ -1,11 +1,14 @@
 """What a query asks for. Nothing in it is an operator."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from memsync.errors import MemsyncError
 from memsync.notes.text import repair
-from memsync.search.folding import GAP, compose, fold
+from memsync.search import analyser
+from memsync.search.database import TERM
+from memsync.search.folding import GAP, compose, fold, unfold
 
 MAX_LENGTH = 1000
 _SHORTEST_PREFIX = 4
@@ -21,33 +24,89 @@ class Term(NamedTuple):
     expression: str  # for FTS5; "" when the term has no word in it
     literal: str  # what the folded text must hold as well; "" when the words are enough
     pattern: re.Pattern[str]  # finds it in folded text
+    stems: frozenset[str] = frozenset()  # a word that has one of these terms will do as well
 
 
 class Query(NamedTuple):
     terms: list[Term]
     words: list[str]
+    languages: frozenset[str] = frozenset()
+    needs_all: bool = True
 
     @property
     def expression(self) -> str:
         """Every term. The phrase finds nothing more, but ranks a note that has it higher."""
-        every = " AND ".join(term.expression for term in self.terms if term.expression)
+        every = (" AND " if self.needs_all else " OR ").join(
+            term.expression for term in self.terms if term.expression
+        )
         return f'({every}) OR "{" ".join(self.words)}"' if len(self.words) > 1 else every
 
     @property
     def literals(self) -> list[str]:
         return [term.literal for term in self.terms if term.literal]
 
+    def as_spelled_in(self, text: str) -> "Query":
+        """With patterns that also find the forms that this text has of its words."""
+        words = set(analyser.words(text))
+        forms = [(word.text, analyser.terms_of(word, self.languages)) for word in words]
+        return self._replace(terms=[_with_forms(term, forms) for term in self.terms])
 
-def parse(text: str) -> Query:
+
+def any_word_of(text: str, languages: frozenset[str]) -> Query:
+    """For a question, of which a note need not have every word. It may have no terms."""
+    asked = analyser.asked(repair(text), languages)
+    terms = [Term(_any_of(one.terms), "", re.compile("(?!)"), one.terms) for one in asked]
+    return Query([term for term in terms if term.stems], [], languages, needs_all=False)
+
+
+def parse(text: str, languages: frozenset[str] = frozenset()) -> Query:
     if len(text) > MAX_LENGTH:
         raise MemsyncError(f"A query can have {MAX_LENGTH:,} characters. Use a few words of it.")
-    pieces = _PIECES.findall(fold(compose(repair(text))))
+    # Stemmers need the accents, so each piece is kept with the words that it was folded from.
+    text = compose(repair(text))
+    found = list(_PIECES.finditer(fold(text)))
+    spans = unfold(text, [match.span() for match in found])
+    pieces = {match[0]: text[start:end] for match, (start, end) in zip(found, spans, strict=True)}
     # Punctuation that stands between words is not asked for; alone, it is all there is to find.
     worded = [piece for piece in pieces if any(map(str.isalnum, piece))]
     if not pieces:
         raise MemsyncError("The query is empty. Give a word to look for.")
-    terms = [_term(piece) for piece in dict.fromkeys(worded or pieces)]
-    return Query(terms, [word for piece in worded for word in _words(piece)])
+    terms = [_widened(_term(piece), pieces[piece], languages) for piece in worded or pieces]
+    return Query(terms, [word for piece in worded for word in _words(piece)], languages)
+
+
+def _widened(term: Term, typed: str, languages: frozenset[str]) -> Term:
+    """So that it also finds another form of a word, or the words of a run wherever they stand."""
+    words = analyser.words(typed)
+    if words and len(typed) > 2 and all(word.is_piece for word in words):
+        pieces = [one.word.text for one in analyser.asked(typed, languages)]
+        stems, other = frozenset(pieces), _all_pieces(pieces)
+    elif len(whole := {word.compound or word.text for word in words}) == 1 and not term.literal:
+        stems = analyser.terms_of(analyser.Word(whole.pop()), languages)
+        other = _any_of(stems)
+    else:
+        return term
+    return Term(f"({term.expression} OR {other})", "", term.pattern, stems) if stems else term
+
+
+def _all_pieces(pieces: list[str]) -> str:
+    """One may be missing where both its neighbours are there, since it then joins two words."""
+    needed = [_any_of([piece]) for piece in pieces]
+    for at in range(1, len(pieces) - 1):
+        before, after = _any_of([pieces[at - 1]]), _any_of([pieces[at + 1]])
+        if pieces[at] == pieces[at - 1][1:] + pieces[at + 1][:1]:
+            needed[at] = f"({needed[at]} OR ({before} AND {after}))"
+    return f"({' AND '.join(needed)})"
+
+
+def _any_of(stems: Iterable[str]) -> str:
+    return "(" + " OR ".join(f'"{TERM}{stem}"' for stem in sorted(stems)) + ")"
+
+
+def _with_forms(term: Term, forms: list[tuple[str, frozenset[str]]]) -> Term:
+    own = sorted(re.escape(fold(word).strip(GAP)) for word, its in forms if its & term.stems)
+    pattern = f"{term.pattern.pattern}|(?<!{_LETTER})(?:{'|'.join(own)})(?!{_LETTER})"
+    return term._replace(pattern=re.compile(pattern)) if own else term
 
 
 def _words(folded: str) -> list[str]:
@@ -82,7 +141,7 @@ def _inflected(words: list[str]) -> Term:
 
 
 def _forms(word: str) -> set[str]:
-    """The regular English inflections. A stemmer would part "deploy" from "deployment"."""
+    """The regular English inflections, which also hold for the last word of a phrase."""
     if not (word.isascii() and word.isalpha()) or len(word) < 3:
         return {word}
     if found := re.fullmatch(r"(.{2,}[^aeiou])(?:y|ies|ied|ying)", word):

@@ -1,0 +1,136 @@
+"""Finding the notes that fit a prompt or an error, and those that name a file or a command."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from memsync.conversation import ranking
+from memsync.conversation.actions import Mention
+from memsync.conversation.library import Library, with_library
+from memsync.conversation.passages import Passage
+from memsync.conversation.ranking import Clue
+from memsync.conversation.scope import Scope, Shelf
+from memsync.notes.scopes import EVERYWHERE, PROJECT, TEAM
+from memsync.paths import Paths
+from memsync.search.analyser import Asked, asked, terms_of, words
+
+_ENDS = 1500  # of a longer prompt, only this many characters at each end are read
+_MOST_WORDS = 32
+_SAME = 0.8  # the share of their words by which two passages say the same
+_NARROWEST_FIRST = (PROJECT, EVERYWHERE, TEAM)
+_STRAY_PIECE = 0.3  # the share of a piece that no note has, which mostly lies across two words
+
+# A prompt of these words alone is about the conversation, and not about the project.
+_STEERING = """
+    above actually agree ahead alright alternative answer apply approach back best better carry
+    change choice choose continue correct earlier easier edit explain fine finish first fix good
+    great hm hmm hold idea keep last later latter leave longer mean mind never next nice no nope
+    number option original part perfect pick plan previous proceed redo repeat rest retry revert
+    right second shorter simple simpler skip sorry sound start step stop suggestion summarize
+    summary take third two three undo version wait work wrong yeah yep
+"""
+
+
+class Found(NamedTuple):
+    shelf: Shelf
+    note: str
+    blob: str
+    passage: Passage
+    sentence: str  # of the passage: the one that fits best
+
+    @property
+    def place(self) -> tuple[str, str]:
+        return self.shelf.owner, self.note
+
+    @property
+    def name(self) -> str:
+        """For one of a wider scope, its whole path."""
+        return self.note if self.shelf.scope == PROJECT else f"{self.shelf.folder}/{self.note}"
+
+
+def fitting(paths: Paths, scope: Scope, text: str, now: float) -> list[Found]:
+    """What is asked stands before or after a long paste, and so does the cause of an error."""
+    text = text if len(text) <= 2 * _ENDS else f"{text[:_ENDS]} {text[-_ENDS:]}"
+    return with_library(paths, scope, now, partial(_fitting, text))
+
+
+def naming(paths: Paths, scope: Scope, mentions: Sequence[Mention], now: float) -> list[Found]:
+    return with_library(paths, scope, now, partial(_naming, mentions)) if mentions else []
+
+
+def _fitting(text: str, library: Library) -> list[Found]:
+    about, half = asked(text, library.languages), _MOST_WORDS // 2
+    if _only_steers(about):
+        return []
+    about = about if len(about) <= _MOST_WORDS else about[:half] + about[-half:]
+    clues = [_clue(library, one) for one in about if not library.is_common(one.terms)]
+    lengths = {number: note.length or 0 for number, (_, note) in library.notes.items()}
+
+    def fit(sentence: str) -> int:
+        terms = _terms(sentence, library.languages)
+        return sum(not terms.isdisjoint(one.terms) for one in about)
+
+    found = []
+    for match in ranking.best(clues, lengths, library.showable):
+        passage = library.passages(match.note)[match.passage]
+        sentence = max(passage.sentences, key=fit, default="")
+        found.append(_found(library, match.note, passage, sentence))
+    return [note for note in found if not _is_echo(note, found)]
+
+
+def _only_steers(about: list[Asked]) -> bool:
+    steering = _terms(_STEERING)
+    return all(one.word.text.isdigit() or one.terms & steering for one in about)
+
+
+def _clue(library: Library, one: Asked) -> Clue:
+    postings = library.postings(one.terms)
+    return Clue(postings, _STRAY_PIECE if one.word.is_piece and not postings else 1)
+
+
+def _naming(mentions: Sequence[Mention], library: Library) -> list[Found]:
+    """First the notes that are about it, then those that name it most exactly, and most often."""
+    best: dict[int, tuple[tuple[int, int, int], Found]] = {}
+    for mention in mentions:
+        for note, is_about in _candidates(library, mention.words):
+            pattern = re.compile(mention.pattern)
+            description, *text = library.passages(note)
+            if having := [one for one in [*text, description] if pattern.search(one.text)]:
+                sentence = next(filter(pattern.search, having[0].sentences), "")
+                rank = (-is_about, -mention.precision, -len(having))
+                if note not in best or rank < best[note][0]:
+                    best[note] = rank, _found(library, note, having[0], sentence)
+    ranked = sorted(best.values(), key=lambda pair: (pair[0], pair[1].name))
+    found = [note for _, note in ranked[: ranking.MOST]]
+    return [note for note in found if not _is_echo(note, found)]
+
+
+def _candidates(library: Library, text: str) -> Iterator[tuple[int, bool]]:
+    """The notes that have all these words, and whether each has them in its heading."""
+    places = [
+        {note: where for note, _, where in library.postings(one.terms)}
+        for one in asked(text, frozenset())
+    ]
+    for note in library.showable.intersection(*places) if places else ():
+        yield note, all(where[note] & 1 for where in places)
+
+
+def _found(library: Library, number: int, passage: Passage, sentence: str) -> Found:
+    shelf, note = library.notes[number]
+    return Found(shelf, note.name, note.blob, passage, sentence)
+
+
+def _is_echo(note: Found, found: list[Found]) -> bool:
+    """Whether a note of a narrower scope has nearly the same passage."""
+    order, own = _NARROWEST_FIRST.index, _said(note)
+    others = (_said(one) for one in found if order(one.shelf.scope) < order(note.shelf.scope))
+    return any(len(own & other) >= _SAME * len(own | other) for other in others)
+
+
+def _said(note: Found) -> set[frozenset[str]]:
+    return {one.terms for one in asked(note.passage.text, frozenset())}
+
+
+def _terms(text: str, languages: frozenset[str] = frozenset()) -> set[str]:
+    return {term for word in words(text) for term in terms_of(word, languages)}
