@@ -15,9 +15,11 @@ OFF_VARIABLE = "CLAUDE_CODE_DISABLE_AUTO_MEMORY"
 # The client's names for the moments that memsync has a hook for.
 START, PROMPT, END = "SessionStart", "UserPromptSubmit", "SessionEnd"
 SUBAGENT_START, USING, WRITTEN = "SubagentStart", "PreToolUse", "PostToolUse"
-FAILED = "PostToolUseFailure"
+FAILED, TURN_END = "PostToolUseFailure", "Stop"
 
 READING_TOOL, SHELL_TOOL = "Read", "Bash"
+# For a client that gives a command's output, and not its status.
+SIGNS_OF_FAILURE = r"(?i)(?<!\b0 )(?<!no )(?:error|fail|fatal|panic|exception|denied|not found)"
 
 # The client submits its own messages as prompts, each in a tag: <task-notification>, say. A tag
 # that a person pastes, such as <div> or <my-button>, is none of them.

@@ -35,6 +35,12 @@ def _main_checkout(checkout: Path) -> Path:
     return common.parent if common.name == ".git" else common
 
 
+def worktrees_of(checkout: Path) -> list[Path]:
+    """The linked ones that are still there."""
+    linked = filter(None, map(pointed_to, sorted(checkout.glob(".git/worktrees/*/gitdir"))))
+    return [dot_git.parent for dot_git in linked if root_of(dot_git.parent) == checkout]
+
+
 def pointed_to(file: Path, prefix: str = "") -> Path | None:
     """The path on a file's first line, if there is such a file and such a path."""
     try:

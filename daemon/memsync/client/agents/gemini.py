@@ -1,0 +1,62 @@
+"""Gemini CLI. It keeps a memory for each directory that it was started in."""
+
+import contextlib
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from memsync.client import events
+from memsync.client.agents.agent import Agent, Given, Hook
+from memsync.client.roots import root_of
+
+_TOOLS = {
+    "read_file": events.READING_TOOL,
+    "run_shell_command": events.SHELL_TOOL,
+    "write_file": "Write",
+    "replace": "Edit",
+}
+
+
+def _directory(environment: Mapping[str, str], home: Path) -> Path:
+    return Path(environment.get("GEMINI_CLI_HOME") or home) / ".gemini"
+
+
+def _translate(given: Given) -> Given:
+    """Without a terminal, the first prompt starts with what the hooks said at the start."""
+    prompt = re.sub(r"(?s)^(?:<hook_context>.*?</hook_context>\s*)+", "", given.get("prompt", ""))
+    output = str(given.get("tool_response", {}).get("llmContent", ""))
+    return given | {
+        "prompt": prompt,
+        "tool_name": _TOOLS.get(given.get("tool_name", "")),
+        "error": output if re.search(r"(?m)^Exit Code: [1-9]", output) else None,
+    }
+
+
+def _own_folders(directory: Path, checkout: Path) -> list[Path]:
+    found = []
+    for marker in sorted(directory.glob("tmp/*/.project_root")):
+        with contextlib.suppress(OSError):
+            started_in = Path(os.fsdecode(marker.read_bytes().removesuffix(b"\n")))
+            if started_in.is_absolute() and started_in.is_dir() and root_of(started_in) == checkout:
+                found.append(marker.with_name("memory"))
+    return found
+
+
+AGENT = Agent(
+    "gemini",
+    "Gemini CLI",
+    _directory,
+    "settings.json",
+    "settings.json",
+    {
+        "SessionStart": Hook(events.START, 20_000),
+        "BeforeAgent": Hook(events.PROMPT, 10_000),
+        "AfterTool": Hook(events.WRITTEN, 10_000, f"^({'|'.join(_TOOLS)})$"),
+        "AfterAgent": Hook(events.TURN_END, 10_000),
+        "SessionEnd": Hook(events.END, 10_000),
+    },
+    _translate,
+    _own_folders,
+    has_facts_in_index=True,
+)

@@ -1,0 +1,54 @@
+"""Qwen Code."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from memsync.client import events
+from memsync.client.agents.agent import Agent, Given, Hook
+from memsync.client.roots import worktrees_of
+
+_TOOLS = {
+    "read_file": events.READING_TOOL,
+    "run_shell_command": events.SHELL_TOOL,
+    "write_file": "Write",
+    "edit": "Edit",
+}
+
+
+def _directory(environment: Mapping[str, str], home: Path) -> Path:
+    return Path(environment.get("QWEN_HOME") or home / ".qwen")
+
+
+def _translate(given: Given) -> Given | None:
+    """It submits an empty prompt after each tool's result."""
+    if given.get("prompt") == "":
+        return None
+    return given | {
+        "prompt": given.get("submitted_prompt") or given.get("prompt"),
+        "tool_name": _TOOLS.get(given.get("tool_name", "")),
+    }
+
+
+def _own_folders(directory: Path, checkout: Path) -> list[Path]:
+    slugs = (re.sub("[^A-Za-z0-9]", "-", str(top)) for top in (checkout, *worktrees_of(checkout)))
+    return [directory / "projects" / slug / "memory" for slug in slugs]
+
+
+AGENT = Agent(
+    "qwen",
+    "Qwen Code",
+    _directory,
+    "settings.json",
+    "settings.json",
+    {
+        "SessionStart": Hook(events.START, 20),
+        "UserPromptSubmit": Hook(events.PROMPT, 10),
+        "PostToolUse": Hook(events.WRITTEN, 10, f"^({'|'.join(_TOOLS)})$"),
+        "PostToolUseFailure": Hook(events.FAILED, 10, "run_shell_command"),
+        "Stop": Hook(events.TURN_END, 10),
+        "SessionEnd": Hook(events.END, 10),
+    },
+    _translate,
+    _own_folders,
+)
