@@ -81,6 +81,9 @@ class Settings:
     local_files: bool = _setting(
         False, "Also sync each checkout's CLAUDE.local.md and .claude/agent-memory-local/."
     )
+    throwaway: bool = _setting(
+        False, "This machine may vanish at any time. Set it with `memsync init --throwaway`."
+    )
 
     @property
     def machine_name(self) -> str:

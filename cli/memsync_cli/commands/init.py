@@ -21,6 +21,7 @@ _STAYS_OFF = {
 @terminal.dry_run_option
 @click.option("--no-service", is_flag=True, help="Do not install the service.")
 @click.option("--no-hooks", is_flag=True, help="Do not install the client's hooks and MCP entry.")
+@click.option("--throwaway", is_flag=True, help="For a container: no service; hooks push at once.")
 @click.option("--user-memory", is_flag=True, help="Also sync CLAUDE.md, rules/ and agent-memory/.")
 @click.option(
     "--local-files", is_flag=True, help="Also sync CLAUDE.local.md and agent-memory-local/."
@@ -36,6 +37,7 @@ def init(
     dry_run: bool,
     no_service: bool,
     no_hooks: bool,
+    throwaway: bool,
     user_memory: bool,
     local_files: bool,
     encrypt: bool,
@@ -64,7 +66,9 @@ def init(
         key,
         allow_public,
         local_files=local_files,
+        throwaway=throwaway,
     )
+    no_service |= throwaway
     proposal = setup.plan_init(session, wishes, always_list=dry_run)
     proposals.show(proposal)
     if dry_run:

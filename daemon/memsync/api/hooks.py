@@ -50,6 +50,10 @@ def _answer(session: Session, event: Event) -> str:
         from memsync.conversation.handlers import started
 
         return started(session, event)
+    if event.name == events.TURN_END:
+        from memsync.conversation.handlers import turn_ended
+
+        return turn_ended(session, event)
     if event.name == events.END:
         from memsync.conversation.handlers import ended
 

@@ -18,6 +18,12 @@ EVENTS: dict[str, tuple[str | None, int]] = {
     events.FAILED: (events.SHELL_TOOL, 10),
     events.END: (None, 10),
 }
+# On a throw-away machine, these wait for a push. The client gives an end no more than a minute.
+THROWAWAY_EVENTS = EVENTS | {
+    events.WRITTEN: (WRITING_TOOLS, 60),
+    events.TURN_END: (None, 60),
+    events.END: (None, 60),
+}
 
 IsOurs = Callable[[str], bool]  # of a hook's command
 
@@ -35,10 +41,12 @@ def can_hold_servers(record: Document) -> bool:
     return isinstance(record.get("mcpServers") or {}, dict)
 
 
-def with_hooks(settings: Document, command: str, is_ours: IsOurs) -> Document:
+def with_hooks(
+    settings: Document, command: str, is_ours: IsOurs, *, throwaway: bool = False
+) -> Document:
     """With this command once for each event, in the place of any earlier one of ours."""
     hooks = dict(settings.get("hooks") or {})
-    for event, (matcher, timeout) in EVENTS.items():
+    for event, (matcher, timeout) in (THROWAWAY_EVENTS if throwaway else EVENTS).items():
         hook = {"type": "command", "command": command, "timeout": timeout}
         group = {"matcher": matcher, "hooks": [hook]} if matcher else {"hooks": [hook]}
         groups = hooks.get(event) or []

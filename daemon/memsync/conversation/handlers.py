@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from memsync import readmodel
+from memsync import health, readmodel
 from memsync.client.events import CONTEXT_LIMIT, Event, answer
 from memsync.client.roots import root_of
 from memsync.conversation import briefing, recall, state
@@ -42,6 +42,7 @@ LOCK_WAIT = 1
 FETCH_WAIT = 1
 RECORD_WAIT = 2
 PUSH_WAIT = 5
+THROWAWAY_WAIT = 50  # for a push from a machine that may be gone a moment later
 PREPARE_WAIT = 3  # for the notes to be read, which takes that long only the first time
 # Seconds for which the work in the background waits: for a lock, and for the remote.
 _PATIENCE = 60
@@ -104,6 +105,20 @@ def note_written(session: Session, event: Event, directory: str, scope: Scope) -
     if in_background(_logged(paths, record()), RECORD_WAIT):
         with contextlib.suppress(lock.Busy):  # then the next prompt does this
             _prepare(session, identified(session, event, directory), directory)
+    if machine.settings.throwaway:
+        in_background(_logged(paths, _push_everything(machine)), THROWAWAY_WAIT)
+
+
+def turn_ended(session: Session, event: Event) -> str:
+    """A throw-away machine pushes what a command has changed too, and says if it could not."""
+    machine, paths = _machine(session, event), session.own_paths
+    if not machine.settings.throwaway:
+        return ""
+    in_background(_logged(paths, _push_everything(machine)), THROWAWAY_WAIT)
+    if not any(health.unpushed(paths, name) for name in machine.settings.all_remotes):
+        return ""
+    retry = paths.for_profile("memsync sync")
+    return answer(event, "", f"memsync: Some notes are not pushed. Run `{retry}` before you leave.")
 
 
 def ended(session: Session, event: Event) -> None:
@@ -114,7 +129,10 @@ def ended(session: Session, event: Event) -> None:
         root = root_of(Path(known.directory or event.directory))
         is_down = any(one.error for one in remote_states(machine.paths, machine.settings))
         wait = 0 if event.stays_open else FETCH_WAIT if is_down else PUSH_WAIT
-        in_background(_logged(paths, _cycle(machine, root, Step.PUSHED, fetch=False)), wait)
+        work = _cycle(machine, root, Step.PUSHED, fetch=False)
+        if machine.settings.throwaway:
+            work, wait = _push_everything(machine), THROWAWAY_WAIT
+        in_background(_logged(paths, work), wait)
         state.save(paths, event.conversation, known._replace(prompt="", awaiting=None))
 
 
@@ -195,6 +213,15 @@ def _cycle(
         with contextlib.closing(Cycle(machine, timeout=_NETWORK_TIMEOUT, name=name)) as cycle:
             steps = cycle.steps(checkouts=[root], fetch=fetch, push=push, sleep=time.sleep)
             yield from (None for step in steps if step is awaited and name == own)
+
+
+def _push_everything(machine: Machine) -> Iterator[None]:
+    """Every folder, to every remote. With nothing to push, it does not use the network."""
+    machine.patience = _PATIENCE
+    for name in machine.settings.all_remotes:
+        with contextlib.closing(Cycle(machine, timeout=THROWAWAY_WAIT, name=name)) as cycle:
+            list(cycle.steps(None, fetch=False, sleep=time.sleep))
+    yield
 
 
 def _logged(paths: Paths, work: Iterator[None]) -> Iterator[None]:

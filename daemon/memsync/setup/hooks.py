@@ -14,6 +14,7 @@ from memsync.client.directory import settings_in
 from memsync.client.editing import Document
 from memsync.errors import MemsyncError
 from memsync.paths import Paths
+from memsync.settings import load_settings
 from memsync.setup.launch import usual_name
 from memsync.system import durable
 
@@ -94,7 +95,8 @@ def _with_hooks(paths: Paths, settings: Document) -> Document:
     if launcher.is_relative_to(paths.home):
         written = f'"$HOME"/{shlex.quote(str(launcher.relative_to(paths.home)))}'
     command = f"/bin/sh {written} hook 2>/dev/null || true"
-    return extensions.with_hooks(settings, command, _is_ours(paths))
+    throwaway = load_settings(paths.settings).throwaway
+    return extensions.with_hooks(settings, command, _is_ours(paths), throwaway=throwaway)
 
 
 def _with_server(paths: Paths, record: Document) -> Document:

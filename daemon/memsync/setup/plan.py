@@ -43,6 +43,7 @@ _SET_BY_INIT = (
     "user_memory",
     "local_files",
     "client_directory",
+    "throwaway",
 )
 
 
@@ -59,6 +60,7 @@ class Wishes:
     name: str = DEFAULT  # of the remote that the rest is about
     patterns: tuple[str, ...] = ()
     local_files: bool = False
+    throwaway: bool = False
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,7 @@ def make_plan(paths: Paths, old: Settings, wishes: Wishes, git: Git) -> InitPlan
         user_memory=old.user_memory or wishes.user_memory,
         local_files=old.local_files or wishes.local_files,
         client_directory=old.client_directory or wishes.client_directory,
+        throwaway=old.throwaway or wishes.throwaway,
     )
     key, key_is_new, same_key = _choose_key(paths, remote, wishes)
     if not remote.url:

@@ -48,11 +48,13 @@ def renew(tx: Transaction, remote: str, *, anyway: bool = False) -> None:
     """Bring this machine's entry up to date. Its time alone changes it once a day."""
     heard, own = tx.registry.remotes[remote].board, tx.registry.machine_id
     old, now = heard.machines.get(own, {}), int(tx.clock())
-    says = {
+    says: records.Record = {
         "name": tx.settings.machine_name,
         "version": version(),
         "elsewhere": _claims(tx, old.get("elsewhere", {})) if remote == DEFAULT else {},
     }
+    if tx.settings.throwaway:
+        says["throwaway"] = True
     is_current = old and old | says == old and abs(now - old["last_sync"]) < DAY
     if anyway or not is_current:
         entry = says | {"last_sync": now, "sequence": old.get("sequence", 0) + 1}
@@ -99,6 +101,8 @@ def listed(tx: Transaction) -> list[Listed]:
         last, its_version, is_silent = None, None, False
         if entries:
             latest = max(entries.values(), key=lambda entry: entry["last_sync"])
+            if latest.get("throwaway") and machine != own:
+                continue  # it is not expected back, and there may be thousands
             name, its_version, last = latest["name"], latest["version"], latest["last_sync"]
             remotes = [remote for remote in boards if machine in boards[remote].machines]
             seen = min(heard[remote].get(own, latest)["last_sync"] for remote in entries)
