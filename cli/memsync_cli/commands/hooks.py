@@ -1,30 +1,64 @@
 """``memsync hooks`` and ``memsync hook``."""
 
+import sys
+from collections.abc import Callable
+
 import click
 
-from memsync.api import setup
+from memsync.api import MemsyncError, Session, setup
 from memsync_cli import terminal
+
+_CLIENT = click.Choice(setup.CLIENTS)
+_clients_option = click.option(
+    "--client",
+    "clients",
+    type=_CLIENT,
+    multiple=True,
+    default=[setup.CLAUDE],
+    help="Can be repeated. Default: claude.",
+)
 
 
 @click.group()
 def hooks() -> None:
-    """Install or remove the client's hooks and MCP entry."""
+    """Install or remove a client's hooks and MCP entry."""
 
 
 @hooks.command()
-def install() -> None:
-    """Add the hooks and the MCP server to the client. Safe to repeat."""
-    terminal.say("\n".join(setup.install_hooks(terminal.session())))
+@_clients_option
+def install(clients: tuple[str, ...]) -> None:
+    """Add the hooks and the MCP server to a client. Safe to repeat.
+
+    It says what you must still approve in the client, and never approves anything for you.
+    """
+    _for_each(clients, setup.install_hooks)
 
 
 @hooks.command()
-def uninstall() -> None:
+@_clients_option
+def uninstall(clients: tuple[str, ...]) -> None:
     """Remove them until `hooks install`. The client's other settings stay."""
-    terminal.say("\n".join(setup.uninstall_hooks(terminal.session())))
+    _for_each(clients, setup.uninstall_hooks)
+
+
+def _for_each(clients: tuple[str, ...], change: Callable[[Session, str], list[str]]) -> None:
+    """One client's failure does not stop the others."""
+    reports, errors = [], []
+    for client in dict.fromkeys(clients):
+        try:
+            reports.append("\n".join(change(terminal.session(), client)))
+        except MemsyncError as error:
+            errors.append(error)
+    if reports:
+        terminal.say("\n\n".join(reports))
+    for failure in errors:
+        terminal.show_error(failure)
+    sys.exit(1 if errors else 0)
 
 
 @click.command()
-def hook() -> None:
+@click.option("--client", type=_CLIENT, default=setup.CLAUDE, help="Who asks. Default: claude.")
+def hook(client: str) -> None:
     """Answer one of the client's hooks: its event comes as JSON on standard input.
 
     On an error it writes to hooks.log in memsync's state directory, and still exits with 0.
@@ -33,4 +67,4 @@ def hook() -> None:
 
     if terminal.is_interactive():
         raise click.UsageError("The client runs this. To set that up: memsync hooks install")
-    run()
+    run(client)

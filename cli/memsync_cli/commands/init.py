@@ -76,6 +76,7 @@ def init(
         steps += ["the client's hooks"] * (not no_hooks and "hooks" not in proposal.turned_off)
         say(f"It would install {' and '.join(steps) or 'no service and no hooks'}.")
         _show_turned_off(proposal)
+        _show_other_clients()
         say("This was a dry run: nothing was changed.")
         return
     leave_word = proposals.ask(proposal, yes=yes)
@@ -92,12 +93,18 @@ def init(
         )
     )
     _show_turned_off(proposal)
+    _show_other_clients()
     if no_service and not service.is_running(session):
         say(f"\nThe service is off. To record now: {terminal.with_profile('memsync sync')}")
     proposals.show_next(proposal)
     for error in errors:
         terminal.show_error(error)
     sys.exit(1 if errors else 0)
+
+
+def _show_other_clients() -> None:
+    for title, command in setup.clients_not_set_up(terminal.session()).items():
+        say(f"{title} can share this memory: {command}")
 
 
 def _show_turned_off(proposal: setup.Proposal) -> None:

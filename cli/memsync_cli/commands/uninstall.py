@@ -13,9 +13,9 @@ from memsync_cli import terminal
 @click.option("--purge", is_flag=True, help="Also remove the history, keys, caches and settings.")
 @terminal.yes_option
 def uninstall(purge: bool, yes: bool) -> None:
-    """Remove the service, the hooks and the MCP entry. Notes and history stay.
+    """Remove the service, and every client's hooks and MCP entry. Notes and history stay.
 
-    Nothing is erased, so it asks nothing; `memsync init` brings it all back.
+    Nothing is erased, so it asks nothing; `memsync init` and `hooks install` bring it all back.
 
     --purge is for a machine that is being handed back. It syncs a last time, names what was never
     pushed, and asks. Then it retires the machine, and removes all of memsync's own files.

@@ -13,7 +13,7 @@ from memsync.errors import MemsyncError
 from memsync.notes.secrets import redact
 from memsync.session import Session
 from memsync.settings import Settings
-from memsync.setup import access, checks, filesystems
+from memsync.setup import access, agent_hooks, checks, filesystems
 from memsync.setup.checks import Verdict
 from memsync.setup.control import Control
 from memsync.sync.machine import Machine
@@ -67,6 +67,10 @@ def _verdicts(session: Session) -> Iterator[tuple[str, Verdict]]:
         "checkouts": (lambda: access.check(paths), []),
         "watches": (lambda: checks.watches(paths), []),
         "hooks": (lambda: checks.hooks(paths), [of_settings]),
+        **{
+            agent.name: (partial(checks.agent, paths, agent), [])
+            for agent in agent_hooks.installed(paths)
+        },
         "memory": (lambda: checks.client_memory(paths, variable), []),
         "slugs": (lambda: checks.slugs(paths), []),
         "folders": (lambda: checks.folders(paths, time.time()), []),

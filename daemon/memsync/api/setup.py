@@ -9,7 +9,10 @@ from typing import NamedTuple
 
 from memsync import choices, health, profiles
 from memsync.api import service
+from memsync.client.agents import AGENTS, CLAUDE
+from memsync.client.agents import NAMES as CLIENTS
 from memsync.client.editing import ReadOnly
+from memsync.conversation.importing import bring_all_in
 from memsync.errors import MemsyncError
 from memsync.health import Attention
 from memsync.identity.patterns import covering_nothing, idle_message
@@ -18,7 +21,7 @@ from memsync.remote import keys
 from memsync.remote.url import ssh_address, without_credentials
 from memsync.session import Session
 from memsync.settings import Settings, is_remote_name, load_settings
-from memsync.setup import connecting, hooks, keyfile
+from memsync.setup import agent_hooks, connecting, hook_launcher, hooks, keyfile
 from memsync.setup.connecting import Done, Proposal, Step
 from memsync.setup.control import Control
 from memsync.setup.installation import installed_manager, is_running
@@ -30,9 +33,10 @@ from memsync.sync.remotes import reword
 from memsync.sync.rounds import sync_now
 
 __all__ = [
-    "DEFAULT", "EXCLUDED", "STAYS", "THERE", "UPLOADED", "Done", "Item", "Proposal", "Step",
-    "Synced", "Uninstalled", "Wishes", "add_remote", "export_key", "init", "install_hooks",
-    "plan_init", "read_key", "sync", "uninstall", "uninstall_hooks",
+    "CLAUDE", "CLIENTS", "DEFAULT", "EXCLUDED", "STAYS", "THERE", "UPLOADED", "Done", "Item",
+    "Proposal", "Step", "Synced", "Uninstalled", "Wishes", "add_remote", "clients_not_set_up",
+    "export_key", "init", "install_hooks", "plan_init", "read_key", "sync", "uninstall",
+    "uninstall_hooks",
 ]  # fmt: skip
 
 _PROOF = 75  # seconds for the service's first exchange: its own limit, and a first look
@@ -105,6 +109,8 @@ def init(
         if isinstance(error, ReadOnly):
             message += " This prints the lines to add:"
         yield Attention("hooks", None, message, error.fix or hooks.INSTALL)
+    if agent_hooks.installed(paths):
+        hook_launcher.refresh(paths)
     with machine.locked() as tx:
         idle = covering_nothing(tx.patterns, tx.registry.checkouts.values())
     if idle and proposal.items is None:
@@ -135,6 +141,7 @@ def add_remote(
 def sync(session: Session) -> Synced:
     """One whole cycle now, with each remote. With a remote down, it still records."""
     machine = session.machine()
+    bring_all_in(machine)
     result, remotes = sync_now(machine), machine.settings.all_remotes
     urls = {name: without_credentials(remote.url) for name, remote in remotes.items()}
     reached = [url for name, url in urls.items() if name not in result.errors]
@@ -159,23 +166,38 @@ def export_key(session: Session, remote: str = DEFAULT) -> str:
     raise MemsyncError(f"This machine has no encryption key for {remote!r}.", fix=fix)
 
 
-def install_hooks(session: Session) -> list[str]:
-    """Add the hooks and the MCP server to the client. Returns what was done."""
+def clients_not_set_up(session: Session) -> dict[str, str]:
+    """The other agents that are on this machine, by title, and the command that sets each up."""
+    paths = session.own_paths
+    return {
+        agent.title: paths.for_profile(agent_hooks.command_for(agent.name))
+        for agent in agent_hooks.not_set_up(paths, session.environment)
+    }
+
+
+def install_hooks(session: Session, client: str = CLAUDE) -> list[str]:
+    """Add the hooks and the MCP server to a client. Returns what was done, and what is left."""
     paths, _ = session.load()
     idle = f"They have nothing to work on until `{paths.for_profile('memsync init')}`."
     when = "They apply from the next conversation on." if paths.store.exists() else idle
-    return [*hooks.install(paths), when]
+    if client == CLAUDE:
+        return [*hooks.install(paths), when]
+    agent = AGENTS[client]
+    done = agent_hooks.install(paths, agent, session.environment)
+    return [*done, when, *agent_hooks.still_needed(paths, agent)]
 
 
-def uninstall_hooks(session: Session) -> list[str]:
-    """Remove the hooks and the MCP server. ``init`` leaves them off from now on."""
+def uninstall_hooks(session: Session, client: str = CLAUDE) -> list[str]:
+    """Remove a client's hooks and MCP server. ``init`` leaves them off from now on."""
     own = session.own_paths  # whoever's the directory is, this profile's hooks may leave it
+    if client != CLAUDE:
+        return agent_hooks.uninstall(own, AGENTS[client], session.environment)
     choices.turn_off(own, choices.HOOKS)
     return hooks.uninstall(own.with_client(load_settings(own.settings).client_directory))
 
 
 def uninstall(session: Session) -> Uninstalled:
-    """Remove the service, the hooks and the MCP entry. Notes and history stay."""
+    """Remove the service, and every client's hooks and MCP entry. Notes and history stay."""
     settings = Settings()
     with contextlib.suppress(MemsyncError):  # wrong settings must not bar the way out
         settings = load_settings(session.own_paths.settings)
@@ -185,10 +207,16 @@ def uninstall(session: Session) -> Uninstalled:
         result.done.append(service.uninstall(session))
     except MemsyncError as error:
         result.errors.append(error)
+    for agent in agent_hooks.installed(paths):
+        try:
+            result.done.extend(agent_hooks.uninstall(paths, agent, session.environment))
+        except MemsyncError as error:
+            result.errors.append(error)
     try:
         result.done.extend(hooks.uninstall(paths))
     except MemsyncError as error:
         result.errors.append(error)
+    hook_launcher.file_of(paths).unlink(missing_ok=True)  # hooks that are left then run nothing
     choices.turn_on(paths, choices.SERVICE, choices.HOOKS)  # the next `init` starts afresh
     kept = {
         "notes": paths.projects,

@@ -1,4 +1,4 @@
-"""Editing one of the client's JSON files: in one step, through a symlink, keeping all else."""
+"""Editing one of a client's settings files: in one step, through a symlink, keeping all else."""
 
 import contextlib
 import errno
@@ -8,11 +8,12 @@ import shlex
 import stat
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from memsync.client import json_text, toml_text
 from memsync.client.folders import real
-from memsync.client.json_text import rewrite
 from memsync.client.records import MAX_JSON_BYTES
 from memsync.errors import MemsyncError
 from memsync.notes.text import encoding
@@ -23,6 +24,23 @@ Document = dict[str, Any]
 _STALE_LOCK = 10  # seconds after which the client, too, takes a lock for abandoned
 
 
+class Syntax(NamedTuple):
+    name: str
+    empty: str  # the text of a file that says nothing
+    parse: Callable[[str], Any]
+    rewrite: Callable[[str, Document], str]
+    render: Callable[[Document], str]
+
+
+def _parse_json(text: str) -> Any:
+    return json.loads(text, parse_constant=_refuse)
+
+
+JSON = Syntax("JSON", "{}\n", _parse_json, json_text.rewrite, partial(json.dumps, indent=2))
+JSON_WITH_COMMENTS = JSON._replace(parse=lambda text: _parse_json(json_text.without_comments(text)))
+TOML = Syntax("TOML", "", toml_text.parse, toml_text.rewrite, toml_text.render)
+
+
 class _File(NamedTuple):
     document: Document
     text: str
@@ -31,33 +49,35 @@ class _File(NamedTuple):
     mode: int = 0o600
 
 
-def read_document(path: Path) -> Document:
+def read_document(path: Path, syntax: Syntax = JSON) -> Document:
     """A missing or empty file says nothing. One that cannot be understood is an error."""
-    return _read(path).document
+    return _read(path, syntax).document
 
 
 class ReadOnly(MemsyncError):
     """The file is managed elsewhere, as by Nix, so the user has to make the change there."""
 
 
-def edit(path: Path, change: Callable[[Document], Document]) -> bool:
+def edit(path: Path, change: Callable[[Document], Document], syntax: Syntax = JSON) -> bool:
     """Whether the file had to be changed. ``change`` must leave its argument as it is."""
-    document = read_document(path)
+    document = read_document(path, syntax)
     if change(document) == document:
         return False
-    if not _read(path).mode & stat.S_IWUSR:
-        raise _read_only(path, document, change(document))
+    if not _read(path, syntax).mode & stat.S_IWUSR:
+        raise _read_only(path, document, change(document), syntax)
     try:
         durable.make_private_directory(real(path).parent)
         with _turn(path):
-            file = _read(path)
-            text = rewrite(file.text, change(file.document))
+            file = _read(path, syntax)
+            text = syntax.rewrite(file.text, change(file.document))
             data = file.mark + text.encode(file.codec, "surrogateescape")
             durable.replace(real(path), data, mode=file.mode)
     except OSError as error:
         if error.errno in (errno.EROFS, errno.EACCES, errno.EPERM):
-            raise _read_only(path, document, change(document)) from None
+            raise _read_only(path, document, change(document), syntax) from None
         raise left_alone(path, f"cannot be written ({error.strerror})") from None
+    except ValueError as error:
+        raise left_alone(path, f"cannot be changed safely ({error})") from None
     return True
 
 
@@ -66,12 +86,12 @@ def left_alone(path: Path, fault: str) -> MemsyncError:
     return MemsyncError(f"{path} {fault}.", safe="It was left as it is.", fix=fix)
 
 
-def _read_only(path: Path, old: Document, new: Document) -> ReadOnly:
+def _read_only(path: Path, old: Document, new: Document, syntax: Syntax) -> ReadOnly:
     lines = ["It was left as it is."]
     for verb, part in (("remove", _beyond(old, new)), ("add", _beyond(new, old))):
         if part:
             lines += [f"Where it is made, {verb} these lines:"]
-            lines += ("  " + line for line in json.dumps(part, indent=2).splitlines())
+            lines += ("  " + line for line in syntax.render(part).splitlines())
     return ReadOnly(f"{path} is read-only.", safe="\n".join(lines))
 
 
@@ -85,7 +105,7 @@ def _beyond(value: Any, other: Any) -> Any:
     return None if value == other else value
 
 
-def _read(path: Path) -> _File:
+def _read(path: Path, syntax: Syntax) -> _File:
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_JSON_BYTES:
@@ -93,14 +113,14 @@ def _read(path: Path) -> _File:
         data = path.read_bytes()
         mark, codec = encoding(data) or (b"", "utf-8")
         text = data[len(mark) :].decode(codec, "surrogateescape")
-        text = text if text.strip() else "{}\n"
-        document = json.loads(text, parse_constant=_refuse)
+        text = text if text.strip() else syntax.empty or text
+        document = syntax.parse(text)
     except FileNotFoundError:
-        return _File({}, "{}\n")
+        return _File({}, syntax.empty)
     except OSError as error:
         raise left_alone(path, f"cannot be read ({error.strerror})") from None
     except (ValueError, RecursionError) as error:
-        raise left_alone(path, f"is not valid JSON ({error})") from None
+        raise left_alone(path, f"is not valid {syntax.name} ({error})") from None
     if not isinstance(document, dict):
         raise left_alone(path, "does not hold a JSON object")
     return _File(document, text, mark, codec, stat.S_IMODE(status.st_mode))

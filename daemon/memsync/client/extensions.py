@@ -1,6 +1,6 @@
-"""How hooks and an MCP server are written in the client's files. Pure."""
+"""How hooks and an MCP server are written in a client's files. Pure."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from memsync.client import events
@@ -26,19 +26,20 @@ THROWAWAY_EVENTS = EVENTS | {
 }
 
 IsOurs = Callable[[str], bool]  # of a hook's command
+Position = tuple[str, int, int]  # of a hook: its event, its group there, and its place in the group
 
 
-def can_hold_hooks(settings: Document) -> bool:
+def can_hold_hooks(settings: Document, names: Iterable[str] = EVENTS) -> bool:
     hooks = settings.get("hooks") or {}
-    return isinstance(hooks, dict) and all(isinstance(hooks.get(e) or [], list) for e in EVENTS)
+    return isinstance(hooks, dict) and all(isinstance(hooks.get(e) or [], list) for e in names)
 
 
 def has_hooks_off(settings: Document) -> bool:
     return settings.get("disableAllHooks") is True
 
 
-def can_hold_servers(record: Document) -> bool:
-    return isinstance(record.get("mcpServers") or {}, dict)
+def can_hold_servers(record: Document, key: str = "mcpServers") -> bool:
+    return isinstance(record.get(key) or {}, dict)
 
 
 def with_hooks(
@@ -55,14 +56,49 @@ def with_hooks(
     return settings | {"hooks": hooks}
 
 
-def without_hooks(settings: Document, is_ours: IsOurs) -> Document:
+def with_hooks_in_place(
+    settings: Document, command: str, is_ours: IsOurs, wanted: Mapping[str, tuple[str | None, int]]
+) -> Document:
+    """Like ``with_hooks``, but no hook moves, and what the user added to one of ours stays."""
+    hooks = dict(settings.get("hooks") or {})
+    found = {event: (group, place) for event, group, place in positions_of(settings, is_ours)}
+    for event, (matcher, timeout) in wanted.items():
+        groups = list(hooks.get(event) or [])
+        if event not in found:
+            groups.append({"hooks": [{}]})
+        at, place = found.get(event, (-1, 0))
+        members = list(groups[at]["hooks"])
+        members[place] = members[place] | {
+            "type": "command",
+            "command": command,
+            "timeout": timeout,
+        }
+        groups[at] = groups[at] | {"hooks": members}
+        if matcher and len(members) == 1:  # a shared group's matcher is the user's
+            groups[at]["matcher"] = matcher
+        hooks[event] = groups
+    return settings | {"hooks": hooks}
+
+
+def positions_of(settings: Document, is_ours: IsOurs) -> list[Position]:
+    return [
+        (event, at, group["hooks"].index(hook))
+        for event, groups in (settings.get("hooks") or {}).items()
+        if isinstance(groups, list)
+        for at, group in enumerate(groups)
+        for hook in _ours_in(group, is_ours)
+    ]
+
+
+def without_hooks(settings: Document, is_ours: IsOurs, *, keep_positions: bool = False) -> Document:
+    """With ``keep_positions``, an empty group stays where other groups would move up."""
     hooks = settings.get("hooks")
     if not isinstance(hooks, dict):
         return settings
     kept = dict(hooks)
     for event, groups in hooks.items():
         if isinstance(groups, list):
-            kept = _put(kept, event, _without(groups, is_ours))
+            kept = _put(kept, event, _without(groups, is_ours, keep_positions))
     return _put(settings, "hooks", kept)
 
 
@@ -71,11 +107,18 @@ def with_server(record: Document, name: str, command: list[str]) -> Document:
     return record | {"mcpServers": (record.get("mcpServers") or {}) | {name: server}}
 
 
-def without_server(record: Document, name: str) -> Document:
-    servers = record.get("mcpServers")
+def with_server_command(record: Document, name: str, command: list[str], key: str) -> Document:
+    """All else in the server's entry stays, such as the trust that the user has given it."""
+    servers = record.get(key) or {}
+    server = servers[name] if isinstance(servers.get(name), dict) else {}
+    return record | {key: servers | {name: server | {"command": command[0], "args": command[1:]}}}
+
+
+def without_server(record: Document, name: str, key: str = "mcpServers") -> Document:
+    servers = record.get(key)
     if not isinstance(servers, dict):
         return record
-    return _put(record, "mcpServers", {key: it for key, it in servers.items() if key != name})
+    return _put(record, key, {other: it for other, it in servers.items() if other != name})
 
 
 def _put(parent: Document, key: str, value: Any) -> Document:
@@ -85,13 +128,15 @@ def _put(parent: Document, key: str, value: Any) -> Document:
     return {name: other for name, other in parent.items() if name != key}
 
 
-def _without(groups: list[Any], is_ours: IsOurs) -> list[Any]:
-    kept = []
-    for group in groups:
+def _without(groups: list[Any], is_ours: IsOurs, keep_positions: bool = False) -> list[Any]:
+    kept: list[Any] = []
+    for group in reversed(groups):
         if not (ours := _ours_in(group, is_ours)):
-            kept.append(group)
+            kept.insert(0, group)
         elif others := [hook for hook in group["hooks"] if hook not in ours]:
-            kept.append(group | {"hooks": others})
+            kept.insert(0, group | {"hooks": others})
+        elif keep_positions and kept:
+            kept.insert(0, {"hooks": []})
     return kept
 
 

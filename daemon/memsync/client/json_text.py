@@ -1,9 +1,11 @@
-"""Changing a JSON document so that all which stays the same keeps its text."""
+"""Changing a JSON document so that all which stays the same keeps its text, comments included."""
 
 import json
 import re
 from typing import Any, NamedTuple
 
+_COMMENT = r"//[^\r\n]*|/\*[\s\S]*?\*/"
+_STRING_OR_COMMENT = re.compile(rf'"[^"\\]*(?:\\.[^"\\]*)*"|({_COMMENT})')
 _SPACE = re.compile(r"[ \t\r\n]*")
 _DECODER = json.JSONDecoder()
 
@@ -11,9 +13,10 @@ _DECODER = json.JSONDecoder()
 class _Item(NamedTuple):
     """A member of an object or an array, as it is written."""
 
-    before: str  # white space
+    before: str  # white space and comments
     label: str  # the key and its colon; "" in an array
     text: str
+    after: str  # what stands between it and its comma
     key: str
     value: Any
 
@@ -23,11 +26,19 @@ class _Style(NamedTuple):
     indent: str | None  # None in a document of one line
 
 
+def without_comments(text: str) -> str:
+    """With spaces in their place, so that all else keeps its position."""
+    if "//" not in text and "/*" not in text:
+        return text
+    return _STRING_OR_COMMENT.sub(lambda it: re.sub(r"[^\r\n]", " ", it[1] or "") or it[0], text)
+
+
 def rewrite(text: str, new: Any) -> str:
     """The valid document ``text``, changed to say ``new``."""
-    start = _skip(text, 0)
-    old, end = _DECODER.raw_decode(text, start)
-    indented = re.search(r"\n([ \t]*)\S", text[start:end])
+    bare = without_comments(text)
+    start = _skip(bare, 0)
+    old, end = _DECODER.raw_decode(bare, start)
+    indented = re.search(r"\n([ \t]*)\S", bare[start:end])
     indent = "  " if not old else indented[1] if indented else None
     style = _Style("\r\n" if "\r\n" in text else "\n", indent)
     return text[:start] + _changed(text[start:end], old, new, style, 0) + text[end:]
@@ -36,27 +47,56 @@ def rewrite(text: str, new: Any) -> str:
 def _changed(text: str, old: Any, new: Any, style: _Style, depth: int) -> str:
     if old == new:
         return text
-    if not (old and new and type(old) is type(new) and isinstance(old, dict | list)):
+    if not (type(old) is type(new) and isinstance(old, dict | list)):
         return _fresh(new, style, depth)
-    items = _items(text)
-    inner = text[:-1]
-    after = inner[len(inner.rstrip()) :]
-    gap = items[-1].before
-    parts = []
+    items, end = _items(text)
+    margin = style.newline + (style.indent or "") * depth
+    inner_margin = margin + (style.indent or "")
+    gap = _split(items[-1].before)[1] if items else inner_margin * (style.indent is not None)
+    kept, added = _pair(items, old, new)
+
+    parts, comments = [], ""  # the comments wait for whatever is written next
+    for position, item in enumerate(items):
+        if position in kept:
+            value = _changed(item.text, item.value, kept[position], style, depth + 1)
+            before = _join(comments, item.before, inner_margin)
+            parts.append(before + item.label + value + item.after)
+            comments = ""
+        else:
+            if above := _split(item.before)[0]:
+                comments = _join(comments, above, inner_margin)
+            inside = _comments_in(item.label + item.text + item.after)
+            comments += "".join(inner_margin + comment for comment in inside)
+    last_comments, space = _split(end)
+    if last_comments:
+        comments = _join(comments, last_comments, inner_margin)
+    for label, value in added:
+        parts.append(_join(comments, gap, inner_margin) + label + _fresh(value, style, depth + 1))
+        comments = ""
+    if not items and not space and style.indent is not None:
+        space = margin
+    if not parts and not comments:
+        space = ""
+    closing = _join(comments, space + text[-1], margin)
+    return text[0] + ",".join(parts) + closing
+
+
+def _pair(items: list[_Item], old: Any, new: Any) -> tuple[dict[int, Any], list[tuple[str, Any]]]:
+    """The new value of each item that stays, by position, and the labels and values to append."""
     if isinstance(new, dict):
         last = {item.key: item for item in items}  # of a repeated key, the last one counts
-        for item in (item for item in items if item.key in new):
-            wanted = new[item.key] if item is last[item.key] else item.value
-            value = _changed(item.text, item.value, wanted, style, depth + 1)
-            parts.append(item.before + item.label + value)
-        for key in (key for key in new if key not in old):
-            parts.append(f"{gap}{json.dumps(key)}: {_fresh(new[key], style, depth + 1)}")
-    else:
-        for value in new:
-            if same := next((item for item in items if item.value == value), None):
-                items.remove(same)
-            parts.append(same.before + same.text if same else gap + _fresh(value, style, depth + 1))
-    return text[0] + ",".join(parts) + after + text[-1]
+        kept = {
+            position: new[item.key] if item is last[item.key] else item.value
+            for position, item in enumerate(items)
+            if item.key in new
+        }
+        return kept, [(f"{json.dumps(key)}: ", new[key]) for key in new if key not in old]
+    kept, waiting = {}, list(new)
+    for position, value in enumerate(old):
+        has_gone = value not in waiting and (len(old) - position > len(waiting))
+        if waiting and not has_gone:
+            kept[position] = waiting.pop(0)
+    return kept, [("", value) for value in waiting]
 
 
 def _fresh(value: Any, style: _Style, depth: int) -> str:
@@ -64,20 +104,41 @@ def _fresh(value: Any, style: _Style, depth: int) -> str:
     return json.dumps(value, indent=style.indent).replace("\n", margin)
 
 
-def _items(text: str) -> list[_Item]:
-    """Of an object or an array that is not empty."""
+def _items(text: str) -> tuple[list[_Item], str]:
+    """Those of an object or an array, and what stands between the last and the bracket."""
+    bare = without_comments(text)
     items, at = [], 1
-    while at < len(text):
-        start = value_start = _skip(text, at)
-        key = ""
+    while (start := _skip(bare, at)) < len(text) - 1:
+        key, value_start = "", start
         if text[0] == "{":
-            key, colon = _DECODER.raw_decode(text, start)
-            value_start = _skip(text, _skip(text, colon) + 1)
-        value, end = _DECODER.raw_decode(text, value_start)
+            key, colon = _DECODER.raw_decode(bare, start)
+            value_start = _skip(bare, _skip(bare, colon) + 1)
+        value, end = _DECODER.raw_decode(bare, value_start)
+        following = _skip(bare, end)
+        has_comma = bare[following] == ","
         label, written = text[start:value_start], text[value_start:end]
-        items.append(_Item(text[at:start], label, written, key, value))
-        at = _skip(text, end) + 1
-    return items
+        after = text[end:following] if has_comma else ""
+        items.append(_Item(text[at:start], label, written, after, key, value))
+        at = following + 1 if has_comma else end
+    return items, text[at:-1]
+
+
+def _comments_in(text: str) -> list[str]:
+    return [comment for comment in _STRING_OR_COMMENT.findall(text) if comment]
+
+
+def _split(between: str) -> tuple[str, str]:
+    """What stands between two items: up to the end of its last comment, and the space after."""
+    end = max((comment.end() for comment in re.finditer(_COMMENT, between)), default=0)
+    return between[:end], between[end:]
+
+
+def _join(comments: str, following: str, margin: str) -> str:
+    """A comment that starts with // would swallow what follows it on its line."""
+    is_open = any(last.startswith("//") for last in _comments_in(comments)[-1:])
+    if is_open and not following.startswith(("\r", "\n")):
+        return comments + margin + following.lstrip(" \t")
+    return comments + following
 
 
 def _skip(text: str, at: int) -> int:

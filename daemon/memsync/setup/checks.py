@@ -13,13 +13,14 @@ from typing import Literal, NamedTuple
 
 from memsync.client import folders as folders_of_client
 from memsync.client import loading
+from memsync.client.agents.agent import Agent
 from memsync.errors import MemsyncError
 from memsync.folder import freshness
 from memsync.identity.patterns import covering_nothing, idle_message, read_patterns
 from memsync.identity.registry import Registry
 from memsync.paths import DEFAULT, Paths
 from memsync.settings import Settings
-from memsync.setup import background, evidence, needs
+from memsync.setup import agent_hooks, background, evidence, needs
 from memsync.setup import hooks as integration
 from memsync.setup.control import Control
 from memsync.setup.installation import installed_manager, is_running
@@ -140,8 +141,19 @@ def hooks(paths: Paths) -> Verdict:
     problem = integration.problem(paths)
     if problem is None:
         return Verdict("ok", "The hooks and the MCP server are installed")
-    was_wanted = (paths.data / integration.LAUNCHER).exists()
+    was_wanted = integration.is_installed(paths)
+    if not was_wanted and agent_hooks.installed(paths):
+        return Verdict("note", "They are not installed in Claude Code", integration.INSTALL)
     return Verdict("failed" if was_wanted else "note", problem.message, problem.fix)
+
+
+def agent(paths: Paths, which: Agent) -> Verdict:
+    if problem := agent_hooks.problem(paths, which):
+        return Verdict("failed", problem.message, problem.fix)
+    if waiting := agent_hooks.count_unapproved(paths, which):
+        message = f"{which.title} skips {waiting} of the hooks until you approve them. Start it:"
+        return Verdict("note", message, which.name)
+    return Verdict("ok", f"The hooks and the MCP server are installed in {which.title}")
 
 
 def service(control: Control, settings: Settings) -> Verdict:
