@@ -20,8 +20,8 @@ from support.mock_api import blocks, text_of, texts
 from support.shared import ROOT
 
 VERSION = "2.1.358"
-_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
-_UNSHARE = ["unshare", "-n" if os.geteuid() == 0 else "-rn"]
+PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
+UNSHARE = ["unshare", "-n" if os.geteuid() == 0 else "-rn"]
 _ENVIRONMENT = dict(os.environ)  # for npm, whose settings are in the real home directory
 
 
@@ -36,7 +36,7 @@ def converse(host, directory, prompt="hello", calls=(), arguments=()):
     scratch.mkdir(exist_ok=True)
     environment = {
         **host.environment,
-        "PATH": f"{_PATH}:{Path(shutil.which('git')).parent}",
+        "PATH": f"{PATH}:{Path(shutil.which('git')).parent}",
         "TMPDIR": str(scratch),
         "CLAUDE_CODE_TMPDIR": str(scratch),
         "ANTHROPIC_API_KEY": "dummy-key",
@@ -46,7 +46,7 @@ def converse(host, directory, prompt="hello", calls=(), arguments=()):
     argv = [str(binary()), "-p", prompt, *arguments]
     spec = {"argv": argv, "cwd": str(directory), "prompt": prompt, "calls": list(calls)}
     done = subprocess.run(
-        [*_UNSHARE, sys.executable, "-I", Path(__file__).with_name("mock_api.py")],
+        [*UNSHARE, sys.executable, "-I", Path(__file__).with_name("mock_api.py")],
         input=json.dumps(spec),
         env=environment,
         capture_output=True,
@@ -69,13 +69,17 @@ def binary():
     """Where the client cannot be run, the test is skipped. In CI, it fails."""
     found, reason = _find()
     if found is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"the real client {reason}")
+        cannot_run(f"the real client {reason}")
     return found
+
+
+def cannot_run(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
 @functools.cache
 def _find():
-    if not _has_namespaces():
+    if not has_namespaces():
         return None, "needs network namespaces, `unshare` and `ip`"
     if given := os.environ.get("TEST_CLAUDE_BINARY"):
         return Path(given).absolute(), None
@@ -96,17 +100,17 @@ def _find():
         return None, f"could not be installed with npm: {done.stderr[-500:]}"
 
 
-def _has_namespaces():
+def has_namespaces():
     try:
-        trial = [*_UNSHARE, "ip", "link", "set", "lo", "up"]
-        return subprocess.run(trial, env={"PATH": _PATH}, capture_output=True).returncode == 0
+        trial = [*UNSHARE, "ip", "link", "set", "lo", "up"]
+        return subprocess.run(trial, env={"PATH": PATH}, capture_output=True).returncode == 0
     except OSError:
         return False
 
 
 def _version(program):
     try:
-        done = subprocess.run([*_UNSHARE, program, "--version"], capture_output=True, text=True)
+        done = subprocess.run([*UNSHARE, program, "--version"], capture_output=True, text=True)
     except OSError:
         return None
     found = re.match(r"[\d.]+", done.stdout)

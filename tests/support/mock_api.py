@@ -71,33 +71,47 @@ def _stream(block, model):
     return "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events)
 
 
-def _run(spec):
+def serve(answer):
+    """Starts a server in a new network namespace, and returns its address.
+
+    ``answer`` takes a path and a request, and gives the body of a reply, or None for 404.
+    """
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
-    requests, prefix = [], f"toolu_{uuid.uuid4().hex[:8]}_"
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             raw = self.rfile.read(int(self.headers.get("content-length", 0)))
-            if self.path.partition("?")[0] != "/v1/messages":
+            if (reply := answer(self.path.partition("?")[0], raw)) is None:
                 self.send_error(404)
                 return
-            requests.append(request := json.loads(raw))
-            body = _stream(_next_block(request, spec, prefix), request["model"]).encode()
+            kind = "application/json" if reply.startswith("{") else "text/event-stream"
             self.send_response(200)
-            self.send_header("content-type", "text/event-stream")
-            self.send_header("content-length", str(len(body)))
+            self.send_header("content-type", kind)
+            self.send_header("content-length", str(len(reply.encode())))
             self.end_headers()
-            self.wfile.write(body)
+            self.wfile.write(reply.encode())
 
         def log_message(self, *arguments):
             pass
 
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     threading.Thread(target=server.serve_forever, daemon=True).start()
+    return f"http://127.0.0.1:{server.server_port}"
+
+
+def _run(spec):
+    requests, prefix = [], f"toolu_{uuid.uuid4().hex[:8]}_"
+
+    def answer(path, raw):
+        if path != "/v1/messages":
+            return None
+        requests.append(request := json.loads(raw))
+        return _stream(_next_block(request, spec, prefix), request["model"])
+
     done = subprocess.run(
         spec["argv"],
         cwd=spec["cwd"],
-        env=os.environ | {"ANTHROPIC_BASE_URL": f"http://127.0.0.1:{server.server_port}"},
+        env=os.environ | {"ANTHROPIC_BASE_URL": serve(answer)},
         stdin=subprocess.DEVNULL,
         capture_output=True,
         timeout=180,

@@ -1,5 +1,8 @@
 """Codex CLI. Its own memory is one text for all projects, so none of that is brought in."""
 
+import contextlib
+import json
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -7,20 +10,46 @@ from pathlib import Path
 from memsync.client import events
 from memsync.client.agents.agent import Agent, Given, Hook
 
+_TAIL = 1_000_000  # bytes of a transcript in which the command that just ended is looked for
+
 
 def _directory(environment: Mapping[str, str], home: Path) -> Path:
     return Path(environment.get("CODEX_HOME") or home / ".codex")
 
 
 def _translate(given: Given) -> Given:
-    """It does not say whether a command failed, so the output has to."""
+    """It reads files with its shell, and changes them with patches."""
     if given.get("tool_name") == "apply_patch":
         patched = re.search(r"\*\*\* (?:Add|Update) File: (.+)", given["tool_input"]["command"])
-        file = str(Path(given["cwd"], patched[1])) if patched else ""
-        return given | {"tool_name": "Edit", "tool_input": {"file_path": file}}
-    output = given.get("tool_response")
-    has_failed = isinstance(output, str) and re.search(events.SIGNS_OF_FAILURE, output[-3000:])
-    return given | {"error": output} if has_failed else given
+        return _on_file(given, "Edit", patched[1]) if patched else given | {"tool_input": {}}
+    if given.get("tool_name") != events.SHELL_TOOL:
+        return given
+    record, output = _record_of(given), str(given.get("tool_response", ""))
+    if record.get("exit_code", re.search(events.SIGNS_OF_FAILURE, output[-3000:])):
+        return given | {"error": output or "(empty)"}
+    parts = record.get("parsed_cmd", [])
+    files = [part["path"] for part in parts if part["type"] == "read"]
+    if files and all(part["type"] != "unknown" for part in parts):
+        return _on_file(given, events.READING_TOOL, files[0])
+    return given
+
+
+def _on_file(given: Given, tool: str, file: str) -> Given:
+    path = os.path.normpath(Path(given["cwd"], file))
+    return given | {"tool_name": tool, "tool_input": {"file_path": path}}
+
+
+def _record_of(given: Given) -> Given:
+    """Only the transcript has a command's status, and what it read. There may be none."""
+    with (
+        contextlib.suppress(OSError, ValueError, LookupError, TypeError),
+        Path(given["transcript_path"]).open("rb") as transcript,
+    ):
+        transcript.seek(max(0, transcript.seek(0, os.SEEK_END) - _TAIL))
+        for line in reversed(transcript.readlines()):
+            if b'"exit_code":' in line and f'"{given["tool_use_id"]}"'.encode() in line:
+                return dict(json.loads(line)["payload"]["item"])
+    return {}
 
 
 AGENT = Agent(

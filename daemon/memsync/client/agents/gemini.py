@@ -16,21 +16,27 @@ _TOOLS = {
     "write_file": "Write",
     "replace": "Edit",
 }
+# The status comes last but for details of the process, and only if it is not zero.
+_FAILURE = r"Output: ((?s:.*))\nExit Code: [1-9]\d*(?:\n(?:Signal:|Background|Process|</).*)*\s*$"
 
 
 def _directory(environment: Mapping[str, str], home: Path) -> Path:
     return Path(environment.get("GEMINI_CLI_HOME") or home) / ".gemini"
 
 
-def _translate(given: Given) -> Given:
+def _translate(given: Given) -> Given | None:
     """Without a terminal, the first prompt starts with what the hooks said at the start."""
     prompt = re.sub(r"(?s)^(?:<hook_context>.*?</hook_context>\s*)+", "", given.get("prompt", ""))
-    output = str(given.get("tool_response", {}).get("llmContent", ""))
-    return given | {
-        "prompt": prompt,
-        "tool_name": _TOOLS.get(given.get("tool_name", "")),
-        "error": output if re.search(r"(?m)^Exit Code: [1-9]", output) else None,
-    }
+    tool, arguments = _TOOLS.get(given.get("tool_name", "")), given.get("tool_input", {})
+    result, failure = given.get("tool_response", {}), None
+    if tool == events.SHELL_TOOL:
+        failure = re.search(_FAILURE, str(result.get("llmContent")))
+    elif result.get("error"):
+        return None
+    elif "file_path" in arguments:  # as the model gave it, so often relative
+        arguments = {"file_path": os.path.normpath(Path(given["cwd"], arguments["file_path"]))}
+    error = failure[1] if failure else None
+    return given | {"prompt": prompt, "tool_name": tool, "tool_input": arguments, "error": error}
 
 
 def _own_folders(directory: Path, checkout: Path) -> list[Path]:

@@ -24,9 +24,12 @@ def _translate(given: Given) -> Given | None:
     """It submits an empty prompt after each tool's result."""
     if given.get("prompt") == "":
         return None
+    error = given.get("error", "")
+    reported = re.search(r"(?s)\nOutput: (.*)\nError: ", error)  # among labels and the command
     return given | {
         "prompt": given.get("submitted_prompt") or given.get("prompt"),
         "tool_name": _TOOLS.get(given.get("tool_name", "")),
+        "error": reported[1] if reported else error or None,
     }
 
 
