@@ -6,6 +6,7 @@ from memsync.client.directory import settings_in
 from memsync.client.editing import Document
 from memsync.errors import MemsyncError
 from memsync.paths import Paths
+from memsync.settings import load_settings
 from memsync.setup import hook_launcher
 from memsync.setup.hook_launcher import is_ours, server_name
 from memsync.system import durable
@@ -83,7 +84,8 @@ def _check_files(paths: Paths) -> tuple[Document, Document]:
 
 
 def _with_hooks(paths: Paths, settings: Document) -> Document:
-    return extensions.with_hooks(settings, hook_launcher.hook_command(paths), is_ours(paths))
+    command, throwaway = hook_launcher.hook_command(paths), load_settings(paths.settings).throwaway
+    return extensions.with_hooks(settings, command, is_ours(paths), throwaway=throwaway)
 
 
 def _with_server(paths: Paths, record: Document) -> Document:
