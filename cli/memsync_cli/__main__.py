@@ -13,8 +13,9 @@ def main() -> None:
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
     _let_pygit2_start()
-    if sys.argv[1:] == ["hook"] and not os.isatty(0):
-        _answer_hook()
+    is_hook = sys.argv[1:] == ["hook"] or sys.argv[1:-1] == ["hook", "--client"]
+    if is_hook and not os.isatty(0):
+        _answer_hook(*sys.argv[3:])
     else:
         from memsync_cli.app import run
 
@@ -27,13 +28,13 @@ def _read_names_as_utf8() -> None:
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
 
 
-def _answer_hook() -> None:
+def _answer_hook(client: str = "claude") -> None:
     """Every prompt waits for this: it does without click, and without tidying its memory."""
     gc.disable()
     from memsync_cli import context, hook
 
     context.use_profile(os.environ.get("MEMSYNC_PROFILE"))
-    hook.run()
+    hook.run(client)
     os._exit(0)
 
 

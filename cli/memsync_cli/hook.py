@@ -9,8 +9,8 @@ from memsync_cli import context
 MAX_INPUT = 64 << 20
 
 
-def run() -> None:
+def run(client: str = "claude") -> None:
     """A hook never fails a conversation, not even for a closed pipe or a profile's bad name."""
     with contextlib.suppress(MemsyncError, OSError, KeyboardInterrupt):
-        if text := hooks.answer(context.session(), sys.stdin.buffer.read(MAX_INPUT)):
+        if text := hooks.answer(context.session(), sys.stdin.buffer.read(MAX_INPUT), client):
             print(text, flush=True)

@@ -1,9 +1,10 @@
-"""The MCP server: the history of one directory's project, and no way to name another."""
+"""The MCP server: the memory of one directory's project, and no way to name another."""
 
 from collections.abc import Callable
 from importlib.metadata import version
 
 from mcp.server import MCPServer
+from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
@@ -12,7 +13,8 @@ from memsync.api import MemsyncError, Session, tools
 INSTRUCTIONS = (
     "The history of this project's memory files, from all of the user's machines. Use it to find "
     "what a memory used to say, when it changed, or one that was deleted. It also has the user's "
-    "notes for every project, and the team's, whose names start with team/."
+    "notes for every project, and the team's, whose names start with team/. `show` opens a "
+    "note. If you have no memory directory of your own, save what should last with `remember`."
 )
 
 
@@ -27,30 +29,59 @@ def make_server(session: Session) -> MCPServer:
         try:
             return question()
         except MemsyncError as error:
-            raise ToolError(error.message) from None
+            raise ToolError(f"{error.message} {error.safe}".strip()) from None
 
     @tool
-    def search(query: str, history: bool = True) -> str:
+    def search(context: Context, query: str, history: bool = True) -> str:
         """Search this project's memory files for some words, or with a whole question.
 
         With `history`, it also finds what they used to say, and those that were deleted.
         """
-        return answer(lambda: tools.search(session, query, history=history))
+        return answer(
+            lambda: tools.search(session, query, history=history, client=_client(context))
+        )
 
     @tool
-    def log(note: str, limit: int = 20) -> str:
+    def log(context: Context, note: str, limit: int = 20) -> str:
         """List the changes to a memory file, newest first: when, on which machine, and what.
 
         `note` is the file's name, or a unique part of it.
         """
-        return answer(lambda: tools.log(session, note, limit))
+        return answer(lambda: tools.log(session, note, limit, client=_client(context)))
 
     @tool
-    def show(note: str, at: str = "") -> str:
-        """Read a memory file as it was at some time, even if it has been deleted since.
+    def show(context: Context, note: str, at: str = "") -> str:
+        """Read a memory file as it is now, or as it was at some time, even if deleted since.
 
         `at` is a commit id from `log`, or a time such as 2026-03-04, 3d or yesterday.
         """
-        return answer(lambda: tools.show(session, note, at))
+        return answer(lambda: tools.show(session, note, at, client=_client(context)))
+
+    adding = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
+
+    @server.tool(annotations=adding, structured_output=False)
+    def remember(
+        context: Context,
+        name: str,
+        description: str,
+        text: str,
+        type: str | None = None,
+        expires: str | None = None,
+        when: str | None = None,
+    ) -> str:
+        """Save something about this project for later conversations, of any of the user's agents.
+
+        `name` is a few words with hyphens; if that note exists, `text` is added to it.
+        `description` is one line. `type` is project, feedback, user or reference. `expires` is
+        YYYY-MM-DD, for what holds only until then. `when` is a few words on the situations in which
+        it applies, in the language that the user writes in. Leave out secrets.
+        """
+        memory = tools.Memory(name, description, text, type or "", expires or "", when or "")
+        return answer(lambda: tools.remember(session, memory, client=_client(context)))
 
     return server
+
+
+def _client(context: Context) -> str:
+    introduction = context.session.client_params
+    return tools.client_named(introduction.client_info.name if introduction else "")

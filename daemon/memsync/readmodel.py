@@ -26,7 +26,7 @@ VERSION = 4  # raise it whenever any table or entry changes its shape or its mea
 FINDINGS, REMOTE, FOLDER = "findings", "remote", "folder"
 SETTINGS, CATALOG, JOURNAL = "settings", "catalog", "journal"
 SCOPE, CONVERSATION, NAMED = "scope", "conversation", "named"
-AGES, GONE = "ages", "gone"
+AGES, GONE, WRITERS, LATEST = "ages", "gone", "writers", "latest"
 
 _PATIENCE = 5  # seconds to wait for another writer
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)

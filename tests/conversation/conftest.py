@@ -18,7 +18,8 @@ def at_once(errand, seconds):
 class Talk:
     """One conversation. Its hooks run in this process, and their errands to the end."""
 
-    def __init__(self, checkout, monkeypatch):
+    def __init__(self, checkout, monkeypatch, client):
+        self.client = client
         self.checkout, self.monkeypatch = checkout, monkeypatch
         self.id = os.urandom(8).hex()
         self.for_user = None
@@ -33,7 +34,7 @@ class Talk:
                 sys, "stdin", io.TextIOWrapper(io.BytesIO(json.dumps(event | fields).encode()))
             )
             patch.setattr(sys, "stdout", out := io.StringIO())
-            hook.run()
+            hook.run(self.client)
         assert not log.exists(), log.read_text()
         answer = json.loads(out.getvalue() or "{}")
         self.for_user = answer.get("systemMessage")
@@ -66,7 +67,7 @@ class Talk:
 def talk(monkeypatch):
     context.use_profile(None)
     monkeypatch.setattr(handlers, "in_background", at_once)
-    return lambda checkout: Talk(checkout, monkeypatch)
+    return lambda checkout, client="claude": Talk(checkout, monkeypatch, client)
 
 
 @pytest.fixture

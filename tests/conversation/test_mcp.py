@@ -1,34 +1,17 @@
-import asyncio
 import re
 
 import pytest
-from mcp import Client
 
-from memsync.api import Session
-from memsync_cli.mcp_server import make_server
+from support.tools import ask, session
 
 TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
 
 
-def session(checkout, work):
-    async def run():
-        async with Client(
-            make_server(Session(checkout.host.environment, None, checkout.path))
-        ) as client:
-            return await work(client)
-
-    return asyncio.run(run())
-
-
-def ask(checkout, tool, **arguments):
-    result = session(checkout, lambda client: client.call_tool(tool, arguments))
-    return "Error: " * result.is_error + result.content[0].text
-
-
-def test_every_tool_is_read_only(shop):
+def test_only_remember_writes_and_it_destroys_nothing(shop):
     tools = session(shop, lambda client: client.list_tools()).tools
     hints = {tool.name: tool.annotations.read_only_hint for tool in tools}
-    assert hints == {"search": True, "log": True, "show": True}
+    assert hints == {"search": True, "log": True, "show": True, "remember": False}
+    assert tools[-1].annotations.destructive_hint is False
 
 
 def test_a_deleted_note_is_found_and_read(shop):

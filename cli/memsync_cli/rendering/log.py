@@ -82,6 +82,7 @@ def document(entry: Change, *, patch: bool) -> dict[str, Any]:
         "action": entry.action,
         "renamed_from": entry.renamed_from,
         "held": entry.is_held,
+        "client": entry.client,
         **why(entry),
         "overruled": [{"machine": machine, "text": text} for machine, text in entry.overruled],
     }
@@ -103,7 +104,7 @@ def about(entry: Change) -> dict[str, Any]:
 
 def why(entry: Change) -> dict[str, str | None]:
     conversation, prompt = entry.reason or (None, None)
-    return {"prompt": prompt or None, "conversation": conversation}
+    return {"prompt": prompt or None, "conversation": conversation or None}
 
 
 def changes_document(old: bytes, new: bytes) -> list[dict[str, str | None]] | None:
@@ -130,6 +131,8 @@ def _head(layout: Layout, entry: Change, columns: list[Span]) -> Iterator[str]:
         details.append((" and ".join(entry.merged_machines), PLAIN))
     if entry.cause in _CAUSES and entry.action != history.RESTORED:
         details.append((_CAUSES[entry.cause], YELLOW if entry.is_held else PLAIN))
+    if entry.client and entry.client != history.CLAUDE:  # which writes most
+        details.append((f"by {history.title_of(entry.client)}", DIM))
     if entry.branch:
         details.append((f"on {entry.branch}", DIM))
     room = (page.width or 1000) - sum(cells(text) for text, _ in columns)

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from memsync.client.agents import CLAUDE, title_of
 from memsync.errors import MemsyncError
 from memsync.history import blame as blaming
 from memsync.history import differences as differing
@@ -34,6 +35,7 @@ from memsync.sync.lookup import handle
 __all__ = [
     "ADDED",
     "CHANGED",
+    "CLAUDE",
     "DELETED",
     "INSERTED",
     "MERGED",
@@ -61,6 +63,7 @@ __all__ = [
     "parse_revision",
     "show",
     "summary",
+    "title_of",
     "understand",
 ]  # fmt: skip
 

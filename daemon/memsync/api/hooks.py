@@ -6,9 +6,10 @@ that is up to date, and loads ``conversation/handlers.py``, and so git, only whe
 
 import os
 import time
+from pathlib import Path
 
 from memsync.client import events
-from memsync.client.events import Event
+from memsync.client.events import CLAUDE, Event
 from memsync.conversation import actions, opening, state
 from memsync.conversation.scope import Scope, Shelf, remembered
 from memsync.errors import ForeignClient
@@ -17,12 +18,11 @@ from memsync.notes.scopes import EVERYWHERE
 from memsync.session import Session
 
 
-def answer(session: Session, data: bytes) -> str:
+def answer(session: Session, data: bytes, client: str = CLAUDE) -> str:
     """What to print for an event that the client sent. Whatever goes wrong is only logged."""
     try:
-        return _answer(
-            session, events.parse_event(data, session.environment, session.own_paths.home)
-        )
+        event = _parse(session, data, client)
+        return _answer(session, event) if event else ""
     except ForeignClient:
         return ""  # that directory's own profile has its own hooks
     except (Exception, KeyboardInterrupt) as error:
@@ -32,8 +32,17 @@ def answer(session: Session, data: bytes) -> str:
         return ""
 
 
+def _parse(session: Session, data: bytes, client: str) -> Event | None:
+    if client != CLAUDE:
+        from memsync.client import agents
+
+        return agents.parse_event(client, data, session.own_paths.home)
+    event = events.parse_event(data, session.environment, session.own_paths.home)
+    return None if events.is_turned_off(session.environment) else event
+
+
 def _answer(session: Session, event: Event) -> str:
-    if not os.path.isabs(event.directory) or events.is_turned_off(session.environment):
+    if not os.path.isabs(event.directory):
         return ""
     paths = session.own_paths
     known = state.load(paths, event.conversation)
@@ -50,6 +59,8 @@ def _answer(session: Session, event: Event) -> str:
         from memsync.conversation.handlers import started
 
         return started(session, event)
+    if event.name == events.TURN_END and event.program != CLAUDE:
+        _turn_ended(session, event, directory)
     if event.name == events.TURN_END:
         from memsync.conversation.handlers import turn_ended
 
@@ -62,11 +73,21 @@ def _answer(session: Session, event: Event) -> str:
 
 
 def _scope(session: Session, event: Event, directory: str) -> Scope:
-    if scope := remembered(session.own_paths, event.client, directory):
-        return scope
-    from memsync.conversation.handlers import identified
+    if not (scope := remembered(session.own_paths, event.client, directory)):
+        from memsync.conversation.handlers import identified
 
-    return identified(session, event, directory)
+        return identified(session, event, directory)
+    return scope.for_client(session.own_paths, event.program, directory)
+
+
+def _turn_ended(session: Session, event: Event, directory: str) -> None:
+    from memsync.client.roots import root_of
+    from memsync.conversation import own_notes
+
+    if own_notes.changed(session.own_paths, root_of(Path(directory))):
+        from memsync.conversation.handlers import saved_its_own
+
+        saved_its_own(session, event, directory)
 
 
 def _command(session: Session, event: Event, directory: str) -> str:
@@ -75,10 +96,12 @@ def _command(session: Session, event: Event, directory: str) -> str:
     from memsync.conversation import recall
 
     scope = _scope(session, event, directory)
-    if event.name == events.FAILED:
-        return events.answer(event, recall.for_text(session, event, scope, directory, event.error))
-    mentions = actions.of_command(event.command, directory)
-    return events.answer(event, recall.for_action(session, event, scope, directory, mentions))
+    told = event.error and recall.for_text(session, event, scope, directory, event.error)
+    if not told and (event.name != events.FAILED or event.program != CLAUDE):
+        # Claude Code has had these before the command ran.
+        mentions = actions.of_command(event.command, directory)
+        told = recall.for_action(session, event, scope, directory, mentions)
+    return events.answer(event, told)
 
 
 def _file(session: Session, event: Event, directory: str) -> str:
@@ -141,4 +164,5 @@ def _prompt(session: Session, event: Event, known: state.Conversation, directory
         notes = recall.for_text(session, event, scope, directory, event.prompt)
     finally:
         state.save(paths, event.conversation, known)
+        state.note_latest(paths, event.program, scope.folder, event.conversation)
     return events.answer(event, "\n\n".join(filter(None, [late, notes])))

@@ -1,45 +1,109 @@
-"""The model's tools: the history of the session's directory, with no way to name another.
+"""The model's tools: the memory of the session's directory, with no way to name another.
 
 The project is found anew for each call, as it can change while a conversation goes on.
 """
 
+import contextlib
 import time
+from collections.abc import Iterator
 
-from memsync.client import directory as client
-from memsync.conversation import past
-from memsync.conversation.identify import identify
+from memsync.client import agents, directory
+from memsync.client.events import CLAUDE
+from memsync.client.roots import root_of
+from memsync.conversation import errands, past, state
+from memsync.conversation.desk import desk_at
+from memsync.conversation.failures import logged
+from memsync.conversation.identify import identify, is_set_up
+from memsync.conversation.remembering import Memory
 from memsync.conversation.scope import Scope
 from memsync.errors import MemsyncError
+from memsync.history import reached
+from memsync.notes.blobs import blob_id
+from memsync.notes.secrets import secrets_in
 from memsync.session import Session
+from memsync.sync.machine import Machine
+from memsync.sync.rounds import Step
 from memsync.system import lock
 from memsync.system.git import Git
 
-LOCK_WAIT = 10
+__all__ = ["Memory", "client_named", "log", "remember", "search", "show"]
+
+LOCK_WAIT = NETWORK_WAIT = 10  # seconds
 
 
-def search(session: Session, query: str, *, history: bool = True) -> str:
+def client_named(introduction: str) -> str:
+    """By the name that it gives to an MCP server. "" for one that memsync does not know."""
+    return agents.named_in(introduction) or ""
+
+
+def search(session: Session, query: str, *, history: bool = True, client: str = CLAUDE) -> str:
     """Which notes say this, or used to."""
-    return past.search(session.own_paths, _scope(session), query, history=history)
+    return past.search(session.own_paths, _scope(session, client), query, history=history)
 
 
-def log(session: Session, note: str, limit: int = 20) -> str:
+def log(session: Session, note: str, limit: int = 20, *, client: str = CLAUDE) -> str:
     """When and where a note changed, and which lines."""
-    return past.note_log(session.own_paths, _scope(session), note, max(limit, 1), _git(session))
+    scope = _scope(session, client)
+    return past.note_log(session.own_paths, scope, note, max(limit, 1), _git(session))
 
 
-def show(session: Session, note: str, at: str = "") -> str:
+def show(session: Session, note: str, at: str = "", *, client: str = CLAUDE) -> str:
     """A note at a commit or a time, also a deleted one."""
-    return past.note_at(session.own_paths, _scope(session), note, at, time.time(), _git(session))
+    paths, scope, now = session.own_paths, _scope(session, client), time.time()
+
+    def on_opening(project: str, name: str) -> None:
+        use = reached.Use(state.latest(paths, client, scope.folder), reached.OPENED, now)
+        reached.add(paths, [] if at else [(project, name)], use)
+
+    return past.note_at(paths, scope, note, at, now, _git(session), on_opening)
+
+
+def remember(session: Session, memory: Memory, *, client: str = CLAUDE) -> str:
+    """Add a note with its index line, or add to the note of that name. It is pushed at once."""
+    memory.check()
+    machine, root = _machine(session, client), root_of(session.directory)
+    if not is_set_up(machine):
+        raise MemsyncError("memsync is not set up on this machine.", fix="memsync init")
+    with _patiently(), desk_at(machine, root) as desk:
+        name = desk.spelled(memory.file)
+        old = desk.read(name)
+        new = memory.as_note() if old is None else memory.added_to(old, machine.clock())
+        if new == old:
+            return f"{name} says that already."
+        desk.write(name, old, new, client)
+    conversation = state.latest(session.own_paths, client, str(desk.folder))
+    why = conversation, state.load(session.own_paths, conversation).prompt
+    with logged(session.own_paths):  # the note is in its folder, and the next sync takes it
+        list(errands.cycle(machine, root, Step.PUSHED, timeout=NETWORK_WAIT))
+    with logged(session.own_paths):
+        errands.say_why(machine, root, {name: blob_id(new)}, why, client)
+    done = f"Saved as {name}." if old is None else f"Added to {name}, which keeps its description."
+    if secrets_in(name, new):
+        done += " It seems to hold a secret, so it stays on this machine until the user allows it."
+    return done
 
 
 def _git(session: Session) -> Git:
     return Git(session.environment)
 
 
-def _scope(session: Session) -> Scope:
-    machine = session.machine_for_client(client.chosen_by(session.environment))
+def _machine(session: Session, client: str) -> Machine:
+    in_use = None if client in agents.AGENTS else directory.chosen_by(session.environment)
+    machine = session.machine_for_client(in_use)
     machine.patience = LOCK_WAIT
+    return machine
+
+
+def _scope(session: Session, client: str) -> Scope:
+    with _patiently():
+        return identify(_machine(session, client), session.directory)
+
+
+@contextlib.contextmanager
+def _patiently() -> Iterator[None]:
     try:
-        return identify(machine, session.directory)
+        yield
     except lock.Busy:
         raise MemsyncError("memsync is busy. Try again in a moment.") from None
+    except OSError as error:
+        raise MemsyncError(f"That failed ({error}).") from None

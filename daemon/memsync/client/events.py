@@ -5,10 +5,11 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from memsync.client import directory
 
+CLAUDE = "claude"
 CONTEXT_LIMIT = 10_000  # UTF-16 units of an answer; a longer one is replaced by a preview
 OFF_VARIABLE = "CLAUDE_CODE_DISABLE_AUTO_MEMORY"
 
@@ -44,6 +45,8 @@ class Event(NamedTuple):
     command: str = ""  # that the shell tool runs
     error: str = ""  # the output of one that failed
     agent: str = ""  # the id of the subagent that uses the tool
+    program: str = CLAUDE  # the client's name
+    own_name: str = ""  # of the event, where that is not Claude Code's
 
     @property
     def is_from_a_machine(self) -> bool:
@@ -70,9 +73,17 @@ class Event(NamedTuple):
 
 
 def parse_event(data: bytes, environment: Mapping[str, str], home: Path) -> Event:
+    return event_of(given_in(data), environment, home)
+
+
+def given_in(data: bytes) -> dict[str, Any]:
     given = json.loads(data.decode(errors="replace"))
     if not isinstance(given, dict):
         raise ValueError("a hook's input must be a JSON object")
+    return given
+
+
+def event_of(given: dict[str, Any], environment: Mapping[str, str], home: Path) -> Event:
     tool = given["tool_input"] if isinstance(given.get("tool_input"), dict) else {}
     usual = str(directory.usual(home))
     is_usual = str(given.get("transcript_path")).startswith(usual + os.sep)
@@ -98,7 +109,10 @@ def answer(event: Event, for_model: str, for_user: str = "") -> str:
     """What to print; nothing when there is nothing to say."""
     parts: dict[str, object] = {"systemMessage": for_user} if for_user else {}
     if for_model:
-        parts["hookSpecificOutput"] = {"hookEventName": event.name, "additionalContext": for_model}
+        parts["hookSpecificOutput"] = {
+            "hookEventName": event.own_name or event.name,
+            "additionalContext": for_model,
+        }
     return json.dumps(parts) if parts else ""
 
 

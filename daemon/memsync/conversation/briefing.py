@@ -31,6 +31,12 @@ ADVICE = (
     f"Give every memory a `{front_matter.WHEN}:` there too: a few words on the situations in which "
     "it applies, in the language that the user writes in."
 )
+# For the clients that do not use the folder themselves.
+TOOLS_ADVICE = (
+    "This project has a memory that the user's coding agents share, on all of their machines. Open "
+    "a note with the tool `show` of the MCP server memsync. Save with its tool `remember` what a "
+    "later conversation should know and the code does not say."
+)
 _EXPIRED_ROOM = 1500
 _TEAM_LINE = 400  # characters
 _TEAM_NOTES_READ = 500  # more lines than that never fit, so the rest are only counted
@@ -57,10 +63,10 @@ def loaded_from(folder: Path) -> str:
     return "\n".join(text.split("\n")[: beyond[0].line - 1]) if beyond else text
 
 
-def at_start(store: Store, scope: Scope, loaded: str, now: float) -> str:
+def at_start(store: Store, scope: Scope, loaded: str, now: float, advice: str = ADVICE) -> str:
     keys = [scope.project, *(shelf.project for shelf in scope.wider)]
     expired = _expired(store, [_files(store, key) for key in keys], now)
-    rest = "\n\n".join(filter(None, [expired, ADVICE]))
+    rest = "\n\n".join(filter(None, [expired, advice]))
     lacking = index_beyond(store, scope, loaded, CONTEXT_LIMIT - length(rest) - 2, now)
     return f"{lacking}\n\n{rest}" if lacking else rest
 
@@ -100,7 +106,8 @@ def _own(store: Store, scope: Scope, known: set[str]) -> _Section:
         if any(known)
         else f"This project's memory index, which was not loaded (notes in {folder}):"
     )
-    lines = _index_lines(store, _files(store, scope.project))
+    files = _files(store, scope.project)
+    lines = _index_lines(store, {name: files[name] for name in files.keys() - set(scope.known)})
     return _without(
         _Section(heading, lines, f"\n… and {{}} more lines, in {index.INDEX} there."), known
     )

@@ -11,17 +11,18 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from memsync import health, readmodel
-from memsync.client.events import CONTEXT_LIMIT, Event, answer
+from memsync.client.events import CLAUDE, CONTEXT_LIMIT, Event, answer
 from memsync.client.roots import root_of
 from memsync.conversation import briefing, recall, state
+from memsync.conversation.errands import cycle, push_everything, say_why
 from memsync.conversation.failures import log, logged
 from memsync.conversation.identify import folder_at, identify, is_set_up
+from memsync.conversation.importing import bring_in
 from memsync.conversation.scope import Scope, remember
 from memsync.errors import ForeignClient, MemsyncError
 from memsync.folder.scan import read_file
 from memsync.health import Attention
 from memsync.history import reached
-from memsync.history.reasons import add_reason
 from memsync.identity.finder import note_conversation
 from memsync.identity.team import Team
 from memsync.notes.index import INDEX
@@ -33,7 +34,7 @@ from memsync.store.messages import one_line
 from memsync.store.records import MASS_DELETION
 from memsync.store.repository import Store
 from memsync.sync.machine import Machine
-from memsync.sync.rounds import Cycle, Step, remotes_for
+from memsync.sync.rounds import Step
 from memsync.system import lock
 from memsync.system.forking import in_background
 
@@ -44,18 +45,21 @@ RECORD_WAIT = 2
 PUSH_WAIT = 5
 THROWAWAY_WAIT = 50  # for a push from a machine that may be gone a moment later
 PREPARE_WAIT = 3  # for the notes to be read, which takes that long only the first time
-# Seconds for which the work in the background waits: for a lock, and for the remote.
-_PATIENCE = 60
-_NETWORK_TIMEOUT = 30
 _KEPT_FOR = 30 * 86_400  # as long as the client keeps a conversation
-_PASSING = (readmodel.SCOPE, readmodel.CONVERSATION, readmodel.AGES, readmodel.GONE)
+_PASSING = (
+    readmodel.SCOPE,
+    readmodel.CONVERSATION,
+    readmodel.AGES,
+    readmodel.GONE,
+    readmodel.LATEST,
+)
 
 
 def identified(session: Session, event: Event, directory: str) -> Scope:
     scope = identify(_machine(session, event), Path(directory))
     if scope.folder:
         remember(session.own_paths, event.client, directory, scope)
-    return scope
+    return scope.for_client(session.own_paths, event.program, directory)
 
 
 def index_for(paths: Paths, scope: Scope, known: str = "", room: int = CONTEXT_LIMIT) -> str:
@@ -88,25 +92,15 @@ def note_written(session: Session, event: Event, directory: str, scope: Scope) -
         state.save(paths, event.conversation, known._replace(awaiting=None))
 
     def record() -> Iterator[None]:
-        for _ in _cycle(machine, root, Step.RECORDED, fetch=False, push=False):
-            with machine.locked() as tx:
-                entry = tx.registry.folders.get(tx.finder.folder_of(root))
-                if entry and entry.branch and not entry.untracked:
-                    branch, owner = (
-                        tx.catalog.resolve(entry.branch),
-                        tx.registry.checkouts[entry.checkout],
-                    )
-                    if not (tx.snapshot.is_excluded(owner) or branch.id in tx.catalog.retired):
-                        add_reason(
-                            tx.writer(), branch.key, note, blob, event.conversation, known.prompt
-                        )
+        for _ in cycle(machine, root, Step.RECORDED, fetch=False, push=False):
+            say_why(machine, root, {note: blob}, (event.conversation, known.prompt), event.program)
             yield
 
     if in_background(_logged(paths, record()), RECORD_WAIT):
         with contextlib.suppress(lock.Busy):  # then the next prompt does this
             _prepare(session, identified(session, event, directory), directory)
     if machine.settings.throwaway:
-        in_background(_logged(paths, _push_everything(machine)), THROWAWAY_WAIT)
+        in_background(_logged(paths, push_everything(machine, THROWAWAY_WAIT)), THROWAWAY_WAIT)
 
 
 def turn_ended(session: Session, event: Event) -> str:
@@ -114,7 +108,7 @@ def turn_ended(session: Session, event: Event) -> str:
     machine, paths = _machine(session, event), session.own_paths
     if not machine.settings.throwaway:
         return ""
-    in_background(_logged(paths, _push_everything(machine)), THROWAWAY_WAIT)
+    in_background(_logged(paths, push_everything(machine, THROWAWAY_WAIT)), THROWAWAY_WAIT)
     if not any(health.unpushed(paths, name) for name in machine.settings.all_remotes):
         return ""
     retry = paths.for_profile("memsync sync")
@@ -127,13 +121,31 @@ def ended(session: Session, event: Event) -> None:
     if is_set_up(machine):
         known = state.load(paths, event.conversation)
         root = root_of(Path(known.directory or event.directory))
-        is_down = any(one.error for one in remote_states(machine.paths, machine.settings))
-        wait = 0 if event.stays_open else FETCH_WAIT if is_down else PUSH_WAIT
-        work = _cycle(machine, root, Step.PUSHED, fetch=False)
-        if machine.settings.throwaway:
-            work, wait = _push_everything(machine), THROWAWAY_WAIT
-        in_background(_logged(paths, work), wait)
+        _push(machine, paths, root, is_awaited=not event.stays_open)
         state.save(paths, event.conversation, known._replace(prompt="", awaiting=None))
+
+
+def saved_its_own(session: Session, event: Event, directory: str) -> None:
+    """It is pushed at once, since not every client says when a conversation ends."""
+    if is_set_up(machine := _machine(session, event)):
+        _push(machine, session.own_paths, root_of(Path(directory)), is_awaited=True)
+
+
+def _push(machine: Machine, paths: Paths, root: Path, *, is_awaited: bool) -> None:
+    # What is brought in may start a project, and that has to wait for a fetch.
+    work = cycle(machine, root, Step.PUSHED, fetch=_brought_in(machine, paths, root))
+    is_down = any(one.error for one in remote_states(machine.paths, machine.settings))
+    wait = (FETCH_WAIT if is_down else PUSH_WAIT) if is_awaited else 0
+    if machine.settings.throwaway:
+        work, wait = push_everything(machine, THROWAWAY_WAIT), THROWAWAY_WAIT
+    in_background(_logged(paths, work), wait)
+
+
+def _brought_in(machine: Machine, paths: Paths, root: Path) -> bool:
+    """Whatever goes wrong with that, the conversation's own work goes on."""
+    with logged(paths):
+        return bring_in(machine, root)
+    return False
 
 
 def _brief(session: Session, event: Event) -> str:
@@ -149,19 +161,22 @@ def _brief(session: Session, event: Event) -> str:
     readmodel.discard_older(paths, _PASSING, _KEPT_FOR)
 
     root, in_time = root_of(Path(directory)), True
-    note_conversation(machine.paths, root, event.transcript)
+    if is_claude := event.program == CLAUDE:
+        note_conversation(machine.paths, root, event.transcript)
     # Before anything is written, because the client does not wait for this hook to read its index.
-    loaded = briefing.loaded_from(folder_at(machine.paths, root))
+    loaded = briefing.loaded_from(folder_at(machine.paths, root)) if is_claude else ""
+    _brought_in(machine, paths, root)
     if machine.settings.all_remotes and os.path.isdir(directory):
-        in_time = in_background(_logged(paths, _cycle(machine, root, Step.FETCHED)), FETCH_WAIT)
+        in_time = in_background(_logged(paths, cycle(machine, root, Step.FETCHED)), FETCH_WAIT)
     text = ""
     try:
         scope = identified(session, event, directory)
     except lock.Busy:
         known = known._replace(awaiting=(loaded, "unknown"))
     else:
+        advice = briefing.ADVICE if is_claude else briefing.TOOLS_ADVICE
         if scope.project or _has_wider_notes(scope):
-            text = briefing.at_start(Store(paths.store), scope, loaded, machine.clock())
+            text = briefing.at_start(Store(paths.store), scope, loaded, machine.clock(), advice)
         # What a remote brings later comes with a later prompt. Only the first one is waited for.
         if not in_time or len(machine.settings.all_remotes) > 1:
             known = known._replace(
@@ -201,27 +216,6 @@ def _machine(session: Session, event: Event) -> Machine:
     machine = session.machine_for_client(event.client)
     machine.patience = LOCK_WAIT
     return machine
-
-
-def _cycle(
-    machine: Machine, root: Path, awaited: Step, *, fetch: bool = True, push: bool = True
-) -> Iterator[None]:
-    """It yields at the step that the conversation waits for. ``status`` tells of any failure."""
-    machine.patience = _PATIENCE
-    own, *others = remotes_for(machine, root)
-    for name in [own, *others] if push else [own]:
-        with contextlib.closing(Cycle(machine, timeout=_NETWORK_TIMEOUT, name=name)) as cycle:
-            steps = cycle.steps(checkouts=[root], fetch=fetch, push=push, sleep=time.sleep)
-            yield from (None for step in steps if step is awaited and name == own)
-
-
-def _push_everything(machine: Machine) -> Iterator[None]:
-    """Every folder, to every remote. With nothing to push, it does not use the network."""
-    machine.patience = _PATIENCE
-    for name in machine.settings.all_remotes:
-        with contextlib.closing(Cycle(machine, timeout=THROWAWAY_WAIT, name=name)) as cycle:
-            list(cycle.steps(None, fetch=False, sleep=time.sleep))
-    yield
 
 
 def _logged(paths: Paths, work: Iterator[None]) -> Iterator[None]:

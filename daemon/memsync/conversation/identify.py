@@ -7,7 +7,7 @@ from memsync.client.loading import turned_off_by
 from memsync.client.roots import root_of
 from memsync.conversation.scope import Scope, Shelf
 from memsync.identity.finder import Finder
-from memsync.identity.registry import SHARED_SLUG, Registry
+from memsync.identity.registry import IN_GIT, SHARED_SLUG, Registry
 from memsync.identity.team import trusted_team
 from memsync.notes.scopes import EVERYWHERE, TEAM
 from memsync.paths import Paths
@@ -50,6 +50,17 @@ def identify(machine: Machine, directory: Path) -> Scope:
         if folder in looked.failed or (branch := _branch(tx, root, folder)) is None:
             return scope
         return scope._replace(project=branch.key, privacy=tx.privacy(tx.registry.folders[folder]))
+
+
+def may_write(tx: Transaction, root: Path, folder: Path) -> bool:
+    """Whether a note that is put in the folder would belong to this checkout's project alone."""
+    here, entry = tx.registry.at(root), tx.registry.folders.get(folder)
+    if turned_off_by(tx.paths, root) or (here and tx.snapshot.is_excluded(here)):
+        return False
+    if entry is None or entry.alone == IN_GIT:
+        return entry is None
+    is_new = entry.branch is None and not (entry.untracked or entry.alone)
+    return bool(here and entry.checkout == here.id) if is_new else bool(_branch(tx, root, folder))
 
 
 def _wider(tx: Transaction, directory: Path) -> Iterator[Shelf]:

@@ -1,6 +1,6 @@
 """The notes of a conversation's scopes, taken as one collection."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import TypeVar
 
 from memsync.client.team import is_in_place
@@ -9,7 +9,7 @@ from memsync.conversation.passages import Passage
 from memsync.conversation.ranking import Posting
 from memsync.conversation.scope import Scope, Shelf
 from memsync.folder.disposition import Disposition
-from memsync.notes.scopes import TEAM
+from memsync.notes.scopes import PROJECT, TEAM
 from memsync.paths import Paths
 
 _COMMON = 250  # a term of more notes, and of over a quarter of all, costs time and tells little
@@ -25,13 +25,17 @@ def with_library(
     if not (scope.recall and shelves):
         return []
     folders = [shelf.folder for shelf in shelves]
-    return with_lexicons(paths, folders, lambda found: work(Library(shelves, found, now)))
+    return with_lexicons(
+        paths, folders, lambda found: work(Library(shelves, found, now, scope.known))
+    )
 
 
 class Library:
     """Notes are known by their ids. Of two scopes with the same text, the narrower one has it."""
 
-    def __init__(self, shelves: list[Shelf], lexicons: list[Lexicon], now: float) -> None:
+    def __init__(
+        self, shelves: list[Shelf], lexicons: list[Lexicon], now: float, known: Collection[str]
+    ) -> None:
         self._lexicons = lexicons
         self.notes: dict[int, tuple[Shelf, Note]] = {}
         self.showable: set[int] = set()
@@ -39,7 +43,8 @@ class Library:
             said = {self.notes[number][1].says for number in self.showable}
             own = [note for note in lexicon.notes if note.says not in said]
             self.notes |= {note.id: (shelf, note) for note in own}
-            self.showable |= {note.id for note in own if _may_be_shown(note, shelf, now)}
+            new = (note for note in own if shelf.scope != PROJECT or note.name not in known)
+            self.showable |= {note.id for note in new if _may_be_shown(note, shelf, now)}
         self.languages = frozenset(
             language for _, note in self.notes.values() for language in note.languages.split()
         )

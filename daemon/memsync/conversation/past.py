@@ -4,6 +4,7 @@ Only a project's branch is read: no held version, no prompt behind a change, and
 unlinked checkout wrote.
 """
 
+from collections.abc import Callable
 from datetime import datetime
 
 from memsync.conversation.scope import Scope, Shelf
@@ -76,7 +77,13 @@ def note_log(paths: Paths, scope: Scope, note: str, limit: int, git: Git | None 
 
 
 def note_at(
-    paths: Paths, scope: Scope, note: str, when: str, now: float, git: Git | None = None
+    paths: Paths,
+    scope: Scope,
+    note: str,
+    when: str,
+    now: float,
+    git: Git | None = None,
+    on_opening: Callable[[str, str], object] = lambda project, note: None,
 ) -> str:
     history, found = _find(paths, scope, note, git)
     event = history.version(found, parse_when(when, now) if when else None)
@@ -87,6 +94,7 @@ def note_at(
     text = decode(history.read(event.blob))
     if text is None:
         raise MemsyncError(f"That version of {found.name} is not text.")
+    on_opening(history.project.branch.key, found.name)
     name = _named(history.project, event.note)
     return _limited(f"{name}, as written in {_about(event)}:\n\n{text}")
 
@@ -108,6 +116,9 @@ def _find(paths: Paths, scope: Scope, note: str, git: Git | None) -> tuple[Histo
     histories: list[History] = [OwnHistory(store, projects[Branch(key)], paths) for key in keys]
     histories += (TeamHistory(store, team, paths, Reader(git)) for team in _teams(scope) if git)
     name = note.removesuffix(_FOR_EVERY_PROJECT)
+    for history, shelf in zip(histories, _shelves(scope), strict=False):
+        if name.startswith(f"{shelf.folder}/"):  # as recall names it
+            return find_in_scopes([history], list, name.removeprefix(f"{shelf.folder}/"))
     return find_in_scopes(histories[:1], lambda: histories[1:], name)
 
 

@@ -1,9 +1,11 @@
 """What a conversation may be shown, kept in the read model for the hooks that cannot wait."""
 
 import json
+from pathlib import Path
 from typing import NamedTuple
 
 from memsync import readmodel
+from memsync.client.events import CLAUDE
 from memsync.folder.disposition import Privacy
 from memsync.notes.scopes import PROJECT
 from memsync.paths import Paths
@@ -30,6 +32,15 @@ class Scope(NamedTuple):
     privacy: Privacy = Privacy()
     as_of: object = None  # the signatures of the settings and the registry that it was made from
     wider: tuple[Shelf, ...] = ()  # the notes for every project, and then the team's
+    known: tuple[str, ...] = ()  # the project's notes that came from this client's own memory
+
+    def for_client(self, paths: Paths, client: str, directory: str) -> "Scope":
+        if client == CLAUDE or not self.project:
+            return self
+        from memsync.client.roots import root_of
+        from memsync.conversation.own_notes import known_to
+
+        return self._replace(known=known_to(paths, root_of(Path(directory)), self.folder, client))
 
     @property
     def shelves(self) -> list[Shelf]:

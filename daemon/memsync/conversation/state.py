@@ -29,6 +29,15 @@ def save(paths: Paths, conversation: str, state: Conversation) -> None:
     readmodel.write(paths, readmodel.CONVERSATION, conversation, state)
 
 
+def note_latest(paths: Paths, client: str, folder: str, conversation: str) -> None:
+    readmodel.write(paths, readmodel.LATEST, f"{client} {folder}", conversation)
+
+
+def latest(paths: Paths, client: str, folder: str) -> str:
+    """The conversation that last had a prompt there. An MCP server is not told whose it is."""
+    return str(readmodel.read(paths, readmodel.LATEST, f"{client} {folder}") or "")
+
+
 def index_signature(paths: Paths, folder: str) -> str:
     return str([signature(f"{one}/MEMORY.md") for one in (folder, paths.everywhere)])
 

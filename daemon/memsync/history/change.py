@@ -2,12 +2,14 @@
 
 from functools import cached_property
 
+from memsync.client.events import CLAUDE
 from memsync.history import texts
 from memsync.history.events import MERGED, RESTORED, Event
 from memsync.history.held import HOLD, redacted
 from memsync.history.lineage import Note
 from memsync.history.project import History
 from memsync.history.reasons import Reason, Reasons
+from memsync.notes import front_matter
 from memsync.notes.remarks import remarks
 from memsync.notes.scopes import TEAM
 from memsync.notes.text import decode
@@ -66,6 +68,17 @@ class Change:
             if self._reasons and event.blob and is_written
             else None
         )
+
+    @property
+    def client(self) -> str | None:
+        """That wrote it. Claude Code says so in no commit, but stamps each note that it writes."""
+        if self.action == MERGED or self.cause not in (None, HOLD):
+            return None
+        reasons, note, blob = self._reasons, self._event.note, self._event.blob
+        if known := self._event.client or (reasons and blob and reasons.client(note, blob)):
+            return known
+        old, new = (front_matter.modified(decode(data) or "") for data in (self.old, self.new))
+        return CLAUDE if new and new != old else None
 
     @property
     def beat_a_deletion(self) -> bool:

@@ -67,4 +67,5 @@ def _own_events(store: Store, commit: pygit2.Commit) -> Iterator[Event]:
             cause,
             bool(old and new and same_but_for_stamp(store.read_note(old), store.read_note(new))),
             checkout=trailers.get("Checkout"),
+            client=messages.client_of(commit.message, path),
         )

@@ -24,6 +24,7 @@ class Event(NamedTuple):
     successor: str | None = None  # of a deletion: a note, added just before, that reads like it
     position: int = 0  # among the events of its branch
     checkout: str | None = None  # the id of the one that it was written in
+    client: str | None = None  # that wrote it, if the commit says so
 
     @property
     def before(self) -> str | None:

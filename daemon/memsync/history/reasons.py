@@ -8,6 +8,7 @@ import json
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from memsync.client.events import CLAUDE
 from memsync.store import reasons as stored
 from memsync.store.messages import one_line
 from memsync.store.reasons import WHY as WHY
@@ -30,16 +31,27 @@ class Reasons:
         self._trees = [store.commit(tip).tree for tip in tips]
 
     def find(self, note: str, blob: str) -> Reason | None:
+        found = self._entry(note, blob)
+        return Reason(found["conversation"], found["excerpt"]) if found else None
+
+    def client(self, note: str, blob: str) -> str | None:
+        found = self._entry(note, blob)
+        return found.get("client", CLAUDE) if found else None
+
+    def _entry(self, note: str, blob: str) -> dict[str, str]:
         path = stored.path_of(note, blob)
-        for tree in reversed(self._trees):
-            if path in tree:
-                found = json.loads(tree[path].read_raw())
-                return Reason(found["conversation"], found["excerpt"])
-        return None
+        tree = next((tree for tree in reversed(self._trees) if path in tree), None)
+        return {} if tree is None else dict(json.loads(tree[path].read_raw()))
 
 
 def add_reason(
-    writer: Writer, key: str, note: str, blob: str, conversation: str, prompt: str
+    writer: Writer,
+    key: str,
+    note: str,
+    blob: str,
+    conversation: str,
+    prompt: str,
+    client: str = CLAUDE,
 ) -> None:
     """The first reason for a version stays. The caller holds the store's lock."""
     store, ref = writer.store, WHY + key
@@ -47,7 +59,7 @@ def add_reason(
     if tip and store.entry(tip, path) is not None:
         return
     reason = Reason(one_line(conversation), _excerpt(prompt))
-    entry = {"note": note, "blob": blob, **reason._asdict()}
+    entry = {"note": note, "blob": blob, "client": client, **reason._asdict()}
     stored.write(writer, key, [entry], f"Say why {one_line(note)} was written", after=tip)
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _TRAILER = re.compile(r"^([A-Z][A-Za-z-]*): (.*)$", re.MULTILINE)
 _WRITTEN = re.compile(r'^Written: (\d{1,12}) (".*")$', re.MULTILINE)
+_CLIENT = re.compile(r'^Client: ([a-z]{1,20}) (".*")$', re.MULTILINE)
 
 
 class Author(NamedTuple):
@@ -15,19 +16,28 @@ class Author(NamedTuple):
     checkout: str | None = None  # the checkout's id, and what it had checked out
     branch: str | None = None
     commit: str | None = None
+    clients: Mapping[str, str] = {}  # by blob: the one that wrote it, where that is known
 
 
 def one_line(text: str) -> str:
     return _UNPRINTABLE.sub("?", text)
 
 
-def compose(subject: str, author: Author, action: str | None, written: Mapping[str, float]) -> str:
+def compose(
+    subject: str,
+    author: Author,
+    action: str | None,
+    written: Mapping[str, float],
+    notes: Mapping[str, str | None] | None = None,
+) -> str:
+    clients = {path: author.clients.get(blob or "") for path, blob in (notes or {}).items()}
     pairs = [
         ("Action", action),
         ("Checkout", author.checkout),
         ("Checkout-Branch", author.branch),
         ("Checkout-Commit", author.commit),
         *(("Written", f"{int(time)} {json.dumps(path)}") for path, time in written.items()),
+        *(("Client", name and f"{name} {json.dumps(path)}") for path, name in clients.items()),
     ]
     lines = "".join(f"{name}: {one_line(value)}\n" for name, value in pairs if value)
     return f"{one_line(subject)}\n\n{lines}" if lines else f"{one_line(subject)}\n"
@@ -51,3 +61,7 @@ def written_times(message: str) -> dict[str, int]:
         return {json.loads(path): int(time) for time, path in _WRITTEN.findall(message)}
     except ValueError:
         return {}
+
+
+def client_of(message: str, path: str) -> str | None:
+    return next((name for name, of in _CLIENT.findall(message) if of == json.dumps(path)), None)

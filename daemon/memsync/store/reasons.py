@@ -1,7 +1,7 @@
 """Where the prompts behind changes are kept: a ref for each project, which is never pushed.
 
-Its tree has one JSON file for each version of a note, with ``note``, ``blob``, ``conversation`` and
-``excerpt``. ``history/reasons.py`` makes and reads them.
+Its tree has one JSON file for each version of a note, with ``note``, ``blob``, ``conversation``,
+``excerpt`` and ``client``. ``history/reasons.py`` makes and reads them.
 """
 
 import json

@@ -32,7 +32,7 @@ class Writer:
         return self.store.add_commit(
             [parent] if parent else [],
             in_memory(notes or {}) | {f"{layout.RECORDS}/{blob}.json": blob for blob in blobs},
-            messages.compose(subject, self.author, action, times if len(times) > 1 else {}),
+            messages.compose(subject, self.author, action, times if len(times) > 1 else {}, notes),
             machine=self.author.machine,
             written=max(times.values(), default=self.now),
             recorded=self.now,

@@ -23,7 +23,7 @@ from memsync.store.layout import Branch
 from memsync.store.messages import Author
 from memsync.store.repository import Files
 from memsync.store.writer import Writer
-from memsync.sync import observing
+from memsync.sync import attribution, observing
 from memsync.sync.snapshot import Snapshot
 
 
@@ -51,12 +51,14 @@ class Transaction:
         self.passes = Passes(self.store, clock)
         self.settled: Snapshot | None = None  # the last in which every checkout had its project
         self._snapshot: tuple[object, Snapshot] | None = None
+        self._clients: dict[str, str] | None = None  # read when a turn first needs them
 
     def begin(self) -> None:
         """The service uses one object for many turns, and others may have had theirs between."""
         self.registry.reload()
         self.catalog.refresh()
         self.patterns = read_patterns(self.settings, self.paths.home)
+        self._clients = None
 
     def end(self) -> None:
         self.registry.save()
@@ -84,11 +86,13 @@ class Transaction:
         entry = self.registry.folders[folder]
         assert entry.branch is not None
         home, stored = self.snapshot.home(entry.branch), self.snapshot.stored_home(entry.branch)
+        if self._clients is None:
+            self._clients = attribution.clients(self.paths)
         return Replica(
             folder,
             self.catalog.resolve(entry.branch),
             {branch.key for branch in self.catalog.family(entry.branch)},
-            self._author(self.registry.checkouts[entry.checkout]),
+            self._author(self.registry.checkouts[entry.checkout])._replace(clients=self._clients),
             self.privacy(entry),
             home=home.remote or (stored and stored.remote) or None,
             kept=self.snapshot.why_kept(entry.branch),

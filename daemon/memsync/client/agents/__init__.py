@@ -1,9 +1,14 @@
 """The coding agents beside Claude Code. ``agent.py`` has what each must say of itself."""
 
+import os
+from pathlib import Path
+
+from memsync.client import events
 from memsync.client.agents import codex, gemini, qwen
 from memsync.client.agents.agent import Agent
+from memsync.client.events import CLAUDE as CLAUDE
+from memsync.client.events import Event
 
-CLAUDE = "claude"
 AGENTS: dict[str, Agent] = {one.name: one for one in (codex.AGENT, gemini.AGENT, qwen.AGENT)}
 NAMES = (CLAUDE, *AGENTS)
 
@@ -15,3 +20,15 @@ def title_of(name: str) -> str:
 def named_in(introduction: str) -> str | None:
     """The client that gives this name to an MCP server."""
     return next((name for name in NAMES if introduction.startswith(name)), None)
+
+
+def parse_event(name: str, data: bytes, home: Path) -> Event | None:
+    """As Claude Code would have sent it. Its variables are not read: one may run the other."""
+    agent, given = AGENTS[name], events.given_in(data)
+    own_name = str(given.get("hook_event_name"))
+    if own_name not in agent.hooks or (translated := agent.translate(given)) is None:
+        return None
+    event = events.event_of(translated, {}, home)
+    file = event.file and os.path.join(event.directory, event.file)
+    moment = agent.hooks[own_name].moment
+    return event._replace(name=moment, file=file, client="", program=name, own_name=own_name)

@@ -1,0 +1,55 @@
+"""The syncing that a conversation starts. Each yields at the step that it is waited for."""
+
+import contextlib
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from memsync.history.reasons import add_reason
+from memsync.sync.machine import Machine
+from memsync.sync.rounds import Cycle, Step, remotes_for
+
+# Seconds for which this waits: for a lock, and for the remote.
+_PATIENCE = 60
+NETWORK_TIMEOUT = 30
+
+
+def cycle(
+    machine: Machine,
+    root: Path,
+    awaited: Step,
+    *,
+    fetch: bool = True,
+    push: bool = True,
+    timeout: float = NETWORK_TIMEOUT,
+) -> Iterator[None]:
+    """``status`` tells of any failure."""
+    machine.patience = _PATIENCE
+    own, *others = remotes_for(machine, root)
+    for name in [own, *others] if push else [own]:
+        with contextlib.closing(Cycle(machine, timeout=timeout, name=name)) as one:
+            steps = one.steps(checkouts=[root], fetch=fetch, push=push, sleep=time.sleep)
+            yield from (None for step in steps if step is awaited and name == own)
+
+
+def say_why(
+    machine: Machine, root: Path, blobs: Mapping[str, str], why: tuple[str, str], client: str
+) -> None:
+    """``why`` is the conversation and the prompt behind these versions of the checkout's notes."""
+    with machine.locked() as tx:
+        entry = tx.registry.folders.get(tx.finder.folder_of(root))
+        if not entry or not entry.branch or entry.untracked:
+            return
+        branch, owner = tx.catalog.resolve(entry.branch), tx.registry.checkouts[entry.checkout]
+        if not (tx.snapshot.is_excluded(owner) or branch.id in tx.catalog.retired):
+            for note, blob in blobs.items():
+                add_reason(tx.writer(), branch.key, note, blob, *why, client)
+
+
+def push_everything(machine: Machine, timeout: float) -> Iterator[None]:
+    """Every folder, to every remote. With nothing to push, it does not use the network."""
+    machine.patience = _PATIENCE
+    for name in machine.settings.all_remotes:
+        with contextlib.closing(Cycle(machine, timeout=timeout, name=name)) as one:
+            list(one.steps(None, fetch=False, sleep=time.sleep))
+    yield

@@ -1,0 +1,92 @@
+"""The notes that other agents saved by themselves, and the ledger of what became of each.
+
+The ledger has only digests, so that a note which is erased leaves neither its name nor its text.
+"""
+
+import contextlib
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from memsync.client.agents import AGENTS
+from memsync.client.agents.agent import Agent
+from memsync.errors import MemsyncError
+from memsync.folder.listing import list_folder
+from memsync.installed_agents import installed
+from memsync.notes.blobs import blob_id
+from memsync.notes.index import INDEX
+from memsync.paths import Paths
+from memsync.system import durable
+
+_FILE = "brought-in.json"
+
+
+class Source(NamedTuple):
+    agent: Agent
+    folder: Path
+    name: str
+    signature: str
+
+    @property
+    def key(self) -> str:
+        return digest(f"{self.folder}/{self.name}")
+
+
+class Entry(NamedTuple):
+    signature: str  # of the source, when it was last read
+    note: str = ""  # the digest of the name that it got; "" if it got none
+    data: str = ""  # that of what was written there, while nobody else has had a hand in it
+    lines: tuple[str, ...] = ()  # that of each line that was ever brought in
+
+
+def digest(text: str | bytes) -> str:
+    return blob_id(ascii(text).encode())[:12]
+
+
+def sources(paths: Paths, root: Path) -> Iterator[Source]:
+    """Of the agents that the user has set memsync up in."""
+    for name, directory in installed(paths).items():
+        for folder in AGENTS[name].own_folders(directory, root) if name in AGENTS else ():
+            with contextlib.suppress(OSError, MemsyncError):
+                for note, signature in sorted(list_folder(folder).notes.items()):
+                    if _is_a_note(AGENTS[name], note):
+                        yield Source(AGENTS[name], folder, note, str(signature))
+
+
+def changed(paths: Paths, root: Path) -> list[Source]:
+    found = list(sources(paths, root))
+    known = read_ledger(paths) if found else {}
+    return [one for one in found if known.get(one.key, Entry("")).signature != one.signature]
+
+
+def known_to(paths: Paths, root: Path, folder: str, client: str) -> tuple[str, ...]:
+    """The notes in the folder that say nothing but what this client has in its own."""
+    own = [one.key for one in sources(paths, root) if one.agent.name == client]
+    ledger, found = read_ledger(paths) if own else {}, []
+    written = {ledger[key].note: ledger[key].data for key in own if key in ledger}
+    with contextlib.suppress(OSError, MemsyncError):
+        for name in list_folder(folder).notes if written else ():
+            if (data := written.get(digest(name))) and data == digest(
+                Path(folder, name).read_bytes()
+            ):
+                found.append(name)
+    return tuple(found)
+
+
+def read_ledger(paths: Paths) -> dict[str, Entry]:
+    try:
+        stored = json.loads((paths.data / _FILE).read_bytes())
+    except FileNotFoundError:
+        return {}
+    return {key: Entry(*entry) for key, entry in stored.items()}
+
+
+def write_ledger(paths: Paths, ledger: dict[str, Entry]) -> None:
+    durable.replace(paths.data / _FILE, json.dumps(ledger).encode())
+
+
+def _is_a_note(agent: Agent, name: str) -> bool:
+    """Below an index with facts are drafts that still wait for the user's review."""
+    is_wanted = "/" not in name if agent.has_facts_in_index else name != INDEX
+    return is_wanted and name.endswith(".md")
