@@ -43,7 +43,7 @@ def uninstall(paths: Paths) -> list[str]:
         settings_in(paths.client), lambda it: extensions.without_hooks(it, is_ours(paths))
     ):
         done.append(f"Removed the hooks from {paths.shorten(settings_in(paths.client))}.")
-    return done or ["No hooks or MCP server were installed."]
+    return done or ["No hooks or MCP server were installed in Claude Code."]
 
 
 def is_installed(paths: Paths) -> bool:
