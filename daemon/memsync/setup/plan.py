@@ -89,9 +89,11 @@ def make_plan(paths: Paths, old: Settings, wishes: Wishes, git: Git) -> InitPlan
         encrypt=before.encrypt or wishes.encrypt or wishes.key is not None,
         ssh_command=wishes.ssh_command or before.ssh_command,
     )
+    # Each container has a host name of its own, and `projects` would list them all.
+    usual_name = (old.machine or "container") if wishes.throwaway else old.machine_name
     new = replace(
         old,
-        machine=wishes.machine or old.machine_name,
+        machine=wishes.machine or usual_name,
         user_memory=old.user_memory or wishes.user_memory,
         local_files=old.local_files or wishes.local_files,
         client_directory=old.client_directory or wishes.client_directory,
