@@ -1,4 +1,4 @@
-"""What each agent wants its user to allow before it runs hooks and tools. Only the user may."""
+"""Which hooks the user has approved, in an agent that asks for each. Only the user may."""
 
 import os
 import re
@@ -6,26 +6,6 @@ from pathlib import Path
 
 from memsync.client import extensions
 from memsync.client.editing import Document
-
-_STILL_NEEDED = {
-    "codex": [
-        "Start `codex` once and approve the hooks when it says that they need review.",
-        "Until then it skips them without a word, as `codex exec` does.",
-    ],
-    "gemini": [
-        "Gemini CLI uses hooks and MCP servers only in a folder that you have trusted.",
-        'It asks before each MCP tool, and `gemini -p` has none, unless you add "trust": true'
-        " to mcpServers.{server} in that file.",
-    ],
-    "qwen": [
-        "Qwen Code may ask before an MCP tool, and `qwen -p` may refuse it, unless you add"
-        ' "trust": true to mcpServers.{server} in that file.'
-    ],
-}
-
-
-def still_needed(agent: str, server: str) -> list[str]:
-    return [line.format(server=server) for line in _STILL_NEEDED.get(agent, [])]
 
 
 def count_unapproved(config: Document, file: Path, positions: list[extensions.Position]) -> int:
@@ -44,17 +24,6 @@ def count_unapproved(config: Document, file: Path, positions: list[extensions.Po
         f"{re.sub('(?<=.)(?=[A-Z])', '_', event).lower()}:{group}:{hook}" not in approved
         for event, group, hook in positions
     )
-
-
-def switch_against_hooks(agent: str, settings: Document) -> str | None:
-    """The setting with which the user has turned all of this agent's hooks off."""
-    if agent == "codex" and _table(settings, "features").get("hooks") is False:
-        return "features.hooks"
-    if agent == "gemini" and _table(settings, "hooksConfig").get("enabled") is False:
-        return "hooksConfig.enabled"
-    if agent == "qwen" and extensions.has_hooks_off(settings):
-        return "disableAllHooks"
-    return None
 
 
 def _table(parent: Document, key: str) -> Document:

@@ -60,9 +60,9 @@ def install(paths: Paths, agent: Agent, environment: Mapping[str, str]) -> list[
 
 def still_needed(paths: Paths, agent: Agent) -> list[str]:
     """What the user must approve in an installed agent, in sentences."""
-    if _is_codex(agent) and not count_unapproved(paths, agent):
+    if agent.reviews_hooks and not count_unapproved(paths, agent):
         return []
-    return approvals.still_needed(agent.name, hook_launcher.server_name(paths))
+    return [line.format(server=hook_launcher.server_name(paths)) for line in agent.approvals]
 
 
 def uninstall(paths: Paths, agent: Agent, environment: Mapping[str, str]) -> list[str]:
@@ -90,14 +90,14 @@ def problem(paths: Paths, agent: Agent) -> MemsyncError | None:
         if _with_ours(paths, agent, file, document) != document:
             message = f"{file} lacks {_parts_in(agent, file)}, or has them out of date."
             return MemsyncError(message, fix=fix)
-        if switch := approvals.switch_against_hooks(agent.name, document):
-            return editing.left_alone(file, f"turns hooks off with {switch}")
+        if agent.has_hooks_off(document):
+            return editing.left_alone(file, f"turns hooks off with {agent.off_switch[0]}")
     return hook_launcher.problem(paths, fix)
 
 
 def count_unapproved(paths: Paths, agent: Agent) -> int:
     """How many of the hooks in an installed agent wait for the user's approval."""
-    if not _is_codex(agent):
+    if not agent.reviews_hooks:
         return 0
     directory = installed_agents.installed(paths)[agent.name]
     documents, file = _read(agent, directory), directory / agent.hooks_file
@@ -112,7 +112,7 @@ def _read(agent: Agent, directory: Path) -> dict[Path, Document]:
     hooks, servers = directory / agent.hooks_file, directory / agent.servers_file
     if not extensions.can_hold_hooks(documents[hooks], agent.hooks):
         raise editing.left_alone(hooks, f'has "hooks" in a form that {agent.title} rejects')
-    if not extensions.can_hold_servers(documents[servers], key := _servers_key(agent)):
+    if not extensions.can_hold_servers(documents[servers], key := agent.servers_key):
         raise editing.left_alone(servers, f'has "{key}" in a form that {agent.title} rejects')
     return documents
 
@@ -125,7 +125,7 @@ def _with_ours(paths: Paths, agent: Agent, file: Path, document: Document) -> Do
         document = extensions.with_hooks_in_place(document, command, is_ours, wanted)
     if file.name == agent.servers_file:
         name, server = hook_launcher.server_name(paths), hook_launcher.server_command(paths)
-        document = extensions.with_server_command(document, name, server, _servers_key(agent))
+        document = extensions.with_server_command(document, name, server, agent.servers_key)
     return document
 
 
@@ -133,9 +133,9 @@ def _without_ours(paths: Paths, agent: Agent, file: Path, document: Document) ->
     new = document
     if file.name == agent.hooks_file:
         is_ours = hook_launcher.is_ours(paths)
-        new = extensions.without_hooks(new, is_ours, keep_positions=_is_codex(agent))
+        new = extensions.without_hooks(new, is_ours, keep_positions=agent.reviews_hooks)
     if file.name == agent.servers_file:
-        new = extensions.without_server(new, hook_launcher.server_name(paths), _servers_key(agent))
+        new = extensions.without_server(new, hook_launcher.server_name(paths), agent.servers_key)
     return document if new == document else originals.with_empty_parts(paths, file, new)
 
 
@@ -148,16 +148,7 @@ def _parts_in(agent: Agent, file: Path) -> str:
     return " and ".join(part for part, name in parts.items() if name == file.name)
 
 
-def _is_codex(agent: Agent) -> bool:
-    """It has its user approve each hook, and knows the hook by its position afterwards."""
-    return agent.name == "codex"
-
-
 def _syntax(agent: Agent, file: Path) -> editing.Syntax:
     if file.suffix == ".toml":
         return editing.TOML
-    return editing.JSON if _is_codex(agent) else editing.JSON_WITH_COMMENTS
-
-
-def _servers_key(agent: Agent) -> str:
-    return "mcp_servers" if _is_codex(agent) else "mcpServers"
+    return editing.JSON_WITH_COMMENTS if agent.allows_comments else editing.JSON

@@ -25,3 +25,14 @@ class Agent(NamedTuple):
     # The folders in which it may have saved notes by itself, from its directory and a checkout.
     own_folders: Callable[[Path, Path], list[Path]] = lambda directory, checkout: []
     has_facts_in_index: bool = False  # or else its index only lists its notes
+    servers_key: str = "mcpServers"
+    allows_comments: bool = True  # in its JSON
+    off_switch: tuple[str, bool] = ("disableAllHooks", True)  # the setting that stops all hooks
+    reviews_hooks: bool = False  # the user approves each, and it is then known by its position
+    approvals: tuple[str, ...] = ()  # what the user must allow; {server} is the MCP server's name
+
+    def has_hooks_off(self, settings: Mapping[str, Any]) -> bool:
+        value: Any = settings
+        for key in self.off_switch[0].split("."):
+            value = value.get(key) if isinstance(value, dict) else None
+        return value is self.off_switch[1]

@@ -65,4 +65,12 @@ AGENT = Agent(
         "SessionEnd": Hook(events.END, 3),  # the most that it allows
     },
     _translate,
+    servers_key="mcp_servers",
+    allows_comments=False,
+    off_switch=("features.hooks", False),
+    reviews_hooks=True,
+    approvals=(
+        "Start `codex` once and approve the hooks when it says that they need review.",
+        "Until then it skips them without a word, as `codex exec` does.",
+    ),
 )

@@ -65,4 +65,10 @@ AGENT = Agent(
     _translate,
     _own_folders,
     has_facts_in_index=True,
+    off_switch=("hooksConfig.enabled", False),
+    approvals=(
+        "Gemini CLI uses hooks and MCP servers only in a folder that you have trusted.",
+        'It asks before each MCP tool, and `gemini -p` has none, unless you add "trust": true'
+        " to mcpServers.{server} in that file.",
+    ),
 )

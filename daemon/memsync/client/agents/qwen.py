@@ -54,4 +54,8 @@ AGENT = Agent(
     },
     _translate,
     _own_folders,
+    approvals=(
+        "Qwen Code may ask before an MCP tool, and `qwen -p` may refuse it, unless you add"
+        ' "trust": true to mcpServers.{server} in that file.',
+    ),
 )
