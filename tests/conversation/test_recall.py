@@ -132,6 +132,8 @@ def test_a_note_is_found_in_the_user_s_language_by_recall_and_by_search(talk, sh
             "kannst du das auch noch für die Startseite machen?",
         ),
         ("To se dělá jen když je to ještě potřeba.", "a je to ještě tak, když se zeptám?"),
+        ("第二个方案是继续用缓存。", "继续用第二个方案"),
+        ("Die letzte Änderung wird nie rückgängig gemacht.", "mach die letzte Änderung rückgängig"),
         ("我们可以在这个时候部署。", "我们可以看看这个吗？"),
         ("デプロイはしないでください。", "それはしないでください"),
     ],

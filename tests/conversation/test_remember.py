@@ -106,3 +106,14 @@ def test_a_folder_that_two_projects_share_is_not_written(world):
     other = host.checkout("a/b", "git@example.com:me/other.git")
     assert other.folder == one.folder
     assert "keeps no memory" in remember(other) and one.notes() == {"one.md"}
+
+
+def test_a_lasting_fact_is_not_added_to_a_note_that_expires(shop):
+    remember(shop, expires="2099-01-01")
+    assert "expires sooner" in remember(shop, text="It is behind the VPN.")
+    assert remember(shop, text="It is behind the VPN.", expires="2098-01-01").startswith("Added")
+
+
+def test_it_says_when_the_note_could_not_be_pushed(world, shop):
+    world.remote.rename(world.remote.with_name("away"))
+    assert "could not be pushed" in remember(shop) and "8443" in shop.read("staging.md")

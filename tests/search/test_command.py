@@ -59,3 +59,10 @@ def test_a_whole_question_gets_the_nearest_notes_marked_as_such(shop):
     assert "releases.md" not in shop.host.run(*question, cwd=shop.path).text
     found = [(hit["note"], hit["partial"]) for hit in shop.host.json(*question, "--any")]
     assert found == [("faq.md", False), ("releases.md", True)]
+
+
+def test_history_has_a_word_that_gave_way_to_another_with_its_stem(shop):
+    shop.write("fair.md", "Ask the organizer.\n").host.look()
+    shop.write("fair.md", "Ask the organizing team.\n")
+    found = shop.host.json("search", "organizer", "--history")
+    assert [hit["snippet"] for hit in found if not hit["current"]] == ["Ask the organizer."]

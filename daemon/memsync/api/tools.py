@@ -7,6 +7,7 @@ import contextlib
 import time
 from collections.abc import Iterator
 
+from memsync import health
 from memsync.client import agents, directory
 from memsync.client.events import CLAUDE
 from memsync.client.roots import root_of
@@ -77,9 +78,11 @@ def remember(session: Session, memory: Memory, *, client: str = CLAUDE) -> str:
         list(errands.cycle(machine, root, Step.PUSHED, timeout=NETWORK_WAIT))
     with logged(session.own_paths):
         errands.say_why(machine, root, {name: blob_id(new)}, why, client)
-    done = f"Saved as {name}." if old is None else f"Added to {name}, which keeps its description."
+    done = f"Saved as {name}." if old is None else f"Added to {name}, which keeps its front matter."
     if secrets_in(name, new):
         done += " It seems to hold a secret, so it stays on this machine until the user allows it."
+    elif any(health.unpushed(session.own_paths, it) for it in machine.settings.all_remotes):
+        done += " It could not be pushed yet, so tell the user to see `memsync status`."
     return done
 
 

@@ -15,14 +15,22 @@ _READERS = """
     tail test tr tree true type uname uniq wc which whoami yq [
 """
 _READING_WORDS = """
-    blame cat-file describe diff get grep help history images info inspect list log logs ls
-    ls-files ps rev-parse search shortlog show status version vet view
+    blame cat-file describe diff grep help history images info inspect list log logs ls
+    ls-files ps rev-parse search shortlog show status vet view
     --help --list --show-current --version
+"""
+# A note that names only one of these is about no command in particular.
+_WITH_SUBCOMMANDS = """
+    apt aws brew bun cargo docker dotnet gcloud gh git go helm just kubectl make npm pip pnpm poetry
+    systemctl terraform uv yarn
 """
 _WRITING_FLAGS = {"sed": ("-i", "--in-place"), "find": ("-delete", "-exec"), "yq": ("-i",)}
 # What stands before the program: a variable, a word of the shell's, or a wrapper with its numbers.
 _BEFORE = r"\w+=.*|-.*|\d+\w?|[!{]|do|then|else|if|sudo|env|time|timeout|nohup|command|xargs|npx"
 _RUNNER = r"(?:uv|poetry|pipenv) run|(?:bundle|pnpm) exec|\S*python[\d.]* -m"  # and then a program
+_HERE_DOCUMENT = r"""(?<!<)<<-? *['"]?(\w+)['"]?(.*)(?s:.*?)(?:\n\s*\1\b|\Z)"""
+# Those that stand between a program and its subcommand, or the program that it runs.
+_OPTIONS_FIRST = r"\b(git|make|sudo|terraform)(?: +(?:-[Ccu] +\S+|-chdir=\S+))+"
 # A checkout has many files of these names, so a note must give the directory too.
 _GENERIC = r"(?i)(?:index|main|mod|lib|__init__|utils?|types?|config|tests?|readme|page|route)\b"
 _PLAIN = r"[a-z][\w:-]*"  # a subcommand, as opposed to a flag or a file
@@ -68,8 +76,9 @@ def only_reads(line: str) -> bool:
 
 
 def _commands(line: str) -> Iterator[list[str]]:
-    """Each starts with its program. What follows the start of a here-document is left out."""
-    line = line[:_LONGEST].partition("<<")[0].replace("\\\n", " ")
+    """Each starts with its program. The text of a here-document is left out."""
+    line = re.sub(_HERE_DOCUMENT, r"\2\n", line[:_LONGEST]).replace("\\\n", " ")
+    line = re.sub(_OPTIONS_FIRST, r"\1", line)
     line = re.sub(r"\d?>&\d|[\d&]?>\s*/dev/null|(?m:^\s*#.*)", " ", line)
     lexer = shlex.shlex(line.replace("\n", " ; "), posix=True, punctuation_chars=True)
     lexer.whitespace_split, lexer.commenters = True, ""
@@ -84,13 +93,15 @@ def _commands(line: str) -> Iterator[list[str]]:
         if re.fullmatch(_RUNNER, " ".join(command[:2])) and command[2:]:
             yield command[2:]
         if command and not is_between:
-            yield command[:1] + command[3:] if command[1:2] == ["-C"] else command
+            yield command
 
 
 def _is_reader(command: list[str]) -> bool:
     program, *arguments = command
     if program in _READERS.split():
         return not any(word.startswith(_WRITING_FLAGS.get(program, ())) for word in arguments)
+    if arguments == ["version"] or (arguments[:1] == ["get"] and program != "go"):
+        return True
     return not set(arguments[:2]).isdisjoint(_READING_WORDS.split())
 
 
@@ -102,8 +113,9 @@ def _by_first_words(command: list[str]) -> Iterator[Mention]:
     """`git push` names `git push origin`, but `npm run lint` does not name `npm run build`."""
     program, *arguments = command
     lead = [program, *takewhile(lambda word: re.fullmatch(_PLAIN, word), arguments[:2])]
-    if len(lead) == 1:  # `pytest`, or `rm -rf`
+    if len(lead) == 1 or program not in _WITH_SUBCOMMANDS.split():
         yield Mention(program, f"`{re.escape(program)}`", 1)
+    if len(lead) == 1:  # `rm -rf`
         lead += [word for word in arguments[:1] if len(word) < 40]
     for size in range(len(lead), 1, -1):
         words = " ".join(lead[:size])

@@ -23,6 +23,10 @@ from memsync.sync.attribution import attribute
 from memsync.sync.machine import Machine
 
 
+class NoMemory(MemsyncError):
+    """The checkout is excluded or untracked, or its folder is not its own."""
+
+
 @contextlib.contextmanager
 def desk_at(machine: Machine, root: Path) -> Iterator["Desk"]:
     """The store is locked meanwhile."""
@@ -33,7 +37,7 @@ def desk_at(machine: Machine, root: Path) -> Iterator["Desk"]:
         folder = tx.finder.folder_of(root)
         if not may_write(tx, root, folder):
             message = "memsync keeps no memory for this directory."
-            raise MemsyncError(message, safe=NOTHING_CHANGED, fix="memsync where")
+            raise NoMemory(message, safe=NOTHING_CHANGED, fix="memsync where")
         entry = tx.registry.folders.get(folder)
         yield Desk(
             machine.paths, folder, {stray.path for stray in entry.strays} if entry else set()

@@ -6,12 +6,14 @@ note if need be.
 """
 
 import contextlib
+import os
 import re
+from collections import Counter
 from itertools import count
 from pathlib import Path
 
 from memsync.conversation import own_notes
-from memsync.conversation.desk import Desk, desk_at
+from memsync.conversation.desk import Desk, NoMemory, desk_at
 from memsync.conversation.own_notes import Entry, Source, digest
 from memsync.conversation.remembering import Memory, with_lines
 from memsync.errors import MemsyncError
@@ -20,68 +22,115 @@ from memsync.identity.registry import Registry
 from memsync.installed_agents import installed
 from memsync.notes import front_matter
 from memsync.notes.index import INDEX
-from memsync.notes.secrets import secrets_in
+from memsync.notes.secrets import redact, secrets_in
 from memsync.notes.text import decode
 from memsync.sync.machine import Machine
 
-_ONLY_A_POINTER = re.compile(r"\s*(?:[-*] )?(?:@\S+|\[[^\]]*\]\([^)]*\.md\).*)\s*")
+_POINTER = re.compile(r"\s*(?:[-*] )?(?:@(\S+)\s*$|\[[^\]]*\]\(([^)]*)\))")
+_PASSED_OVER = "-"  # in the place of a note, so that it counts as deleted
 
 
 def bring_all_in(machine: Machine) -> None:
-    """For each checkout that this machine knows."""
     if installed(machine.paths):
-        checkouts = Registry(machine.paths.registry).checkouts.values()
-        for root in {one.path for one in checkouts if one.path}:
-            bring_in(machine, Path(root))
+        for root in _checkouts(machine):
+            bring_in(machine, root)
 
 
 def bring_in(machine: Machine, root: Path) -> bool:
-    """Whether anything may have changed. What cannot be brought in now is tried again later."""
+    """Whether anything may have changed. What fails now is tried again later.
+
+    What may not come into this project is passed over for good, since the path may later be that
+    of another repository.
+    """
     if not own_notes.changed(machine.paths, root):
         return False
-    with contextlib.suppress(MemsyncError), desk_at(machine, root) as desk:
-        ledger = own_notes.read_ledger(machine.paths)
-        for source in own_notes.changed(machine.paths, root):
-            with contextlib.suppress(OSError, MemsyncError):
-                known = ledger.get(source.key, Entry(""))
-                entry = _bring(desk, source, known, machine.settings.machine_name)
-                ledger[source.key] = entry._replace(signature=source.signature)
-                own_notes.write_ledger(machine.paths, ledger)
+    with contextlib.suppress(MemsyncError):
+        try:
+            with desk_at(machine, root) as desk:
+                _take_each(machine, root, desk)
+        except NoMemory:
+            with machine.locked():
+                _take_each(machine, root, None)
     return True
 
 
-def _bring(desk: Desk, source: Source, known: Entry, machine: str) -> Entry:
-    text = decode(read_file(source.folder / source.name)[0]) or ""
-    lines = [it for it in front_matter.body(text).splitlines() if not _ONLY_A_POINTER.fullmatch(it)]
-    new = [line for line in lines if line.strip() and digest(line) not in known.lines]
-    has_news = any(not line.startswith("#") for line in new)
-    seen = (*known.lines, *map(digest, new))
-    name = next((name for name in desk.names if digest(name) == known.note), None)
-    old = desk.read(name) if name else None
+def _take_each(machine: Machine, root: Path, desk: Desk | None) -> None:
+    paths, ledger = machine.paths, own_notes.read_ledger(machine.paths)
+    others = _checkouts(machine) - {root}
+    shared = {folder for other in others for _, folder in own_notes.folders(paths, other)}
+    present = {source.key for source in own_notes.sources(paths, root)}
+    for source in own_notes.changed(paths, root):
+        with contextlib.suppress(OSError, MemsyncError):
+            text = decode(read_file(source.folder / source.name)[0]) or ""
+            lines = _lines(source, redact(text))
+            known = ledger.get(source.key) or _moved(source, lines, ledger, present)
+            if not text.strip():
+                entry = known
+            elif desk is None or source.folder in shared:
+                entry = Entry("", _PASSED_OVER, "", tuple(map(digest, lines)))
+            else:
+                entry = _bring(desk, source, text, known, machine.settings.machine_name)
+            ledger[source.key] = entry._replace(signature=source.signature)
+            own_notes.write_ledger(paths, ledger)
 
-    if name and old is not None:
-        is_mirror = digest(old) == known.data
-        if is_mirror and source.name != INDEX:
-            data = text.encode()
-        else:
-            said = (decode(old) or "").splitlines()
-            data = with_lines(old, [line for line in new if has_news and line not in said])
-        if text.strip() and data != old:
-            desk.write(name, old, data, source.agent.name)
-            return Entry("", known.note, digest(data) if is_mirror else "", seen)
+
+def _checkouts(machine: Machine) -> set[Path]:
+    return {Path(it.path) for it in Registry(machine.paths.registry).checkouts.values() if it.path}
+
+
+def _moved(source: Source, lines: list[str], ledger: dict[str, Entry], present: set[str]) -> Entry:
+    """The entry of a source that has left the same folder, and said most of this."""
+    own = set(map(digest, lines))
+    gone = (it for key, it in ledger.items() if source.is_beside(key) and key not in present)
+    return next((it for it in gone if 2 * len(own.intersection(it.lines)) > len(own)), Entry(""))
+
+
+def _bring(desk: Desk, source: Source, text: str, known: Entry, machine: str) -> Entry:
+    """Single lines come without their secrets, since half of one would no longer be held."""
+    lines = _lines(source, redact(text))
+    new, client = _beyond(lines, known), source.agent.name
+    known = known._replace(lines=tuple(map(digest, lines)))
+    name = next((name for name in desk.names if digest(name) == known.note), None)
+    if name and (old := desk.read(name)) is not None:
+        is_untouched = digest(old) == known.data
+        data = text.encode() if is_untouched and source.name != INDEX else with_lines(old, new)
+        if data != old:
+            desk.write(name, old, data, client)
+        return known._replace(data=digest(data) if is_untouched else "")
+    if source.name == INDEX:
+        facts = new if known.note else _lines(source, text)
+        if all(line.startswith("#") for line in facts):
+            return known
+        about = f"Facts that {source.agent.title} saved on {machine}"
+        data = Memory(f"{client}-facts", about, "\n".join(facts)).as_note()
+    elif known.note:
         return known
-    if not has_news or (known.note and source.name != INDEX):
-        return known
-    data = _facts(source, new, machine) if source.name == INDEX else text.encode()
+    else:
+        data = text.encode()
     name = _free_name(desk, source, machine, data)
     if desk.read(name) is None:
-        desk.write(name, None, data, source.agent.name)
-    return Entry("", digest(name), digest(data), seen)
+        desk.write(name, None, data, client)
+    return known._replace(note=digest(name), data=digest(data))
 
 
-def _facts(source: Source, lines: list[str], machine: str) -> bytes:
-    about = f"Facts that {source.agent.title} saved on {machine}"
-    return Memory(f"{source.agent.name}-facts", about, "\n".join(lines)).as_note()
+def _lines(source: Source, text: str) -> list[str]:
+    """Without those by which an index leads to a note beside it."""
+
+    def leads_on(line: str) -> bool:
+        found = _POINTER.match(line) if source.name == INDEX else None
+        return bool(found and os.path.isfile(source.folder / (found[1] or found[2] or "")))
+
+    return [it for it in front_matter.body(text).splitlines() if it.strip() and not leads_on(it)]
+
+
+def _beyond(lines: list[str], known: Entry) -> list[str]:
+    """Those that the source did not have when it was last read, in whatever order."""
+    left, new = Counter(known.lines), []
+    for line in lines:
+        left[digest(line)] -= 1
+        if left[digest(line)] < 0:
+            new.append(line)
+    return new
 
 
 def _free_name(desk: Desk, source: Source, machine: str, data: bytes) -> str:

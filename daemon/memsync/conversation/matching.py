@@ -11,6 +11,7 @@ from memsync.conversation.library import Library, with_library
 from memsync.conversation.passages import Passage
 from memsync.conversation.ranking import Clue
 from memsync.conversation.scope import Scope, Shelf
+from memsync.conversation.steering import only_steers
 from memsync.notes.scopes import EVERYWHERE, PROJECT, TEAM
 from memsync.paths import Paths
 from memsync.search.analyser import Asked, asked, terms_of, words
@@ -20,16 +21,6 @@ _MOST_WORDS = 32
 _SAME = 0.8  # the share of their words by which two passages say the same
 _NARROWEST_FIRST = (PROJECT, EVERYWHERE, TEAM)
 _STRAY_PIECE = 0.3  # the share of a piece that no note has, which mostly lies across two words
-
-# A prompt of these words alone is about the conversation, and not about the project.
-_STEERING = """
-    above actually agree ahead alright alternative answer apply approach back best better carry
-    change choice choose continue correct earlier easier edit explain fine finish first fix good
-    great hm hmm hold idea keep last later latter leave longer mean mind never next nice no nope
-    number option original part perfect pick plan previous proceed redo repeat rest retry revert
-    right second shorter simple simpler skip sorry sound start step stop suggestion summarize
-    summary take third two three undo version wait work wrong yeah yep
-"""
 
 
 class Found(NamedTuple):
@@ -61,7 +52,7 @@ def naming(paths: Paths, scope: Scope, mentions: Sequence[Mention], now: float) 
 
 def _fitting(text: str, library: Library) -> list[Found]:
     about, half = asked(text, library.languages), _MOST_WORDS // 2
-    if _only_steers(about):
+    if only_steers(about, library.languages):
         return []
     about = about if len(about) <= _MOST_WORDS else about[:half] + about[-half:]
     clues = [_clue(library, one) for one in about if not library.is_common(one.terms)]
@@ -77,11 +68,6 @@ def _fitting(text: str, library: Library) -> list[Found]:
         sentence = max(passage.sentences, key=fit, default="")
         found.append(_found(library, match.note, passage, sentence))
     return [note for note in found if not _is_echo(note, found)]
-
-
-def _only_steers(about: list[Asked]) -> bool:
-    steering = _terms(_STEERING)
-    return all(one.word.text.isdigit() or one.terms & steering for one in about)
 
 
 def _clue(library: Library, one: Asked) -> Clue:
@@ -132,5 +118,5 @@ def _said(note: Found) -> set[frozenset[str]]:
     return {one.terms for one in asked(note.passage.text, frozenset())}
 
 
-def _terms(text: str, languages: frozenset[str] = frozenset()) -> set[str]:
+def _terms(text: str, languages: frozenset[str]) -> set[str]:
     return {term for word in words(text) for term in terms_of(word, languages)}

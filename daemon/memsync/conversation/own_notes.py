@@ -30,28 +30,39 @@ class Source(NamedTuple):
 
     @property
     def key(self) -> str:
-        return digest(f"{self.folder}/{self.name}")
+        return digest(str(self.folder)) + digest(self.name)
+
+    def is_beside(self, key: str) -> bool:
+        return key.startswith(digest(str(self.folder)))
 
 
 class Entry(NamedTuple):
     signature: str  # of the source, when it was last read
     note: str = ""  # the digest of the name that it got; "" if it got none
     data: str = ""  # that of what was written there, while nobody else has had a hand in it
-    lines: tuple[str, ...] = ()  # that of each line that was ever brought in
+    lines: tuple[str, ...] = ()  # that of each line that the source then had
 
 
 def digest(text: str | bytes) -> str:
     return blob_id(ascii(text).encode())[:12]
 
 
-def sources(paths: Paths, root: Path) -> Iterator[Source]:
+def folders(paths: Paths, root: Path) -> Iterator[tuple[Agent, Path]]:
     """Of the agents that the user has set memsync up in."""
     for name, directory in installed(paths).items():
-        for folder in AGENTS[name].own_folders(directory, root) if name in AGENTS else ():
-            with contextlib.suppress(OSError, MemsyncError):
-                for note, signature in sorted(list_folder(folder).notes.items()):
-                    if _is_a_note(AGENTS[name], note):
-                        yield Source(AGENTS[name], folder, note, str(signature))
+        if agent := AGENTS.get(name):
+            yield from ((agent, folder) for folder in agent.own_folders(directory, root))
+
+
+def sources(paths: Paths, root: Path) -> Iterator[Source]:
+    for agent, folder in folders(paths, root):
+        with contextlib.suppress(OSError, MemsyncError):
+            notes = sorted(list_folder(folder).notes.items())
+            yield from (
+                Source(agent, folder, name, str(it))
+                for name, it in notes
+                if _is_a_note(agent, name)
+            )
 
 
 def changed(paths: Paths, root: Path) -> list[Source]:

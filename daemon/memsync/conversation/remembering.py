@@ -38,8 +38,10 @@ class Memory(NamedTuple):
 
     def added_to(self, note: bytes, now: float) -> bytes:
         """The note keeps all its text and its front matter, so an expiry is told in words."""
-        if (said := decode(note)) is None or (expiry.expires(said) or now) < now:
-            fault = "is not text" if said is None else "has expired"
+        said = decode(note)
+        ends, own = expiry.expires(said or ""), expiry.expires(self.as_note().decode())
+        if said is None or (ends and (ends <= now or not own or own > ends)):
+            fault = "is not text" if said is None else "expires sooner than this would"
             raise MemsyncError(f"{self.file} {fault}. Choose another name.", safe=NOTHING_CHANGED)
         text = repair(self.text.strip()) + f" (Until {self.expires}.)" * bool(self.expires)
         if f"\n{text}\n" in "\n".join(["", *said.splitlines(), ""]):

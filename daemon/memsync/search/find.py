@@ -86,7 +86,7 @@ def search(
         groups: list[Iterator[Hit]] = [
             chain(_present(database, query, scope), partial if any_word else ())
         ]
-        groups += [_past(database, query, scope)] if history else []
+        groups += [_past(database, query, parse(text, stems=False), scope)] if history else []
         found = [list(islice(_without_echoes(group), limit + 1)) for group in groups]
         hits = [hit for group in found for hit in group[:limit]]
         if or_nearest and not hits:
@@ -171,14 +171,11 @@ def _hits(
         yield Hit(scope[project], note, *shown, Moment(*written), is_partial=not query.needs_all)
 
 
-def _past(database: sqlite3.Connection, query: Query, scope: dict[str, Project]) -> Iterator[Hit]:
-    """Of each note, the last change by which it stopped saying this."""
-
-    def saying(columns: str) -> set[int]:
-        return set(_saying(database, query, "past_words", columns, "rowid"))
-
-    in_lines = saying("title text") - saying("added")
-    ceased = in_lines | (saying("text kept") - saying("added kept"))
+def _past(
+    database: sqlite3.Connection, query: Query, exact: Query, scope: dict[str, Project]
+) -> Iterator[Hit]:
+    """Of each note, the last change by which it stopped saying this, in any form or in this one."""
+    ceased = _ceased(database, query) | _ceased(database, exact)
     rows = database.execute("SELECT id, project, note FROM past ORDER BY end_time DESC, id DESC")
     done = set()
     for number, project, note in rows.fetchall():
@@ -196,6 +193,13 @@ def _past(database: sqlite3.Connection, query: Query, scope: dict[str, Project])
             done.add((project, note))
             written, ended = Moment(*moments[:3]), Moment(*moments[3:])
             yield Hit(scope[project], note, *excerpt(spelled, lines), written, ended, bool(deleted))
+
+
+def _ceased(database: sqlite3.Connection, query: Query) -> set[int]:
+    def saying(columns: str) -> set[int]:
+        return set(_saying(database, query, "past_words", columns, "rowid"))
+
+    return (saying("title text") - saying("added")) | (saying("text kept") - saying("added kept"))
 
 
 def _saying(

@@ -59,7 +59,7 @@ def any_word_of(text: str, languages: frozenset[str]) -> Query:
     return Query([term for term in terms if term.stems], [], languages, needs_all=False)
 
 
-def parse(text: str, languages: frozenset[str] = frozenset()) -> Query:
+def parse(text: str, languages: frozenset[str] = frozenset(), *, stems: bool = True) -> Query:
     if len(text) > MAX_LENGTH:
         raise MemsyncError(f"A query can have {MAX_LENGTH:,} characters. Use a few words of it.")
     # Stemmers need the accents, so each piece is kept with the words that it was folded from.
@@ -71,7 +71,8 @@ def parse(text: str, languages: frozenset[str] = frozenset()) -> Query:
     worded = [piece for piece in pieces if any(map(str.isalnum, piece))]
     if not pieces:
         raise MemsyncError("The query is empty. Give a word to look for.")
-    terms = [_widened(_term(piece), pieces[piece], languages) for piece in worded or pieces]
+    exact = {pieces[piece]: _term(piece) for piece in worded or pieces}
+    terms = [_widened(term, typed, languages) if stems else term for typed, term in exact.items()]
     return Query(terms, [word for piece in worded for word in _words(piece)], languages)
 
 

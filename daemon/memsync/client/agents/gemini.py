@@ -17,7 +17,10 @@ _TOOLS = {
     "replace": "Edit",
 }
 # The status comes last but for details of the process, and only if it is not zero.
-_FAILURE = r"Output: ((?s:.*))\nExit Code: [1-9]\d*(?:\n(?:Signal:|Background|Process|</).*)*\s*$"
+_FAILURE = (
+    r"(?>(?s:.*?)Output: )((?s:.*))"
+    r"\nExit Code: [1-9]\d*(?:\n(?:Signal:|Background|Process|</).*)*\s*$"
+)
 
 
 def _directory(environment: Mapping[str, str], home: Path) -> Path:
@@ -30,7 +33,7 @@ def _translate(given: Given) -> Given | None:
     tool, arguments = _TOOLS.get(given.get("tool_name", "")), given.get("tool_input", {})
     result, failure = given.get("tool_response", {}), None
     if tool == events.SHELL_TOOL:
-        failure = re.search(_FAILURE, str(result.get("llmContent")))
+        failure = re.match(_FAILURE, str(result.get("llmContent")))
     elif result.get("error"):
         return None
     elif "file_path" in arguments:  # as the model gave it, so often relative
