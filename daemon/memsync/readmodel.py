@@ -20,7 +20,7 @@ from memsync.paths import Paths
 from memsync.system import durable
 
 FILE = "read-model.sqlite"
-VERSION = 4  # raise it whenever any table or entry changes its shape or its meaning
+VERSION = 5  # raise it whenever any table or entry changes its shape or its meaning
 
 # The kinds of entry. The first three hold no text of a note or a prompt, and outlive a `forget`.
 FINDINGS, REMOTE, FOLDER = "findings", "remote", "folder"

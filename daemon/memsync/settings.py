@@ -79,7 +79,7 @@ class Settings:
         None, "The client's directory. Default: the one that the client uses."
     )
     local_files: bool = _setting(
-        False, "Also sync each checkout's CLAUDE.local.md and .claude/agent-memory-local/."
+        False, "Also sync each checkout's CLAUDE.local.md and agent-memory-local/."
     )
     throwaway: bool = _setting(
         False, "This machine may vanish at any time. Set it with `memsync init --throwaway`."

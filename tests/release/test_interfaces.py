@@ -83,7 +83,8 @@ def test_the_hooks_and_the_mcp_entry_outlive_an_upgrade_of_the_package(world, re
     assert "Tax is added last." in world.history_pushed()
     assert "smoke test?" in host.json("log", "tax.md")[0]["prompt"]
     assert asyncio.run(show("tax.md")).endswith("Tax is added last.\n")
-    assert host.run("hooks", "install").text.count("already") == 2
+    said = [host.run("hooks", "install").text for _ in range(2)]  # the first adds the newer hooks
+    assert [text.count("already") for text in said] == [1, 2]
 
 
 def test_a_python_program_gives_the_same_results(tmp_path, release):

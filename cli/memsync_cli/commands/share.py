@@ -15,7 +15,7 @@ _DRIVER = "Have git merge the team's notes by sentence, with memsync, in this cl
 @terminal.yes_option
 @terminal.project_option
 def share(note: str, yes: bool, project: str | None) -> None:
-    """Copy NOTE into the checkout's .claude/team-memory/, ready to propose to the team.
+    """Copy NOTE into the checkout's team notes, ready to propose to the team.
 
     It prints the git commands, and never commits or pushes. Sharing again merges with what the
     team has changed since. --yes accepts the offer to set up the merge driver.

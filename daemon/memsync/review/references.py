@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from memsync.client import skills
 from memsync.notes import index
 from memsync.notes.index import INDEX
 from memsync.notes.links import WIKI_LINK, loosely
@@ -15,9 +16,7 @@ from memsync.review.findings import Finding, Reviewed, listed
 
 _FILE_NAME = re.compile(r"[\w./-]{1,255}\.md\b")
 _NAME = re.compile(r"`([^`\n]+)`|(?<![\w./-])[^\W_]+(?:_[\w-]+)(?![\w/-]|\.\w)")  # or feedback_x
-_NOT_A_NOTE = re.compile(
-    r"^\.\./|^\.claude/(?!.*memory)|(?:^|/)(?:SKILL|README|CLAUDE|AGENTS|CONTRIBUTING)(?:\.md)?$"
-)
+_NOT_A_NOTE = re.compile(rf"^\.\./|{skills.PATH_OF_ONE}|(?:^|/)(?:README|CONTRIBUTING)(?:\.md)?$")
 # As ADR-0022, rfc 9110, plugin:skill or src/app.py.
 _NOT_A_NAME = re.compile(
     r"^(?:[A-Z]{2,10}[-_ ]?\d+(?![^\W_])|(?i:adr|rfc|pep|pr|issue)[-_ ]?\d+$)"

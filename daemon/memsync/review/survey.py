@@ -2,11 +2,10 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cache, partial
-from pathlib import Path
 
+from memsync.client import skills
 from memsync.history import texts
 from memsync.history.events import Event
 from memsync.history.lineage import Note
@@ -51,9 +50,7 @@ def survey(
         if name not in files
     }
     proper = {name: note for name, note in notes.items() if not copied_from(name)}
-    is_skill = partial(
-        _is_skill, [history.paths.client, *(c / ".claude" for c in places.checkouts)]
-    )
+    is_skill = partial(skills.is_skill, history.paths.client, places.checkouts)
     targets = Targets(proper, frozenset(files), former, places.has, is_skill)
     used = used or {}
     last_used = {p.name: max(used.get(name, 0) for name in p.names) for p in pasts if p.blob}
@@ -103,12 +100,6 @@ def _findings(targets: Targets, now: float, used: Mapping[str, float]) -> Iterat
             yield from ageing.aged(note, now, used[note.name])
     yield from references.unindexed(targets)
     yield from duplicates([note for note in targets.notes.values() if not note.is_index])
-
-
-def _is_skill(directories: list[Path], name: str) -> bool:
-    """Or a command, a subagent or a rule, which notes name in the same way."""
-    files = (f"skills/{name}", *(f"{kind}/{name}.md" for kind in ("commands", "agents", "rules")))
-    return any(os.path.exists(f"{directory}/{file}") for directory in directories for file in files)
 
 
 def _conflict_copies(notes: Mapping[str, Reviewed]) -> Iterator[Finding]:
