@@ -86,5 +86,5 @@ def test_status_beside_the_service_neither_opens_the_store_nor_decodes_anything(
 def test_one_package_alone_knows_the_client_and_one_the_system(package, knowledge):
     files = [*SOURCE.glob("daemon/**/*.py"), *SOURCE.glob("cli/**/*.py")]
     files.remove(SOURCE / "daemon/memsync/remote/watcher.py")  # it runs on the remote's machine
-    knowing = {file.parent.name for file in files if re.search(knowledge, file.read_text("utf-8"))}
-    assert knowing == {package}
+    knowing = [file for file in files if re.search(knowledge, file.read_text("utf-8"))]
+    assert {file.relative_to(SOURCE).parts[2] for file in knowing} == {package}
