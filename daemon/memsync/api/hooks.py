@@ -6,7 +6,6 @@ that is up to date, and loads ``conversation/handlers.py``, and so git, only whe
 
 import os
 import time
-from pathlib import Path
 
 from memsync.client import events
 from memsync.client.events import CLAUDE, Event
@@ -59,12 +58,10 @@ def _answer(session: Session, event: Event) -> str:
         from memsync.conversation.handlers import started
 
         return started(session, event)
-    if event.name == events.TURN_END and event.program != CLAUDE:
-        _turn_ended(session, event, directory)
     if event.name == events.TURN_END:
         from memsync.conversation.handlers import turn_ended
 
-        return turn_ended(session, event)
+        return turn_ended(session, event, directory)
     if event.name == events.END:
         from memsync.conversation.handlers import ended
 
@@ -78,16 +75,6 @@ def _scope(session: Session, event: Event, directory: str) -> Scope:
 
         return identified(session, event, directory)
     return scope.for_client(session.own_paths, event.program, directory)
-
-
-def _turn_ended(session: Session, event: Event, directory: str) -> None:
-    from memsync.client.roots import root_of
-    from memsync.conversation import own_notes
-
-    if own_notes.changed(session.own_paths, root_of(Path(directory))):
-        from memsync.conversation.handlers import saved_its_own
-
-        saved_its_own(session, event, directory)
 
 
 def _command(session: Session, event: Event, directory: str) -> str:
@@ -125,7 +112,7 @@ def _file(session: Session, event: Event, directory: str) -> str:
 def _opened(session: Session, event: Event, shelf: Shelf, name: str) -> str:
     """It never refuses: whatever it does not allow is left to the client's own rules."""
     use = reached.Use(event.conversation, reached.OPENED, time.time())
-    reached.add(session.own_paths, [(shelf.owner, name)], use, event.agent)
+    reached.add(session.own_paths, [(shelf.owner, name)], use, event.subagent_id)
     is_asked = event.name == events.USING and shelf.scope == EVERYWHERE
     is_allowed = is_asked and opening.is_shared(shelf, name)
     return events.allow(event, "It is one of your notes for every project.") if is_allowed else ""

@@ -48,11 +48,7 @@ def ls(session: Session, *, project: str | None = None, everywhere: bool = False
     has_only_team = not (chosen.is_one or everywhere) and any(not t.owner for t in chosen.teams)
     shown = [*chosen.histories, *chosen.wider]
     for history in filter(partial(_is_for_here, chosen), shown) if has_only_team else shown:
-        team, family = (
-            chosen.team_of(history.project),
-            chosen.catalog.family(history.project.branch),
-        )
-        keys = [str(team.directory)] if team else [branch.key for branch in family]
+        team, keys = chosen.team_of(history.project), chosen.owners_of(history.project)
         for note in sorted(present_notes(history, chosen.places(history))):
             uses = [use for it in product(keys, note.names) for use in recalled.get(it, ())]
             notes.append(

@@ -207,8 +207,7 @@ def _used(
     chosen: Selection, history: History, recalled: Mapping[tuple[str, str], float]
 ) -> dict[str, float]:
     """By name, when each of its notes last reached the model."""
-    team, family = chosen.team_of(history.project), chosen.catalog.family(history.project.branch)
-    keys = {str(team.directory)} if team else {branch.key for branch in family}
+    keys = chosen.owners_of(history.project)
     own = sorted((when, name) for (key, name), when in recalled.items() if key in keys)
     return {name: when for when, name in own}
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from memsync import health
 from memsync.client import agents, directory
+from memsync.client.agents import named_in as client_named
 from memsync.client.events import CLAUDE
 from memsync.client.roots import root_of
 from memsync.conversation import errands, past, state
@@ -30,11 +31,6 @@ from memsync.system.git import Git
 __all__ = ["Memory", "client_named", "log", "remember", "search", "show"]
 
 LOCK_WAIT = NETWORK_WAIT = 10  # seconds
-
-
-def client_named(introduction: str) -> str:
-    """By the name that it gives to an MCP server. "" for one that memsync does not know."""
-    return agents.named_in(introduction) or ""
 
 
 def search(session: Session, query: str, *, history: bool = True, client: str = CLAUDE) -> str:
@@ -77,7 +73,7 @@ def remember(session: Session, memory: Memory, *, client: str = CLAUDE) -> str:
     with logged(session.own_paths):  # the note is in its folder, and the next sync takes it
         list(errands.cycle(machine, root, Step.PUSHED, timeout=NETWORK_WAIT))
     with logged(session.own_paths):
-        errands.say_why(machine, root, {name: blob_id(new)}, why, client)
+        errands.say_why(machine, root, name, blob_id(new), why, client)
     done = f"Saved as {name}." if old is None else f"Added to {name}, which keeps its front matter."
     if secrets_in(name, new):
         done += " It seems to hold a secret, so it stays on this machine until the user allows it."

@@ -19,8 +19,6 @@ SUBAGENT_START, USING, WRITTEN = "SubagentStart", "PreToolUse", "PostToolUse"
 FAILED, TURN_END = "PostToolUseFailure", "Stop"
 
 READING_TOOL, SHELL_TOOL = "Read", "Bash"
-# For a client that gives a command's output, and not its status.
-SIGNS_OF_FAILURE = r"(?i)(?<!\b0 )(?<!no )(?:error|fail|fatal|panic|exception|denied|not found)"
 
 # The client submits its own messages as prompts, each in a tag: <task-notification>, say. A tag
 # that a person pastes, such as <div> or <my-button>, is none of them.
@@ -44,7 +42,7 @@ class Event(NamedTuple):
     tool: str = ""
     command: str = ""  # that the shell tool runs
     error: str = ""  # the output of one that failed
-    agent: str = ""  # the id of the subagent that uses the tool
+    subagent_id: str = ""  # of the one that uses the tool
     program: str = CLAUDE  # the client's name
     own_name: str = ""  # of the event, where that is not Claude Code's
 

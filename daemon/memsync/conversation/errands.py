@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
 from memsync.history.reasons import add_reason
@@ -33,17 +33,16 @@ def cycle(
 
 
 def say_why(
-    machine: Machine, root: Path, blobs: Mapping[str, str], why: tuple[str, str], client: str
+    machine: Machine, root: Path, note: str, blob: str, why: tuple[str, str], client: str
 ) -> None:
-    """``why`` is the conversation and the prompt behind these versions of the checkout's notes."""
+    """``why`` is the conversation and the prompt behind this version of the checkout's note."""
     with machine.locked() as tx:
         entry = tx.registry.folders.get(tx.finder.folder_of(root))
         if not entry or not entry.branch or entry.untracked:
             return
         branch, owner = tx.catalog.resolve(entry.branch), tx.registry.checkouts[entry.checkout]
         if not (tx.snapshot.is_excluded(owner) or branch.id in tx.catalog.retired):
-            for note, blob in blobs.items():
-                add_reason(tx.writer(), branch.key, note, blob, *why, client)
+            add_reason(tx.writer(), branch.key, note, blob, *why, client)
 
 
 def push_everything(machine: Machine, timeout: float) -> Iterator[None]:

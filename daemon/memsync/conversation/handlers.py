@@ -13,7 +13,7 @@ from pathlib import Path
 from memsync import health, readmodel
 from memsync.client.events import CLAUDE, CONTEXT_LIMIT, Event, answer
 from memsync.client.roots import root_of
-from memsync.conversation import briefing, recall, state
+from memsync.conversation import briefing, own_notes, recall, state
 from memsync.conversation.errands import cycle, push_everything, say_why
 from memsync.conversation.failures import log, logged
 from memsync.conversation.identify import folder_at, identify, is_set_up
@@ -93,7 +93,7 @@ def note_written(session: Session, event: Event, directory: str, scope: Scope) -
 
     def record() -> Iterator[None]:
         for _ in cycle(machine, root, Step.RECORDED, fetch=False, push=False):
-            say_why(machine, root, {note: blob}, (event.conversation, known.prompt), event.program)
+            say_why(machine, root, note, blob, (event.conversation, known.prompt), event.program)
             yield
 
     if in_background(_logged(paths, record()), RECORD_WAIT):
@@ -103,9 +103,15 @@ def note_written(session: Session, event: Event, directory: str, scope: Scope) -
         in_background(_logged(paths, push_everything(machine, THROWAWAY_WAIT)), THROWAWAY_WAIT)
 
 
-def turn_ended(session: Session, event: Event) -> str:
-    """A throw-away machine pushes what a command has changed too, and says if it could not."""
+def turn_ended(session: Session, event: Event, directory: str) -> str:
+    """What another agent saved by itself is pushed now, since it may never report an end.
+
+    A throw-away machine pushes what a command has changed too, and says if it could not.
+    """
     machine, paths = _machine(session, event), session.own_paths
+    root = root_of(Path(directory))
+    if event.program != CLAUDE and is_set_up(machine) and own_notes.changed(paths, root):
+        _push(machine, paths, root, is_awaited=True)
     if not machine.settings.throwaway:
         return ""
     in_background(_logged(paths, push_everything(machine, THROWAWAY_WAIT)), THROWAWAY_WAIT)
@@ -123,12 +129,6 @@ def ended(session: Session, event: Event) -> None:
         root = root_of(Path(known.directory or event.directory))
         _push(machine, paths, root, is_awaited=not event.stays_open)
         state.save(paths, event.conversation, known._replace(prompt="", awaiting=None))
-
-
-def saved_its_own(session: Session, event: Event, directory: str) -> None:
-    """It is pushed at once, since not every client says when a conversation ends."""
-    if is_set_up(machine := _machine(session, event)):
-        _push(machine, session.own_paths, root_of(Path(directory)), is_awaited=True)
 
 
 def _push(machine: Machine, paths: Paths, root: Path, *, is_awaited: bool) -> None:

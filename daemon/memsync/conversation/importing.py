@@ -69,7 +69,7 @@ def _take_each(machine: Machine, root: Path, desk: Desk | None) -> None:
             elif desk is None or source.folder in shared:
                 entry = Entry("", _PASSED_OVER, "", tuple(map(digest, lines)))
             else:
-                entry = _bring(desk, source, text, known, machine.settings.machine_name)
+                entry = _bring(desk, source, text, lines, known, machine.settings.machine_name)
             ledger[source.key] = entry._replace(signature=source.signature)
             own_notes.write_ledger(paths, ledger)
 
@@ -85,9 +85,10 @@ def _moved(source: Source, lines: list[str], ledger: dict[str, Entry], present: 
     return next((it for it in gone if 2 * len(own.intersection(it.lines)) > len(own)), Entry(""))
 
 
-def _bring(desk: Desk, source: Source, text: str, known: Entry, machine: str) -> Entry:
-    """Single lines come without their secrets, since half of one would no longer be held."""
-    lines = _lines(source, redact(text))
+def _bring(
+    desk: Desk, source: Source, text: str, lines: list[str], known: Entry, machine: str
+) -> Entry:
+    """``lines`` are the text's without its secrets, since half of one would no longer be held."""
     new, client = _beyond(lines, known), source.agent.name
     known = known._replace(lines=tuple(map(digest, lines)))
     name = next((name for name in desk.names if digest(name) == known.note), None)

@@ -50,7 +50,7 @@ def _shown(session: Session, event: Event, directory: str, found: list[Found]) -
     """A note that was shown still takes its place, so that a repeated prompt gets no worse ones."""
     now = time.time()
     use = reached.Use(event.conversation, reached.RECALLED, now)
-    new = reached.add(session.own_paths, [note.place for note in found], use, event.agent)
+    new = reached.add(session.own_paths, [note.place for note in found], use, event.subagent_id)
     lines = [
         f"- {note.name} ({_about(session, note, directory, now)}): {note.passage.text}"
         for note in found

@@ -11,6 +11,7 @@ from typing import Any
 
 from memsync import readmodel
 from memsync.client.roots import git_directory
+from memsync.client.team import work_tree_of
 from memsync.conversation.matching import Found
 from memsync.conversation.scope import Shelf
 from memsync.notes.citations import cited_paths
@@ -33,7 +34,7 @@ def dates_of(paths: Paths, note: Found) -> tuple[float, float | None]:
 
 def gone_of(session: Session, note: Found, directory: str) -> list[tuple[str, str]]:
     """The paths that the passage cites and a commit took away, each with its new path or ""."""
-    top, cited = _checkout_at(directory), cited_paths(note.passage.text)
+    top, cited = work_tree_of(Path(directory)), cited_paths(note.passage.text)
     if not top or not (missing := [path for path in cited if not os.path.lexists(top / path)]):
         return []
     (known,) = removals(session, note.shelf, {note.note: note.blob}, directory)
@@ -50,7 +51,7 @@ def dates(paths: Paths, shelf: Shelf, blobs: Blobs) -> list[dict[str, Any]]:
 
 
 def removals(session: Session, shelf: Shelf, blobs: Blobs, directory: str) -> list[dict[str, Any]]:
-    if (top := _checkout_at(directory)) is None:
+    if (top := work_tree_of(Path(directory))) is None:
         return []
 
     def work_out(names: list[str]) -> Facts:
@@ -79,12 +80,6 @@ def _known(
             known[_key(name)] = _key(blobs[name]), facts
         readmodel.write(paths, *entry, known, stamp)
     return [known[_key(name)][1] for name in blobs]
-
-
-def _checkout_at(directory: str) -> Path | None:
-    """A worktree is its own."""
-    start = Path(directory)
-    return next((one for one in (start, *start.parents) if os.path.exists(one / ".git")), None)
 
 
 def _key(text: str) -> str:

@@ -125,6 +125,12 @@ class Selection:
         teams = self.teams if project.scope == TEAM else ()
         return next((one for one in teams if one.as_project().branch == project.branch), None)
 
+    def owners_of(self, project: Project) -> list[str]:
+        """What ``reached`` has its notes under: each key that it has had, or a team's directory."""
+        if team := self.team_of(project):
+            return [str(team.directory)]
+        return [branch.key for branch in self.catalog.family(project.branch)]
+
     def only(self) -> History:
         if len(self.projects) != 1:
             message = "This directory belongs to no project. Name one with --project."

@@ -12,13 +12,12 @@ from pathlib import Path
 
 from memsync.client.team import DIRECTORY
 from memsync.history.events import ADDED, CHANGED, DELETED, MERGED, RENAMED, Event, within_calendar
-from memsync.identity.reader import Reader
+from memsync.identity.reader import MAIN_LINES, Reader
 from memsync.identity.team import is_note
 from memsync.notes.names import MAX_BYTES
 from memsync.store.messages import one_line
 
 MOST_COMMITS = 2000  # of those that changed a team note, the newest
-_MAIN_LINES = tuple(f"refs/remotes/origin/{name}" for name in ("HEAD", "main", "master"))
 _HEADER = re.compile(rb"\n?\x01([0-9a-f]+) (\d+) (.*)", re.DOTALL)
 
 
@@ -69,7 +68,7 @@ class TeamLog:
 
     def accepted(self) -> dict[str, str]:
         """The blobs on the remote's main branch, or on this one if no such branch is known."""
-        commit = next(filter(None, map(self.commit, _MAIN_LINES)), "HEAD")
+        commit = next(filter(None, map(self.commit, MAIN_LINES)), "HEAD")
         rows = self._git("ls-tree", "-r", "-z", commit, "--", DIRECTORY).split(b"\0")
         pairs = (row.split(b"\t", 1) for row in rows if row)
         return {_name(path): about.split()[2].decode() for about, path in pairs}

@@ -21,6 +21,8 @@ from memsync.system.git import Git, Result
 from memsync.system.signatures import signature
 from memsync.system.spelling import real
 
+# Where a clone has the main branch of its remote, the surest first.
+MAIN_LINES = tuple(f"refs/remotes/origin/{name}" for name in ("HEAD", "main", "master"))
 PATIENCE = 20
 _INERT = {
     "GIT_ALLOW_PROTOCOL": "none",  # a partial clone would fetch what it lacks

@@ -12,11 +12,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memsync.errors import MemsyncError
-from memsync.identity.reader import Reader
+from memsync.identity.reader import MAIN_LINES, Reader
 
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _HEADER = re.compile(r"\n?\x01([0-9a-f]+) (\d+)")
-_MAIN_LINES = ("refs/remotes/origin/HEAD", "refs/remotes/origin/main", "refs/remotes/origin/master")
 
 
 class Change(NamedTuple):
@@ -74,7 +73,7 @@ class Repository:
         return self._git("merge-base", "HEAD", commit).strip() == commit
 
     def is_on_main_line(self, commit: str) -> bool:
-        names = (*_MAIN_LINES, "refs/heads/main", "refs/heads/master")
+        names = (*MAIN_LINES, "refs/heads/main", "refs/heads/master")
         return bool(self._git("for-each-ref", f"--contains={commit}", *names))
 
     def _changes(self, limit: str, paths: Collection[str]) -> Iterator[Change]:

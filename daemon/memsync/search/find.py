@@ -84,7 +84,9 @@ def search(
         query = parse(text, languages)
         partial = _partial(database, text, languages, scope)
         groups: list[Iterator[Hit]] = [
-            chain(_present(database, query, scope), partial if any_word else ())
+            chain(
+                _hits(database, query, scope, _ranked(database, query)), partial if any_word else ()
+            )
         ]
         groups += [_past(database, query, parse(text, stems=False), scope)] if history else []
         found = [list(islice(_without_echoes(group), limit + 1)) for group in groups]
@@ -123,12 +125,6 @@ def _with_team(database: sqlite3.Connection, team: Team) -> Project:
     project = team.as_project()
     put_team(database, project.branch.id, team)
     return project
-
-
-def _present(
-    database: sqlite3.Connection, query: Query, scope: dict[str, Project]
-) -> Iterator[Hit]:
-    yield from _hits(database, query, scope, _ranked(database, query))
 
 
 def _partial(

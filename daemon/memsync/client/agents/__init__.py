@@ -17,9 +17,9 @@ def title_of(name: str) -> str:
     return AGENTS[name].title if name in AGENTS else "Claude Code" if name == CLAUDE else name
 
 
-def named_in(introduction: str) -> str | None:
-    """The client that gives this name to an MCP server."""
-    return next((name for name in NAMES if introduction.startswith(name)), None)
+def named_in(introduction: str) -> str:
+    """The client that gives this name to an MCP server; "" if it is none of them."""
+    return next((name for name in NAMES if introduction.startswith(name)), "")
 
 
 def parse_event(name: str, data: bytes, home: Path) -> Event | None:

@@ -11,6 +11,8 @@ from memsync.client import events
 from memsync.client.agents.agent import Agent, Given, Hook
 
 _TAIL = 1_000_000  # bytes of a transcript in which the command that just ended is looked for
+# For a command whose status is not in the transcript.
+_SIGNS_OF_FAILURE = r"(?i)(?<!\b0 )(?<!no )(?:error|fail|fatal|panic|exception|denied|not found)"
 
 
 def _directory(environment: Mapping[str, str], home: Path) -> Path:
@@ -25,7 +27,7 @@ def _translate(given: Given) -> Given:
     if given.get("tool_name") != events.SHELL_TOOL:
         return given
     record, output = _record_of(given), str(given.get("tool_response", ""))
-    if record.get("exit_code", re.search(events.SIGNS_OF_FAILURE, output[-3000:])):
+    if record.get("exit_code", re.search(_SIGNS_OF_FAILURE, output[-3000:])):
         return given | {"error": output or "(empty)"}
     parts = record.get("parsed_cmd", [])
     files = [part["path"] for part in parts if part["type"] == "read"]
