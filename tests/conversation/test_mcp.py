@@ -47,3 +47,12 @@ def test_another_project_cannot_be_reached(shop, has_notes):
     ):
         assert answer.startswith(("Error: ", "No note"))
         assert "Thursday" not in answer
+
+
+def test_a_team_note_that_is_opened_counts_as_used(shop):
+    shop.host.run("share", "deploys", cwd=shop.path)
+    assert "Thursday" in ask(shop, "show", note="team/deploys")
+    used = [
+        (one["scope"], one["note"]) for one in shop.host.json("ls", cwd=shop.path) if one["uses"]
+    ]
+    assert used == [("team", "deploys.md")]

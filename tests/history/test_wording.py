@@ -111,3 +111,7 @@ def test_review_takes_single_keys_and_says_a_text_once(world):
         screen.type("d")
         assert "To reverse this" in screen.until()
     assert len(a.notes()) == 2 and json.loads(a.host.run("review", "--json").stdout) == []
+
+
+def test_the_json_of_home_keeps_a_namesake_s_plain_name(laptop, apis):
+    assert laptop.json("home", "acme/api")["project"] == "api"

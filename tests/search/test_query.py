@@ -98,3 +98,7 @@ def test_a_long_line_is_cut_to_where_the_words_are_together():
     text, marks = excerpt(query, telling_lines(query, f"omega alone\n{line}"))
     assert [text[start:end] for start, end in marks] == ["alpha", "omega"]
     assert text.startswith("…filler") and text.endswith("filler…") and len(text) <= LENGTH + 2
+
+
+def test_the_phrase_keeps_a_word_that_is_repeated():
+    assert parse("to be or not to be").expression.endswith('OR "to be or not to be"')

@@ -41,7 +41,9 @@ def home(project: str, place: str | None, keep_copy: bool, yes: bool, as_json: b
     done = projects.home(terminal.session(), project, place, confirm=confirm, erase=erase)
     name, found, url = done.project.label, done.home, done.url
     if as_json:
-        terminal.show_json({"project": name, "home": found.remote, "home_reason": found.reason})
+        terminal.show_json(
+            {"project": done.project.name, "home": found.remote, "home_reason": found.reason}
+        )
     else:
         where = f"syncs through {found.remote} ({url})" if found.remote else "stays on this machine"
         say(f"{name} {where}, because {found.reason}.")

@@ -94,7 +94,8 @@ def note_at(
     text = decode(history.read(event.blob))
     if text is None:
         raise MemsyncError(f"That version of {found.name} is not text.")
-    on_opening(history.project.branch.key, found.name)
+    team = history.team if isinstance(history, TeamHistory) else None
+    on_opening(str(team.directory) if team else history.project.branch.key, found.name)
     name = _named(history.project, event.note)
     return _limited(f"{name}, as written in {_about(event)}:\n\n{text}")
 

@@ -68,7 +68,7 @@ def parse(text: str, languages: frozenset[str] = frozenset(), *, stems: bool = T
     spans = unfold(text, [match.span() for match in found])
     pieces = {match[0]: text[start:end] for match, (start, end) in zip(found, spans, strict=True)}
     # Punctuation that stands between words is not asked for; alone, it is all there is to find.
-    worded = [piece for piece in pieces if any(map(str.isalnum, piece))]
+    worded = [match[0] for match in found if any(map(str.isalnum, match[0]))]
     if not pieces:
         raise MemsyncError("The query is empty. Give a word to look for.")
     exact = {pieces[piece]: _term(piece) for piece in worded or pieces}
