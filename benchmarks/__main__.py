@@ -12,11 +12,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import commands, services
+from benchmarks import commands, hooks, services
 from benchmarks.table import Table
 from benchmarks.tools import Annex, Syncthing
 
-MEASURES = (*services.MEASURES, *commands.MEASURES)
+MEASURES = (*hooks.MEASURES, *services.MEASURES, *commands.MEASURES)
 _SET_FLAGS, _UP = 0x8914, 1  # SIOCSIFFLAGS, IFF_UP
 
 
@@ -35,7 +35,7 @@ def main() -> None:
                 now = {*wanted} - ({"history"} if projects > min(options.projects) else set())
                 if not now.isdisjoint(services.MEASURES):
                     services.measure(table, now, root / str(projects), projects, peers)
-        for name, measure in commands.MEASURES.items():
+        for name, measure in (hooks.MEASURES | commands.MEASURES).items():
             if name in wanted:
                 measure(table, root / name)
         print(table.markdown())

@@ -1,7 +1,5 @@
 """The measures of single commands. Each times the whole process, and checks its answer."""
 
-import json
-from functools import partial
 from pathlib import Path
 
 from benchmarks import load
@@ -64,25 +62,6 @@ def search(table: Table, directory: Path) -> None:
     table.add("search", median_time(ask))
 
 
-def prompt(table: Table, directory: Path) -> None:
-    home = _recorded(directory, 1, 1000)
-    numbers = iter(range(500, 1000))
-
-    def hook(name: str, **more: object) -> bytes:
-        event = {"hook_event_name": name, "session_id": "one", "cwd": str(home.checkout(0))}
-        return home.memsync("hook", stdin=json.dumps(event | more).encode())
-
-    def ask() -> bytes:
-        return hook("UserPromptSubmit", prompt=load.sentence((0, next(numbers)), 8))
-
-    hook("SessionStart", source="startup")
-    assert any(b"note-" in ask() for _ in range(5))
-    table.add("prompt", median_time(ask, 21))
-    for row, command in (("reading", "git status"), ("tool", "cargo build --release")):
-        call = {"tool_name": "Bash", "tool_input": {"command": command}}
-        table.add(row, median_time(partial(hook, "PreToolUse", **call), 21))
-
-
 def join(table: Table, directory: Path) -> None:
     """31 pushes, since the 32nd would put all their bundles into one."""
     pair = Memsync(directory, 50)
@@ -106,4 +85,4 @@ def _recorded(directory: Path, projects: int, notes: int) -> Home:
     return home
 
 
-MEASURES = {"help": help_text} | {f.__name__: f for f in (merge, log, search, prompt, join)}
+MEASURES = {"help": help_text} | {f.__name__: f for f in (merge, log, search, join)}

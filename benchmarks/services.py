@@ -13,7 +13,7 @@ from benchmarks.table import ANNEX, DEFAULT, FASTEST, MEMSYNC, Table
 from benchmarks.tools import Annex, Memsync, Syncthing
 from memsync.settings import change_settings
 
-MEASURES = ("init", "latency", "status", "idle", "appends", "memory", "rename", "ssh", "history")
+MEASURES = ("init", "latency", "idle", "appends", "memory", "rename", "ssh", "history")
 _A_DAY = 500  # changes
 _IDLE = 31  # seconds, so that memsync polls its remote once
 
@@ -94,8 +94,6 @@ def _side_by_side(
 
 def _alone(table: Table, wanted: Collection[str], ours: Memsync) -> None:
     home, projects = ours.homes[0], ours.projects
-    if "status" in wanted:
-        table.add("status", processes.median_time(lambda: home.memsync("status")), projects)
     if "memory" in wanted:
         before = ours.memory()
         ours.work(10_000 - _A_DAY)

@@ -43,6 +43,20 @@ class Row(NamedTuple):
 
 
 ROWS = {
+    "python": Row("one start of a bare Python, the unit of the next rows", seconds),
+    "hook-start": Row("a conversation's start, when all is in step", times, 8),
+    "hook-prompt": Row("a prompt", times, 2.5),
+    "hook-prompt-large": Row("a prompt, on 1,000 notes", times, 3),
+    "hook-reading": Row("a tool call: a command that only reads", times, 2),
+    "hook-command": Row("a tool call: a command that no note names", times, 2),
+    "hook-file": Row("a tool call: reading a file that no note names", times, 2),
+    "hook-write": Row("the client writes a note", times, 4),
+    "hook-end": Row("a conversation's end, with nothing to push", times, 8),
+    "status": Row("`status`", times, 6),
+    "log-note": Row("`log NOTE`", times, 7),
+    "mcp-ready": Row("the MCP server, until it lists its tools", seconds, 0.5),
+    "mcp-answer": Row("the MCP server, until it has shown a note", seconds),
+    "mcp-memory": Row("the MCP server's resident memory after that", megabytes, 44e6),
     "commit": Row("write to commit", seconds, 0.1, ANNEX),
     "path": Row("write to other machine, path remote", seconds, 5, FASTEST),
     "ssh": Row("write to other machine, ssh", seconds, 0.25, ANNEX),
@@ -59,7 +73,6 @@ ROWS = {
     "appends-passes": Row("200 transcript appends a second, passes", count, 0),
     "init": Row("first sync of two machines", seconds, 1, FASTEST),
     "init-scale": Row("first sync for each note, against the fewest projects", times, 1.1),
-    "status": Row("`status`", seconds, 0.2),
     "rename": Row("a renamed checkout gets its folder", seconds, 2),
     "help": Row("`--help`", seconds, 0.1),
     "merge": Row("`merge-file`, a note of 200 KB", seconds, 1),
@@ -69,9 +82,6 @@ ROWS = {
     "log-screen": Row("`log NOTE -n 20` on 10,000 commits", seconds, 0.3),
     "search-first": Row("`search` over 10,000 notes, first run", seconds),
     "search": Row("`search` over 10,000 notes, later runs", seconds, 0.25),
-    "prompt": Row("the prompt hook on 1,000 notes", seconds, 0.06),
-    "reading": Row("the tool hook on 1,000 notes, a command that only reads", seconds),
-    "tool": Row("the tool hook on 1,000 notes, a command that no note names", seconds),
     "join": Row("joining an encrypted remote of 10,000 changes", seconds, 15),
 }
 _AGAINST_THE_FEWEST = {"commit": "commit-scale", "path": "path-scale", "init": "init-scale"}
