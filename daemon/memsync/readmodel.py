@@ -66,6 +66,12 @@ def of_kind(paths: Paths, kind: str) -> dict[str, Entry]:
     return _select(paths, "kind = ?", kind)
 
 
+def recent(paths: Paths, kind: str, seconds: float) -> dict[str, Entry]:
+    """Those that have changed within the last so many seconds."""
+    now = time.time()
+    return _select(paths, "kind = ? AND time BETWEEN ? AND ?", kind, now - seconds, now + seconds)
+
+
 def write(paths: Paths, kind: str, subject: str, value: object, stamp: object = None) -> bool:
     return write_all(paths, [(kind, subject, Entry(stamp, value))])
 
@@ -123,7 +129,7 @@ class _Unusable(Exception):
     """The disk is full or cannot be written, or another process keeps the file busy."""
 
 
-def _select(paths: Paths, condition: str, *values: str) -> dict[str, Entry]:
+def _select(paths: Paths, condition: str, *values: object) -> dict[str, Entry]:
     query = f"SELECT subject, stamp, value, checksum FROM entries WHERE {condition}"
     rows = []
     if os.path.exists(paths.derived / FILE):  # reading makes no file

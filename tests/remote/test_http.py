@@ -74,3 +74,32 @@ def test_no_error_shows_the_credentials_in_the_url(world):
 )
 def test_an_ssh_remote_on_a_git_host_has_a_web_address(url, host, expected):
     assert web_address(ssh_address(url), host) == expected
+
+
+def test_polling_tells_of_each_change_once_and_asks_for_the_password_once(world, home):
+    server = world.serve_http(PASSWORD)
+    answer = f"echo $1 >> {home}/asked; echo username={USER}; echo password={PASSWORD}"
+    (home / ".gitconfig").write_text(f"[credential]\nhelper = {world.hook('helper', answer)}\n")
+    writer, remote = world.machine(), world.machine(server.url(world.path)).remote
+    assert [remote.poll() for _ in range(3)] == [True, False, False]
+    for text in ("one", "two"):
+        writer.publish(SHOP, text)
+        assert [remote.poll() for _ in range(3)] == [True, False, False]
+    assert (home / "asked").read_text().split().count("get") == 1
+    remote.stop_polling()
+    assert [remote.poll() for _ in range(2)] == [True, False]
+
+
+@pytest.mark.parametrize("trouble", ["no password", "old protocol", "gone"])
+def test_a_poll_that_fails_leads_to_one_fetch_and_then_rests(world, home, trouble):
+    if trouble == "old protocol":
+        (home / ".gitconfig").write_text("[protocol]\nversion = 0\n")
+    server = world.serve_http(PASSWORD if trouble == "no password" else None)
+    remote = world.machine(server.url(world.path)).remote
+    if trouble == "gone":
+        assert [remote.poll() for _ in range(2)] == [True, False]
+        world.path.rename(world.directory / "gone")
+    assert remote.poll()
+    world.empty()
+    world.machine().publish(SHOP, "one")
+    assert not remote.poll()

@@ -163,3 +163,15 @@ def test_a_git_host_is_asked_for_a_shell_only_once(world, stop):
     world.server.hang_up()
     assert not a.remote.wait_for_change(stop)
     assert (a.remote.can_wait, stop.is_set(), len(world.server.connections)) == (False, False, 1)
+
+
+def test_a_host_is_polled_only_over_a_connection_that_is_kept_open(world):
+    world.serve_ssh(git_shell=True)
+    wrapper = world.hook("my-ssh-wrapper", f'exec {world.server.ssh_command} "$@"')
+    shared, wrapped = world.machine().remote, world.machine(ssh_command=str(wrapper)).remote
+    for _ in range(3):
+        shared.fetch()
+        assert shared.poll()
+    assert len(world.server.connections) == 1
+    wrapped.fetch()
+    assert not wrapped.poll()

@@ -37,6 +37,12 @@ class BaseRemote:
     def wait_for_change(self, stop: threading.Event) -> bool:
         return self._transport.wait_for_change(stop)
 
+    def poll(self) -> bool:
+        return self._transport.poll()
+
+    def stop_polling(self) -> None:
+        self._transport.stop_polling()
+
     def is_public(self) -> bool | None:
         return public.is_public(self._transport)
 

@@ -95,5 +95,14 @@ class Remote(Protocol):
         The first call on each connection returns True, for whatever happened before it.
         """
 
+    def poll(self) -> bool:
+        """Whether to fetch now, for a caller that asks every few seconds.
+
+        It is False where waiting works, and where each request would need a new connection.
+        """
+
+    def stop_polling(self) -> None:
+        """End what ``poll`` keeps open."""
+
     def close(self) -> None:
         """End the connections that are kept open."""

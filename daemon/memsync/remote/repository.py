@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -105,6 +106,9 @@ class Repository:
             timeout=timeout,
             environment={_FALSE: "false", **objects, **(environment or {})},
         )
+
+    def started(self, *arguments: str) -> AbstractContextManager[subprocess.Popen[bytes]]:
+        return self.git.started(f"--git-dir={self.path}", *as_options(_SETTINGS), *arguments)
 
     def without_users_hooks(self) -> list[str]:
         """Git's options that turn off the hooks of the user's and the system's config.

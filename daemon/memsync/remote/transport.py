@@ -10,6 +10,7 @@ from pathlib import Path
 
 from memsync.remote import directory, failures
 from memsync.remote.branches import ENCRYPTED_BRANCH, Branches, is_own
+from memsync.remote.http import HttpPoller
 from memsync.remote.interface import STALE, Refusal, RemoteError, Update
 from memsync.remote.repository import FSYNC, Repository, as_options, fsync_setting
 from memsync.remote.ssh import Ssh
@@ -46,6 +47,8 @@ class Transport:
         if address := ssh_address(self.target):
             self.ssh = Ssh(address, ssh_command or self._users_ssh(), git.environment)
             self._waiter = Waiter(self.ssh, timeout)
+        is_http = self.target.startswith(("http://", "https://"))
+        self._poller = HttpPoller(self._nowhere, self.target) if is_http else None
 
     @property
     def local_path(self) -> Path | None:
@@ -58,7 +61,18 @@ class Transport:
     def wait_for_change(self, stop: threading.Event) -> bool:
         return self._waiter is not None and self._waiter.wait(stop)
 
+    def poll(self) -> bool:
+        if self._poller:
+            return self._poller.poll()
+        # A fetch that finds nothing is one request, on the connection that ssh keeps open.
+        return self.ssh is not None and self.ssh.connected and not self.can_wait
+
+    def stop_polling(self) -> None:
+        if self._poller:
+            self._poller.close()
+
     def close(self) -> None:
+        self.stop_polling()
         if self._waiter and self.ssh:
             self._waiter.close()
             self.ssh.disconnect()

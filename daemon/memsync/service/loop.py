@@ -17,6 +17,7 @@ from memsync.errors import MemsyncError
 from memsync.folder.listing import Listing, list_folder
 from memsync.health import Attention
 from memsync.passes.writing import RETRY
+from memsync.service.activity import Activity
 from memsync.service.agenda import Agenda
 from memsync.service.network import Network
 from memsync.service.schedule import Schedule
@@ -50,6 +51,7 @@ class Service:
         names = machine.settings.all_remotes
         self.networks = [Network(machine, name, self._after_round) for name in names]
         self.upkeep = Upkeep(machine)
+        self._activity = Activity(machine)
         self._triggers: Triggers | None = None
         self._watched: object = None
         self._awaiting_fetch: frozenset[Path] = frozenset()
@@ -76,7 +78,7 @@ class Service:
                 network.paused = True  # until a first look has applied the settings
                 network.start()
                 stack.callback(network.stop)
-            due: set[Hashable] = {Task.WATCHES, Task.EVERYTHING, Task.SETTINGS}
+            due: set[Hashable] = {Task.WATCHES, Task.EVERYTHING, Task.SETTINGS, Task.ACTIVITY}
             self.agenda.add(Task.CHECK_STORE, TICK)
             while True:
                 self._on_tick()
@@ -112,6 +114,8 @@ class Service:
 
     def _work(self, due: set[Hashable]) -> None:
         try:
+            if Task.ACTIVITY in due:
+                self._follow_conversations()
             if Task.ACCESS in due:
                 access.answer(self.machine.paths)
             suspect = self.machine.may_be_damaged and time.monotonic() > self._next_check
@@ -130,6 +134,14 @@ class Service:
             health.note_failure(self.machine.paths, "look", attention.about_failed_look(error))
             self.machine.may_be_damaged = not expected
             self.agenda.add(Task.EVERYTHING, TICK)
+
+    def _follow_conversations(self) -> None:
+        hosts = [one for one in self.networks if one.remote and one.remote.local_path is None]
+        if hosts:
+            self.agenda.add(Task.ACTIVITY, TICK)  # in the place of an idle round of the loop
+            awaited = self._activity.awaited_remotes()
+            for network in hosts:
+                network.set_awaited(network.name in awaited)
 
     def _poll_local_files(self) -> set[Path]:
         """Returns the folders of the checkouts in which they have changed."""

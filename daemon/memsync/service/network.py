@@ -1,6 +1,7 @@
 """The thread that talks to one remote, so that it delays neither recording nor another remote."""
 
 import logging
+import math
 import threading
 import time
 from collections import deque
@@ -19,6 +20,8 @@ from memsync.sync.rounds import Cycle
 log = logging.getLogger(__name__)
 
 PUSHES_A_MINUTE = 3  # to a git host; a path, or an account with a shell, has no limit
+ALL_PUSHES_A_MINUTE = 6  # from all machines together, which is what GitHub recommends
+QUICK_POLL = 2  # seconds; GitHub recommends at most 15 reads a second, so 30 machines may do this
 FIRST_RETRY = 2
 LAST_RETRY = 300
 
@@ -30,15 +33,23 @@ class Pace:
         self.failures = 0
         self._not_before = 0.0
         self._pushes: deque[float] = deque(maxlen=PUSHES_A_MINUTE)
+        self._all_pushes: deque[float] = deque(maxlen=ALL_PUSHES_A_MINUTE)
 
     def until_try(self, now: float) -> float:
         return max(0, self._not_before - now)
 
     def until_push(self, now: float) -> float:
-        return max(0, self._pushes[0] + 60 - now) if len(self._pushes) == PUSHES_A_MINUTE else 0
+        """However busy the others are, a machine gets one push a minute."""
+        if not self._pushes:
+            return 0
+        full = (past for past in (self._pushes, self._all_pushes) if len(past) == past.maxlen)
+        counted_from = max((past[0] for past in full), default=-math.inf)
+        return max(0, min(counted_from, self._pushes[-1]) + 60 - now)
 
-    def note(self, now: float, *, pushes: int, failed: bool) -> None:
+    def note(self, now: float, *, pushes: int, failed: bool, others: int = 0) -> None:
+        """``others`` are the pushes of other machines that have come to light."""
         self._pushes.extend([now] * pushes)
+        self._all_pushes.extend([now] * (pushes + others))
         self.failures = self.failures + 1 if failed else 0
         wait = min(LAST_RETRY, FIRST_RETRY * 2 ** min(self.failures - 1, 10)) if failed else 0
         self._not_before = now + wait
@@ -55,6 +66,7 @@ class Network:
         self.pace = Pace()
         self.paused = False
         self.agenda = Agenda()
+        self._is_awaited = False
         self._on_round = on_round
         self._stop = threading.Event()
         self._threads = [threading.Thread(target=self._work, daemon=True)]
@@ -75,10 +87,18 @@ class Network:
                 self._threads[0].join(0.1)
         self._cycle.close()
 
+    def set_awaited(self, is_awaited: bool) -> None:
+        """While a conversation waits for its notes, a git host is polled quickly."""
+        if is_awaited != self._is_awaited:
+            self._is_awaited = is_awaited
+            self.agenda.add(Task.POLL)
+
     def _work(self) -> None:
         while not self._stop.is_set():
             due = self.agenda.take()
             try:
+                if Task.POLL in due and self._poll():
+                    due.add(Task.FETCH)
                 if self._cycle.exchange and not self.paused and due & {Task.FETCH, Task.PUSH}:
                     self._round(self._cycle.exchange, fetch=Task.FETCH in due)
             except Exception as error:
@@ -89,6 +109,17 @@ class Network:
                     self.pace.note(time.monotonic(), pushes=0, failed=True)
                     self.agenda.add(Task.FETCH, self.pace.until_try(time.monotonic()))
                     self._on_round(Looked())
+            if Task.POLL in due and self._is_awaited:
+                self.agenda.add(Task.POLL, QUICK_POLL)
+
+    def _poll(self) -> bool:
+        """Whether a fetch is due. A host that fails is left to the retries, which back off."""
+        if self.remote is None:
+            return False
+        if self._is_awaited and not (self.paused or self.pace.failures):
+            return self.remote.poll()
+        self.remote.stop_polling()
+        return False
 
     def _round(self, exchange: Exchange, *, fetch: bool) -> None:
         now, remote = time.monotonic(), exchange.remote
@@ -100,13 +131,14 @@ class Network:
             self.agenda.add(Task.PUSH, until_push)
         if not fetch and (until_push or not health.unpushed(self.machine.paths, self.name)):
             return
-        before = exchange.pushes
+        ours, others = exchange.pushes, exchange.others_pushes
         looked, error = self._cycle.run(fetch=fetch, push=not until_push), self._cycle.error
         if error and not self.pace.failures:
             log.warning("%s", error.message)
         elif not error and self.pace.failures:
             log.info("The remote can be reached again (%s)", self.name)
-        self.pace.note(time.monotonic(), pushes=exchange.pushes - before, failed=bool(error))
+        ours, others = exchange.pushes - ours, exchange.others_pushes - others
+        self.pace.note(time.monotonic(), pushes=ours, others=others, failed=bool(error))
         if error:
             self.agenda.add(Task.FETCH, self.pace.until_try(time.monotonic()))
         self._on_round(looked)

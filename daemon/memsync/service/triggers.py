@@ -22,6 +22,8 @@ class Task(Enum):
     SETTINGS = auto()
     FETCH = auto()
     PUSH = auto()
+    POLL = auto()  # ask a git host for news, while a conversation waits for it
+    ACTIVITY = auto()  # see whether one does
     UPKEEP = auto()
     CHECK_STORE = auto()
     ACCESS = auto()  # `doctor` asks what the service can read

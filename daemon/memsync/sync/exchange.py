@@ -25,6 +25,7 @@ from memsync.sync.remotes import note_remote as note_remote
 from memsync.sync.remotes import open_remote as open_remote
 from memsync.sync.transaction import Transaction
 from memsync.system import lock
+from memsync.system.refs import read_refs
 
 ATTEMPTS = 8
 
@@ -46,6 +47,8 @@ class Exchange:
         self.name = name
         self._mirror = layout.mirror_of(name)
         self.pushes = 0  # so far
+        self.others_pushes = 0  # that fetches have shown so far; several can look like one
+        self._last_seen: dict[str, str] | None = None  # the mirror, after a fetch or a push
         self.looked = Looked()  # on the way, since the last fetch or push began
         # The store and its mirror at the last merge. A store that was made anew is another object.
         self._merged: tuple[Store, dict[str, str]] | None = None
@@ -113,6 +116,8 @@ class Exchange:
         self.remote.fetch()
         with self.machine.locked() as tx:
             theirs, word = tx.store.refs(self._mirror), {}
+            self.others_pushes += self._last_seen not in (None, theirs)
+            self._last_seen = theirs
             if (tx.store, theirs) != self._merged:
                 word = self._merge(tx, theirs)
                 self.looked.add(self.machine.look_locked(tx, create=False))
@@ -161,6 +166,7 @@ class Exchange:
                 break
             refusals = self.remote.push(updates)
             self.pushes += 1
+            self._last_seen = read_refs(self.machine.paths.store, self._mirror)
             rejected |= {name: why.reason for name, why in refusals.items() if not why.stale}
             of_projects = (update for update in updates if layout.branch_named(update.branch))
             sent_a_removal = any(u.new not in (None, ours.get(u.branch)) for u in of_projects)

@@ -5,7 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from memsync.errors import MemsyncError
@@ -52,11 +52,32 @@ class Git:
         environment: Mapping[str, str] | None = None,
     ) -> Result:
         """Run one command. Raises ``subprocess.TimeoutExpired`` once it has been ended."""
+        source = subprocess.PIPE if stdin else subprocess.DEVNULL
+        with self._process(arguments, source, subprocess.PIPE, environment) as process:
+            out, err = process.communicate(stdin or None, timeout=timeout)
+        return subprocess.CompletedProcess(process.args, process.returncode, out, err)
+
+    @contextlib.contextmanager
+    def started(self, *arguments: str) -> Iterator[subprocess.Popen[bytes]]:
+        """A command to talk to through its input and output. It is ended afterwards."""
+        with self._process(arguments, subprocess.PIPE, subprocess.DEVNULL, None) as process:
+            yield process
+            _end(process.pid)
+
+    @contextlib.contextmanager
+    def _process(
+        self,
+        arguments: tuple[str | Path, ...],
+        stdin: int,
+        stderr: int,
+        environment: Mapping[str, str] | None,
+    ) -> Iterator[subprocess.Popen[bytes]]:
         with subprocess.Popen(
             [self.executable, *arguments],
-            stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
+            bufsize=0,
+            stdin=stdin,
             stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
+            stderr=stderr,
             env={**self.environment, **(environment or {})},
             cwd="/",
             start_new_session=True,  # without a terminal, ssh cannot ask anything
@@ -64,13 +85,12 @@ class Git:
         ) as process:
             self._running.add(process.pid)
             try:
-                out, err = process.communicate(stdin or None, timeout=timeout)
+                yield process
             except BaseException:
                 _end(process.pid)
                 raise
             finally:
                 self._running.discard(process.pid)
-        return subprocess.CompletedProcess(process.args, process.returncode, out, err)
 
     def interrupt(self) -> None:
         """End the commands that other threads are waiting for."""
