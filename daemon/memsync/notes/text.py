@@ -13,10 +13,8 @@ _SIGNATURES = (b"%PDF-", b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"PK
 
 def decode(data: bytes) -> str | None:
     """The text to read, without a byte order mark. None for an image or another binary file."""
-    from ftfy import guess_bytes  # slow to import, and a prompt seldom needs it
-
     try:
-        text = guess_bytes(data)[0].removeprefix("\ufeff")
+        text = _read(data).removeprefix("\ufeff")
     except UnicodeDecodeError:
         return None
     return None if data.startswith(_SIGNATURES) or _is_binary(text) else text
@@ -40,6 +38,15 @@ def repair(text: str) -> str:
 
 def with_newlines(text: str) -> str:
     return text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
+
+
+def _read(data: bytes) -> str:
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        from ftfy import guess_bytes  # slow to import, and it would take UTF-8 for UTF-8 too
+
+        return guess_bytes(data)[0]
 
 
 def _is_binary(text: str) -> bool:
