@@ -1,9 +1,8 @@
 """The session that the commands hand to ``memsync.api``, from this process's environment."""
 
 import os
-from pathlib import Path
 
-from memsync.api import Session
+import memsync.api
 
 _profile: str | None = None
 
@@ -17,9 +16,11 @@ def profile() -> str | None:
     return _profile
 
 
-def session() -> Session:
+def session() -> "memsync.api.Session":
+    from pathlib import Path  # a hook that the standby answers does without
+
     try:
         directory = Path.cwd()
     except OSError:  # it has been removed
         directory = Path("/")
-    return Session(os.environ, _profile, directory)
+    return memsync.api.Session(os.environ, _profile, directory)

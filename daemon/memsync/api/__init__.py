@@ -12,10 +12,12 @@ The command line, the hooks and the MCP server use nothing else. Import the modu
     search     search
     history    log, summary, show, diff, blame
     listing    ls
-    notes      edit, remove, rename, move
+    browsing   overview, contents, timeline
+    reading    open_note
+    notes      edit, draft, save, remove, rename, move
     sharing    share
-    changes    restore, empty, resolve, merge_file
-    review     review, keep, remedy
+    changes    restore, reverse, empty, resolve, settle, merge_file
+    review     review, updated, keep, remedy
     projects   projects, where, home, link, unlink, track, untrack, allow
     forgetting forget, forget_note
     setup      plan_init, init, add_remote, sync, uninstall, the hooks and the key
@@ -24,6 +26,7 @@ The command line, the hooks and the MCP server use nothing else. Import the modu
     doctor     doctor
     service    run, install, start, stop, the log
     hooks      answer
+    standby    start a process that answers hooks sooner; relay asks it
     tools      what the MCP server offers
 
 ``status``, ``search`` and ``hooks`` load pygit2 only when there is something new to record.
@@ -33,6 +36,18 @@ that by raising. Every failure that is meant for the user is a ``MemsyncError``.
 """
 
 from memsync.errors import MemsyncError
-from memsync.session import Session
+
+TYPE_CHECKING = False  # a hook that the standby answers loads neither `typing` nor `Session`
+if TYPE_CHECKING:
+    from memsync.session import Session
+else:
+
+    def __getattr__(name: str) -> type:
+        if name != "Session":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from memsync.session import Session
+
+        return Session
+
 
 __all__ = ["MemsyncError", "Session"]

@@ -95,10 +95,10 @@ def note_written(session: Session, event: Event, directory: str, scope: Scope) -
         for _ in cycle(machine, root, Step.RECORDED, fetch=False, push=False):
             say_why(machine, root, note, blob, (event.conversation, known.prompt), event.program)
             yield
-
-    if in_background(_logged(paths, record()), RECORD_WAIT):
         with contextlib.suppress(lock.Busy):  # then the next prompt does this
-            _prepare(session, identified(session, event, directory), directory)
+            list(recall.prepare(session, identified(session, event, directory), directory))
+
+    in_background(_logged(paths, record()), RECORD_WAIT)
     if machine.settings.throwaway:
         in_background(_logged(paths, push_everything(machine, THROWAWAY_WAIT)), THROWAWAY_WAIT)
 

@@ -25,7 +25,7 @@ def is_set_up(machine: Machine) -> bool:
 def folder_at(paths: Paths, root: Path) -> Path:
     """The folder that the client uses in a checkout. This takes no lock, and writes nothing."""
     finder = Finder(paths, Registry(paths.registry), user_memory=False)
-    finder.survey()
+    finder.read_choices()
     return finder.folder_of(root)
 
 

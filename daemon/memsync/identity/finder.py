@@ -49,15 +49,7 @@ class Finder:
 
     def survey(self) -> set[Path]:
         """Read the client's lists and settings afresh. Returns every folder, as a real path."""
-        listed = records.listed_paths(self.paths)
-        self._trusted = {Path(path) for path, trusted in listed.items() if trusted}
-        self._listed = {}
-        for path in listed:
-            for slug in slugs_of(path):
-                self._listed.setdefault(slug.lower(), []).append(Path(path))
-        self.user_wide = folders.user_wide_folder(self.paths)
-        named = readmodel.of_kind(self.paths, readmodel.NAMED)
-        self._named = {Path(checkout): entry.value for checkout, entry in named.items()}
+        self.read_choices()
         self._slugs.clear()
         self._chosen_by.clear()
         self.surveyed = True
@@ -68,6 +60,18 @@ class Finder:
         found |= {*self._chosen_by, *filter(None, (self.user_wide, self.user_memory))}
         found.add(self.everywhere)
         return {folder for folder in found if os.path.isdir(folder)}
+
+    def read_choices(self) -> None:
+        """The client's lists and settings, which are all that ``folder_of`` goes by."""
+        listed = records.listed_paths(self.paths)
+        self._trusted = {Path(path) for path, trusted in listed.items() if trusted}
+        self._listed = {}
+        for path in listed:
+            for slug in slugs_of(path):
+                self._listed.setdefault(slug.lower(), []).append(Path(path))
+        self.user_wide = folders.user_wide_folder(self.paths)
+        named = readmodel.of_kind(self.paths, readmodel.NAMED)
+        self._named = {Path(checkout): entry.value for checkout, entry in named.items()}
 
     def listed_checkouts(self) -> list[Path]:
         return [path for paths in self._listed.values() for path in paths]

@@ -69,6 +69,17 @@ class Machine:
             tx.end()
             self._transaction = tx
 
+    def take_over(self, other: "Machine") -> None:
+        """In a fork: start from what a machine of the parent has read, if its settings are these.
+
+        The next turn then takes in only what has changed since, as each of the service's does.
+        """
+        tx = other._transaction
+        if tx and (other.paths, other.settings) == (self.paths, self.settings):
+            tx.start_afresh(self.reader)
+            self._transaction, other._transaction = tx, None
+            self._store_signature, self.report = other._store_signature, other.report
+
     def look(
         self,
         folders: Collection[Path] | None = None,

@@ -60,6 +60,13 @@ class Transaction:
         self.patterns = read_patterns(self.settings, self.paths.home)
         self._clients = None
 
+    def start_afresh(self, reader: Reader) -> None:
+        """Drop all that ``begin`` does not bring up to date, and let go of the store's files."""
+        self.store.reopen()
+        self.passes = Passes(self.store, self.clock)
+        self.tracker.reader = reader
+        self.finder.surveyed = False
+
     def end(self) -> None:
         self.registry.save()
 

@@ -1,0 +1,113 @@
+"""A standby: a process that has loaded its code, and forks to answer each question.
+
+Starting Python and importing take far longer than a hook's work. So one process does that once,
+and ``relay.py`` asks it. Each fork takes on the asker's environment and directory, and ends with
+its answer. The standby itself never reads a question, and so holds nothing of any.
+"""
+
+import contextlib
+import os
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+from memsync.system import relay
+from memsync.system.durable import make_private_directory
+from memsync.system.signatures import signature
+
+_CHECK_EVERY = 2  # seconds
+_IDLE = 1800  # seconds without a question, after which it ends
+
+
+def start(
+    directory: Path, code: str, arguments: Sequence[str], variables: Mapping[str, str]
+) -> None:
+    """Run Python code that calls ``serve``, unless a standby listens there already.
+
+    The socket is made here, and becomes the standard input. So no second standby starts while the
+    first is loading, and none starts where the disk cannot hold a socket.
+    """
+    with contextlib.suppress(ConnectionRefusedError, FileNotFoundError):
+        relay.connect(str(directory)).close()
+        return
+    make_private_directory(directory)
+    (directory / relay.NAME).unlink(missing_ok=True)
+    with socket.socket(socket.AF_UNIX) as listener:
+        relay.use_address(listener, str(directory), to_listen=True)
+        listener.listen()
+        flags = ["-X", "utf8", "-EP" if sys.flags.ignore_environment else "-P"]
+        subprocess.Popen(
+            [sys.executable, *flags, "-c", code, *arguments],
+            stdin=listener.fileno(),
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            cwd="/",
+            env=variables,
+            start_new_session=True,
+        )
+
+
+class Work(Protocol):
+    def keep_ready(self) -> None:
+        """Called at first, and then whenever no question has come for a moment."""
+
+    def is_wanted(self) -> bool: ...
+
+    def answer(self, environment: Mapping[str, str], question: Any) -> object:
+        """Called in a fork."""
+
+
+def serve(directory: Path, work: Work) -> None:
+    """Answer until that is no longer wanted or asked for.
+
+    It also ends when its code has been replaced, and when its socket has been removed or is
+    another's. The socket then stays, for ``start`` to replace.
+    """
+    file, listener = directory / relay.NAME, socket.socket(fileno=os.dup(0))
+    os.dup2(1, 0)  # a fork must not keep the socket open
+    listener.settimeout(_CHECK_EVERY)
+    own, greeting = signature(file), relay.surroundings()
+    last_asked, is_quiet = time.monotonic(), True
+    while time.monotonic() - last_asked < _IDLE:
+        if not work.is_wanted() or (signature(file), relay.surroundings()) != (own, greeting):
+            return
+        if is_quiet:
+            work.keep_ready()
+        _reap()
+        try:
+            connection, _ = listener.accept()
+        except TimeoutError:
+            is_quiet = True
+            continue
+        with connection:
+            if os.fork() == 0:
+                try:
+                    listener.close()
+                    _answer(connection, greeting, work)
+                finally:
+                    os._exit(0)
+        last_asked, is_quiet = time.monotonic(), False
+
+
+def _reap() -> None:
+    with contextlib.suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+
+
+def _answer(connection: socket.socket, greeting: object, work: Work) -> None:
+    # If this fork dies, the asker must see the end, also while work goes on in the background.
+    os.register_at_fork(after_in_child=connection.close)
+    relay.send(connection, greeting)
+    request: Any = relay.receive(connection)
+    variables, directory, question = request
+    for name in os.environb.keys() - variables.keys():
+        del os.environb[name]
+    os.environb.update(variables.items() - os.environb.items())
+    time.tzset()
+    os.chdir(directory)
+    relay.send(connection, work.answer(os.environ, question))
