@@ -45,7 +45,7 @@ def _own_events(store: Store, commit: pygit2.Commit) -> Iterator[Event]:
         renames = find_renames(gone, come, store.read_note)
     old_names = {new: old for old, new in renames.items()}
     trailers, written = messages.trailers(commit.message), messages.written_times(commit.message)
-    cause, author = trailers.get("Action"), commit.author
+    cause, author, clients = trailers.get("Action"), commit.author, messages.clients(commit.message)
     for path, (old, new) in blobs.items():
         if path in renames:
             continue
@@ -67,5 +67,5 @@ def _own_events(store: Store, commit: pygit2.Commit) -> Iterator[Event]:
             cause,
             bool(old and new and same_but_for_stamp(store.read_note(old), store.read_note(new))),
             checkout=trailers.get("Checkout"),
-            client=messages.client_of(commit.message, path),
+            client=clients.get(path),
         )

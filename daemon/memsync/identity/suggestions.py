@@ -39,12 +39,14 @@ def may_be_one(one: Evidence, other: Evidence) -> bool:
 
 
 def shared_remote(remotes: Collection[str], other: Evidence) -> str | None:
-    """Which of a checkout's remotes is another's origin, or is any remote of one that has none.
-
-    Two copies of a template that each have an origin are not asked about for sharing it.
-    """
-    theirs = {digest(other.address)} if other.address else set(other.remotes)
+    """Which of a checkout's remotes is another's origin, or is any remote of one that has none."""
+    theirs = telling_remotes(other)
     return next((remote for remote in remotes if digest(remote) in theirs), None)
+
+
+def telling_remotes(one: Evidence) -> set[str]:
+    """As digests. Two copies of a template that each have an origin may share it unasked."""
+    return {digest(one.address)} if one.address else set(one.remotes)
 
 
 def _words(name: str) -> str:

@@ -13,6 +13,7 @@ _PIECES_BACK = 3
 _ALIKE = 0.4
 _SEARCHED = 20_000
 _QUICK = 4_000
+_REMEMBERED = 8
 
 
 def fingerprint(text: str) -> str:
@@ -31,6 +32,9 @@ class Page:
         self.pieces = list(extents(self.lines))
         self._firsts = [first for first, _, _ in self.pieces]
         self._starts: dict[int, list[int]] = {}
+        # One long line can have a remark for each of its sentences, and is read once for them all.
+        self._fingerprints: dict[tuple[int, int], dict[str, int]] = {}
+        self._choices: dict[tuple[int, int], list[tuple[set[str], Span]]] = {}
 
     def line_at(self, offset: int) -> int:
         return bisect_right(self.offsets, offset) - 1
@@ -61,10 +65,7 @@ class Page:
             return span
         wanted = words(older)
         for piece in range(at, max(at - _PIECES_BACK, -1), -1):
-            scored = [
-                (likeness(wanted, words(self.text[a:b])), (a, b))
-                for a, b in self._choices(piece, older)
-            ]
+            scored = [(likeness(wanted, its), span) for its, span in self._worded(piece, older)]
             score, span = max(scored, key=lambda choice: choice[0])
             if score >= _ALIKE:
                 return span
@@ -77,16 +78,24 @@ class Page:
         first, stop, _ = self.pieces[at]
         return self.offsets[first], self.offsets[stop] - 1
 
-    def _choices(self, at: int, older: str) -> list[Span]:
+    def _worded(self, at: int, older: str) -> list[tuple[set[str], Span]]:
         """The whole piece, and its runs of as many lines or sentences as the older text has."""
+        is_block = self.pieces[at][2] is Kind.BLOCK
+        count = older.count("\n") + 1 if is_block else len(sentences(older))
+        if (at, count) not in self._choices:
+            if len(self._choices) >= _REMEMBERED:
+                self._choices.clear()
+            spans = self._runs(at, count)
+            self._choices[at, count] = [(words(self.text[a:b]), (a, b)) for a, b in spans]
+        return self._choices[at, count]
+
+    def _runs(self, at: int, count: int) -> list[Span]:
         first, stop, kind = self.pieces[at]
         start, end = self._span(at)
         if kind is Kind.BLOCK:
             parts = [(self.offsets[n], self.offsets[n + 1] - 1) for n in range(first, stop)]
-            count = older.count("\n") + 1
         else:
             parts = [(start + a, start + b) for a, b in sentences(self.text[start:end])]
-            count = len(sentences(older))
         if count * (end - start) > _SEARCHED * 100:
             return [(start, end)]
         runs = zip(parts, parts[count - 1 :], strict=False)
@@ -96,9 +105,12 @@ class Page:
         size = int(hint.partition(":")[0])
         earliest = self._span(at)[0] - size - _SEARCHED
         while at >= 0 and self._span(at)[1] >= earliest:
-            for start in reversed(self._starts_in(at)):
-                if fingerprint(self.text[start : start + size]) == hint:
-                    return start, start + size
+            if (at, size) not in self._fingerprints:
+                self._fingerprints[at, size] = {
+                    fingerprint(self.text[one : one + size]): one for one in self._starts_in(at)
+                }
+            if (start := self._fingerprints[at, size].get(hint)) is not None:
+                return start, start + size
             at -= 1
         return None
 

@@ -34,9 +34,12 @@ class PassPlan:
 
 def base_files(store: Store, marker: Marker) -> Files:
     files = dict(store.files(marker.commit))
-    for commit in set(marker.behind.values()):
+    by_base = defaultdict(list)
+    for path, commit in marker.behind.items():
+        by_base[commit].append(path)
+    for commit, paths in by_base.items():
         earlier = store.files(commit)
-        for path in (path for path, base in marker.behind.items() if base == commit):
+        for path in paths:
             files.pop(path, None)
             files |= {path: earlier[path]} if path in earlier else {}
     return files
@@ -62,7 +65,8 @@ def make_plan(
         if _is_backdated(intake.public[path], marker)
     }
     earlier = find_versions(store, Marker(marker.project, None), tip, old)
-    returned = {path for path in earlier if public[path] not in missing.values()}  # no rename back
+    gone = set(missing.values())
+    returned = {path for path in earlier if public[path] not in gone}  # no rename back
     unchanged = {path: file for path, file in intake.public.items() if path not in edits}
     restored = _is_backup(returned, missing.keys(), unchanged, marker)
     if restored:

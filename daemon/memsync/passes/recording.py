@@ -66,7 +66,8 @@ def _commit_in_steps(
     size: int,
 ) -> str:
     """Removals go first and together, so that one command undoes them; then ``size`` at a time."""
-    removals = {p: blob for p, blob in edits.items() if not blob or p in renames.values()}
+    new_names = set(renames.values())
+    removals = {p: blob for p, blob in edits.items() if not blob or p in new_names}
     if removals and INDEX in edits:
         removals[INDEX] = edits[INDEX]
     if removals:
@@ -81,13 +82,13 @@ def _commit_in_steps(
 
 
 def _subject(store: Store, parent: str | None, edits: Edits, renames: Mapping[str, str]) -> str:
-    notes = defaultdict(list)
+    notes, new_names = defaultdict(list), set(renames.values())
     for path, blob in edits.items():
         if path in renames:
             notes["rename"].append(f"{path} to {renames[path]}")
         elif not blob:
             notes["delete"].append(path)
-        elif path not in renames.values():
+        elif path not in new_names:
             notes["change" if parent and store.blob_at(parent, path) else "add"].append(path)
     subject = ", ".join(
         f"{verb} {names[0] if len(names) == 1 else f'{len(names)} notes'}"

@@ -1,7 +1,8 @@
 """Questions about a project's past."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
+from functools import cache, partial
 from typing import NamedTuple
 
 import pygit2
@@ -83,21 +84,43 @@ def written_times(store: Store, tip: str, paths: Collection[str]) -> dict[str, f
 
 def last_change(store: Store, tip: str, path: str) -> tuple[float, str]:
     """When and on which machine the path was last changed by a person or a model, not a merge."""
-    latest = (0.0, "memsync")
-    pending, seen = [tip], {tip}
-    while pending:
-        at = pending.pop()
-        commit, blob = store.commit(at), store.blob_at(at, path)
-        parents = [str(parent) for parent in commit.parent_ids]
-        same = [parent for parent in parents if store.blob_at(parent, path) == blob]
-        if not same and len(parents) < 2:
-            if parents or blob is not None:
-                time = messages.written_times(commit.message).get(path, commit.author.time)
-                latest = max(latest, (time, commit.author.name))
-        else:
-            pending += [parent for parent in same or parents if parent not in seen]
-            seen.update(pending)
-    return latest
+    return LastChanges(store, tip).of(path)
+
+
+class LastChanges:
+    """``last_change`` for many paths. Each commit is compared with its parents only once."""
+
+    def __init__(self, store: Store, tip: str) -> None:
+        self._tip = tip
+        self._step = cache(partial(_step, store))
+
+    def of(self, path: str) -> tuple[float, str]:
+        latest = (0.0, "memsync")
+        pending, seen = [self._tip], {self._tip}
+        while pending:
+            differing, written = self._step(pending.pop())
+            if path in written:
+                latest = max(latest, written[path])
+            else:
+                same = [parent for parent, paths in differing.items() if path not in paths]
+                pending += [parent for parent in same or differing if parent not in seen]
+                seen.update(pending)
+        return latest
+
+
+class _Step(NamedTuple):
+    differing: Mapping[str, Collection[str]]  # the paths, by the parent from which they differ
+    written: Mapping[str, tuple[float, str]]  # when and where; a merge writes nothing
+
+
+def _step(store: Store, at: str) -> _Step:
+    commit = store.commit(at)
+    if len(parents := commit.parents) > 1:
+        return _Step({str(parent.id): changed(parent, commit).keys() for parent in parents}, {})
+    times, author = messages.written_times(commit.message), commit.author
+    paths = changed(parents[0] if parents else None, commit)
+    written = {path: (times.get(path, author.time), author.name) for path in paths}
+    return _Step({str(parent.id): written for parent in parents}, written)
 
 
 def changed(

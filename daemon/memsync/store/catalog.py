@@ -89,6 +89,7 @@ class Catalog:
         self._source = source
         self._tips: dict[str, str] = {}
         self._branches: dict[Branch, Project] = {}  # the projects and the copies
+        self._names: dict[Branch, tuple[str, str | None]] = {}  # each one's name and origin
         self.refresh()
         self.moved.clear()
 
@@ -136,7 +137,7 @@ class Catalog:
             self.projects = {b: p for b, p in self._branches.items() if b not in self.copies}
             self.joined = _follow_joins(self.projects)
             self.superseded = _superseded(self.projects)
-            named = {one.branch: (one.name, one.origin) for one in self.living()}
+            named = {one.branch: self._names[one.branch] for one in self.living()}
             for branch, label in labels.for_namesakes(named).items():
                 self.projects[branch] = replace(self.projects[branch], longer_name=label)
 
@@ -157,6 +158,9 @@ class Catalog:
         self.moved.add(branch)
         if not (before and tip and before.records == self._branches[branch].records):
             self.version += 1
+            self._names.pop(branch, None)
+            if project := self._branches.get(branch):
+                self._names[branch] = project.name, project.origin
         elif branch in self.projects:
             label = self.projects[branch].longer_name
             self.projects[branch] = replace(self._branches[branch], longer_name=label)

@@ -1,7 +1,7 @@
 """Merging two commits. The result is a pure function of them, so every machine makes the same."""
 
 from collections.abc import Collection
-from functools import cache, partial, reduce
+from functools import partial, reduce
 
 import pygit2
 
@@ -51,7 +51,7 @@ def merge(store: Store, one: str, other: str) -> str:
 
 def merge_notes(store: Store, base: Files, one: str, other: str) -> Files:
     def side(commit: str) -> Side:
-        return Side(store.files(commit), cache(partial(ancestry.last_change, store, commit)))
+        return Side(store.files(commit), ancestry.LastChanges(store, commit).of)
 
     merged = merge_folder(base, side(one), side(other), store.read_note)
     return {
@@ -75,10 +75,11 @@ def _base_files(store: Store, base: str, one: str, other: str) -> Files:
     present = {**store.files(one), **store.files(other)}
     shared = sorted(first.items() & second.items())
     revived = {path: blob for path, blob in shared if path in present and present[path] != blob}
-    names = {blob: path for path, blob in second.items() if path in theirs - ours}
+    only_theirs, at_base = theirs - ours, ancestry.LastChanges(store, base)
+    names = {blob: path for path, blob in second.items() if path in only_theirs}
     for path in sorted(first.keys() & ours - theirs - revived.keys()):
         if (twin := names.pop(first[path], None)) and twin not in revived:
-            former = min(path, twin, key=lambda name: ancestry.last_change(store, base, name))
+            former = min(path, twin, key=at_base.of)
             revived[former] = first[path]
     known = {*files.values(), *revived.values()}  # a note is in the base once, under one name
     left_by_both = {blob: path for path, blob in shared if path not in present}

@@ -63,5 +63,9 @@ def written_times(message: str) -> dict[str, int]:
         return {}
 
 
-def client_of(message: str, path: str) -> str | None:
-    return next((name for name, of in _CLIENT.findall(message) if of == json.dumps(path)), None)
+def clients(message: str) -> dict[str, str]:
+    """Which client wrote each note, where that is known."""
+    try:
+        return {json.loads(path): name for name, path in _CLIENT.findall(message)}
+    except ValueError:
+        return {}

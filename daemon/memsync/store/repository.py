@@ -60,6 +60,8 @@ class Store:
 
     def reopen(self) -> None:
         self.repository = pygit2.Repository(str(self.path), RepositoryOpenFlag.NO_SEARCH)
+        # libgit2 keeps no commit or tree of over 4 KB, and would read it again for each path.
+        self._object = lru_cache(maxsize=8)(self.repository.__getitem__)
 
     # Refs
 
@@ -85,7 +87,7 @@ class Store:
     # Reading
 
     def commit(self, commit: str) -> pygit2.Commit:
-        return self.repository[commit].peel(pygit2.Commit)
+        return self._object(commit).peel(pygit2.Commit)
 
     def has(self, object_id: str) -> bool:
         return object_id in self.repository
@@ -102,9 +104,13 @@ class Store:
         return self.read(blob) if self.fits(blob) else bytes(range(32)) + bytes.fromhex(blob)
 
     def entry(self, commit: str, path: str) -> pygit2.Object | None:
-        tree = self.commit(commit).tree
-        path = sys.intern(path)  # pygit2 never lets go of a path that it is given
-        return tree[path] if path in tree else None  # noqa: SIM401 (a Tree has no `get`)
+        found = self._object(self.commit(commit).tree_id)
+        for name in map(sys.intern, path.split("/")):  # pygit2 never lets go of a name
+            tree = self._object(found.id) if isinstance(found, pygit2.Tree) else None
+            if not isinstance(tree, pygit2.Tree) or name not in tree:
+                return None
+            found = tree[name]
+        return found
 
     def blob_at(self, commit: str, note: str) -> str | None:
         found = self.entry(commit, layout.tree_path(note))

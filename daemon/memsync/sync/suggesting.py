@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memsync.health import Attention
-from memsync.identity.evidence import Evidence
+from memsync.identity.evidence import Evidence, digest
 from memsync.identity.registry import Checkout
-from memsync.identity.suggestions import likeness, may_be_one, shared_remote
+from memsync.identity.suggestions import likeness, may_be_one, shared_remote, telling_remotes
 from memsync.store.catalog import Project
 from memsync.store.layout import Branch
 from memsync.sync.attention import command
@@ -129,11 +129,16 @@ def _by_remotes(tx: Transaction, present: list[Checkout]) -> Iterator[tuple[Bran
     """Checkouts in use that have a remote in common with a project that no rule joins them to."""
     now, asked = tx.snapshot, set()
     in_use = {folder.checkout for folder in tx.registry.folders.values()}
+    everyone, holders = list(now.everyone.items()), defaultdict(list)
+    for place, (other, _) in enumerate(everyone):
+        for its_digest in telling_remotes(other):
+            holders[its_digest].append(place)
     for checkout in present:
         seen, own = checkout.seen, checkout.branch
         if not (seen and seen.remotes and (own or checkout.id in in_use)):
             continue
-        for other, branch in now.everyone.items():
+        places = {place for one in seen.remotes for place in holders[digest(one)]}
+        for other, branch in (everyone[place] for place in sorted(places)):
             pair = frozenset((own or checkout.id, branch))
             if branch == own or pair in asked or not (remote := shared_remote(seen.remotes, other)):
                 continue
