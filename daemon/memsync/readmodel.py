@@ -66,6 +66,14 @@ def of_kind(paths: Paths, kind: str) -> dict[str, Entry]:
     return _select(paths, "kind = ?", kind)
 
 
+def stamps(paths: Paths, kind: str) -> dict[str, Any]:
+    """By subject, without loading the values."""
+    rows = _rows(paths, "SELECT subject, stamp FROM entries WHERE kind = ?", kind)
+    with contextlib.suppress(ValueError, TypeError):
+        return {json.loads(subject): json.loads(stamp) for subject, stamp in rows}
+    return {}
+
+
 def recent(paths: Paths, kind: str, seconds: float) -> dict[str, Entry]:
     """Those that have changed within the last so many seconds."""
     now = time.time()
@@ -131,15 +139,18 @@ class _Unusable(Exception):
 
 def _select(paths: Paths, condition: str, *values: object) -> dict[str, Entry]:
     query = f"SELECT subject, stamp, value, checksum FROM entries WHERE {condition}"
-    rows = []
-    if os.path.exists(paths.derived / FILE):  # reading makes no file
-        with contextlib.suppress(_Unusable):
-            rows = _on_disk(paths, lambda database: database.execute(query, values).fetchall())
     return {
         json.loads(subject): Entry(json.loads(stamp), json.loads(value))
-        for subject, stamp, value, checksum in rows
+        for subject, stamp, value, checksum in _rows(paths, query, *values)
         if checksum == _checksum(subject, stamp, value)
     }
+
+
+def _rows(paths: Paths, query: str, *values: object) -> list[Any]:
+    if os.path.exists(paths.derived / FILE):  # reading makes no file
+        with contextlib.suppress(_Unusable):
+            return _on_disk(paths, lambda database: database.execute(query, values).fetchall())
+    return []
 
 
 def _change(paths: Paths, statement: str, rows: list[Any]) -> bool:

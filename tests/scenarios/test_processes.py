@@ -9,6 +9,8 @@ import time
 
 import pytest
 
+from memsync import readmodel
+from memsync.service.journals import UNREAD
 from memsync.system import files, lock
 from support.world import MEMSYNC, eventually, git
 
@@ -167,3 +169,36 @@ def test_a_change_whose_event_was_dropped_is_found_by_the_next_scan(world):
     shop.host.start(script=[deaf + RUN.format("run")])
     shop.write("b.md", "Unannounced.\n")
     assert eventually(lambda: "Unannounced." in shop.history())
+
+
+def test_the_service_leaves_out_what_its_libraries_import_in_vain(world):
+    """Each of these costs it a megabyte or more. An encrypted remote needs pyrage."""
+    shop, _ = world.pair("a.md")
+    script = (
+        "import atexit, runpy, sys; "
+        "atexit.register(lambda: print(*(n for n, m in sys.modules.items() if m), sep='\\n')); "
+        "sys.argv[1:] = ['run']; runpy.run_module('memsync_cli', run_name='__main__')"
+    )
+    shop.host.start(script=[script])
+    shop.write("b.md", "Pushed by the service.\n")
+    eventually(lambda: "Pushed by the service." in world.everything_pushed())
+    world.close()
+    loaded = set((shop.host.home / "service.log").read_text().splitlines())
+    assert "pygit2" in loaded
+    assert not loaded & {"ssl", "_ssl", "asyncio", "multiprocessing", "pyrage", "tomlkit"}
+    assert "_hashlib" not in loaded or "_sha1" not in loaded
+
+
+def test_the_service_reads_many_new_commits_ahead_of_log(world):
+    shop, copy = world.pair("a.md")
+    copy.host.start()
+    with shop.host.machine().locked() as tx:
+        ref = next(iter(tx.catalog.projects)).ref
+        for number in range(UNREAD):
+            blob = tx.store.add_blob(f"Version {number}.\n".encode())
+            tx.writer().append(ref, "Change a.md", {"a.md": blob})
+    shop.host.sync()
+    tip = shop.project().tip
+    eventually(lambda: readmodel.stamps(copy.host.paths, readmodel.JOURNAL).get(ref) == tip)
+    assert f"Version {UNREAD - 1}." in copy.host.run("show", "a.md", cwd=copy.path).text
+    assert not readmodel.stamps(shop.host.paths, readmodel.JOURNAL)

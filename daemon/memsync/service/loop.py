@@ -80,6 +80,7 @@ class Service:
                 stack.callback(network.stop)
             due: set[Hashable] = {Task.WATCHES, Task.EVERYTHING, Task.SETTINGS, Task.ACTIVITY}
             self.agenda.add(Task.CHECK_STORE, TICK)
+            self.upkeep.agenda.add(Task.UPKEEP, QUIET)
             while True:
                 self._on_tick()
                 if schedule.clock_jumped():
@@ -106,6 +107,8 @@ class Service:
     def _on_change(self, path: str, is_directory: bool) -> None:
         for trigger in self._triggers.of(path, is_directory) if self._triggers else ():
             self.add(trigger)
+            if trigger == Task.PUSH:  # a branch has moved, perhaps by a command's fetch
+                self.upkeep.agenda.add(Task.UPKEEP, QUIET)
 
     def _after_round(self, looked: Looked) -> None:
         self._follow_up(looked)

@@ -1,9 +1,13 @@
-"""The thread that erases and packs. It waits until no remote is in use, which others must not."""
+"""The thread that erases, packs and reads ahead for ``log``, some moments after each change.
+
+It waits until no remote is in use, which others must not.
+"""
 
 import logging
 import threading
 
 from memsync.service.agenda import Agenda
+from memsync.service.journals import Journals
 from memsync.service.triggers import Task
 from memsync.sync import maintenance
 from memsync.sync.machine import Machine
@@ -18,6 +22,7 @@ class Upkeep:
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
         self.agenda = Agenda()
+        self._journals = Journals(machine.paths)
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._work, daemon=True)
 
@@ -27,6 +32,7 @@ class Upkeep:
     def stop(self) -> None:
         self._stop.set()
         self.agenda.add(Task.STOP)
+        self._journals.interrupt()
         self._thread.join(1)
         if self._thread.is_alive():
             self.machine.git.interrupt()
@@ -36,8 +42,11 @@ class Upkeep:
         while Task.STOP not in self.agenda.take():
             try:
                 maintenance.erase_if_needed(self.machine)
-                if maintenance.pack_if_needed(self.machine):
-                    platform.release_memory()
+                maintenance.pack_if_needed(self.machine)
+                self._journals.catch_up()
+                with self.machine.locked() as tx:
+                    tx.store.reopen()  # which lets go of the packs and objects that it has read
+                platform.release_memory()
             except Exception:
                 if not self._stop.is_set():
                     log.exception("Erasing or packing failed")

@@ -10,15 +10,16 @@ import os
 import sys
 from collections import Counter
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from memsync.client.roots import git_directory
 from memsync.identity.registry import Registry
 from memsync.paths import Paths
-from memsync.setup.checks import Verdict
 from memsync.setup.installation import is_running
-from memsync.setup.manager import wait_until
 from memsync.system import durable, platform
+
+if TYPE_CHECKING:
+    from memsync.setup.checks import Verdict
 
 PATIENCE = 15  # seconds
 
@@ -42,7 +43,9 @@ def answer(paths: Paths) -> None:
                 file.write(found)
 
 
-def check(paths: Paths) -> Verdict:
+def check(paths: Paths) -> "Verdict":
+    from memsync.setup.checks import Verdict  # the service does without all that doctor needs
+
     is_served = is_running(paths)
     who, found = ("The service", _ask(paths)) if is_served else ("This shell", _try_all(paths))
     if found is None:
@@ -67,6 +70,8 @@ def check(paths: Paths) -> Verdict:
 
 
 def _ask(paths: Paths) -> Access | None:
+    from memsync.setup.manager import wait_until
+
     file = question(paths)
 
     def answered() -> Access | None:
