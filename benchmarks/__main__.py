@@ -12,30 +12,41 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import commands, hooks, services
+from benchmarks import commands, hooks, host, services
 from benchmarks.table import Table
 from benchmarks.tools import Annex, Syncthing
 
-MEASURES = (*hooks.MEASURES, *services.MEASURES, *commands.MEASURES)
+_ON_THEIR_OWN = hooks.MEASURES | host.MEASURES | commands.MEASURES
+MEASURES = (*services.MEASURES, *_ON_THEIR_OWN)
+BY_NAME = (  # these run only when they are asked for
+    *("appends", "growth", "rename", "history", "syncthing-default"),
+    *("help", "merge", "log", "search", "join"),
+)
+DEFAULT = tuple(name for name in MEASURES if name not in BY_NAME)
+_ROOT = Path(__file__).parents[1]
 _SET_FLAGS, _UP = 0x8914, 1  # SIOCSIFFLAGS, IFF_UP
 
 
 def main() -> None:
     options = _parse()
-    wanted = options.measures or MEASURES
-    with_services = not {*wanted}.isdisjoint(services.MEASURES)
+    wanted = {*(MEASURES if options.all else options.measures or DEFAULT)}
+    sys.path.append(str(_ROOT / "tests"))  # for its servers
+    with_services = not wanted.isdisjoint(services.MEASURES)
     is_cut_off = with_services and not options.alone and _leave_only_loopback()
+    gitea = shutil.which("gitea") or (_ROOT / ".cache/gitea/bin/gitea").exists()
+    if "host" in wanted and not _has(gitea, "a git host", host.HOW):
+        wanted.remove("host")
     table = Table()
     with contextlib.ExitStack() as stack:
         root = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="bench"))).resolve()
         if with_services:
-            peers = _peers(options, is_cut_off, root, stack)
+            peers = _peers(options, wanted, is_cut_off, root, stack)
             for projects in sorted(options.projects):
                 # A long history is set against a short one, so one size tells all.
-                now = {*wanted} - ({"history"} if projects > min(options.projects) else set())
-                if not now.isdisjoint(services.MEASURES):
+                now = wanted - ({"history"} if projects > min(options.projects) else set())
+                if now := now.intersection(services.MEASURES):
                     services.measure(table, now, root / str(projects), projects, peers)
-        for name, measure in (hooks.MEASURES | commands.MEASURES).items():
+        for name, measure in _ON_THEIR_OWN.items():
             if name in wanted:
                 measure(table, root / name)
         print(table.markdown())
@@ -44,8 +55,10 @@ def main() -> None:
 
 def _parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("measures", nargs="*", help=f"default: all of {', '.join(MEASURES)}")
-    parser.add_argument("--projects", type=int, nargs="+", default=[50, 500], metavar="N")
+    named = f"default: {', '.join(DEFAULT)}. There are also: {', '.join(BY_NAME)}"
+    parser.add_argument("measures", nargs="*", help=named)
+    parser.add_argument("--all", action="store_true", help="run every measure")
+    parser.add_argument("--projects", type=int, nargs="+", default=[50], metavar="N")
     parser.add_argument("--alone", action="store_true", help="leave the peers out")
     parser.add_argument("--syncthing", default="syncthing", metavar="PROGRAM")
     options = parser.parse_args()
@@ -70,27 +83,32 @@ def _leave_only_loopback() -> bool:
     return False
 
 
-def _peers(
-    options: argparse.Namespace, is_cut_off: bool, root: Path, stack: contextlib.ExitStack
-) -> services.Peers:
-    def has(found: object, what: str, how: str) -> bool:
-        if not found:
-            print(f"Going on without {what}. To get it: {how}", file=sys.stderr)
-        return bool(found)
+def _has(found: object, what: str, how: str) -> bool:
+    if not found:
+        print(f"Going on without {what}. To get it: {how}", file=sys.stderr)
+    return bool(found)
 
+
+def _peers(
+    options: argparse.Namespace,
+    wanted: set[str],
+    is_cut_off: bool,
+    root: Path,
+    stack: contextlib.ExitStack,
+) -> services.Peers:
     server = None
-    if not options.alone or "ssh" in (options.measures or MEASURES):
+    if not options.alone or "ssh" in wanted:
         program = shutil.which("sshd", path=f"{os.environ['PATH']}:/usr/sbin")
-        if has(program, "sshd, and so without git-annex", "apt install openssh-server"):
-            from tests.support.sshd import sshd
+        if _has(program, "sshd, and so without git-annex", "apt install openssh-server"):
+            from support.sshd import sshd
 
             server = stack.enter_context(sshd(root / "sshd"))
     if options.alone:
         return services.Peers(None, False, server)
     syncthing = shutil.which(options.syncthing)
-    has(syncthing, "Syncthing", Syncthing.HOW)
+    _has(syncthing, "Syncthing", Syncthing.HOW)
     # Its assistant listens for others on the local network, and no setting turns that off.
-    annex = has(shutil.which("git-annex"), "git-annex", Annex.HOW) and has(
+    annex = _has(shutil.which("git-annex"), "git-annex", Annex.HOW) and _has(
         is_cut_off, "git-annex, which needs a network namespace", "allow `unshare --net`"
     )
     return services.Peers(syncthing and os.path.abspath(syncthing), annex and bool(server), server)

@@ -1,9 +1,11 @@
 """The measures of single commands. Each times the whole process, and checks its answer."""
 
+import json
+import os
 from pathlib import Path
 
-from benchmarks import load
-from benchmarks.load import Home
+from benchmarks import load, processes
+from benchmarks.load import MEMSYNC, Home
 from benchmarks.processes import median_time, timed
 from benchmarks.table import Table
 from benchmarks.tools import Memsync
@@ -52,6 +54,40 @@ def log(table: Table, directory: Path) -> None:
     table.add("log-screen", median_time(lambda: ask("-n", "20")))
 
 
+def unread(table: Table, directory: Path) -> None:
+    """Another machine pushes 10,000 commits at once, and ``log`` runs when the service rests."""
+    home, remote = Home(directory / "laptop"), directory / "remote.git"
+    folder = home.clone(0)
+    load.fill(folder, 0)
+    home.init(remote)
+
+    def ask() -> bytes:
+        return home.memsync("log", "note-7.md", cwd=home.checkout(0))
+
+    ask()
+    with processes.running([*MEMSYNC, "run", "--managed"], home.environment, home.path) as pid:
+        home.add_history(remote, PROJECTS + read_marker(folder).project, 0, range(10_000))
+        note, ending = folder / load.note_name(9_999 % load.NOTES), load.sentence((0, 9_999))
+        processes.wait_until(lambda: ending in note.read_text(), str(note))
+        processes.wait_until_quiet([pid], 5)
+        first = timed(ask)
+        assert ask().count(b"laptop") >= 20
+        table.add("log-unread", first / median_time(ask))
+
+
+def large_folder(table: Table, directory: Path) -> None:
+    def cpu_of_init(notes: int) -> float:
+        home = Home(directory / str(notes))
+        load.fill(home.clone(0), 0, notes)
+        before = sum(os.times()[2:4])
+        home.init(home.path / "remote.git")
+        spent = sum(os.times()[2:4]) - before
+        assert json.loads(home.memsync("status", "--json"))["notes"] == notes
+        return spent
+
+    table.add("init-large", cpu_of_init(10_000) / cpu_of_init(1000))
+
+
 def search(table: Table, directory: Path) -> None:
     home = _recorded(directory, 50, 200)
 
@@ -85,4 +121,6 @@ def _recorded(directory: Path, projects: int, notes: int) -> Home:
     return home
 
 
-MEASURES = {"help": help_text} | {f.__name__: f for f in (merge, log, search, join)}
+MEASURES = {"unread": unread, "large-folder": large_folder, "help": help_text} | {
+    measure.__name__: measure for measure in (merge, log, search, join)
+}

@@ -61,7 +61,7 @@ class Pair:
 
     def latency(self, project: int | None = None) -> tuple[float | None, float]:
         """The median seconds from a write to its commit, and to the other machine's disk."""
-        commits, arrivals = zip(*(self._follow(project) for _ in range(self.samples)), strict=True)
+        commits, arrivals = zip(*(self.follow(project) for _ in range(self.samples)), strict=True)
         return statistics.median(commits) if all(commits) else None, statistics.median(arrivals)
 
     def memory(self) -> int:
@@ -88,7 +88,10 @@ class Pair:
         here, there = (self.folder(home, project) / note_name(number) for home in self.homes)
         return here, there, note_text(project, number, self._changes)
 
-    def _follow(self, project: int | None) -> tuple[float | None, float]:
+    def follow(
+        self, project: int | None = None, every: float = 0.0005
+    ) -> tuple[float | None, float]:
+        """One write, after a rest. It is looked for ``every`` so many seconds."""
         time.sleep(self.rest)
         here, there, text = self._next_edit(project)
         branch = self.branch(self._changes % self.projects if project is None else project)
@@ -103,7 +106,7 @@ class Pair:
 
         start = time.perf_counter()
         load.write(here, text)
-        processes.wait_until(has_arrived, str(there), every=0.0005)
+        processes.wait_until(has_arrived, str(there), every=every)
         arrival = time.perf_counter() - start
         for tip, seen in tips.items() if branch else ():
             note = f"{tip.strip()}:{branch[2]}/{here.name}"

@@ -13,7 +13,10 @@ from benchmarks.table import ANNEX, DEFAULT, FASTEST, MEMSYNC, Table
 from benchmarks.tools import Annex, Memsync, Syncthing
 from memsync.settings import change_settings
 
-MEASURES = ("init", "latency", "idle", "appends", "memory", "rename", "ssh", "history")
+MEASURES = (
+    *("init", "latency", "ssh", "idle", "memory"),
+    *("appends", "growth", "rename", "history", "syncthing-default"),
+)
 _A_DAY = 500  # changes
 _IDLE = 31  # seconds, so that memsync polls its remote once
 
@@ -31,7 +34,7 @@ def measure(
     table.add("init", ours.first_sync(), projects)
     with contextlib.ExitStack() as stack:
         tools: dict[str, Pair] = {}
-        if peers.syncthing and {"init", "latency", "idle", "appends", "memory"} & {*wanted}:
+        if peers.syncthing and {*wanted} - {"ssh", "growth", "rename", "history"}:
             tools[FASTEST] = syncthing = Syncthing(directory / "st", projects, peers.syncthing)
             start = time.perf_counter()
             stack.enter_context(syncthing.running())
@@ -43,13 +46,13 @@ def measure(
             tools[ANNEX] = Annex(directory / "annex", projects, url, ssh)
             stack.enter_context(tools[ANNEX].running())
             tools[ANNEX].settle()
-        if {*wanted} - {"init", "ssh", "history"}:
+        if {*wanted} - {"init", "ssh", "history", "syncthing-default"}:
             stack.enter_context(ours.running())
             ours.settle()
             tools = {MEMSYNC: ours} | tools
         _side_by_side(table, wanted, tools, projects)
         _alone(table, wanted, ours)
-    if "latency" in wanted and FASTEST in tools:
+    if "syncthing-default" in wanted and FASTEST in tools:
         syncthing.configure(fastest=False)
         with syncthing.running():
             processes.wait_until_quiet(syncthing.pids, 2)
@@ -94,7 +97,10 @@ def _side_by_side(
 
 def _alone(table: Table, wanted: Collection[str], ours: Memsync) -> None:
     home, projects = ours.homes[0], ours.projects
-    if "memory" in wanted:
+    if "growth" in wanted:
+        if "memory" not in wanted:
+            ours.work(_A_DAY)
+            processes.wait_until_quiet(ours.pids, 2.5)
         before = ours.memory()
         ours.work(10_000 - _A_DAY)
         processes.wait_until_quiet(ours.pids, 3)

@@ -57,14 +57,24 @@ ROWS = {
     "mcp-ready": Row("the MCP server, until it lists its tools", seconds, 0.5),
     "mcp-answer": Row("the MCP server, until it has shown a note", seconds),
     "mcp-memory": Row("the MCP server's resident memory after that", megabytes, 44e6),
+    "log-unread": Row("the first `log NOTE` on 10,000 new commits, against a later one", times, 2),
+    "init-large": Row(
+        "CPU of the first `init`: 10,000 notes in a folder, against 1,000", times, 11
+    ),
+    "host-ssh": Row("write to other machine: a git host over ssh, in a conversation", seconds, 3),
+    "host-https": Row("the same over https", seconds, 3),
+    "host-worst": Row("the slowest of all those", seconds, 6),
+    "host-active": Row("a machine's requests an hour to the host, in a conversation", count),
+    "host-idle": Row("the same, idle", count),
+    "host-cpu": Row("share of a core for polling the host, in a conversation", percent),
+    "ssh": Row("write to other machine: ssh, with a shell", seconds, 0.09, ANNEX),
+    "path": Row("write to other machine: a path", seconds, 4, FASTEST),
     "commit": Row("write to commit", seconds, 0.1, ANNEX),
-    "path": Row("write to other machine, path remote", seconds, 5, FASTEST),
-    "ssh": Row("write to other machine, ssh", seconds, 0.25, ANNEX),
     "commit-scale": Row("write to commit, against the fewest projects", times, 1.5),
     "path-scale": Row("write to other machine, against the fewest projects", times, 1.5),
     "commit-history": Row("write to commit after 100,000 commits, against few", times, 1.5),
     "path-history": Row("write to other machine after 100,000 commits, against few", times, 1.5),
-    "memory": Row("resident memory after 500 changes", megabytes, 0.75, FASTEST),
+    "memory": Row("the service's resident memory after 500 changes", megabytes, 0.9, FASTEST),
     "memory-growth": Row("resident memory after 10,000 changes, against 500", times, 1.1),
     "store": Row("store after 10,000 changes", megabytes, 20e6),
     "idle": Row("idle, share of a core", percent, 0.001),
@@ -102,11 +112,16 @@ class Table:
             self.add(_AGAINST_THE_FEWEST[row], value / expected, projects)
 
     def markdown(self) -> str:
-        lines = [["measure", "projects", *TOOLS, "target", "met"], ["---"] * (len(TOOLS) + 4)]
+        """Without the columns that would tell nothing."""
+        tools = [tool for tool in TOOLS if any(tool in found for found in self.figures.values())]
+        has_sizes = len({projects for _, projects in self.figures} - {0}) > 1
+        head = ["measure", *["projects"] * has_sizes, *tools, "target", "met"]
+        lines = [head, ["---"] * len(head)]
         for name, projects in sorted(self.figures, key=lambda k: (list(ROWS).index(k[0]), k[1])):
             row, found = ROWS[name], self.figures[name, projects]
-            cells = [row.show(found[tool]) if tool in found else "" for tool in TOOLS]
-            lines.append([row.title, str(projects or ""), *cells, *_verdict(row, found)])
+            cells = [row.show(found[tool]) if tool in found else "" for tool in tools]
+            size = [str(projects or "")] * has_sizes
+            lines.append([row.title, *size, *cells, *_verdict(row, found)])
         return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
