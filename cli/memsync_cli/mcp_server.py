@@ -1,4 +1,8 @@
-"""The MCP server: the memory of one directory's project, and no way to name another."""
+"""The MCP server: the memory of one directory's project, and no way to name another.
+
+One runs for each open conversation, and most never get a call. So the tools, and git with them,
+are loaded at the first.
+"""
 
 from collections.abc import Callable
 from importlib.metadata import version
@@ -8,7 +12,7 @@ from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
-from memsync.api import MemsyncError, Session, tools
+from memsync.api import MemsyncError, Session
 
 INSTRUCTIONS = (
     "The history of this project's memory files, from all of the user's machines. Use it to find "
@@ -37,6 +41,8 @@ def make_server(session: Session) -> MCPServer:
 
         With `history`, it also finds what they used to say, and those that were deleted.
         """
+        from memsync.api import tools
+
         return answer(
             lambda: tools.search(session, query, history=history, client=_client(context))
         )
@@ -47,6 +53,8 @@ def make_server(session: Session) -> MCPServer:
 
         `note` is the file's name, or a unique part of it.
         """
+        from memsync.api import tools
+
         return answer(lambda: tools.log(session, note, limit, client=_client(context)))
 
     @tool
@@ -55,6 +63,8 @@ def make_server(session: Session) -> MCPServer:
 
         `at` is a commit id from `log`, or a time such as 2026-03-04, 3d or yesterday.
         """
+        from memsync.api import tools
+
         return answer(lambda: tools.show(session, note, at, client=_client(context)))
 
     adding = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
@@ -76,6 +86,8 @@ def make_server(session: Session) -> MCPServer:
         YYYY-MM-DD, for what holds only until then. `when` is a few words on the situations in which
         it applies, in the language that the user writes in. Leave out secrets.
         """
+        from memsync.api import tools
+
         memory = tools.Memory(name, description, text, type or "", expires or "", when or "")
         return answer(lambda: tools.remember(session, memory, client=_client(context)))
 
@@ -83,5 +95,7 @@ def make_server(session: Session) -> MCPServer:
 
 
 def _client(context: Context) -> str:
+    from memsync.api import tools
+
     introduction = context.session.client_params
     return tools.client_named(introduction.client_info.name if introduction else "")
