@@ -1,20 +1,26 @@
-"""The settings file: one commented YAML mapping in which every setting has a default."""
+"""The settings file: one commented YAML mapping in which every setting has a default.
 
-import difflib
+PyYAML is imported only where the file is decoded, which ``status`` can mostly do without.
+"""
+
+from __future__ import annotations
+
 import json
+import os
 import re
 import shlex
-import socket
 from dataclasses import dataclass, field, fields, replace
+from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
-
-import yaml
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from memsync.errors import MemsyncError
 from memsync.notes.text import decode
 from memsync.paths import DEFAULT
 from memsync.system import durable
+
+if TYPE_CHECKING:
+    import yaml
 
 MAX_BYTES = 1 << 20
 HERE = "here"  # as a home: this machine
@@ -87,7 +93,7 @@ class Settings:
 
     @property
     def machine_name(self) -> str:
-        return self.machine or socket.gethostname().partition(".")[0] or "machine"
+        return self.machine or os.uname().nodename.partition(".")[0] or "machine"
 
     @property
     def all_remotes(self) -> dict[str, RemoteSettings]:
@@ -102,7 +108,7 @@ class Settings:
             return RemoteSettings(name, self.remote or "", (), *options)
         return next((one for one in self.remotes if one.name == name), RemoteSettings(name, ""))
 
-    def with_remote(self, remote: RemoteSettings) -> "Settings":
+    def with_remote(self, remote: RemoteSettings) -> Settings:
         """With that remote added or changed, or removed if its ``url`` is empty."""
         if remote.name == DEFAULT:
             return replace(
@@ -120,11 +126,15 @@ _FIELDS = {setting.name: setting for setting in fields(Settings)}
 
 
 def load_settings(path: Path) -> Settings:
+    import yaml
+
     values: dict[str, Any] = {}
     for key, node in _pairs(path, _read(path)):
         where = f"Line {key.start_mark.line + 1} of {path}"
         name = key.value if isinstance(key, yaml.ScalarNode) else ""
         if name not in _FIELDS:
+            import difflib
+
             near = difflib.get_close_matches(name, _FIELDS, n=1)
             hint = f"Did you mean {near[0]!r}?" if near else f"There are: {', '.join(_FIELDS)}."
             raise _wrong(path, f"{where} has the unknown setting {name!r}. {hint}")
@@ -175,6 +185,8 @@ def _remotes_text(remotes: tuple[RemoteSettings, ...]) -> str:
 
 def _end_of(node: yaml.Node) -> int:
     """By YAML's own count, a block would take in the comments that follow it."""
+    import yaml
+
     if isinstance(node, yaml.CollectionNode) and not node.flow_style:
         last = node.value[-1]
         return _end_of(last[1] if isinstance(node, yaml.MappingNode) else last)
@@ -210,8 +222,11 @@ def _read(path: Path) -> str:
     return text
 
 
+@lru_cache(maxsize=1)
 def _pairs(path: Path, text: str) -> list[tuple[yaml.Node, yaml.Node]]:
     """Nodes rather than values: they know their line, and aliases are never expanded."""
+    import yaml
+
     try:
         document = yaml.compose(text, yaml.SafeLoader)
     except (yaml.YAMLError, RecursionError) as error:
@@ -228,6 +243,8 @@ def _pairs(path: Path, text: str) -> list[tuple[yaml.Node, yaml.Node]]:
 
 
 def _value(name: str, node: yaml.Node) -> Any:
+    import yaml
+
     setting = _FIELDS[name]
     if _is_null(node):
         return setting.default
@@ -252,6 +269,8 @@ def _value(name: str, node: yaml.Node) -> Any:
 
 
 def _remotes(path: Path, node: yaml.Node) -> tuple[RemoteSettings, ...]:
+    import yaml
+
     if _is_null(node) or node.value == []:
         return ()
     if not isinstance(node, yaml.MappingNode):
@@ -268,6 +287,8 @@ def _remotes(path: Path, node: yaml.Node) -> tuple[RemoteSettings, ...]:
 
 
 def _remote(path: Path, name: str, node: yaml.Node) -> RemoteSettings:
+    import yaml
+
     given = {}
     for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
         where = f"Line {key.start_mark.line + 1} of {path}"

@@ -45,21 +45,19 @@ def list_folder(folder: Path | str, only: Collection[str] | None = None) -> List
                 raise
             skipped[prefix[:-1]] = why_unreadable(error)
             continue
+        depth = prefix.count("/")
         for entry in entries:
             path = prefix + entry.name
-            if f"{path}/" in ways:  # it leads to what is wanted, and is itself no note
+            if start and f"{path}/" in ways:  # it leads to what is wanted, and is itself no note
                 pending += [f"{path}/"] * entry.is_dir(follow_symlinks=False)
                 skipped |= {path: SYMLINK} if entry.is_symlink() else {}
                 continue
             wanted = only is None or prefix not in ways or path in only
-            if (
-                not wanted
-                or names.is_ignored(entry.name, prefix.count("/"))
-                or is_litter(entry.name)
-            ):
+            if not wanted or is_litter(entry.name):
                 continue
-            if not names.is_note_name(entry.name, prefix.count("/")):
-                skipped[path] = "git cannot store that name on every machine"
+            if not names.is_note_name(entry.name, depth):
+                if not names.is_ignored(entry.name, depth):
+                    skipped[path] = "git cannot store that name on every machine"
                 continue
             try:
                 status = entry.stat(follow_symlinks=False)

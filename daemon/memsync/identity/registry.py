@@ -82,7 +82,7 @@ class Checkout(NamedTuple):
 
     @property
     def path(self) -> Path | None:
-        return Path(self.seen.path) if self.seen and not self.replaced else None
+        return _as_path(self.seen.path) if self.seen and not self.replaced else None
 
     @property
     def is_orphan(self) -> bool:
@@ -275,6 +275,12 @@ class Registry:
 
     def _identity(self, checkout: Checkout) -> object:
         return self.evidence(checkout), checkout.path, checkout._replace(seen=None)
+
+
+@lru_cache(maxsize=4096)
+def _as_path(text: str) -> Path:
+    """Each look asks for the path of every checkout, and parsing one is slow."""
+    return Path(text)
 
 
 def new_id() -> str:

@@ -40,4 +40,6 @@ def copied_from(path: str) -> str | None:
 
 
 def is_litter(path: str) -> bool:
-    return any(map(_LITTER.fullmatch, path.split("/")))
+    if "/" not in path:  # as for each file that a folder is listed with
+        return _LITTER.fullmatch(path) is not None
+    return any(map(is_litter, path.split("/")))

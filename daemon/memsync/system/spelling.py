@@ -7,6 +7,7 @@ A Mac's disk ignores case and Unicode normalisation, and ``realpath`` corrects n
 import contextlib
 import os
 import unicodedata
+from functools import lru_cache
 from pathlib import Path
 
 
@@ -45,9 +46,7 @@ def composed(text: str) -> str:
 
 def _stored_name(parent: str, name: str) -> str:
     # Listing is dear, and needless unless the disk also finds the entry under another spelling.
-    other = unicodedata.normalize("NFD", name) if name == composed(name) else composed(name)
-    variants = {name.swapcase(), other} - {name}
-    if any(os.access(f"{parent}/{variant}", os.F_OK) for variant in variants):
+    if any(os.access(f"{parent}/{variant}", os.F_OK) for variant in _variants(name)):
         with contextlib.suppress(OSError):
             entries = os.listdir(f"{parent}/")
             if name not in entries:
@@ -55,3 +54,9 @@ def _stored_name(parent: str, name: str) -> str:
                 same = (e for e in alike if is_same(f"{parent}/{e}", f"{parent}/{name}"))
                 return next(same, name)
     return name
+
+
+@lru_cache(maxsize=4096)
+def _variants(name: str) -> set[str]:
+    other = unicodedata.normalize("NFD", name) if name == composed(name) else composed(name)
+    return {name.swapcase(), other} - {name}
