@@ -105,7 +105,7 @@ def test_it_ends_with_the_service_and_the_hooks_go_on(shop):
     service.kill()
     eventually(lambda: not standbys(shop.host))
     assert "Thursday" in hook(shop, "UserPromptSubmit", **PROMPT)[0]
-    assert standbys(shop.host) == []
+    assert not socket_of(shop.host).exists()
 
 
 def test_a_hook_that_it_answers_loads_next_to_nothing(shop, standby):

@@ -65,7 +65,7 @@ def serve(directory: Path, work: Work) -> None:
     """Answer until that is no longer wanted or asked for.
 
     It also ends when its code has been replaced, and when its socket has been removed or is
-    another's. The socket then stays, for ``start`` to replace.
+    another's. One that is killed leaves its socket, for ``start`` to replace.
     """
     file, listener = directory / relay.NAME, socket.socket(fileno=os.dup(0))
     os.dup2(1, 0)  # a fork must not keep the socket open
@@ -74,7 +74,7 @@ def serve(directory: Path, work: Work) -> None:
     last_asked, is_quiet = time.monotonic(), True
     while time.monotonic() - last_asked < _IDLE:
         if not work.is_wanted() or (signature(file), relay.surroundings()) != (own, greeting):
-            return
+            break
         if is_quiet:
             work.keep_ready()
         _reap()
@@ -91,6 +91,8 @@ def serve(directory: Path, work: Work) -> None:
                 finally:
                     os._exit(0)
         last_asked, is_quiet = time.monotonic(), False
+    if signature(file) == own:
+        file.unlink()
 
 
 def _reap() -> None:
