@@ -28,6 +28,7 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "share": ("share", "Copy a note into the checkout, to propose it to the team."),
         "restore": ("restore", "Bring back notes, or undo a change."),
         "review": ("review", "Expired and stale notes, disagreements, and gaps in the index."),
+        "ui": ("ui", "See the memory, and tend it, in a browser."),
         "resolve": ("resolve", "Settle a note's disagreements."),
         "projects": ("projects", "Every project, with its notes, folders and machines."),
         "machines": ("machines", "Every machine, and when it last synced."),

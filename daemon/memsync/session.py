@@ -35,6 +35,8 @@ class Session:
         self.own_paths = find_paths(environment, profile)
         self.on_notice: Callable[[str], None] = lambda text: None  # what is beside the answer
         self.on_progress: Callable[[str], None] = lambda text: None  # "" when a step is over
+        self.records_first = True  # a question starts by recording what has changed on disk
+        self.remembered: dict[object, tuple[object, object]] = {}  # see `History.remember`
 
     def load(self, settings: Settings | None = None) -> tuple[Paths, Settings]:
         """The paths and the settings. Raises if the client directory is another profile's."""

@@ -12,6 +12,7 @@ _EVERYDAY = {
     "edit NOTE": "correct one, or start one",
     "rm NOTE": "delete one; history stays",
     "review": "what has expired or gone stale",
+    "ui": "see it all in a browser",
     "help": "every command",
 }
 

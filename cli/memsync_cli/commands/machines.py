@@ -44,7 +44,7 @@ def _show(found: list[remotes.Machine]) -> None:
     rows += [
         (
             terminal.on_one_line(one.name + f" ({one.id})" * (namesakes[one.name] > 1)),
-            _when(one),
+            last_sync(one),
             terminal.on_one_line(one.version or "unknown"),
             ", ".join(one.remotes) or "none",
             "this one" if one.is_this else "retired" if one.is_retired else "",
@@ -58,7 +58,7 @@ def _show(found: list[remotes.Machine]) -> None:
         say("A machine on memsync 0.1.0 tells neither its last sync nor its version.")
 
 
-def _when(machine: remotes.Machine) -> str:
+def last_sync(machine: remotes.Machine) -> str:
     if machine.last_sync is None:
         return "never" if machine.is_this else "unknown"
     is_recent = not machine.is_this and time.time() - machine.last_sync < _DAY

@@ -35,10 +35,10 @@ def status(check: bool, as_json: bool) -> None:
         )
     else:
         if found.is_set_up:
-            terminal.say(_summary(found))
+            terminal.say(summary(found))
         for one in found.remotes:
             if found.is_set_up and len(found.remotes) > 1:
-                terminal.say(f"  {one.name}: {_standing(one, found)}")
+                terminal.say(f"  {one.name}: {standing(one, found)}")
             if one.error and not any(one.error in need.message for need in needs):
                 terminal.say(f"  {one.error}" + " The service keeps trying." * running)
         show_attention(needs)
@@ -58,14 +58,14 @@ def show_attention(needs: Iterable[Attention]) -> None:
             terminal.say(f"  {terminal.with_profile(need.fix)}")
 
 
-def _summary(found: Status) -> str:
+def summary(found: Status) -> str:
     remotes = found.remotes
     if found.is_running and not found.is_recorded:
         state = "and a change that is not recorded yet"
     elif not remotes:
         state = "recorded on this machine (no remote)"
     elif len(remotes) == 1:
-        state = "recorded here, " * (not found.is_synced) + _standing(remotes[0], found)
+        state = "recorded here, " * (not found.is_synced) + standing(remotes[0], found)
     else:
         which = "" if found.is_synced else f"{len(found.synced)} of "
         state = (
@@ -79,7 +79,7 @@ def _summary(found: Status) -> str:
     return f"{'✓' if found.is_well else '•'} {', '.join(counts)}, {state}{off}"
 
 
-def _standing(remote: RemoteState, found: Status) -> str:
+def standing(remote: RemoteState, found: Status) -> str:
     if remote.last_sync is None:
         return f"not yet synced with {remote.url}"
     if remote.name in found.synced:

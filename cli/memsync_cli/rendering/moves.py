@@ -11,13 +11,13 @@ from memsync_cli.rendering import committing
 
 def asking(*, yes: bool = False, as_json: bool = False) -> Callable[[Moving], None]:
     def confirm(plan: Moving) -> None:
-        terminal.say(_consequences(plan), err=as_json)
+        terminal.say(consequences(plan), err=as_json)
         terminal.confirm("Move it?", yes=yes)
 
     return confirm
 
 
-def _consequences(plan: Moving) -> str:
+def consequences(plan: Moving) -> str:
     note, source, target = plan
     if target.home.remote:
         gets = f"So {target.url} and every machine that syncs with it will get {note}."

@@ -19,7 +19,7 @@ from memsync.history.undo import undo as undoing
 from memsync.history.when import Revision, When
 from memsync.identity.registry import IN_GIT
 from memsync.merge.note import Version, merge_note
-from memsync.merge.resolve import Keep, Rivals
+from memsync.merge.resolve import Keep, Rivals, disputes_in
 from memsync.notes.front_matter import modified
 from memsync.notes.index import INDEX
 from memsync.notes.names import MAX_BYTES
@@ -32,7 +32,7 @@ from memsync.system import durable
 
 __all__ = [
     "Changed", "Confirm", "Keep", "Rivals", "Step",
-    "describe", "empty", "merge_file", "resolve", "restore",
+    "describe", "empty", "merge_file", "resolve", "restore", "reverse", "settle",
 ]  # fmt: skip
 
 
@@ -53,6 +53,8 @@ class Changed(NamedTuple):
     unwritten: Sequence[str] = ()  # files that are recorded, and could not be written so
     dead_links: Sequence[tuple[str, str]] = ()  # each note that links to one that went, and that
     project_label: str = ""
+    project_key: str = ""
+    only: Sequence[str] = ()  # if the commit has other changes too, the notes that are meant
 
 
 Confirm = Callable[[Changed], None]
@@ -84,6 +86,12 @@ def restore(
         return restoring.restore_folder(history, at)
 
     return carry_out(session, make, project, next(iter(notes), None), dry_run, confirm)
+
+
+def reverse(session: Session, changed: Changed) -> Changed:
+    """Do what ``changed.undo`` says."""
+    commits = [Revision(changed.commit or "")]
+    return restore(session, changed.only, undo=commits, project=changed.project_key)
 
 
 def empty(
@@ -135,6 +143,23 @@ def resolve(
         return resolution(history, found.name, keep, decided[found.blob])
 
     return carry_out(session, make, project, note, dry_run)
+
+
+def settle(
+    session: Session, note: str, blob: str, remark: int, keep: Keep, *, project: str | None = None
+) -> Changed:
+    """Settle one disagreement: that with this remark, as numbered in the version ``blob``."""
+
+    def make(chosen: Selection) -> Plan:
+        history, found = chosen.find(note)
+        disputes = disputes_in(history.read(blob)) if found.blob == blob else []
+        for dispute in disputes:
+            if remark in dispute.remarks:
+                return resolution(history, found.name, keep, [remark], only=dispute.remarks)
+        message = f"{found.name} changed meanwhile. Look at it again."
+        raise MemsyncError(message, safe=NOTHING_CHANGED)
+
+    return carry_out(session, make, project, note)
 
 
 def merge_file(
@@ -205,7 +230,8 @@ def outcome(chosen: Selection, plan: Plan, commit: str | None) -> Changed:
     undo = commit and chosen.command(project, "restore", None, "--undo", commit[:10])
     unwritten = _not_written(chosen, plan) if commit else []
     dead = editing.dead_links(plan)
-    return Changed(project.name, steps, commit, undo, disputed, unwritten, dead, project.label)
+    names = project.label, project.branch.key
+    return Changed(project.name, steps, commit, undo, disputed, unwritten, dead, *names)
 
 
 def recorded(chosen: Selection, history: History, event: events.Event) -> Changed:
@@ -213,7 +239,9 @@ def recorded(chosen: Selection, history: History, event: events.Event) -> Change
     project, old, new = history.project, history.read(event.before), history.read(event.blob)
     undo = chosen.command(project, "restore", event.note, "--undo", event.commit[:10])
     steps = [Step(event.note, event.action, None, old, new)]
-    return Changed(project.name, steps, event.commit, undo, project_label=project.label)
+    return Changed(project.name, steps, event.commit, undo)._replace(
+        project_label=project.label, project_key=project.branch.key, only=[event.note]
+    )
 
 
 def _steps(plan: Plan) -> Iterator[Step]:

@@ -2,6 +2,8 @@
 
 The editor gets a copy, so one that fails or saves nothing changes nothing. What it saved is merged
 with whatever reached the note meanwhile. If that cannot be recorded, the copy is kept and named.
+
+A caller with no editor, such as a web page, takes the text from ``draft`` and gives it to ``save``.
 """
 
 import shutil
@@ -17,12 +19,15 @@ from memsync.conversation.identify import folder_at
 from memsync.errors import MemsyncError
 from memsync.folder.listing import TOO_LARGE
 from memsync.history import editing, handling, in_folder
+from memsync.history.held import redacted
 from memsync.history.naming import UnknownNote
 from memsync.history.places import held_notes
 from memsync.history.plans import Plan
 from memsync.history.project import History
 from memsync.history.restore import NOTHING_CHANGED
 from memsync.history.selection import Selection, select, select_recorded
+from memsync.history.texts import text_of
+from memsync.merge.encodings import retyped
 from memsync.merge.note import Version, merge_note
 from memsync.notes import front_matter, links
 from memsync.notes.blobs import blob_id
@@ -38,6 +43,14 @@ class Edited(NamedTuple):
     changed: Changed | None = None  # what was recorded, if anything
     unrecorded: Path | None = None  # the folder that has it, if it was saved and not recorded
     is_held: bool = False  # that is because it seems to hold a secret
+
+
+class Draft(NamedTuple):
+    project: str  # its key
+    note: str
+    base: str  # the id of the version that it starts from; "" if the note is new
+    text: str  # its lines end in newlines
+    is_redacted: bool = False  # the note is held, and saving this text takes the secret out
 
 
 class _Opened(NamedTuple):
@@ -58,23 +71,54 @@ def edit(
     """``editor`` gets a file, and raises if it fails. A new name starts a note, with its line."""
     opened = _open_everywhere(session, note) if everywhere else _open(session, note, project)
     start = _template(opened.note) if opened.data is None else opened.data
-    draft = Path(tempfile.mkdtemp(prefix="memsync-"), Path(opened.note).name)
-    draft.write_bytes(start)
+    copy = Path(tempfile.mkdtemp(prefix="memsync-"), Path(opened.note).name)
+    copy.write_bytes(start)
     try:
-        editor(draft)
-        saved = _read(draft)
+        editor(copy)
+        saved = _read(copy)
         result = Edited(opened.note) if saved == start else _save(session, opened, saved)
     except (MemsyncError, OSError) as error:
         known = (
             error if isinstance(error, MemsyncError) else MemsyncError(f"That failed ({error}).")
         )
-        if draft.is_file() and draft.stat().st_size and draft.read_bytes() != start:
-            safe = f"{known.safe} What you saved is in {draft}".lstrip()
+        if copy.is_file() and copy.stat().st_size and copy.read_bytes() != start:
+            safe = f"{known.safe} What you saved is in {copy}".lstrip()
             raise MemsyncError(known.message, safe=safe, fix=known.fix) from None
-        shutil.rmtree(draft.parent)
+        shutil.rmtree(copy.parent)
         raise known from None
-    shutil.rmtree(draft.parent)
+    shutil.rmtree(copy.parent)
     return result
+
+
+def draft(session: Session, note: str, project: str) -> Draft:
+    """The text to edit. A new name starts a note."""
+    opened = _open(session, note, project)
+    assert opened.project is not None
+    data = _template(opened.note) if opened.data is None else opened.data
+    if (text := text_of(data)) is None:
+        raise MemsyncError(f"{opened.note} is not text, so it cannot be edited here.")
+    shown = text_of(redacted(data)) or "" if opened.folder else text
+    base = "" if opened.data is None else blob_id(opened.data)
+    return Draft(opened.project, opened.note, base, shown, shown != text)
+
+
+def save(session: Session, edited: Draft) -> Edited:
+    """A draft with a new text. The note keeps its encoding and its line endings."""
+    chosen = select_recorded(session, edited.project)
+    history, base = chosen.only(), None
+    require_writable(chosen, Plan(history, ""))
+    if edited.note not in history.journal.titles:
+        editing.require_name(edited.note)
+    if edited.base:
+        if not history.store.has(edited.base):
+            message = f"The version of {edited.note} that you started from is no longer here."
+            raise MemsyncError(message, safe=NOTHING_CHANGED)
+        base = history.read(edited.base)
+        if edited.text == text_of(base):
+            return Edited(edited.note)
+    saved = retyped(base or b"", edited.text)
+    _require_content(edited.note, saved)
+    return _save(session, _Opened(edited.project, edited.note, base, None), saved)
 
 
 def _open_everywhere(session: Session, wanted: str) -> _Opened:
@@ -116,13 +160,19 @@ def _template(note: str) -> bytes:
     return f"---\nname: {name}\ndescription: \ntype: project\n---\n\n".encode()
 
 
-def _read(draft: Path) -> bytes:
-    if draft.stat().st_size > MAX_BYTES:
-        raise MemsyncError(f"{draft.name} is not recorded: {TOO_LARGE}.", safe=NOTHING_CHANGED)
-    if not (data := draft.read_bytes()).strip():
-        message = f"{draft.name} was saved empty. To delete a note, use `memsync rm`."
-        raise MemsyncError(message, safe=NOTHING_CHANGED)
+def _read(copy: Path) -> bytes:
+    with copy.open("rb") as file:
+        data = file.read(MAX_BYTES + 1)
+    _require_content(copy.name, data)
     return data
+
+
+def _require_content(note: str, data: bytes) -> None:
+    if len(data) > MAX_BYTES:
+        raise MemsyncError(f"{note} is not recorded: {TOO_LARGE}.", safe=NOTHING_CHANGED)
+    if not data.strip():
+        message = f"{note} was saved empty. To delete a note, use `memsync rm`."
+        raise MemsyncError(message, safe=NOTHING_CHANGED)
 
 
 def _save(session: Session, opened: _Opened, saved: bytes) -> Edited:

@@ -20,7 +20,7 @@ from memsync.history.held import HOLD, held_events, with_held
 from memsync.history.lineage import Note
 from memsync.history.overview import overview
 from memsync.history.project import History
-from memsync.history.reasons import Reasons
+from memsync.history.reasons import reasons_of
 from memsync.history.selection import Selection, select, select_recorded
 from memsync.history.texts import content_lines, lines_of, text_of
 from memsync.history.when import Period, Revision, When, parse_revision, parse_when
@@ -155,7 +155,8 @@ def log(
         _require_machine(machines | _machines(chosen), machine)
         entries = [entry for entry in entries if _is_by(machine, entry.history, entry.event)]
     reasons = {
-        history: _reasons(chosen, history) for history in {e.history for e in entries[:limit]}
+        history: reasons_of(history, chosen.catalog)
+        for history in {e.history for e in entries[:limit]}
     }
     changes = [Change(*entry, reasons[entry.history]) for entry in entries[:limit]]
     only = chosen.projects[0].label if chosen.is_one else None
@@ -250,7 +251,7 @@ def blame(
         fix = chosen.command(history.project, "log", found.name)
         raise MemsyncError(f"{found.name} is not text, so it has no lines.", fix=fix)
     lines = blaming.blame(history, found, version)
-    reasons = _reasons(chosen, history)
+    reasons = reasons_of(history, chosen.catalog)
     changes = {line.event.position: Change(history, found, line.event, reasons) for line in lines}
     prompted = (c for c in changes.values() if c.action != MERGED and not (c.cause or c.reason))
     machines = {change.machine for change in prompted}
@@ -305,12 +306,6 @@ def _a_week_before(history: History, end: When | None) -> Period:
     else:
         moment = end.end if end else time.time()
     return Period(moment - _WEEK, moment - _WEEK)
-
-
-def _reasons(chosen: Selection, history: History) -> Reasons:
-    return Reasons(
-        history.store, [one.key for one in chosen.catalog.family(history.project.branch)]
-    )
 
 
 def _version(chosen: Selection, wanted: str, when: When | None) -> tuple[History, Note, Event]:

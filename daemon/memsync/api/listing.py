@@ -6,9 +6,10 @@ for note in listing.ls(session).notes:
 
 from functools import partial
 from itertools import product
+from operator import attrgetter
 from typing import NamedTuple
 
-from memsync.history import reached, texts
+from memsync.history import reached
 from memsync.history.present import present_notes
 from memsync.history.project import History
 from memsync.history.selection import Selection, select
@@ -29,6 +30,8 @@ class Listed(NamedTuple):
     time: float  # when it last said something new
     uses: list[reached.Use]  # when it reached the model on this machine, latest first
     is_held: bool  # as a possible secret. Then all this is redacted
+    added: float
+    key: str | None  # what to give as `project` to ask about it
 
     @property
     def last_recalled(self) -> float | None:
@@ -49,18 +52,22 @@ def ls(session: Session, *, project: str | None = None, everywhere: bool = False
     shown = [*chosen.histories, *chosen.wider]
     for history in filter(partial(_is_for_here, chosen), shown) if has_only_team else shown:
         team, keys = chosen.team_of(history.project), chosen.owners_of(history.project)
-        for note in sorted(present_notes(history, chosen.places(history))):
+        label, scope = _label(history.project, team), history.project.scope
+        key = chosen.key_of(history.project)
+        for note in sorted(present_notes(history, chosen.places(history)), key=attrgetter("name")):
             uses = [use for it in product(keys, note.names) for use in recalled.get(it, ())]
             notes.append(
                 Listed(
-                    _label(history.project, team),
+                    label,
                     note.name,
-                    history.project.scope,
-                    texts.gist(note.data),
-                    texts.kind(note.name, note.data),
+                    scope,
+                    note.description,
+                    note.type,
                     note.time,
                     sorted(uses, key=lambda use: -use.time),
                     note.is_held,
+                    note.added,
+                    key,
                 )
             )
     return Listing(notes, chosen.projects[0].label if chosen.is_one else None)

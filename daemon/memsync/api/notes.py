@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from memsync.api import projects
 from memsync.api.changes import Changed, carry_out, outcome, require_writable
-from memsync.api.editing import Edited, edit
+from memsync.api.editing import Draft, Edited, draft, edit, save
 from memsync.api.projects import Home, Homed
 from memsync.errors import MemsyncError
 from memsync.history import editing, handling, in_folder
@@ -39,15 +39,18 @@ from memsync.system.refs import read_refs
 __all__ = [
     "EVERYWHERE",
     "Changed",
+    "Draft",
     "Edited",
     "Homed",
     "Moved",
     "Moving",
     "Removed",
+    "draft",
     "edit",
     "move",
     "remove",
     "rename",
+    "save",
 ]
 
 _NOT_STARTED = Branch(f"{EVERYWHERE}-new")

@@ -102,9 +102,9 @@ class Suggestion(NamedTuple):
     command: str
 
 
-def projects(session: Session) -> list[Summary]:
-    """Every project by name, with its home, its places and its activity."""
-    chosen = select(session, None, everywhere=True)
+def projects(session: Session, only: str | None = None) -> list[Summary]:
+    """Every project by name, or ``only`` one, with its home, its places and its activity."""
+    chosen = select(session, only, everywhere=True)
     now = _snapshot(session.machine(), chosen.catalog, chosen.registry)
     return summarise(chosen.histories, now, chosen.registry, time.time())
 

@@ -1,10 +1,11 @@
 """Looking through notes for what has expired, gone stale or fallen out of the index."""
 
+import hashlib
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple, get_args
 
@@ -21,15 +22,16 @@ from memsync.merge.resolve import Keep
 from memsync.notes import front_matter
 from memsync.notes.scopes import EVERYWHERE, PROJECT, TEAM
 from memsync.review import findings, kept, remedies
-from memsync.review.findings import DEAD_LINK, DUPLICATE, KINDS, Finding
+from memsync.review.findings import DEAD_LINK, DISAGREEMENT, DUPLICATE, KINDS, Finding
 from memsync.review.repeats import repeats
 from memsync.review.survey import fingerprint, survey
 from memsync.session import Session
+from memsync.store.layout import Branch
 from memsync.system.git import Git
 
 __all__ = [
-    "DEAD_LINK", "DUPLICATE", "KINDS", "PROJECT", "TEAM", "Finding", "Item", "Review",
-    "edit", "keep", "remedy", "review", "still_open", "widen",
+    "DEAD_LINK", "DISAGREEMENT", "DUPLICATE", "KINDS", "PROJECT", "TEAM", "Finding", "Item",
+    "Review", "bring_up", "edit", "keep", "remedy", "review", "still_open", "updated", "widen",
 ]  # fmt: skip
 
 _OLDEST = 5  # of a project's stale notes, so that they do not bury the rest
@@ -47,6 +49,13 @@ class Item:
     fix: str | None  # a command that helps
     _history: History
     _places: Places
+    key: str | None = None  # what to give as `project` to ask about its note
+
+    @cached_property
+    def id(self) -> str:
+        """The same in a later review, unless the note has changed."""
+        about = _identity(self), self.finding.others, _blob(self._history, self.finding.note)
+        return hashlib.sha256(ascii(about).encode()).hexdigest()[:16]
 
     @property
     def project_label(self) -> str:
@@ -83,6 +92,7 @@ class Review(NamedTuple):
     kept: int  # how many are left out because they were answered with "keep"
     notes: int
     project: str | None  # the name of the one that was reviewed; None for all
+    stamps: Mapping[Branch, object] = {}  # what each project was like, for `updated`
 
     @property
     def pressing(self) -> list[Item]:
@@ -108,10 +118,37 @@ def review(
     return _gather(select(session, project, everywhere=everywhere), kinds, with_kept)
 
 
+def updated(session: Session, earlier: Review) -> Review:
+    """A review of all projects, in which those that have changed since are gone through again.
+
+    This is quick, since it does not compare projects: only ``review`` finds a new repeat.
+    """
+    chosen = select(session, None, everywhere=True)
+    if (stamps := _stamps(chosen)) == earlier.stamps:
+        return earlier
+    same = {branch for branch, stamp in stamps.items() if stamp == earlier.stamps.get(branch)}
+    changed = {h.project.branch: h for h in _reviewed(chosen) if h.project.branch not in same}
+    found = _findings(chosen, list(changed.values()), KINDS.keys() - {findings.REPEATED})
+    for item in earlier.items:
+        history, note = changed.get(item._history.project.branch), item.finding.note
+        is_repeat = item.finding.kind == findings.REPEATED
+        if history and is_repeat and _blob(history, note) == _blob(item._history, note):
+            found[history].append(item.finding)
+    items = [item for item in earlier.items if item._history.project.branch in same]
+    items += _items(chosen, found, with_kept=False)
+    return earlier._replace(items=_in_order(items, stamps), stamps=stamps)
+
+
 def keep(session: Session, item: Item) -> None:
     """Leave a finding out until its note changes."""
     history = item._history
     kept.keep(session.own_paths, history.project.branch.id, fingerprint(history, item.finding))
+
+
+def bring_up(session: Session, item: Item) -> None:
+    """Take back a ``keep``."""
+    history = item._history
+    kept.take_back(session.own_paths, history.project.branch.id, fingerprint(history, item.finding))
 
 
 def remedy(session: Session, item: Item, name: str) -> Changed:
@@ -167,26 +204,57 @@ def still_open(session: Session, pending: list[Item], changed: Item) -> list[Ite
 
 
 def _gather(chosen: Selection, kinds: Collection[str], with_kept: bool) -> Review:
-    items, put_by = [], 0
-    for history, found in _findings(chosen, kinds or KINDS).items():
+    stamps, reviewed = _stamps(chosen), _reviewed(chosen)
+    found = _findings(chosen, reviewed, kinds or KINDS)
+    items = _in_order(_items(chosen, found, with_kept), stamps)
+    put_by = sum(map(len, found.values())) - len(items)
+    only = chosen.projects[0].label if chosen.is_one else None
+    return Review(items, put_by, sum(history.project.notes for history in reviewed), only, stamps)
+
+
+def _reviewed(chosen: Selection) -> list[History]:
+    return [*chosen.histories, *chosen.wider]
+
+
+def _stamps(chosen: Selection) -> dict[Branch, object]:
+    stamps: dict[Branch, object] = {}
+    for history in _reviewed(chosen):
+        project, team = history.project, chosen.team_of(history.project)
+        on_disk = team.notes() if team else list(held_notes(history, chosen.places(history)))
+        stamps[project.branch] = project.tip, on_disk, _answered(chosen, history)
+    return stamps
+
+
+def _answered(chosen: Selection, history: History) -> set[str]:
+    family = chosen.catalog.family(history.project.branch)
+    return kept.read_kept(chosen.session.own_paths, (member.id for member in family))
+
+
+def _items(
+    chosen: Selection, found: Mapping[History, list[Finding]], with_kept: bool
+) -> list[Item]:
+    items = []
+    for history, own in found.items():
         project, places = history.project, chosen.places(history)
-        family = [] if with_kept else chosen.catalog.family(project.branch)
-        answered = kept.read_kept(chosen.session.own_paths, (member.id for member in family))
-        for finding in found:
-            if answered and fingerprint(history, finding) in answered:
-                put_by += 1
-            else:
+        answered, key = set() if with_kept else _answered(chosen, history), chosen.key_of(project)
+        for finding in own:
+            if not (answered and fingerprint(history, finding) in answered):
                 has_fix = finding.command and project.scope != TEAM  # git is how that is changed
                 fix = chosen.command(project, *finding.command) if has_fix else None
-                items.append(Item(finding, project.name, fix, history, places))
-    items.sort(key=lambda item: list(KINDS).index(item.finding.kind))
-    only = chosen.projects[0].label if chosen.is_one else None
-    count = sum(history.project.notes for history in (*chosen.histories, *chosen.wider))
-    return Review(items, put_by, count, only)
+                items.append(Item(finding, project.name, fix, history, places, key))
+    return items
 
 
-def _findings(chosen: Selection, kinds: Collection[str]) -> dict[History, list[Finding]]:
-    reviewed, now = [*chosen.histories, *chosen.wider], time.time()
+def _in_order(items: list[Item], projects: Iterable[Branch]) -> list[Item]:
+    """By kind, and then by project."""
+    rank = {one: at for at, one in enumerate([*KINDS, *projects])}
+    return sorted(items, key=lambda it: (rank[it.finding.kind], rank[it._history.project.branch]))
+
+
+def _findings(
+    chosen: Selection, reviewed: list[History], kinds: Collection[str]
+) -> dict[History, list[Finding]]:
+    now = time.time()
     git = Git(chosen.session.environment) if findings.OUTDATED in kinds else None
     recalled, found = reached.times(chosen.session.own_paths), {}
     for history in reviewed:

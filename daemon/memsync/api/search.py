@@ -1,5 +1,6 @@
 """Finding words in notes, and in what they used to say."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from memsync.client.roots import root_of
@@ -17,6 +18,7 @@ class Found(NamedTuple):
     project: str | None  # the name of the one that was searched; None for all
     commands: list[str | None]  # for each hit in the past, the command that shows that version
     is_only_home: bool = False  # no project was named, and the one here is the home directory's
+    keys: Sequence[str | None] = ()  # for each hit, what to give as `project` to ask about it
 
 
 def search(
@@ -58,4 +60,5 @@ def search(
     is_only_home = (
         bool(one) and not project and root_of(session.directory) == session.own_paths.home
     )
-    return Found(hits, more, one.label if one else None, commands, is_only_home)
+    keys = [chosen.key_of(hit.project) for hit in hits]
+    return Found(hits, more, one.label if one else None, commands, is_only_home, keys)

@@ -24,8 +24,10 @@ class Change:
         self._history, self._note, self._event, self._reasons = history, note, event, reasons
         self.project = history.project.name
         self.project_label = history.project.label
+        self.project_key = history.project.branch.key
         self.scope = history.project.scope
         self.commit = event.commit
+        self.blob = event.blob  # the id of what it left; None for a deletion
         self.time = event.time
         self.machine = history.machines.of(event)  # as it is called now
         self.branch = event.branch  # what the checkout had checked out
@@ -39,6 +41,11 @@ class Change:
 
     def shown(self, name: str) -> str:
         return redacted(name.encode()).decode() if self.is_held else name
+
+    @property
+    def present_name(self) -> str:
+        """The note's name now, or the last that it had."""
+        return self.shown(self._note.name) if self._note else self.note
 
     @property
     def old(self) -> bytes:

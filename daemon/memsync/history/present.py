@@ -16,24 +16,41 @@ from memsync.notes.secrets import redact
 
 class Present(NamedTuple):
     name: str
-    data: bytes
+    description: str
+    type: str | None
     time: float
+    added: float
     names: Collection[str]  # all that it has had
-    is_held: bool = False  # as a possible secret. Then its name and text are redacted
+    is_held: bool = False  # as a possible secret. Then all this is redacted
 
 
 def present_notes(history: History, places: Places) -> Iterator[Present]:
     """Without the indexes and the local files."""
     held = held_notes(history, places)
-    for note in history.notes():
-        if note.blob and note.name not in held and _is_listed(note.name):
-            yield Present(
-                note.name, history.read(note.blob), last_written(history, note), note.names
-            )
+    yield from (note for note in recorded_notes(history) if note.name not in held)
     for name, (folder, *_) in held.items():
         if _is_listed(name) and (data := in_folder.read(folder, name)) is not None:
-            time = (folder / name).stat().st_mtime
-            yield Present(redact(name), redacted(data), time, {name}, is_held=True)
+            time, shown = (folder / name).stat().st_mtime, redact(name)
+            yield Present(shown, *_about(shown, redacted(data)), time, time, {name}, is_held=True)
+
+
+def recorded_notes(history: History) -> list[Present]:
+    """As the project's branch has them, whatever is held here."""
+
+    def described(note: Note) -> Present:
+        about = history.remember(
+            ("about", note.name), lambda: _about(note.name, history.read(note.blob)), note.blob
+        )
+        times = last_written(history, note), note.events[0].time
+        return Present(note.name, *about, *times, note.names)
+
+    return history.remember(
+        "present", lambda: [described(n) for n in history.notes() if n.blob and _is_listed(n.name)]
+    )
+
+
+def _about(name: str, data: bytes) -> tuple[str, str | None]:
+    return texts.gist(data), texts.kind(name, data)
 
 
 def last_written(history: History, note: Note) -> int:

@@ -1,7 +1,8 @@
 """One project's history: the way in for commands and for the MCP server. It takes no lock."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property, partial
+from typing import TypeVar, cast
 
 from memsync.errors import MemsyncError
 from memsync.history.events import Event
@@ -16,6 +17,8 @@ from memsync.store import ancestry, messages, overrulings
 from memsync.store.catalog import Project
 from memsync.store.repository import Files, Store
 
+Value = TypeVar("Value")
+
 
 class History:
     """It reads only the project's branch, so nothing that it returns was held as a secret."""
@@ -26,17 +29,31 @@ class History:
         project: Project,
         paths: Paths,
         announced: Mapping[str, str] | None = None,
+        remembered: dict[object, tuple[object, object]] | None = None,
     ) -> None:
         self.store = store
         self.project = project
         self.paths = paths
         self._announced = announced or {}
+        self._remembered = {} if remembered is None else remembered
         self._pasts: dict[str, set[str]] = {}
         self._commits: dict[Revision, str] = {}
 
+    def remember(self, subject: object, make: Callable[[], Value], stamp: object = None) -> Value:
+        """What ``make`` returns, which must not be changed. A session asks it only once.
+
+        As in the read model, that holds while the stamp is the same: by default, the branch's tip.
+        """
+        key, stamp = (self.project.branch, subject), stamp or self.project.tip
+        known = self._remembered.get(key)
+        if known is None or known[0] != stamp:
+            known = self._remembered[key] = stamp, make()
+        return cast(Value, known[1])
+
     @cached_property
     def journal(self) -> Journal:
-        return read_journal(self.store, self.project.branch.ref, self.project.tip, self.paths)
+        ref, tip = self.project.branch.ref, self.project.tip
+        return self.remember("journal", lambda: read_journal(self.store, ref, tip, self.paths))
 
     @cached_property
     def machines(self) -> MachineNames:
@@ -45,12 +62,14 @@ class History:
     @cached_property
     def files(self) -> Files:
         """The notes as they are now."""
-        return self.store.files(self.project.tip)
+        return self.remember("files", lambda: self.store.files(self.project.tip))
 
     def notes(self, paths: Collection[str] | None = None) -> list[Note]:
         """The notes that ever had one of these paths; all, the deleted too, if none is given."""
         if paths is None:
-            return notes_in(self.journal.events(), self.files.get)
+            return [
+                *self.remember("notes", lambda: notes_in(self.journal.events(), self.files.get))
+            ]
         events = self.journal.events(self.journal.related(paths))
         found = notes_in(events, partial(self.store.blob_at, self.project.tip))
         return [note for note in with_inherited_pasts(found) if not note.names.isdisjoint(paths)]

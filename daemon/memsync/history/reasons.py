@@ -9,7 +9,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from memsync.client.events import CLAUDE
+from memsync.history.project import History
 from memsync.store import reasons as stored
+from memsync.store.catalog import Catalog
 from memsync.store.messages import one_line
 from memsync.store.reasons import WHY as WHY
 from memsync.store.repository import Store
@@ -42,6 +44,10 @@ class Reasons:
         path = stored.path_of(note, blob)
         tree = next((tree for tree in reversed(self._trees) if path in tree), None)
         return {} if tree is None else dict(json.loads(tree[path].read_raw()))
+
+
+def reasons_of(history: History, catalog: Catalog) -> Reasons:
+    return Reasons(history.store, [one.key for one in catalog.family(history.project.branch)])
 
 
 def add_reason(

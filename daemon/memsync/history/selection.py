@@ -93,7 +93,7 @@ class Selection:
         from memsync.history.project import History
 
         paths, announced = self.session.own_paths, self.registry.machine_names()
-        return History(self._store, project, paths, announced)
+        return History(self._store, project, paths, announced, self.session.remembered)
 
     def find(self, wanted: str, *, held: bool = False) -> tuple[History, Note]:
         """A note of these projects. With ``held``, it has its held versions too."""
@@ -124,6 +124,12 @@ class Selection:
     def team_of(self, project: Project) -> Team | None:
         teams = self.teams if project.scope == TEAM else ()
         return next((one for one in teams if one.as_project().branch == project.branch), None)
+
+    def key_of(self, project: Project) -> str | None:
+        """What to give as ``project`` to ask about one of its notes. For a team, its project's."""
+        if team := self.team_of(project):
+            return team.owner.branch.key if team.owner else None
+        return project.branch.key
 
     def owners_of(self, project: Project) -> list[str]:
         """What ``reached`` has its notes under: each key that it has had, or a team's directory."""
@@ -195,6 +201,8 @@ def select(
 ) -> Selection:
     """The project that is named, or that of the note's path or the directory, or else all."""
     chosen = select_recorded(session, project, note, everywhere=everywhere)
+    if not session.records_first:
+        return chosen
     paths, registry, branches = (
         session.own_paths,
         chosen.registry,

@@ -1,5 +1,6 @@
 """A summary of each project: where it is, and how much has been going on in it."""
 
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -50,7 +51,7 @@ def summarise(
     summaries = []
     for history in histories:
         project = history.project
-        times = [event.time for event in history.journal.events() if not event.quiet]
+        times = history.remember("times", partial(_times, history))
         activity = [0] * WEEKS
         for time in times:
             if (age := int(max(today - time, 0) // _WEEK)) < WEEKS:
@@ -68,3 +69,7 @@ def summarise(
             )
         )
     return summaries
+
+
+def _times(history: History) -> list[int]:
+    return [event.time for event in history.journal.events() if not event.quiet]

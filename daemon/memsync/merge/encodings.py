@@ -50,6 +50,17 @@ def edited(data: bytes, change: Callable[[str], str]) -> bytes:
     return data if changed == text else form.encode(changed)
 
 
+def retyped(data: bytes, text: str) -> bytes:
+    """A new text for a file, whose lines end in newlines, saved as that file was.
+
+    A file in a code page becomes UTF-8, since the new text may have letters that it lacks.
+    """
+    if (read := read_alike([data])) is None:
+        return text.encode()
+    original, form = read[0]
+    return form.encode(restore_endings(text, original, original, original))
+
+
 def restore_endings(merged: str, base: str, older: str, newer: str) -> str:
     """Give each line the ending that it had, or that a side changed it to."""
     styles = [_style(text) for text in (base, older, newer)]

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from typing import Literal, NamedTuple
 
 from memsync.merge.align import likeness, words
-from memsync.merge.disagreements import Lifted, lift
+from memsync.merge.disagreements import Lifted, lift, put_back
 from memsync.merge.encodings import read_alike, restore_endings
 from memsync.merge.sentences import marker
 from memsync.merge.subject import Page, Span
@@ -37,6 +37,15 @@ class _Quote(NamedTuple):
 
 def rivals_in(data: bytes) -> list[Rivals]:
     """The choices that keeping the older side needs."""
+    return [
+        dispute
+        for dispute in disputes_in(data)
+        if len({remark.text for remark in dispute.remarks.values()}) > 1
+    ]
+
+
+def disputes_in(data: bytes) -> list[Rivals]:
+    """Each text that is disagreed with, and its one or more remarks."""
     read = read_alike([data])
     if read is None:
         return []
@@ -47,14 +56,16 @@ def rivals_in(data: bytes) -> list[Rivals]:
             dict(sorted((quote.number, quote.lifted.remark) for quote in group)),
         )
         for group in _by_subject(_quotes(Page(text), lifted))
-        if len({quote.lifted.remark.text for quote in group}) > 1
     ]
 
 
-def resolve(data: bytes, keep: Keep, chosen: Collection[int] = ()) -> bytes:
+def resolve(
+    data: bytes, keep: Keep, chosen: Collection[int] = (), *, only: Collection[int] = ()
+) -> bytes:
     """Remove every remark. Its text is dropped, replaces the newer text, or follows it.
 
     Among rivals, the remark whose number is ``chosen`` replaces it, or else the first.
+    With ``only``, the remarks that have other numbers stay.
     """
     read = read_alike([data])
     if read is None:
@@ -64,15 +75,17 @@ def resolve(data: bytes, keep: Keep, chosen: Collection[int] = ()) -> bytes:
     text, lifted = lift(body)
     if not lifted:
         return data
+    staying = text, [one for number, one in enumerate(lifted, 1) if only and number not in only]
     if keep != "newer":
         page = Page(text)
-        quotes = _quotes(page, lifted)
+        quotes = [quote for quote in _quotes(page, lifted) if not only or quote.number in only]
         if keep == "older":
             quotes = [
                 next((quote for quote in group if quote.number in chosen), group[0])
                 for group in _by_subject(quotes)
             ]
         text = _bring_in(page, quotes, replace=keep == "older")
+    text = put_back(text, [staying] * 3, [], machine="", date="")
     return form.encode(restore_endings(header + text, original, original, original))
 
 

@@ -108,11 +108,17 @@ def unloaded_entries(text: str) -> list[Entry]:
     first = next((at for at, (_, line) in enumerate(visible) if line.strip()), 0)
     last_loaded, units = 0, -1
     for number, line in visible[first : first + LINE_LIMIT]:
-        units += 1 + len(line.encode("utf-16-le", "surrogatepass")) // 2
+        units += 1 + _units(line)
         if units > UNIT_LIMIT:
             break
         last_loaded = number
     return [entry for entry in entries(text) if entry.line > last_loaded]
+
+
+def size(text: str) -> tuple[int, int]:
+    """The lines and the characters that count towards the client's limits."""
+    counted = "\n".join(line for _, line in _visible(text)).strip()
+    return counted.count("\n") + bool(counted), _units(counted)
 
 
 def without_entries(data: bytes, targets: Collection[str]) -> bytes:
@@ -131,6 +137,11 @@ def without_entries(data: bytes, targets: Collection[str]) -> bytes:
     lines = re.split(r"(?<=\n)", data[len(mark) :].decode(codec, errors))
     kept = "".join(line for number, line in enumerate(lines, 1) if number not in dropped)
     return mark + kept.encode(codec, errors)
+
+
+def _units(text: str) -> int:
+    """Its length as JavaScript counts it."""
+    return len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
 def _normalise(written: str, directory: str) -> str | None:

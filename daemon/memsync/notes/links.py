@@ -47,6 +47,12 @@ def loosely(name: str) -> str:
     return _TYPE_PREFIX.sub("", re.sub(r"[\s_-]+", "-", bare))
 
 
+def spellings(path: str, title: str, kind: str | None) -> set[str]:
+    """Each ``loosely(name)`` for which ``[[name]]`` is this note, given its front matter."""
+    untyped = loosely(loosely(path).removeprefix(f"{kind}-"))
+    return {loosely(path), untyped, loosely(title)} - {""}
+
+
 def leads_to(note: str, text: str, other: str, title: str = "") -> bool:
     """Whether ``note`` links to ``other``, whose front matter may give it a ``title``."""
     names = {loosely(other), loosely(title)}

@@ -10,7 +10,7 @@ from functools import cached_property
 from memsync.client import skills
 from memsync.notes import index
 from memsync.notes.index import INDEX
-from memsync.notes.links import WIKI_LINK, loosely
+from memsync.notes.links import WIKI_LINK, loosely, spellings
 from memsync.review import findings
 from memsync.review.findings import Finding, Reviewed, listed
 
@@ -56,8 +56,7 @@ class Targets:
         found: dict[str, list[str]] = {}
         for path in self.files:
             fields = self.notes[path].fields if path in self.notes else {}
-            untyped = loosely(loosely(path).removeprefix(f"{fields.get('type')}-"))
-            for name in {loosely(path), untyped, loosely(fields.get("name", ""))} - {""}:
+            for name in spellings(path, fields.get("name", ""), fields.get("type")):
                 found.setdefault(name, []).append(path)
         return found
 

@@ -44,7 +44,13 @@ def settle(history: History, finding: Finding, keep: Keep) -> Plan | None:
     return resolution(history, finding.note, keep)
 
 
-def resolution(history: History, note: str, keep: Keep, chosen: Collection[int] = ()) -> Plan:
+def resolution(
+    history: History,
+    note: str,
+    keep: Keep,
+    chosen: Collection[int] = (),
+    only: Collection[int] = (),
+) -> Plan:
     plan = Plan(history, f"Resolve {note}, keeping {keep}", action="resolve")
-    plan.put(note, resolve(plan.read(plan.files[note]), keep, chosen))
+    plan.put(note, resolve(plan.read(plan.files[note]), keep, chosen, only=only))
     return plan

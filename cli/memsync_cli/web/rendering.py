@@ -1,0 +1,108 @@
+"""The templates, and the helpers that they call. Every value that they print is escaped."""
+
+import re
+import time
+from collections.abc import Iterator, Sequence
+
+import jinja2
+from markupsafe import Markup, escape
+
+from memsync.api import browsing, history
+from memsync.api.history import SAME, Change, Line
+from memsync.api.review import KINDS
+from memsync_cli import terminal
+from memsync_cli.commands import machines, status
+from memsync_cli.rendering import times
+from memsync_cli.web import addresses
+
+_AROUND = 60  # characters that are shown on each side of a change, in brief
+
+
+def day(moment: float) -> str:
+    date, today = time.localtime(moment), time.localtime()
+    if date[:3] == today[:3]:
+        return "Today"
+    year = f" {date.tm_year}" * (date.tm_year != today.tm_year)
+    return time.strftime(f"%A, {date.tm_mday} %B{year}", date)
+
+
+def clock(moment: float) -> str:
+    return time.strftime("%H:%M", time.localtime(moment))
+
+
+def in_context(lines: Sequence[Line], around: int = 3) -> Iterator[Line | int]:
+    """The changed lines and those near them. A number stands for so many that are left out."""
+    changed = [at for at, line in enumerate(lines) if line.is_changed]
+    near = {at + step for at in changed for step in range(-around, around + 1)}
+    done = 0
+    for at in sorted(near.intersection(range(len(lines)))):
+        yield from [at - done] * (at > done)
+        yield lines[at]
+        done = at + 1
+    yield from [len(lines) - done] * (len(lines) > done)
+
+
+def worded_changes(change: Change) -> list[Line]:
+    lines = history.changed_lines(change.old, change.new) or []
+    return [one for one in lines if one.is_changed and any(p.text.strip() for p in one.pieces)]
+
+
+def in_brief(line: Line) -> Iterator[tuple[str, str]]:
+    """Its pieces, with little of what stayed the same."""
+    for at, (kind, text) in enumerate(line.pieces):
+        head, tail = (_AROUND * (at > 0), _AROUND * (at < len(line.pieces) - 1))
+        head, tail = (head, tail) if kind == SAME else (4 * _AROUND, 0)
+        is_long = len(text) > head + tail + 10
+        yield kind, f"{text[:head]} … {text[len(text) - tail :]}" if is_long else text
+
+
+def marked(text: str, spans: Sequence[tuple[int, int]]) -> Markup:
+    done, parts = 0, []
+    for start, end in spans:
+        before, match = map(terminal.plain, (text[done:start], text[start:end]))
+        parts.append(Markup("{}<mark>{}</mark>").format(before, match))
+        done = end
+    return Markup().join([*parts, terminal.plain(text[done:])])
+
+
+def with_code(message: str) -> Markup:
+    """memsync's messages put a command between backticks."""
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(terminal.plain(message))))
+
+
+def _as_text(value: object) -> object:
+    """As in the terminal, a control character or a mark that reorders text is spelled out."""
+    return terminal.plain(value) if type(value) is str else value
+
+
+TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader(__package__),
+    autoescape=True,
+    finalize=_as_text,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+TEMPLATES.filters |= {
+    "short": times.short,
+    "exact": times.exact,
+    "day": day,
+    "clock": clock,
+    "counted": terminal.count,
+    "for_profile": terminal.with_profile,
+    "client": history.title_of,
+    "in_context": in_context,
+    "worded_changes": worded_changes,
+    "in_brief": in_brief,
+    "marked": marked,
+    "with_code": with_code,
+}
+TEMPLATES.globals |= {
+    "to": addresses,
+    "browsing": browsing,
+    "history": history,
+    "KINDS": KINDS,
+    "status_line": status.summary,
+    "remote_line": status.standing,
+    "last_sync": machines.last_sync,
+}

@@ -1,0 +1,138 @@
+// Keys, filters that apply as you type, and keeping the page current. Pages work without this.
+"use strict";
+
+const EVERY = 2500; // milliseconds between two looks for changes
+const main = document.querySelector("main");
+let latestRequest = 0;
+
+// Keeping the page current: ask for it again, and change only what differs.
+
+async function ask(address) {
+  const answer = await fetch(address).catch(() => null);
+  const isThere = Boolean(answer) && answer.status !== 403;
+  document.getElementById("ended").hidden = isThere;
+  document.body.classList.toggle("ended", !isThere);
+  return isThere ? answer : null;
+}
+
+async function refresh() {
+  const request = ++latestRequest;
+  const answer = await ask(main.dataset.address);
+  const page = answer && new DOMParser().parseFromString(await answer.text(), "text/html");
+  const fresh = page?.querySelector("main");
+  if (!fresh || request !== latestRequest) return;
+  // What is being edited or decided on stays as it is, and only says that it is out of date.
+  const still = main.querySelector("[data-still]");
+  if (still) {
+    const now = fresh.querySelector("[data-still]")?.dataset.still;
+    still.querySelector("[data-outdated]").hidden = now === still.dataset.still;
+  } else {
+    patch(main, fresh);
+  }
+}
+
+function patch(node, fresh) {
+  if (node.isEqualNode(fresh)) return;
+  if (!node.tagName || node.tagName !== fresh.tagName || node.id !== fresh.id) {
+    node.replaceWith(fresh);
+    return;
+  }
+  if (node.open) fresh.open = true;
+  for (const { name } of [...node.attributes]) if (!fresh.hasAttribute(name)) node.removeAttribute(name);
+  for (const { name, value } of fresh.attributes) {
+    if (node.getAttribute(name) !== value) node.setAttribute(name, value);
+  }
+  const children = [...node.childNodes];
+  const wanted = [...fresh.childNodes];
+  wanted.forEach((child, at) => (children[at] ? patch(children[at], child) : node.append(child)));
+  children.slice(wanted.length).forEach((child) => child.remove());
+}
+
+function watch() {
+  setTimeout(async () => {
+    try {
+      if (!document.hidden) await refresh();
+    } finally {
+      watch();
+    }
+  }, EVERY);
+}
+
+watch();
+document.addEventListener("visibilitychange", () => document.hidden || refresh());
+
+// Filters.
+
+let typing;
+document.addEventListener("input", ({ target: { form } }) => {
+  if (form?.matches("[data-submit]")) form.submit();
+  if (!form?.matches("[data-live]")) return;
+  clearTimeout(typing);
+  typing = setTimeout(() => {
+    const query = new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
+    main.dataset.address = `${location.pathname}?${query}`;
+    history.replaceState(null, "", main.dataset.address);
+    refresh();
+  }, 150);
+});
+
+// Keys. An element says which one it answers to, in `data-key`.
+
+document.addEventListener("keydown", (event) => {
+  const menu = document.querySelector(".menu[open]");
+  if (event.key === "Escape" && menu) {
+    menu.open = false;
+    menu.querySelector("summary").focus();
+    return;
+  }
+  if (event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
+  if (event.target.matches("input, textarea, select")) return;
+  const element = [...document.querySelectorAll("[data-key]")].find((one) => one.dataset.key === event.key);
+  if (!element) return;
+  event.preventDefault();
+  if (element.matches("input")) element.focus();
+  else element.click();
+});
+
+document.addEventListener("click", ({ target }) => {
+  for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(target);
+});
+document.addEventListener("toggle", ({ target }) => {
+  if (target.matches(".menu[open]")) target.querySelector("input:not([type=hidden]), select").focus();
+}, true);
+
+// A change is sent once, however often its button is pressed.
+
+let isSending = false;
+document.addEventListener("submit", (event) => {
+  if (event.target.method !== "post" || event.target.id === "editor") return;
+  if (isSending) event.preventDefault();
+  isSending = true;
+  document.body.classList.add("busy");
+});
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
+
+// The editor never lets go of its text without asking.
+
+const editor = document.getElementById("editor");
+if (editor) {
+  const text = editor.elements.text;
+  addEventListener("beforeunload", (event) => {
+    const isUnsaved = text.value !== text.defaultValue || "unsaved" in text.dataset;
+    if (isUnsaved && !isSending) event.preventDefault();
+  });
+  editor.addEventListener("keydown", (event) => {
+    if ((event.ctrlKey || event.metaKey) && ["Enter", "s"].includes(event.key)) {
+      event.preventDefault();
+      editor.requestSubmit();
+    }
+  });
+  editor.addEventListener("submit", async (event) => {
+    event.preventDefault();
+    // If the command has ended, sending would leave this page for the browser's error.
+    if (isSending || !(await ask("/static/icon.svg")) || isSending) return;
+    isSending = true;
+    document.body.classList.add("busy");
+    editor.submit();
+  });
+}
