@@ -29,7 +29,9 @@ from memsync.notes.index import INDEX
 from memsync.notes.names import is_note_path
 from memsync.paths import Paths
 from memsync.session import Session
+from memsync.setup.installation import is_running
 from memsync.setup.needs import needs_a_person, remote_states
+from memsync.store.layout import Branch
 from memsync.store.messages import one_line
 from memsync.store.records import MASS_DELETION
 from memsync.store.repository import Store
@@ -43,6 +45,7 @@ LOCK_WAIT = 1
 FETCH_WAIT = 1
 RECORD_WAIT = 2
 PUSH_WAIT = 5
+SERVICE_WAIT = 0.1  # for the service to record a note, before the hook does
 THROWAWAY_WAIT = 50  # for a push from a machine that may be gone a moment later
 PREPARE_WAIT = 3  # for the notes to be read, which takes that long only the first time
 _KEPT_FOR = 30 * 86_400  # as long as the client keeps a conversation
@@ -98,7 +101,8 @@ def note_written(session: Session, event: Event, directory: str, scope: Scope) -
         with contextlib.suppress(lock.Busy):  # then the next prompt does this
             list(recall.prepare(session, identified(session, event, directory), directory))
 
-    in_background(_logged(paths, record()), RECORD_WAIT)
+    is_safe = scope.project and _is_recorded_by_service(paths, scope.project, note, blob)
+    in_background(_logged(paths, record()), 0 if is_safe else RECORD_WAIT)
     if machine.settings.throwaway:
         in_background(_logged(paths, push_everything(machine, THROWAWAY_WAIT)), THROWAWAY_WAIT)
 
@@ -129,6 +133,18 @@ def ended(session: Session, event: Event) -> None:
         root = root_of(Path(known.directory or event.directory))
         _push(machine, paths, root, is_awaited=not event.stays_open)
         state.save(paths, event.conversation, known._replace(prompt="", awaiting=None))
+
+
+def _is_recorded_by_service(paths: Paths, project: str, note: str, blob: str) -> bool:
+    """Once the version is in history, the conversation need not wait for its reason."""
+    if not is_running(paths):
+        return False
+    store, deadline = Store(paths.store), time.monotonic() + SERVICE_WAIT
+    while not ((tip := store.tip(Branch(project).ref)) and store.blob_at(tip, note) == blob):
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.001)
+    return True
 
 
 def _push(machine: Machine, paths: Paths, root: Path, *, is_awaited: bool) -> None:
@@ -191,8 +207,10 @@ def _brief(session: Session, event: Event) -> str:
 
 
 def _prepare(session: Session, scope: Scope, directory: str) -> None:
-    work = recall.prepare(session, scope, directory)
-    in_background(_logged(session.own_paths, work), PREPARE_WAIT)
+    """It is waited for only the first time. Later, a prompt can read what has changed itself."""
+    paths = session.own_paths
+    wait = 0 if readmodel.latest(paths, readmodel.AGES, scope.folder) else PREPARE_WAIT
+    in_background(_logged(paths, recall.prepare(session, scope, directory)), wait)
 
 
 def _has_wider_notes(scope: Scope) -> bool:
