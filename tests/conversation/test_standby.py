@@ -81,8 +81,22 @@ def standbys(host):
 def start_standby(checkout):
     hook(checkout, "SessionStart")
     assert "expires" in relayed(checkout, "SessionStart")
-    eventually(lambda: len(standbys(checkout.host)) == 1)
-    return standbys(checkout.host)[0]
+    return at_rest(checkout.host)[0]
+
+
+def at_rest(host):
+    """The standby and the fork that waits, once no other is left."""
+
+    def pair():
+        found = standbys(host)
+        with contextlib.suppress(ProcessLookupError):
+            leaders = [pid for pid in found if os.getsid(pid) == pid]
+            if len(found) == 2 and len(leaders) == 1:
+                return leaders[0], next(pid for pid in found if pid not in leaders)
+        return None
+
+    eventually(pair)
+    return pair() or at_rest(host)
 
 
 @pytest.fixture
@@ -130,6 +144,22 @@ def test_a_note_is_recorded_with_its_reason_though_the_service_does_nothing(worl
     eventually(lambda: reason() == ("one", "make it Monday"))
     relayed(shop, "SessionEnd", session_id="one")
     eventually(lambda: "Monday" in world.everything_pushed())
+
+
+def test_the_reason_follows_though_the_service_dies_once_it_has_recorded(shop):
+    service = shop.host.start()
+    start_standby(shop)
+    relayed(shop, "UserPromptSubmit", session_id="one", prompt="make it Monday")
+    shop.write("deploys.md", "Monday")
+    store, branch = Store(shop.host.paths.store), shop.project().branch
+    eventually(lambda: store.blob_at(store.tip(branch.ref), "deploys.md") == blob_id(b"Monday"))
+    call = {"tool_name": "Write", "tool_input": {"file_path": str(shop.folder / "deploys.md")}}
+    with lock.hold(shop.host.paths.store_lock):
+        relayed(shop, "PostToolUse", session_id="one", **call)
+        service.kill()
+        eventually(lambda: not socket_of(shop.host).exists())
+    eventually(lambda: Reasons(store, [branch.key]).find("deploys.md", blob_id(b"Monday")))
+    assert "make it Monday" in shop.host.run("log", "deploys.md", cwd=shop.path).text
 
 
 def test_a_start_fetches_and_warns_of_a_held_note(world, shop, standby):
@@ -184,8 +214,11 @@ def test_each_hook_has_its_own_environment(shop, standby):
 def test_a_hook_answers_by_itself_when_the_standby_is_stuck_or_killed(shop, standby):
     os.kill(standby, signal.SIGSTOP)
     try:
-        assert "Thursday" in hook(shop, "UserPromptSubmit", **PROMPT)[0]
-        assert standbys(shop.host) == [standby]
+        for _ in range(2):  # the first may still find a fork waiting
+            said, modules = hook(shop, "UserPromptSubmit", **PROMPT)
+            assert "Thursday" in said
+        assert "sqlite3" in modules
+        eventually(lambda: standbys(shop.host) == [standby])
     finally:
         os.kill(standby, signal.SIGKILL)
     eventually(lambda: not standbys(shop.host))
@@ -235,6 +268,6 @@ def test_a_project_that_was_erased_can_be_written_again(shop):
         assert b".pack (deleted)" not in Path(f"/proc/{standby}/maps").read_bytes()
         shop.write("deploys.md", text)
         relayed(shop, "SessionStart")
-        eventually(lambda: len(standbys(shop.host)) == 1)
+        at_rest(shop.host)
     assert text in git(store, "cat-file", "--batch-all-objects", "--batch")
     git(store, "fsck")

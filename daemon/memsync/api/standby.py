@@ -47,8 +47,11 @@ class _Hooks:
         self._service = session.own_paths.service_lock
         self._readiness = Readiness(session)
 
-    def keep_ready(self) -> None:
-        self._readiness.renew()
+    def renew(self) -> bool:
+        return self._readiness.renew()
+
+    def warm_up(self) -> None:
+        self._readiness.warm_up()
 
     def is_wanted(self) -> bool:
         return lock.is_held(self._service)

@@ -18,7 +18,7 @@ from memsync.conversation.errands import cycle, push_everything, say_why
 from memsync.conversation.failures import log, logged
 from memsync.conversation.identify import folder_at, identify, is_set_up
 from memsync.conversation.importing import bring_in
-from memsync.conversation.scope import Scope, remember
+from memsync.conversation.scope import Scope, remember, remembered
 from memsync.errors import ForeignClient, MemsyncError
 from memsync.folder.scan import read_file
 from memsync.health import Attention
@@ -59,9 +59,7 @@ _PASSING = (
 
 
 def identified(session: Session, event: Event, directory: str) -> Scope:
-    scope = identify(_machine(session, event), Path(directory))
-    if scope.folder:
-        remember(session.own_paths, event.client, directory, scope)
+    scope = _identify(_machine(session, event), session.own_paths, event, directory)
     return scope.for_client(session.own_paths, event.program, directory)
 
 
@@ -99,7 +97,7 @@ def note_written(session: Session, event: Event, directory: str, scope: Scope) -
             say_why(machine, root, note, blob, (event.conversation, known.prompt), event.program)
             yield
         with contextlib.suppress(lock.Busy):  # then the next prompt does this
-            list(recall.prepare(session, identified(session, event, directory), directory))
+            list(recall.prepare(session, _identify(machine, paths, event, directory), directory))
 
     is_safe = scope.project and _is_recorded_by_service(paths, scope.project, note, blob)
     in_background(_logged(paths, record()), 0 if is_safe else RECORD_WAIT)
@@ -133,6 +131,13 @@ def ended(session: Session, event: Event) -> None:
         root = root_of(Path(known.directory or event.directory))
         _push(machine, paths, root, is_awaited=not event.stays_open)
         state.save(paths, event.conversation, known._replace(prompt="", awaiting=None))
+
+
+def _identify(machine: Machine, paths: Paths, event: Event, directory: str) -> Scope:
+    scope = identify(machine, Path(directory))
+    if scope.folder:
+        remember(paths, event.client, directory, scope)
+    return scope
 
 
 def _is_recorded_by_service(paths: Paths, project: str, note: str, blob: str) -> bool:
@@ -182,11 +187,24 @@ def _brief(session: Session, event: Event) -> str:
     # Before anything is written, because the client does not wait for this hook to read its index.
     loaded = briefing.loaded_from(folder_at(machine.paths, root)) if is_claude else ""
     _brought_in(machine, paths, root)
+
+    def fetch() -> Iterator[None]:
+        for _ in cycle(machine, root, Step.FETCHED):
+            with logged(paths):  # it is quicker here, where all has just been read
+                _identify(machine, paths, event, directory)
+            yield
+
+    fetched = None
     if machine.settings.all_remotes and os.path.isdir(directory):
-        in_time = in_background(_logged(paths, cycle(machine, root, Step.FETCHED)), FETCH_WAIT)
+        in_time = in_background(_logged(paths, fetch()), FETCH_WAIT)
+        fetched = remembered(paths, event.client, directory) if in_time else None
     text = ""
     try:
-        scope = identified(session, event, directory)
+        scope = (
+            fetched.for_client(paths, event.program, directory)
+            if fetched
+            else identified(session, event, directory)
+        )
     except lock.Busy:
         known = known._replace(awaiting=(loaded, "unknown"))
     else:

@@ -34,11 +34,11 @@ class Readiness:
         self._as_of: object = None
         for name in _LOADED:
             importlib.import_module(f"{__package__}.{name}")
-        _compile_patterns()
+        _rehearse()
 
-    def renew(self) -> None:
+    def renew(self) -> bool:
         """Have a look, at no folder in particular, if the store or the settings have changed."""
-        paths = self._session.own_paths
+        paths, before = self._session.own_paths, self._machine
         files = (paths.settings, paths.registry, paths.store / "objects" / "pack")
         try:
             as_of = [*map(signature, files), read_refs(paths.store, layout.HEADS)]
@@ -47,6 +47,12 @@ class Readiness:
                 self._look()
         except Exception:
             self._machine = None  # hooks then read all for themselves, and report what is wrong
+        return self._machine is not before
+
+    def warm_up(self) -> None:
+        """In a fork. It has to copy each page of memory that it first uses, which takes a while."""
+        _rehearse()
+        state.load(self._session.own_paths, "")
 
     def session(self, environment: Mapping[str, str], profile: str | None) -> Session:
         """For one hook, in a fork."""
@@ -84,7 +90,7 @@ class _Session(Session):
         return self._machine
 
 
-def _compile_patterns() -> None:
+def _rehearse() -> None:
     """Python keeps each pattern that it has used, and compiling them takes longer than a recall."""
     _ = events.parse_event(b"{}", {}, Path("/")).is_from_a_machine
     actions.of_command(_COMMAND, "/")

@@ -1,4 +1,4 @@
-"""A standby: a process that has loaded its code, and forks to answer each question.
+"""A standby: a process that has loaded its code, and has a fork answer each question.
 
 Starting Python and importing take far longer than a hook's work. So one process does that once,
 and ``relay.py`` asks it. Each fork takes on the asker's environment and directory, and ends with
@@ -7,6 +7,7 @@ its answer. The standby itself never reads a question, and so holds nothing of a
 
 import contextlib
 import os
+import select
 import socket
 import subprocess
 import sys
@@ -52,47 +53,71 @@ def start(
 
 
 class Work(Protocol):
-    def keep_ready(self) -> None:
-        """Called at first, and then whenever no question has come for a moment."""
+    def renew(self) -> bool:
+        """Called at first, and whenever no question has come for a moment. True if it did any."""
 
     def is_wanted(self) -> bool: ...
+
+    def warm_up(self) -> None:
+        """Called in a fork, while it has no question yet."""
 
     def answer(self, environment: Mapping[str, str], question: Any) -> object:
         """Called in a fork."""
 
 
 def serve(directory: Path, work: Work) -> None:
-    """Answer until that is no longer wanted or asked for.
+    """Keep a fork waiting for the next question, until that is no longer wanted or asked for.
 
     It also ends when its code has been replaced, and when its socket has been removed or is
     another's. One that is killed leaves its socket, for ``start`` to replace.
     """
     file, listener = directory / relay.NAME, socket.socket(fileno=os.dup(0))
-    os.dup2(1, 0)  # a fork must not keep the socket open
-    listener.settimeout(_CHECK_EVERY)
+    os.dup2(1, 0)  # a fork that answers must not keep the socket open
+    listener.setblocking(False)
     own, greeting = signature(file), relay.surroundings()
-    last_asked, is_quiet = time.monotonic(), True
+    work.renew()
+    line, last_asked = _fork(listener, greeting, work), time.monotonic()
     while time.monotonic() - last_asked < _IDLE:
+        is_taken = bool(select.select([line], [], [], _CHECK_EVERY)[0])
+        if is_taken and not line.recv(1):
+            break  # the fork died without a question, and the next might too
         if not work.is_wanted() or (signature(file), relay.surroundings()) != (own, greeting):
             break
-        if is_quiet:
-            work.keep_ready()
+        if is_taken or work.renew():
+            line.close()
+            line = _fork(listener, greeting, work)
+        last_asked = time.monotonic() if is_taken else last_asked
         _reap()
-        try:
-            connection, _ = listener.accept()
-        except TimeoutError:
-            is_quiet = True
-            continue
-        with connection:
-            if os.fork() == 0:
-                try:
-                    listener.close()
-                    _answer(connection, greeting, work)
-                finally:
-                    os._exit(0)
-        last_asked, is_quiet = time.monotonic(), False
     if signature(file) == own:
         file.unlink()
+
+
+def _fork(listener: socket.socket, greeting: object, work: Work) -> socket.socket:
+    """Returns the line to it, on which it says that it has a question. A close ends its wait."""
+    ours, theirs = socket.socketpair()
+    if os.fork() == 0:
+        try:
+            ours.close()
+            work.warm_up()
+            with listener, theirs:
+                connection = _accept(listener, theirs)
+            if connection:
+                _answer(connection, greeting, work)
+        finally:
+            os._exit(0)
+    theirs.close()
+    return ours
+
+
+def _accept(listener: socket.socket, line: socket.socket) -> socket.socket | None:
+    while line not in select.select([listener, line], [], [])[0]:
+        with contextlib.suppress(BlockingIOError):  # the fork before this one has taken it
+            connection, _ = listener.accept()
+            connection.setblocking(True)
+            with contextlib.suppress(OSError):
+                line.send(b".")
+            return connection
+    return None
 
 
 def _reap() -> None:
