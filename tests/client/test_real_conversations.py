@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from memsync.setup import hooks as integration
+from memsync.system import relay
 from support import client
 from support.client import call, converse, first_request, tool_results
 from support.mock_api import text_of
@@ -60,6 +61,16 @@ def test_a_note_follows_the_services_to_another_machine_and_through_a_rename(wor
         assert [(e["note"], e["action"], e["machine"]) for e in log] == [
             ("deploys.md", "added", "laptop")
         ]
+
+
+def test_with_the_service_on_the_hooks_after_the_first_go_to_the_standby(shop):
+    shop.host.start()
+    writing = [call("Write", file_path="{memory}/day.md", content="It is Monday.\n")]
+    prompt = "when do deploys go out?"
+    requests = converse(shop.host, shop.path, prompt, writing, arguments=NO_MCP)
+    assert "Deploys go out on Thursday" in text_of(requests[0])
+    assert (shop.host.paths.cache / relay.NAME).is_socket()
+    eventually(lambda: prompt in shop.host.run("log", "day.md", cwd=shop.path).text)
 
 
 def test_the_first_conversation_after_a_move_has_the_index(shop):
