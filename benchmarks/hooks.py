@@ -79,10 +79,8 @@ def hooks(table: Table, directory: Path) -> None:
         add("status", lambda: home.memsync("status"))
         add("log-note", lambda: home.memsync("log", "note-7.md", cwd=small.checkout))
         served = [_serve(home, small.checkout) for _ in range(5)]
-        for row, figures in zip(
-            ("mcp-ready", "mcp-answer", "mcp-memory"), zip(*served, strict=True), strict=True
-        ):
-            table.add(row, statistics.median(figures), PROJECTS)
+        for row in served[0]:
+            table.add(row, statistics.median(figures[row] for figures in served), PROJECTS)
     log = home.paths.state / "hooks.log"
     assert not log.exists(), log.read_text()
 
@@ -130,8 +128,8 @@ def _write(conversation: Conversation) -> None:
     conversation.call("Write", file_path=str(note))
 
 
-def _serve(home: Home, checkout: Path) -> tuple[float, float, int]:
-    """Seconds until it has listed its tools and until it has shown a note, and its memory then."""
+def _serve(home: Home, checkout: Path) -> dict[str, float]:
+    """By row: its time and memory when it has listed its tools, and when it has shown a note."""
     entry = json.loads(home.paths.client_record.read_text())["mcpServers"]["memsync"]
     hello = {"protocolVersion": "2025-06-18", "capabilities": {}}
     hello["clientInfo"] = {"name": "claude-code", "version": "0"}
@@ -154,9 +152,11 @@ def _serve(home: Home, checkout: Path) -> tuple[float, float, int]:
         send("notifications/initialized")
         assert b"remember" in send("tools/list", id=2)
         ready = time.perf_counter() - start
+        found = {"mcp-ready": ready, "mcp-idle": processes.resident_bytes(server.pid)}
         call = {"name": "show", "arguments": {"note": "note-7.md"}}
         assert b"description" in send("tools/call", id=3, params=call)
-        return ready, time.perf_counter() - start, processes.resident_bytes(server.pid)
+        answered = time.perf_counter() - start
+        return found | {"mcp-answer": answered, "mcp-memory": processes.resident_bytes(server.pid)}
 
 
 MEASURES = {"hooks": hooks}

@@ -55,6 +55,7 @@ ROWS = {
     "status": Row("`status`", times, 6),
     "log-note": Row("`log NOTE`", times, 7),
     "mcp-ready": Row("the MCP server, until it lists its tools", seconds, 0.5),
+    "mcp-idle": Row("the MCP server's resident memory then", megabytes, 44e6),
     "mcp-answer": Row("the MCP server, until it has shown a note", seconds),
     "mcp-memory": Row("the MCP server's resident memory after that", megabytes, 44e6),
     "log-unread": Row("the first `log NOTE` on 10,000 new commits, against a later one", times, 2),
