@@ -51,6 +51,7 @@ def main() -> None:
                 measure(table, root / name)
         print(table.markdown())
         print("\nLoad average over 1, 5 and 15 minutes:", *(f"{n:.1f}" for n in os.getloadavg()))
+        sys.stdout.flush()  # removing what was written takes a while
 
 
 def _parse() -> argparse.Namespace:

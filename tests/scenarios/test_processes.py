@@ -185,7 +185,7 @@ def test_the_service_leaves_out_what_its_libraries_import_in_vain(world):
     world.close()
     loaded = set((shop.host.home / "service.log").read_text().splitlines())
     assert "pygit2" in loaded
-    assert not loaded & {"ssl", "_ssl", "asyncio", "multiprocessing", "pyrage", "tomlkit"}
+    assert not loaded & {"ssl", "_ssl", "asyncio", "multiprocessing", "email", "pyrage", "tomlkit"}
     assert "_hashlib" not in loaded or "_sha1" not in loaded
 
 

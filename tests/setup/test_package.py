@@ -6,11 +6,13 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import tomllib
 import venv
 from pathlib import Path
 
 import pytest
 
+import memsync
 from support.world import eventually, git
 
 ROOT = Path(__file__).parents[2]
@@ -130,3 +132,8 @@ def test_the_script_says_what_a_python_lacks(laptop, tmp_path, python, fix):
     laptop.environment |= {"PYTHON": str(tmp_path / "python"), "PATH": str(tmp_path)}
     assert fix in run(laptop, ROOT / "scripts/install.sh", code=1)
     assert not (laptop.home / ".local").exists()
+
+
+def test_the_library_knows_the_version_of_its_package():
+    package = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    assert memsync.__version__ == package["project"]["version"]

@@ -4,6 +4,7 @@ When three machines write one sentence in three ways, two remarks stand under th
 Only one of them can replace it, so keeping the older side needs a choice between these rivals.
 """
 
+from collections import defaultdict
 from collections.abc import Collection
 from typing import Literal, NamedTuple
 
@@ -92,22 +93,20 @@ def resolve(
 def _quotes(page: Page, lifted: list[Lifted]) -> list[_Quote]:
     """In the order of their subjects."""
     spans = [page.subject(one.after, one.remark.text, one.remark.replaces) for one in lifted]
-    found = [(one, span) for one, span in zip(lifted, spans, strict=True) if span]
+    found: dict[int, list[tuple[set[str], Span]]] = defaultdict(list)  # by the line they follow
+    for one, span in zip(lifted, spans, strict=True):
+        found[one.after] += [(words(one.remark.text), span)] if span else []
     return sorted(
-        _Quote(*(span or _lost_subject(page, one, found)), number, one)
+        _Quote(*(span or _lost_subject(page, one, found[one.after])), number, one)
         for number, (one, span) in enumerate(zip(lifted, spans, strict=True), 1)
         if one.remark.text.strip()
     )
 
 
-def _lost_subject(page: Page, one: Lifted, found: list[tuple[Lifted, Span]]) -> Span:
+def _lost_subject(page: Page, one: Lifted, found: list[tuple[set[str], Span]]) -> Span:
     """A third machine may have rewritten it beyond recognition, which left a remark beside it."""
     wanted = words(one.remark.text)
-    beside = [
-        (likeness(wanted, words(other.remark.text)), span)
-        for other, span in found
-        if other.after == one.after
-    ]
+    beside = [(likeness(wanted, its_words), span) for its_words, span in found]
     end = max(page.offsets[one.after + 1] - 1, 0)
     return max(beside)[1] if beside else (end, end)
 

@@ -12,7 +12,7 @@ import signal
 import subprocess
 import threading
 import time
-from importlib import resources
+from pathlib import Path
 
 from memsync.remote.ssh import Ssh
 
@@ -78,7 +78,7 @@ class Waiter:
             self._end()
 
     def _start(self) -> subprocess.Popen[bytes]:
-        watcher = resources.files("memsync.remote").joinpath("watcher.py").read_text("utf-8")
+        watcher = Path(__file__).with_name("watcher.py").read_text("utf-8")
         script = _SCRIPT.format(path=_quote(self._ssh.address.path), watcher=shlex.quote(watcher))
         self._process = process = self._ssh.start("sh")
         assert process.stdin is not None

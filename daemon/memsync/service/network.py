@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 PUSHES_A_MINUTE = 3  # to a git host; a path, or an account with a shell, has no limit
 ALL_PUSHES_A_MINUTE = 6  # from all machines together, which is what GitHub recommends
-QUICK_POLL = 2  # seconds; GitHub recommends at most 15 reads a second, so 30 machines may do this
+QUICK_POLL = 2  # seconds; GitHub recommends at most 15 reads a second, room for 25 machines
 FIRST_RETRY = 2
 LAST_RETRY = 300
 

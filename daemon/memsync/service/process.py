@@ -1,6 +1,7 @@
 """The service as a process: its signals, its log, and one loop after another as settings change."""
 
 import contextlib
+import gc
 import logging
 import os
 import signal
@@ -39,6 +40,7 @@ def run(session: Session, *, managed: bool) -> None:
         _start_logging(session, to_terminal=not managed)
         sd_notify(session.environment.get("NOTIFY_SOCKET"), "READY=1")
         log.info("Started")
+        gc.freeze()  # what was imported stays, so looking for garbage after a change passes it by
         try:
             with supervisor:
                 while machine := _next_machine(session, heartbeat, supervisor):

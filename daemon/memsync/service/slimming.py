@@ -1,8 +1,9 @@
 """Keeping out of the service's memory what its libraries import and it never uses.
 
 pygit2 loads Python's OpenSSL and every root certificate, for fetches that the system's git makes
-here. APScheduler loads asyncio and multiprocessing, for executors that it is not given. Together
-they would be a fifth of the service, which runs all day.
+here. APScheduler loads asyncio, multiprocessing and the list of installed packages, for executors
+and plugins that it is not given. Together they would be a quarter of the service, which runs all
+day. So each such module has a stand-in for as long as those two are being imported.
 """
 
 import contextlib
@@ -16,8 +17,10 @@ _NO_CERTIFICATES = SimpleNamespace(cafile=None, capath="/")
 # By module, all that those two take from it.
 _STAND_INS: dict[str, dict[str, object]] = {
     "ssl": {"DefaultVerifyPaths": tuple, "get_default_verify_paths": lambda: _NO_CERTIFICATES},
+    "tarfile": {"TarFile": object},
     "asyncio": {"iscoroutinefunction": inspect.iscoroutinefunction},
     "apscheduler.executors.pool": {"ThreadPoolExecutor": None},
+    "importlib.metadata": {"version": lambda name: "3", "entry_points": lambda group: ()},
 }
 _OWN_HASHES = ("_md5", "_sha1", "_sha2" if sys.version_info >= (3, 12) else "_sha256", "_sha3")
 

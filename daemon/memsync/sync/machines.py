@@ -1,15 +1,18 @@
 """Who else is there: hearing and renewing each remote's board, and the list that they give."""
 
 from collections.abc import Iterable
-from functools import cache
 from typing import NamedTuple
 
-from memsync.identity.registry import DEFAULT, StoredHome, new_id
+from memsync import __version__
+from memsync.identity.registry import DEFAULT, Registry, StoredHome, new_id
 from memsync.passes.run import DAY
 from memsync.remote.interface import Update
+from memsync.settings import Settings
 from memsync.store import board, layout, records
 from memsync.store.board import Board
+from memsync.store.catalog import Catalog
 from memsync.store.repository import Store
+from memsync.sync.snapshot import Snapshot
 from memsync.sync.transaction import Transaction
 
 SILENT_FOR = 14 * DAY
@@ -50,7 +53,7 @@ def renew(tx: Transaction, remote: str, *, anyway: bool = False) -> None:
     old, now = heard.machines.get(own, {}), int(tx.clock())
     says: records.Record = {
         "name": tx.settings.machine_name,
-        "version": version(),
+        "version": __version__,
         "elsewhere": _claims(tx, old.get("elsewhere", {})) if remote == DEFAULT else {},
     }
     if tx.settings.throwaway:
@@ -87,13 +90,17 @@ def retire(tx: Transaction, machine: Listed) -> None:
 
 
 def listed(tx: Transaction) -> list[Listed]:
+    return listed_in(tx.registry, tx.settings, tx.catalog, tx.snapshot)
+
+
+def listed_in(
+    registry: Registry, settings: Settings, catalog: Catalog, now: Snapshot
+) -> list[Listed]:
     """This machine first. One on release 0.1.0 is known only by the checkouts that it has."""
-    registry, own = tx.registry, tx.registry.machine_id
-    boards = {
-        n: registry.remotes[n].board for n in tx.settings.all_remotes if n in registry.remotes
-    }
+    own = registry.machine_id
+    boards = {n: registry.remotes[n].board for n in settings.all_remotes if n in registry.remotes}
     heard = {name: registry.machines_at(name) for name in boards}
-    by_checkouts = _known_by_checkouts(tx)
+    by_checkouts = _known_by_checkouts(catalog, now)
     found = []
     for machine in {own, *by_checkouts, *(one for entries in heard.values() for one in entries)}:
         entries = {name: known[machine] for name, known in heard.items() if machine in known}
@@ -108,8 +115,8 @@ def listed(tx: Transaction) -> list[Listed]:
             seen = min(heard[remote].get(own, latest)["last_sync"] for remote in entries)
             is_silent = machine != own and seen - last > SILENT_FOR
         if machine == own:
-            name, its_version = tx.settings.machine_name, version()
-            remotes = list(tx.settings.all_remotes)
+            name, its_version = settings.machine_name, __version__
+            remotes = list(settings.all_remotes)
         is_retired = any(one.retired.get(machine, -1) >= (last or 0) for one in boards.values())
         found.append(
             Listed(machine, name, machine == own, last, its_version, remotes, is_retired, is_silent)
@@ -129,20 +136,13 @@ def handle(known: list[Listed], machine: Listed) -> str:
     return machine.name if is_unique and machine.name[:1].isalnum() else machine.id
 
 
-@cache
-def version() -> str:
-    from importlib import metadata  # slow to load
-
-    return metadata.version("memsync")
-
-
-def _known_by_checkouts(tx: Transaction) -> dict[str, tuple[str, list[str]]]:
+def _known_by_checkouts(catalog: Catalog, now: Snapshot) -> dict[str, tuple[str, list[str]]]:
     """By machine, its name and the remotes on which it has checkouts."""
-    now, found = tx.snapshot, dict[str, tuple[str, list[str]]]()
+    found: dict[str, tuple[str, list[str]]] = {}
     for branch, record in sorted(now.on_record.values(), key=lambda pair: pair[1]["sequence"]):
         remote = now.stored.get(branch.id, StoredHome()).remote
         # One that has moved has the records of machines that never saw its new remote.
-        has_moved = any(tx.catalog.projects[branch].of_kind(records.MOVED))
+        has_moved = any(catalog.projects[branch].of_kind(records.MOVED))
         if remote and remote in now.policy.remotes:
             _, remotes = found.get(record["machine_id"], ("", []))
             more = [] if has_moved or remote in remotes else [remote]
