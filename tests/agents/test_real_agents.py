@@ -42,7 +42,7 @@ def workstation(world, laptop):
     shop = host.checkout("src/shop", "https://example.com/me/shop", clone=laptop)
     (shop.path / "src").mkdir()
     (shop.path / "src/tax.py").write_text("RATE = 21\n")
-    (shop.path / "load.sh").write_text("echo 'sqlite3: database is locked' >&2; exit 3\n")
+    (shop.path / "load.sh").write_text("echo 'sqlite3: database is locked' >&2; sleep 1; exit 3\n")
     return shop
 
 

@@ -5,7 +5,7 @@ import tempfile
 import time
 
 from support.shared import ROOT
-from support.ui import Ui, chromium, write_for
+from support.ui import Ui, chromium, click, write_for
 from support.world import INDEX, World, git
 
 DEPLOY = """\
@@ -63,15 +63,14 @@ def tell(world):
 
 
 def main():
-    with tempfile.TemporaryDirectory() as directory, chromium() as browser:
+    with tempfile.TemporaryDirectory() as directory, chromium(directory) as browser:
         laptop, _ = tell(World(directory))
         with contextlib.closing(Ui(laptop, "--no-open")) as ui:
             page = browser.new_page(
                 viewport={"width": 1100, "height": 720}, device_scale_factor=1.5
             )
             page.goto(ui.address)
-            page.get_by_role("link", name="deploy.md").click()
-            page.get_by_text("Versions").wait_for()
+            click(page, "deploy.md")
             page.screenshot(path=ROOT / "docs" / "ui.png")
 
 

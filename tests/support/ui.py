@@ -2,12 +2,17 @@
 
 import contextlib
 import json
+import os
 import shutil
 import signal
 import subprocess
 from urllib.parse import urlsplit
 
+from playwright.sync_api import expect, sync_playwright
+
 from support.world import MEMSYNC
+
+expect.set_options(timeout=30_000)  # it only ends a failing test
 
 CHROMIUM = shutil.which("chromium")
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
@@ -46,11 +51,27 @@ class Ui:
 
 
 @contextlib.contextmanager
-def chromium():
-    from playwright.sync_api import sync_playwright
-
+def chromium(home):
+    environment = {"HOME": str(home), "PATH": os.environ["PATH"]}
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=_QUIET)
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=_QUIET, env=environment)
+
+
+def click(page, name, role="link"):
+    """And wait for the page that it leads to."""
+    with page.expect_navigation():
+        page.get_by_role(role, name=name, exact=True).first.click()
+
+
+def press(page, name):
+    """A button that makes a change. Returns what the next page says of it."""
+    click(page, name, "button")
+    return page.locator(".message").inner_text()
+
+
+def key(page, name):
+    with page.expect_navigation():
+        page.keyboard.press(name)
 
 
 def hook(checkout, conversation, name, **fields):

@@ -1,5 +1,7 @@
 """The changes. Each calls ``memsync.api``, and ends on a page that says so and offers Undo."""
 
+import os
+import traceback
 from collections.abc import Callable
 from functools import partial, wraps
 from typing import cast
@@ -48,7 +50,7 @@ def save(visit: Visit) -> Response:
     text = visit.form.get("text", "").replace("\r\n", "\n")  # as a browser sends every line's end
     draft = Draft(visit.path["project"], visit.note, visit.form.get("base", ""), text)
     try:
-        done = notes.save(visit.session, draft)
+        done = notes.save(visit.session, draft._replace(project=visit.own_project))
     except Exception as failure:
         error = failure if isinstance(failure, MemsyncError) else unexpected(failure)
         return visit.page("editor", 400, draft=draft, back=visit.form.get("back", ""), error=error)
@@ -80,7 +82,7 @@ def move(visit: Visit) -> Message:
 
 @_action
 def delete(visit: Visit) -> Message:
-    return _delete(visit.note, visit.path["project"], _back(visit), visit.session)
+    return _delete(visit.note, visit.own_project, _back(visit), visit.session)
 
 
 @_action
@@ -137,6 +139,8 @@ def accept(visit: Visit) -> Message:
 
 
 def unexpected(error: Exception) -> MemsyncError:
+    if os.environ.get("MEMSYNC_DEBUG"):
+        traceback.print_exception(error)
     return MemsyncError(f"That failed ({type(error).__name__}: {error}).", fix="memsync doctor")
 
 

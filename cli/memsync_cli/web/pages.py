@@ -32,7 +32,7 @@ def overview(visit: Visit) -> Response:
 
 
 def project(visit: Visit) -> Response:
-    found, query = browsing.contents(visit.session, visit.path["project"]), visit.query
+    found, query = browsing.contents(visit.session, visit.own_project), visit.query
     words, scope, kind = (
         query.get("q", "").casefold().split(),
         query.get("scope"),
@@ -89,7 +89,7 @@ def authors(visit: Visit) -> Response:
 
 
 def editor(visit: Visit) -> Response:
-    draft = notes.draft(visit.session, visit.note, visit.path["project"])
+    draft = notes.draft(visit.session, visit.note, visit.own_project)
     if not draft.base:
         visit.notices.clear()  # that there is no such note, which the page shows in its own way
     return visit.page("editor", draft=draft, back=visit.query.get("back", ""), error=None)

@@ -1,11 +1,12 @@
 """One request: what it asks for, and answering it with a page."""
 
 import copy
+from functools import cached_property
 
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from memsync.api import Session
+from memsync.api import Session, browsing
 from memsync_cli.web import addresses
 from memsync_cli.web.findings import Findings
 from memsync_cli.web.messages import Message, Messages
@@ -29,10 +30,16 @@ class Visit:
         given = (request.scope[part].decode() for part in ("raw_path", "query_string"))
         self.address = addresses.with_query("?".join(given), said=None)
 
-    @property
+    @cached_property
     def project(self) -> str | None:
+        """The key of the one that the address names, if it names one."""
         key = self.path.get("project") or self.query.get("project") or addresses.NO_PROJECT
-        return None if key == addresses.NO_PROJECT else key
+        return None if key == addresses.NO_PROJECT else browsing.present_key(self.session, key)
+
+    @property
+    def own_project(self) -> str:
+        """For an address that must name one."""
+        return self.project or addresses.NO_PROJECT
 
     @property
     def note(self) -> str:

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from memsync.api import listing, projects, remotes, status
 from memsync.history import log
+from memsync.history.catalog import open_catalog
 from memsync.history.change import Change
 from memsync.history.events import DELETED
 from memsync.history.project import History
@@ -24,11 +25,13 @@ from memsync.notes.index import INDEX, LINE_LIMIT, UNIT_LIMIT, is_index
 from memsync.notes.text import decode
 from memsync.session import Session
 from memsync.store.catalog import Project
+from memsync.store.layout import id_of
+from memsync.store.tombstones import present_id
 from memsync.system.sockets import is_from_another_user
 
 __all__ = [
     "INDEX", "LINE_LIMIT", "UNIT_LIMIT", "Contents", "Fullness", "Overview", "Project",
-    "all_projects", "contents", "is_from_another_user", "overview", "timeline",
+    "all_projects", "contents", "is_from_another_user", "overview", "present_key", "timeline",
 ]  # fmt: skip
 
 _WEEK = 7 * 86_400
@@ -74,6 +77,14 @@ def all_projects(session: Session) -> tuple[list[Project], Project | None]:
     if not here.is_one:
         return here.projects, None
     return select_recorded(session, None, everywhere=True).projects, here.projects[0]
+
+
+def present_key(session: Session, key: str) -> str:
+    """Erasing a note gives its project a new key. For an old one this is the new; else the same."""
+    session.require_store()
+    catalog, old = open_catalog(session.own_paths), id_of(key)
+    now = present_id(catalog.retired, old)
+    return next((one.key for one in catalog.projects if one.id == now != old), key)
 
 
 def contents(session: Session, project: str) -> Contents:

@@ -105,7 +105,7 @@ class Suggestion(NamedTuple):
 def projects(session: Session, only: str | None = None) -> list[Summary]:
     """Every project by name, or ``only`` one, with its home, its places and its activity."""
     chosen = select(session, only, everywhere=True)
-    now = _snapshot(session.machine(), chosen.catalog, chosen.registry)
+    now = snapshot_for_showing(session.machine(), chosen.catalog, chosen.registry)
     return summarise(chosen.histories, now, chosen.registry, time.time())
 
 
@@ -303,8 +303,8 @@ def _urls(tx: Transaction, names: Collection[str]) -> tuple[str, ...]:
     return tuple(without_credentials(remote.url) for remote in remotes if remote.name in names)
 
 
-def _snapshot(machine: Machine, catalog: Catalog, registry: Registry) -> Snapshot:
-    """Without the lock, for showing."""
+def snapshot_for_showing(machine: Machine, catalog: Catalog, registry: Registry) -> Snapshot:
+    """It is taken without the lock."""
     user_home, settings = machine.paths.home, machine.settings
     tracker = Tracker(registry, machine.reader, user_home)
     store = Store(machine.paths.store) if catalog.projects else None
@@ -319,7 +319,7 @@ def _standing(
         return None, None, f"nothing is recorded until `{paths.for_profile('memsync init')}`"
     catalog, registry = open_catalog(paths), Registry(paths.registry)
     now, entry, checkout = (
-        _snapshot(machine, catalog, registry),
+        snapshot_for_showing(machine, catalog, registry),
         registry.folders.get(folder),
         registry.at(root),
     )

@@ -8,7 +8,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from memsync import health
+from memsync.api.projects import snapshot_for_showing
 from memsync.errors import MemsyncError
+from memsync.history.selection import select_recorded
 from memsync.paths import DEFAULT
 from memsync.remote.url import without_credentials
 from memsync.session import Session
@@ -87,10 +89,9 @@ def remove(
 
 def machines(session: Session) -> list[Machine]:
     """As of the last sync, this one first. It does not use the network."""
-    machine = session.machine()
-    session.require_store()
-    with machine.locked() as tx:
-        this, *others = boards.listed(tx)
+    machine, chosen = session.machine(), select_recorded(session, None, everywhere=True)
+    now = snapshot_for_showing(machine, chosen.catalog, chosen.registry)
+    this, *others = boards.listed_in(chosen.registry, machine.settings, chosen.catalog, now)
     synced = (state.last_sync or 0 for state in remote_states(machine.paths, machine.settings))
     return [this._replace(last_sync=int(max(synced, default=0)) or None), *others]
 

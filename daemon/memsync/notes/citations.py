@@ -8,6 +8,7 @@ import re
 
 _LONGEST = 300
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # no space parts these from a path
+_SIGN_OF_A_PATH = re.compile(r"/|\.[A-Za-z]|file")  # most words have none, and end there
 _PIECE = re.compile(r"`([^`\n]+)`|[^`\n]+")
 _ADDRESS = re.compile(r"\b[a-z]{2,10}://\S+|\[\[[^\[\]]*\]\]")
 _WORD_IN_CODE = re.compile(r"[^\s\"'|;&,=]+")
@@ -41,7 +42,7 @@ def _in_code(code: str) -> list[str]:
 
 def _in_prose(prose: str) -> list[str]:
     words = _WORD_IN_PROSE.findall(_ADDRESS.sub(" ", prose))
-    short = (word for word in words if len(word) <= _LONGEST)
+    short = (word for word in filter(_SIGN_OF_A_PATH.search, words) if len(word) <= _LONGEST)
     return [_GLUED.sub("", _without_emphasis(word.rstrip(".:"))) for word in short]
 
 
