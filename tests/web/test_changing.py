@@ -282,6 +282,7 @@ def test_a_held_secret_is_on_no_page_and_can_be_taken_out(world, visit):
     for address in ("/review", "/search?q=token", views[0].replace("notes", "authors", 1)):
         assert secret not in page.request.get(address).text()
 
+    assert "<code>memsync edit ci.md" in page.request.get("/").text()
     editing(page, "ci.md")
     press(page, "Save")
     assert shop.read("ci.md") == "---\ndescription: Use [redacted]\n---\nThe token is [redacted].\n"

@@ -67,7 +67,8 @@ def marked(text: str, spans: Sequence[tuple[int, int]]) -> Markup:
 
 def with_code(message: str) -> Markup:
     """memsync's messages put a command between backticks."""
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(terminal.plain(message))))
+    escaped = str(escape(terminal.plain(message)))
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escaped))
 
 
 def _as_text(value: object) -> object:
