@@ -103,3 +103,42 @@ def test_a_poll_that_fails_leads_to_one_fetch_and_then_rests(world, home, troubl
     world.empty()
     world.machine().publish(SHOP, "one")
     assert not remote.poll()
+
+
+def test_a_poll_with_a_token_that_was_replaced_leaves_the_new_one_stored(world, home):
+    server, stored = world.serve_http(PASSWORD), home / ".git-credentials"
+    (home / ".gitconfig").write_text("[credential]\nhelper = store\n")
+    stored.write_text(server.url(world.path, PASSWORD).removesuffix("/remote.git") + "\n")
+    world.machine().publish(SHOP, "one")
+    a = world.machine(server.url(world.path))
+    assert [a.remote.poll() for _ in range(2)] == [True, False]
+    stored.write_text(stored.read_text().replace(PASSWORD, "the-new-token"))
+    server.change_password("the-new-token")
+    assert a.remote.poll()
+    assert "the-new-token" in stored.read_text()
+    a.remote.fetch()
+
+
+@pytest.mark.parametrize("by_path", ["a helper for the repository", "useHttpPath"])
+def test_a_poll_uses_the_password_that_a_fetch_would(world, home, by_path):
+    server = world.serve_http(PASSWORD)
+    url, right = server.url(world.path), server.url(world.path, PASSWORD)
+    wrong = server.url("other.git", "another-account")
+    if by_path == "useHttpPath":
+        config, stored = "[credential]\nhelper = store\nuseHttpPath = true\n", [wrong, right]
+    else:
+        config, stored = f'[credential "{url}"]\nhelper = store\n', [right.rpartition("/")[0]]
+    (home / ".gitconfig").write_text(config)
+    (home / ".git-credentials").write_text("\n".join(stored) + "\n")
+    remote = world.machine(url).remote
+    assert remote.poll()
+    world.machine().publish(SHOP, "one")
+    assert [remote.poll() for _ in range(2)] == [True, False]
+
+
+def test_a_poll_does_not_use_a_protocol_that_the_user_has_forbidden(world, home):
+    helper = world.hook("helper", f"touch {home}/asked")
+    config = f'[protocol "http"]\nallow = never\n[credential]\nhelper = {helper}\n'
+    (home / ".gitconfig").write_text(config)
+    assert world.machine(world.serve_http(PASSWORD).url(world.path)).remote.poll()
+    assert not (home / "asked").exists()

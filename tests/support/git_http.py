@@ -16,12 +16,16 @@ USER = "owner"
 class GitHttp:
     root: Path
     port: int
+    server: ThreadingHTTPServer
 
     def url(self, path, password=None):
         """``path`` is a repository under the root, absolute or relative to it."""
         credentials = f"{USER}:{password}@" if password else ""
         name = (self.root / path).relative_to(self.root)
         return f"http://{credentials}127.0.0.1:{self.port}/{name}"
+
+    def change_password(self, password):
+        self.server.password = password
 
 
 @contextlib.contextmanager
@@ -32,7 +36,7 @@ def git_http(root, *, password=None):
         thread = threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True)
         thread.start()
         try:
-            yield GitHttp(Path(root), server.server_port)
+            yield GitHttp(Path(root), server.server_port, server)
         finally:
             server.shutdown()
             thread.join()

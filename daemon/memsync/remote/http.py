@@ -12,7 +12,7 @@ import subprocess
 import time
 from typing import IO
 
-from memsync.remote.repository import Repository
+from memsync.remote.repository import Repository, as_options
 
 _CONNECT = b"stateless-connect git-upload-pack\n"
 _LIST = b"0014command=ls-refs\n" + b"0001" + b"001bref-prefix refs/heads/\n" + b"0000"
@@ -20,6 +20,15 @@ _CONNECTED, _LISTED = b"0000", b"00000002"  # how each answer ends
 _TOO_OLD = b"fallback\n"  # the host, or the user's git config, lacks version 2
 _PATIENCE = 10  # seconds for an answer
 _REST = 60  # seconds after a failure in which the host is not asked
+# The running helper keeps the token that it was given first. Once the user has replaced that token,
+# the host refuses it, and git would have the credential helpers erase what they hold: the new one.
+# So they are reached only through a second git, which passes on `get`, and not `store` or `erase`.
+_ONLY_READ_CREDENTIALS = (
+    "credential.helper=",
+    'credential.helper=!f() { test "$1" = get || return 0; unset GIT_CONFIG_PARAMETERS; '
+    "git -c credential.interactive=false credential fill; }; f",
+    "credential.useHttpPath=true",  # the second git drops the path, if the user's config says so
+)
 
 
 class HttpPoller:
@@ -39,7 +48,8 @@ class HttpPoller:
         try:
             if self._helper is None:
                 program = f"remote-{self._url.partition(':')[0]}"
-                started = self._repository.started(program, self._url, self._url)
+                options = as_options(_ONLY_READ_CREDENTIALS)
+                started = self._repository.started(*options, program, self._url, self._url)
                 self._helper = self._open.enter_context(started)
                 _ask(self._helper, _CONNECT, _CONNECTED)
             self._listed = _ask(self._helper, _LIST, _LISTED)
