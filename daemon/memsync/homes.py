@@ -60,6 +60,8 @@ class Elsewhere:
 
 @dataclass(frozen=True)
 class Home:
+    """The answer of ``home_of``: where a project may go, and why."""
+
     remote: str | None  # None is this machine
     reason: str  # it can follow "because"
     is_kept: bool = False  # it would stay here whatever remotes there were
@@ -128,7 +130,11 @@ def chosen_by_patterns(members: Sequence[Member]) -> str | None:
 
 
 def combined(homes: Iterable[StoredHome]) -> StoredHome:
-    """For projects that become one. What kept either here keeps both, and so do two remotes."""
+    """The stored home of a project that is made of several, as by a join.
+
+    If any of them was kept on this machine, the result is kept. It is also kept if they lived on
+    two different remotes, since neither may get the other's notes.
+    """
     homes = list(homes)
     remotes = sorted({home.remote for home in homes if home.remote})
     reasons = {home.kept if home.kept in _KEPT else EARLIER for home in homes if home.kept}
@@ -142,9 +148,11 @@ def combined(homes: Iterable[StoredHome]) -> StoredHome:
 
 
 def _by_pattern(stored: StoredHome | None, members: Sequence[Member]) -> Home | None:
-    """A pattern on any checkout keeps it here.
+    """The home of a project that ``local_only`` or ``exclude`` keeps here; None if neither does.
 
-    The exception is an excluded checkout with nothing left to send, beside a clone that syncs.
+    A pattern on any one of its checkouts is enough, with one exception. Say that ``~/scratch/shop``
+    is excluded, and ``~/code/shop`` is not and already syncs. The project then goes on syncing, as
+    long as the remote already has all that was recorded from the excluded clone.
     """
     uncovered = (m for m in members if not (m.coverage.local_only or m.coverage.exclude))
     clones = (member for member in uncovered if member.is_in_use and not member.is_orphan)
@@ -164,7 +172,10 @@ def _by_pattern(stored: StoredHome | None, members: Sequence[Member]) -> Home | 
 
 
 def _is_let_go(stored: StoredHome, members: Sequence[Member]) -> bool:
-    """A pattern under ``sync`` outranks ``new_projects``, and a reason that was lost."""
+    """Whether ``sync`` patterns cover all its checkouts, and outrank the reason that it stayed.
+
+    They outrank ``new_projects: local_only``, and a reason that is no longer known.
+    """
     checkouts = [member for member in members if not member.is_orphan] or members
     is_named = bool(checkouts) and all(member.coverage.sync for member in checkouts)
     return is_named and stored.kept in (NEW_PROJECTS, EARLIER)

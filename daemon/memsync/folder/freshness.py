@@ -18,7 +18,10 @@ Row = tuple[str, str, readmodel.Entry]
 
 
 def changed(paths: Paths, folders: Mapping[Path, Collection[str] | None]) -> dict[Path, Listing]:
-    """Those that differ from when they were last looked at. Each is given with its ``only``."""
+    """The folders that differ from when they were last looked at, each with its listing.
+
+    ``folders`` maps each to the ``only`` that ``list_folder`` takes for it.
+    """
     known, found = readmodel.of_kind(paths, readmodel.FOLDER), {}
     for folder, only in folders.items():
         entry, listing = known.get(str(folder)), _list(folder, only)
@@ -68,13 +71,20 @@ def _list(folder: Path, only: Collection[str] | None) -> Listing | None:
 
 
 def _stamp(paths: Paths, listing: Listing) -> str:
-    """Other settings or a new store would have made something else of the same files."""
+    """A digest of the files' signatures, the settings file's and the store's.
+
+    The last two count because a look with other settings or a new store could record more.
+    """
     notes = sorted(listing.notes.items())
     return _digest((notes, signature(paths.settings), signature(paths.store / "HEAD")))
 
 
 def _reads_differently(folder: Path, seen: Mapping[str, Any]) -> bool:
-    """A file's times can change with no event for the service to see, and then nothing is due."""
+    """Whether the content of any file differs from what the last look saw.
+
+    A ``touch`` or ``chmod`` may change a file's times without an event. The service then does not
+    look, and ``status`` must not report that it has missed a change.
+    """
     try:
         return bool(_blobs(Scanner().scan(folder, 0, seen["only"])) != seen["blobs"])
     except (OSError, MemsyncError):

@@ -1,4 +1,8 @@
-"""The marker file, which travels with a folder and says where its content came from."""
+"""The marker file, which travels with a folder and says where its content came from.
+
+``.memsync`` names the project, and the commit that the folder was last brought to. By that, a pass
+can tell a note that was deleted here from one that has not arrived yet.
+"""
 
 import json
 import os
@@ -37,7 +41,7 @@ class Marker:
 
 
 def read_marker(folder: Path) -> Marker | None:
-    """None unless there is a whole and well-formed one."""
+    """The folder's marker, or None if it is missing, cut short or malformed."""
     path = folder / NAME
     try:
         if not path.is_file() or path.stat().st_size > MAX_BYTES:
@@ -66,13 +70,17 @@ def read_marker(folder: Path) -> Marker | None:
 
 
 def write_marker(folder: Path, marker: Marker) -> None:
-    """Release 0.1.0 requires ``refilled``, and ``local`` is all that it knows of a home."""
+    """Replace the marker in one step.
+
+    Two keys are there for release 0.1.0: it requires ``refilled``, and it reads ``local`` to tell
+    whether the project stays on this machine.
+    """
     stored = {"format": 1, **vars(marker), "refilled": None, "local": marker.kept is not None}
     durable.replace(folder / NAME, json.dumps(stored).encode() + b"\n")
 
 
 def own_marker(folder: Path) -> Marker | None:
-    """None also for one that was copied here, since that is about another folder."""
+    """As ``read_marker``, but None if it was copied here from a folder that still exists."""
     marker = read_marker(folder)
     if marker and marker.folder != str(folder) and os.path.isdir(marker.folder):
         is_respelt = as_stored(marker.folder) == str(folder)

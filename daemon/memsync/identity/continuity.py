@@ -1,4 +1,8 @@
-"""Whether a directory is a checkout that was seen before, at its own path or at another. Pure."""
+"""Whether a directory is a checkout that was seen before, at its own path or at another. Pure.
+
+This is rule 4 of those in ``matching.py``: a checkout that moves keeps its project. Each function
+compares an old ``Sighting`` with a new one.
+"""
 
 from collections.abc import Callable, Collection, Iterable
 
@@ -9,7 +13,10 @@ Holds = Callable[[str], bool]  # whether the new directory's repository has a co
 
 
 def is_remnant(old: Sighting, new: Sighting) -> bool:
-    """An empty directory or a half-deleted repository at a checkout's path says nothing."""
+    """Whether only an empty directory or a half-deleted repository is at a checkout's path.
+
+    That happens during ``rm -rf``, or before a new clone. It is not taken for another checkout.
+    """
     if new.is_blank:
         return old.has_git or not _same(old.directory, new.directory)
     lost_all = (old.head or old.address) and not (new.head or new.address)
@@ -30,19 +37,26 @@ def stays(old: Sighting, new: Sighting, holds: Holds) -> bool:
 
 
 def was_renamed(old: Sighting, new: Sighting, holds: Holds) -> bool:
-    """Rule 4, seen moving: it is the very same directory."""
+    """Whether it is the very same directory under a new path, as after ``mv`` on one disk."""
     return _same(old.directory, new.directory) and stays(old, new, holds)
 
 
 def has_its_commit(old: Sighting, new: Sighting, holds: Holds) -> bool:
-    """Rule 4, not seen moving: it holds the last seen commit, and no differing origin."""
+    """Whether a new directory could be the old checkout, as after a copy to another disk.
+
+    It must have the commit that was last seen there, and no other root or origin.
+    """
     if not old.head or not new.head or _differ(old.root, new.root):
         return False
     return not _differ(owner_and_name(old.address), owner_and_name(new.address)) and holds(old.head)
 
 
 def is_late(old: Sighting, new: Sighting) -> bool:
-    """Whether its address is one that release 0.1.0 did not see: its only remote, or jj's."""
+    """Whether the checkout's address became known only by an upgrade from release 0.1.0.
+
+    That release read neither a remote that is not called ``origin``, nor a jj workspace's. Such an
+    address joins no existing projects, so that an upgrade by itself mixes no notes.
+    """
     if old.remotes is None:
         return bool(new.address and not old.origin and (new.remote or not old.has_git))
     return old.is_late and old.address == new.address

@@ -26,7 +26,10 @@ class Candidates(NamedTuple):
 
 
 def note_conversation(paths: Paths, checkout: Path, transcript: str) -> None:
-    """At its start: where its transcript will be tells which folder the client uses."""
+    """At a conversation's start, note the folder's name if it is not the checkout's usual slug.
+
+    The path of the transcript shows that name, since the client keeps both in one directory.
+    """
     if name := folders.name_in_use(paths, transcript):
         readmodel.write(paths, readmodel.NAMED, str(checkout), name)
     elif readmodel.read(paths, readmodel.NAMED, str(checkout)):

@@ -51,7 +51,10 @@ def same_projects(
 def _late_arrivals(
     projects: Mapping[Evidence, str | None], sure: set[Group]
 ) -> Iterator[list[Evidence]]:
-    """An address that an upgrade brought to light takes in newcomers, and joins no projects."""
+    """Groups by an address that only an upgrade brought to light (``continuity.is_late``).
+
+    A new clone with that address joins the project. But two existing projects are not joined by it.
+    """
     placed = {
         checkout: group for group in sure if any(map(projects.get, group)) for checkout in group
     }

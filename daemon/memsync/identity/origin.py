@@ -37,9 +37,10 @@ def normalise(url: str, checkout: Path) -> str | None:
 
 
 def stand_in(remotes: Mapping[str, str], before: str | None) -> str | None:
-    """Of a checkout with no origin: the remote that says what it is. ``remotes`` is by name.
+    """For a checkout with no ``origin``, the address of the remote that counts as one.
 
-    That is its only one, and stays so when others are added.
+    That is its only remote, unless it is called ``upstream`` or ``template``. Once chosen, as
+    ``before``, it stays so when others are added. ``remotes`` has the addresses by name.
     """
     own = {url for name, url in remotes.items() if name.lower() not in _NOT_ITS_OWN}
     if before in own:
@@ -52,7 +53,10 @@ def is_network(origin: str | None) -> bool:
 
 
 def owner_and_name(origin: str | None) -> str | None:
-    """What an ssh host alias or a mirror leaves unchanged. Without an owner, the host counts."""
+    """``acme/shop`` for ``github.com/acme/shop``: the part that a host alias or a mirror keeps.
+
+    For an origin with no owner, such as ``example.com/shop``, it is the host and the name.
+    """
     return "/".join(origin.split("/")[-2:]) if origin and is_network(origin) else origin
 
 

@@ -10,7 +10,11 @@ from memsync.store.messages import one_line
 
 
 def find_owners(finder: Finder, tracker: Tracker, folder: Path) -> list[str]:
-    """Their ids. Where none can be found: the one that last used it, or else a new orphan."""
+    """The ids of the checkouts that use this folder.
+
+    If none can be found on disk, it is the one that used the folder last. If there never was one,
+    an *orphan* is made: an entry in the registry that stands for the unknown checkout.
+    """
     owners = _find(finder, tracker, folder)
     for owner in owners:
         if owner.unreadable and owner.seen and tracker.reader.was_swapped(owner.seen):
@@ -55,7 +59,7 @@ def _find(finder: Finder, tracker: Tracker, folder: Path) -> list[Checkout]:
 
 
 def _read_again(tracker: Tracker, checkout: Checkout) -> Checkout:
-    """It keeps the folder, wherever it is now."""
+    """Refresh what is known of the checkout. It stays the owner even if its path is gone."""
     if checkout.path:
         tracker.follow(checkout.path, unless_blank=True)
     return tracker.registry.checkouts.get(checkout.id, checkout)

@@ -77,7 +77,7 @@ def coverage(patterns: Patterns, checkout: Checkout) -> Coverage:
 
 
 def covering_nothing(patterns: Patterns, checkouts: Iterable[Checkout]) -> list[str]:
-    """Those that are meant to keep notes back, and are perhaps mistyped."""
+    """The patterns that should keep notes back but cover no checkout, and so may be mistyped."""
     known = list(map(_names_of, checkouts))
     return [p.text for p in patterns.keeping if not any(_keeps(p, names) for names in known)]
 
@@ -134,7 +134,11 @@ def _coverage(patterns: Patterns, names: _Names) -> Coverage:
 
 
 def _sends(pattern: Pattern, names: _Names) -> bool:
-    """Not by a slug, which could be that of a neighbour, nor by where a checkout once was."""
+    """Whether a remote's ``for`` pattern covers the checkout's present path or origin.
+
+    A former path does not count. Nor does an orphan's slug, which ``~/acme-x`` and ``~/acme/x``
+    have in common.
+    """
     if names.present is None:
         return False
     path, origin = names.present
@@ -142,6 +146,7 @@ def _sends(pattern: Pattern, names: _Names) -> bool:
 
 
 def _keeps(pattern: Pattern, names: _Names) -> bool:
+    """Whether the pattern covers any name that the checkout has had, in any case or spelling."""
     origins = {one for known in names.origins + names.addresses for one in spellings(known)}
     places = set(map(_folded, (*names.paths, *origins)))
     forms = {unicodedata.normalize(form, path) for path in pattern.paths for form in ("NFC", "NFD")}
@@ -154,6 +159,7 @@ def _keeps(pattern: Pattern, names: _Names) -> bool:
 
 
 def _lets_go(pattern: Pattern, names: _Names) -> bool:
+    """Whether the pattern, exactly as it is written, covers a path or origin of the checkout."""
     slugs = [_slug(path) for path in names.paths if names.is_orphan]
     return (
         any(_covers(path, place) for path in pattern.paths for place in names.paths + names.origins)
@@ -178,7 +184,7 @@ def _slug(folder: str) -> str:
 
 
 def _covers_slug(pattern: str, slug: str) -> bool:
-    """Of an orphan, only the slug may be known."""
+    """Whether the pattern covers a slug, which may be all that is known of an orphan's path."""
     pieces = re.split(r"([*?])", pattern.rstrip("/"))
     spelt = "".join(piece if piece in "*?" else slug_of(piece) for piece in pieces)
     start = "" if pattern.startswith("/") else "*-"

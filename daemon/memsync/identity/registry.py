@@ -43,7 +43,10 @@ class StoredHome(NamedTuple):
 
     @property
     def for_new_notes(self) -> "StoredHome":
-        """What holds for a checkout once its project is forgotten, so none falls to ``default``."""
+        """The home that a checkout brings to its next project, once this one is forgotten.
+
+        So the next notes in a customer's checkout still go to the customer's remote.
+        """
         remote = None if self.remote == DEFAULT else self.remote
         return StoredHome(remote, EARLIER if self.kept == MOVED else self.kept, (), self.despite)
 
@@ -189,7 +192,7 @@ class Registry:
             self.version += 1
 
     def machines_at(self, remote: str) -> dict[str, Record]:
-        """The entries of its board, and of those who have not followed it to a new address."""
+        """The machines on a remote's board, by id, with those still on its former addresses."""
         names = [*(name for name in self.remotes if name.startswith(f"{remote}#")), remote]
         boards = (self.remotes[name].board for name in names if name in self.remotes)
         return {machine: entry for one in boards for machine, entry in one.machines.items()}

@@ -29,7 +29,10 @@ def likeness(
 
 
 def may_be_one(one: Evidence, other: Evidence) -> bool:
-    """Rule 3 but for its demand that each be the other's only candidate."""
+    """Whether two machines' checkouts have the same root commit and name, as in rule 3.
+
+    That rule also demands that neither has another candidate. Where one has, ``status`` asks.
+    """
     return (
         one.machine_id != other.machine_id
         and one.root is not None
@@ -45,7 +48,10 @@ def shared_remote(remotes: Collection[str], other: Evidence) -> str | None:
 
 
 def telling_remotes(one: Evidence) -> set[str]:
-    """As digests. Two copies of a template that each have an origin may share it unasked."""
+    """Digests of the remotes that say what a checkout is: its origin, or else all that it has.
+
+    With an origin the others are left out, since two copies of a template share the template's.
+    """
     return {digest(one.address)} if one.address else set(one.remotes)
 
 

@@ -87,7 +87,7 @@ class Tracker:
         return sorted(counts, key=lambda parent: (-counts[parent], parent))
 
     def newcomers(self, candidates: list[Path]) -> list[Path]:
-        """Those that are repositories, or known checkouts under a new name."""
+        """Those of these directories that are repositories, or known checkouts under a new name."""
         marks = {c.seen.directory for c in self.registry.checkouts.values() if c.seen} - {None}
         found = []
         for path in candidates:
@@ -101,7 +101,7 @@ class Tracker:
         return found
 
     def neighbours(self) -> Iterator[Path]:
-        """One level below each parent, and never deeper."""
+        """The directories beside the checkouts in use, where a renamed one or a clone would be."""
         for parent in self.parents():
             try:
                 with os.scandir(parent) as entries:

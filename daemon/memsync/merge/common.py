@@ -1,4 +1,8 @@
-"""What both sides have is the base, so that it comes out once."""
+"""Text that both sides added is treated as part of the base, so that the merge has it once.
+
+For example, two machines each add the line "Deploy with make" to a note. As two insertions, it
+would come out twice.
+"""
 
 from collections import defaultdict
 

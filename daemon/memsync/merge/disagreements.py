@@ -1,4 +1,9 @@
-"""Remarks are lifted out before a merge and put back after, so they neither nest nor multiply."""
+"""Carrying a note's remarks through a merge.
+
+A *remark* is the quote, starting ``> [!memsync]``, in which an earlier merge kept the older of two
+texts that disagreed. Remarks are lifted out before a merge and put back after it, so that none ends
+up inside another, or is there twice.
+"""
 
 from collections import defaultdict
 from dataclasses import dataclass

@@ -12,9 +12,10 @@ _BREAK = re.compile(r"[\r\n]+|(?<=[.!?])\s+|(?<=。)")
 
 
 def version_read(edited: bytes, replaced: bytes, earlier: Mapping[str, bytes]) -> str | None:
-    """The key of the earlier version that was edited, if the edit undoes all that came since.
+    """Which of the ``earlier`` versions the writer had read, if it was not ``replaced``.
 
-    One that only goes back to an earlier version, or keeps little of any, is meant as it is.
+    The sign is that the edit undoes all that changed between the two. None if there is no such
+    version. An edit that only goes back to one, or keeps little of any, is taken as it is.
     """
     mine, last = _sentences(edited), _sentences(replaced)
     versions = {key: _sentences(data) for key, data in earlier.items()}

@@ -33,7 +33,11 @@ def hold(writer: Writer, branch: Branch, blobs: Mapping[str, str]) -> None:
 
 
 def public_index(data: bytes, base: bytes, hidden: Collection[str], secrets: list[Secret]) -> bytes:
-    """The index without entries for hidden notes, and with the base's for those with a secret."""
+    """The index as the project may see it.
+
+    The entries of ``hidden`` notes are left out. An entry whose line has a secret goes back to the
+    line that ``base`` has for that note, or is left out if there is none.
+    """
     numbers = {secret.line for secret in secrets}
     tainted = [entry for entry in entries(decode(data) or "") if entry.line in numbers]
     if tainted and b"\0" not in data:

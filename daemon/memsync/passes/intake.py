@@ -1,4 +1,8 @@
-"""Reading a folder's changed files into the store, and deciding which of them may be shared."""
+"""Reading a folder's changed files into the store, and deciding which of them may be shared.
+
+For example, ``deploy.md`` has gained a token. It is held: the project does not get this version. If
+the note is new, its line is also left out of the ``MEMORY.md`` that the project gets.
+"""
 
 import contextlib
 from dataclasses import dataclass, field
@@ -29,7 +33,7 @@ class Intake:
     busy: list[str] = field(default_factory=list)
 
     def is_untouchable(self, path: str) -> bool:
-        """Neither recorded, nor taken for deleted, nor overwritten."""
+        """Whether the pass must leave this path alone: not record, delete or overwrite it."""
         whole = path in self.held and path not in self.public
         return whole or path in self.busy or self.disk.is_skipped(path)
 
@@ -37,6 +41,7 @@ class Intake:
 def take_in(
     store: Store, replica: Replica, disk: Disk, base: Files, tip: Files, now: float
 ) -> Intake:
+    """Sort the scanned files into public, held, stray and busy, and store the new blobs."""
     intake = Intake(disk)
     # Once the project has had a note of that name here, the file is no stray any more.
     strays = {path: blob for path, blob in replica.privacy.strays.items() if path not in base}
@@ -80,7 +85,10 @@ def take_in(
 
 
 def _rivals_a_stray(original: str, strays: Files, disk: Disk, tip: Files) -> bool:
-    """A conflict copy of another project's note has its text, and one of the index its lines."""
+    """Whether a conflict copy of ``original`` could hold another project's text.
+
+    A copy of a stray does. So may a copy of the index, while there is a stray for it to list.
+    """
     present = {path for path in strays if path in disk.files and path not in tip}
     return original in present or (original == INDEX and bool(present))
 

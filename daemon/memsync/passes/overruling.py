@@ -48,7 +48,11 @@ def note_stale_writes(
     tip: str,
     merged: Collection[str],
 ) -> None:
-    """``merged`` are the edits that got back what had arrived. Later ones stand without it."""
+    """Note the edits that were saved without text that had just arrived from another machine.
+
+    Those in ``merged`` were saved within seconds of it, and the text was put back. An edit that was
+    saved later stands as it is, and ``status`` offers to bring the text back.
+    """
     store, marker = writer.store, plan.marker
     overrulings.add(writer, replica.branch, STALE_WRITE, {p: plan.edits[p] for p in merged})
     whole: dict[str, str] = {}

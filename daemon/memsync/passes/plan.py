@@ -1,4 +1,10 @@
-"""Comparing base, disk and tip: which differences are edits, and which are merely behind."""
+"""Comparing base, disk and tip: which differences are edits, and which are merely behind.
+
+A path's *base* is the commit that its file was last in step with, as the marker says. A file that
+differs from its base is normally an edit. But if a crash came between the commit and the marker,
+the project has that version already, and the path is only behind. And a folder that was emptied, or
+restored from a backup, must not be recorded as deletions for every machine.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
@@ -33,6 +39,7 @@ class PassPlan:
 
 
 def base_files(store: Store, marker: Marker) -> Files:
+    """The blob that each path had at its own base. It is what the folder holds if unedited."""
     files = dict(store.files(marker.commit))
     by_base = defaultdict(list)
     for path, commit in marker.behind.items():
@@ -106,7 +113,10 @@ def make_plan(
 
 
 def find_versions(store: Store, marker: Marker, tip: str, edits: Edits) -> dict[str, str]:
-    """For each edit that was made before, since its base, a commit that has it."""
+    """Which of these edits the project already has, each with a commit that made it.
+
+    Only the commits since the path's base are searched, so going back to an older text is an edit.
+    """
     files = store.files(tip)
     found = {path: tip for path, blob in edits.items() if files.get(path) == blob}
     by_base = defaultdict(set)
@@ -125,7 +135,11 @@ def find_versions(store: Store, marker: Marker, tip: str, edits: Edits) -> dict[
 def _is_backup(
     returned: set[str], missing: Collection[str], unchanged: Mapping[str, File], marker: Marker
 ) -> bool:
-    """One note that is put back is meant, unless the rest of the folder went back with it."""
+    """Whether the folder was restored from a backup, so that its old versions are no edits.
+
+    ``returned`` are the paths that have an earlier version with an old mtime. One such note is
+    taken as put back on purpose, unless the rest of the folder looks copied back with it.
+    """
     notes = returned - {INDEX}
     if len(notes) > 1 or (notes and INDEX in returned and missing):
         return True
@@ -135,11 +149,15 @@ def _is_backup(
 
 
 def _is_backdated(file: File, marker: Marker) -> bool:
-    """The ctime tells a restored file from one written while the clock was set back."""
+    """Whether the file was put here with an old mtime, as ``cp -p`` and backup tools do.
+
+    A file that was written while the clock was set back has an old ctime too, and does not count.
+    """
     return file.mtime + _CLOCK_TICK < min(marker.seen, file.ctime)
 
 
 def _is_wiped(base: Files, deleted: set[str], edits: Edits) -> bool:
+    """Whether all notes went at once. They are then put back, and not recorded as deleted."""
     notes = base.keys() - {INDEX}
     if not notes or not notes <= deleted:
         return False

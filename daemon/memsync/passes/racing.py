@@ -1,6 +1,8 @@
-"""A writer's base is what it read, which may be a version that a pass has since replaced.
+"""Finding the true base of an edit whose writer had read an earlier version of the note.
 
-The marker remembers, for each note, the versions that were replaced lately and when.
+For example, an editor opens ``deploy.md``, a pass replaces it with another machine's version, and a
+moment later the editor saves. Taken as an edit of the new version, that would delete what had
+arrived. So the marker remembers, for each note, which versions were replaced lately and when.
 """
 
 from collections.abc import Mapping
@@ -43,7 +45,11 @@ def base_read(
 def remember(
     known: Replaced, replaced: Mapping[str, str], edited: Mapping[str, object], now: float
 ) -> Replaced:
-    """``replaced`` has each note's former base. Who edits a note has seen what came long before."""
+    """The marker's list of replaced versions, with those of this pass added and old ones dropped.
+
+    ``replaced`` has the former base of each note that this pass replaced. A note that was just
+    edited keeps only the last few seconds, since its writer has seen whatever came before that.
+    """
     kept = {
         path: [(commit, time) for commit, time in versions if abs(now - time) < limit]
         for path, versions in known.items()

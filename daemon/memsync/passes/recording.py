@@ -1,4 +1,9 @@
-"""Committing a folder's edits verbatim, each as a child of its base, and merging them in."""
+"""Committing a folder's edits verbatim, each as a child of its base, and merging them in.
+
+Say that a note was edited here while another machine's change to it was being fetched. The edit is
+committed on top of the commit that the file came from, not on the tip. The merge then sees two
+changes to one base, and keeps both.
+"""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -29,7 +34,7 @@ class Recorded(NamedTuple):
 
 
 def record(writer: Writer, tip: str, plan: PassPlan, mtimes: Mapping[str, float]) -> Recorded:
-    """No ref is moved."""
+    """Commit the plan's edits and merge them with ``tip``. The caller moves the branch."""
     store = writer.store
     by_base: dict[str | None, dict[str, str | None]] = defaultdict(dict)
     renamed_from = {new: old for old, new in plan.renames.items()}
@@ -65,7 +70,11 @@ def _commit_in_steps(
     written: Mapping[str, float],
     size: int,
 ) -> str:
-    """Removals go first and together, so that one command undoes them; then ``size`` at a time."""
+    """Commit the edits on top of ``parent``, and return the last commit.
+
+    Deletions and renames make one commit with the index, so that one ``restore --undo`` takes them
+    back. The other edits follow in the order in which they were written, ``size`` in each commit.
+    """
     new_names = set(renames.values())
     removals = {p: blob for p, blob in edits.items() if not blob or p in new_names}
     if removals and INDEX in edits:
@@ -103,6 +112,11 @@ def _stamp(store: Store, blob: str) -> float | None:
 
 
 def _undo_stale_read(writer: Writer, base: str, commit: str, plan: PassPlan) -> str:
+    """Put back index entries that an edit dropped only because its writer had not seen them.
+
+    A conversation reads ``MEMORY.md``, another machine's entry arrives, and the conversation then
+    writes the whole file from what it had read. Returns ``commit`` or a child that has the entry.
+    """
     store = writer.store
     before, edited = store.blob_at(base, INDEX), plan.edits[INDEX]
     if not (before and edited and plan.marker.arrived):

@@ -1,4 +1,4 @@
-"""What a pass is given, and what it tells."""
+"""The input of a pass, which is a ``Replica``, and its result, which is an ``Outcome``."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field

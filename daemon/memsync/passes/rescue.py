@@ -1,4 +1,9 @@
-"""Recording what a racing writer put in a file that a pass had just displaced."""
+"""Recording what a racing writer put in a file that a pass had just displaced.
+
+A pass never overwrites a note: it moves the old file to a dot name (``folder/writes.py``). A
+program that still has the note open goes on writing to that old file. A later pass finds the text
+there, and records it as an edit of the note.
+"""
 
 from dataclasses import replace
 
@@ -20,7 +25,10 @@ from memsync.system.files import has_writer
 def rescue(
     writer: Writer, replica: Replica, intake: Intake, tip: str, replaced: Replaced, outcome: Outcome
 ) -> str:
-    """Returns the new tip. A displaced file goes only once its last text is in history."""
+    """Record what was written to displaced files, and return the new tip.
+
+    A displaced file is removed once its last text is in history and nobody can still write to it.
+    """
     for displaced in writes.displaced_files(replica.aside, tidy=not replica.is_rehearsal):
         # Text of a history that was forgotten, or of another project, is not kept on a mere doubt.
         is_own = displaced.base and ancestry.contains(writer.store, tip, displaced.base)
@@ -46,7 +54,11 @@ def rescue(
 def rescue_for_good(
     writer: Writer, replica: Replica, intake: Intake, tip: str, replaced: Replaced
 ) -> str:
-    """Before a folder changes project: a later pass would record their text in the wrong one."""
+    """As ``rescue``, for a folder that is about to change project.
+
+    The displaced files that nobody has open are removed at once. If they stayed, a later pass would
+    record their text in the new project.
+    """
     outcome = Outcome()
     idle = [d for d in writes.displaced_files(replica.aside, tidy=False) if not has_writer(d.file)]
     tip = rescue(writer, replica, intake, tip, replaced, outcome)

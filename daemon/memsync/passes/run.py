@@ -43,7 +43,11 @@ class Passes:
         self._commits: dict[Path, str] = {}  # that each folder was last brought to
 
     def run(self, replica: Replica, *, hurry: bool = False) -> Outcome:
-        """With ``hurry``, a folder that lost its marker is refilled without waiting."""
+        """Record the folder's edits, and then bring it up to its project's tip.
+
+        A folder that has lost its marker may be in the middle of an ``rm -r``, so the pass waits
+        for it to settle. With ``hurry``, as at a conversation's start, it is refilled at once.
+        """
         store, now, outcome = self.store, self.clock(), Outcome()
         writer = Writer(store, replica.author, now)
         tip = self._tip(replica)
@@ -120,7 +124,10 @@ class Passes:
         return tip
 
     def _marker(self, replica: Replica, tip: str) -> Marker | None:
-        """A marker that names another project, or a commit that this one lacks, is no marker."""
+        """The folder's marker, or None if it cannot be used.
+
+        It cannot if it names another project, or a commit that is not in this project's history.
+        """
         if replica.read_only:  # then nothing else commits to its branch
             return Marker(replica.branch.key, tip)
         marker = markers.read_marker(replica.aside)
@@ -142,6 +149,10 @@ class Passes:
     def _record(
         self, writer: Writer, replica: Replica, intake: Intake, plan: PassPlan, tip: str
     ) -> tuple[str, Marker]:
+        """Commit private versions to the held ref, and edits to the project.
+
+        Returns the new tip, and a marker in which each edited path has its own commit as its base.
+        """
         files = intake.disk.files
         private = [
             *intake.held,
@@ -158,7 +169,11 @@ class Passes:
         return tip, replace(plan.marker, behind=plan.marker.behind | bases)
 
     def _was_put_back(self, folder: Path, stored: Marker | None) -> bool:
-        """``chmod`` makes a marker look restored too, but leaves it as the last pass did."""
+        """Whether the marker was restored from a backup.
+
+        Its ctime is then well after its mtime. ``chmod`` has the same effect, so a marker that
+        still names the commit of the last pass does not count.
+        """
         is_as_left = stored is None or stored.commit == self._commits.get(folder)
         return not is_as_left and markers.was_put_back(folder)
 

@@ -32,7 +32,11 @@ def bring_up_to_date(
     now: float,
     outcome: Outcome,
 ) -> set[str]:
-    """Returns the paths that stay behind. All that it replaces is in history already."""
+    """Write, replace and delete files until the folder has the notes of ``tip``.
+
+    The caller has recorded the folder, so all that is replaced is in history. Returns the paths
+    that were not brought up to date, such as a held note or one whose write failed.
+    """
     wanted = {p: blob for p, blob in store.files(tip).items() if is_local(p) == replica.is_checkout}
     on_disk = intake.disk.files
     stay = {path for path in wanted if not replica.covers(path) or intake.is_untouchable(path)}
@@ -90,6 +94,7 @@ def bring_up_to_date(
 
 
 def _content(store: Store, replica: Replica, intake: Intake, path: str, wanted: Files) -> bytes:
+    """What to write over an existing file. The index keeps the lines that are private to it."""
     blob = wanted[path]
     arrived = store.read(blob)
     if path != INDEX:

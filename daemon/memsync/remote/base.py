@@ -86,7 +86,10 @@ class BaseRemote:
 
     @contextlib.contextmanager
     def _mended(self) -> Iterator[None]:
-        """Look for empty files on first use, after a failure, and otherwise once a minute."""
+        """Before a fetch or push, repair the empty files that a power cut left in a path remote.
+
+        They are looked for on first use, after a failure, and otherwise once a minute.
+        """
         due, self._mend_at = self._mend_at, float("-inf")
         if time.monotonic() >= due:
             damage.mend(self._transport, self._source, self._scratch)

@@ -33,13 +33,16 @@ _SIGNS = re.compile(
 
 
 def confirm(transport: Transport, scratch: Path, said: str) -> None:
-    """Raise if the remote's damage is why git ``said`` this. It says the same of the store's."""
+    """If git's words suggest damage, check whether it is the remote's, and raise if so.
+
+    Git uses the same words for damage in this machine's store, so a whole fetch has to tell.
+    """
     if _SIGNS.search(said):
         require_whole(transport, scratch)
 
 
 def require_whole(transport: Transport, scratch: Path) -> None:
-    """Fetch all that a new machine would."""
+    """Raise if the remote is damaged. To find out, fetch all that a new machine would."""
     _require_readable_refs(transport)
     try:
         with temporary_repository(transport, scratch) as empty:

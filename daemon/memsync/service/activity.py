@@ -37,7 +37,11 @@ class Activity:
         return names & {DEFAULT, *homes}
 
     def _directories(self) -> set[str]:
-        """Of the conversations that are going on. An idle machine only looks at a file's times."""
+        """The directories in which conversations are going on.
+
+        On an idle machine this costs one ``stat``: if the read model has not changed since it last
+        showed no conversation, it is not opened.
+        """
         paths = self._machine.paths
         now = signature(paths.derived / readmodel.FILE)
         if now == self._quiet:

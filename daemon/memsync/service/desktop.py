@@ -1,4 +1,4 @@
-"""One desktop notification for each spell of trouble."""
+"""Desktop notifications. Each kind of trouble is shown once, and again only after it has passed."""
 
 import contextlib
 from collections.abc import Mapping
@@ -21,12 +21,16 @@ def announce(paths: Paths, kind: str, text: str, environment: Mapping[str, str])
 
 
 def passed(paths: Paths, kind: str) -> None:
+    """Note that this kind of trouble is over, so that it is shown if it comes back."""
     with contextlib.suppress(OSError):
         _mark(paths, kind).unlink()
 
 
 def keeps_failing(paths: Paths, now: float) -> bool:
-    """Count one more failure of the service. After a single one it restarts, and all is well."""
+    """Count one more failure of the service. Returns whether that makes three in 15 minutes.
+
+    A single failure is not worth a notification, since the service is restarted.
+    """
     file = paths.state / "failures"
     earlier = file.read_text(errors="replace").split() if file.exists() else []
     recent = [when for when in earlier if when.isdecimal() and 0 <= now - int(when) < _WITHIN]

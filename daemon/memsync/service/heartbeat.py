@@ -24,9 +24,11 @@ def sd_notify(address: str | None, message: str) -> None:
 
 
 class Heartbeat:
-    """The loop is alive while it comes round, fills the store, or waits within a time limit.
+    """Tells whether the loop is alive, or is stuck and should be restarted.
 
-    Computing counts only for a while: that is how a huge folder is read, and how a bug spins.
+    It is alive while it comes round, adds objects to the store, or waits for something that has a
+    time limit of its own. Using the processor counts too, but only for ten minutes: reading a huge
+    folder looks just like a bug that spins for ever.
     """
 
     def __init__(self, store: Path) -> None:

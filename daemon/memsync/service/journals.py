@@ -28,7 +28,11 @@ class Journals:
         self._reader: subprocess.Popen[bytes] | None = None
 
     def catch_up(self) -> None:
-        """Whatever goes wrong, ``log`` reads the commits itself, and tells of the trouble."""
+        """Bring up to date the journal of each project that has many unread commits.
+
+        If the process that does it fails, nothing is reported here. ``log`` then reads the commits
+        itself, and shows the error.
+        """
         read = readmodel.stamps(self._paths, readmodel.JOURNAL)
         if refs := self._far_behind(read):
             command = [sys.executable, "-P", "-X", "utf8", "-m", __name__]

@@ -139,6 +139,7 @@ class Service:
             self.agenda.add(Task.EVERYTHING, TICK)
 
     def _follow_conversations(self) -> None:
+        """Have the git hosts that a conversation is waiting for polled quickly, and no others."""
         hosts = [one for one in self.networks if one.remote and one.remote.local_path is None]
         if hosts:
             self.agenda.add(Task.ACTIVITY, TICK)  # in the place of an idle round of the loop
@@ -147,7 +148,7 @@ class Service:
                 network.set_awaited(network.name in awaited)
 
     def _poll_local_files(self) -> set[Path]:
-        """Returns the folders of the checkouts in which they have changed."""
+        """List each checkout's local files. Returns the folders of those where they changed."""
         self.agenda.add(Task.LOCAL_FILES, POLL)
         polled, known = self._triggers.polled if self._triggers else {}, self._local_files
         self._local_files = {}
@@ -157,7 +158,11 @@ class Service:
         return {polled[one] for one, found in self._local_files.items() if found != known.get(one)}
 
     def _repair(self) -> bool:
-        """A damaged store records nothing, so the next check waits only as its cost demands."""
+        """Check the store, and rebuild it if it is damaged. Returns whether it was.
+
+        A damaged store records nothing, so the next check should come soon. But a check of a large
+        store is slow, so the wait grows with the time that this one took, up to ``RETRY``.
+        """
         start = time.monotonic()
         try:
             return maintenance.repair_if_damaged(self.machine)
@@ -166,6 +171,11 @@ class Service:
             self._next_check = end + min(RETRY, CHECK_REST * (end - start))
 
     def _look(self, due: set[Hashable]) -> None:
+        """Look at the folders and new directories that are due, and schedule what is left to do.
+
+        A folder that needs a new project first waits ``FETCH_FIRST`` seconds for a fetch, in case
+        another machine has started one for it. A clone that is under way is looked at again later.
+        """
         folders = {item for item in due if isinstance(item, Path)}
         newcomers = [item for item in due if isinstance(item, Newcomer)]
         if not (folders or newcomers or Task.EVERYTHING in due):
@@ -200,6 +210,7 @@ class Service:
             self.upkeep.agenda.add(Task.UPKEEP, QUIET)
 
     def _watch(self) -> None:
+        """Bring the file watches up to date with the folders and checkouts that are known now."""
         remotes = [one.remote.local_path for one in self.networks if one.remote]
         with self.machine.locked() as tx:
             tx.finder.survey()  # a command or a hook may have found a folder
@@ -217,7 +228,10 @@ class Service:
             self.agenda.add(Task.EVERYTHING, BLIND_SCAN)
 
     def _settings_changed(self) -> bool:
-        """While the file is wrong, recording goes on, but nothing leaves the machine."""
+        """Whether the settings file now says something else than this loop was started with.
+
+        While the file is invalid, recording goes on, but every remote is paused.
+        """
         try:
             changed = load_settings(self.machine.paths.settings) != self.machine.settings
         except MemsyncError as error:

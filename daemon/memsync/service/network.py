@@ -39,7 +39,11 @@ class Pace:
         return max(0, self._not_before - now)
 
     def until_push(self, now: float) -> float:
-        """However busy the others are, a machine gets one push a minute."""
+        """Seconds until the next push to a git host may start.
+
+        It waits while this machine has made 3 pushes in the last minute, or all machines together
+        have made 6. But it never waits for more than a minute after its own last push.
+        """
         if not self._pushes:
             return 0
         full = (past for past in (self._pushes, self._all_pushes) if len(past) == past.maxlen)
@@ -47,7 +51,7 @@ class Pace:
         return max(0, min(counted_from, self._pushes[-1]) + 60 - now)
 
     def note(self, now: float, *, pushes: int, failed: bool, others: int = 0) -> None:
-        """``others`` are the pushes of other machines that have come to light."""
+        """Count a round that has ended. ``others`` are other machines' pushes that it found."""
         self._pushes.extend([now] * pushes)
         self._all_pushes.extend([now] * (pushes + others))
         self.failures = self.failures + 1 if failed else 0
@@ -55,6 +59,7 @@ class Pace:
         self._not_before = now + wait
 
     def start_over(self) -> None:
+        """Allow a try at once, as after the machine has slept and may be on another network."""
         self._not_before, self.failures = 0, min(self.failures, 1)
 
 
@@ -122,6 +127,7 @@ class Network:
         return False
 
     def _round(self, exchange: Exchange, *, fetch: bool) -> None:
+        """Run the cycle once, as far as the pace allows. What must wait goes back on the agenda."""
         now, remote = time.monotonic(), exchange.remote
         if wait := self.pace.until_try(now):
             self.agenda.add(Task.FETCH, wait)
@@ -144,7 +150,10 @@ class Network:
         self._on_round(looked)
 
     def _listen(self, remote: Remote) -> None:
-        """Where the account has a shell, it tells of a push at once. Elsewhere polling does."""
+        """Ask for a fetch whenever an ssh account with a shell reports a push.
+
+        A git host has no shell and reports nothing, so it is polled by ``_poll`` and by the timer.
+        """
         pause = FIRST_RETRY
         while not self._stop.is_set():
             if remote.wait_for_change(self._stop):

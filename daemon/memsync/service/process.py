@@ -83,7 +83,10 @@ def _start_logging(session: Session, *, to_terminal: bool) -> None:
 
 
 def _next_machine(session: Session, heartbeat: Heartbeat, supervisor: Supervisor) -> Machine | None:
-    """None once it is time to stop. Without its settings, it cannot know what it may record."""
+    """A machine with the present settings, or None once it is time to stop.
+
+    While the settings file is invalid this waits, since only the settings say what may be recorded.
+    """
     said = None
     while not supervisor.stopping.is_set():
         try:

@@ -20,7 +20,11 @@ GRACE = 8  # seconds for the loop to stop by itself
 
 
 class Supervisor:
-    """It counts beats rather than time, so that sleep or a frozen container is not a hang."""
+    """Watches the loop from another thread, and restarts the service if it is stuck or upgraded.
+
+    It counts its own beats and not the clock's time. So a laptop that slept for an hour, or a
+    container that was frozen, is not taken for a loop that hung.
+    """
 
     def __init__(
         self,
@@ -72,7 +76,7 @@ class Supervisor:
             os._exit(0)
 
     def leave(self) -> None:
-        """Become the new service, if this is a restart. The manager sees the same process."""
+        """For a restart, replace this process with a new service, which keeps the process id."""
         if self._again and self._command:
             os.execv(self._command[0], list(self._command))
 

@@ -1,4 +1,9 @@
-"""What the service watches, and what an event there calls for."""
+"""What the service watches, and what an event there calls for.
+
+A write to ``<slug>/memory/deploy.md`` asks for a look at that folder. A branch that moves in the
+store asks for a push, and one that moves in a remote that is a path asks for a fetch. A new
+directory beside a known checkout may be a clone, and is looked at too.
+"""
 
 import os
 from enum import Enum, auto
@@ -89,6 +94,7 @@ class Triggers:
         self.watches = dict.fromkeys(map(real, shallow), False) | dict.fromkeys(deep, True)
 
     def of(self, path: str, is_directory: bool) -> list[Trigger]:
+        """What an event at this path asks the service to do. Most events ask for nothing."""
         if path.startswith(self._real_projects):
             found = touched_by(self._paths, path.removeprefix(self._real_projects))
             return [found[0]] if found and (not found[1] or is_note_path(found[1])) else []

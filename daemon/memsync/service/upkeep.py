@@ -1,6 +1,7 @@
 """The thread that erases, packs and reads ahead for ``log``, some moments after each change.
 
-It waits until no remote is in use, which others must not.
+Erasing and packing wait until no fetch or push is running. That can take as long as a remote hangs,
+so they have a thread of their own, and the loop goes on recording meanwhile.
 """
 
 import logging

@@ -1,4 +1,7 @@
-"""Checking for ourselves that what the service last reported can still be true."""
+"""Checks that do not rely on the service's own report, for ``status`` and ``doctor``.
+
+A service that hangs, or whose disk is full, cannot say so. Its last report would still show a ✓.
+"""
 
 import errno
 import tempfile
@@ -14,7 +17,7 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def about_disks(paths: Paths) -> list[Attention]:
-    """Where nothing can be written, the service cannot even report that."""
+    """Try a write in each of memsync's directories, and report the first that fails."""
     for directory in filter(Path.is_dir, (paths.data, paths.cache, paths.projects)):
         try:
             with tempfile.TemporaryFile(dir=directory, prefix=".memsync-") as file:
@@ -31,7 +34,7 @@ def about_disks(paths: Paths) -> list[Attention]:
 def about_service(
     unrecorded_since: float | None, remotes: list[RemoteState], now: float
 ) -> list[Attention]:
-    """For one that runs, and has reported no trouble that would explain this."""
+    """Report a service that runs and has named no trouble, but is late in recording or syncing."""
     oldest = min((one.last_sync or now for one in remotes if not one.error), default=now)
     if unrecorded_since and now - unrecorded_since > _RECORDED_WITHIN:
         trouble = f"has not recorded a change made {int(now - unrecorded_since):,} s ago"

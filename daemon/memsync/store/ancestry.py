@@ -26,11 +26,12 @@ class Change(NamedTuple):
 
 
 def contains(store: Store, tip: str, commit: str) -> bool:
+    """Whether ``commit`` is ``tip`` or one of its ancestors."""
     return tip == commit or (store.has(commit) and store.repository.descendant_of(tip, commit))
 
 
 def commits(store: Store, tip: str, since: str | None = None) -> Iterator[pygit2.Commit]:
-    """Newest first; without ``since`` and its ancestors."""
+    """The history of ``tip``, newest first, without ``since`` and its ancestors."""
     walker = store.repository.walk(tip, SortMode.NONE)
     if since is not None:
         walker.hide(since)

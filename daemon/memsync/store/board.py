@@ -83,5 +83,9 @@ def _is_entry(entry: object) -> bool:
 
 
 def _age(item: tuple[str, Record]) -> tuple[int, str]:
-    """Clocks can be wrong, so it is counted. The text makes every machine break a tie alike."""
+    """The sort key by which the later of two entries for one machine wins.
+
+    It is the entry's ``sequence``, since clocks can be wrong. The text breaks a tie, so that every
+    machine picks the same.
+    """
     return item[1]["sequence"], json.dumps(item[1], sort_keys=True)

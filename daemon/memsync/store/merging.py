@@ -1,4 +1,8 @@
-"""Merging two commits. The result is a pure function of them, so every machine makes the same."""
+"""Merging two commits. The result is a pure function of them, so every machine makes the same.
+
+This module finds the base and makes the commit, whose times come from its parents and not from the
+clock. ``merge/folder.py`` merges the notes themselves.
+"""
 
 from collections.abc import Collection
 from functools import partial, reduce
@@ -61,10 +65,13 @@ def merge_notes(store: Store, base: Files, one: str, other: str) -> Files:
 
 
 def _base_files(store: Store, base: str, one: str, other: str) -> Files:
-    """With each note that a third machine deleted, and that the sides have under two names.
+    """The files to use as the base of a merge. Mostly they are just those of ``base``.
 
-    The base has that deletion, so they would look like two new notes. Either side or both may have
-    renamed it. Or the rename lies before the deletion, and each side's edit brings back a name.
+    The exception is a note that a third machine deleted, while the two sides kept it under two
+    names, say ``a.md`` and ``b.md``. ``base`` has the deletion, so those would look like two new
+    notes, and the text would be doubled. So the note is put back into the base, and the merge sees
+    a rename. Either side or both may have renamed it. Or it was renamed before the deletion, and
+    each side's edit has brought back one of its names.
     """
     files = store.files(base)
     ours, theirs = (store.files(side).keys() - files.keys() for side in (one, other))
@@ -101,7 +108,10 @@ def _inherited(store: Store, tip: str, base: str, skipped: Collection[str]) -> F
 
 
 def _common_versions(store: Store, one: str, other: str) -> Files:
-    """A base for histories that have none: of each path, the last version that both once had."""
+    """A base for two histories with no common commit, as when two projects are joined.
+
+    Each path gets the last version that both histories once had.
+    """
     ours, theirs = _versions(store, one), _versions(store, other)
     common = sorted(
         ours.keys() & theirs.keys(),

@@ -61,7 +61,7 @@ def standing(store: Store, branch: Branch, tip: str, since: float) -> Iterator[O
 
 
 def filled_everything(store: Store, overruling: Overruling, tip: str) -> bool:
-    """Whether the project has nothing but what came back, so that to insist is to empty it."""
+    """Whether the project has only the notes that were put back, so that insisting empties it."""
     wanted = str(store.commit(overruling.commit).parent_ids[0])
     return not store.files(wanted) and store.files(tip) == store.files(overruling.commit)
 

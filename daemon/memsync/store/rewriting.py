@@ -48,7 +48,7 @@ class Trace:
 
 
 def trace(store: Store, tip: str, erasure: Erasure) -> Trace:
-    """From the commits that the erasure names, through all that was made of the note since."""
+    """Find the erased note in a history: from the commits that began it, through all its names."""
     found = follow(store, tip, lambda commit, path, _: erasure.starts_at(commit, path))
     if not found.versions:  # a `--keep-notes` lies in between, so only the texts can tell
         found = follow(
@@ -65,7 +65,10 @@ def trace(store: Store, tip: str, erasure: Erasure) -> Trace:
 
 
 def follow(store: Store, tip: str, is_it: IsVersion) -> Trace:
-    """Through edits, renames and merges. A new note that takes a freed name is another one."""
+    """Trace a note from the versions that ``is_it`` accepts, through edits, renames and merges.
+
+    A new note that takes a name which this one had given up is another note, and is not traced.
+    """
     found, merged_in = _follow_forward(store, tip, is_it, set()), set[tuple[str, str]]()
     while more := set(_merged_in(store, found)) - merged_in:
         merged_in |= more
@@ -163,7 +166,10 @@ def _new_names(
     written: Mapping[str, str],
     action: str | None,
 ) -> set[str]:
-    """A file that has much text of its own is a new note, whatever went into it."""
+    """The paths to which this commit renamed the note.
+
+    A new file with much text of its own does not count, even if the note's text went into it.
+    """
     gone = {path: old for path, (old, new) in changed.items() if old and not new}
     if own.isdisjoint(gone):
         return set()

@@ -31,7 +31,10 @@ class Version(NamedTuple):
 
 
 class Erasure(NamedTuple):
-    """Tells an erased note to whoever still has it. It holds digests, and no name or text."""
+    """Lets a machine that still has an erased note recognise it.
+
+    It is pushed, so it holds only salted digests, and neither the note's name nor its text.
+    """
 
     salt: str
     names: frozenset[str]
@@ -92,7 +95,10 @@ def rank(tombstone: Record) -> int:
 
 
 def fate(retired: Tombstones, project_id: str) -> Fate:
-    """After any number of ``--keep-notes``. An unreadable tombstone gives an id that none has."""
+    """What became of a forgotten project, following its heirs if they were forgotten too.
+
+    If a tombstone cannot be read, the successor is "", which no project has. So nothing is erased.
+    """
     chain = [retired[project_id]]
     for _ in retired:
         if (successor := str(chain[-1].get("successor"))) in retired:

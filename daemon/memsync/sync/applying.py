@@ -16,7 +16,10 @@ from memsync.system.durable import make_private_directory
 
 
 def apply(tx: Transaction, decided: Iterable[Action]) -> list[Action]:
-    """Returns what was done. All is decided before the first is carried out."""
+    """Carry out the actions in order, and return them.
+
+    ``decided`` may be a generator. It is run to its end first, so no decision sees half a change.
+    """
     done = list(decided)
     for action in done:
         _apply(tx, action)
@@ -57,7 +60,11 @@ def _apply(tx: Transaction, action: Action) -> None:
 
 
 def start_project(tx: Transaction, checkout: Checkout) -> Branch:
-    """A checkout has a key already if the store was lost, or its project was forgotten."""
+    """Start a project for the checkout, and return its branch.
+
+    It gets a new key, unless the checkout has one already. That is so when the store was lost, or
+    when its last project was forgotten.
+    """
     branch = checkout.branch or Branch(key_for(checkout.name, new_id()))
     if branch.id not in tx.registry.homes:
         tx.registry.put_home(branch.id, first_home(tx))
@@ -71,6 +78,7 @@ def first_home(tx: Transaction) -> StoredHome:
 
 
 def announce(tx: Transaction, checkout: Checkout) -> None:
+    """Commit a record of the checkout to its project, unless the same one is there already."""
     assert checkout.branch is not None
     branch, evidence = checkout.branch, tx.registry.evidence(checkout)
     if evidence != checkout.recorded:

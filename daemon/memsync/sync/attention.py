@@ -124,7 +124,10 @@ def _about_files(
 
 
 def about_overrulings(tx: Transaction, project: Project) -> Iterator[Attention]:
-    """The latest of each kind for each set of notes."""
+    """What memsync did against a person's action in the last day, and how to insist.
+
+    If it did the same to the same notes twice, only the later time is listed.
+    """
     found = overrulings.standing(tx.store, project.branch, project.tip, tx.clock() - DAY)
     latest = {(one.kind, *one.notes): one for one in reversed(list(found))}
     for one in list(latest.values())[-MAX_OF_A_KIND:]:
@@ -237,7 +240,7 @@ def _about_erased_notes(tx: Transaction, project: Project) -> Iterator[Attention
 
 
 def about_homes(tx: Transaction) -> Iterator[Attention]:
-    """With no remote nothing can leave, so there is nothing to ask."""
+    """The projects that stay here until the user says where they go. With no remote, none."""
     now = tx.snapshot
     for project in tx.catalog.living() if now.policy.remotes else ():
         home, stored = now.home(project.branch), now.stored_home(project.branch)
@@ -255,7 +258,10 @@ def about_homes(tx: Transaction) -> Iterator[Attention]:
 
 
 def _to_sync(tx: Transaction, project: Project, home: Home) -> str | None:
-    """It never suggests ``default`` for what has lived on another remote."""
+    """The command that would make the project sync, if there is a safe one.
+
+    It never suggests ``default`` for a project that has lived on another remote.
+    """
     now = tx.snapshot
     stored = now.stored_home(project.branch) or StoredHome()
     if home.elsewhere and home.elsewhere.is_set_up:
@@ -295,7 +301,7 @@ def command(*arguments: str) -> str:
 
 
 def _who_disagree(tx: Transaction, project: Project, note: str) -> str:
-    """By the last merge that changed the note."""
+    """The words for who disagreed, judging by the last merge that changed the note."""
     changes = ancestry.changes(tx.store, project.tip)
     merge = next((one.commit for one in changes if one.path == note and one.is_merge), None)
     sides = list(map(str, tx.store.commit(merge).parent_ids)) if merge else []

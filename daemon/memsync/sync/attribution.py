@@ -1,4 +1,8 @@
-"""Which client wrote a version that waits in its folder, for whichever process then records it."""
+"""Remembering which client wrote a version of a note, until some process records it.
+
+The MCP server writes the file, but the service may be what commits it. So the client's name is left
+in the read model under the version's blob id, for the commit's ``Client`` trailer.
+"""
 
 from collections.abc import Iterable
 
@@ -14,5 +18,5 @@ def attribute(paths: Paths, blobs: Iterable[str], client: str) -> None:
 
 
 def clients(paths: Paths) -> dict[str, str]:
-    """By blob."""
+    """The name of the client that wrote each recent version, by its blob id."""
     return dict(readmodel.read(paths, readmodel.WRITERS) or {})

@@ -17,7 +17,10 @@ from memsync.system.durable import make_private_directory
 
 
 def unfilled(tx: Transaction) -> set[Path]:
-    """Its folder, made if need be, when the project has arrived and the folder lacks it."""
+    """The folder of ``everywhere``, if the project has been fetched and has no folder here yet.
+
+    The directory is made if need be. In every other case the set is empty.
+    """
     folder = tx.finder.everywhere
     entry = tx.registry.folders.get(folder)
     if tx.is_rehearsal or (entry and (entry.branch or entry.untracked) and folder.is_dir()):
@@ -29,13 +32,13 @@ def unfilled(tx: Transaction) -> set[Path]:
 
 
 def start(tx: Transaction) -> Branch:
-    """The caller looks afterwards, which gives the project its folder."""
+    """Start the project ``everywhere``. The caller looks afterwards, which fills its folder."""
     make_private_directory(tx.finder.everywhere)
     return tx.catalog.resolve(start_project(tx, _stand_in(tx)))
 
 
 def home_to_be(tx: Transaction) -> Home:
-    """Where it would go if it were started now."""
+    """The home that ``everywhere`` would get if it were started now."""
     checkout, now = _stand_in(tx), tx.snapshot
     stored = checkout.brings or first_home(tx)
     return home_of(stored, [Member(EVERYWHERE, now.coverage[checkout.id])], now.policy)

@@ -35,7 +35,7 @@ class Rejected(MemsyncError):
 
 
 class Left(MemsyncError):
-    """Another machine has moved to another remote, and left word on this one."""
+    """Another machine has moved to another remote, and said so on this one (``leaving.py``)."""
 
     kind = "left"
 
@@ -63,7 +63,11 @@ class Exchange:
         return self.looked
 
     def push(self) -> Looked:
-        """It fetches only if it never has, or if the remote turns out to have moved."""
+        """Send the remote what it may have and lacks.
+
+        It fetches first only if this object has not fetched since it was made or last failed. If
+        the push finds that the remote has moved, it fetches, merges and pushes again.
+        """
         before = self.pushes
         with self._meeting():
             if self._merged is None:
@@ -97,6 +101,7 @@ class Exchange:
 
     @contextlib.contextmanager
     def _meeting(self) -> Iterator[None]:
+        """Hold this remote's lock for a fetch or a push, and note any error for ``status``."""
         self.looked = Looked()
         with lock.hold(self.machine.paths.network_lock_of(self.name), self.machine.patience):
             try:
@@ -127,7 +132,10 @@ class Exchange:
             raise self._left(word)
 
     def _merge(self, tx: Transaction, theirs: dict[str, str]) -> Record:
-        """Returns the word that was left there, if any."""
+        """Merge the mirror into the store.
+
+        Returns the content of ``left.json`` if a machine has left this remote, or else nothing.
+        """
         format_commit = theirs.get(layout.FORMAT_BRANCH)
         word = word_in(tx.store, format_commit) if format_commit else {}
         if format_commit and not word:
@@ -184,7 +192,11 @@ class Exchange:
             )
 
     def _note_leaving(self, tx: Transaction, updates: list[Update]) -> None:
-        """Stored before the push, so that no remote ever holds a project without our knowing."""
+        """Store, for each project that is about to be pushed, that this remote has it.
+
+        That is done before the push. After a crash, the registry may then name a remote that lacks
+        a project, but never miss one that has it, which ``forget`` would not reach.
+        """
         now = tx.snapshot
         for update in updates:
             branch = layout.branch_named(update.branch)
@@ -196,7 +208,11 @@ class Exchange:
 
 
 def _read_leaving_checkouts(tx: Transaction, remote: str, theirs: dict[str, str]) -> None:
-    """Since its last look, a checkout may have got a remote that a pattern covers."""
+    """Read again the checkouts of the projects that are about to be pushed.
+
+    The user may have run ``git remote add`` in one since its last look, with an address that a
+    pattern such as ``local_only`` covers. Then the project must not leave.
+    """
     if not tx.patterns.keeping:
         return
     now = tx.snapshot

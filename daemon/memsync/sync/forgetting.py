@@ -47,10 +47,12 @@ def forget_note(
 
 
 def reconcile(tx: Transaction, project_id: str, tombstone: Record) -> str | None:
-    """Before another machine's tombstone replaces ours, where one of the two erased a note.
+    """Settle two machines' tombstones for one project, where at least one erased a note.
 
-    Each machine has started an heir that still has what the other erased. So each heir is forgotten
-    in the other's way, into one project. Returns the id of their heir, if it got a tombstone.
+    Say that this machine erased ``a.md`` while the other erased ``b.md``. Each has started an heir
+    that still has the other note. So each heir gets a tombstone that erases what the other machine
+    did, and both name one new heir. It is called before the other machine's tombstone replaces
+    ours. Returns the id of that machine's heir if it got a tombstone here, or else None.
     """
     own = tombstones.fate(tx.catalog.retired, project_id)
     other = tombstones.fate(tx.catalog.retired | {project_id: tombstone}, project_id)
@@ -69,13 +71,16 @@ def reconcile(tx: Transaction, project_id: str, tombstone: Record) -> str | None
 
 
 def announce_kept_back(tx: Transaction, project_id: str) -> None:
-    """Before a tombstone is pushed: other machines must not wait for a successor that stays."""
+    """Add to a tombstone that its heir will not be pushed, so that no machine waits for it."""
     tombstone = tx.catalog.retired[project_id] | {"kept_back": True}
     tx.store.move(layout.RETIRED + project_id, _commit(tx, tombstone))
 
 
 def carry_out_tombstones(tx: Transaction) -> None:
-    """Can be interrupted and run again: a project's branches go last."""
+    """Erase each project that has a tombstone and is still in the store or the registry.
+
+    It can be interrupted and run again, because a project's branches are deleted last.
+    """
     catalog, registry = tx.catalog, tx.registry
     if not catalog.retired:
         return
@@ -113,7 +118,10 @@ def _carry_out(tx: Transaction, project_id: str, in_use: set[str]) -> None:
 
 
 def _bury(tx: Transaction, branch: Branch, legacy: Legacy | None) -> None:
-    """With no legacy there is no heir."""
+    """Write the tombstone for a project, and for those joined into it or copied from it.
+
+    ``legacy`` says what its heir gets. With None there is no heir, and the notes are erased.
+    """
     family = tx.snapshot.family(branch)
     tombstone: Record = {"successor": None}
     if legacy is not None:
@@ -129,7 +137,11 @@ def _bury(tx: Transaction, branch: Branch, legacy: Legacy | None) -> None:
 
 
 def _handing_on(tx: Transaction, known: Branch | None, heir: str, legacy: Legacy) -> Record:
-    """A tombstone whose heir this machine will start, with all the changes of ``known``."""
+    """A tombstone that names an heir which this machine will start.
+
+    It lists the commits of ``known``, whose changes the heir will have. Other machines then carry
+    over only what is not on that list.
+    """
     past = ancestry.commits(tx.store, tx.catalog.projects[known].tip) if known else ()
     commits = sorted(str(commit.id)[: tombstones.DIGITS] for commit in past)
     made_by = tx.registry.machine_id
@@ -209,7 +221,11 @@ def _erase(
 
 
 def _leave_blank_marker(tx: Transaction, path: Path, folder: Folder) -> None:
-    """It names no project. It keeps a home through a lost registry, and shows there was no wipe."""
+    """Give a forgotten project's folder a marker that names no project.
+
+    It keeps the checkout's home, in case the registry is lost. And without any marker, the next
+    pass would report that someone had wiped the folder.
+    """
     checkout = tx.registry.checkouts[folder.checkout]
     home, kept, *_ = checkout.brings or StoredHome()
     goes_on = folder.branch and not (folder.untracked or tx.snapshot.is_excluded(checkout))
@@ -221,7 +237,11 @@ def _leave_blank_marker(tx: Transaction, path: Path, folder: Folder) -> None:
 
 
 def _fresh_key(tx: Transaction, forgotten: Branch) -> str | None:
-    """Without a key, the rules could put its checkouts in a project that it was unlinked from."""
+    """The key for the next project of a forgotten project's checkouts, if they need one now.
+
+    They do if the project was kept apart from another. With no key, the rules could put them back
+    in the project that the user had unlinked them from.
+    """
     fresh = tombstones.present_id(tx.catalog.retired, forgotten.id)
     return forgotten.key_with(fresh) if tx.snapshot.apart_from({fresh}) else None
 

@@ -1,4 +1,10 @@
-"""Deciding which project each checkout is in, and which projects are one. Pure."""
+"""Deciding which project each checkout is in, and which projects are one. Pure.
+
+For example, ``~/code/shop`` has just been cloned here, and another machine has a project for the
+same origin. ``decide`` then gives an ``Assign``. If both machines had started a project before they
+met, it gives a ``Join``. ``identity/matching.py`` says which checkouts belong together; this module
+adds that no rule may bring notes to another remote than their own.
+"""
 
 from collections.abc import Iterator
 
@@ -48,7 +54,11 @@ def _follow_records(now: Snapshot) -> Iterator[Action]:
 
 
 def _store_homes(now: Snapshot) -> Iterator[Action]:
-    """What a checkout brings becomes its project's, and what patterns have chosen stays."""
+    """Write to the registry the homes that are settled by now.
+
+    A checkout can bring a home from a marker or an earlier project, and that becomes its project's.
+    A named remote that patterns have chosen is stored too, so that changing them moves nothing.
+    """
     for branch in now.records:
         own = now.stored.get(branch.id)
         bringing = [one for one in now.checkouts_in(branch) if one.brings and one.branch == branch]
@@ -87,7 +97,10 @@ def _split_off(now: Snapshot) -> Iterator[Action]:
 
 
 def _match_synced(now: Snapshot) -> Iterator[Action]:
-    """No rule joins projects of two remotes, or brings a checkout that must stay to one."""
+    """Match checkouts with the projects that go to a remote, one remote at a time.
+
+    So no rule joins projects of two remotes. A checkout that must stay here takes no part.
+    """
     newcomers = [checkout for checkout in _newcomers(now) if not now.must_stay(checkout)]
     goes_to = {branch: destination(now, branch) for branch in set(now.everyone.values())}
     remotes = sorted(filter(None, set(goes_to.values())))
@@ -102,21 +115,31 @@ def _match_synced(now: Snapshot) -> Iterator[Action]:
 
 
 def _is_meant_for(now: Snapshot, checkout: Checkout, remote: str) -> bool:
+    """Whether the patterns, or else another machine, name this remote for the checkout.
+
+    If neither names any, the checkout is meant for ``default``.
+    """
     claim = now.elsewhere(checkout)
     named = now.coverage[checkout.id].claimed_by or ({claim.name} if claim else {DEFAULT})
     return remote in named
 
 
 def _may_turn_up_on(now: Snapshot, checkout: Checkout, remote: str) -> bool:
-    """A path alone sends nothing to a named remote: every machine has a ``~``."""
+    """Whether a new checkout may be matched with a project of this remote.
+
+    For a named remote it needs an origin or a root commit. A path is not enough: every machine has
+    a ``~``, and its notes must not join those of someone else's ``~`` on a customer's remote.
+    """
     evidence = now.evidence(checkout)
     return remote == DEFAULT or bool(evidence.address or evidence.root)
 
 
 def _match_kept(now: Snapshot) -> Iterator[Action]:
-    """Among what stays here, no rule mixes a history that never left with one that a remote has.
+    """Match checkouts with the projects that stay on this machine.
 
-    That one may be let go again, or be forgotten by another machine.
+    A project that never left is not joined with one that a remote has and that is only held back.
+    The user may let the second sync again, which would upload the first's notes. Or another machine
+    may forget it, which would erase them.
     """
     stored = {branch: now.stored_home(branch) for branch in set(now.everyone.values())}
     lost = sorted(branch for branch, home in stored.items() if home is None)
@@ -136,6 +159,7 @@ def _match_kept(now: Snapshot) -> Iterator[Action]:
 
 
 def _newcomers(now: Snapshot) -> list[Checkout]:
+    """The checkouts that have no project yet, and are not excluded."""
     return [c for c in now.checkouts.values() if c.project is None and not now.is_excluded(c)]
 
 
@@ -153,6 +177,7 @@ def _match(now: Snapshot, among: set[Branch], newcomers: list[Checkout]) -> Iter
 
 
 def _announce(now: Snapshot) -> Iterator[Action]:
+    """Each checkout whose project lacks a record of its present evidence needs a new record."""
     for checkout in now.checkouts.values():
         if checkout.branch and checkout.branch in now.records and not now.is_excluded(checkout):
             evidence = now.evidence(checkout)

@@ -1,4 +1,8 @@
-"""Keeping a machine off a copied branch, and bringing it back if release 0.1.0 moved it there."""
+"""Dealing with copies of a project's branch, such as a backup that someone made on the remote.
+
+A copy has the same records as the project, so it could pass for it (``store/copies.py``). Release
+0.1.0 could move a machine's checkouts onto one. ``leave_copies`` moves them back.
+"""
 
 from collections.abc import Mapping
 
@@ -28,7 +32,10 @@ def new_copies(tx: Transaction, theirs: Mapping[str, str]) -> dict[Branch, Branc
 
 
 def leave_copies(tx: Transaction) -> None:
-    """What was recorded on a copy is merged into the project. The copy itself is left alone."""
+    """Move this machine's checkouts and folders off any copy, and back to the real project.
+
+    What was recorded on the copy is merged into the project. The copy itself is left alone.
+    """
     if not tx.catalog.copies:
         return
     in_use = {checkout.branch for checkout in tx.registry.checkouts.values()}

@@ -25,6 +25,7 @@ _TOMBSTONES = layout.tombstone_name("")
 def take_in(
     machine: Machine, tx: Transaction, remote: str, theirs: Mapping[str, str]
 ) -> Iterator[Attention]:
+    """Merge the remote's branches, ``theirs``, into the store. Yields what needs a person."""
     store, ours = tx.store, tx.store.refs(layout.HEADS)
     copies = healing.new_copies(tx, theirs)
     projects = {
@@ -76,6 +77,7 @@ def take_in(
 
 
 def note_held(tx: Transaction, remote: str, project_id: str) -> StoredHome:
+    """Store that the remote has had this project, so that it gets the tombstone of a ``forget``."""
     stored = tx.registry.homes.get(project_id, StoredHome())
     stored = stored._replace(held_by=tuple(sorted({*stored.held_by, remote})))
     tx.registry.put_home(project_id, stored)
@@ -83,13 +85,20 @@ def note_held(tx: Transaction, remote: str, project_id: str) -> StoredHome:
 
 
 def _has_news_for_heir(tx: Transaction, branch: Branch, commit: str) -> bool:
-    """Another machine pushed it before it heard of the tombstone, and may never sync again."""
+    """Whether a forgotten project's branch has a commit that its heir lacks.
+
+    Another machine pushed that before it heard of the tombstone. It may never sync again, so this
+    machine carries the change over.
+    """
     fate = tombstones.fate(tx.catalog.retired, branch.id)
     return bool(fate.successor) and commit[: tombstones.DIGITS] not in fate.known
 
 
 def _is_personal(tx: Transaction, branch: Branch, commit: str) -> bool:
-    """Such as ``user-memory``. What a named remote has of that kind is not this machine's."""
+    """Whether the project belongs to the user and to no checkout, as ``user-memory`` does.
+
+    Such a project is taken only from ``default``. On a named remote it may be someone else's.
+    """
     project = tx.catalog.projects.get(branch)
     known = project.records if project else tx.store.records(commit)
     return any(map(records.is_personal, known))
@@ -102,7 +111,11 @@ def _lives_on_another(tx: Transaction, remote: str, branch: Branch) -> bool:
 
 
 def _counts(tx: Transaction, remote: str, name: str, commit: str) -> bool:
-    """Whether it is a tombstone that counts. None does for a project that never went there."""
+    """Whether this branch of the remote is a tombstone that this machine must obey.
+
+    It is ignored if the project neither lives on that remote nor was ever there. So a customer's
+    remote cannot erase the user's other projects.
+    """
     if not name.startswith(_TOMBSTONES) or tx.store.entry(commit, tombstones.FILE) is None:
         return False
     project_id = name.removeprefix(_TOMBSTONES)
@@ -114,7 +127,11 @@ def _counts(tx: Transaction, remote: str, name: str, commit: str) -> bool:
 
 
 def _adopt_tombstone(tx: Transaction, project_id: str, theirs: str) -> None:
-    """Unless this machine's outranks it. That is then made its child, so that it can be pushed."""
+    """Replace this machine's tombstone for the project with the remote's.
+
+    If this machine's ranks higher, as a ``forget`` does against a move, it stays. It is then
+    committed again as a child of the remote's, so that it can be pushed.
+    """
     store, ours = tx.store, tx.store.tip(layout.RETIRED + project_id)
     ranks = [tombstones.rank(store.tombstone(one)) if one else -1 for one in (ours, theirs)]
     if ours is None or ranks[0] <= ranks[1]:
@@ -124,6 +141,7 @@ def _adopt_tombstone(tx: Transaction, project_id: str, theirs: str) -> None:
 
 
 def _note_fetched(tx: Transaction, remote: str, branch: Branch, commit: str) -> None:
+    """Store that the remote has the project, and make it the home if there is none."""
     project = tx.catalog.projects.get(branch)
     is_lost = project is not None and branch.id not in tx.registry.homes
     # With its home lost, commits that the remote lacks may be ones that were held back.

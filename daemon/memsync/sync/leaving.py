@@ -1,7 +1,8 @@
-"""Leaving word on a remote that the user has given up, and taking it back.
+"""Telling the other machines, on the old remote, that the user has moved to a new one.
 
-Other machines that find it stop pushing there, and say which machine has moved. The word never has
-the new address. All is done in a store of its own, so the remote gets nothing but the word.
+After ``memsync init NEW_REMOTE``, a file ``left.json`` is pushed to the old remote. The code calls
+that *word*. A machine that finds it stops pushing there, and says which machine has moved. The file
+never has the new address. A temporary store is used, so the old remote gets nothing else.
 """
 
 import contextlib
@@ -22,7 +23,11 @@ from memsync.sync.rounds import Cycle
 
 
 def leave_word(machine: Machine, former: RemoteSettings, key: str | None) -> bool:
-    """Returns False, and leaves none, if the new address is only another way to the same place."""
+    """Push the word to the former remote, and return True.
+
+    If the new address turns out to lead to the same repository, as after a change from https to
+    ssh, nothing is pushed, and it returns False.
+    """
     mark = _mark_new_remote(machine, former.name)
     with _fetched(machine, former, key) as (remote, store):
         tip = store.tip(layout.MIRROR + layout.BOARD_BRANCH)
@@ -39,7 +44,11 @@ def take_back(machine: Machine, wanted: RemoteSettings, key: str | None) -> None
 
 
 def _mark_new_remote(machine: Machine, name: str) -> tuple[str, object]:
-    """Push a new entry of this machine's. A copy of a repository has its id, but not that."""
+    """Push a new board entry of this machine's to the new remote. Returns its id and the entry.
+
+    If the old address then shows that entry, both lead to one repository. Comparing the remotes'
+    ids would not do, since a copy of a repository has the same id.
+    """
     with machine.locked() as tx:
         machines.renew(tx, name, anyway=True)
     with contextlib.closing(Cycle(machine, name=name)) as cycle:
@@ -71,7 +80,7 @@ def _fetched(
 
 
 def _set_word(machine: Machine, remote: Remote, store: Store, who: str | None) -> None:
-    """A remote that is empty gets none, as no machine can be using it."""
+    """Push word that ``who`` has left, or with None take it back. An empty remote gets none."""
     old = store.tip(layout.MIRROR + layout.FORMAT_BRANCH)
     if old and bool(word_in(store, old)) != bool(who):
         new = with_word(store, old, who, machine.clock())

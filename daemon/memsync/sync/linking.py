@@ -81,7 +81,7 @@ def keep_apart(tx: Transaction, key: str, checkout: Checkout) -> None:
 
 
 def check_home(tx: Transaction, project: Project, remote: str) -> None:
-    """Raises unless the user's word is enough to send the project to that remote."""
+    """Raise unless ``memsync home`` may send the project to that remote."""
     now = tx.snapshot
     home = now.home(project.branch)
     if remote not in now.policy.remotes:
@@ -101,7 +101,10 @@ def check_home(tx: Transaction, project: Project, remote: str) -> None:
 def choose_home(
     tx: Transaction, project: Project, remote: str | None, *, erase: bool = False
 ) -> None:
-    """None is this machine. With ``erase``, a remote that the project leaves loses its copy."""
+    """Give the project a home: a remote's name, or None for this machine.
+
+    With ``erase``, a remote that the project leaves loses its copy.
+    """
     now, branch = tx.snapshot, project.branch
     if remote is None:
         for one in () if _is_alone(tx, project) else now.family(branch):
@@ -124,7 +127,10 @@ def choose_home(
 
 
 def meant_for(tx: Transaction, remote: str) -> list[Project]:
-    """The projects that live on another remote, though this one's patterns cover all of each."""
+    """The projects that live on another remote, though this one's patterns cover their checkouts.
+
+    ``remote add`` offers to move them.
+    """
     now = tx.snapshot
     return [
         project

@@ -77,7 +77,11 @@ def without_a_folder(tx: Transaction) -> set[Path]:
 
 
 def bring_into_step(tx: Transaction, folder: Path, root: Path, branch: Branch) -> Outcome:
-    """Most looks are for a note. Then git is not run, and nothing is written in the checkout."""
+    """Run the pass for the local files of the checkout at ``root``, if they need one.
+
+    Most looks are for a note, and find these files in step. Then nothing is written in the
+    checkout.
+    """
     disk = _scan(tx, root)
     if _is_in_step(tx, root, disk, branch) or not (replica := replica_of(tx, folder)):
         return Outcome(recorded=disk)
@@ -105,7 +109,7 @@ def _is_usable(tx: Transaction, checkout: Checkout) -> bool:
 
 
 def _tracked(tx: Transaction, root: Path, paths: Collection[str]) -> tuple[str, ...]:
-    """Those of these files that git tracks. In doubt, it does."""
+    """Those of these files that git tracks. If git cannot say, a file counts as tracked."""
     tracks = tx.tracker.reader.versioning.tracks
     if not paths or tracks(root, ROOTS) is False:
         return ()
@@ -113,9 +117,10 @@ def _tracked(tx: Transaction, root: Path, paths: Collection[str]) -> tuple[str, 
 
 
 def _strays(tx: Transaction, checkout: Checkout, keys: Collection[str]) -> Files:
-    """What another project left in the checkout, unless the checkout itself wrote it.
+    """The local files that memsync wrote into this checkout while it was in another project.
 
-    It is in that project's history, or was forgotten, so it may be removed.
+    Those that the checkout itself had added are not among them. Each of the rest is in that
+    project's history, or was forgotten, so it may be removed.
     """
     assert checkout.path is not None
     marker = _marker(checkout.path)

@@ -52,7 +52,7 @@ class Looked:
     visited: set[Path] = field(default_factory=set)
 
     def add(self, later: "Looked") -> "Looked":
-        """What a later look found of a folder replaces what this one did."""
+        """Take in the result of a later look. For a folder that both visited, the later holds."""
         self.again = {f: s for f, s in self.again.items() if f not in later.visited} | later.again
         self.failed = {
             f: a for f, a in self.failed.items() if f not in later.visited
@@ -94,6 +94,7 @@ class Look:
         return self.looked
 
     def _visit(self, folders: set[Path]) -> None:
+        """Find whose these folders are, put their checkouts in projects, and give each a pass."""
         tx, owners = self.tx, {}
         self.looked.add(Looked(visited=folders))
         self._reached |= dict.fromkeys(folders)
@@ -118,7 +119,10 @@ class Look:
         self._regroup()  # a project that has just been created may be one with another
 
     def _regroup(self) -> None:
-        """Until each checkout is in its project. One action can make another rule apply."""
+        """Apply the rules of ``grouping.py`` until each checkout is in its project.
+
+        It takes several rounds, because one action can make another rule apply.
+        """
         tx, catalog = self.tx, self.tx.catalog
         is_new = tx.snapshot is not tx.settled
         branches = list(catalog.projects if is_new else catalog.projects.keys() & catalog.moved)
@@ -136,6 +140,7 @@ class Look:
                 tx.settled = now
 
     def _place_and_pass(self, folder: Path, owners: list[str]) -> None:
+        """Decide which project the folder is in, and run its pass if it is to be recorded."""
         tx = self.tx
         seen = observing.see_folder(tx.catalog, tx.tracker, tx.patterns, folder, owners)
         owner = tx.registry.checkouts[owners[0]]
@@ -175,7 +180,11 @@ class Look:
         self._reached[folder] = tx.store.tip(replica.branch.ref)
 
     def _pass_local_files(self, folder: Path) -> None:
-        """What is left to do is noted under the folder, since a look at that comes here again."""
+        """Run the pass for the local files of the folder's checkout, such as ``CLAUDE.local.md``.
+
+        If that needs another pass later, it is noted under the folder. The service schedules looks
+        by folder, and each look at the folder calls this again.
+        """
         tx, looked, entry = self.tx, self.looked, self.tx.registry.folders[folder]
         owner = tx.registry.checkouts[entry.checkout]
         if owner.path is None or owner.path in tx.registry.folders:
@@ -199,7 +208,10 @@ class Look:
             self.report.note_recorded(owner.path, outcome.recorded, ROOTS)
 
     def _left_behind(self) -> set[Path]:
-        """The folders of the projects that moved or were regrouped since this was last asked."""
+        """The folders that need a pass because their project has changed during this look.
+
+        For example, an edit was recorded in one clone's folder, and a second clone's lacks it.
+        """
         tx, catalog, registry = self.tx, self.tx.catalog, self.tx.registry
         moved, catalog.moved = catalog.moved, set()
         regrouped, self._regrouped = self._regrouped, False
@@ -224,7 +236,7 @@ class Look:
 
     @contextmanager
     def _apart_from_the_others(self, folder: Path) -> Iterator[None]:
-        """One bad folder never stops the rest."""
+        """Report an error in one folder and schedule another try, so that the others go on."""
         try:
             yield
         except Exception as error:

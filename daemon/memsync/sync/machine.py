@@ -1,4 +1,8 @@
-"""One machine: its paths, its settings, and its turns at the store."""
+"""One machine: its paths, its settings, and access to its store.
+
+Every change goes through ``with machine.locked() as tx``, which takes the store's lock and gives a
+``Transaction``. ``machine.look()`` does that, and brings folders and projects into step.
+"""
 
 import contextlib
 import logging
@@ -70,9 +74,10 @@ class Machine:
             self._transaction = tx
 
     def take_over(self, other: "Machine") -> None:
-        """In a fork: start from what a machine of the parent has read, if its settings are these.
+        """In a forked process: reuse the transaction that the parent's machine has loaded.
 
-        The next turn then takes in only what has changed since, as each of the service's does.
+        The next ``locked`` then reads only what has changed since, and not every project. If the
+        two machines differ in their paths or settings, nothing is reused.
         """
         tx = other._transaction
         if tx and (other.paths, other.settings) == (self.paths, self.settings):
@@ -88,9 +93,10 @@ class Machine:
         create: bool = True,
         hurry: bool = False,
     ) -> Looked:
-        """Pass these folders and those of these checkouts, and all others that they affect.
+        """Give these folders, and the folders of these checkouts, a pass.
 
-        None is every folder. Without ``create``, one that needs a new project is left for later.
+        The other folders of a project that changes get one too. With ``folders`` None, every folder
+        does. Without ``create``, a folder that needs a new project is left in ``need_fetch``.
         """
         with self.locked() as tx:
             return self.look_locked(tx, folders, checkouts=checkouts, create=create, hurry=hurry)
@@ -114,7 +120,11 @@ class Machine:
             self.may_be_damaged |= look.may_be_damaged
 
     def require_current_settings(self) -> None:
-        """Before a push, which must not go by patterns that the user has changed meanwhile."""
+        """Raise if the settings file has changed since this machine was made.
+
+        It is called before each push. The user may just have added a ``local_only`` pattern, and
+        the push must not go by the old ones.
+        """
         file = self.paths.settings
         with contextlib.suppress(MemsyncError):
             if signature(file) == self.settings_signature or load_settings(file) == self.settings:
@@ -124,4 +134,4 @@ class Machine:
 
 
 class SettingsChanged(MemsyncError):
-    """It says nothing about the remote."""
+    """The push was called off. The remote is not at fault, so this is not noted as its error."""

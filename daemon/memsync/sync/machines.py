@@ -1,4 +1,8 @@
-"""Who else is there: hearing and renewing each remote's board, and the list that they give."""
+"""The list of the user's machines, which comes from each remote's board (``store/board.py``).
+
+``hear`` keeps what a fetch brought, ``renew`` updates this machine's own entry, ``updates`` gives
+the push, and ``listed`` gives what ``memsync machines`` shows.
+"""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -34,10 +38,10 @@ def published(store: Store, commit: str | None) -> Board:
 
 
 def hear(tx: Transaction, remote: str, theirs: Board) -> None:
-    """Keep what a fetch has brought. A remote that has no id gets one.
+    """Merge a fetched board into the one in the registry. A remote that has no id gets one.
 
-    A copy of this machine, such as a cloned disk, has its id. What that one says is not taken for
-    this one's word, or the two would correct each other for ever.
+    A cloned disk makes two machines with one id. So this machine keeps its own entry, whatever the
+    board says for it. Otherwise the two would correct each other's entry for ever.
     """
     ours, own = tx.registry.remotes[remote].board, tx.registry.machine_id
     heard = board.merged(ours, theirs)
@@ -48,7 +52,7 @@ def hear(tx: Transaction, remote: str, theirs: Board) -> None:
 
 
 def renew(tx: Transaction, remote: str, *, anyway: bool = False) -> None:
-    """Bring this machine's entry up to date. Its time alone changes it once a day."""
+    """Update this machine's entry. If only its time has changed, that is done once a day."""
     heard, own = tx.registry.remotes[remote].board, tx.registry.machine_id
     old, now = heard.machines.get(own, {}), int(tx.clock())
     says: records.Record = {
@@ -78,7 +82,7 @@ def updates(tx: Transaction, remote: str, old: str | None) -> list[Update]:
 
 
 def retire(tx: Transaction, machine: Listed) -> None:
-    """It holds until that machine is heard from again. Only a remote that knows it is told."""
+    """Mark a machine as out of use, until it syncs again. Only remotes that know it are told."""
     for name in tx.settings.all_remotes.keys() & tx.registry.remotes.keys():
         entry, heard = (
             tx.registry.machines_at(name).get(machine.id),
@@ -151,10 +155,12 @@ def _known_by_checkouts(catalog: Catalog, now: Snapshot) -> dict[str, tuple[str,
 
 
 def _claims(tx: Transaction, before: Iterable[str]) -> dict[str, list[str]]:
-    """Only ``default`` hears these. The id is empty until the named remote has been reached.
+    """What this machine tells ``default`` about the projects that live on named remotes.
 
-    Other machines hold clones back on their account. So a claim goes only when its project lives on
-    ``default``. If that is forgotten, or has moved out of this machine's sight, it names no remote.
+    Each fingerprint maps to that remote's id and name; the id is empty until it has been reached.
+    Another machine that has a clone then keeps its notes back, and does not push them to
+    ``default``. So a claim is dropped only once its project lives on ``default``. If the project
+    was forgotten, or moved to a remote that this machine lacks, the claim stays with an empty name.
     """
     ids = {name: known.board.id for name, known in tx.registry.remotes.items()}
     claims = {

@@ -66,7 +66,7 @@ def _store_homes_of_shared_projects(tx: Transaction) -> None:
 
 
 def _narrow_what_was_allowed(tx: Transaction, local_tips: dict[str, str]) -> None:
-    """A token was allowed in every project. It stays so in those whose notes have it."""
+    """Release 0.1.0 allowed a token in every project. Keep that only where a note has it now."""
     allowed = set(tx.registry.allowed_anywhere)
     shared_tips = {branch.key: p.tip for branch, p in tx.catalog.projects.items() if not p.problem}
     for key, tip in (*shared_tips.items(), *local_tips.items()) if allowed else ():
@@ -84,7 +84,7 @@ def _leave_other_profiles_alone(tx: Transaction) -> None:
 
 
 def _remove_caches(tx: Transaction) -> None:
-    """They hold text that ``forget`` would no longer find."""
+    """Delete the caches of release 0.1.0. They hold note text that ``forget`` would not find."""
     for path in [*tx.paths.derived.glob("*"), tx.paths.cache / "findings.json"]:
         if path.is_dir():
             shutil.rmtree(path, ignore_errors=True)

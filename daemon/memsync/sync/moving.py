@@ -20,7 +20,7 @@ from memsync.sync.transaction import Transaction
 
 
 def holders(tx: Transaction, branch: Branch) -> set[str]:
-    """The remotes that have the project, and take it to live there."""
+    """The remotes that have the project, and have not been told that it moved away."""
     now = tx.snapshot
     present = (one for one in now.family(branch) if one.id not in now.moves)
     return {remote for one in present for remote in now.stored.get(one.id, StoredHome()).held_by}
@@ -34,7 +34,11 @@ def is_needed(tx: Transaction, branch: Branch, remote: str) -> bool:
 
 
 def move(tx: Transaction, branch: Branch, home: StoredHome, *, erase: bool) -> None:
-    """The tombstones decide it. After a crash, ``carry_out`` does the rest."""
+    """Move the project to the remote in ``home``.
+
+    The move is decided once the tombstones are written. After a crash, the next look's
+    ``carry_out`` does the rest.
+    """
     branch = tx.catalog.resolve(branch)
     heir, family = heir_of(branch), tx.snapshot.family(branch)
     held_by = tx.registry.homes.get(heir.id, StoredHome()).held_by
@@ -62,7 +66,7 @@ def left_behind(tx: Transaction, branch: Branch) -> dict[str, list[Branch]]:
 
 
 def erase_left_behind(tx: Transaction, branch: Branch) -> None:
-    """For a copy that the user chose to keep at first."""
+    """Have the next push delete the copies that an earlier move left on the old remotes."""
     for former in (one for branches in left_behind(tx, branch).values() for one in branches):
         if not (tombstone := tx.catalog.moves[former.id]).get("erase"):
             tx.writer().tombstone(former.id, tombstone | {"erase": True})
@@ -96,7 +100,11 @@ def erasable(tx: Transaction, theirs: Mapping[str, str]) -> list[str]:
 
 
 def heir_of(branch: Branch) -> Branch:
-    """The same on every machine, so no tombstone can name a project of its own choosing."""
+    """The branch on which a project goes on after a move.
+
+    Its id is derived from the old one, and not read from the tombstone. So a remote cannot use a
+    tombstone to merge the project into another of its choosing.
+    """
     return Branch(branch.key_with(blob_id(f"moved {branch.id}".encode())[:12]))
 
 

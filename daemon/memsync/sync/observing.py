@@ -60,7 +60,10 @@ def take_snapshot(
 
 
 def _claims(registry: Registry, settings: Settings) -> dict[str, Elsewhere]:
-    """What the other machines have said on the default remote of where things live."""
+    """Which projects the other machines say live on a named remote, by fingerprint.
+
+    They say so on the board of the default remote (``store/board.py``).
+    """
     named = (name for name in settings.all_remotes if name in registry.remotes)
     names = {registry.remotes[name].board.id: name for name in named}
     others = registry.machines_at(DEFAULT)
@@ -76,7 +79,7 @@ def _claims(registry: Registry, settings: Settings) -> dict[str, Elsewhere]:
 def _with_unsent(
     store: Store, catalog: Catalog, registry: Registry, checkouts: set[str]
 ) -> Iterator[str]:
-    """Those of these checkouts that made a change of which the remote has no commit."""
+    """Those of these checkouts that have a recorded edit which the remote does not have yet."""
     for branch, project in catalog.projects.items():
         is_theirs = any(record["checkout"] in checkouts for record in project.of_kind(CHECKOUT))
         if is_theirs and branch not in catalog.superseded:
@@ -91,7 +94,10 @@ def _with_unsent(
 def folders_meant(
     finder: Finder, tracker: Tracker, folders: Collection[Path] | None, checkouts: Collection[Path]
 ) -> set[Path]:
-    """These folders and those of these checkouts, as real paths. None is every folder."""
+    """The real paths of these folders and of these checkouts' folders. None is every folder.
+
+    On the way, the checkouts are read into the registry, so that one that has moved is followed.
+    """
     registry = tracker.registry
     tracker.moved.clear()
     everything = finder.survey() if folders is None or not finder.surveyed else set()
@@ -112,6 +118,7 @@ def folders_meant(
 def see_folder(
     catalog: Catalog, tracker: Tracker, patterns: Patterns, folder: Path, owner_ids: list[str]
 ) -> Seen:
+    """Read from the disk what ``placing.py`` needs to know of one folder."""
     registry = tracker.registry
     entry, exists = registry.folders.get(folder), folder.is_dir()
     owners = [registry.checkouts[one] for one in owner_ids]

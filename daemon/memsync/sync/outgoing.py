@@ -16,7 +16,11 @@ Branches = Mapping[str, str]  # commits, by the name that the remote has for the
 
 
 def allowed(now: Snapshot, remote: str) -> set[str]:
-    """The format, the projects whose home is this remote, and the tombstones of those it had."""
+    """The names of the branches that this remote may be sent.
+
+    They are the format branch, the projects whose home it is, and the tombstones of the projects
+    that it has ever had.
+    """
     projects = (branch for branch in _going_on(now) if now.home(branch).remote == remote)
     return {
         layout.FORMAT_BRANCH,
@@ -26,16 +30,17 @@ def allowed(now: Snapshot, remote: str) -> set[str]:
 
 
 def left_there(now: Snapshot, remote: str, theirs: Branches) -> list[Branch]:
-    """The projects that it has from before they got another home."""
+    """The projects that the remote still has, though it is no longer their home."""
     return [b for b in _going_on(now) if b.name in theirs and now.home(b).remote != remote]
 
 
 def updates(
     now: Snapshot, remote: str, ours: Branches, theirs: Branches, removals: Branches
 ) -> list[Update]:
-    """What it lacks of ``allowed``, and the deletion of each project whose tombstone it has.
+    """The push: each allowed branch that differs from the remote's, and some deletions.
 
-    ``removals`` are for projects in ``left_there``: commits that only take notes out of its copy.
+    A forgotten project's branch is deleted once the remote has its tombstone. ``removals`` are for
+    projects in ``left_there``: commits that only take notes out of the remote's copy.
     """
 
     def is_buried(name: str) -> bool:
@@ -56,7 +61,10 @@ def updates(
 
 
 def successors_that_stay(now: Snapshot, remote: str, theirs: Branches) -> list[str]:
-    """The ids of tombstones on their way to the remote that name a successor that stays."""
+    """The ids of forgotten projects whose tombstone goes to this remote, but whose heir does not.
+
+    Such a tombstone has to say so, or the other machines would wait for the heir for ever.
+    """
     unsent = {branch.id: branch for branch in now.records if branch.name not in theirs}
     fates = {
         project_id: tombstones.fate(now.retired, project_id)
@@ -72,9 +80,11 @@ def successors_that_stay(now: Snapshot, remote: str, theirs: Branches) -> list[s
 
 
 def _going_on(now: Snapshot) -> list[Branch]:
+    """The projects that have been neither forgotten nor moved to another remote."""
     ended = now.retired.keys() | now.moves.keys()
     return [b for b in now.records if b.id not in ended and b not in now.superseded]
 
 
 def _held(now: Snapshot, remote: str, ids: Collection[str]) -> list[str]:
+    """Those of these project ids that the remote has, or once had."""
     return [one for one in ids if remote in now.stored.get(one, StoredHome()).held_by]

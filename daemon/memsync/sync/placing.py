@@ -1,4 +1,9 @@
-"""Deciding whose a folder is, and what must happen before it can be passed. Pure."""
+"""Deciding whose a folder is, and what must happen before it can be passed. Pure.
+
+Usually the answer is ``Keep``: the folder is in its checkout's project, as it was before. A folder
+with its first note gets ``Create``. If another repository has taken the checkout's path,
+``ChangeHands`` comes first, so that the old notes do not reach the new project.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -48,7 +53,10 @@ class Seen:
 
 
 def recover(now: Snapshot, folder: Path, owners: list[str], marker: Marker) -> Iterator[Action]:
-    """For a folder that the registry has lost: what its marker says of strays and home holds."""
+    """Register a folder that the registry has lost, with the strays and home in its marker.
+
+    Otherwise, deleting the data directory would upload notes that had been kept on this machine.
+    """
     if marker.folder != str(folder):  # it was moved here, and its notes with it
         if marker.kept and marker.kept != ALONE:
             yield from (Bring(owner, StoredHome(kept=EARLIER)) for owner in owners)
@@ -66,7 +74,11 @@ def recover(now: Snapshot, folder: Path, owners: list[str], marker: Marker) -> I
 
 
 def adopt(now: Snapshot, seen: Seen) -> Iterator[Action]:
-    """An orphan's folder gets its project back, or the checkout that has turned up for it."""
+    """Keep the history of a folder whose checkout was unknown, which is an orphan's folder.
+
+    If the registry has lost its project, the marker names it. If a checkout has turned up for the
+    folder, as when the repository is cloned again, that checkout is put in the project.
+    """
     owner = _owner(now, seen)
     last = now.checkouts[seen.entry.checkout] if seen.entry else owner
     if not last.is_orphan or (seen.entry and seen.entry.alone):
@@ -88,13 +100,16 @@ def adopt(now: Snapshot, seen: Seen) -> Iterator[Action]:
 
 
 def may_join(now: Snapshot, one: Branch, other: Branch) -> bool:
-    """They must have the same home, unless one only waits to learn what its origin is."""
+    """Whether two projects may become one.
+
+    They must have the same home, unless one of them only stays here until its origin is known.
+    """
     is_undecided = any(now.home(branch).awaits_origin for branch in (one, other))
     return is_undecided or destination(now, one) == destination(now, other)
 
 
 def decide(now: Snapshot, seen: Seen, *, may_create: bool) -> Iterator[Action]:
-    """It ends with ``Keep`` or ``Create`` if the folder is to be passed."""
+    """The actions for one folder. If it is to get a pass, the last is ``Keep`` or ``Create``."""
     folder, owner, alone = seen.folder, _owner(now, seen), _why_alone(now, seen)
     entry = seen.entry or Folder(owner.id)
     if entry.branch and entry.branch.id in now.retired:
@@ -130,12 +145,16 @@ def decide(now: Snapshot, seen: Seen, *, may_create: bool) -> Iterator[Action]:
 
 
 def _owner(now: Snapshot, seen: Seen) -> Checkout:
-    """Of several, the one that had it last."""
+    """The checkout that counts as the folder's. Of several, it is the one that had it last."""
     last = seen.entry and seen.entry.checkout
     return now.checkouts[last if last and last in seen.owners else seen.owners[0]]
 
 
 def _why_alone(now: Snapshot, seen: Seen) -> str | None:
+    """Why the folder must have a history of its own that stays here, or None if it need not.
+
+    Either unrelated checkouts share it, as ``~/a-b`` and ``~/a/b`` do, or git tracks its files.
+    """
     owners = [now.checkouts[one] for one in seen.owners]
     if len({o.branch or (o.seen and o.seen.address) or o.id for o in owners}) > 1:
         return SHARED_SLUG

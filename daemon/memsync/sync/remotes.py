@@ -77,7 +77,11 @@ def set_up_command(remote: RemoteSettings, url: str | None = None) -> str:
 
 
 def reword(error: MemsyncError, remote: RemoteSettings) -> MemsyncError:
-    """Errors are written for the default remote, whose commands would change the wrong one."""
+    """Make an error's message and fix fit a named remote.
+
+    Errors suggest ``memsync init``, which would change the default remote. For the remote ``acme``,
+    that becomes ``memsync remote add acme``.
+    """
     if remote.name == DEFAULT:
         return error
     export = f"memsync key export {remote.name}"
@@ -93,13 +97,16 @@ def reword(error: MemsyncError, remote: RemoteSettings) -> MemsyncError:
 
 
 def all_quiet(paths: Paths, settings: Settings) -> contextlib.AbstractContextManager[None]:
-    """While it is held, no remote is in use."""
+    """A context that holds every remote's lock, so that no fetch or push runs meanwhile."""
     return holding({paths.network_lock, *map(paths.network_lock_of, settings.all_remotes)})
 
 
 @contextlib.contextmanager
 def holding(files: set[Path]) -> Iterator[None]:
-    """Hold these locks. None is held while waiting, so a remote that hangs stops no other."""
+    """Hold all these locks.
+
+    While it waits for one, it holds none of the others. So a remote that hangs blocks no other.
+    """
     awaited = sorted(files)[:1]
     while True:
         with contextlib.ExitStack() as held:
@@ -131,7 +138,11 @@ def bind(tx: Transaction, name: str) -> None:
 
 
 def recognise(tx: Transaction, name: str, remote_id: str) -> None:
-    """After a fetch has shown a remote's id."""
+    """Act on the id that a fetch has shown for this remote.
+
+    If a remote that is no longer in the settings had that id, this one takes over its projects. If
+    another remote in the settings has it, the two are one repository, which is an error.
+    """
     for other in tx.settings.all_remotes.keys() - {name}:
         known = tx.registry.remotes.get(other)
         if known and known.board.id == remote_id != tx.registry.remotes[name].board.id:
@@ -152,7 +163,10 @@ def take_along(tx: Transaction, name: str, former_url: str) -> None:
 
 
 def let_go(tx: Transaction, name: str) -> None:
-    """Before a remote is removed: nothing that its patterns cover may fall to another one."""
+    """Before a remote is removed, keep here the projects and checkouts that its patterns cover.
+
+    Its patterns go with it, and a customer's notes would otherwise be pushed to ``default``.
+    """
     now, registry = tx.snapshot, tx.registry
     for project in tx.catalog.living():
         is_covered = any(name in one.coverage.claimed_by for one in now.members(project.branch))

@@ -40,6 +40,7 @@ class Report:
         self._regrouped |= regrouped
 
     def finish(self, tx: Transaction, *, everything: bool = False) -> None:
+        """Write the findings to the read model. ``everything``: the look was at every folder."""
         catalog, old = tx.catalog, health.read_findings(self.paths)
         living = {project.branch: project for project in catalog.living()}
         for branch in self._moved | (living.keys() if everything else set()):
@@ -79,6 +80,7 @@ class Report:
 
 
 def _staying(tx: Transaction, remote: str) -> list[str]:
+    """The store's branches that are not for this remote, and so do not count as unpushed."""
     theirs = tx.store.refs(layout.mirror_of(remote))
     moved = {branch.name for branch in tx.catalog.superseded}  # it may be there, and not here
     names = (tx.store.refs(layout.HEADS).keys() | moved) - outgoing.allowed(tx.snapshot, remote)

@@ -62,7 +62,7 @@ def _is_from_the_old_project(message: str) -> bool:
 
 
 def _erased_in(store: Store, commit: pygit2.Commit, erasures: Sequence[Erasure]) -> Iterator[str]:
-    """By its name, by a text that it had, or by its line in an index."""
+    """The erased notes that a commit brings back: by name, by text, or as a line in an index."""
     for path, (old, new) in ancestry.changed(next(iter(commit.parents), None), commit).items():
         if new and any(one.has_name(path) or one.has_text(new) for one in erasures):
             yield path

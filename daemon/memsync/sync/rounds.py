@@ -43,7 +43,10 @@ class Synced:
 
 
 class Cycle:
-    """It can be run again and again. Whatever the remote does, everything is recorded."""
+    """The cycle with one remote. The service keeps one, and runs it again and again.
+
+    If the remote fails, the folders are still recorded, and the cause is left in ``error``.
+    """
 
     def __init__(
         self,
@@ -77,10 +80,12 @@ class Cycle:
         push: bool = True,
         sleep: Sleep | None = None,
     ) -> Iterator[Step]:
-        """It starts from these folders and those of these checkouts; None is every folder.
+        """Run the cycle, and yield each ``Step`` as it is reached.
 
-        Without ``fetch``, it fetches only for a new folder, or when the remote has moved. Without
-        ``sleep``, the passes that are due within moments are left in ``looked.again``.
+        The first look is at these folders and those of these checkouts; None is every folder.
+        Without ``fetch``, it fetches only for a folder that needs a project, or when a push finds
+        that the remote has moved. Without ``sleep``, it does not wait for the passes that are due
+        within moments, and leaves them in ``looked.again``.
         """
         self.looked, self.error = Looked(), self._unusable
 
@@ -110,12 +115,13 @@ class Cycle:
         yield Step.PUSHED
 
     def run(self, *, fetch: bool = True, push: bool = True) -> Looked:
-        """For a caller that has just looked, and cannot sleep."""
+        """Fetch and push, with no first look and no sleeping. The service's threads call this."""
         for _ in self.steps(fetch=fetch, push=push):
             pass
         return self.looked
 
     def _meet(self, how: Callable[[Exchange], Looked]) -> Looked:
+        """Fetch or push, unless the remote has already failed in this run. Keep any error."""
         looked = Looked()
         if self.exchange and not self.error:
             try:
@@ -164,7 +170,7 @@ def _side_by_side(cycles: list[Cycle], work: Callable[[Cycle], object]) -> None:
 
 
 def remotes_for(machine: Machine, checkout: Path) -> list[str]:
-    """All of them, first the one that is likely to have this checkout's notes."""
+    """The names of all remotes, with those first that are likely to have this checkout's notes."""
     names = list(machine.settings.all_remotes) or [DEFAULT]
     if len(names) > 1:
         with machine.locked() as tx:
@@ -176,7 +182,10 @@ def remotes_for(machine: Machine, checkout: Path) -> list[str]:
 
 
 def settle(machine: Machine, looked: Looked, sleep: Sleep = time.sleep) -> Looked:
-    """Stay for the passes that are due within moments. What they find is added to ``looked``."""
+    """Sleep until the passes that are due within moments, and run them.
+
+    A deletion, for one, is recorded only after two seconds. The results are added to ``looked``.
+    """
     for _ in range(4):
         soon = {folder: wait for folder, wait in looked.again.items() if wait <= _SHORT_WAIT}
         if not soon:

@@ -24,7 +24,10 @@ Version = tuple[str, str]  # a path and a blob
 
 
 def scrub(tx: Transaction, branch: Branch, shared: Trace, held: Collection[str] = ()) -> None:
-    """``held`` are names that the note has had in held versions, and perhaps in no others."""
+    """Take the note that ``shared`` traces out of this machine's folders, held ref and prompts.
+
+    ``held`` are further names that the note has had, in versions that were held and never shared.
+    """
     store, tip = tx.store, shared.tip
     # `names` are those that no other note has taken since; `present` those that it has now.
     names = (shared.own_names(store, tip) & {path for path, _ in shared.versions}) | set(held)
@@ -49,7 +52,10 @@ def scrub(tx: Transaction, branch: Branch, shared: Trace, held: Collection[str] 
 
 
 def _held_versions(store: Store, branch: Branch, names: set[str], shared: set[Version]) -> Trace:
-    """Under a name that another note has now, those that read like the erased one."""
+    """Where the erased note is in the history of held versions.
+
+    If another note has taken one of its names since, only versions that read like it count there.
+    """
 
     def is_it(_: str, path: str, blob: str) -> bool:
         earlier = {old: old for name, old in shared if name == path}
@@ -62,7 +68,11 @@ def _held_versions(store: Store, branch: Branch, names: set[str], shared: set[Ve
 
 
 def _scrub_folder(tx: Transaction, replica: Replica, present: set[str], names: set[str]) -> None:
-    """The index goes first: without its note, nothing would keep a held line on this machine."""
+    """Remove the note's lines from each index, and then delete the note.
+
+    The order matters after a crash. A held note's index line stays private only while the note is
+    there, so deleting the note first could let that line be pushed.
+    """
     folder, now = replica.folder, tx.clock()
     files = tx.passes.scan(replica, now).files
     unlisted = names - (files.keys() - present)  # a new note may have taken one, unrecorded
@@ -79,7 +89,7 @@ def _scrub_folder(tx: Transaction, replica: Replica, present: set[str], names: s
 def _scrub_prompts(
     tx: Transaction, branch: Branch, names: set[str], versions: set[Version], indexes: set[Version]
 ) -> None:
-    """A prompt that was behind the note goes from the other notes that it was behind too."""
+    """Drop the prompts that led to the note. Where one led to other notes too, blank it there."""
     erased, kept = set(), []
     for reason in reasons.stored(tx.store, branch.key):
         note, blob = version = reason["note"], reason["blob"]

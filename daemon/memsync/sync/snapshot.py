@@ -58,7 +58,7 @@ class Snapshot:
         return self.coverage[checkout.id].exclude is not None
 
     def must_stay(self, checkout: Checkout) -> bool:
-        """Whether it would keep here any project that it entered."""
+        """Whether any project that this checkout joined would have to stay on this machine."""
         covered = self.coverage[checkout.id]
         is_marked = checkout.brings and checkout.brings.kept and not covered.sync
         return bool(covered.local_only or covered.exclude or is_marked)
@@ -109,7 +109,10 @@ class Snapshot:
         return by_id.union(*map(fingerprints, known))
 
     def stored_home(self, branch: Branch) -> StoredHome | None:
-        """That of the whole family, with what its checkouts bring. None if any is lost."""
+        """The stored homes of the project, of those joined into it and of its checkouts, as one.
+
+        It is None if the registry has lost that of any of these projects.
+        """
         stored = [self.stored.get(member.id) for member in self.family(branch) or [branch]]
         brought = [checkout.brings for checkout in self.checkouts_in(branch)]
         if None in stored:
@@ -128,7 +131,10 @@ class Snapshot:
         return self._by_project.get(self.resolve(branch), [])
 
     def ever_in(self, branch: Branch) -> set[str]:
-        """This machine's checkouts in it, and those that left: their notes are in its history."""
+        """The ids of this machine's checkouts that are in the project, or once were.
+
+        Those that have left count, because the notes that they wrote are still in its history.
+        """
         return {checkout.id for checkout in self.checkouts_in(branch)} | {
             record["checkout"]
             for member in self.family(branch)
@@ -217,7 +223,7 @@ class Snapshot:
         return {key: branch for one, branch in clones for key in fingerprints(one)}
 
     def _is_clone_of_moved_project(self, branch: Branch) -> bool:
-        """Whether a checkout in it is a clone of another project, which moved to ``default``."""
+        """Whether one of its checkouts is a clone of a project that was moved to ``default``."""
         evidence = (self.evidence(checkout) for checkout in self.checkouts_in(branch))
         keys = (key for one in evidence for key in fingerprints(one))
         return any(self._moved_to_default.get(key, branch) != branch for key in keys)
@@ -238,7 +244,11 @@ class Snapshot:
 
 
 def fingerprints(evidence: Evidence) -> list[str]:
-    """One for each way in which the rules could know a checkout again on another machine."""
+    """Hashes by which another machine can recognise a clone of this checkout.
+
+    There is one of its origin, and one of its root commit and name. With neither, it is one of its
+    path below the home directory.
+    """
     origin, root, place = evidence.address, evidence.root, evidence.place
     found = [fingerprint("origin", origin)] if origin else []
     found += [fingerprint("root", root, evidence.name)] if root else []

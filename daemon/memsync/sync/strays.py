@@ -18,6 +18,7 @@ from memsync.system.files import has_writer
 
 
 def change_hands(tx: Transaction, folder: Path, owner: Checkout, alone: str | None) -> None:
+    """Take a folder out of its project, because it is now ``owner``'s or must be recorded alone."""
     entry = tx.registry.folders[folder]
     is_gits = IN_GIT in (alone, entry.alone)  # then a marker is out of date, or in git's way
     if is_gits and tx.tracker.reader.versioning.tracks(folder, [NAME]) is False:
@@ -30,7 +31,7 @@ def change_hands(tx: Transaction, folder: Path, owner: Checkout, alone: str | No
 
 
 def set_aside(tx: Transaction, folder: Path) -> None:
-    """Make strays of all its notes, which belong to nobody."""
+    """Make strays of all the notes in a folder whose marker names a forgotten project."""
     entry = tx.registry.folders[folder]
     notes = _unclaimed(tx, folder, entry, math.inf)
     tx.registry.put_folder(folder, entry.with_strays(notes, None, is_recorded=False))
@@ -39,7 +40,7 @@ def set_aside(tx: Transaction, folder: Path) -> None:
 
 
 def drop_marker(tx: Transaction, folder: Path) -> None:
-    """With it go the old versions that memsync had left beside the notes."""
+    """Remove the folder's marker, and the displaced files that hold nothing new."""
     if not tx.is_rehearsal:
         with contextlib.suppress(OSError):  # a folder that cannot be written has its own report
             (folder / NAME).unlink(missing_ok=True)
@@ -50,7 +51,10 @@ def drop_marker(tx: Transaction, folder: Path) -> None:
 
 
 def _with_notes_as_strays(tx: Transaction, folder: Path, entry: Folder, owner: Checkout) -> Folder:
-    """What was written before the new owner came is recorded in the old project first."""
+    """The folder's entry, with the last owner's notes listed as strays.
+
+    What was written before the new owner came is recorded in the old project first.
+    """
     last = tx.registry.checkouts[entry.checkout]
     # If the folder was shared, nobody can say whose they are.
     whose = None if entry.alone else last.id

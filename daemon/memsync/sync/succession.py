@@ -28,6 +28,7 @@ _CARRIED = f"{returns.CARRY_OVER}, up to "  # and then a commit, which is not ca
 
 
 def start(tx: Transaction, old: Branch, heir: Branch, legacy: Legacy, action: str | None) -> None:
+    """Make the heir's first commits: today's notes, or the history without an erased note."""
     store, project = tx.store, tx.catalog.projects[old]
     pass_home_on(tx, {member.id for member in tx.snapshot.family(old)}, heir)
     tip, facts = _without_erased(store, project.tip, legacy)[project.tip], _facts(tx, project, heir)
@@ -41,7 +42,10 @@ def start(tx: Transaction, old: Branch, heir: Branch, legacy: Legacy, action: st
 
 
 def carry_over(tx: Transaction, old: Branch, heir: Branch, legacy: Legacy, known: set[str]) -> None:
-    """``known`` are the old project's commits whose changes the heir has already."""
+    """Give the heir the changes to the old project that the machine that forgot had not seen.
+
+    ``known`` are the old project's commits whose changes the heir has already.
+    """
     store, own = tx.store, tx.catalog.projects[old].tip
     copies = _without_erased(store, own, legacy)
     if (tip := copies[own]) is None:
@@ -54,7 +58,7 @@ def carry_over(tx: Transaction, old: Branch, heir: Branch, legacy: Legacy, known
 
 
 def pass_private_on(tx: Transaction, old: Branch, heir: Branch) -> None:
-    """What only this machine has of a past that is kept: held versions, prompts and answers."""
+    """Give the heir what is never pushed: held versions, prompts, and answers in reviews."""
     store = tx.store
     if held := store.tip(old.held_ref):
         merge_into(store, heir.held_ref, held)
@@ -68,7 +72,10 @@ def pass_private_on(tx: Transaction, old: Branch, heir: Branch) -> None:
 
 
 def is_stand_in(tx: Transaction, heir: Branch) -> bool:
-    """Whether it lacks the notes of the machine that forgot."""
+    """Whether the heir was started only by machines other than the one that forgot.
+
+    They do that when the real heir is never pushed. Such an heir may lack some of its notes.
+    """
     past = ancestry.commits(tx.store, tx.catalog.projects[heir].tip)
     roots = (messages.trailers(commit.message) for commit in past if not commit.parent_ids)
     return all(trailers.get("Action") == returns.STAND_IN for trailers in roots)
@@ -81,7 +88,10 @@ def home_of(tx: Transaction, ids: set[str]) -> StoredHome:
 
 
 def pass_home_on(tx: Transaction, ids: set[str], heir: Branch) -> None:
-    """Saved before the heir gets any note, so that what stayed here goes on doing so."""
+    """Give the heir the home of the projects with these ids, and save the registry.
+
+    Call this before the heir gets any note, so that a crash cannot let out notes that stayed here.
+    """
     own = tx.registry.homes.get(heir.id, StoredHome())
     held = StoredHome(kept=EARLIER if _has_covered_notes(tx, ids) else None)
     home = combined([own, home_of(tx, ids), held])
@@ -98,7 +108,11 @@ def _moved_away(tx: Transaction) -> set[str]:
 
 
 def _has_covered_notes(tx: Transaction, ids: set[str]) -> bool:
-    """The heir knows nothing of past checkouts. Only one that was unlinked took its notes along."""
+    """Whether these projects have notes of a checkout that ``local_only`` or ``exclude`` covers.
+
+    The heir has no record of checkouts that have gone, so no pattern would keep their notes here.
+    One that was unlinked does not count, since it took its notes along.
+    """
     now = tx.snapshot
     return any(
         now.coverage[checkout].local_only or now.coverage[checkout].exclude
@@ -139,9 +153,11 @@ def _without_erased(store: Store, tip: str, legacy: Legacy) -> dict[str, str | N
 
 
 def _merge_past(tx: Transaction, own: str, copy: str, heir: Branch, legacy: Legacy) -> None:
-    """A new note that reads like an erased one may be that under another name, so ``status`` asks.
+    """Merge ``copy``, this machine's history without the erased notes, into the heir.
 
-    The client renames in two steps, and nothing is erased on a guess.
+    That may add a note which reads like an erased one. It may be that note under a new name, since
+    the client renames by writing one file and deleting another later. Nothing is erased on a guess,
+    so a record is left that makes ``status`` ask.
     """
     store, before = tx.store, tx.notes(heir)
     merge_into(store, heir.ref, copy)

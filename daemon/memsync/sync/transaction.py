@@ -54,14 +54,17 @@ class Transaction:
         self._clients: dict[str, str] | None = None  # read when a turn first needs them
 
     def begin(self) -> None:
-        """The service uses one object for many turns, and others may have had theirs between."""
+        """Read what other processes have changed since this object last held the lock.
+
+        The service keeps one ``Transaction`` for its whole life, and commands run in between.
+        """
         self.registry.reload()
         self.catalog.refresh()
         self.patterns = read_patterns(self.settings, self.paths.home)
         self._clients = None
 
     def start_afresh(self, reader: Reader) -> None:
-        """Drop all that ``begin`` does not bring up to date, and let go of the store's files."""
+        """In a forked process: reopen the store, and drop the caches that ``begin`` would keep."""
         self.store.reopen()
         self.passes = Passes(self.store, self.clock)
         self.tracker.reader = reader
@@ -72,7 +75,11 @@ class Transaction:
 
     @property
     def snapshot(self) -> Snapshot:
-        """The same object for as long as nothing has changed that a decision could depend on."""
+        """What is known now, as plain values for the code that decides.
+
+        It is taken anew only when a record, the registry or a pattern has changed. So a caller can
+        tell by ``is`` that nothing has.
+        """
         version = (self.catalog.version, self.registry.version, self.patterns)
         if self._snapshot is None or self._snapshot[0] != version:
             taken = observing.take_snapshot(
@@ -133,6 +140,10 @@ class Transaction:
         return Author(self.settings.machine_name, checkout and checkout.id, branch, head)
 
     def _is_housed(self, stray: Stray, entry: Folder) -> bool:
-        """Whether its project has a folder to write it to, so that it can leave this one."""
+        """Whether a stray may be removed from this folder.
+
+        It may once it is in its own project's history, and that project has a checkout here, whose
+        folder gets the note.
+        """
         owner = self.registry.checkouts.get(stray.checkout or "")
         return stray.is_recorded and bool(owner and (owner.path or owner.id == entry.checkout))

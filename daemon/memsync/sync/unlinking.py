@@ -28,7 +28,7 @@ class Parting(NamedTuple):
 
 
 def plan_unlink(tx: Transaction, checkout: Checkout) -> Parting | None:
-    """None if the checkout has its project to itself."""
+    """What an ``unlink`` of this checkout would do. None if it has its project to itself."""
     project = tx.catalog.projects.get(checkout.branch) if checkout.branch else None
     members = [one for one, branch in tx.snapshot.everyone.items() if branch == checkout.branch]
     if project is None or len(members) < 2:
@@ -41,7 +41,10 @@ def plan_unlink(tx: Transaction, checkout: Checkout) -> Parting | None:
 
 
 def unlink(tx: Transaction, parting: Parting) -> None:
-    """Their notes also leave the old project, and no rule joins the two again."""
+    """Start a project for the leaving checkouts, and move the notes that they wrote into it.
+
+    Both projects get a record that keeps the rules from joining them again.
+    """
     old = parting.project
     fresh = Branch(key_for(parting.leaving[0].name, new_id()))
     apart: Record = {"kind": records.APART, "project": fresh.key, "other": old.branch.key}
@@ -53,7 +56,11 @@ def unlink(tx: Transaction, parting: Parting) -> None:
 
 
 def part_ways(tx: Transaction, checkout: Checkout) -> None:
-    """After a change of origin. The old project keeps all its notes, and ``status`` asks."""
+    """Give a checkout whose origin has changed a new project, with the notes that it wrote.
+
+    Unlike ``unlink``, this takes nothing out of the old project, since the repository may only have
+    been renamed. ``status`` asks about that.
+    """
     assert checkout.branch is not None
     old, evidence = tx.catalog.projects[checkout.branch], tx.registry.evidence(checkout)
     fresh = Branch(key_for(checkout.name, new_id()))
@@ -67,9 +74,11 @@ def part_ways(tx: Transaction, checkout: Checkout) -> None:
 
 
 def removals(tx: Transaction, remote: str, theirs: Mapping[str, str]) -> dict[str, str]:
-    """For each project that no longer goes there: its ``unlink`` alone, on the remote's copy.
+    """Commits that carry out an ``unlink`` on a remote which no longer gets the project.
 
-    Otherwise the other machines would keep, for good, the notes that a wrong link brought in.
+    Say that a wrong link brought private notes into a project, which was pushed, and is kept here
+    by now. The other machines would have those notes for good. So this makes a child of the
+    remote's own tip that only takes them out. The commits are returned by branch name.
     """
     return {
         branch.name: commit
