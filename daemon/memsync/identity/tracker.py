@@ -70,7 +70,7 @@ class Tracker:
         return new.directory != old.directory and (new.is_blank or not self._stays(old, new))
 
     def drop_unused(self) -> None:
-        """Neighbours come and go. Of those that never had notes, nothing is kept."""
+        """Drop the checkouts that are gone, and have neither a project nor a folder."""
         used = {folder.checkout for folder in self.registry.folders.values()}
         for checkout in list(self.registry.checkouts.values()):
             if not (checkout.project or checkout.id in used) and self.is_gone(checkout):

@@ -139,6 +139,7 @@ class Passes:
     def _look(
         self, replica: Replica, stored: Marker | None, tip: str, now: float
     ) -> tuple[Intake, PassPlan]:
+        """Scan the folder and work out its edits. Neither a ref nor the folder is changed."""
         disk = self.scan(replica, now)
         marker = stored or Marker(replica.branch.key, None)
         marker = replace(marker, arrived={p: t for p, t in marker.arrived.items() if now - t < DAY})

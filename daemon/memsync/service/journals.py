@@ -49,6 +49,7 @@ class Journals:
             self._reader.kill()
 
     def _far_behind(self, read: dict[str, str]) -> list[str]:
+        """The refs with ``UNREAD`` new commits or more. ``read`` has each journal's tip."""
         store, found = Store(self._paths.store), []
         tips = {layout.PROJECTS + key: tip for key, tip in store.refs(layout.PROJECTS).items()}
         for ref, tip in tips.items():

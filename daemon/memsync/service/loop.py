@@ -116,6 +116,7 @@ class Service:
             self.agenda.add(folder)
 
     def _work(self, due: set[Hashable]) -> None:
+        """Do what is due. An error is noted for ``status``, and all is tried again soon."""
         try:
             if Task.ACTIVITY in due:
                 self._follow_conversations()

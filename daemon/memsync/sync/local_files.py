@@ -91,7 +91,7 @@ def bring_into_step(tx: Transaction, folder: Path, root: Path, branch: Branch) -
 
 
 def erase(tx: Transaction, branch: Branch) -> None:
-    """For a project that is forgotten with its notes. What was recorded goes, ignored or not."""
+    """Delete a forgotten project's local files from its checkouts, unless git tracks them."""
     for replica in replicas(tx, branch) if not tx.is_rehearsal else ():
         with contextlib.suppress(OSError, MemsyncError):  # one bad checkout never stops the rest
             for path, file in _scan(tx, replica.folder).files.items():
@@ -148,7 +148,7 @@ def _erased_since(tx: Transaction, root: Path, marker: Marker) -> Files:
 
 
 def _marker(root: Path) -> Marker | None:
-    """One that came with a copy of a checkout says nothing about whose the copy's files are."""
+    """The checkout's marker. None if it was copied with another checkout, as by ``cp -r``."""
     marker = read_marker(writes.aside_of(root))
     is_copy = marker and marker.folder != str(root) and os.path.isdir(marker.folder)
     return None if is_copy else marker

@@ -56,7 +56,7 @@ class Machine:
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[Transaction]:
-        """Take this machine's turn to write. The registry is saved at the end."""
+        """Take the store's lock for a transaction. Unless that fails, the registry is saved."""
         if self._rehearsal_of is None:
             profiles.require_own_client(self.paths, self.settings)
         with lock.hold(self.paths.store_lock, self.patience):

@@ -128,6 +128,7 @@ class Transaction:
         ]
 
     def privacy(self, entry: Folder) -> Privacy:
+        """The folder's strays, and the apparent secrets that are allowed in its project."""
         allowed: dict[str, list[str]] = {}
         for branch in self.catalog.family(entry.branch) if entry.branch else ():
             for note, fingerprints in self.registry.allowed.get(branch.id, {}).items():
