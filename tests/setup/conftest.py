@@ -26,9 +26,9 @@ def memsync(monkeypatch):
     """With an ``answer``, there is a terminal on which the user types it."""
     started = set()
 
-    def run(host, *arguments, code=0, answer=None, stdin=None):
+    def run(host, *arguments, code=0, answer=None, stdin=None, cwd=None):
         monkeypatch.setattr(terminal, "is_interactive", lambda: answer is not None)
-        monkeypatch.chdir(host.home)
+        monkeypatch.chdir(cwd or host.home)
         environment = mock.patch.dict(os.environ, host.environment, clear=True)
         with environment, CliRunner().isolation(input=answer or stdin) as (_, _, output):
             with pytest.raises(SystemExit) as ended:
