@@ -51,24 +51,28 @@ def _shown(session: Session, event: Event, directory: str, found: list[Found]) -
     now = time.time()
     use = reached.Use(event.conversation, reached.RECALLED, now)
     new = reached.add(session.own_paths, [note.place for note in found], use, event.subagent_id)
-    lines = [
-        f"- {note.name} ({_about(session, note, directory, now)}): {note.passage.text}"
-        for note in found
-        if note.place in new
-    ]
-    if not lines:
+    if not (notes := [note for note in found if note.place in new]):
         return ""
+    from memsync.conversation import standing
+
+    # A team note's file is only as old as the checkout, so its age is not told.
+    dates = standing.dates_of_all(session.own_paths, [n for n in notes if n.shelf.scope != TEAM])
+
+    def about(note: Found) -> str:
+        own = dates.get(note.place)
+        return _about(session, note, own, directory, now) if own else "the team's"
+
+    lines = [f"- {note.name} ({about(note)}): {note.passage.text}" for note in notes]
     room = (LIMIT - len(_OPENING) - 1) // len(lines) - 1
     return "\n".join([_OPENING, *(it if len(it) <= room else it[: room - 1] + "…" for it in lines)])
 
 
-def _about(session: Session, note: Found, directory: str, now: float) -> str:
-    """A team note's file is only as old as the checkout, so its age is not told."""
-    if note.shelf.scope == TEAM:
-        return "the team's"
+def _about(
+    session: Session, note: Found, dates: tuple[float, float | None], directory: str, now: float
+) -> str:
     from memsync.conversation import standing
 
-    written, lapses = standing.dates_of(session.own_paths, note)
+    written, lapses = dates
     parts = ["for every project, " * (note.shelf.scope == EVERYWHERE) + _age(now - written)]
     parts += ["disputed: another machine wrote this differently"] * note.passage.is_disputed
     parts += ["lapsed: it speaks of a time that has passed"] * bool(lapses and lapses < now)

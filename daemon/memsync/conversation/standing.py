@@ -5,7 +5,7 @@ Names and sentences are kept only as checksums, since this may be written just a
 
 import os
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from memsync.client.roots import git_directory
 from memsync.client.team import work_tree_of
 from memsync.conversation.matching import Found
 from memsync.conversation.scope import Shelf
+from memsync.history.reached import Place
 from memsync.notes.citations import cited_paths
 from memsync.paths import Paths
 from memsync.session import Session
@@ -21,11 +22,26 @@ from memsync.system.signatures import signature
 
 Blobs = Mapping[str, str]  # of notes, by name
 Facts = Mapping[str, Mapping[str, Any]]  # by a note's name, and then by a sentence or a path
+# When a sentence was written, and when the first wording in its passage lapses.
+Dates = tuple[float, float | None]
 
 
-def dates_of(paths: Paths, note: Found) -> tuple[float, float | None]:
-    """When the sentence was written, and when the first wording in its passage lapses."""
-    (known,) = dates(paths, note.shelf, {note.note: note.blob})
+def dates_of_all(paths: Paths, notes: Sequence[Found]) -> dict[Place, Dates]:
+    """A folder's dates are one entry, which is read once for all of its notes."""
+    found: dict[Place, Dates] = {}
+    for shelf in {note.shelf.folder: note.shelf for note in notes}.values():
+        own = [note for note in notes if note.shelf == shelf]
+        known = dates(paths, shelf, {note.note: note.blob for note in own})
+        found |= {
+            note.place: dates_of(paths, note, it) for note, it in zip(own, known, strict=True)
+        }
+    return found
+
+
+def dates_of(paths: Paths, note: Found, known: Mapping[str, Any] | None = None) -> Dates:
+    """``known`` is what ``dates`` gives for the note, if the caller has that."""
+    if known is None:
+        (known,) = dates(paths, note.shelf, {note.note: note.blob})
     written, _ = known.get(_key(note.sentence), (None, None))
     ends = (known.get(_key(one), (None, None))[1] for one in note.passage.sentences)
     written = written or os.stat(f"{note.shelf.folder}/{note.note}").st_mtime
