@@ -1,4 +1,4 @@
-"""The command lines of docs/guide.md do what it says, and every link in the docs leads somewhere."""
+"""The command lines of docs/guide.md do what it says, and every link in the docs works."""
 
 import re
 import shlex
@@ -13,7 +13,7 @@ from support.world import INDEX, Checkout, eventually, git
 
 GUIDE = ROOT / "docs" / "guide.md"
 MINE, ACMES = "git@example.com:me/memory.git", "git@git.acme.example:me/memory.git"
-# The script installs the program and then runs `init`. tests/client/test_container.py runs all of it.
+# The script installs memsync and then runs `init`. tests/client/test_container.py runs all of it.
 INSTALL = "sh memsync/scripts/install.sh"
 TASKS = {
     title: blocks
