@@ -36,6 +36,9 @@ class Session:
         self.on_notice: Callable[[str], None] = lambda text: None  # what is beside the answer
         self.on_progress: Callable[[str], None] = lambda text: None  # "" when a step is over
         self.records_first = True  # a question starts by recording what has changed on disk
+        # A person may type a part of a note's name, or a path. Without this, the note that is
+        # changed is the one of just that name in just that project, or none.
+        self.guesses_names = True
         self.remembered: dict[object, tuple[object, object]] = {}  # see `History.remember`
 
     def load(self, settings: Settings | None = None) -> tuple[Paths, Settings]:

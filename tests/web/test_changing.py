@@ -95,6 +95,65 @@ def test_a_new_note_gets_its_line_and_a_taken_name_is_refused(shop, visit):
     assert shop.files() == before
 
 
+def test_a_new_note_is_the_projects_though_a_wider_one_has_its_name(shop, visit):
+    shop.host.run("mv", "deploy.md", "--everywhere", "--yes", cwd=shop.path)
+    wider = shop.host.paths.everywhere / "deploy.md"
+    before, page = wider.read_text(), visit(shop)
+    choose(page, "New note", "Its name", "deploy")
+    click(page, "Start it", "button")
+    page.get_by_role("textbox").fill("---\ntype: project\n---\nOnly the shop may know.\n")
+    press(page, "Save")
+    expect(page.locator(".prose")).to_have_text("Only the shop may know.")
+    assert "Only the shop" in shop.read("deploy.md") and wider.read_text() == before
+
+
+@pytest.mark.parametrize("meanwhile", [["rm"], ["mv", "--everywhere"]], ids=["deleted", "moved"])
+def test_a_page_that_is_out_of_date_changes_no_other_note(shop, visit, meanwhile):
+    if meanwhile == ["rm"]:
+        shop.write("ops/deploy.md", "Another one.\n")
+    page = visit(shop, java_script_enabled=False)
+    page.goto(page.url.replace("/projects/", "/notes/") + "/deploy.md")
+    shop.host.run(*meanwhile, "deploy.md", "--yes", cwd=shop.path)
+    commits = shop.host.commits()
+    assert "shop has no deploy.md now" in press(page, "Delete")
+    assert shop.host.commits() == commits
+
+
+def test_restoring_a_note_that_is_back_already_does_not_make_it_older(shop, visit):
+    shop.write("db.md", FACTS).host.run("rm", "db.md", cwd=shop.path)
+    page = visit(shop, java_script_enabled=False)
+    shop.host.run("restore", "db.md", cwd=shop.path)
+    assert "is back already" in press(page, "Restore db.md")
+    assert shop.read("db.md") == FACTS
+
+
+def test_the_chosen_project_stays_chosen_when_another_appears(shop, visit):
+    zoo = shop.host.checkout("code/zoo").open().fill("animals.md")
+    shop.host.look()
+    page = visit(shop)
+    click(page, "db.md")
+    choose(page, "Move", "Move to", "zoo")
+    shop.host.checkout("code/bank").open().fill("money.md").host.look()
+    shop.write("db.md", FACTS)
+    expect(page.locator(".prose")).to_contain_text("Postgres")
+    assert "Moved db.md to zoo" in press(page, "Move there")
+    assert zoo.read("db.md") == FACTS
+
+
+def test_what_is_typed_into_a_note_that_has_left_does_not_go_to_its_old_remote(world, visit):
+    shop, _ = world.pair("terms.md")
+    customer = shop.host.checkout("code/customer").open()
+    shop.host.set_patterns(local_only="[~/code/customer]")
+    customer.fill("other.md").host.sync()
+    page = visit(shop)
+    editing(page, "terms.md").fill("They pay in zebrafish.\n")
+    shop.host.run("mv", "terms.md", "--to", "customer", "--yes", cwd=shop.path)
+    click(page, "Save", "button")
+    assert "zebrafish" not in world.everything_pushed()
+    expect(page.get_by_role("alert")).to_contain_text("moved to another project")
+    expect(page.get_by_role("textbox")).to_have_value("They pay in zebrafish.\n")
+
+
 def test_a_move_to_another_home_says_who_gets_the_note_and_asks(world, visit):
     shop, _ = world.pair("deploy.md")
     secret = shop.host.checkout("code/customer").open()

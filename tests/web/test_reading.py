@@ -1,6 +1,7 @@
 """Looking through the memory in a real browser."""
 
 import re
+import signal
 import time
 
 import pytest
@@ -47,6 +48,17 @@ def test_the_tick_goes_when_a_change_is_not_pushed_and_when_the_command_ends(wor
     page.ui.close()
     expect(page.get_by_role("alert")).to_contain_text("memsync ui is not answering")
     expect(page.locator(".sign")).to_be_hidden()
+
+
+def test_the_tick_goes_while_the_command_is_suspended(shop, visit):
+    page = visit(shop.host)
+    expect(page.locator(".sign")).to_have_text("✓")
+    page.ui.process.send_signal(signal.SIGSTOP)
+    try:
+        expect(page.locator(".sign")).to_be_hidden(timeout=120_000)
+    finally:
+        page.ui.process.send_signal(signal.SIGCONT)
+    expect(page.locator(".sign")).to_be_visible()
 
 
 def test_a_project_has_three_scopes_to_sort_and_filter(corpus, visit):

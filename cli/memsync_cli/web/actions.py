@@ -88,8 +88,11 @@ def delete(visit: Visit) -> Message:
 @_action
 def restore(visit: Visit) -> Message:
     """A version, or with none a deleted note as it last was."""
-    version = history.Revision(visit.form["at"]) if "at" in visit.form else None
-    done = changes.restore(visit.session, [visit.note], at=version, project=visit.project)
+    if "at" in visit.form:
+        version = history.Revision(visit.form["at"])
+        done = changes.restore(visit.session, [visit.note], at=version, project=visit.project)
+    else:
+        done = changes.undelete(visit.session, visit.note, project=visit.project)
     return _done(f"Restored {visit.note}.", done, addresses.note(done.project_key, visit.note))
 
 
@@ -164,7 +167,10 @@ def _left_to_do(done: Changed) -> list[str]:
     return [
         *(f"Two texts disagree in {note} now, and both are kept." for note, _ in done.disputed),
         *(f"{note} still links to {gone}." for note, gone in done.dead_links[:3]),
-        *(f"{file} could not be written as recorded, and was kept." for file in done.unwritten),
+        *(
+            f"{file} could not be written as recorded, and is left as it was."
+            for file in done.unwritten
+        ),
     ]
 
 

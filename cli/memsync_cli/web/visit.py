@@ -27,6 +27,7 @@ class Visit:
         self.notices: list[str] = []
         self.session = copy.copy(session)  # it shares what the others have read
         self.session.on_notice = self.notices.append
+        self.session.guesses_names = False  # a page can be older than a rename or a move
         given = (request.scope[part].decode() for part in ("raw_path", "query_string"))
         self.address = addresses.with_query("?".join(given), said=None)
 

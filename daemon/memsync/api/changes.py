@@ -32,7 +32,7 @@ from memsync.system import durable
 
 __all__ = [
     "Changed", "Confirm", "Keep", "Rivals", "Step",
-    "describe", "empty", "merge_file", "resolve", "restore", "reverse", "settle",
+    "describe", "empty", "merge_file", "resolve", "restore", "reverse", "settle", "undelete",
 ]  # fmt: skip
 
 
@@ -86,6 +86,18 @@ def restore(
         return restoring.restore_folder(history, at)
 
     return carry_out(session, make, project, next(iter(notes), None), dry_run, confirm)
+
+
+def undelete(session: Session, note: str, *, project: str | None = None) -> Changed:
+    """As it last was. ``restore`` would take a note that is back already to its version before."""
+
+    def make(chosen: Selection) -> Plan:
+        history, found = chosen.find(note)
+        if found.blob:
+            raise MemsyncError(f"{found.name} is back already.", safe=NOTHING_CHANGED)
+        return restoring.restore_notes(history, [found])
+
+    return carry_out(session, make, project, note)
 
 
 def reverse(session: Session, changed: Changed) -> Changed:

@@ -187,6 +187,8 @@ def _save(session: Session, opened: _Opened, saved: bytes) -> Edited:
             history = chosen.only()
             note = _name_now(history, opened)
             now, folder = _as_it_is(chosen, history, note)
+            if now is None and opened.data is not None:
+                _require_not_moved(history, note)
             data = _merged(tx, opened, saved, now)
             if folder := folder or _folder_for_secrets(chosen, note, now, data):
                 in_folder.write(folder, note, now, data)
@@ -205,6 +207,13 @@ def _name_now(history: History, opened: _Opened) -> str:
     blob = blob_id(opened.data)
     heirs = (one for one in history.notes({opened.note}) if one.blob)
     return next((one.name for one in heirs if any(e.blob == blob for e in one.events)), opened.note)
+
+
+def _require_not_moved(history: History, note: str) -> None:
+    """Saving would bring it back here, though it may have left to stay off this one's remote."""
+    if any(not one.blob and one.events[-1].cause == "mv" for one in history.notes({note})):
+        message = f"{note} was moved to another project meanwhile. Put your text in it there."
+        raise MemsyncError(message, safe=NOTHING_CHANGED)
 
 
 def _merged(tx: Transaction, opened: _Opened, saved: bytes, now: bytes | None) -> bytes:

@@ -43,6 +43,8 @@ def find(chosen: Selection, wanted: str, *, in_all: bool = False) -> list[tuple[
 
 def find_to_change(chosen: Selection, wanted: str, *, whole: bool = False) -> tuple[History, str]:
     """A note of these projects, or by its whole name one of ``everywhere``."""
+    if not chosen.session.guesses_names:
+        return _exactly(chosen, wanted)
     own = present(chosen)
     try:
         return find_present(own, wanted, whole=True)
@@ -61,6 +63,13 @@ def find_to_change(chosen: Selection, wanted: str, *, whole: bool = False) -> tu
                     ) from None
                 return history, note
     return find_present(own, wanted, whole=whole)
+
+
+def _exactly(chosen: Selection, name: str) -> tuple[History, str]:
+    history = chosen.only()
+    if name not in _names(chosen, history):
+        raise UnknownNote(f"{history.project.label} has no {name} now.", safe=NOTHING_CHANGED)
+    return history, name
 
 
 def find_shared(chosen: Selection, wanted: str) -> tuple[History, str]:

@@ -112,7 +112,8 @@ class Selection:
 
     def name_of(self, wanted: str) -> str:
         """If NOTE is the path of a file in a folder, its name there."""
-        return (_in_folder(self.session, self.registry, wanted) or (None, wanted))[1]
+        found = self.session.guesses_names and _in_folder(self.session, self.registry, wanted)
+        return found[1] if found else wanted
 
     def places(self, history: History) -> Places:
         from memsync.history.places import Places, places_of

@@ -2,17 +2,24 @@
 "use strict";
 
 const EVERY = 2500; // milliseconds between two looks for changes
+const PATIENCE = 15000; // for an answer. A suspended command or a dead ssh tunnel never gives one
 const main = document.querySelector("main");
 let latestRequest = 0;
 
 // Keeping the page current: ask for it again, and change only what differs.
 
 async function ask(address) {
+  const waiting = setTimeout(showEnded, PATIENCE, true);
   const answer = await fetch(address).catch(() => null);
+  clearTimeout(waiting);
   const isThere = Boolean(answer) && answer.status !== 403;
-  document.getElementById("ended").hidden = isThere;
-  document.body.classList.toggle("ended", !isThere);
+  showEnded(!isThere);
   return isThere ? answer : null;
+}
+
+function showEnded(hasEnded) {
+  document.getElementById("ended").hidden = !hasEnded;
+  document.body.classList.toggle("ended", hasEnded);
 }
 
 async function refresh() {
@@ -37,6 +44,8 @@ function patch(node, fresh) {
     node.replaceWith(fresh);
     return;
   }
+  // A list that shifted under its selection would move a note to another project than was chosen.
+  if (node.matches(".menu[open]")) return;
   if (node.open) fresh.open = true;
   for (const { name } of [...node.attributes]) if (!fresh.hasAttribute(name)) node.removeAttribute(name);
   for (const { name, value } of fresh.attributes) {
