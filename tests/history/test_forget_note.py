@@ -338,3 +338,17 @@ def test_a_line_that_an_open_conversation_writes_again_is_named(world, shops, ru
     a.write(INDEX, index).host.sync()
     run(a, *shlex.split(a.host.attention("returned")[0].fix)[1:], "--yes")
     assert "swordfish" not in traces(a.host) and not a.host.attention()
+
+
+def test_a_process_that_lasts_records_anew_a_text_that_another_has_erased(shop, run, save):
+    save(shop, "login.md", "The password is swordfish.\n")
+    save(shop, "other.md", "Something else.\n")
+    git(shop.host.paths.store, "repack", "-adq")
+    service = shop.host.machine()
+    with service.locked() as tx:
+        assert tx.store.read(tx.notes(tx.catalog.living()[0].branch)["login.md"])
+    run(shop, "forget", "shop", "--note", "login", "--yes")
+    shop.write("again.md", "The password is swordfish.\n")
+    service.look()
+    assert "swordfish" in shop.history()
+    git(shop.host.paths.store, "fsck")

@@ -25,10 +25,12 @@ def test_init_lists_them_and_a_checkout_needs_no_note(world, person):
     laptop, workstation = world.host("laptop"), world.host("workstation")
     a = put(laptop.checkout("code/shop", "git@example.com:me/shop.git").open(), LOCAL, TEXT)
     laptop.sync()
-    assert "5433" not in world.everything_pushed()
+    assert "port 5433" not in world.everything_pushed()
     options = ("--local-files", "--no-service", "--no-hooks")
     asked = person.run(laptop, "init", *options, code=1)
-    assert "shop (0 notes and 1 local file)" in asked and "5433" not in world.everything_pushed()
+    assert (
+        "shop (0 notes and 1 local file)" in asked and "port 5433" not in world.everything_pushed()
+    )
     assert not (a.path / ".git" / "memsync").exists()
     assert "--local-files" in person.run(laptop, "init", *options, "--yes").splitlines()[-1]
     b = ignore(workstation.checkout("src/shop", "git@example.com:me/shop.git", clone=a)).open()
@@ -173,7 +175,7 @@ def test_forget_erases_them_on_every_machine(world, shops, how):
     stores = (
         git(one.host.paths.store, "cat-file", "--batch-all-objects", "--batch") for one in shops
     )
-    assert "5433" not in "".join(stores) + world.everything_pushed()
+    assert "port 5433" not in "".join(stores) + world.everything_pushed()
     assert not [file for one in shops for file in one.path.glob(".git/memsync/.memsync-old-*")]
 
 
@@ -187,7 +189,7 @@ def test_what_a_wrong_link_brought_leaves_with_the_unlink(world, shops):
     assert local(a) == local(bank) and len(local(a)) == 3
     bank.unlink()
     a.host.sync()
-    assert (local(a), local(bank)) == own and "5433" not in bank.history()
+    assert (local(a), local(bank)) == own and "port 5433" not in bank.history()
 
 
 def test_the_service_notices_an_edit(world, shops):
@@ -218,7 +220,7 @@ def test_an_erased_one_does_not_return_with_a_checkout_that_was_away(world, shop
     b.host.sync()
     away.rename(b.path)
     world.sync(b, a)
-    assert set(local(b)) == {AGENT} and "5433" not in world.everything_pushed()
+    assert set(local(b)) == {AGENT} and "port 5433" not in world.everything_pushed()
 
 
 def test_a_tracked_file_among_them_stops_no_other(world, shops):

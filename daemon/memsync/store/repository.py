@@ -22,6 +22,7 @@ from memsync.store.catalog import Contents
 from memsync.store.records import Record
 from memsync.system import durable
 from memsync.system.refs import read_refs
+from memsync.system.signatures import signature
 
 pygit2.settings.enable_fsync_gitdir(True)
 pygit2.settings.cache_max_size(2 << 20)
@@ -58,7 +59,13 @@ class Store:
         durable.flush_directory(path.parent)
         return cls(path)
 
+    def reopen_if_repacked(self) -> None:
+        """libgit2 keeps a deleted pack open, and would take an erased object for a stored one."""
+        if self._packs != signature(self.path / "objects" / "pack"):
+            self.reopen()
+
     def reopen(self) -> None:
+        self._packs = signature(self.path / "objects" / "pack")
         self.repository = pygit2.Repository(str(self.path), RepositoryOpenFlag.NO_SEARCH)
         # libgit2 keeps no commit or tree of over 4 KB, and would read it again for each path.
         self._object = lru_cache(maxsize=8)(self.repository.__getitem__)

@@ -58,6 +58,7 @@ class Transaction:
 
         The service keeps one ``Transaction`` for its whole life, and commands run in between.
         """
+        self.store.reopen_if_repacked()
         self.registry.reload()
         self.catalog.refresh()
         self.patterns = read_patterns(self.settings, self.paths.home)
