@@ -28,13 +28,13 @@ def _read_names_as_utf8() -> None:
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
 
 
-def _answer_hook(client: str = "claude") -> None:
+def _answer_hook(*client: str) -> None:
     """Every prompt waits for this: it does without click, and without tidying its memory."""
     gc.disable()
     from memsync_cli import context, hook
 
     context.use_profile(os.environ.get("MEMSYNC_PROFILE"))
-    hook.run(client)
+    hook.run(*client)
     os._exit(0)
 
 

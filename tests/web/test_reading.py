@@ -206,6 +206,14 @@ def test_a_page_notices_a_change_and_keeps_what_is_being_typed(shop, visit):
     expect(page.get_by_label("Filter")).to_be_focused()
 
 
+def test_a_file_that_is_not_text_can_be_deleted_and_not_edited(shop, visit):
+    page = visit(shop.write("plan.png", b"\x89PNG\0\0\xff"))
+    click(page, "plan.png")
+    expect(page.locator("article")).to_contain_text("This file is not text")
+    expect(page.get_by_role("link", name="Edit")).to_have_count(0)
+    assert "Deleted plan.png" in press(page, "Delete")
+
+
 def test_an_erased_note_is_on_no_page(shop, visit):
     shop.write("leak.md", "The password is zebrafish.\n").host.look()
     page = visit(shop)

@@ -110,7 +110,7 @@ def settle(visit: Visit) -> Message:
 
 @_action
 def answer(visit: Visit) -> Message:
-    """To a finding of the review."""
+    """Carry out the user's answer to a finding of the review."""
     item = next((one for one in visit.findings.current() if one.id == visit.path["finding"]), None)
     choice, back = visit.form.get("answer", ""), _back(visit)
     if item is None or choice not in ("keep", *["move"] * item.can_be_widened, *item.remedies):
@@ -134,7 +134,7 @@ def answer(visit: Visit) -> Message:
 
 @_action
 def accept(visit: Visit) -> Message:
-    """What a message offered."""
+    """Do what a message offered: an Undo, or a change that the user was asked about."""
     message = visit.messages.take(visit.path["message"])
     if message is None or message.offer is None:
         raise MemsyncError("That was done already, or is too long ago. The timeline shows which.")

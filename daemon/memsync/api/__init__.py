@@ -6,7 +6,8 @@
     for change in history.log(Session(os.environ), "deploy", project="shop").changes:
         print(change.machine, change.action)
 
-The command line, the hooks and the MCP server use nothing else. Import the module that you need:
+The command line, the hooks, the MCP server and the web page use nothing else. Import the module
+that you need:
 
     status     status
     search     search
@@ -16,7 +17,7 @@ The command line, the hooks and the MCP server use nothing else. Import the modu
     reading    open_note
     notes      edit, draft, save, remove, rename, move
     sharing    share
-    changes    restore, reverse, empty, resolve, settle, merge_file
+    changes    restore, undelete, reverse, empty, resolve, settle, merge_file
     review     review, updated, keep, remedy
     projects   projects, where, home, link, unlink, track, untrack, allow
     forgetting forget, forget_note

@@ -247,7 +247,7 @@ def outcome(chosen: Selection, plan: Plan, commit: str | None) -> Changed:
 
 
 def recorded(chosen: Selection, history: History, event: events.Event) -> Changed:
-    """The same for a change that a pass recorded."""
+    """As ``outcome``, for a change that was written into a folder and recorded by a pass."""
     project, old, new = history.project, history.read(event.before), history.read(event.blob)
     undo = chosen.command(project, "restore", event.note, "--undo", event.commit[:10])
     steps = [Step(event.note, event.action, None, old, new)]

@@ -124,7 +124,7 @@ def _finish(session: Session, plan: Forgetting, places: Places, gone: Iterable[s
 
 
 def _find(chosen: Selection, wanted: str) -> Note:
-    """With its held versions. One of which only an index line has come back has no events."""
+    """The note with its held versions. If only its index line is there, it has no events."""
     history, wanted = chosen.only(), chosen.name_of(wanted)
     require_writable(chosen, Plan(history, ""))
     try:
@@ -156,7 +156,11 @@ def _under_its_last_name(history: History, note: Note) -> Note:
 
 
 def _with_held_renames(history: History, places: Places, note: Note) -> Note:
-    """History has no rename to or from a held version. Such a pair is alike, and one is gone."""
+    """The note, with the events of those that it was renamed to or from while it was held.
+
+    History records no such rename. It is recognised by two notes that are alike, of which the
+    older is no longer on disk.
+    """
 
     def is_renamed(old: Note, new: Note) -> bool:
         last, first = old.events[-1], new.events[0]

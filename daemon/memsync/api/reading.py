@@ -66,6 +66,11 @@ class OpenNote:
         return self.scope != TEAM
 
     @property
+    def can_be_edited(self) -> bool:
+        is_text = texts.text_of(self.latest.new) is not None
+        return self.can_be_changed and is_text and not self.is_deleted
+
+    @property
     def can_be_deleted(self) -> bool:
         return self.can_be_changed and not (self.is_deleted or is_index(self.name))
 

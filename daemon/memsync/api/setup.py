@@ -1,4 +1,4 @@
-"""Setting a machine up, syncing it by hand, checking it, and taking memsync off it again."""
+"""Setting a machine up, syncing it by hand, and taking memsync off it again."""
 
 import contextlib
 import sys

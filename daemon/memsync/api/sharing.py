@@ -86,7 +86,7 @@ def share(
 
 
 def _versions(history: History, name: str) -> list[bytes]:
-    """Oldest first, and the present one last. None if there is no such note now."""
+    """Oldest first, and the present one last. It is empty if there is no such note now."""
     for note in history.notes({name}):
         if note.name == name and note.blob:
             return [

@@ -55,7 +55,7 @@ class Desk:
         return sorted(list_folder(self.folder).notes) if self.folder.is_dir() else []
 
     def spelled(self, name: str) -> str:
-        """As the note is called that a Mac's disk would take this name for."""
+        """The name as a note has it already, if one differs only in case or Unicode spelling."""
         names = self.names
         return name if name in names else next((it for it in names if fold(it) == fold(name)), name)
 
@@ -79,7 +79,7 @@ class Desk:
             attribute(self.paths, [blob_id(listed)], client)
 
     def _write_index(self) -> None:
-        """Claude Code would, but this machine may not have it."""
+        """Write a first index. Claude Code would do that, but this machine may not have it."""
         index = b""
         for name in self.names:
             if name.endswith(".md") and name not in self.strays:

@@ -135,7 +135,10 @@ def _beyond(lines: list[str], known: Entry) -> list[str]:
 
 
 def _free_name(desk: Desk, source: Source, machine: str, data: bytes) -> str:
-    """Or that of a note which says just this: another machine has brought it in, or a cut run."""
+    """A name that is free, or that of a note which says just this already.
+
+    Another machine may have brought that note in, or an earlier run that was cut short.
+    """
     stem = f"facts-{machine}" if source.name == INDEX else Path(source.name).stem
     stem = "note" if secrets_in(stem, b"") else re.sub(r"[^\w-]+", "-", stem)[:50]
     suffixes = (f"-{number}" * (number > 1) for number in count(1))

@@ -27,7 +27,7 @@ def open_catalog(paths: Paths) -> Catalog:
 
 
 class _Remembered:
-    """By commit, which is its own stamp."""
+    """What the read model has of each commit. A commit never changes, so none goes out of date."""
 
     def __init__(self, paths: Paths) -> None:
         self._paths = paths

@@ -78,7 +78,7 @@ class Change:
 
     @property
     def client(self) -> str | None:
-        """That wrote it. Claude Code says so in no commit, but stamps each note that it writes."""
+        """Which client wrote it. No commit names Claude Code, but it stamps each of its notes."""
         if self.action == MERGED or self.cause not in (None, HOLD):
             return None
         reasons, note, blob = self._reasons, self._event.note, self._event.blob

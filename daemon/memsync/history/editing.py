@@ -134,7 +134,7 @@ def require_name(name: str) -> None:
 
 
 def require_free(project: Project, name: str, taken: Collection[str]) -> None:
-    """Also of names that a Mac's disk would take for the same."""
+    """Raises if the name is taken, even by one that only a Mac's disk takes for the same."""
     if _is_user_memory(project) and name.partition("/")[0] not in USER_MEMORY:
         message = f"{project.label} has only {', '.join(USER_MEMORY)}, so it cannot have {name}."
         raise MemsyncError(message, safe=NOTHING_CHANGED)
@@ -168,5 +168,5 @@ def _indexes_over(plan: Plan, note: str) -> list[tuple[str, str]]:
 
 
 def _is_markdown(note: str) -> bool:
-    """And in the folder: no index lists a local file, and no link leads from one to a note."""
+    """A local file does not count: no index lists one, and no link leads from one to a note."""
     return note.lower().endswith(".md") and not is_local(note)

@@ -27,7 +27,7 @@ def _names(chosen: Selection, history: History) -> set[str]:
 
 
 def find(chosen: Selection, wanted: str, *, in_all: bool = False) -> list[tuple[History, str]]:
-    """In all projects, a part of a name is not enough."""
+    """The note that is meant. With ``in_all``, each project's note of just that whole name."""
     there, wanted, found = present(chosen), chosen.name_of(wanted), []
     for history, notes in there.items() if in_all else ():
         with contextlib.suppress(UnknownNote):
@@ -98,7 +98,7 @@ def new_name(chosen: Selection, given: str, old: str = "note.md") -> str:
 
 
 def require_free(chosen: Selection, history: History, name: str, but: str | None = None) -> None:
-    """Also of files that are in a folder and not recorded."""
+    """Raises if the name is taken, even by a file that is in a folder and not recorded."""
     taken = set(history.files)
     for folder in chosen.places(history).folders:
         listing = list_folder(folder, chosen.registry.only(chosen.registry.folders[folder]))

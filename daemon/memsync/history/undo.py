@@ -18,7 +18,7 @@ from memsync.store import ancestry, overrulings, records
 
 
 def undo(history: History, one: Revision, other: Revision, only: Sequence[Note] = ()) -> Plan:
-    """Both ends are included, in either order. What was merged in between them is not."""
+    """Undo two commits, given in either order, and those between them but for what was merged."""
     if one == other and not history.find_commit(one) and (found := history.overruling(one)):
         commits = [found]
     else:
