@@ -8,6 +8,7 @@ there, and records it as an edit of the note.
 from dataclasses import replace
 
 from memsync.folder import writes
+from memsync.folder.listing import why_unreadable
 from memsync.folder.marker import Marker, Replaced
 from memsync.folder.scan import read_file
 from memsync.notes.index import INDEX
@@ -37,7 +38,7 @@ def rescue(
         try:
             data, file = read_file(displaced.file)
         except OSError as error:
-            outcome.skipped[displaced.file.name] = f"it cannot be read ({error.strerror})"
+            outcome.skipped[displaced.file.name] = why_unreadable(error)
             continue
         half_written = abs(writer.now - file.mtime) < BUSY and has_writer(displaced.file)
         if file.blob not in displaced.harmless and not half_written:

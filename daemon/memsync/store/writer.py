@@ -57,10 +57,13 @@ class Writer:
     def tombstone(self, project_id: str, content: Record, after: str | None = None) -> None:
         """Put one in place, as a child of ``after`` or of the one that it replaces."""
         ref = layout.RETIRED + project_id
-        parent = after or self.store.tip(ref)
+        self.store.move(ref, self.commit_tombstone(content, after or self.store.tip(ref)))
+
+    def commit_tombstone(self, content: Record, parent: str | None = None) -> str:
+        """No ref is moved."""
         files = {tombstones.FILE: self.store.add_blob(json.dumps(content).encode() + b"\n")}
         message = "Move a project\n" if tombstones.is_move(content) else "Forget a project\n"
-        commit = self.store.add_commit(
+        return self.store.add_commit(
             [parent] if parent else [],
             files,
             message,
@@ -68,4 +71,3 @@ class Writer:
             written=self.now,
             recorded=self.now,
         )
-        self.store.move(ref, commit)

@@ -8,7 +8,6 @@ its place (``succession.py``). So no branch is ever rewritten, and release 0.1.0
 """
 
 import contextlib
-import json
 from collections.abc import Collection
 from pathlib import Path
 
@@ -73,7 +72,7 @@ def reconcile(tx: Transaction, project_id: str, tombstone: Record) -> str | None
 def announce_kept_back(tx: Transaction, project_id: str) -> None:
     """Add to a tombstone that its heir will not be pushed, so that no machine waits for it."""
     tombstone = tx.catalog.retired[project_id] | {"kept_back": True}
-    tx.store.move(layout.RETIRED + project_id, _commit(tx, tombstone))
+    tx.store.move(layout.RETIRED + project_id, tx.writer().commit_tombstone(tombstone))
 
 
 def carry_out_tombstones(tx: Transaction) -> None:
@@ -133,7 +132,7 @@ def _bury(tx: Transaction, branch: Branch, legacy: Legacy | None) -> None:
     mirror = layout.mirror_of((tx.snapshot.stored_home(branch) or StoredHome()).remote or DEFAULT)
     unadopted = healing.new_copies(tx, tx.store.refs(mirror))
     copies += (copy for copy, of in unadopted.items() if of in family)
-    _retire(tx, family + copies, _commit(tx, tombstone))
+    _retire(tx, family + copies, tx.writer().commit_tombstone(tombstone))
 
 
 def _handing_on(tx: Transaction, known: Branch | None, heir: str, legacy: Legacy) -> Record:
@@ -150,16 +149,6 @@ def _handing_on(tx: Transaction, known: Branch | None, heir: str, legacy: Legacy
 
 def _with_id(tx: Transaction, project_id: str | None) -> Branch | None:
     return next((branch for branch in tx.catalog.projects if branch.id == project_id), None)
-
-
-def _commit(tx: Transaction, tombstone: Record) -> str:
-    files, now = (
-        {tombstones.FILE: tx.store.add_blob(json.dumps(tombstone).encode() + b"\n")},
-        tx.clock(),
-    )
-    return tx.store.add_commit(
-        [], files, "Forget a project\n", machine="memsync", written=now, recorded=now
-    )
 
 
 def _retire(tx: Transaction, family: list[Branch], commit: str | None) -> None:
