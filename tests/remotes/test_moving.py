@@ -223,6 +223,32 @@ def test_a_pattern_sends_no_clone_to_the_remote_that_its_project_left(
 
 @pytest.mark.parametrize("erased", [["--note", "login"], ["--keep-notes"]])
 @pytest.mark.parametrize("has_the_remote", [True, False])
+def test_a_machine_that_missed_an_erasure_and_then_a_move_erases_and_follows(
+    world, person, laptop, api, copy, acme, own, erased, has_the_remote
+):
+    world.sync(api.write("login.md", "The password is swordfish.\n"), copy)
+    world.sync(api.write("login.md", "The password is in the vault.\n"), copy)
+    if has_the_remote:
+        add_acme(person, copy.host, acme, pattern="~/none")
+    person.run(laptop, "forget", "api", *erased, "--yes")
+    person.run(laptop, "home", "api", "acme", "--yes")
+    copy.write("offline.md", "Acme is hiring.\n")
+    world.sync(copy, laptop, copy)
+    assert "swordfish" not in git(
+        copy.host.paths.store, "cat-file", "--batch-all-objects", "--batch"
+    )
+    assert "Acme is hiring" in copy.history()
+    if not has_the_remote:
+        add_acme(person, copy.host, acme, pattern="~/none")
+    world.sync(copy, laptop, copy)
+    assert api.files() == copy.files() and {"deploy.md", "offline.md"} <= api.notes()
+    assert ("login.md" in api.notes()) == (erased == ["--keep-notes"])
+    assert "Acme" not in own.everything() and "swordfish" not in acme.everything()
+    assert needs(copy.host) == []
+
+
+@pytest.mark.parametrize("erased", [["--note", "login"], ["--keep-notes"]])
+@pytest.mark.parametrize("has_the_remote", [True, False])
 def test_a_machine_that_missed_a_move_and_an_erasure_sends_nothing_to_the_old_remote(
     world, person, laptop, api, copy, acme, own, erased, has_the_remote
 ):

@@ -97,7 +97,8 @@ def _carry_out(tx: Transaction, project_id: str, in_use: set[str]) -> None:
         fate.made_by == tx.registry.machine_id,
         fate.successor is not None and not heir,
     )
-    if lacks_heir and not (fate.successor and (is_ours or fate.is_kept_back)):
+    never_arrives = fate.is_kept_back or fate.successor in tx.catalog.moves
+    if lacks_heir and not (fate.successor and (is_ours or never_arrives)):
         return  # the heir is on its way, or the tombstone is unreadable
     starts_heir = lacks_heir and (is_ours or not ids.isdisjoint(in_use))
     if starts_heir and not family:
