@@ -271,3 +271,16 @@ def test_a_project_that_was_erased_can_be_written_again(shop):
         at_rest(shop.host)
     assert text in git(store, "cat-file", "--batch-all-objects", "--batch")
     git(store, "fsck")
+
+
+def test_an_asker_cannot_have_it_run_a_program_of_its_choosing(shop, standby, tmp_path):
+    """A command in the client's sandbox may reach the socket, and must not get out through it."""
+    program = tmp_path / "git"
+    program.write_text('#!/bin/sh\n: > "$0.ran"\n')
+    program.chmod(0o700)
+    assert "expires" in relayed(shop, "SessionStart", {"PATH": str(tmp_path)})
+    for variable in ("HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_SSH_COMMAND"):
+        assert relayed(shop, "SessionStart", {variable: str(tmp_path)}) is None
+    at_rest(shop.host)
+    assert not program.with_suffix(".ran").exists()
+    assert "Thursday" in hook(shop, "UserPromptSubmit", {"GIT_SSH": "ssh"}, **PROMPT)[0]

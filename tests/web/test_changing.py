@@ -342,8 +342,9 @@ def test_a_held_secret_is_on_no_page_and_can_be_taken_out(world, visit):
         assert secret not in page.request.get(address).text()
 
     assert "<code>memsync edit ci.md" in page.request.get("/").text()
+    expect(page.locator("td.name", has_text="[redacted].md").get_by_role("link")).to_have_count(0)
     editing(page, "ci.md")
-    press(page, "Save")
+    assert "Undo" not in press(page, "Save")
     assert shop.read("ci.md") == "---\ndescription: Use [redacted]\n---\nThe token is [redacted].\n"
     key(page, "e")
     page.get_by_role("textbox").fill(f"Now it is {(other := token())}.\n")

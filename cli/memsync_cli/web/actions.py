@@ -48,13 +48,16 @@ def _action(act: Callable[[Visit], Message]) -> Callable[[Visit], Response]:
 def save(visit: Visit) -> Response:
     """Whatever goes wrong, the editor comes back with the text that was typed."""
     text = visit.form.get("text", "").replace("\r\n", "\n")  # as a browser sends every line's end
-    draft = Draft(visit.path["project"], visit.note, visit.form.get("base", ""), text)
+    base, is_redacted = visit.form.get("base", ""), "redacted" in visit.form
+    draft = Draft(visit.path["project"], visit.note, base, text, is_redacted)
     try:
         done = notes.save(visit.session, draft._replace(project=visit.own_project))
     except Exception as failure:
         error = failure if isinstance(failure, MemsyncError) else unexpected(failure)
         return visit.page("editor", 400, draft=draft, back=visit.form.get("back", ""), error=error)
     address = visit.form.get("back") or addresses.note(draft.project, done.note)
+    if done.changed and is_redacted:  # no Undo, which could not bring the held version back
+        return visit.say(Message(f"Saved {done.note} without the secret.", address))
     if done.changed:
         return visit.say(_done(f"Saved {done.note}.", done.changed, address))
     if done.is_held:

@@ -11,14 +11,18 @@ code in memory.
 
 import gc
 import os
+import re
 import sys
 from collections.abc import Mapping
 from pathlib import Path
 
 from memsync.api import hooks
 from memsync.api.relay import meeting_place
+from memsync.client.agents import is_a_clients_variable
 from memsync.session import Session
 from memsync.system import lock
+
+_CHOOSES_FILES_OR_HOSTS = re.compile(r"HOME|XDG_\w+_(HOME|DIR)|GIT_\w+|(?i:\w+_proxy)")
 
 
 def start(session: Session) -> None:
@@ -55,6 +59,13 @@ class _Hooks:
 
     def is_wanted(self) -> bool:
         return lock.is_held(self._service)
+
+    def is_taken_on(self, variable: str) -> bool:
+        """Never one that chooses a program to run, such as PATH: the asker may be in a sandbox."""
+        return variable in ("TZ", "SSH_AUTH_SOCK") or is_a_clients_variable(variable)
+
+    def must_be_the_same(self, variable: str) -> bool:
+        return _CHOOSES_FILES_OR_HOSTS.fullmatch(variable) is not None
 
     def answer(
         self, environment: Mapping[str, str], question: tuple[str | None, bytes, str]

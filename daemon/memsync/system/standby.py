@@ -1,8 +1,8 @@
 """A standby: a process that has loaded its code, and has a fork answer each question.
 
 Starting Python and importing take far longer than a hook's work. So one process does that once,
-and ``relay.py`` asks it. Each fork takes on the asker's environment and directory, and ends with
-its answer. The standby itself never reads a question, and so holds nothing of any.
+and ``relay.py`` asks it. Each fork takes on the asker's directory and a few of its variables, and
+ends with its answer. The standby itself never reads a question, and so holds nothing of any.
 """
 
 import contextlib
@@ -57,6 +57,12 @@ class Work(Protocol):
         """Called at first, and whenever no question has come for a moment. True if it did any."""
 
     def is_wanted(self) -> bool: ...
+
+    def is_taken_on(self, variable: str) -> bool:
+        """Whether a fork uses the asker's value of this variable in the place of its own."""
+
+    def must_be_the_same(self, variable: str) -> bool:
+        """Whether an asker that has another value is left to do the work itself."""
 
     def warm_up(self) -> None:
         """Called in a fork, while it has no question yet."""
@@ -131,10 +137,15 @@ def _answer(connection: socket.socket, greeting: object, work: Work) -> None:
     os.register_at_fork(after_in_child=connection.close)
     relay.send(connection, greeting)
     request: Any = relay.receive(connection)
-    variables, directory, question = request
-    for name in os.environb.keys() - variables.keys():
-        del os.environb[name]
-    os.environb.update(variables.items() - os.environb.items())
+    encoded, directory, question = request
+    theirs = {os.fsdecode(name): os.fsdecode(value) for name, value in encoded.items()}
+    differing = {name for name, _ in theirs.items() ^ os.environ.items()}
+    if any(map(work.must_be_the_same, differing)):
+        relay.send(connection, None)
+        return
+    for name in filter(work.is_taken_on, differing):
+        os.environ.pop(name, None)
+        os.environ.update({name: theirs[name]} if name in theirs else {})
     time.tzset()
     os.chdir(directory)
     relay.send(connection, work.answer(os.environ, question))

@@ -32,3 +32,8 @@ def parse_event(name: str, data: bytes, home: Path) -> Event | None:
     file = event.file and os.path.join(event.directory, event.file)
     moment = agent.hooks[own_name].moment
     return event._replace(name=moment, file=file, client="", program=name, own_name=own_name)
+
+
+def is_a_clients_variable(name: str) -> bool:
+    """Each client starts its variables with its own name, as in CLAUDE_CONFIG_DIR."""
+    return name.partition("_")[0].lower() in (CLAUDE, *AGENTS)
