@@ -61,3 +61,13 @@ def any_remote(request, world):
             world.key = keys.generate()
         yield world
         world.close()
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` chooses
+def pytest_collection_modifyitems(config, items):
+    """Gives the marker ``ci`` to the tests that ``ci-only.txt`` names."""
+    lines = (config.rootpath / "tests" / "ci-only.txt").read_text().splitlines()
+    starts = tuple(f"tests/{line}" for line in lines if line and not line.startswith("#"))
+    for item in items:
+        if item.nodeid.startswith(starts):
+            item.add_marker(pytest.mark.ci)
