@@ -1,4 +1,4 @@
-"""The story of docs/remotes.md, against a real git host."""
+"""A consultant's year with a remote for each customer, against a real git host."""
 
 import shlex
 

@@ -4,6 +4,7 @@ for note in listing.ls(session).notes:
     print(note.name, note.description)
 """
 
+from collections.abc import Collection, Mapping
 from functools import partial
 from itertools import product
 from operator import attrgetter
@@ -47,6 +48,7 @@ def ls(session: Session, *, project: str | None = None, everywhere: bool = False
     """The notes of one project in all its scopes. With ``everywhere``, or outside any, of all."""
     chosen = select(session, project, everywhere=everywhere)
     recalled, notes = reached.uses(session.own_paths), []
+    used = {name for _, name in recalled}
     # A checkout that has only team notes is no project, but the question is still about it.
     has_only_team = not (chosen.is_one or everywhere) and any(not t.owner for t in chosen.teams)
     shown = [*chosen.histories, *chosen.wider]
@@ -55,7 +57,7 @@ def ls(session: Session, *, project: str | None = None, everywhere: bool = False
         label, scope = _label(history.project, team), history.project.scope
         key = chosen.key_of(history.project)
         for note in sorted(present_notes(history, chosen.places(history)), key=attrgetter("name")):
-            uses = [use for it in product(keys, note.names) for use in recalled.get(it, ())]
+            uses = [] if used.isdisjoint(note.names) else _uses(recalled, keys, note.names)
             notes.append(
                 Listed(
                     label,
@@ -64,13 +66,21 @@ def ls(session: Session, *, project: str | None = None, everywhere: bool = False
                     note.description,
                     note.type,
                     note.time,
-                    sorted(uses, key=lambda use: -use.time),
+                    uses,
                     note.is_held,
                     note.added,
                     key,
                 )
             )
     return Listing(notes, chosen.projects[0].label if chosen.is_one else None)
+
+
+def _uses(
+    recalled: Mapping[reached.Place, list[reached.Use]], keys: list[str], names: Collection[str]
+) -> list[reached.Use]:
+    """Under any key that its project has had, and any name that it has had. Latest first."""
+    found = (use for place in product(keys, names) for use in recalled.get(place, ()))
+    return sorted(found, key=attrgetter("time"), reverse=True)
 
 
 def _is_for_here(chosen: Selection, history: History) -> bool:

@@ -1,6 +1,8 @@
 """A summary of each project: where it is, and how much has been going on in it."""
 
+from bisect import bisect
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,10 +54,8 @@ def summarise(
     for history in histories:
         project = history.project
         times = history.remember("times", partial(_times, history))
-        activity = [0] * WEEKS
-        for time in times:
-            if (age := int(max(today - time, 0) // _WEEK)) < WEEKS:
-                activity[-1 - age] += 1
+        starts = [bisect(times, today - weeks * _WEEK) for weeks in range(WEEKS, 0, -1)]
+        activity = [end - start for start, end in pairwise([*starts, len(times)])]
         known = present.get(project.branch) or project.of_kind(records.CHECKOUT)
         summaries.append(
             Summary(
@@ -64,7 +64,7 @@ def summarise(
                 sorted(folders.get(project.branch, ())),
                 sorted(checkouts.get(project.branch, ())),
                 sorted(set(map(history.machines.of_record, known))),
-                max(times, default=None),
+                times[-1] if times else None,
                 activity,
             )
         )
@@ -72,4 +72,4 @@ def summarise(
 
 
 def _times(history: History) -> list[int]:
-    return [event.time for event in history.journal.events() if not event.quiet]
+    return sorted(event.time for event in history.journal.events() if not event.quiet)
