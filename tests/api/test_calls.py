@@ -1,5 +1,6 @@
 """``memsync.api`` as a Python program uses it, and the boundaries that keep it the only way in."""
 
+import ast
 import re
 import subprocess
 import sys
@@ -88,3 +89,28 @@ def test_one_package_alone_knows_the_client_and_one_the_system(package, knowledg
     files.remove(SOURCE / "daemon/memsync/remote/watcher.py")  # it runs on the remote's machine
     knowing = [file for file in files if re.search(knowledge, file.read_text("utf-8"))]
     assert {file.relative_to(SOURCE).parts[2] for file in knowing} == {package}
+
+
+def _code_of(file):
+    """The module's source without its comments and docstrings."""
+    tree = ast.parse(file.read_text("utf-8"))
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+            node.value.value = ""
+    return ast.unparse(tree)
+
+
+def test_outside_its_package_only_text_for_people_names_a_client_or_its_settings():
+    library = SOURCE / "daemon/memsync"
+    names = r"(?i)claude(?: code|[.\w]*)|codex|gemini|qwen|mcp_?servers|disableAll|autoMemory"
+    found = {
+        (str(file.relative_to(library)), name)
+        for file in library.rglob("*.py")
+        if not file.is_relative_to(library / "client")
+        for name in re.findall(names, _code_of(file))
+    }
+    assert found == {
+        ("settings.py", "CLAUDE.md"),  # the help for two settings
+        ("settings.py", "CLAUDE.local.md"),
+        ("store/format.py", "Claude Code"),  # the README in the store
+    }

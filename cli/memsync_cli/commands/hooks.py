@@ -14,7 +14,7 @@ _clients_option = click.option(
     "clients",
     type=_CLIENT,
     multiple=True,
-    default=[setup.CLAUDE],
+    default=[setup.DEFAULT_CLIENT],
     help="Can be repeated. Default: claude.",
 )
 
@@ -57,7 +57,9 @@ def _for_each(clients: tuple[str, ...], change: Callable[[Session, str], list[st
 
 
 @click.command()
-@click.option("--client", type=_CLIENT, default=setup.CLAUDE, help="Who asks. Default: claude.")
+@click.option(
+    "--client", type=_CLIENT, default=setup.DEFAULT_CLIENT, help="Who asks. Default: claude."
+)
 def hook(client: str) -> None:
     """Answer one of the client's hooks: its event comes as JSON on standard input.
 

@@ -131,7 +131,7 @@ def _head(layout: Layout, entry: Change, columns: list[Span]) -> Iterator[str]:
         details.append((" and ".join(entry.merged_machines), PLAIN))
     if entry.cause in _CAUSES and entry.action != history.RESTORED:
         details.append((_CAUSES[entry.cause], YELLOW if entry.is_held else PLAIN))
-    if entry.client and entry.client != history.CLAUDE:  # which writes most
+    if entry.client and entry.client != history.DEFAULT_CLIENT:  # which writes most
         details.append((f"by {history.title_of(entry.client)}", DIM))
     if entry.branch:
         details.append((f"on {entry.branch}", DIM))

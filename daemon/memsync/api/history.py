@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from memsync.client.agents import CLAUDE, title_of
+from memsync.client.agents import title_of
+from memsync.client.events import DEFAULT_CLIENT
 from memsync.errors import MemsyncError
 from memsync.history import blame as blaming
 from memsync.history import differences as differing
@@ -35,7 +36,7 @@ from memsync.sync.lookup import handle
 __all__ = [
     "ADDED",
     "CHANGED",
-    "CLAUDE",
+    "DEFAULT_CLIENT",
     "DELETED",
     "INSERTED",
     "MERGED",

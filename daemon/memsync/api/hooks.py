@@ -8,7 +8,7 @@ import os
 import time
 
 from memsync.client import events
-from memsync.client.events import CLAUDE, Event
+from memsync.client.events import DEFAULT_CLIENT, Event
 from memsync.conversation import actions, opening, state
 from memsync.conversation.scope import Scope, Shelf, remembered
 from memsync.errors import ForeignClient
@@ -17,7 +17,7 @@ from memsync.notes.scopes import EVERYWHERE
 from memsync.session import Session
 
 
-def answer(session: Session, data: bytes, client: str = CLAUDE) -> str:
+def answer(session: Session, data: bytes, client: str = DEFAULT_CLIENT) -> str:
     """What to print for an event that the client sent. Whatever goes wrong is only logged."""
     try:
         event = _parse(session, data, client)
@@ -32,7 +32,7 @@ def answer(session: Session, data: bytes, client: str = CLAUDE) -> str:
 
 
 def _parse(session: Session, data: bytes, client: str) -> Event | None:
-    if client != CLAUDE:
+    if client != DEFAULT_CLIENT:
         from memsync.client import agents
 
         return agents.parse_event(client, data, session.own_paths.home)
@@ -84,8 +84,7 @@ def _command(session: Session, event: Event, directory: str) -> str:
 
     scope = _scope(session, event, directory)
     told = event.error and recall.for_text(session, event, scope, directory, event.error)
-    if not told and (event.name != events.FAILED or event.program != CLAUDE):
-        # Claude Code has had these before the command ran.
+    if not told and not event.had_notes_before_command:
         mentions = actions.of_command(event.command, directory)
         told = recall.for_action(session, event, scope, directory, mentions)
     return events.answer(event, told)

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from memsync import choices, health, profiles
 from memsync.api import service
-from memsync.client.agents import AGENTS, CLAUDE
+from memsync.client.agents import AGENTS
 from memsync.client.agents import NAMES as CLIENTS
 from memsync.client.editing import ReadOnly
+from memsync.client.events import DEFAULT_CLIENT
 from memsync.conversation.importing import bring_all_in
 from memsync.errors import MemsyncError
 from memsync.health import Attention
@@ -33,10 +34,10 @@ from memsync.sync.remotes import reword
 from memsync.sync.rounds import sync_now
 
 __all__ = [
-    "CLAUDE", "CLIENTS", "DEFAULT", "EXCLUDED", "STAYS", "THERE", "UPLOADED", "Done", "Item",
-    "Proposal", "Step", "Synced", "Uninstalled", "Wishes", "add_remote", "clients_not_set_up",
-    "export_key", "init", "install_hooks", "plan_init", "read_key", "sync", "uninstall",
-    "uninstall_hooks",
+    "CLIENTS", "DEFAULT", "DEFAULT_CLIENT", "EXCLUDED", "STAYS", "THERE", "UPLOADED", "Done",
+    "Item", "Proposal", "Step", "Synced", "Uninstalled", "Wishes", "add_remote",
+    "clients_not_set_up", "export_key", "init", "install_hooks", "plan_init", "read_key", "sync",
+    "uninstall", "uninstall_hooks",
 ]  # fmt: skip
 
 _PROOF = 75  # seconds for the service's first exchange: its own limit, and a first look
@@ -175,22 +176,22 @@ def clients_not_set_up(session: Session) -> dict[str, str]:
     }
 
 
-def install_hooks(session: Session, client: str = CLAUDE) -> list[str]:
+def install_hooks(session: Session, client: str = DEFAULT_CLIENT) -> list[str]:
     """Add the hooks and the MCP server to a client. Returns what was done, and what is left."""
     paths, _ = session.load()
     idle = f"They have nothing to work on until `{paths.for_profile('memsync init')}`."
     when = "They apply from the next conversation on." if paths.store.exists() else idle
-    if client == CLAUDE:
+    if client == DEFAULT_CLIENT:
         return [*hooks.install(paths), when]
     agent = AGENTS[client]
     done = agent_hooks.install(paths, agent, session.environment)
     return [*done, when, *agent_hooks.still_needed(paths, agent)]
 
 
-def uninstall_hooks(session: Session, client: str = CLAUDE) -> list[str]:
+def uninstall_hooks(session: Session, client: str = DEFAULT_CLIENT) -> list[str]:
     """Remove a client's hooks and MCP server. ``init`` leaves them off from now on."""
     own = session.own_paths  # whoever's the directory is, this profile's hooks may leave it
-    if client != CLAUDE:
+    if client != DEFAULT_CLIENT:
         return agent_hooks.uninstall(own, AGENTS[client], session.environment)
     choices.turn_off(own, choices.HOOKS)
     return hooks.uninstall(own.with_client(load_settings(own.settings).client_directory))

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from memsync import health
 from memsync.client import agents, directory
 from memsync.client.agents import named_in as client_named
-from memsync.client.events import CLAUDE
+from memsync.client.events import DEFAULT_CLIENT
 from memsync.client.roots import root_of
 from memsync.conversation import errands, past, state
 from memsync.conversation.desk import desk_at
@@ -33,18 +33,20 @@ __all__ = ["Memory", "client_named", "log", "remember", "search", "show"]
 LOCK_WAIT = NETWORK_WAIT = 10  # seconds
 
 
-def search(session: Session, query: str, *, history: bool = True, client: str = CLAUDE) -> str:
+def search(
+    session: Session, query: str, *, history: bool = True, client: str = DEFAULT_CLIENT
+) -> str:
     """Which notes say this, or used to."""
     return past.search(session.own_paths, _scope(session, client), query, history=history)
 
 
-def log(session: Session, note: str, limit: int = 20, *, client: str = CLAUDE) -> str:
+def log(session: Session, note: str, limit: int = 20, *, client: str = DEFAULT_CLIENT) -> str:
     """When and where a note changed, and which lines."""
     scope = _scope(session, client)
     return past.note_log(session.own_paths, scope, note, max(limit, 1), _git(session))
 
 
-def show(session: Session, note: str, at: str = "", *, client: str = CLAUDE) -> str:
+def show(session: Session, note: str, at: str = "", *, client: str = DEFAULT_CLIENT) -> str:
     """A note at a commit or a time, also a deleted one."""
     paths, scope, now = session.own_paths, _scope(session, client), time.time()
 
@@ -55,7 +57,7 @@ def show(session: Session, note: str, at: str = "", *, client: str = CLAUDE) -> 
     return past.note_at(paths, scope, note, at, now, _git(session), on_opening)
 
 
-def remember(session: Session, memory: Memory, *, client: str = CLAUDE) -> str:
+def remember(session: Session, memory: Memory, *, client: str = DEFAULT_CLIENT) -> str:
     """Add a note with its index line, or add to the note of that name. It is pushed at once."""
     memory.check()
     machine, root = _machine(session, client), root_of(session.directory)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from memsync.client import directory
 
 CLAUDE = "claude"
+DEFAULT_CLIENT = CLAUDE  # the one that is meant wherever none is named
 CONTEXT_LIMIT = 10_000  # UTF-16 units of an answer; a longer one is replaced by a preview
 OFF_VARIABLE = "CLAUDE_CODE_DISABLE_AUTO_MEMORY"
 
@@ -68,6 +69,23 @@ class Event(NamedTuple):
     def lacks_index(self) -> bool:
         """Whether the subagent is one that the client starts without the index."""
         return self.subagent in ("Explore", "Plan")
+
+    @property
+    def uses_folder(self) -> bool:
+        return uses_folder(self.program)
+
+    @property
+    def had_notes_before_command(self) -> bool:
+        """Whether a command has failed whose notes the client was shown before it ran."""
+        return self.name == FAILED and self.program == CLAUDE
+
+
+def uses_folder(program: str) -> bool:
+    """Whether the folder is this client's own memory, so that it loads the index and writes notes.
+
+    The other clients are told the index by a hook, and keep a memory of their own elsewhere.
+    """
+    return program == CLAUDE
 
 
 def parse_event(data: bytes, environment: Mapping[str, str], home: Path) -> Event:

@@ -7,6 +7,13 @@ from memsync.client import events
 from memsync.client.editing import Document
 
 WRITING_TOOLS = "Write|Edit|MultiEdit"
+SERVERS_KEY = "mcpServers"
+HOOKS_OFF_KEY = "disableAllHooks"
+FILLED_KEYS = ("hooks", SERVERS_KEY, "mcp_servers")  # all that installing fills, in any client
+
+# The line in memsync's launcher that says that only other agents use it. Release 0.1.0 wrote the
+# script only for Claude Code, so the exception is what is marked. Users' disks hold these bytes.
+AGENTS_ONLY_MARK = b"# Claude Code is not among the clients that were set up.\n"
 
 # An event, the tools that it is limited to, and the seconds after which the client gives up.
 EVENTS: dict[str, tuple[str | None, int]] = {
@@ -35,10 +42,10 @@ def can_hold_hooks(settings: Document, names: Iterable[str] = EVENTS) -> bool:
 
 
 def has_hooks_off(settings: Document) -> bool:
-    return settings.get("disableAllHooks") is True
+    return settings.get(HOOKS_OFF_KEY) is True
 
 
-def can_hold_servers(record: Document, key: str = "mcpServers") -> bool:
+def can_hold_servers(record: Document, key: str = SERVERS_KEY) -> bool:
     return isinstance(record.get(key) or {}, dict)
 
 
@@ -104,7 +111,7 @@ def without_hooks(settings: Document, is_ours: IsOurs, *, keep_positions: bool =
 
 def with_server(record: Document, name: str, command: list[str]) -> Document:
     server = {"type": "stdio", "command": command[0], "args": command[1:], "env": {}}
-    return record | {"mcpServers": (record.get("mcpServers") or {}) | {name: server}}
+    return record | {SERVERS_KEY: (record.get(SERVERS_KEY) or {}) | {name: server}}
 
 
 def with_server_command(record: Document, name: str, command: list[str], key: str) -> Document:
@@ -114,7 +121,7 @@ def with_server_command(record: Document, name: str, command: list[str], key: st
     return record | {key: servers | {name: server | {"command": command[0], "args": command[1:]}}}
 
 
-def without_server(record: Document, name: str, key: str = "mcpServers") -> Document:
+def without_server(record: Document, name: str, key: str = SERVERS_KEY) -> Document:
     servers = record.get(key)
     if not isinstance(servers, dict):
         return record

@@ -13,6 +13,7 @@ from memsync.system.spelling import real as real
 
 # With `user_memory`, these and nothing else in the client's directory are notes.
 USER_MEMORY = ("CLAUDE.md", "rules", "agent-memory")
+DIRECTORY_KEY = "autoMemoryDirectory"  # the setting that gives a checkout another folder
 _RECENT_SLUGS = 30
 
 
@@ -113,7 +114,7 @@ def _guarded(paths: Paths) -> tuple[tuple[str, ...], tuple[str, ...]]:
 
 
 def _memory_directory(paths: Paths, settings: Path) -> Path | None:
-    given = read_json(settings).get("autoMemoryDirectory")
+    given = read_json(settings).get(DIRECTORY_KEY)
     if not isinstance(given, str) or not given.startswith(("/", "~/")):
         return None
     try:

@@ -10,6 +10,7 @@ from memsync.paths import Paths
 from memsync.system.platform import IS_MAC
 
 MANAGED = Path("/Library/Application Support/ClaudeCode" if IS_MAC else "/etc/claude-code")
+ENABLED_KEY = "autoMemoryEnabled"
 _RULE_HEAD = 1 << 16
 
 
@@ -27,7 +28,7 @@ def turned_off_by(paths: Paths, checkout: Path) -> Path | None:
         checkout / ".claude" / "settings.json",
         paths.client / "settings.json",
     ):
-        enabled = read_json(file).get("autoMemoryEnabled")
+        enabled = read_json(file).get(ENABLED_KEY)
         if isinstance(enabled, bool):
             return None if enabled else file
     return None

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from memsync import health, readmodel
-from memsync.client.events import CLAUDE, CONTEXT_LIMIT, Event, answer
+from memsync.client.events import CONTEXT_LIMIT, Event, answer
 from memsync.client.roots import root_of
 from memsync.conversation import briefing, own_notes, recall, state
 from memsync.conversation.errands import cycle, push_everything, say_why
@@ -112,7 +112,7 @@ def turn_ended(session: Session, event: Event, directory: str) -> str:
     """
     machine, paths = _machine(session, event), session.own_paths
     root = root_of(Path(directory))
-    if event.program != CLAUDE and is_set_up(machine) and own_notes.changed(paths, root):
+    if not event.uses_folder and is_set_up(machine) and own_notes.changed(paths, root):
         _push(machine, paths, root, is_awaited=True)
     if not machine.settings.throwaway:
         return ""
@@ -182,10 +182,10 @@ def _brief(session: Session, event: Event) -> str:
     readmodel.discard_older(paths, _PASSING, _KEPT_FOR)
 
     root, in_time = root_of(Path(directory)), True
-    if is_claude := event.program == CLAUDE:
+    if event.uses_folder:
         note_conversation(machine.paths, root, event.transcript)
     # Before anything is written, because the client does not wait for this hook to read its index.
-    loaded = briefing.loaded_from(folder_at(machine.paths, root)) if is_claude else ""
+    loaded = briefing.loaded_from(folder_at(machine.paths, root)) if event.uses_folder else ""
     _brought_in(machine, paths, root)
 
     def fetch() -> Iterator[None]:
@@ -208,7 +208,7 @@ def _brief(session: Session, event: Event) -> str:
     except lock.Busy:
         known = known._replace(awaiting=(loaded, "unknown"))
     else:
-        advice = briefing.ADVICE if is_claude else briefing.TOOLS_ADVICE
+        advice = briefing.ADVICE if event.uses_folder else briefing.TOOLS_ADVICE
         if scope.project or _has_wider_notes(scope):
             text = briefing.at_start(Store(paths.store), scope, loaded, machine.clock(), advice)
         # What a remote brings later comes with a later prompt. Only the first one is waited for.

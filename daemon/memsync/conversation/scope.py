@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memsync import readmodel
-from memsync.client.events import CLAUDE
+from memsync.client.events import uses_folder
 from memsync.folder.disposition import Privacy
 from memsync.notes.scopes import PROJECT
 from memsync.paths import Paths
@@ -35,7 +35,7 @@ class Scope(NamedTuple):
     known: tuple[str, ...] = ()  # the project's notes that came from this client's own memory
 
     def for_client(self, paths: Paths, client: str, directory: str) -> "Scope":
-        if client == CLAUDE or not self.project:
+        if uses_folder(client) or not self.project:
             return self
         from memsync.client.roots import root_of
         from memsync.conversation.own_notes import known_to

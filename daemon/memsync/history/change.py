@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from memsync.client.events import CLAUDE
+from memsync.client.events import DEFAULT_CLIENT
 from memsync.history import texts
 from memsync.history.events import MERGED, RESTORED, Event
 from memsync.history.held import HOLD, redacted
@@ -85,7 +85,7 @@ class Change:
         if known := self._event.client or (reasons and blob and reasons.client(note, blob)):
             return known
         old, new = (front_matter.modified(decode(data) or "") for data in (self.old, self.new))
-        return CLAUDE if new and new != old else None
+        return DEFAULT_CLIENT if new and new != old else None
 
     @property
     def beat_a_deletion(self) -> bool:

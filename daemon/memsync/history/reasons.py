@@ -8,7 +8,7 @@ import json
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from memsync.client.events import CLAUDE
+from memsync.client.events import DEFAULT_CLIENT
 from memsync.history.project import History
 from memsync.store import reasons as stored
 from memsync.store.catalog import Catalog
@@ -38,7 +38,7 @@ class Reasons:
 
     def client(self, note: str, blob: str) -> str | None:
         found = self._entry(note, blob)
-        return found.get("client", CLAUDE) if found else None
+        return found.get("client", DEFAULT_CLIENT) if found else None
 
     def _entry(self, note: str, blob: str) -> dict[str, str]:
         path = stored.path_of(note, blob)
@@ -57,7 +57,7 @@ def add_reason(
     blob: str,
     conversation: str,
     prompt: str,
-    client: str = CLAUDE,
+    client: str = DEFAULT_CLIENT,
 ) -> None:
     """The first reason for a version stays. The caller holds the store's lock."""
     store, ref = writer.store, WHY + key

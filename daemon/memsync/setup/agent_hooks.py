@@ -78,8 +78,8 @@ def uninstall(paths: Paths, agent: Agent, environment: Mapping[str, str]) -> lis
         originals.remove_what_was_made(paths, file)
     if agent in installed(paths):
         installed_agents.store(paths, others)
-        if not others and not hook_launcher.is_for_claude(paths):
-            hook_launcher.update(paths, for_claude=False)
+        if not others and not hook_launcher.is_for_default_client(paths):
+            hook_launcher.update(paths, for_default_client=False)
     return done or [f"No hooks or MCP server were installed in {agent.title}."]
 
 

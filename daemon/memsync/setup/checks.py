@@ -13,6 +13,7 @@ from typing import Literal, NamedTuple
 
 from memsync.client import folders as folders_of_client
 from memsync.client import loading
+from memsync.client.agents import DEFAULT_TITLE
 from memsync.client.agents.agent import Agent
 from memsync.errors import MemsyncError
 from memsync.folder import freshness
@@ -143,7 +144,7 @@ def hooks(paths: Paths) -> Verdict:
         return Verdict("ok", "The hooks and the MCP server are installed")
     was_wanted = integration.is_installed(paths)
     if not was_wanted and agent_hooks.installed(paths):
-        return Verdict("note", "They are not installed in Claude Code", integration.INSTALL)
+        return Verdict("note", f"They are not installed in {DEFAULT_TITLE}", integration.INSTALL)
     return Verdict("failed" if was_wanted else "note", problem.message, problem.fix)
 
 
@@ -199,7 +200,7 @@ def client_memory(paths: Paths, off_by_variable: str | None) -> Verdict:
         message = f"{off_by_variable} turns the client's memory off"
         return Verdict("failed", message, f"unset {off_by_variable}")
     if file := loading.turned_off_by(paths, Path(os.devnull)):  # in no checkout
-        message = f"autoMemoryEnabled in {file} turns the client's memory off"
+        message = f"{loading.ENABLED_KEY} in {file} turns the client's memory off"
         return Verdict("failed", message, f"${{EDITOR:-vi}} {shlex.quote(str(file))}")
     if not paths.client.is_dir():
         return Verdict("note", f"There is no {paths.client} yet: the client has not run here")

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 from memsync import choices, installed_agents
-from memsync.client.extensions import IsOurs
+from memsync.client.extensions import AGENTS_ONLY_MARK, IsOurs
 from memsync.errors import MemsyncError
 from memsync.paths import Paths
 from memsync.setup.launch import usual_name
@@ -18,36 +18,35 @@ from memsync.system import durable
 
 NAME = "launch.sh"
 
-# Release 0.1.0 wrote the script only for Claude Code, so it is the exception that is marked.
-_WITHOUT_CLAUDE = b"# Claude Code is not among the clients that were set up.\n"
-
 
 def file_of(paths: Paths) -> Path:
     return paths.data / NAME
 
 
-def is_for_claude(paths: Paths) -> bool:
-    return file_of(paths).is_file() and _WITHOUT_CLAUDE not in file_of(paths).read_bytes()
+def is_for_default_client(paths: Paths) -> bool:
+    return file_of(paths).is_file() and AGENTS_ONLY_MARK not in file_of(paths).read_bytes()
 
 
-def update(paths: Paths, *, for_claude: bool) -> None:
+def update(paths: Paths, *, for_default_client: bool) -> None:
     """Make it run this installation of memsync, or remove it if no client is left."""
-    if for_claude or installed_agents.installed(paths):
+    if for_default_client or installed_agents.installed(paths):
         choices.store_inferred(paths)  # or the script would be taken for one that 0.1.0 wrote
-        durable.replace(file_of(paths), _script(paths) + (b"" if for_claude else _WITHOUT_CLAUDE))
+        durable.replace(
+            file_of(paths), _script(paths) + (b"" if for_default_client else AGENTS_ONLY_MARK)
+        )
     else:
         file_of(paths).unlink(missing_ok=True)
 
 
 def refresh(paths: Paths) -> None:
     """After a change to the other agents, or for their sake. Claude Code stays as it is."""
-    update(paths, for_claude=is_for_claude(paths))
+    update(paths, for_default_client=is_for_default_client(paths))
 
 
 def problem(paths: Paths, fix: str) -> MemsyncError | None:
     if not file_of(paths).is_file():
         return MemsyncError("The hooks were not installed on this machine.", fix=fix)
-    if file_of(paths).read_bytes().removesuffix(_WITHOUT_CLAUDE) != _script(paths):
+    if file_of(paths).read_bytes().removesuffix(AGENTS_ONLY_MARK) != _script(paths):
         return MemsyncError("The hooks run another installation of memsync.", fix=fix)
     return None
 

@@ -2,6 +2,7 @@
 
 from memsync import choices
 from memsync.client import editing, extensions
+from memsync.client.agents import DEFAULT_TITLE
 from memsync.client.directory import settings_in
 from memsync.client.editing import Document
 from memsync.errors import MemsyncError
@@ -20,7 +21,7 @@ def install(paths: Paths) -> list[str]:
     _check_files(paths)
     durable.make_private_directory(paths.data)
     choices.turn_on(paths, choices.HOOKS)
-    hook_launcher.update(paths, for_claude=True)
+    hook_launcher.update(paths, for_default_client=True)
     # The settings come last: if they are read-only, the user's lines are then all that is missing.
     server = editing.edit(paths.client_record, lambda record: _with_server(paths, record))
     hooks = editing.edit(settings_in(paths.client), lambda settings: _with_hooks(paths, settings))
@@ -33,7 +34,7 @@ def install(paths: Paths) -> list[str]:
 
 def uninstall(paths: Paths) -> list[str]:
     # In this order, settings that cannot be changed run nothing, unless an agent needs the script.
-    hook_launcher.update(paths, for_claude=False)
+    hook_launcher.update(paths, for_default_client=False)
     done = []
     if editing.edit(
         paths.client_record, lambda it: extensions.without_server(it, server_name(paths))
@@ -43,11 +44,11 @@ def uninstall(paths: Paths) -> list[str]:
         settings_in(paths.client), lambda it: extensions.without_hooks(it, is_ours(paths))
     ):
         done.append(f"Removed the hooks from {paths.shorten(settings_in(paths.client))}.")
-    return done or ["No hooks or MCP server were installed in Claude Code."]
+    return done or [f"No hooks or MCP server were installed in {DEFAULT_TITLE}."]
 
 
 def is_installed(paths: Paths) -> bool:
-    return hook_launcher.is_for_claude(paths)
+    return hook_launcher.is_for_default_client(paths)
 
 
 def problem(paths: Paths) -> MemsyncError | None:
@@ -67,7 +68,9 @@ def problem(paths: Paths) -> MemsyncError | None:
     if _with_server(paths, record) != record:
         return MemsyncError("The MCP server is not installed.", fix=INSTALL)
     if extensions.has_hooks_off(settings):
-        return editing.left_alone(settings_in(paths.client), "turns hooks off with disableAllHooks")
+        return editing.left_alone(
+            settings_in(paths.client), f"turns hooks off with {extensions.HOOKS_OFF_KEY}"
+        )
     return None
 
 
@@ -79,7 +82,9 @@ def _check_files(paths: Paths) -> tuple[Document, Document]:
         )
     record = editing.read_document(paths.client_record)
     if not extensions.can_hold_servers(record):
-        raise editing.left_alone(paths.client_record, 'has "mcpServers" that is not an object')
+        raise editing.left_alone(
+            paths.client_record, f'has "{extensions.SERVERS_KEY}" that is not an object'
+        )
     return settings, record
 
 

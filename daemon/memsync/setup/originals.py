@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from memsync.client.editing import Document
+from memsync.client.extensions import FILLED_KEYS
 from memsync.paths import Paths
 from memsync.system import durable
 
@@ -49,7 +50,7 @@ def _empty_parts(document: Document) -> Document:
         parts["hooks"] = {event: groups for event, groups in hooks.items() if groups in ([], None)}
         if hooks and not parts["hooks"]:
             del parts["hooks"]
-    return {key: parts[key] for key in ("hooks", "mcpServers", "mcp_servers") if key in parts}
+    return {key: parts[key] for key in FILLED_KEYS if key in parts}
 
 
 def _merged(empty: Document, document: Document) -> Document:

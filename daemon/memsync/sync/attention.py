@@ -4,6 +4,7 @@ import time
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
+from memsync.client.folders import DIRECTORY_KEY
 from memsync.errors import MemsyncError
 from memsync.folder.listing import NOT_REGULAR, SYMLINK, TOO_LARGE, TRACKED
 from memsync.folder.marker import read_marker
@@ -57,7 +58,7 @@ def about_folder(
         message = (
             f"{' and '.join(map(tx.paths.shorten, checkouts))} share one folder, so it is "
             "recorded on this machine alone. Rename one of them, or give one its own "
-            "autoMemoryDirectory. If the client only ever runs in the first:"
+            f"{DIRECTORY_KEY}. If the client only ever runs in the first:"
         )
         yield Attention(SHARED_SLUG, name, message, claim)
     if entry.alone == IN_GIT:

@@ -6,15 +6,15 @@ from pathlib import Path
 from memsync.client import events
 from memsync.client.agents import codex, gemini, qwen
 from memsync.client.agents.agent import Agent
-from memsync.client.events import CLAUDE as CLAUDE
-from memsync.client.events import Event
+from memsync.client.events import CLAUDE, Event
 
 AGENTS: dict[str, Agent] = {one.name: one for one in (codex.AGENT, gemini.AGENT, qwen.AGENT)}
 NAMES = (CLAUDE, *AGENTS)
+DEFAULT_TITLE = "Claude Code"
 
 
 def title_of(name: str) -> str:
-    return AGENTS[name].title if name in AGENTS else "Claude Code" if name == CLAUDE else name
+    return AGENTS[name].title if name in AGENTS else DEFAULT_TITLE if name == CLAUDE else name
 
 
 def named_in(introduction: str) -> str:
