@@ -16,9 +16,9 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from memsync.api import MemsyncError, Session, browsing, search
+from memsync.api.findings import Findings
 from memsync.api.reading import UnknownNote
 from memsync_cli.web import actions, addresses, pages
-from memsync_cli.web.findings import Findings
 from memsync_cli.web.guard import Guard
 from memsync_cli.web.messages import Messages
 from memsync_cli.web.visit import Visit

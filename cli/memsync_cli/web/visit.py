@@ -7,8 +7,8 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from memsync.api import Session, browsing
+from memsync.api.findings import Findings
 from memsync_cli.web import addresses
-from memsync_cli.web.findings import Findings
 from memsync_cli.web.messages import Message, Messages
 from memsync_cli.web.rendering import TEMPLATES
 

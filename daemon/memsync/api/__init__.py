@@ -19,6 +19,7 @@ that you need:
     sharing    share
     changes    restore, undelete, reverse, empty, resolve, settle, merge_file
     review     review, updated, keep, remedy
+    findings   Findings, a review that stays up to date
     projects   projects, where, home, link, unlink, track, untrack, allow
     forgetting forget, forget_note
     setup      plan_init, init, add_remote, sync, uninstall, the hooks and the key

@@ -1,4 +1,4 @@
-"""The review that the pages step through.
+"""A review that stays up to date, for a front end that keeps running, such as the web page.
 
 A whole review of a large memory takes seconds. So after the first, a page gets the last one with
 the changed projects gone through again, and a whole one is made in the background now and then.
@@ -8,8 +8,9 @@ import contextlib
 import threading
 import time
 
-from memsync.api import Session, review
+from memsync.api import review
 from memsync.api.review import Item, Review
+from memsync.session import Session
 
 _LASTS = 120  # seconds. Notes also expire, and checkouts change, with no change to a project
 _REST = 10  # times as long as a whole review took, before the next one
