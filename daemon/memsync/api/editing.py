@@ -15,7 +15,6 @@ from typing import NamedTuple
 
 from memsync.api.changes import Changed, outcome, recorded, require_writable
 from memsync.client.roots import root_of
-from memsync.conversation.identify import folder_at
 from memsync.errors import MemsyncError
 from memsync.folder.listing import TOO_LARGE
 from memsync.history import editing, handling, in_folder
@@ -27,6 +26,7 @@ from memsync.history.project import History
 from memsync.history.restore import NOTHING_CHANGED
 from memsync.history.selection import Selection, select, select_recorded
 from memsync.history.texts import text_of
+from memsync.identity.finder import folder_at
 from memsync.merge.encodings import retyped
 from memsync.merge.note import Version, merge_note
 from memsync.notes import front_matter, links

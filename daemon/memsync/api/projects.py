@@ -14,13 +14,14 @@ from memsync.client import events, loading
 from memsync.client.folders import checkout_folder, real
 from memsync.client.loading import Loaded
 from memsync.client.roots import root_of
-from memsync.conversation.identify import folder_at, identify
+from memsync.conversation.identify import identify
 from memsync.errors import MemsyncError
 from memsync.folder.scan import read_file
 from memsync.history.catalog import open_catalog
 from memsync.history.selection import select, select_recorded
 from memsync.history.summaries import WEEKS, Summary, summarise
 from memsync.homes import Home
+from memsync.identity.finder import folder_at
 from memsync.identity.patterns import read_patterns
 from memsync.identity.registry import IN_GIT, SHARED_SLUG, Checkout, Registry
 from memsync.identity.tracker import Tracker

@@ -16,14 +16,14 @@ from memsync.client.roots import root_of
 from memsync.conversation import briefing, own_notes, recall, state
 from memsync.conversation.errands import cycle, push_everything, say_why
 from memsync.conversation.failures import log, logged
-from memsync.conversation.identify import folder_at, identify, is_set_up
+from memsync.conversation.identify import identify, is_set_up
 from memsync.conversation.importing import bring_in
 from memsync.conversation.scope import Scope, remember, remembered
 from memsync.errors import ForeignClient, MemsyncError
 from memsync.folder.scan import read_file
 from memsync.health import Attention
 from memsync.history import reached
-from memsync.identity.finder import note_conversation
+from memsync.identity.finder import folder_at, note_conversation
 from memsync.identity.team import Team
 from memsync.notes.index import INDEX
 from memsync.notes.names import is_note_path

@@ -6,11 +6,10 @@ from pathlib import Path
 from memsync.client.loading import turned_off_by
 from memsync.client.roots import root_of
 from memsync.conversation.scope import Scope, Shelf
-from memsync.identity.finder import Finder
-from memsync.identity.registry import IN_GIT, SHARED_SLUG, Registry
+from memsync.identity.finder import folder_at as folder_at  # release 0.1.0 had it here
+from memsync.identity.registry import IN_GIT, SHARED_SLUG
 from memsync.identity.team import trusted_team
 from memsync.notes.scopes import EVERYWHERE, TEAM
-from memsync.paths import Paths
 from memsync.store.layout import Branch
 from memsync.sync import lookup
 from memsync.sync.machine import Machine
@@ -20,13 +19,6 @@ from memsync.system.signatures import signature
 
 def is_set_up(machine: Machine) -> bool:
     return machine.paths.store.exists() or bool(machine.settings.all_remotes)
-
-
-def folder_at(paths: Paths, root: Path) -> Path:
-    """The folder that the client uses in a checkout. This takes no lock, and writes nothing."""
-    finder = Finder(paths, Registry(paths.registry), user_memory=False)
-    finder.read_choices()
-    return finder.folder_of(root)
 
 
 def identify(machine: Machine, directory: Path) -> Scope:

@@ -36,6 +36,13 @@ def note_conversation(paths: Paths, checkout: Path, transcript: str) -> None:
         readmodel.discard(paths, readmodel.NAMED, str(checkout))
 
 
+def folder_at(paths: Paths, root: Path) -> Path:
+    """The folder that the client uses in a checkout. This takes no lock, and writes nothing."""
+    finder = Finder(paths, Registry(paths.registry), user_memory=False)
+    finder.read_choices()
+    return finder.folder_of(root)
+
+
 class Finder:
     def __init__(self, paths: Paths, registry: Registry, *, user_memory: bool) -> None:
         self.paths = paths
