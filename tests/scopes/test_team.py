@@ -1,5 +1,7 @@
 """Notes for the team."""
 
+import shutil
+
 import pytest
 
 from memsync.api import Session, tools
@@ -140,6 +142,16 @@ def test_the_model_gets_them_only_once_trusted_and_on_a_branch_that_has_them(tea
     assert "flaky" not in talk(old).start()
     git(teammate.path, "switch", "-q", "--detach", "main^")
     assert "flaky" not in told()
+
+
+def test_a_deletion_that_is_not_committed_is_dated_by_its_directory(teammate, run):
+    trust(teammate)
+    (teammate.path / DIRECTORY / "ops").mkdir()
+    (teammate.path / DIRECTORY / "ops/pager.md").write_text("Ann has the pager.\n")
+    commit_as("reviewer", teammate)
+    shutil.rmtree(teammate.path / DIRECTORY / "ops")
+    log = run(teammate, "log", "team/ops/pager.md", "--since", "1h", "--json").json
+    assert (log[0]["machine"], log[0]["action"]) == ("not committed", "deleted")
 
 
 def test_log_and_blame_name_the_person(teammate, run):

@@ -8,6 +8,7 @@ import contextlib
 import json
 from collections.abc import Collection
 from functools import cached_property
+from pathlib import Path
 
 from memsync.errors import MemsyncError
 from memsync.folder.scan import read_file
@@ -102,11 +103,18 @@ class TeamHistory(History):
                     sources, action = ({old: name}, CHANGED) if old else ({}, ADDED)
                     written = UNCOMMITTED, int(file.mtime), NOBODY
                     events.append(Event(name, file.blob, sources, *written, action))
-        gone = sorted(committed.keys() - names.keys())
-        return events + [
-            Event(name, None, {committed[name]: name}, UNCOMMITTED, 0, NOBODY, DELETED)
-            for name in gone
-        ]
+        for name in sorted(committed.keys() - names.keys()):
+            deleted = UNCOMMITTED, _deleted_at(self.team.directory / name), NOBODY
+            events.append(Event(name, None, {committed[name]: name}, *deleted, DELETED))
+        return events
+
+
+def _deleted_at(file: Path) -> int:
+    """A deleted file has no time, so this is when the nearest directory above it last changed."""
+    for directory in file.parents:
+        with contextlib.suppress(OSError):
+            return int(directory.stat().st_mtime)
+    return 0
 
 
 def _present_after(events: list[Event]) -> dict[str, str]:
