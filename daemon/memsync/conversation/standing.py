@@ -32,16 +32,12 @@ def dates_of_all(paths: Paths, notes: Sequence[Found]) -> dict[Place, Dates]:
     for shelf in {note.shelf.folder: note.shelf for note in notes}.values():
         own = [note for note in notes if note.shelf == shelf]
         known = dates(paths, shelf, {note.note: note.blob for note in own})
-        found |= {
-            note.place: dates_of(paths, note, it) for note, it in zip(own, known, strict=True)
-        }
+        found |= {note.place: _dates_of(note, it) for note, it in zip(own, known, strict=True)}
     return found
 
 
-def dates_of(paths: Paths, note: Found, known: Mapping[str, Any] | None = None) -> Dates:
-    """``known`` is what ``dates`` gives for the note, if the caller has that."""
-    if known is None:
-        (known,) = dates(paths, note.shelf, {note.note: note.blob})
+def _dates_of(note: Found, known: Mapping[str, Any]) -> Dates:
+    """``known`` is what ``dates`` gives for the note."""
     written, _ = known.get(_key(note.sentence), (None, None))
     ends = (known.get(_key(one), (None, None))[1] for one in note.passage.sentences)
     written = written or os.stat(f"{note.shelf.folder}/{note.note}").st_mtime
