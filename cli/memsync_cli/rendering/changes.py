@@ -102,7 +102,7 @@ def _rows(page: Page, line: Line, lead: Sequence[Span], *, brief: bool) -> Itera
 
 
 def _excerpts(line: Line, *, brief: bool) -> Iterator[list[Span]]:
-    """A short line whole; of a long one, each change with the words around it."""
+    """Yield a short line whole. Of a long line, yield each change with the words around it."""
     is_long = sum(cells(piece.text) for piece in line.pieces) > _SHORT_LINE
     spans: list[Span] = []
     edits = 0

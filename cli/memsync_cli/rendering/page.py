@@ -47,7 +47,7 @@ def pad(text: str, width: int) -> str:
 
 
 def safe(text: str) -> str:
-    """On one line, with every escape sequence disarmed."""
+    """Put a text on one line, and disarm every escape sequence in it."""
     return terminal.plain(text).replace("\t", "    ").replace("\n", "\\n")
 
 
@@ -66,7 +66,7 @@ class Page:
         return self._paint([(safe(text), style) for text, style in spans])
 
     def wrapped(self, spans: Sequence[Span], lead: Sequence[Span] = (), hang: int = 0) -> list[str]:
-        """After the lead; further rows start under the first, and ``hang`` columns more."""
+        """Wrap the spans after the lead. Later rows start ``hang`` columns further in."""
         lead = [(safe(text), style) for text, style in lead]
         spans = [(safe(text), style) for text, style in spans]
         indent = sum(cells(text) for text, _ in lead)

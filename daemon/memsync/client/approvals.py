@@ -9,7 +9,7 @@ from memsync.client.editing import Document
 
 
 def count_unapproved(config: Document, file: Path, positions: list[extensions.Position]) -> int:
-    """Of these hooks in Codex's ``file``, those that its ``config`` does not trust, or turns off.
+    """Count the hooks in Codex's ``file`` that its ``config`` does not trust, or turns off.
 
     An entry is named like ``/home/me/.codex/hooks.json:session_start:0:0``. Only Codex can tell
     whether the hash in it still fits.

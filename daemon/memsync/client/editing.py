@@ -59,7 +59,7 @@ class ReadOnly(MemsyncError):
 
 
 def edit(path: Path, change: Callable[[Document], Document], syntax: Syntax = JSON) -> bool:
-    """Whether the file had to be changed. ``change`` must leave its argument as it is."""
+    """Apply ``change``, and return whether the file changed. It must not alter its argument."""
     document = read_document(path, syntax)
     if change(document) == document:
         return False
@@ -132,7 +132,7 @@ def _refuse(constant: str) -> None:
 
 @contextlib.contextmanager
 def _turn(path: Path) -> Iterator[None]:
-    """The client's own lock: it makes this directory while it rewrites ``.claude.json``."""
+    """Hold the client's own lock, a directory that it makes while it rewrites ``.claude.json``."""
     lock = Path(f"{path}.lock")
     deadline = time.monotonic() + _STALE_LOCK
     while True:

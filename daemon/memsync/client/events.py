@@ -29,7 +29,7 @@ _FROM_A_MACHINE = (
 
 
 class Event(NamedTuple):
-    """A field that an event does not have is ""."""
+    """One call of a hook. A field that the event does not have is ""."""
 
     name: str
     conversation: str
@@ -122,7 +122,7 @@ def event_of(given: dict[str, Any], environment: Mapping[str, str], home: Path) 
 
 
 def answer(event: Event, for_model: str, for_user: str = "") -> str:
-    """What to print; nothing when there is nothing to say."""
+    """What the hook should print, which is "" when there is nothing to say."""
     parts: dict[str, object] = {"systemMessage": for_user} if for_user else {}
     if for_model:
         parts["hookSpecificOutput"] = {
@@ -133,7 +133,7 @@ def answer(event: Event, for_model: str, for_user: str = "") -> str:
 
 
 def allow(event: Event, reason: str) -> str:
-    """Spares the user the question. A rule of theirs that denies the call still holds."""
+    """An answer that lets a tool run unasked. A rule of the user's that denies it still holds."""
     decision = {"permissionDecision": "allow", "permissionDecisionReason": reason}
     return json.dumps({"hookSpecificOutput": {"hookEventName": event.name, **decision}})
 
@@ -143,5 +143,5 @@ def is_turned_off(environment: Mapping[str, str]) -> bool:
 
 
 def length(text: str) -> int:
-    """As the client counts."""
+    """The length of a text as the client counts it, in UTF-16 units."""
     return len(text.encode("utf-16-le", "surrogatepass")) // 2

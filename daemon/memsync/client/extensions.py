@@ -52,7 +52,7 @@ def can_hold_servers(record: Document, key: str = SERVERS_KEY) -> bool:
 def with_hooks(
     settings: Document, command: str, is_ours: IsOurs, *, throwaway: bool = False
 ) -> Document:
-    """With this command once for each event, in the place of any earlier one of ours."""
+    """Return the settings with this command once for each event, replacing earlier ones of ours."""
     hooks = dict(settings.get("hooks") or {})
     for event, (matcher, timeout) in (THROWAWAY_EVENTS if throwaway else EVENTS).items():
         hook = {"type": "command", "command": command, "timeout": timeout}
@@ -129,7 +129,7 @@ def without_server(record: Document, name: str, key: str = SERVERS_KEY) -> Docum
 
 
 def _put(parent: Document, key: str, value: Any) -> Document:
-    """What has become empty goes, so that removing undoes adding."""
+    """Set a key, or remove it if its value has become empty, so that removing undoes adding."""
     if value or value == parent[key]:
         return parent | {key: value}
     return {name: other for name, other in parent.items() if name != key}

@@ -27,7 +27,7 @@ def folder_in(slug_directory: Path) -> Path:
 
 
 def slug_of_folder(paths: Paths, folder: Path) -> str | None:
-    """None for a folder that is not in the client's usual place."""
+    """The slug that a folder lies under, or None if it is not in the client's usual place."""
     return folder.parent.name if folder == folder_in(paths.projects / folder.parent.name) else None
 
 
@@ -44,7 +44,10 @@ def usual_folders(paths: Paths) -> list[Path]:
 
 
 def touched_by(paths: Paths, inside: str) -> tuple[Path, str] | None:
-    """For a path below ``paths.projects``: its folder, and its path in that. Not a transcript."""
+    """The folder that a path below ``paths.projects`` touches, and the path inside that folder.
+
+    It is None for any other path, such as a transcript's.
+    """
     slug, _, rest = inside.partition("/")
     name, _, note = rest.partition("/")
     folder = folder_in(paths.projects / slug)
@@ -52,7 +55,7 @@ def touched_by(paths: Paths, inside: str) -> tuple[Path, str] | None:
 
 
 def _is_slug(name: str) -> bool:
-    """Not Finder's ``.DS_Store``, nor the directory in which ``doctor`` tries things."""
+    """Names with a leading dot are no slugs: Finder's ``.DS_Store``, or ``doctor``'s trials."""
     return not name.startswith(".")
 
 
@@ -74,7 +77,7 @@ def transcript_directories(paths: Paths) -> re.Pattern[str]:
 
 
 def count_slugs(paths: Paths) -> tuple[int, int]:
-    """Of the latest: how many fit their conversations, and how many fit no directory at all."""
+    """Count the latest slugs that fit their conversations, and those that fit no directory."""
     recent = sorted(filter(os.path.isdir, paths.projects.glob("*")), key=os.path.getmtime)
     fitting = strange = 0
     for directory in recent[-_RECENT_SLUGS:]:

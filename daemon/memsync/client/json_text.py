@@ -27,7 +27,7 @@ class _Style(NamedTuple):
 
 
 def without_comments(text: str) -> str:
-    """With spaces in their place, so that all else keeps its position."""
+    """Replace each comment with spaces, so that all else keeps its position."""
     if "//" not in text and "/*" not in text:
         return text
     return _STRING_OR_COMMENT.sub(lambda it: re.sub(r"[^\r\n]", " ", it[1] or "") or it[0], text)
@@ -105,7 +105,7 @@ def _fresh(value: Any, style: _Style, depth: int) -> str:
 
 
 def _items(text: str) -> tuple[list[_Item], str]:
-    """Those of an object or an array, and what stands between the last and the bracket."""
+    """The members of an object or an array, and what stands between the last and the bracket."""
     bare = without_comments(text)
     items, at = [], 1
     while (start := _skip(bare, at)) < len(text) - 1:

@@ -23,6 +23,6 @@ def from_stored(name: str) -> str:
 
 
 def may_be_written(path: str) -> bool:
-    """Whatever a remote says, no other file of a checkout is."""
+    """Whether this is a local file. A remote can have no other file of a checkout written."""
     is_an_agents = path.startswith(f"{_AGENTS}/") and is_note_path(stored_as(path))
     return is_an_agents or path == ROOTS[0]

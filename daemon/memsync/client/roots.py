@@ -36,7 +36,7 @@ def _main_checkout(checkout: Path) -> Path:
 
 
 def worktrees_of(checkout: Path) -> list[Path]:
-    """The linked ones that are still there."""
+    """The checkout's linked worktrees that are still on disk."""
     linked = filter(None, map(pointed_to, sorted(checkout.glob(".git/worktrees/*/gitdir"))))
     return [dot_git.parent for dot_git in linked if root_of(dot_git.parent) == checkout]
 

@@ -22,7 +22,10 @@ def slug_of(path: Path | str) -> str:
 
 
 def slugs_of(path: Path | str) -> list[str]:
-    """The likeliest first. On a Mac, the client is reported to compose a path's letters."""
+    """The slugs that a path may have, the likeliest first.
+
+    On a Mac, the client is reported to compose a path's letters.
+    """
     own, other = str(path), composed(str(path))
     if own == other:
         return [slug_of(own)]

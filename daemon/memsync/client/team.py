@@ -10,7 +10,7 @@ CONVERSATION_KEY = "originSessionId"  # in a note's front matter
 
 
 def work_tree_of(directory: Path) -> Path | None:
-    """The top of the one that a directory is in. A linked worktree has a branch of its own."""
+    """The top of the work tree that a directory is in. A linked worktree counts as its own."""
     start = real(directory)
     return next((up for up in (start, *start.parents) if os.path.exists(up / ".git")), None)
 

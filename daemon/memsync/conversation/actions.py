@@ -43,7 +43,7 @@ class Mention(NamedTuple):
 
 
 def of_file(file: str, checkout: str) -> list[Mention]:
-    """By the last three parts of its path, or as many of them as the note gives."""
+    """How a note might name a file: by the last one, two or three parts of its path."""
     parts = file.removeprefix(f"{checkout}/").removeprefix("./").split("/")[-3:]
     if len(file) > _LONGEST or not parts[-1]:
         return []
@@ -61,7 +61,7 @@ def of_file(file: str, checkout: str) -> list[Mention]:
 
 
 def of_command(line: str, checkout: str) -> list[Mention]:
-    """By the first words of each of its commands, and by the files that it is given."""
+    """How a note might name a command line: by each command's first words, and by its files."""
     found: list[Mention] = []
     for command in _commands(line):
         found += [] if _is_reader(command) else _by_first_words(command)
@@ -76,7 +76,7 @@ def only_reads(line: str) -> bool:
 
 
 def _commands(line: str) -> Iterator[list[str]]:
-    """Each starts with its program. The text of a here-document is left out."""
+    """Split a line into commands, each starting with its program. Here-documents are left out."""
     line = re.sub(_HERE_DOCUMENT, r"\2\n", line[:_LONGEST]).replace("\\\n", " ")
     line = re.sub(_OPTIONS_FIRST, r"\1", line)
     line = re.sub(r"\d?>&\d|[\d&]?>\s*/dev/null|(?m:^\s*#.*)", " ", line)

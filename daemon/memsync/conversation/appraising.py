@@ -27,7 +27,7 @@ Dates = dict[str, tuple[float, float | None]]  # a sentence, when it was written
 
 
 def dated(paths: Paths, shelf: Shelf, names: Collection[str]) -> dict[str, Dates]:
-    """Of each note's recorded version. One that is not recorded is left out."""
+    """The dates of the sentences in each note's recorded version. Other notes are left out."""
     if (history := _history(paths, shelf)) is None:
         return {}
     return {past.name: _dates(history, past) for past in history.notes(set(names)) if past.blob}

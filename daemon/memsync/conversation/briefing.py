@@ -154,7 +154,7 @@ def _files(store: Store, project: str | None) -> Files:
 
 
 def _index_lines(store: Store, files: Files) -> list[str]:
-    """Without entries whose notes the project lacks."""
+    """The lines of a project's index, without the entries whose notes the project lacks."""
     blob = files.get(index.INDEX)
     text = redact(decode(store.read_note(blob)) or "") if blob else ""
     listed = index.entries(text)

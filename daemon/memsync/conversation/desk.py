@@ -29,7 +29,7 @@ class NoMemory(MemsyncError):
 
 @contextlib.contextmanager
 def desk_at(machine: Machine, root: Path) -> Iterator["Desk"]:
-    """The store is locked meanwhile."""
+    """Open a checkout's folder for writing. The store stays locked until the block ends."""
     with machine.locked() as tx:
         create = not machine.settings.all_remotes
         machine.look_locked(tx, [], checkouts=[root], create=create, hurry=True)

@@ -35,7 +35,10 @@ def index_lines(folder: str) -> dict[str, str]:
 
 
 def digest_file(folder: str, name: str, entry: str) -> Digest | None:
-    """``entry`` is the note's line in the index. None for that itself, or what is not text."""
+    """Take a note apart, or return None for the index and for a file that is not text.
+
+    ``entry`` is the note's line in the index.
+    """
     try:
         data, file = read_file(f"{folder}/{name}")
     except OSError:

@@ -23,7 +23,10 @@ def cycle(
     push: bool = True,
     timeout: float = NETWORK_TIMEOUT,
 ) -> Iterator[None]:
-    """``status`` tells of any failure."""
+    """Sync one checkout, and yield when its own remote reaches the awaited step.
+
+    A failure is left for ``status`` to report.
+    """
     machine.patience = _PATIENCE
     own, *others = remotes_for(machine, root)
     for name in [own, *others] if push else [own]:
@@ -46,7 +49,7 @@ def say_why(
 
 
 def push_everything(machine: Machine, timeout: float) -> Iterator[None]:
-    """Every folder, to every remote. With nothing to push, it does not use the network."""
+    """Push every folder to every remote. With nothing to push, it does not use the network."""
     machine.patience = _PATIENCE
     for name in machine.settings.all_remotes:
         with contextlib.closing(Cycle(machine, timeout=timeout, name=name)) as one:

@@ -115,7 +115,7 @@ def _bring(
 
 
 def _lines(source: Source, text: str) -> list[str]:
-    """Without those by which an index leads to a note beside it."""
+    """The source's lines, without those by which an index leads to a note beside it."""
 
     def leads_on(line: str) -> bool:
         found = _POINTER.match(line) if source.name == INDEX else None
@@ -125,7 +125,7 @@ def _lines(source: Source, text: str) -> list[str]:
 
 
 def _beyond(lines: list[str], known: Entry) -> list[str]:
-    """Those that the source did not have when it was last read, in whatever order."""
+    """The lines that the source did not have when it was last read, in whatever order."""
     left, new = Counter(known.lines), []
     for line in lines:
         left[digest(line)] -= 1

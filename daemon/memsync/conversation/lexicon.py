@@ -47,7 +47,7 @@ class Note(NamedTuple):
 def with_lexicons(
     paths: Paths, folders: Sequence[str], work: Callable[[list["Lexicon"]], Result]
 ) -> Result:
-    """Each first catches up with the disk, one changed note at a time."""
+    """Run ``work`` on the folders' lexicons, once each has taken in the notes that changed."""
     return readmodel.with_tables(
         paths, _TABLES, lambda database: work([Lexicon(database, folder) for folder in folders])
     )
@@ -70,7 +70,7 @@ class Lexicon:
         return int(self._database.execute(query, (self._shelf, term)).fetchone()[0])
 
     def postings(self, terms: Collection[str]) -> list[Posting]:
-        """One for each note that has any of a word's terms."""
+        """One posting for each note that has any of a word's terms."""
         query = "SELECT note, count, places FROM postings WHERE shelf = ? AND term = ?"
         found: dict[int, Posting] = {}
         for term in terms:
@@ -147,7 +147,7 @@ class Lexicon:
 
 
 def _signatures(folder: str) -> dict[str, str]:
-    """Of each Markdown note. What cannot be listed now is not recalled now."""
+    """The signature of each Markdown note. What cannot be listed now is not recalled now."""
     try:
         notes = list_folder(folder).notes
     except (OSError, MemsyncError):

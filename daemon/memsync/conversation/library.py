@@ -20,7 +20,7 @@ Result = TypeVar("Result")
 def with_library(
     paths: Paths, scope: Scope, now: float, work: Callable[["Library"], list[Result]]
 ) -> list[Result]:
-    """Nothing is done when recall is off."""
+    """Run ``work`` on the notes of a conversation's scopes. Nothing is done when recall is off."""
     shelves = [one for one in scope.shelves if one.scope != TEAM or is_in_place(one.folder)]
     if not (scope.recall and shelves):
         return []

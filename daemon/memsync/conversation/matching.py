@@ -36,12 +36,16 @@ class Found(NamedTuple):
 
     @property
     def name(self) -> str:
-        """For one of a wider scope, its whole path."""
+        """The note's name, or its whole path if it belongs to a wider scope."""
         return self.note if self.shelf.scope == PROJECT else f"{self.shelf.folder}/{self.note}"
 
 
 def fitting(paths: Paths, scope: Scope, text: str, now: float) -> list[Found]:
-    """What is asked stands before or after a long paste, and so does the cause of an error."""
+    """The notes that fit a text.
+
+    Only the two ends of a long text are read, since a question stands before or after a long paste,
+    and so does the cause of an error.
+    """
     text = text if len(text) <= 2 * _ENDS else f"{text[:_ENDS]} {text[-_ENDS:]}"
     return with_library(paths, scope, now, partial(_fitting, text))
 
@@ -76,7 +80,10 @@ def _clue(library: Library, one: Asked) -> Clue:
 
 
 def _naming(mentions: Sequence[Mention], library: Library) -> list[Found]:
-    """First the notes that are about it, then those that name it most exactly, and most often."""
+    """The notes that name a file or a command.
+
+    Those that are about it come first, then those that name it most exactly, and most often.
+    """
     best: dict[int, tuple[tuple[int, int, int], Found]] = {}
     for mention in mentions:
         for note, is_about in _candidates(library, mention.words):

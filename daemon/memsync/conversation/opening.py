@@ -11,7 +11,7 @@ from memsync.notes.names import is_note_path
 
 
 def note_at(scope: Scope, file: str) -> tuple[Shelf, str] | None:
-    """After every symlink has been followed, so that none leads out of a folder."""
+    """Which note a file is, if any. Symlinks are followed first, so none leads out of a folder."""
     path = os.path.realpath(file) if os.path.isabs(file) and "\0" not in file else ""
     for shelf in scope.shelves:
         name = path.removeprefix(f"{shelf.folder}/")
@@ -21,7 +21,7 @@ def note_at(scope: Scope, file: str) -> tuple[Shelf, str] | None:
 
 
 def is_shared(shelf: Shelf, name: str) -> bool:
-    """Not if it is held, or is an index with a held line."""
+    """Whether the note may be shown. A held note may not, nor an index with a held line."""
     from memsync.folder.disposition import Disposition
     from memsync.folder.scan import read_file
     from memsync.notes.secrets import secrets_in

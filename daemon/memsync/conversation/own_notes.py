@@ -48,7 +48,7 @@ def digest(text: str | bytes) -> str:
 
 
 def folders(paths: Paths, root: Path) -> Iterator[tuple[Agent, Path]]:
-    """Of the agents that the user has set memsync up in."""
+    """Yield the folders in which the installed agents keep their own notes for a checkout."""
     for name, directory in installed(paths).items():
         if agent := AGENTS.get(name):
             yield from ((agent, folder) for folder in agent.own_folders(directory, root))

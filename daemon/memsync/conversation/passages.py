@@ -23,7 +23,7 @@ class Passage(NamedTuple):
 
 
 def passages_of(body: str) -> list[Passage]:
-    """A paragraph or a list item each; a long one is cut between sentences."""
+    """Make a passage of each paragraph or list item. A long one is cut between sentences."""
     paragraphs = re.split(_PARAGRAPH_END, body)
     passages: list[Passage] = []
     for paragraph, following in zip(paragraphs, [*paragraphs[1:], ""], strict=True):

@@ -19,7 +19,7 @@ _MOST_GONE = 2
 
 
 def for_text(session: Session, event: Event, scope: Scope, directory: str, text: str) -> str:
-    """For a prompt, or the output of a command that failed."""
+    """What to show the model for a prompt, or for the output of a command that failed."""
     found = matching.fitting(session.own_paths, scope, text, time.time())
     return _shown(session, event, directory, found)
 

@@ -64,7 +64,7 @@ class Memory(NamedTuple):
 
 
 def with_lines(note: bytes, lines: list[str]) -> bytes:
-    """At its end, in its encoding and with its line endings."""
+    """Add lines at the end of a note, in its encoding and with its line endings."""
 
     def add(text: str) -> str:
         added = [""] * (not text.endswith("\n")) + lines

@@ -54,7 +54,10 @@ def remember(paths: Paths, client: str, directory: str, scope: Scope) -> None:
 
 
 def remembered(paths: Paths, client: str, directory: str) -> Scope | None:
-    """None once the settings or any decision has changed, such as an ``untrack``."""
+    """The scope that was kept for a directory.
+
+    It is None once the settings or any decision has changed, such as by an ``untrack``.
+    """
     entry = readmodel.latest(paths, readmodel.SCOPE, directory)
     if entry is None:
         return None

@@ -43,7 +43,7 @@ def index_signature(paths: Paths, folder: str) -> str:
 
 
 def start_of(prompt: str) -> str:
-    """Enough for an excerpt, without secrets.
+    """Enough of a prompt's start for an excerpt, without secrets.
 
     Most prompts are spared loading the rules. An excerpt that is kept always passes through them.
     """

@@ -49,7 +49,7 @@ class Change:
 
     @property
     def old(self) -> bytes:
-        """Of a merge, what both sides started from."""
+        """The text before the change. For a merge, it is what both sides started from."""
         return self._read(self._event.base or self._event.before)
 
     @property
@@ -89,7 +89,7 @@ class Change:
 
     @property
     def beat_a_deletion(self) -> bool:
-        """Of a merge: one side deleted the note, and the other edited it."""
+        """Whether this is a merge in which one side deleted the note and the other edited it."""
         return self.action == MERGED and [*self._event.sources] == [self._event.blob]
 
     @property
@@ -98,7 +98,7 @@ class Change:
 
     @property
     def disagreements(self) -> list[tuple[str, str]]:
-        """Of a merge: the machine and the text of each remark that it made."""
+        """The machine and the text of each remark that a merge made. Other changes have none."""
 
         def quoted(blob: str | None) -> list[tuple[str, str]]:
             return [(one.machine, one.text) for one in remarks(decode(self._read(blob)) or "")]
@@ -110,7 +110,7 @@ class Change:
 
     @property
     def overruled(self) -> list[tuple[str, str]]:
-        """Of a merge: the machine and the text of each line that gave way."""
+        """The machine and the text of each line that gave way, if this is a merge."""
         if self.action != MERGED or self.scope == TEAM:
             return []
         from memsync.history.merges import overruled

@@ -19,7 +19,7 @@ class Choice(NamedTuple):
     remarks: Collection[int] = ()
 
     def among(self, rivals: Rivals) -> int | None:
-        """The one remark that it names."""
+        """The number of the one rival remark that the choice names, or None."""
         named = [number for number in rivals.remarks if number in self.remarks] or [
             number for number, remark in rivals.remarks.items() if remark.machine == self.machine
         ]
@@ -54,7 +54,7 @@ def _require_known(choice: Choice, note: str, machines: list[str]) -> None:
 
 
 def _refusal(note: str, disputes: list[Rivals], command: Command) -> MemsyncError:
-    """It shows the rivals, and the commands that choose."""
+    """Make the error that shows the rivals, and the commands that choose between them."""
     lines = [f"In {note}, several quoted texts contradict each other, so choose one."]
     for rivals in disputes:
         lines += describe(rivals)

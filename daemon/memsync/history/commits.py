@@ -21,7 +21,7 @@ from memsync.store.repository import Store
 
 
 def read_events(store: Store, tip: str, since: str | None = None) -> Iterator[Event]:
-    """Oldest first, and each after those that it builds on."""
+    """Yield a branch's events oldest first, each after those that it builds on."""
     walker = store.repository.walk(tip, SortMode.TOPOLOGICAL | SortMode.TIME | SortMode.REVERSE)
     if since is not None:
         walker.hide(since)

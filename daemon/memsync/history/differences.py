@@ -52,7 +52,7 @@ class Difference(NamedTuple):
 def differences(
     history: History, notes: Sequence[Note], start: When | None, end: When | None
 ) -> list[Difference]:
-    """Without a start, from just before the last change that was made by the end."""
+    """Compare the notes at two times. With no start, show the last change made by the end."""
     if start is None:
         found = _last_change(history, notes, end)
     else:

@@ -1,7 +1,9 @@
 """Planning to add, rename and remove notes, so that the index and the links stay right.
 
-plan = Plan(history, "Rename deploy.md to release.md", "mv")
-rename(plan, "deploy.md", "release.md")
+For example:
+
+    plan = Plan(history, "Rename deploy.md to release.md", "mv")
+    rename(plan, "deploy.md", "release.md")
 """
 
 import posixpath
@@ -97,7 +99,7 @@ def unlisted(index: bytes, target: str) -> bytes:
 
 
 def entry_of(plan: Plan, note: str) -> str | None:
-    """The note's own line in an index. One that tells of other notes too is not."""
+    """The note's own line in an index. A line that also lists other notes does not count."""
     for index, target in _indexes_over(plan, note):
         found = entries(texts.text_of(plan.read(plan.files[index])) or "")
         shared = {entry.line for entry in found if entry.target != target}
@@ -160,7 +162,7 @@ def entry_for(target: str, data: bytes) -> str:
 
 
 def _indexes_over(plan: Plan, note: str) -> list[tuple[str, str]]:
-    """Nearest first, each with the note's path as it would link to it."""
+    """The indexes above a note, nearest first, each with the path by which it would link to it."""
     parts = note.split("/")
     splits = range(len(parts))[::-1]
     found = ((posixpath.join(*parts[:at], INDEX), "/".join(parts[at:])) for at in splits)

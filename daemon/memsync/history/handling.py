@@ -73,7 +73,7 @@ def _exactly(chosen: Selection, name: str) -> tuple[History, str]:
 
 
 def find_shared(chosen: Selection, wanted: str) -> tuple[History, str]:
-    """A note that is not held."""
+    """Find a note to change, and raise if it is held or is a local file."""
     ((history, note),) = find(chosen, wanted)
     if is_local(note):
         message = f"{note} lies in the checkout, and the client looks for it under that name."
@@ -86,7 +86,7 @@ def find_shared(chosen: Selection, wanted: str) -> tuple[History, str]:
 
 
 def new_name(chosen: Selection, given: str, old: str = "note.md") -> str:
-    """It keeps its ending unless it is given one, and "ops/" keeps its name in that directory."""
+    """Work out a note's new name. It keeps its ending, and "ops/" moves it into that directory."""
     name = posixpath.basename(old) if given.endswith("/") else ""
     name = (chosen.name_of(given + name) if os.path.isabs(given) else given + name).removeprefix(
         "./"

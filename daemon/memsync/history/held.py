@@ -10,7 +10,7 @@ HOLD = "hold"  # the cause of their events
 
 
 def held_events(history: History) -> list[Event]:
-    """Oldest first, without those that have been allowed since."""
+    """The events of a project's held versions, oldest first, without those allowed since."""
     ref = history.project.branch.held_ref
     if (tip := history.store.tip(ref)) is None:
         return []

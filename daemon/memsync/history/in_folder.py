@@ -41,7 +41,7 @@ def write(folder: Path, note: str, old: bytes | None, new: bytes) -> None:
 
 
 def delete(folder: Path, note: str, old: bytes) -> None:
-    """The line goes first: without its note, nothing would keep it on this machine."""
+    """Delete a note, and first its index line, which only the held note keeps on this machine."""
     if not is_local(note) and (index := read(folder, INDEX)) is not None:
         _replace(folder, INDEX, index, editing.unlisted(index, note))
     writes.delete(folder, note, base=None, old=blob_id(old), now=time.time())

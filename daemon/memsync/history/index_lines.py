@@ -35,7 +35,7 @@ def with_lines(index: bytes, donor: bytes, notes: Collection[str]) -> bytes:
 
 
 def retargeted(index: bytes, old: str, new: str) -> bytes:
-    """With the links to one note leading to its other name."""
+    """The index, with each link to the old name leading to the new one."""
     read = None if old == new else read_alike([index])
     if read is None:
         return index
@@ -51,7 +51,7 @@ def _by_line(lines: list[str]) -> dict[int, set[str]]:
 
 
 def _insert(lines: list[str], theirs: list[str], number: int) -> None:
-    """After the nearest line above that is still there, with any heading that went with it."""
+    """Put a line, with any heading it had, after the nearest line above that is still there."""
     places = {_identity(line): at for at, line in enumerate(lines) if line.strip()}
     above = next((i for i in range(number)[::-1] if _identity(theirs[i]) in places), None)
     between = range(0 if above is None else above + 1, number)

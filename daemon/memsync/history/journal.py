@@ -50,7 +50,7 @@ def read_journal(store: Store, ref: str, tip: str, paths: Paths) -> Journal:
 
 
 def journal_of(store: Store, tip: str, events: Iterable[Event]) -> Journal:
-    """One that knows only these events, and is not cached."""
+    """Make a journal that knows only these events, and is not cached."""
     return _extended(store, Journal(None, {}, {}, [], []), tip, events)
 
 

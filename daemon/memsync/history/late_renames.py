@@ -18,7 +18,7 @@ LOOK_BACK = 20  # events
 def with_successor(
     store: Store, event: Event, recent: Sequence[Event], past: Callable[[str], Sequence[Event]]
 ) -> Event:
-    """A deletion has one if the same machine has just added a note that reads like it."""
+    """Give a deletion a successor, if the same machine has just added a note that reads like it."""
     if event.action != DELETED or event.cause or event.before is None:
         return event
     taken = {other.successor for other in recent}

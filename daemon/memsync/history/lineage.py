@@ -24,7 +24,11 @@ class Note(NamedTuple):
 
 
 def notes_in(events: Sequence[Event], blob_now: Callable[[str], str | None]) -> list[Note]:
-    """A name that was freed by a rename starts a new note; one that was deleted goes on."""
+    """Group events into notes.
+
+    A name that a rename freed starts a new note. A name that a deletion freed continues the old
+    one.
+    """
     leader = list(range(len(events)))
 
     def root(at: int) -> int:

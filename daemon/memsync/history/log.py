@@ -23,14 +23,14 @@ class Entry(NamedTuple):
 
 
 def entries(notes: Iterable[tuple[History, Note]]) -> list[Entry]:
-    """Newest first, without new stamps and trivial merges."""
+    """The entries for these notes, newest first, without new stamps and trivial merges."""
     found = [(*row, history) for history, note in notes for row in _rows(note)]
     found.sort(key=_RANK, reverse=True)
     return [Entry(history, note, event) for _, note, event, history in found]
 
 
 def newest_first(histories: Iterable[History]) -> Iterator[Entry]:
-    """The same for all notes of these projects, for a caller that wants only the first few."""
+    """Like ``entries`` for all notes of these projects, but quick to give the first few."""
 
     def ranked(history: History) -> Iterator[tuple[tuple[int, int], Entry]]:
         def rows() -> list[_Row]:
@@ -49,7 +49,7 @@ def _rows(note: Note) -> list[_Row]:
 
 
 def since(history: History, when: When) -> Callable[[Event], bool]:
-    """A test for events. A commit is included."""
+    """Make a test for whether an event is from that time or later. A commit given is included."""
     if isinstance(when, Period):
         return lambda event: event.time >= int(when.start)
     commit = history.commit(when)

@@ -18,7 +18,7 @@ class MachineNames:
             self._bearers.setdefault(record["machine"], set()).add(record["machine_id"])
 
     def of(self, event: Event) -> str:
-        """Where it cannot be told which machine that was, the recorded name stays."""
+        """The present name of the event's machine, or the recorded one in case of doubt."""
         bearers = self._bearers.get(event.machine, set())
         if (owner := self._owners.get(event.checkout)) in bearers:
             bearers = {owner}

@@ -114,7 +114,7 @@ def _require_not_former(histories: Iterable[History], wanted: str, tests: list[_
 
 
 def _tests(wanted: str) -> tuple[list[_Test], list[_Test]]:
-    """For a whole name, the best first, and for a part of one."""
+    """The tests for a whole name, the best first, and the tests for a part of one."""
     as_given, wanted = wanted, wanted.removeprefix(LOCAL)
     folded = _fold(wanted)
     if not folded.strip():

@@ -25,7 +25,7 @@ class Present(NamedTuple):
 
 
 def present_notes(history: History, places: Places) -> Iterator[Present]:
-    """Without the indexes and the local files."""
+    """Yield the project's notes, held ones included, but not the indexes or the local files."""
     held = held_notes(history, places)
     yield from (note for note in recorded_notes(history) if note.name not in held)
     for name, (folder, *_) in held.items():
@@ -35,7 +35,7 @@ def present_notes(history: History, places: Places) -> Iterator[Present]:
 
 
 def recorded_notes(history: History) -> list[Present]:
-    """As the project's branch has them, whatever is held here."""
+    """The notes as the project's branch has them, whatever is held on this machine."""
 
     def described(note: Note) -> Present:
         about = history.remember(
@@ -59,7 +59,7 @@ def last_written(history: History, note: Note) -> int:
 
 
 def says_something_new(history: History, event: Event) -> bool:
-    """A new stamp does not, nor a new name or a link that followed one."""
+    """Whether an event changed more than a stamp, a name, or a link that followed a new name."""
     if event.cause == "mv" and event.action in (CHANGED, RENAMED):
         return False
     if event.action == RENAMED:

@@ -82,7 +82,7 @@ class History:
         return messages.trailers(self.store.commit(event.commit).message).get("Checkout-Commit")
 
     def find_commit(self, revision: Revision) -> str | None:
-        """None unless it is a commit of this project."""
+        """The commit's full id, or None if it is not a commit of this project."""
         try:
             found = self.store.repository.get(revision.prefix)
         except ValueError:  # several objects start like that

@@ -33,7 +33,10 @@ class Use(NamedTuple):
 
 
 def add(paths: Paths, notes: Iterable[Place], use: Use, agent: str = "") -> list[Place]:
-    """Returns those that are new to the model. Of hooks that run at once, only one gets each."""
+    """Record a use of these notes, and return those that are new to the model.
+
+    If several hooks run at once, only one of them gets each note.
+    """
     listener, notes = _stored(use.conversation, agent), list(notes)
 
     def work(database: sqlite3.Connection) -> list[Place]:
@@ -56,7 +59,7 @@ def start_anew(paths: Paths, conversation: str) -> None:
 
 
 def uses(paths: Paths) -> dict[Place, list[Use]]:
-    """Oldest first."""
+    """The uses of each note, oldest first."""
     query = "SELECT owner, note, conversation, how, time FROM reached ORDER BY time"
     rows = readmodel.with_tables(paths, _TABLES, lambda it: it.execute(query).fetchall())
     found: dict[Place, list[Use]] = {}
@@ -84,5 +87,5 @@ def _add(database: sqlite3.Connection, note: list[bytes], listener: list[bytes],
 
 
 def _stored(*texts: str) -> list[bytes]:
-    """A directory's name need not be UTF-8."""
+    """Encode texts for SQLite, since a directory's name need not be UTF-8."""
     return [text.encode(errors="surrogatepass") for text in texts]

@@ -19,7 +19,10 @@ NOTHING_CHANGED = "Nothing was changed."
 
 
 def restore_notes(history: History, notes: Sequence[Note], when: When | None = None) -> Plan:
-    """Each under its present name, with its index line. No time means the version before."""
+    """Plan to restore each note under its present name, with its index line.
+
+    Without a time, each goes back to its previous version.
+    """
     what = notes[0].name if len(notes) == 1 else f"{len(notes)} notes"
     plan = Plan(history, f"Restore {what}")
     versions = [(note, _wanted_version(history, note, when)) for note in notes]
@@ -81,7 +84,10 @@ def empty(history: History) -> Plan:
 def bring_lines_back(
     plan: Plan, versions: Sequence[tuple[Note, Event]], when: When | None = None
 ) -> None:
-    """The line that went with each version; for a deleted note, failing that, the last it had."""
+    """Restore the index line that went with each version.
+
+    If a deleted note had none then, it gets the last line that it ever had.
+    """
     history = plan.history
     index = next((found for found in history.notes({INDEX}) if found.name == INDEX), None)
     if index is None or not versions:

@@ -18,7 +18,7 @@ _MOST_VERSIONS = 200  # of each side, the latest
 
 
 def for_team(data: bytes) -> bytes:
-    """Without the id of the conversation that wrote it."""
+    """The note without the id of the conversation that wrote it."""
 
     def without_id(text: str) -> str:
         header, body = front_matter.split(text)
@@ -29,14 +29,20 @@ def for_team(data: bytes) -> bytes:
 
 
 def merged(name: str, own: Sequence[bytes], teams: Sequence[bytes], now: float) -> bytes | None:
-    """Both have a note's versions, oldest first. None if the team's is not text."""
+    """Merge the user's note into the team's, or return None if the team's is not text.
+
+    ``own`` and ``teams`` each have a note's versions, oldest first.
+    """
     shared = last_shared(own, teams)
     team, person = Version(teams[-1], "the team", now - 1), Version(for_team(own[-1]), "", now)
     return merge_note(name, shared and for_team(shared), team, person)
 
 
 def last_shared(own: Sequence[bytes], teams: Sequence[bytes]) -> bytes | None:
-    """Each version of the team's came from the own one that it is most like. This is the latest."""
+    """The latest of the user's versions that was shared.
+
+    Each of the team's versions is taken to come from the user's version that it is most like.
+    """
     own = own[-_MOST_VERSIONS:]
     said, origins = list(map(says, own)), []
     for theirs in map(says, teams[-_MOST_VERSIONS:]):

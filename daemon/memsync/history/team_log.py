@@ -48,7 +48,7 @@ class TeamLog:
                     yield event
 
     def read(self, blobs: Collection[str]) -> dict[str, bytes]:
-        """Those that the repository has, and that are small enough for a note."""
+        """Read the blobs that the repository has, and that are small enough for a note."""
         asked = "".join(f"{blob}\n" for blob in blobs).encode()
         rows = map(bytes.split, self._git("cat-file", "--batch-check", stdin=asked).splitlines())
         sizes = {row[0]: int(row[2]) for row in rows if len(row) == 3 and int(row[2]) <= MAX_BYTES}

@@ -9,7 +9,7 @@ _STAMP_LINE = re.compile(rb"modified[^\r\n]*")
 
 
 def text_of(data: bytes) -> str | None:
-    """With every line ending as a newline; None for a file that is not text."""
+    """The text with every line ending as a newline, or None for a file that is not text."""
     text = decode(data)
     return None if text is None else with_newlines(text)
 
@@ -20,7 +20,7 @@ def lines_of(text: str) -> list[str]:
 
 
 def content_lines(data: bytes) -> list[str] | None:
-    """Without the ``modified`` stamp; None for a file that is not text."""
+    """The lines without the ``modified`` stamp, or None for a file that is not text."""
     text = text_of(data)
     return None if text is None else lines_of(_unstamped(text))
 

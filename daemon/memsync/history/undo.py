@@ -37,7 +37,7 @@ def undo(history: History, one: Revision, other: Revision, only: Sequence[Note] 
 
 
 def _between(history: History, first: str, last: str) -> list[str]:
-    """Newest first: the commits that lead from one to the other, but for merges."""
+    """The commits that lead from one to the other, newest first and without merges."""
     store = history.store
     if not ancestry.contains(store, last, first):
         first, last = last, first

@@ -146,7 +146,7 @@ def _last_of_month(day: date) -> date:
 
 
 def _position(word: str, names: str) -> int | None:
-    """From 1, of the name that starts with these three or more letters."""
+    """The position, from 1, of the name that starts with these three or more letters."""
     starts = (at for at, name in enumerate(names.split(), 1) if name.startswith(word))
     return next(starts, None) if len(word) >= 3 else None
 

@@ -99,7 +99,7 @@ def _pieces(old: str | None, new: str | None) -> list[Piece]:
 
 
 def _joined(tokens: list[str], edits: list[tuple[range, range]]) -> list[tuple[range, range]]:
-    """Edits that only a space or a chance word parts read better as one."""
+    """Join edits that have only a space or a chance word between them, as they read better so."""
     joined: list[tuple[range, range]] = []
     for gone, come in edits:
         while joined:

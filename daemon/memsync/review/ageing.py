@@ -17,7 +17,7 @@ _NO_EXPIRY = ("", "never", "none", "null", "no", "false", "~")
 
 
 def aged(note: Reviewed, now: float, used: float = 0) -> Iterator[Finding]:
-    """At most one finding. A note that states its own expiry is judged by that alone.
+    """Yield at most one finding. A note that states its own expiry is judged by that alone.
 
     ``used`` is when it last reached the model, which keeps it from being stale.
     """
@@ -40,7 +40,7 @@ def aged(note: Reviewed, now: float, used: float = 0) -> Iterator[Finding]:
 
 
 def lasts_for(sentence: str) -> int | None:
-    """The days after which a wording in it, such as "this week", has passed. None without one."""
+    """The days until a wording in the sentence, such as "this week", has passed, or None."""
     return min((wording.days for wording in wordings_in(sentence)), default=None)
 
 

@@ -40,7 +40,7 @@ def duplicates(notes: Sequence[Reviewed]) -> Iterator[Finding]:
 
 
 def similar(texts: Sequence[Sequence[str]]) -> Iterator[tuple[int, int, float]]:
-    """A text, the earlier one that it is most like, and the share of their words that both have.
+    """Yield each text's position, that of the earlier one most like it, and how alike they are.
 
     Rare words weigh more, so what every note in a project says makes no two of them alike.
     """
@@ -66,7 +66,7 @@ def similar(texts: Sequence[Sequence[str]]) -> Iterator[tuple[int, int, float]]:
 
 
 def words_of(note: str) -> list[str]:
-    """Each once, in a fixed order."""
+    """The distinct words of a note's description and text, sorted."""
     text = (
         f"{front_matter.fields(note).get('description', '')} {front_matter.body(note)}".casefold()
     )

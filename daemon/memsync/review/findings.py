@@ -48,7 +48,7 @@ class Finding(NamedTuple):
 
 @dataclass(frozen=True)
 class Reviewed:
-    """A note that is text."""
+    """A note under review. Only files that are text are reviewed."""
 
     name: str
     text: str
@@ -72,7 +72,7 @@ class Reviewed:
 
     @property
     def type(self) -> str:
-        """Without the key, the client's habit of starting a file's name with the type tells it."""
+        """The ``type`` in the front matter, or else the word that the file's name starts with."""
         by_name = self.name.rpartition("/")[2].replace("-", "_").partition("_")[0]
         return (self.fields.get("type", "").partition(" ")[0] or by_name).lower()
 
@@ -84,13 +84,13 @@ class Reviewed:
 
 
 def listed(names: list[str], most: int = 3) -> str:
-    """As in "a, b, c and 4 more"."""
+    """Join names for a sentence, as in "a, b, c and 4 more"."""
     shown = names if len(names) <= most + 1 else [*names[:most], f"{len(names) - most:,} more"]
     return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
 
 
 def quoted(text: str, around: int = 0, length: int = 120) -> str:
-    """On one line; if it is long, the part near that position."""
+    """Quote a text on one line. Of a long text, only the part near ``around`` is given."""
     start = max(0, min(around - length // 2, len(text) - length))
     part = " ".join(text[start : start + length].split())
     return f"“{'…' * (start > 0)}{part}{'…' * (start + length < len(text))}”"

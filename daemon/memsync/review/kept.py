@@ -27,7 +27,7 @@ def read_kept(paths: Paths, project_ids: Iterable[str]) -> set[str]:
 
 
 def keep(paths: Paths, project_id: str, fingerprint: str) -> None:
-    """Appended, so two reviews at once lose nothing and a torn write spoils only itself."""
+    """Append the answer, so that two reviews lose nothing and a torn write spoils one line."""
     file = _file(paths, project_id)
     durable.make_private_directory(file.parent)
     with open(os.open(file, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "w") as opened:

@@ -82,7 +82,10 @@ def outdated(
 def gone(
     notes: Iterable[Reviewed], checkouts: Sequence[Path], git: Git, own_files: Collection[str]
 ) -> list[tuple[str, Gone]]:
-    """With its note's name. Each path is given once for a note, in the order of its text."""
+    """Each cited path that is gone, with the name of the note that cites it.
+
+    A path is given once for each note, in the order of the note's text.
+    """
     reader = Reader(git)
     everywhere = [Repository(reader, top) for top in dict.fromkeys(checkouts) if os.path.isdir(top)]
     with_git = [one for one in everywhere if git_directory(one.top)]
@@ -111,7 +114,7 @@ def gone(
 def _citations(
     note: Reviewed, repositories: Sequence[Repository], own_files: Collection[str]
 ) -> Iterator[_Citation]:
-    """Those of paths that some checkout lacks."""
+    """Yield the note's citations of paths that at least one checkout lacks."""
 
     def lacking(text: str) -> list[str]:
         paths = (path for path in cited_paths(text) if path not in own_files)
@@ -176,7 +179,7 @@ def _was_there(later: list[Change], time: float, is_known_absent: bool) -> bool:
 
 
 def _lasting(repository: Repository, removals: dict[_Citation, Change]) -> dict[_Citation, Change]:
-    """Without what git now ignores, and what the next pull brings back."""
+    """Leave out the paths that git now ignores, and those that the next pull brings back."""
     spelled = {one: one.path + "/" * (it.path != one.path) for one, it in removals.items()}
     ignored = repository.ignores(set(spelled.values()))
     coming = set()
@@ -197,7 +200,7 @@ def _is_behind(other: Repository, repository: Repository, removal: str) -> bool:
 
 
 def _new_path(repository: Repository, path: str, commit: str) -> str | None:
-    """Where it is now. A directory went where most of its files did."""
+    """Follow renames to where the path is now. A directory went where most of its files did."""
     for _ in range(_MOST_RENAMES):
         moves = Counter(
             new.removesuffix(old.removeprefix(path))

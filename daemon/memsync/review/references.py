@@ -78,7 +78,10 @@ def unloaded(note: Reviewed, targets: Targets) -> Iterator[Finding]:
 
 
 def unindexed(targets: Targets) -> Iterator[Finding]:
-    """A folder without an index has none missing: the client writes one when it next starts."""
+    """Find the notes that no index leads to.
+
+    A folder without an index has none, since the client writes one when it next starts.
+    """
     indexes = [note for note in targets.notes.values() if note.is_index]
     unreached = {_composed(name): note for name, note in targets.notes.items() if not note.is_index}
     leading = list(indexes)
@@ -142,7 +145,10 @@ def _should_name_a_note(note: Reviewed, name: str, targets: Targets) -> bool:
 
 
 def _mentioned(note: Reviewed, targets: Targets) -> Iterator[str]:
-    """A bare file name leads the model to a note as well as a link does. In an index, a name."""
+    """Yield the paths that a note leads to, by a link or by a bare file name.
+
+    In an index, a note's name without its ending counts too.
+    """
     text = re.sub(r"(?s)<!--.{0,5000}?-->|\[[^\[\]]*\]\([^()]*\)", " ", note.text)
     written = [*(entry.target for entry in index.entries(note.text)), *_FILE_NAME.findall(text)]
     yield from (_composed(_beside(note, path)) for path in written)

@@ -14,7 +14,7 @@ ACTION = "review"
 
 
 def delete(history: History, finding: Finding) -> Plan | None:
-    """The note with its index line; for a dead link in an index, only that line."""
+    """Plan to delete the note and its index line, or only the line if that is a dead link."""
     if not is_index(finding.note):
         plan = Plan(history, f"Delete {finding.note}", ACTION)
         editing.remove(plan, finding.note)
@@ -27,7 +27,7 @@ def delete(history: History, finding: Finding) -> Plan | None:
 
 
 def add(history: History, finding: Finding) -> Plan | None:
-    """A line for the note, after the last entry of the nearest index."""
+    """Plan to add a line for the note, after the last entry of the nearest index."""
     if finding.kind != findings.UNINDEXED:
         return None
     plan = Plan(history, f"Add {finding.note} to {INDEX}", ACTION)

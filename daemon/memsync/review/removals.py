@@ -35,7 +35,7 @@ class Repository:
         self._reader, self.top = reader, top
 
     def times(self, commits: Collection[str]) -> dict[str, int]:
-        """When each was committed, for those that this clone has."""
+        """The time of each of these commits that this clone has."""
         asked = "".join(f"{commit}\n" for commit in commits if _COMMIT.fullmatch(commit))
         options = ("--no-walk", "--timestamp", "--ignore-missing", "--stdin")
         rows = self._git("rev-list", *options, stdin=asked).splitlines() if asked else []
@@ -48,7 +48,7 @@ class Repository:
         return {pair for pair, row in zip(asked, rows, strict=False) if row == "found"}
 
     def changes_after(self, commit: str, paths: Collection[str]) -> list[Change]:
-        """Those that are checked out and that this commit did not have yet, oldest first."""
+        """The changes to these paths that HEAD has and this commit lacks, oldest first."""
         return list(self._changes(f"^{commit}", paths))
 
     def changes_since(self, time: float, paths: Collection[str]) -> list[Change]:
@@ -66,7 +66,7 @@ class Repository:
         return self._git("rev-parse", "--verify", "--quiet", "@{upstream}").strip() or None
 
     def branch(self) -> str:
-        """The full name of the one that is checked out, or nothing."""
+        """The full name of the branch that is checked out, or "" if there is none."""
         return self._git("symbolic-ref", "--quiet", "HEAD").strip()
 
     def contains(self, commit: str) -> bool:

@@ -51,7 +51,7 @@ def _copies(history: History) -> Iterator[_Copy]:
 
 
 def _groups(copies: list[_Copy]) -> list[list[_Copy]]:
-    """Those that say much the same. A note of a few words must say just the same."""
+    """Group the copies that say much the same. Notes of a few words must say exactly the same."""
     said = [copy.text for copy in copies]
     earlier = {later: first for later, first, _ in similar(list(map(words_of, said)))}
     first_saying: dict[str, int] = {}

@@ -31,7 +31,7 @@ def survey(
     git: Git | None = None,
     used: Mapping[str, float] | None = None,
 ) -> list[Finding]:
-    """Most pressing first, and within a kind the note that changed longest ago.
+    """A project's findings: the most pressing kind first, and within a kind the oldest note.
 
     Without ``git``, nothing is outdated. ``used`` has when each note last reached the model.
     """
@@ -81,7 +81,7 @@ def reviewed(history: History, names: Collection[str]) -> list[Reviewed]:
 
 
 def fingerprint(history: History, finding: Finding) -> str:
-    """The same until a note that it is about changes in more than its stamp."""
+    """Identify a finding. It changes only when a note that it is about says something else."""
     about = [] if finding.partial else [finding.note]
     about += finding.others if finding.kind == findings.DUPLICATE else ()
     files = history.files

@@ -191,7 +191,7 @@ class Wording(NamedTuple):
 
 
 def wordings_in(sentence: str) -> list[Wording]:
-    """Those that mean one particular time, so not in code, a short quotation or a habit."""
+    """The wordings that mean one particular time. Code, short quotations and habits have none."""
     meant = re.sub(f"{_MENTIONED}|{_MORNING}", lambda found: " " * len(found[0]), sentence)
     meant = meant.replace("İ", "i").lower()  # a pattern that ignores case is far slower
     found = [

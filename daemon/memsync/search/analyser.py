@@ -68,7 +68,7 @@ def terms_of(word: Word, languages: frozenset[str] = frozenset()) -> frozenset[s
 
 
 def telling(found: list[Word], languages: frozenset[str]) -> list[Word]:
-    """Without single letters and stop words. An acronym such as CI is no foreign stop word."""
+    """Leave out single letters and stop words. An acronym such as CI is no foreign stop word."""
     english, others = stop_words(ENGLISH), list(map(stop_words, languages))
 
     def tells(word: Word) -> bool:
@@ -111,7 +111,10 @@ def _pieces(run: str, script: str) -> list[str]:
 
 
 def _without_grammar(found: list[Word]) -> list[Word]:
-    """Hiragana spells endings and particles. A piece that overlaps a stop word is no word."""
+    """Leave out the pieces that are only grammar in Chinese, Japanese or Korean.
+
+    Hiragana spells endings and particles, and a piece that overlaps a stop word is no word.
+    """
     pieces = {at: word.text for at, word in enumerate(found) if word.is_piece}
     listed = [stop_words(code) for code in ("zh", "ja", "ko")] if pieces else []
     dropped = set()

@@ -16,7 +16,10 @@ class Excerpt(NamedTuple):
 
 
 def telling_lines(query: Query, text: str) -> list[str]:
-    """The line with the most terms, and one more for the rest. With no match, the first line."""
+    """Choose the line with the most terms, and a second for any other terms.
+
+    If no line matches, the first line is chosen.
+    """
     folded, lines = fold(text), text.split("\n")
     terms_at: dict[int, set[int]] = {}
     for number, term in enumerate(query.terms):
@@ -45,7 +48,7 @@ def excerpt(query: Query, lines: list[str]) -> Excerpt:
 
 
 def _matches(query: Query, text: str) -> list[tuple[int, int, int]]:
-    """The start, the end and the term of each."""
+    """The start, the end and the term's number for each match in the text."""
     folded = fold(text)
     found = sorted(
         (*match.span(), number)

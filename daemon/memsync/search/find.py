@@ -119,7 +119,7 @@ def _refresh(
 
 
 def _with_team(database: sqlite3.Connection, team: Team) -> Project:
-    """They are few, and are read anew for each search. The next one drops them again."""
+    """Index a team's notes for this search. They are few, and the next search drops them again."""
     from memsync.search.indexing import put_team
 
     project = team.as_project()
@@ -170,7 +170,7 @@ def _hits(
 def _past(
     database: sqlite3.Connection, query: Query, exact: Query, scope: dict[str, Project]
 ) -> Iterator[Hit]:
-    """Of each note, the last change by which it stopped saying this, in any form or in this one."""
+    """For each note, yield the last change that took the words out, in any form or as spelled."""
     ceased = _ceased(database, query) | _ceased(database, exact)
     rows = database.execute("SELECT id, project, note FROM past ORDER BY end_time DESC, id DESC")
     done = set()

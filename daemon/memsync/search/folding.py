@@ -31,7 +31,7 @@ _FORMS = _Forms({ord("\n"): "\n"})
 
 
 def compose(text: str) -> str:
-    """One character for each letter or syllable, however it was typed. ``fold`` needs that."""
+    """Give each letter or syllable one character, however it was typed. ``fold`` needs that."""
     if text.isascii():
         return text
     wide = re.sub("[\uff66-\uff9f]+", lambda run: unicodedata.normalize("NFKC", run[0]), text)
@@ -39,7 +39,7 @@ def compose(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """Without case or diacritics. Lines stay as they are."""
+    """Take case and diacritics out of a text. Line breaks stay where they are."""
     return text.translate(_FORMS)
 
 

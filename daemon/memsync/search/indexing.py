@@ -77,7 +77,7 @@ def _add_present(
 
 
 def _columns(database: sqlite3.Connection, *texts: str) -> list[str]:
-    """Their languages are noted, since a query has to be stemmed in those."""
+    """Make the searchable column for each text, and note its languages for stemming queries."""
     found = list(map(analyser.words, texts))
     languages = frozenset[str]().union(*map(analyser.languages_in, found))
     database.executemany("INSERT OR IGNORE INTO languages VALUES (?)", zip(languages))
@@ -143,7 +143,7 @@ class _Indexer:
             self._run("INSERT OR REPLACE INTO versions VALUES (?, ?, ?, ?, ?, ?)", *row)
 
     def _remember(self, event: Event, blob: str, origin: tuple[str, int, str]) -> None:
-        """The lines that a change took out, beside those that it added and those that it kept."""
+        """Store the lines that a change took out, beside those that it added and kept."""
         before, after, base = map(self._read, (blob, event.blob, event.base))
         # What a merge's base had and its result lacks, one side took out, and that is known.
         old, not_gone = set(before.lines), {*after.lines, *base.lines}
@@ -180,7 +180,7 @@ class _Indexer:
         return found
 
     def _run(self, statement: str, *values: object) -> sqlite3.Cursor:
-        """The first parameter is the project."""
+        """Run a statement whose first parameter is the project."""
         return self.database.execute(statement, (self.project, *values))
 
 

@@ -35,7 +35,7 @@ class Query(NamedTuple):
 
     @property
     def expression(self) -> str:
-        """Every term. The phrase finds nothing more, but ranks a note that has it higher."""
+        """The FTS5 expression. The phrase in it finds nothing more, but ranks a note higher."""
         every = (" AND " if self.needs_all else " OR ").join(
             term.expression for term in self.terms if term.expression
         )
@@ -46,14 +46,14 @@ class Query(NamedTuple):
         return [term.literal for term in self.terms if term.literal]
 
     def as_spelled_in(self, text: str) -> "Query":
-        """With patterns that also find the forms that this text has of its words."""
+        """This query, with patterns that also find the forms which its words have in the text."""
         words = set(analyser.words(text))
         forms = [(word.text, analyser.terms_of(word, self.languages)) for word in words]
         return self._replace(terms=[_with_forms(term, forms) for term in self.terms])
 
 
 def any_word_of(text: str, languages: frozenset[str]) -> Query:
-    """For a question, of which a note need not have every word. It may have no terms."""
+    """Make a query that a note matches by having any word of a question. It may have no terms."""
     asked = analyser.asked(repair(text), languages)
     terms = [Term(_any_of(one.terms), "", re.compile("(?!)"), one.terms) for one in asked]
     return Query([term for term in terms if term.stems], [], languages, needs_all=False)
@@ -77,7 +77,7 @@ def parse(text: str, languages: frozenset[str] = frozenset(), *, stems: bool = T
 
 
 def _widened(term: Term, typed: str, languages: frozenset[str]) -> Term:
-    """So that it also finds another form of a word, or the words of a run wherever they stand."""
+    """Make a term also find other forms of its word, or the words of a run wherever they stand."""
     words = analyser.words(typed)
     if words and len(typed) > 2 and all(word.is_piece for word in words):
         pieces = [one.word.text for one in analyser.asked(typed, languages)]
@@ -91,7 +91,7 @@ def _widened(term: Term, typed: str, languages: frozenset[str]) -> Term:
 
 
 def _all_pieces(pieces: list[str]) -> str:
-    """One may be missing where both its neighbours are there, since it then joins two words."""
+    """Ask for every piece. One may be missing between its neighbours, as it may span two words."""
     needed = [_any_of([piece]) for piece in pieces]
     for at in range(1, len(pieces) - 1):
         before, after = _any_of([pieces[at - 1]]), _any_of([pieces[at + 1]])
@@ -126,7 +126,7 @@ def _term(piece: str) -> Term:
 
 
 def _inflected(words: list[str]) -> Term:
-    """These words in a row, with any punctuation between them and any ending on the last."""
+    """Match these words in a row, with any punctuation between them and any ending on the last."""
     *first, last = words
     is_hash = len(last) >= 7 and not last.isdigit() and not last.strip("0123456789abcdef")
     is_prefix = is_hash or (len(last) >= _SHORTEST_PREFIX and not any(map(str.isdigit, last)))

@@ -23,7 +23,10 @@ def named_in(introduction: str) -> str:
 
 
 def parse_event(name: str, data: bytes, home: Path) -> Event | None:
-    """As Claude Code would have sent it. Its variables are not read: one may run the other."""
+    """Read an agent's event as Claude Code would have sent it.
+
+    Claude Code's variables are not read, since it may be what started the agent.
+    """
     agent, given = AGENTS[name], events.given_in(data)
     own_name = str(given.get("hook_event_name"))
     if own_name not in agent.hooks or (translated := agent.translate(given)) is None:
