@@ -156,6 +156,15 @@ def test_they_have_a_history_and_are_no_notes(shops):
     assert "6543" in local(b)[LOCAL] and a.read(INDEX) == b.read(INDEX) == index_of("x.md")
 
 
+@pytest.mark.parametrize("name", [AGENT, f"./{AGENT}"])
+def test_an_agents_file_is_found_from_the_home_directory_too(shops, person, name):
+    laptop = shops[0].host.configure(user_memory=True)
+    (laptop.paths.client / "CLAUDE.md").write_text("Answer briefly.\n")
+    laptop.look()
+    assert "Check the migrations" in laptop.run("show", name).text
+    assert person.json(laptop, "log", name, "--project", "shop")[0]["note"] == f"./{AGENT}"
+
+
 def test_a_note_of_the_same_name_is_another_file(world, shops):
     a, b = shops
     a.write(LOCAL, "A note.\n")

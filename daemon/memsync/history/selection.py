@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from memsync import readmodel
 from memsync.client import directory as client
 from memsync.client.folders import default_folder, real
+from memsync.client.local_files import may_be_written
 from memsync.client.roots import root_of
 from memsync.client.team import DIRECTORY, work_tree_of
 from memsync.errors import MemsyncError
@@ -19,7 +20,7 @@ from memsync.history.catalog import open_catalog
 from memsync.history.when import Revision, When
 from memsync.identity.registry import Registry
 from memsync.identity.team import Team, trusted_team
-from memsync.notes.names import as_argument
+from memsync.notes.names import LOCAL, as_argument
 from memsync.notes.scopes import TEAM, TEAM_PREFIX
 from memsync.session import Session
 from memsync.store import layout
@@ -53,7 +54,7 @@ class Selection:
 
     @cached_property
     def everywhere(self) -> list[Project]:
-        """That project, if it is not among ``projects``."""
+        """The project of the notes for every project, unless it is among ``projects`` already."""
         found = lookup.everywhere(self.catalog, self.registry)
         return [found] if found and not found.problem and found not in self.projects else []
 
@@ -145,7 +146,7 @@ class Selection:
         return self.histories[0]
 
     def holding(self, *whens: When | None) -> Selection:
-        """A commit says which project is meant."""
+        """Narrow the selection to the project that has the commit, if one of these is a commit."""
         revision = next((when for when in whens if isinstance(when, Revision)), None)
         if (
             revision is None
@@ -191,7 +192,7 @@ class Selection:
         return False
 
     def _team_name(self, wanted: str) -> str | None:
-        """If NOTE is the path of a team note."""
+        """If NOTE is the path of a team note, return its name with the team's prefix."""
         path = real(self.session.directory / os.path.expanduser(wanted))
         _, is_inside, name = str(path).partition(f"/{DIRECTORY}/")
         return TEAM_PREFIX + name if is_inside else None
@@ -258,7 +259,9 @@ def select_recorded(
 def _in_folder(session: Session, registry: Registry, wanted: str) -> tuple[Path, str] | None:
     """If NOTE is the path of a file in a folder: the folder, and the note's name there."""
     given = session.directory / os.path.expanduser(wanted)
-    if "/" not in wanted and not os.path.exists(given):
+    # Seen from the home directory, an agent's local file would be a path in the client's directory.
+    is_a_name = "/" not in wanted or may_be_written(LOCAL + wanted.removeprefix(LOCAL))
+    if is_a_name and not os.path.exists(given):
         return None
     path = real(given.parent) / given.name
     folder = next((up for up in path.parents if up in registry.folders), None)
@@ -278,7 +281,7 @@ def _unseen_checkout(chosen: Selection) -> list[Path]:
 
 
 def _record(session: Session, folders: list[Path], checkouts: list[Path]) -> set[Path]:
-    """Returns those of the folders that need no further look."""
+    """Record the folders and checkouts, and return the folders that need no further look."""
     from memsync.sync.rounds import settle
 
     try:
