@@ -42,6 +42,15 @@ def test_home_here_stops_the_pushes_and_the_undo_that_it_prints_resumes_them(lap
     assert is_synced(shop)
 
 
+def test_projects_gives_a_shared_reason_once(laptop, shop, person):
+    for name in ("diary", "drafts"):
+        laptop.checkout(f"code/{name}").open().fill(f"{name}.md").host.look()
+        person.run(laptop, "home", name, "here")
+    (line,) = (line for line in person.run(laptop, "projects").splitlines() if "because" in line)
+    assert line.startswith("Each of ") and "diary" in line and "drafts" in line
+    assert " stays on this machine, because you chose" in line
+
+
 def test_home_asks_before_notes_leave_the_machine(world, laptop, shop):
     laptop.configure(new_projects="local_only").sync()
     done = laptop.run("home", "shop", "default", check=False)

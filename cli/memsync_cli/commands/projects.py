@@ -80,9 +80,9 @@ def _lines(page: Page, shorten: Callable[[Path], str], summaries: list[Summary])
             by_reason[summary.home.reason].append(summary.project.label)
     yield from [""] * bool(by_reason)
     for reason, names in by_reason.items():
-        who = "Each" if len(names) == len(ordered) > 1 else ", ".join(names)
-        verb = "stay" if len(ordered) > len(names) > 1 else "stays"
-        yield from page.wrapped([(f"{who} {verb} on this machine, because {reason}.", DIM)], hang=2)
+        who = "Each of " * (len(names) > 1) + ", ".join(names)  # a reason speaks of one project
+        who = "Each" if len(names) == len(ordered) > 1 else who
+        yield from page.wrapped([(f"{who} stays on this machine, because {reason}.", DIM)], hang=2)
 
 
 def _row(summary: Summary, shorten: Callable[[Path], str]) -> list[str]:
