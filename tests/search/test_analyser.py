@@ -1,5 +1,5 @@
 import pytest
-import Stemmer
+import snowballstemmer
 import stopwordsiso
 
 from memsync.search import languages
@@ -46,5 +46,5 @@ def test_a_foreign_stop_word_in_english_is_kept(text):
 
 def test_every_stemmer_has_its_language_and_the_lists_are_the_package_s():
     older = {"porter", "dutch_porter"}
-    assert {languages.ENGLISH, *languages.OTHERS} <= set(Stemmer.algorithms()) - older
+    assert {languages.ENGLISH, *languages.OTHERS} <= set(snowballstemmer.algorithms()) - older
     assert languages.stop_words("czech") == set(map(fold, stopwordsiso.stopwords("cs")))

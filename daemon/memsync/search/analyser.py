@@ -6,11 +6,11 @@ not part their words are cut into overlapping pieces, and each piece is a word a
 
 import re
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
-import Stemmer
+from snowballstemmer import stemmer
 
 from memsync.search.folding import compose, fold
 from memsync.search.languages import ENGLISH, languages_of, stop_words
@@ -131,14 +131,9 @@ def _without_grammar(found: list[Word]) -> list[Word]:
 def _stems(word: str, languages: frozenset[str]) -> Iterator[str]:
     """Stemmers need the accents, and people leave them out, so both spellings are stemmed."""
     folded = fold(word)
-    yield _stemmer(ENGLISH).stemWord(folded)
+    yield stemmer(ENGLISH).stemWord(folded)
     for language in languages if folded.isalpha() or not folded.isascii() else ():
-        for stem in map(fold, _stemmer(language).stemWords({word, folded})):
+        for stem in map(fold, stemmer(language).stemWords({word, folded})):
             yield f"{language}·{stem}"
             if len(stem) > 4:  # an ending may change the letter before it: záloha, záloze
                 yield f"{language}·{stem[:-1]}"
-
-
-@cache
-def _stemmer(language: str) -> Stemmer.Stemmer:
-    return Stemmer.Stemmer(language, 0)  # with no cache of its own
