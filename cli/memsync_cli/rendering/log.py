@@ -27,6 +27,7 @@ _CAUSES = {
     "edit": "by edit",
     "mv": "by mv",
     "rm": "by rm",
+    "review": "by review",
     "hold": "held here as a possible secret",
 }
 _LEAD = [(" " * (SHORT_ID + 2), PLAIN)]
