@@ -78,6 +78,7 @@ def _side_by_side(
             table.add("commit", commit, projects, tool)
             table.add("ssh" if tool == ANNEX else "path", arrival, projects, tool)
     if "idle" in wanted:
+        time.sleep(_IDLE)  # the first poll after a push stores its time, once
         processes.wait_until_quiet([pid for pair in tools.values() for pid in pair.pids], 3)
         for tool, (cpu, written) in zip(tools, pairs.idle([*tools.values()], _IDLE), strict=True):
             table.add("idle", cpu, projects, tool)

@@ -35,13 +35,14 @@ __all__ = [
 ]  # fmt: skip
 
 _WEEK = 7 * 86_400
+_LEARNED = 8  # notes
 
 
 class Overview(NamedTuple):
     status: status.Status
     projects: list[projects.Summary]  # the one that changed last comes first
     machines: list[remotes.Machine]
-    learned: list[listing.Listed]  # the notes that said something new this week, latest first
+    learned: list[listing.Listed]  # the last few notes that said something new this week
 
 
 class Fullness(NamedTuple):
@@ -66,9 +67,9 @@ def overview(session: Session) -> Overview:
         return Overview(found, [], [], [])
     session = _without_recording(session)
     summaries = sorted(projects.projects(session), key=lambda one: -(one.last_change or 0))
-    notes, since = listing.ls(session, everywhere=True).notes, time.time() - _WEEK
+    notes, since = listing.ls(session, everywhere=True, newest=_LEARNED).notes, time.time() - _WEEK
     learned = sorted((n for n in notes if n.time > since), key=attrgetter("time"), reverse=True)
-    return Overview(found, summaries, remotes.machines(session), learned)
+    return Overview(found, summaries, remotes.machines(session), learned[:_LEARNED])
 
 
 def all_projects(session: Session) -> tuple[list[Project], Project | None]:

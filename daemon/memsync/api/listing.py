@@ -6,6 +6,7 @@ for note in listing.ls(session).notes:
 
 from collections.abc import Collection, Mapping
 from functools import partial
+from heapq import nlargest
 from itertools import product
 from operator import attrgetter
 from typing import NamedTuple
@@ -44,8 +45,17 @@ class Listing(NamedTuple):
     project: str | None  # the name of the one that was listed; None for all
 
 
-def ls(session: Session, *, project: str | None = None, everywhere: bool = False) -> Listing:
-    """The notes of one project in all its scopes. With ``everywhere``, or outside any, of all."""
+def ls(
+    session: Session,
+    *,
+    project: str | None = None,
+    everywhere: bool = False,
+    newest: int | None = None,
+) -> Listing:
+    """The notes of one project in all its scopes. With ``everywhere``, or outside any, of all.
+
+    With ``newest``, only that many of each project and scope: those that changed last.
+    """
     chosen = select(session, project, everywhere=everywhere)
     recalled, notes = reached.uses(session.own_paths), []
     used = {name for _, name in recalled}
@@ -56,7 +66,9 @@ def ls(session: Session, *, project: str | None = None, everywhere: bool = False
         team, keys = chosen.team_of(history.project), chosen.owners_of(history.project)
         label, scope = _label(history.project, team), history.project.scope
         key = chosen.key_of(history.project)
-        for note in sorted(present_notes(history, chosen.places(history)), key=attrgetter("name")):
+        found = present_notes(history, chosen.places(history))
+        wanted = found if newest is None else nlargest(newest, found, key=attrgetter("time"))
+        for note in sorted(wanted, key=attrgetter("name")):
             uses = [] if used.isdisjoint(note.names) else _uses(recalled, keys, note.names)
             notes.append(
                 Listed(

@@ -6,7 +6,8 @@ them needs its context: "morgen" and "mañana" are also the morning.
 """
 
 import re
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 _WEEKDAY = "(?:mon|tues|wednes|thurs|fri|satur|sun)day"
@@ -190,7 +191,8 @@ class Wording(NamedTuple):
     days: int
 
 
-def wordings_in(sentence: str) -> list[Wording]:
+@lru_cache(maxsize=4096)  # the web page reviews a project again after each answer
+def wordings_in(sentence: str) -> Sequence[Wording]:
     """The wordings that mean one particular time. Code, short quotations and habits have none."""
     meant = re.sub(f"{_MENTIONED}|{_MORNING}", lambda found: " " * len(found[0]), sentence)
     meant = meant.replace("İ", "i").lower()  # a pattern that ignores case is far slower
