@@ -65,9 +65,12 @@ def any_remote(request, world):
 
 @pytest.hookimpl(tryfirst=True)  # before `-m` chooses
 def pytest_collection_modifyitems(config, items):
-    """Gives the marker ``ci`` to the tests that ``ci-only.txt`` names."""
+    """Gives the marker ``ci`` to the tests that ``ci-only.txt`` describes."""
     lines = (config.rootpath / "tests" / "ci-only.txt").read_text().splitlines()
     starts = tuple(f"tests/{line}" for line in lines if line and not line.startswith("#"))
+    seen = set()
     for item in items:
-        if item.nodeid.startswith(starts):
+        test = item.nodeid.partition("[")[0]
+        if test.startswith(starts) or ("world" in item.fixturenames and test in seen):
             item.add_marker(pytest.mark.ci)
+        seen.add(test)
