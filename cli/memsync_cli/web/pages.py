@@ -1,4 +1,4 @@
-"""The pages. Each asks ``memsync.api`` one question, and hands the answer to its template."""
+"""The pages. Each asks ``memsync.api`` for what it shows, and hands that to its template."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -112,12 +112,12 @@ def timeline(visit: Visit) -> Response:
         "timeline",
         changes=found[:_CHANGES],
         has_more=len(found) > _CHANGES,
-        projects=browsing.all_projects(visit.session)[0],
+        projects=browsing.all_projects(visit.session),
     )
 
 
 def search(visit: Visit) -> Response:
-    projects, found, error = browsing.all_projects(visit.session)[0], None, None
+    projects, found, error = browsing.all_projects(visit.session), None, None
     if words := visit.query.get("q", "").strip():
         try:
             found = searching.search(
@@ -149,7 +149,7 @@ def review(visit: Visit) -> Response:
         item=item,
         note=opened,
         kinds=Counter(item.finding.kind for item in items),
-        projects=browsing.all_projects(visit.session)[0],
+        projects=browsing.all_projects(visit.session),
     )
     response.background = BackgroundTask(visit.findings.renew)
     return response
@@ -167,5 +167,5 @@ def _open(visit: Visit) -> tuple[OpenNote, Change]:
 def _note_page(
     visit: Visit, template: str, opened: OpenNote, version: Change, **values: object
 ) -> Response:
-    projects = browsing.all_projects(visit.session)[0]
+    projects = browsing.all_projects(visit.session)
     return visit.page(template, 200, note=opened, version=version, projects=projects, **values)

@@ -99,7 +99,7 @@ class Server:
 
 def _first_page(session: Session) -> str:
     with contextlib.suppress(MemsyncError):  # the overview says what is wrong
-        if here := browsing.all_projects(session)[1]:
+        if here := browsing.project_here(session):
             return addresses.project(here.branch.key)
     return "/"
 

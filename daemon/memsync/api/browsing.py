@@ -31,7 +31,8 @@ from memsync.system.sockets import is_from_another_user
 
 __all__ = [
     "INDEX", "LINE_LIMIT", "UNIT_LIMIT", "Contents", "Fullness", "Overview", "Project",
-    "all_projects", "contents", "is_from_another_user", "overview", "present_key", "timeline",
+    "all_projects", "contents", "is_from_another_user", "overview", "present_key",
+    "project_here", "timeline",
 ]  # fmt: skip
 
 _WEEK = 7 * 86_400
@@ -72,12 +73,15 @@ def overview(session: Session) -> Overview:
     return Overview(found, summaries, remotes.machines(session), learned[:_LEARNED])
 
 
-def all_projects(session: Session) -> tuple[list[Project], Project | None]:
-    """Every project by name, and that of the session's directory. It records nothing first."""
-    here = select_recorded(session, None)
-    if not here.is_one:
-        return here.projects, None
-    return select_recorded(session, None, everywhere=True).projects, here.projects[0]
+def all_projects(session: Session) -> list[Project]:
+    """Every project, by name. It records nothing first."""
+    return select_recorded(session, None, everywhere=True).projects
+
+
+def project_here(session: Session) -> Project | None:
+    """The project that the session's directory belongs to. It records nothing first."""
+    chosen = select_recorded(session, None)
+    return chosen.projects[0] if chosen.is_one else None
 
 
 def present_key(session: Session, key: str) -> str:
@@ -85,7 +89,9 @@ def present_key(session: Session, key: str) -> str:
     session.require_store()
     catalog, old = open_catalog(session.own_paths), id_of(key)
     now = present_id(catalog.retired, old)
-    return next((one.key for one in catalog.projects if one.id == now != old), key)
+    if now == old:
+        return key
+    return next((branch.key for branch in catalog.projects if branch.id == now), key)
 
 
 def contents(session: Session, project: str) -> Contents:

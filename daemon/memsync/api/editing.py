@@ -97,7 +97,8 @@ def draft(session: Session, note: str, project: str) -> Draft:
     data = _template(opened.note) if opened.data is None else opened.data
     if (text := text_of(data)) is None:
         raise MemsyncError(f"{opened.note} is not text, so it cannot be edited here.")
-    shown = text_of(redacted(data)) or "" if opened.folder else text
+    is_held = opened.folder is not None
+    shown = (text_of(redacted(data)) or "") if is_held else text
     base = "" if opened.data is None else blob_id(opened.data)
     return Draft(opened.project, opened.note, base, shown, shown != text)
 
