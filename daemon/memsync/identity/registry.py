@@ -287,7 +287,9 @@ def _as_path(text: str) -> Path:
 
 
 def new_id() -> str:
-    return os.urandom(6).hex()
+    """Never only digits, which would look like the date on a backup (``store/copies.py``)."""
+    drawn = os.urandom(6).hex()
+    return new_id() if drawn.isdigit() else drawn
 
 
 # A first look saves once for each folder, so only the entries that changed are encoded again.

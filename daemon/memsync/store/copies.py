@@ -20,17 +20,24 @@ def find_copies(
     for branch, known in branches.items():
         for record in known:
             if record["kind"] == records.CHECKOUT:
-                holders[record["checkout"], record["sequence"]].add(branch)
+                holders[str(record)].add(branch)
     copies: dict[Branch, Branch | None] = {b: None for b in branches if not layout.is_id(b.id)}
-    # memsync itself puts one record on two branches only when it joins them.
+    # memsync itself puts one record on two branches when it joins them, and when two machines each
+    # start an heir for one project.
     for sharing in (sharing for sharing in holders.values() if len(sharing) > 1):
         claims = {branch: _claim(branch, branches[branch]) for branch in sharing}
         best = max(sharing, key=lambda branch: (claims[branch], branch))
         for branch in sharing if layout.is_id(best.id) else ():
             is_joined = branch in joined or branch in joined.values()
-            if claims[branch] < claims[best] and (branch in copies or not is_joined):
+            is_ours = is_joined or _names_itself(branch, branches[branch])
+            if claims[branch] < claims[best] and (branch in copies or not is_ours):
                 copies[branch] = best
     return copies
+
+
+def _names_itself(branch: Branch, known: Collection[Record]) -> bool:
+    """An heir's first records have its own key. Those of a copy have the key of the original."""
+    return any(one["kind"] == records.APART and one["project"] == branch.key for one in known)
 
 
 def _claim(branch: Branch, known: Collection[Record]) -> tuple[bool, bool, bool]:
