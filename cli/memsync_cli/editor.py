@@ -10,8 +10,7 @@ from memsync.api import MemsyncError
 from memsync_cli import terminal
 
 
-def run_editor(file: Path, *, if_it_fails: str) -> None:
-    """``if_it_fails`` says what is safe then."""
+def run_editor(file: Path) -> None:
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
     if not (editor or terminal.is_interactive()):
         raise MemsyncError(
@@ -26,4 +25,6 @@ def run_editor(file: Path, *, if_it_fails: str) -> None:
         signal.signal(signal.SIGINT, before)
     if status:
         message = f"The editor ({editor}) ended with status {status}."
-        raise MemsyncError(f"{message} VISUAL or EDITOR names another.", safe=if_it_fails)
+        raise MemsyncError(
+            f"{message} VISUAL or EDITOR names another.", safe="Nothing was changed."
+        )

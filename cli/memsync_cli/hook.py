@@ -12,7 +12,7 @@ from memsync_cli import context
 MAX_INPUT = 64 << 20
 
 
-def run(client: str = "claude") -> None:
+def run(client: str = "") -> None:
     """A hook never fails a conversation, not even for a closed pipe or a profile's bad name."""
     try:
         data = sys.stdin.buffer.read(MAX_INPUT)

@@ -1,5 +1,7 @@
 """The errors that are meant for the user."""
 
+NOTHING_CHANGED = "Nothing was changed."
+
 
 class MemsyncError(Exception):
     """What went wrong, what is safe, and the command to run next."""

@@ -11,12 +11,10 @@ from pathlib import Path
 
 from memsync.client import directory
 from memsync.client.folders import real
-from memsync.errors import ForeignClient, MemsyncError
+from memsync.errors import NOTHING_CHANGED, ForeignClient, MemsyncError
 from memsync.identity.registry import Registry
 from memsync.paths import Paths
 from memsync.settings import Settings, load_settings
-
-_SAFE = "Nothing was changed."
 
 
 class _Claim(IntEnum):
@@ -95,7 +93,7 @@ def _taken(paths: Paths, rival: Paths) -> ForeignClient:
     return ForeignClient(
         f"{paths.client} is already recorded by {_called(rival)}, and each profile needs a client "
         f"directory of its own. To work with it, give {use}. To set up {_called(paths)}:",
-        safe=_SAFE,
+        safe=NOTHING_CHANGED,
         fix=f"{directory.VARIABLE}=DIRECTORY memsync{option} init",
     )
 
@@ -104,7 +102,7 @@ def _another_directory(paths: Paths, asked: str, recorded: str) -> ForeignClient
     return ForeignClient(
         f"{directory.VARIABLE} is {asked}, but {_called(paths)} records {recorded}. Give {asked} a "
         f"profile of its own, or, if it has moved, change `client_directory` in {paths.settings}.",
-        safe=_SAFE,
+        safe=NOTHING_CHANGED,
         fix="memsync --profile NAME init",
     )
 

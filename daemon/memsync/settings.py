@@ -8,16 +8,15 @@ from __future__ import annotations
 import json
 import os
 import re
-import shlex
 from dataclasses import dataclass, field, fields, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from memsync.errors import MemsyncError
+from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync.notes.text import decode
 from memsync.paths import DEFAULT
-from memsync.system import durable
+from memsync.system import durable, shell
 
 if TYPE_CHECKING:
     import yaml
@@ -311,5 +310,5 @@ def _is_null(node: yaml.Node) -> bool:
 
 
 def _wrong(path: Path, message: str) -> MemsyncError:
-    fix = f"${{EDITOR:-vi}} {shlex.quote(str(path))}"
-    return MemsyncError(message, safe="Nothing was changed.", fix=fix)
+    fix = shell.to_edit(path)
+    return MemsyncError(message, safe=NOTHING_CHANGED, fix=fix)

@@ -8,11 +8,10 @@ from memsync.api import search as searching
 from memsync.api.search import LIMIT, Found, Hit
 from memsync_cli import terminal
 from memsync_cli.rendering import times
-from memsync_cli.rendering.page import BOLD, CYAN, DIM, PLAIN, RED, YELLOW, Page, Span
+from memsync_cli.rendering.page import BOLD, CYAN, DIM, DOT, PLAIN, RED, YELLOW, Page, Span
 
 _JSON_LIMIT = 100
 _INDENT = [("  ", PLAIN)]
-_DOT = (" · ", DIM)
 
 
 class _Search(click.Command):
@@ -90,15 +89,15 @@ def _lines(page: Page, found: Found) -> Iterator[str]:
         if at:
             yield ""
         is_as_asked = found.project == hit.project.label
-        heading = [(hit.note, BOLD), *([] if is_as_asked else [_DOT, (hit.project.label, CYAN)])]
+        heading = [(hit.note, BOLD), *([] if is_as_asked else [DOT, (hit.project.label, CYAN)])]
         if hit.ended is None:
-            heading += [_DOT, (times.short(hit.written.time), DIM)]
-            heading += [_DOT, ("partial match", YELLOW)] * hit.is_partial
+            heading += [DOT, (times.short(hit.written.time), DIM)]
+            heading += [DOT, ("partial match", YELLOW)] * hit.is_partial
         else:
             how = ("deleted", RED) if hit.deleted else ("changed", YELLOW)
             until = f"said this until {times.short(hit.ended.time)}"
             where = f" on {hit.ended.machine}" if hit.ended.machine != "memsync" else " by a merge"
-            heading += [_DOT, (until, PLAIN), _DOT, how, (where, PLAIN)]
+            heading += [DOT, (until, PLAIN), DOT, how, (where, PLAIN)]
         yield from page.wrapped(heading, hang=2)
         if hit.snippet:
             yield from page.wrapped(list(_marked(hit)), _INDENT)

@@ -52,8 +52,9 @@ def uninstall(purge: bool, yes: bool) -> None:
         terminal.say(line)
     if places:
         terminal.say("\nThese are kept:")
+    width = max([9, *map(len, places)])
     for what, place in places.items():
-        terminal.say(f"  {what:9} {place}")
+        terminal.say(f"  {what:{width}} {place}")
     for profile in profiles:
         option = f" --profile {profile}" * bool(profile)
         terminal.say(f"Another profile is left as it is. To remove it: memsync{option} uninstall")

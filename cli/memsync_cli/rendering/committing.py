@@ -8,6 +8,7 @@ import click
 
 from memsync.api import MemsyncError, history
 from memsync.api.changes import Changed, Confirm
+from memsync.api.notes import Edited
 from memsync_cli import terminal
 from memsync_cli.rendering import changes
 from memsync_cli.rendering.log import ACTION_STYLES
@@ -45,6 +46,25 @@ def report(
         terminal.say(f"This would be done in {name}:")
         click.echo("\n".join([*lines(result), "Nothing was changed."]))
     warn(result)
+
+
+def report_edit(done: Edited) -> None:
+    unchanged = "Nothing was changed."
+    if done.changed:
+        report(done.changed, done="Saved in {project}", nothing=unchanged)
+    elif done.is_held:
+        terminal.say(
+            f"Saved. {done.note} seems to hold a secret, so it stays on this machine. "
+            f"`{terminal.with_profile('memsync status')}` says where, and how to allow it."
+        )
+    elif done.unrecorded:
+        folder = terminal.session().own_paths.shorten(done.unrecorded)
+        terminal.say(
+            f"Saved in {folder}, which is not being recorded. "
+            f"`{terminal.with_profile('memsync where')}` says why."
+        )
+    else:
+        terminal.say(unchanged)
 
 
 def document(result: Changed) -> dict[str, object]:

@@ -9,7 +9,19 @@ from memsync.api.history import Change
 from memsync_cli import terminal
 from memsync_cli.rendering import changes, times
 from memsync_cli.rendering import page as styles
-from memsync_cli.rendering.page import BOLD, CYAN, DIM, PLAIN, YELLOW, Page, Span, cells, cut, pad
+from memsync_cli.rendering.page import (
+    BOLD,
+    CYAN,
+    DIM,
+    DOT,
+    PLAIN,
+    YELLOW,
+    Page,
+    Span,
+    cells,
+    cut,
+    pad,
+)
 
 SHORT_ID = 7
 ACTION_STYLES = {
@@ -32,7 +44,6 @@ _CAUSES = {
 }
 _LEAD = [(" " * (SHORT_ID + 2), PLAIN)]
 _LONGEST_QUOTE = 200
-_DOT = (" · ", DIM)
 
 
 @dataclass(frozen=True)
@@ -44,7 +55,7 @@ class Layout:
 
 
 def heading(page: Page, title: str, *details: str) -> list[str]:
-    return page.wrapped([(title, BOLD), *(s for text in details for s in (_DOT, (text, PLAIN)))])
+    return page.wrapped([(title, BOLD), *(s for text in details for s in (DOT, (text, PLAIN)))])
 
 
 def version_heading(page: Page, version: Change) -> list[str]:
@@ -174,4 +185,4 @@ def _body(layout: Layout, entry: Change) -> Iterator[str]:
 
 
 def _dotted(spans: list[Span]) -> list[Span]:
-    return [part for span in spans for part in (_DOT, span)][1:]
+    return [part for span in spans for part in (DOT, span)][1:]

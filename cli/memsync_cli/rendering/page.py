@@ -15,6 +15,7 @@ Span = tuple[str, str]  # text, and its style
 PLAIN, BOLD, DIM, RED, GREEN, YELLOW, BLUE, MAGENTA, CYAN = (
     "", "1", "2", "31", "32", "33", "34", "35", "36",
 )  # fmt: skip
+DOT = (" · ", DIM)  # between the parts of a heading
 _NARROWEST = 20
 _IN_WORD = "[^ \u2e80-\ua4cf]"
 

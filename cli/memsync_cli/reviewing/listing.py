@@ -5,9 +5,7 @@ from itertools import groupby
 
 from memsync.api.review import KINDS, PROJECT, Item
 from memsync_cli import terminal
-from memsync_cli.rendering.page import BOLD, CYAN, DIM, PLAIN, YELLOW, Page, Span
-
-_DOT = (" · ", DIM)
+from memsync_cli.rendering.page import BOLD, CYAN, DIM, DOT, PLAIN, YELLOW, Page, Span
 
 
 def document(item: Item) -> dict[str, object]:
@@ -43,7 +41,7 @@ def title(item: Item, is_one_project: bool) -> list[Span]:
     return (
         spans
         if is_one_project and item.scope == PROJECT
-        else [*spans, _DOT, (item.project_label, CYAN)]
+        else [*spans, DOT, (item.project_label, CYAN)]
     )
 
 

@@ -1,7 +1,6 @@
 """Asking about one finding after another."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 import click
 
@@ -10,7 +9,7 @@ from memsync.api.review import KINDS, Finding, Item
 from memsync_cli import keys, terminal
 from memsync_cli.editor import run_editor
 from memsync_cli.rendering import moves
-from memsync_cli.rendering.committing import report
+from memsync_cli.rendering.committing import report, report_edit
 from memsync_cli.rendering.page import BOLD, CYAN, DIM, PLAIN, YELLOW, Page, cut, safe
 from memsync_cli.reviewing import listing
 
@@ -51,12 +50,9 @@ def _card(page: Page, item: Item, position: str, is_one_project: bool) -> Iterat
     if finding.kind == review.DUPLICATE:
         yield page.line((f"  {finding.others[0]}", BOLD))
         yield from _quoting(page, _preview(page, item, finding.others[0], None))
-    if item.fix and "newer" in item.remedies and "older" not in item.remedies:
-        command = terminal.with_profile(item.fix.replace("--keep newer", "--keep older"))
+    if command := item.command_to_choose:
         yield page.line(("  Several quoted texts contradict each other. This asks which:", DIM))
-        yield page.line((f"  {command}", CYAN))
-    if not item.can_be_edited:
-        yield page.line(("  It has no folder on this machine, so it cannot be edited here.", DIM))
+        yield page.line((f"  {terminal.with_profile(command)}", CYAN))
 
 
 def _preview(page: Page, item: Item, note: str, line: int | None) -> list[str]:
@@ -81,7 +77,7 @@ def _unless_shown(finding: Finding, preview: list[str]) -> str:
 
 def _ask(item: Item) -> str:
     finding = item.finding
-    offers = [*["edit"] * item.can_be_edited, *["move"] * item.can_be_widened, *item.remedies]
+    offers = ["edit", *["move"] * item.can_be_widened, *item.remedies]
     answers = ("keep", *offers, "skip", "quit")
     is_entry = finding.kind == review.DEAD_LINK and finding.partial
     question = f"  What about the line for {finding.others[0]}?" if is_entry else ""
@@ -99,13 +95,12 @@ def _act(item: Item, answer: str) -> None:
         review.keep(session, item)
         terminal.say("Kept. `--kept` brings it up again, and so does a change to it.")
     elif answer == "edit":
-        saved = "Saved. Commit it for the team." if item.scope == review.TEAM else "Recorded."
-        terminal.say(saved if review.edit(session, item, _edit) else "No change was recorded.")
+        edited = review.edit(session, item, run_editor)
+        if item.scope == review.TEAM and edited.unrecorded:
+            terminal.say("Saved. Commit it for the team.")
+        else:
+            report_edit(edited)
     elif answer == "move":
         moves.report(review.widen(session, item, moves.asking()))
     elif answer != "skip":
         report(review.remedy(session, item, answer), done="Done in {project}", nothing="")
-
-
-def _edit(file: Path) -> None:
-    run_editor(file, if_it_fails="Whatever it saved is recorded.")

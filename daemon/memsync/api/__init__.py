@@ -29,6 +29,7 @@ that you need:
     service    run, install, start, stop, the log
     hooks      answer
     standby    start a process that answers hooks sooner; relay asks it
+    visitors   whether a connection is from another user
     tools      what the MCP server offers
 
 ``status``, ``search`` and ``hooks`` load pygit2 only when there is something new to record.

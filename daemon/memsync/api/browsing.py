@@ -27,15 +27,14 @@ from memsync.session import Session
 from memsync.store.catalog import Project
 from memsync.store.layout import id_of
 from memsync.store.tombstones import present_id
-from memsync.system.sockets import is_from_another_user
+from memsync.units import WEEK
 
 __all__ = [
     "INDEX", "LINE_LIMIT", "UNIT_LIMIT", "Contents", "Fullness", "Overview", "Project",
-    "all_projects", "contents", "is_from_another_user", "overview", "present_key",
+    "all_projects", "contents", "overview", "present_key",
     "project_here", "timeline",
 ]  # fmt: skip
 
-_WEEK = 7 * 86_400
 _LEARNED = 8  # notes
 
 
@@ -68,7 +67,7 @@ def overview(session: Session) -> Overview:
         return Overview(found, [], [], [])
     session = _without_recording(session)
     summaries = sorted(projects.projects(session), key=lambda one: -(one.last_change or 0))
-    notes, since = listing.ls(session, everywhere=True, newest=_LEARNED).notes, time.time() - _WEEK
+    notes, since = listing.ls(session, everywhere=True, newest=_LEARNED).notes, time.time() - WEEK
     learned = sorted((n for n in notes if n.time > since), key=attrgetter("time"), reverse=True)
     return Overview(found, summaries, remotes.machines(session), learned[:_LEARNED])
 

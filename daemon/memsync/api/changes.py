@@ -6,14 +6,13 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from memsync.errors import MemsyncError
+from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync.folder.scan import differing_on_disk
 from memsync.history import choosing, editing, events
 from memsync.history import restore as restoring
 from memsync.history.choosing import describe
 from memsync.history.plans import Plan
 from memsync.history.project import History
-from memsync.history.restore import NOTHING_CHANGED
 from memsync.history.selection import Selection, select, select_recorded
 from memsync.history.undo import undo as undoing
 from memsync.history.when import Revision, When

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from memsync.api.changes import Changed, outcome, recorded, require_writable
 from memsync.client.roots import root_of
-from memsync.errors import MemsyncError
+from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync.folder.listing import TOO_LARGE
 from memsync.history import editing, handling, in_folder
 from memsync.history.held import redacted
@@ -23,7 +23,6 @@ from memsync.history.naming import UnknownNote
 from memsync.history.places import held_notes
 from memsync.history.plans import Plan
 from memsync.history.project import History
-from memsync.history.restore import NOTHING_CHANGED
 from memsync.history.selection import Selection, select, select_recorded
 from memsync.history.texts import text_of
 from memsync.identity.finder import folder_at

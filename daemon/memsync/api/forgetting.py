@@ -10,14 +10,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memsync.api.changes import require_writable
-from memsync.errors import MemsyncError
+from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync.history.held import HOLD, held_events, with_held
 from memsync.history.lineage import Note
 from memsync.history.naming import UnknownNote, find_note
 from memsync.history.places import Places, places_of
 from memsync.history.plans import Plan
 from memsync.history.project import History
-from memsync.history.restore import NOTHING_CHANGED
 from memsync.history.selection import Selection, select_recorded
 from memsync.merge.renames import find_renames
 from memsync.notes.index import INDEX, targets
@@ -27,6 +26,7 @@ from memsync.session import Session
 from memsync.store import records
 from memsync.store.catalog import Project
 from memsync.store.tombstones import Version
+from memsync.store.upkeep import kept_aside
 from memsync.sync import forgetting
 from memsync.sync.lookup import find_project
 from memsync.sync.rounds import sync_now
@@ -117,7 +117,7 @@ def _prepare(session: Session, project: str) -> Forgetting:
 def _finish(session: Session, plan: Forgetting, places: Places, gone: Iterable[str]) -> Forgetting:
     machine = session.machine()
     error = sync_now(machine).error
-    damaged = sorted(machine.paths.data.glob("damaged-*.git"))
+    damaged = kept_aside(machine.paths.store)
     files = (folder / name for name in gone for folder in places.of(name))
     left = tuple(file for file in files if file.exists())
     return plan._replace(remote_error=error, damaged_stores=damaged, left=left)

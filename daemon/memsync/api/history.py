@@ -32,6 +32,7 @@ from memsync.notes.text import decode
 from memsync.session import Session
 from memsync.store import records
 from memsync.sync.lookup import handle
+from memsync.units import WEEK
 
 __all__ = [
     "ADDED",
@@ -68,7 +69,6 @@ __all__ = [
     "understand",
 ]  # fmt: skip
 
-_WEEK = 7 * 86_400
 _ORDER = (ADDED, CHANGED, RENAMED, DELETED)
 _lines = lru_cache(maxsize=4)(content_lines)  # in a log, one change's end is another's start
 
@@ -306,7 +306,7 @@ def _a_week_before(history: History, end: When | None) -> Period:
         moment: float = history.store.commit(history.commit(end)).author.time
     else:
         moment = end.end if end else time.time()
-    return Period(moment - _WEEK, moment - _WEEK)
+    return Period(moment - WEEK, moment - WEEK)
 
 
 def _version(chosen: Selection, wanted: str, when: When | None) -> tuple[History, Note, Event]:

@@ -18,9 +18,12 @@ from memsync.session import Session
 
 
 def answer(session: Session, data: bytes, client: str = DEFAULT_CLIENT) -> str:
-    """What to print for an event that the client sent. Whatever goes wrong is only logged."""
+    """What to print for an event that the client sent. Whatever goes wrong is only logged.
+
+    An empty ``client`` is the default one.
+    """
     try:
-        event = _parse(session, data, client)
+        event = _parse(session, data, client or DEFAULT_CLIENT)
         return _answer(session, event) if event else ""
     except ForeignClient:
         return ""  # that directory's own profile has its own hooks

@@ -14,12 +14,11 @@ from memsync.api import projects
 from memsync.api.changes import Changed, carry_out, outcome, require_writable
 from memsync.api.editing import Draft, Edited, draft, edit, save
 from memsync.api.projects import Home, Homed
-from memsync.errors import MemsyncError
+from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync.history import editing, handling, in_folder
 from memsync.history.places import held_notes
 from memsync.history.plans import Plan
 from memsync.history.project import History
-from memsync.history.restore import NOTHING_CHANGED
 from memsync.history.selection import Selection, select, select_recorded
 from memsync.notes.blobs import blob_id
 from memsync.notes.names import as_argument

@@ -14,6 +14,7 @@ from memsync.remote.url import local_path
 from memsync.session import Session
 from memsync.settings import Settings
 from memsync.store import ancestry, layout
+from memsync.store.upkeep import kept_aside
 from memsync.sync import machines
 from memsync.sync.rounds import sync_now
 from memsync.sync.transaction import Transaction
@@ -74,7 +75,7 @@ def _plan(session: Session, paths: Paths, settings: Settings) -> Purge:
             never_pushed += (item.message for item in sync_now(machine).failed)
         with machine.locked() as tx:
             never_pushed += _never_pushed(tx)
-    stores = map(paths.shorten, paths.data.glob("damaged-*.git"))
+    stores = map(paths.shorten, kept_aside(paths.store))
     never_pushed += (f"{store}, a damaged store that was kept aside" for store in stores)
     keys = [name for name in settings.all_remotes if paths.key_of(name).exists()]
     return Purge(never_pushed, keys, paths.shorten(paths.projects))

@@ -8,8 +8,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from memsync import health
-from memsync.api.projects import snapshot_for_showing
-from memsync.errors import MemsyncError
+from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync.history.selection import select_recorded
 from memsync.paths import DEFAULT
 from memsync.remote.url import without_credentials
@@ -60,7 +59,7 @@ def remove(
     if wanted is None:
         there = ", ".join(machine.settings.all_remotes) or "none"
         message = f"There is no remote called {name!r}. This machine has: {there}."
-        raise MemsyncError(message, safe="Nothing was changed.")
+        raise MemsyncError(message, safe=NOTHING_CHANGED)
     machine.look(create=False)
     with machine.locked() as tx:
         projects = _living_on(tx, name)
@@ -90,7 +89,7 @@ def remove(
 def machines(session: Session) -> list[Machine]:
     """As of the last sync, this one first. It does not use the network."""
     machine, chosen = session.machine(), select_recorded(session, None, everywhere=True)
-    now = snapshot_for_showing(machine, chosen.catalog, chosen.registry)
+    now = machine.snapshot_for_showing(chosen.catalog, chosen.registry)
     this, *others = boards.listed_in(chosen.registry, machine.settings, chosen.catalog, now)
     synced = (state.last_sync or 0 for state in remote_states(machine.paths, machine.settings))
     return [this._replace(last_sync=int(max(synced, default=0)) or None), *others]
@@ -111,7 +110,7 @@ def retire(
         ids = ", ".join(one.id for one in found)
         message = f"Several machines are called {name!r}. Use one of their ids: {ids}."
         message = message if found else f"There is no machine called {name!r}."
-        raise MemsyncError(message, safe="Nothing was changed.", fix="memsync machines")
+        raise MemsyncError(message, safe=NOTHING_CHANGED, fix="memsync machines")
     confirm(found[0])
     with session.changing() as tx:
         boards.retire(tx, found[0])

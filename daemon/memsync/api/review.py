@@ -1,5 +1,6 @@
 """Looking through notes for what has expired, gone stale or fallen out of the index."""
 
+import copy
 import hashlib
 import time
 from collections import Counter
@@ -11,12 +12,12 @@ from typing import NamedTuple, get_args
 
 from memsync.api import notes
 from memsync.api.changes import Changed, carry_out
-from memsync.errors import MemsyncError
+from memsync.errors import NOTHING_CHANGED, MemsyncError
+from memsync.folder.scan import read_file
 from memsync.history import reached, texts
 from memsync.history.places import Places, held_notes
 from memsync.history.plans import Plan
 from memsync.history.project import History
-from memsync.history.restore import NOTHING_CHANGED
 from memsync.history.selection import Selection, select, select_recorded
 from memsync.merge.resolve import Keep
 from memsync.notes import front_matter
@@ -62,8 +63,10 @@ class Item:
         return self._history.project.label
 
     @property
-    def can_be_edited(self) -> bool:
-        return bool(self._places.folders)
+    def command_to_choose(self) -> str | None:
+        """Where several quoted texts contradict each other: the command that asks which to keep."""
+        has_rivals = self.fix and "newer" in self.remedies and "older" not in self.remedies
+        return self.fix.replace("--keep newer", "--keep older") if self.fix and has_rivals else None
 
     @property
     def remedies(self) -> list[str]:
@@ -171,22 +174,20 @@ def widen(session: Session, item: Item, confirm: Callable[[notes.Moving], None])
     return notes.move(session, item.finding.note, None, project=key, confirm=confirm)
 
 
-def edit(session: Session, item: Item, editor: Callable[[Path], None]) -> bool:
-    """Hand the note's file to the editor, and record what that saved. Returns whether it did."""
+def edit(session: Session, item: Item, editor: Callable[[Path], None]) -> notes.Edited:
+    """Edit the note as ``notes.edit`` does. A team note is edited in place, and left to commit."""
     note = item.finding.note
-    files = (folder / note for folder in item._places.folders)
-    if (file := next((file for file in files if file.is_file()), None)) is None:
-        raise MemsyncError(f"{note} is not on disk here.", fix="memsync sync")
-    if item.scope == TEAM:
-        before = file.read_bytes()
-        editor(file)
-        return file.read_bytes() != before
+    if item.scope != TEAM:
+        exact = copy.copy(session)
+        exact.guesses_names = False
+        return notes.edit(exact, note, editor, project=item._history.project.branch.key)
+    (folder,) = item._places.folders
+    before = read_file(folder / note)[0]
     try:
-        editor(file)
-    finally:
-        with session.changing() as tx:
-            blob = tx.notes(item._history.project.branch).get(note)
-    return blob != _blob(item._history, note)
+        editor(folder / note)
+    except MemsyncError as error:
+        raise MemsyncError(error.message, safe="Whatever it saved is in the note.") from None
+    return notes.Edited(note, unrecorded=None if read_file(folder / note)[0] == before else folder)
 
 
 def still_open(session: Session, pending: list[Item], changed: Item) -> list[Item]:

@@ -32,6 +32,7 @@ from memsync.setup.preview import EXCLUDED, STAYS, THERE, UPLOADED, Item
 from memsync.sync.machine import Machine
 from memsync.sync.remotes import reword
 from memsync.sync.rounds import sync_now
+from memsync.units import count
 
 __all__ = [
     "CLIENTS", "DEFAULT", "DEFAULT_CLIENT", "EXCLUDED", "STAYS", "THERE", "UPLOADED", "Done",
@@ -95,7 +96,7 @@ def init(
     machine = session.machine()
     settings = machine.settings
     projects, notes, *_ = health.read_findings(paths) or (0, 0)
-    counts = f"{notes:,} note{'s' * (notes != 1)} in {projects:,} project{'s' * (projects != 1)}"
+    counts = f"{count(notes, 'note')} in {count(projects, 'project')}"
     yield Done(f"{counts}, recorded on this machine ({settings.machine_name})")
 
     # A service that is installed has to start afresh to see another key.

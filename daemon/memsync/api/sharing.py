@@ -15,10 +15,9 @@ from typing import NamedTuple
 
 from memsync.client.roots import root_of
 from memsync.client.team import DIRECTORY, is_in_place, work_tree_of
-from memsync.errors import MemsyncError
+from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync.history import handling, sharing, texts
 from memsync.history.project import History
-from memsync.history.restore import NOTHING_CHANGED
 from memsync.history.selection import Selection, select
 from memsync.history.team import TeamHistory
 from memsync.identity.reader import Reader

@@ -16,6 +16,7 @@ from memsync.settings import RemoteSettings, Settings, load_settings
 from memsync.setup import evidence
 from memsync.setup.installation import is_running
 from memsync.setup.needs import needs_a_person, remote_states
+from memsync.units import count
 
 __all__ = ["Attention", "RemoteState", "Status", "status"]
 
@@ -111,5 +112,5 @@ def _look(session: Session) -> list[Attention]:
     waiting = len(looked.need_fetch)
     if looked.unsettled:  # deletions are recorded once they have stopped
         settle(machine, looked)
-    message = f"The next sync records {waiting:,} new folder{'s' * (waiting != 1)}"
+    message = f"The next sync records {count(waiting, 'new folder')}"
     return [Attention("not_recorded", None, message, "memsync sync")] if waiting else []

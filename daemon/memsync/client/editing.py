@@ -4,7 +4,6 @@ import contextlib
 import errno
 import json
 import os
-import shlex
 import stat
 import time
 from collections.abc import Callable, Iterator
@@ -17,7 +16,7 @@ from memsync.client.folders import real
 from memsync.client.records import MAX_JSON_BYTES
 from memsync.errors import MemsyncError
 from memsync.notes.text import encoding
-from memsync.system import durable
+from memsync.system import durable, shell
 
 Document = dict[str, Any]
 
@@ -82,7 +81,7 @@ def edit(path: Path, change: Callable[[Document], Document], syntax: Syntax = JS
 
 
 def left_alone(path: Path, fault: str) -> MemsyncError:
-    fix = f"${{EDITOR:-vi}} {shlex.quote(str(path))}"
+    fix = shell.to_edit(path)
     return MemsyncError(f"{path} {fault}.", safe="It was left as it is.", fix=fix)
 
 

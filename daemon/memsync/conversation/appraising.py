@@ -17,11 +17,11 @@ from memsync.notes import front_matter
 from memsync.notes.text import decode
 from memsync.paths import Paths
 from memsync.review import ageing, outdated, survey
-from memsync.review.findings import DAY
 from memsync.session import Session
 from memsync.store.layout import Branch
 from memsync.store.repository import Store
 from memsync.system.git import Git
+from memsync.units import DAY
 
 Dates = dict[str, tuple[float, float | None]]  # a sentence, when it was written, and when it lapses
 

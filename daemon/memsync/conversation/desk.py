@@ -10,10 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from memsync.conversation.identify import may_write
-from memsync.errors import MemsyncError
+from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync.folder.listing import list_folder
 from memsync.history import editing, in_folder
-from memsync.history.restore import NOTHING_CHANGED
 from memsync.merge.names import fold
 from memsync.notes.blobs import blob_id
 from memsync.notes.index import INDEX

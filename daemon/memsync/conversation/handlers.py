@@ -39,6 +39,7 @@ from memsync.sync.machine import Machine
 from memsync.sync.rounds import Step
 from memsync.system import lock
 from memsync.system.forking import in_background
+from memsync.units import DAY
 
 # Seconds for which a conversation waits: for a lock, a fetch, a note's commit and the last push.
 LOCK_WAIT = 1
@@ -48,7 +49,7 @@ PUSH_WAIT = 5
 SERVICE_WAIT = 0.1  # for the service to record a note, before the hook does
 THROWAWAY_WAIT = 50  # for a push from a machine that may be gone a moment later
 PREPARE_WAIT = 3  # for the notes to be read, which takes that long only the first time
-_KEPT_FOR = 30 * 86_400  # as long as the client keeps a conversation
+_KEPT_FOR = 30 * DAY  # as long as the client keeps a conversation
 _PASSING = (
     readmodel.SCOPE,
     readmodel.CONVERSATION,

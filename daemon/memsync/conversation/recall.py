@@ -12,6 +12,7 @@ from memsync.conversation.scope import Scope
 from memsync.history import reached
 from memsync.notes.scopes import EVERYWHERE, PROJECT, TEAM
 from memsync.session import Session
+from memsync.units import DAY, count
 
 LIMIT = 1500  # characters, which the whole text stays under
 _OPENING = "From your memory directory, notes that may bear on this (open one for the rest):"
@@ -83,5 +84,5 @@ def _about(
 
 
 def _age(seconds: float) -> str:
-    days = int(seconds // 86_400)
-    return "written today" if days < 1 else f"{days} day{'s' * (days > 1)} old"
+    days = int(seconds // DAY)
+    return "written today" if days < 1 else f"{count(days, 'day')} old"

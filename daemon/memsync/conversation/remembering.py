@@ -2,8 +2,7 @@
 
 from typing import NamedTuple
 
-from memsync.errors import MemsyncError
-from memsync.history.restore import NOTHING_CHANGED
+from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync.merge.encodings import edited
 from memsync.notes import expiry, front_matter, links
 from memsync.notes.text import decode, repair

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
-from memsync.errors import MemsyncError
-from memsync.history.restore import NOTHING_CHANGED
+from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync.merge.resolve import Rivals, rivals_in
 from memsync.notes.remarks import remarks
 from memsync.notes.text import decode

@@ -11,11 +11,11 @@ from collections.abc import Collection
 from functools import partial
 
 from memsync.client.folders import USER_MEMORY
-from memsync.errors import MemsyncError
+from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync.history import index_lines, texts
 from memsync.history.held import redacted
 from memsync.history.plans import Plan
-from memsync.history.restore import NOTHING_CHANGED, bring_lines_back
+from memsync.history.restore import bring_lines_back
 from memsync.merge.encodings import edited
 from memsync.merge.names import fold, occupied
 from memsync.notes import links

@@ -4,13 +4,12 @@ import contextlib
 import os
 import posixpath
 
-from memsync.errors import MemsyncError
+from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync.folder.listing import list_folder
 from memsync.history import editing
 from memsync.history.naming import UnknownNote, find_present
 from memsync.history.places import held_notes
 from memsync.history.project import History
-from memsync.history.restore import NOTHING_CHANGED
 from memsync.history.selection import Selection
 from memsync.notes.index import is_index
 from memsync.notes.names import is_local

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 from itertools import islice
 
-from memsync.errors import MemsyncError
+from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync.history import index_lines
 from memsync.history.events import Event
 from memsync.history.lineage import Note
@@ -14,8 +14,6 @@ from memsync.history.when import When
 from memsync.merge.names import beside, occupied
 from memsync.notes.index import INDEX, targets
 from memsync.system import shell
-
-NOTHING_CHANGED = "Nothing was changed."
 
 
 def restore_notes(history: History, notes: Sequence[Note], when: When | None = None) -> Plan:

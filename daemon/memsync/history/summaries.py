@@ -13,9 +13,9 @@ from memsync.store import records
 from memsync.store.catalog import Project
 from memsync.store.layout import Branch
 from memsync.sync.snapshot import Snapshot
+from memsync.units import WEEK
 
 WEEKS = 12
-_WEEK = 7 * 86_400
 
 
 class Summary(NamedTuple):
@@ -54,7 +54,7 @@ def summarise(
     for history in histories:
         project = history.project
         times = history.remember("times", partial(_times, history))
-        starts = [bisect(times, today - weeks * _WEEK) for weeks in range(WEEKS, 0, -1)]
+        starts = [bisect(times, today - weeks * WEEK) for weeks in range(WEEKS, 0, -1)]
         activity = [end - start for start, end in pairwise([*starts, len(times)])]
         known = present.get(project.branch) or project.of_kind(records.CHECKOUT)
         summaries.append(

@@ -6,8 +6,8 @@ runs nothing that a repository's settings name.
 
 import os
 import re
-import subprocess
 from collections.abc import Collection, Iterator
+from functools import partial
 from pathlib import Path
 
 from memsync.client.team import DIRECTORY
@@ -25,7 +25,7 @@ class TeamLog:
     """Where git fails or takes too long, the notes have no past."""
 
     def __init__(self, reader: Reader, top: Path) -> None:
-        self._reader, self._top = reader, top
+        self._git = partial(reader.output, top)
 
     def events(self) -> Iterator[Event]:
         """Oldest first. An event's machine is the commit's author."""
@@ -72,13 +72,6 @@ class TeamLog:
         rows = self._git("ls-tree", "-r", "-z", commit, "--", DIRECTORY).split(b"\0")
         pairs = (row.split(b"\t", 1) for row in rows if row)
         return {_name(path): about.split()[2].decode() for about, path in pairs}
-
-    def _git(self, *arguments: str, stdin: bytes = b"") -> bytes:
-        try:
-            done = self._reader.ask(self._top, *arguments, stdin=stdin)
-        except subprocess.TimeoutExpired:
-            return b""
-        return b"" if done.returncode else done.stdout
 
 
 def _name(path: bytes) -> str:

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from pygit2.enums import SortMode
 
-from memsync.errors import MemsyncError
+from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync.history import index_lines
 from memsync.history.lineage import Note
 from memsync.history.plans import Plan
 from memsync.history.project import History
-from memsync.history.restore import NOTHING_CHANGED, bring_lines_back
+from memsync.history.restore import bring_lines_back
 from memsync.history.when import Revision
 from memsync.merge.folder import Side, merge_folder
 from memsync.merge.renames import find_renames

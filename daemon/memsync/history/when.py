@@ -6,12 +6,13 @@ from datetime import date, datetime, time, timedelta, tzinfo
 from typing import NamedTuple
 
 from memsync.errors import MemsyncError
+from memsync.units import DAY, WEEK
 
 EXAMPLES = "2026-03-04, '2026-03-04 14:30', '4 Mar', yesterday, 3d, '2 weeks ago' or a commit id"
 
 _MONTHS = "january february march april may june july august september october november december"
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": DAY, "w": WEEK}
 _AGO = (
     r"(\d{1,4}|\d{1,9}(?=\D\D|[^d])|an? |last )[ .]?"
     r"(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?|mo|months?|y|years?)"

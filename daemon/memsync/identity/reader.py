@@ -10,6 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from memsync.client.roots import git_directory
+from memsync.errors import MemsyncError
 from memsync.identity import jujutsu
 from memsync.identity.aliases import Aliases
 from memsync.identity.evidence import Sighting, Unreadable
@@ -96,6 +97,14 @@ class Reader:
         environment = {"GIT_LITERAL_PATHSPECS": "0"} if as_user else _WITHOUT_USER
         inside = ("-C", str(top), "--work-tree=.", *arguments)
         return self._run(git_directory(top) or top, *inside, environment=environment, stdin=stdin)
+
+    def output(self, top: Path, *arguments: str, stdin: bytes = b"") -> bytes:
+        """What git prints in a work tree; nothing if it fails, hangs or is missing."""
+        try:
+            done = self.ask(top, *arguments, stdin=stdin)
+        except (subprocess.TimeoutExpired, OSError, MemsyncError):
+            return b""
+        return b"" if done.returncode else done.stdout
 
     def ignored(self, path: Path, files: Sequence[str]) -> set[str]:
         """Those of a checkout's files that git ignores, by the user's own rules too."""

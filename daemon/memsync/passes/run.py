@@ -28,8 +28,7 @@ from memsync.passes.writing import bring_up_to_date
 from memsync.store import ancestry
 from memsync.store.repository import Files, Store
 from memsync.store.writer import Writer
-
-DAY = 86_400
+from memsync.units import DAY
 
 
 class Passes:

@@ -4,10 +4,9 @@ import re
 from collections.abc import Mapping
 
 from memsync.remote.interface import RemoteError
+from memsync.store.layout import FORMAT as FORMAT
+from memsync.store.layout import FORMAT_BRANCH as FORMAT_BRANCH
 
-FORMAT = 1
-FORMAT_BRANCH = "memsync"
-WORD = "left.json"  # on that branch: the user has left this remote, whatever its format says
 ENCRYPTED_BRANCH = "memsync-encrypted"
 
 Branches = dict[str, str]

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from memsync.remote.interface import Remote
-from memsync.remote.mirror import DEFAULT_PREFIX
 from memsync.remote.plain import PlainRemote
 from memsync.remote.transport import Transport
+from memsync.store.layout import MIRROR
 from memsync.system.git import Git
 
 
@@ -18,7 +18,7 @@ def connect(
     key: str | None = None,
     ssh_command: str | None = None,
     timeout: float = 60,
-    mirror: str = DEFAULT_PREFIX,
+    mirror: str = MIRROR,
 ) -> Remote:
     """Touches neither the network nor the disk. ``scratch`` may be deleted between uses."""
     transport = Transport(url, git, ssh_command, timeout)

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from memsync.remote.branches import FORMAT_BRANCH, WORD, Branches, is_own, require_known_format
+from memsync.remote.branches import FORMAT_BRANCH, Branches, is_own, require_known_format
 from memsync.remote.interface import RemoteError
 from memsync.remote.repository import Repository
 from memsync.remote.transport import Transport
+from memsync.store.layout import WORD
 
 # What a git host offers to put in a new repository.
 _STARTER = re.compile(

@@ -4,6 +4,7 @@ import re
 
 from pyrage import IdentityError, x25519
 
+from memsync.errors import NOTHING_CHANGED
 from memsync.remote.interface import RemoteError
 
 _KEY = re.compile(r"AGE-SECRET-KEY-1[0-9A-Z]{0,58}")
@@ -36,6 +37,6 @@ def parse(text: str | bytes) -> str:
     raise RemoteError(
         "key",
         f"{problem} Export the key on a machine that has it.",
-        safe="Nothing was changed.",
+        safe=NOTHING_CHANGED,
         fix="memsync key export",
     )

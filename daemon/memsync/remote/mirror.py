@@ -9,8 +9,6 @@ from memsync.remote.branches import Branches, differing
 from memsync.remote.repository import Repository, RepositoryError, lines
 from memsync.system.refs import read_refs
 
-DEFAULT_PREFIX = "refs/remotes/origin/"
-
 
 class Mirror(NamedTuple):
     store: Repository

@@ -6,8 +6,9 @@ from memsync.history.texts import gist
 from memsync.merge.sentences import sentences
 from memsync.notes import expiry
 from memsync.review import findings
-from memsync.review.findings import DAY, Finding, Reviewed, quoted
+from memsync.review.findings import Finding, Reviewed, quoted
 from memsync.review.wordings import wordings_in
+from memsync.units import DAY
 
 STALE_DAYS = 180
 LASTING_DAYS = 365

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from memsync.history.texts import lines_of
+from memsync.history.texts import kind, lines_of
 from memsync.notes import front_matter
 from memsync.notes.fences import fenced
 from memsync.notes.index import is_index
-
-DAY = 86_400
+from memsync.units import DAY as DAY
 
 DISAGREEMENT, UNLOADED, EXPIRED, BAD_EXPIRY = "disagreement", "unloaded", "expired", "bad_expiry"
 LAPSED, UNINDEXED, DEAD_LINK = "lapsed", "unindexed", "dead_link"
@@ -72,9 +71,7 @@ class Reviewed:
 
     @property
     def type(self) -> str:
-        """The ``type`` in the front matter, or else the word that the file's name starts with."""
-        by_name = self.name.rpartition("/")[2].replace("-", "_").partition("_")[0]
-        return (self.fields.get("type", "").partition(" ")[0] or by_name).lower()
+        return (kind(self.name, self.text.encode(errors="replace")) or "").lower()
 
     def prose(self) -> Iterator[tuple[int, str]]:
         """The lines outside code blocks, numbered from 1."""

@@ -18,9 +18,10 @@ from memsync.merge.sentences import sentences
 from memsync.notes.citations import cited_paths
 from memsync.notes.index import is_index
 from memsync.review import findings
-from memsync.review.findings import DAY, Finding, Reviewed, quoted
+from memsync.review.findings import Finding, Reviewed, quoted
 from memsync.review.removals import Change, Repository
 from memsync.system.git import Git
+from memsync.units import DAY
 
 _MOST_RENAMES = 5  # of one path, one after the other
 # A note is often written before the removal that it tells of is committed. "Old rows are deleted

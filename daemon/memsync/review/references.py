@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +12,7 @@ from memsync.notes.index import INDEX
 from memsync.notes.links import WIKI_LINK, loosely, spellings
 from memsync.review import findings
 from memsync.review.findings import Finding, Reviewed, listed
+from memsync.system.spelling import composed
 
 _FILE_NAME = re.compile(r"[\w./-]{1,255}\.md\b")
 _NAME = re.compile(r"`([^`\n]+)`|(?<![\w./-])[^\W_]+(?:_[\w-]+)(?![\w/-]|\.\w)")  # or feedback_x
@@ -35,7 +35,7 @@ class Targets:
     is_skill: Callable[[str], bool] = lambda _: False
 
     def has_path(self, path: str) -> bool:
-        return _composed(path) in self._paths or self.is_on_disk(path)
+        return composed(path) in self._paths or self.is_on_disk(path)
 
     def by_name(self, name: str) -> list[str]:
         return self._names.get(loosely(name), [])
@@ -45,7 +45,7 @@ class Targets:
 
     @cached_property
     def _paths(self) -> set[str]:
-        return set(map(_composed, self.files))
+        return set(map(composed, self.files))
 
     @cached_property
     def _former_names(self) -> dict[str, str]:
@@ -83,7 +83,7 @@ def unindexed(targets: Targets) -> Iterator[Finding]:
     A folder without an index has none, since the client writes one when it next starts.
     """
     indexes = [note for note in targets.notes.values() if note.is_index]
-    unreached = {_composed(name): note for name, note in targets.notes.items() if not note.is_index}
+    unreached = {composed(name): note for name, note in targets.notes.items() if not note.is_index}
     leading = list(indexes)
     while leading and unreached:
         paths = _mentioned(leading.pop(), targets)
@@ -151,10 +151,10 @@ def _mentioned(note: Reviewed, targets: Targets) -> Iterator[str]:
     """
     text = re.sub(r"(?s)<!--.{0,5000}?-->|\[[^\[\]]*\]\([^()]*\)", " ", note.text)
     written = [*(entry.target for entry in index.entries(note.text)), *_FILE_NAME.findall(text)]
-    yield from (_composed(_beside(note, path)) for path in written)
+    yield from (composed(_beside(note, path)) for path in written)
     names = [name for _, name in _wiki_links(note)]
     names += (found[1] or found[0] for found in _NAME.finditer(text if note.is_index else ""))
-    yield from (_composed(path) for name in names for path in targets.by_name(name))
+    yield from (composed(path) for name in names for path in targets.by_name(name))
 
 
 def _wiki_links(note: Reviewed) -> Iterator[tuple[int, str]]:
@@ -165,7 +165,3 @@ def _wiki_links(note: Reviewed) -> Iterator[tuple[int, str]]:
 
 def _beside(note: Reviewed, target: str) -> str:
     return posixpath.normpath(posixpath.join(posixpath.dirname(note.name), target))
-
-
-def _composed(path: str) -> str:
-    return unicodedata.normalize("NFC", path)

@@ -6,12 +6,10 @@ knows nothing.
 
 import os
 import re
-import subprocess
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from memsync.errors import MemsyncError
 from memsync.identity.reader import MAIN_LINES, Reader
 
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
@@ -94,8 +92,4 @@ class Repository:
                     yield Change(commit, time, path, statuses == {"D"})
 
     def _git(self, *arguments: str, stdin: str = "") -> str:
-        try:
-            done = self._reader.ask(self.top, *arguments, stdin=os.fsencode(stdin))
-        except (subprocess.TimeoutExpired, OSError, MemsyncError):
-            return ""
-        return "" if done.returncode else os.fsdecode(done.stdout)
+        return os.fsdecode(self._reader.output(self.top, *arguments, stdin=os.fsencode(stdin)))

@@ -139,6 +139,8 @@ class Network:
             return
         ours, others = exchange.pushes, exchange.others_pushes
         looked, error = self._cycle.run(fetch=fetch, push=not until_push), self._cycle.error
+        if self._stop.is_set():
+            return  # any error is only that its git was ended
         if error and not self.pace.failures:
             log.warning("%s", error.message)
         elif not error and self.pace.failures:

@@ -9,8 +9,9 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.interval import IntervalTrigger
 
 from memsync.service.triggers import Task
+from memsync.units import DAY
 
-INTERVALS = {Task.FETCH: 30, Task.EVERYTHING: 1800, Task.UPKEEP: 3600, Task.CHECK_STORE: 86_400}
+INTERVALS = {Task.FETCH: 30, Task.EVERYTHING: 1800, Task.UPKEEP: 3600, Task.CHECK_STORE: DAY}
 _JUMP = 20  # seconds
 
 

@@ -30,6 +30,7 @@ from memsync.store import format, upkeep
 from memsync.store.repository import Store
 from memsync.sync.machine import Machine
 from memsync.sync.remotes import open_remote, reword
+from memsync.system import shell
 from memsync.system.git import Git
 from memsync.system.platform import INOTIFY_LIMITS
 
@@ -132,9 +133,7 @@ def _without_projects(message: str) -> str:
 def patterns(paths: Paths, settings: Settings) -> Verdict:
     wanted = read_patterns(settings, paths.home)
     if idle := covering_nothing(wanted, Registry(paths.registry).checkouts.values()):
-        return Verdict(
-            "note", idle_message(idle), f"${{EDITOR:-vi}} {shlex.quote(str(paths.settings))}"
-        )
+        return Verdict("note", idle_message(idle), shell.to_edit(paths.settings))
     return Verdict("ok", "Each covers a checkout" if wanted.keeping else "None keeps notes here")
 
 
@@ -201,7 +200,7 @@ def client_memory(paths: Paths, off_by_variable: str | None) -> Verdict:
         return Verdict("failed", message, f"unset {off_by_variable}")
     if file := loading.turned_off_by(paths, Path(os.devnull)):  # in no checkout
         message = f"{loading.ENABLED_KEY} in {file} turns the client's memory off"
-        return Verdict("failed", message, f"${{EDITOR:-vi}} {shlex.quote(str(file))}")
+        return Verdict("failed", message, shell.to_edit(file))
     if not paths.client.is_dir():
         return Verdict("note", f"There is no {paths.client} yet: the client has not run here")
     return Verdict("ok", "The client's memory is on")

@@ -8,8 +8,8 @@ from memsync.paths import DEFAULT, Paths
 from memsync.remote.url import without_credentials
 from memsync.settings import Settings
 from memsync.setup.installation import installed_manager, is_running
+from memsync.units import DAY
 
-DAY = 86_400
 PASSING = ("unreachable", "timeout")  # as on a train: the service tries again by itself
 
 STOPPED = Attention(

@@ -13,7 +13,6 @@ from memsync.store.records import Record
 from memsync.store.repository import REGULAR, Store
 
 REF = layout.HEADS + layout.FORMAT_BRANCH
-WORD = "left.json"
 README = """\
 # A memsync repository
 
@@ -53,14 +52,17 @@ def first_commit(store: Store) -> str:
 
 def word_in(store: Store, commit: str) -> Record:
     """Empty unless the user has left the remote whose branch this is."""
-    return store.document(commit, WORD)
+    return store.document(commit, layout.WORD)
 
 
 def with_word(store: Store, commit: str, machine: str | None, now: float) -> str:
     """A child of the commit, with word that this machine has left. None takes the word back."""
     number = layout.FORMAT + 1 if machine else layout.FORMAT
     word = json.dumps({"machine": machine, "time": int(now)}).encode() + b"\n"
-    edits = {"format": store.add_blob(b"%d\n" % number), WORD: machine and store.add_blob(word)}
+    edits = {
+        "format": store.add_blob(b"%d\n" % number),
+        layout.WORD: machine and store.add_blob(word),
+    }
     message = "Leave this remote\n" if machine else "Come back to this remote\n"
     return store.add_commit([commit], edits, message, machine="memsync", written=now, recorded=now)
 

@@ -10,6 +10,7 @@ from memsync.paths import DEFAULT
 
 FORMAT = 1
 FORMAT_BRANCH = "memsync"
+WORD = "left.json"  # on that branch: the user has left this remote, whatever its format says
 BOARD_BRANCH = "memsync-machines"  # see `board.py`
 MEMORY = "memory"
 LOCAL_FILES = "local"

@@ -68,6 +68,11 @@ def set_aside(store: Path, now: float) -> Path:
     return store.rename(store.with_name(f"damaged-{stamp}-{os.urandom(2).hex()}.git"))
 
 
+def kept_aside(store: Path) -> list[Path]:
+    """The damaged stores that ``set_aside`` has left."""
+    return sorted(store.parent.glob("damaged-*.git"))
+
+
 def salvage(git: Git, damaged: Path, store: Path) -> None:
     """Copy every branch that is still whole, since some are on no remote."""
     for prefix in ("refs/heads/", "refs/local/"):

@@ -17,7 +17,6 @@ from memsync.notes.names import LOCAL, as_argument, is_local
 from memsync.notes.secrets import redact
 from memsync.notes.text import decode
 from memsync.passes.replica import Outcome
-from memsync.passes.run import DAY
 from memsync.settings import HERE
 from memsync.store import ancestry, overrulings, records
 from memsync.store.catalog import Project
@@ -26,6 +25,7 @@ from memsync.sync import machines, returns
 from memsync.sync.lookup import handle
 from memsync.sync.transaction import Transaction
 from memsync.system import shell
+from memsync.units import DAY
 
 MAX_OF_A_KIND = 20
 _OVERRULED = {

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from memsync.client.folders import folder_in, holds_more_than_notes, name_for, real
 from memsync.client.roots import root_of
-from memsync.errors import MemsyncError
+from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync.folder.marker import own_marker
 from memsync.homes import chosen_by_patterns
 from memsync.identity.registry import ALONE, BY_USER, DEFAULT, Checkout, Folder, StoredHome, new_id
@@ -21,8 +21,6 @@ from memsync.sync.applying import apply, start_project
 from memsync.sync.grouping import destination
 from memsync.sync.transaction import Transaction
 
-_SAFE = "Nothing was changed."
-
 
 def checkout_at(tx: Transaction, path: Path) -> Checkout:
     """The checkout at or around a path, or that of a folder or of its slug's directory."""
@@ -32,7 +30,9 @@ def checkout_at(tx: Transaction, path: Path) -> Checkout:
             return tx.registry.checkouts[entry.checkout]
     checkout = tx.tracker.follow(root_of(path)) if path.is_dir() else None
     if checkout is None:
-        raise MemsyncError(f"{path} is not a checkout or a folder that can be read.", safe=_SAFE)
+        raise MemsyncError(
+            f"{path} is not a checkout or a folder that can be read.", safe=NOTHING_CHANGED
+        )
     return checkout
 
 
@@ -40,10 +40,10 @@ def check_link(tx: Transaction, project: Project, checkout: Checkout) -> None:
     now = tx.snapshot
     if project.scope == EVERYWHERE or checkout.place == place_of(EVERYWHERE):
         message = "All of a project's notes would reach every other. Move them one by one instead."
-        raise MemsyncError(message, safe=_SAFE, fix="memsync mv NOTE --everywhere")
+        raise MemsyncError(message, safe=NOTHING_CHANGED, fix="memsync mv NOTE --everywhere")
     if _is_alone(tx, project):
         message = f"{project.label} is one folder's own history, and cannot be joined to another."
-        raise MemsyncError(message, safe=_SAFE, fix="memsync status")
+        raise MemsyncError(message, safe=NOTHING_CHANGED, fix="memsync status")
     if checkout.branch and checkout.branch in now.records:
         fits = placing.may_join(now, project.branch, checkout.branch)
     else:
@@ -54,7 +54,7 @@ def check_link(tx: Transaction, project: Project, checkout: Checkout) -> None:
             f"The settings, or `memsync home`, keep only one of {project.label} and "
             f"{checkout.name} on this machine, or send them to two remotes. Give both one home, "
             "then link them.",
-            safe=_SAFE,
+            safe=NOTHING_CHANGED,
             fix="memsync projects",
         )
 
@@ -88,14 +88,14 @@ def check_home(tx: Transaction, project: Project, remote: str) -> None:
         known = ", ".join([*sorted(now.policy.remotes), "here"])
         message = f"There is no remote called {remote!r}. A home can be: {known}."
         fix = None if now.policy.remotes else "memsync init REMOTE"
-        raise MemsyncError(message, safe=_SAFE, fix=fix)
+        raise MemsyncError(message, safe=NOTHING_CHANGED, fix=fix)
     if home.pattern or _is_alone(tx, project):
         advice = f" Take that pattern out of {tx.paths.settings} first." * bool(home.pattern)
         message = f"{project.label} stays on this machine, because {home.reason}.{advice}"
-        raise MemsyncError(message, safe=_SAFE)
+        raise MemsyncError(message, safe=NOTHING_CHANGED)
     if remote != DEFAULT and any(map(records.is_personal, project.records)):
         message = f"{project.label} belongs to no checkout, and syncs only through {DEFAULT}."
-        raise MemsyncError(message, safe=_SAFE)
+        raise MemsyncError(message, safe=NOTHING_CHANGED)
 
 
 def choose_home(
@@ -149,11 +149,11 @@ def track(tx: Transaction, folder: Path, checkout_path: Path | None) -> Checkout
     """Record a folder wherever it is. By default it belongs to the checkout around it."""
     folder, registry = real(folder), tx.registry
     if not folder.is_dir():
-        raise MemsyncError(f"{folder} is not a directory. Create it first.", safe=_SAFE)
+        raise MemsyncError(f"{folder} is not a directory. Create it first.", safe=NOTHING_CHANGED)
     inner = next((known for known in registry.folders if folder in known.parents), None)
     if holds_more_than_notes(tx.paths, folder) or (folder / ".git").exists() or inner:
         message = f"{folder} holds more than notes. Name the directory that has only the notes."
-        raise MemsyncError(message, safe=_SAFE)
+        raise MemsyncError(message, safe=NOTHING_CHANGED)
     entry = registry.folders.get(folder)
     if checkout_path or root_of(folder) not in (folder, tx.paths.home):
         checkout = checkout_at(tx, checkout_path or folder.parent)

@@ -12,13 +12,20 @@ from pathlib import Path
 
 from memsync import profiles
 from memsync.errors import MemsyncError
+from memsync.identity.patterns import read_patterns
 from memsync.identity.reader import Reader
+from memsync.identity.registry import Registry
+from memsync.identity.tracker import Tracker
 from memsync.paths import Paths
 from memsync.settings import Settings, load_settings
+from memsync.store.catalog import Catalog
+from memsync.store.repository import Store
 from memsync.sync import migration
 from memsync.sync.look import Look
 from memsync.sync.look import Looked as Looked
+from memsync.sync.observing import take_snapshot
 from memsync.sync.reporting import Report
+from memsync.sync.snapshot import Snapshot
 from memsync.sync.transaction import Transaction
 from memsync.system import lock
 from memsync.system.git import Git
@@ -118,6 +125,13 @@ class Machine:
             return look.run(folders, checkouts)
         finally:
             self.may_be_damaged |= look.may_be_damaged
+
+    def snapshot_for_showing(self, catalog: Catalog, registry: Registry) -> Snapshot:
+        """It is taken without the lock, so nothing may be decided by it."""
+        tracker = Tracker(registry, self.reader, self.paths.home)
+        store = Store(self.paths.store) if catalog.projects else None
+        patterns = read_patterns(self.settings, self.paths.home)
+        return take_snapshot(store, catalog, tracker, self.settings, patterns)
 
     def require_current_settings(self) -> None:
         """Raise if the settings file has changed since this machine was made.

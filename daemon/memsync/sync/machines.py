@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from memsync import __version__
 from memsync.identity.registry import DEFAULT, Registry, StoredHome, new_id
-from memsync.passes.run import DAY
 from memsync.remote.interface import Update
 from memsync.settings import Settings
 from memsync.store import board, layout, records
@@ -18,6 +17,7 @@ from memsync.store.catalog import Catalog
 from memsync.store.repository import Store
 from memsync.sync.snapshot import Snapshot
 from memsync.sync.transaction import Transaction
+from memsync.units import DAY
 
 SILENT_FOR = 14 * DAY
 

@@ -4,12 +4,12 @@ import logging
 
 from memsync import readmodel
 from memsync.health import Attention
-from memsync.passes.run import DAY
 from memsync.store import layout, upkeep
 from memsync.store.format import open_store
 from memsync.sync.machine import Machine
 from memsync.sync.remotes import all_quiet
 from memsync.system import lock
+from memsync.units import DAY
 
 log = logging.getLogger(__name__)
 
@@ -45,10 +45,8 @@ def pack_if_needed(machine: Machine) -> bool:
     with all_quiet(paths, machine.settings):
         if packing:
             upkeep.pack_objects(machine.git, paths.store)
-        with machine.locked() as tx:
+        with machine.locked():
             upkeep.pack_refs(machine.git, paths.store)
-            if packing:
-                tx.store.reopen()
     return packing
 
 
@@ -64,7 +62,7 @@ def erase_if_needed(machine: Machine) -> None:
                 if "-" in name and layout.id_of(name) in tx.catalog.retired:
                     tx.store.move(prefix + name, None)
         upkeep.erase_unreachable(machine.git, machine.paths.store)
-        tx.store.reopen()
+        tx.store.reopen()  # or the erased packs would stay open, and so on the disk
         _erase_what_was_derived(machine)
         tx.registry.set_erasing(False)
 

@@ -15,6 +15,7 @@ from memsync.sync.attention import command
 from memsync.sync.lookup import handle
 from memsync.sync.placing import may_join
 from memsync.sync.transaction import Transaction
+from memsync.units import count
 
 _SINGULAR = {"are": "is", "look": "looks"}
 
@@ -89,12 +90,12 @@ def _home_of(
     # One that was never on this machine may well be in use, as `/workspace` is in a container.
     was_here = lost.seen or (was and Path(was).is_relative_to(tx.paths.home))
     fate = "is gone" if was_here else "cannot be seen from here (it moved, or is in a container)"
-    count = f"{project.notes} note{'s' * (project.notes != 1)}"
+    counted = count(project.notes, "note")
     if project.notes == 1:
         verb, rest = reason.split(" ", 1)
         reason = f"{_SINGULAR.get(verb, verb)} {rest}"
     return Suggestion(
-        project, path, f"{what} {fate}, and its {count} {reason} {tx.paths.shorten(path)}"
+        project, path, f"{what} {fate}, and its {counted} {reason} {tx.paths.shorten(path)}"
     )
 
 

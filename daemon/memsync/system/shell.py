@@ -9,6 +9,11 @@ def join(*words: object) -> str:
     return " ".join(_quote(str(word)) for word in words)
 
 
+def to_edit(file: object) -> str:
+    """Opens the file in the user's editor."""
+    return f"${{EDITOR:-vi}} {join(file)}"
+
+
 def _quote(word: str) -> str:
     if word.isprintable():
         return shlex.quote(word)
