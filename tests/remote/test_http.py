@@ -1,14 +1,18 @@
 import base64
+import re
 import traceback
+from urllib.parse import quote
 
 import pytest
 
 from memsync.remote.public import web_address
 from memsync.remote.url import ssh_address
+from memsync.system import git as git_module
 from support.git_http import USER
 
 SHOP = "projects/shop-1a"
 PASSWORD = "s3same-open"
+UNREDACTED = {"GIT_TRACE2_REDACT": "0"}
 
 
 def test_a_remote_that_anyone_can_read_is_public(world):
@@ -142,3 +146,40 @@ def test_a_poll_does_not_use_a_protocol_that_the_user_has_forbidden(world, home)
     (home / ".gitconfig").write_text(config)
     assert world.machine(world.serve_http(PASSWORD).url(world.path)).remote.poll()
     assert not (home / "asked").exists()
+
+
+@pytest.fixture
+def command_lines(home, monkeypatch):
+    """Those of every git that is started, and of the programs that it starts."""
+    trace = home / "trace"
+    (home / ".gitconfig").write_text(f"[trace2]\nnormalTarget = {trace}\n")
+    monkeypatch.setattr(git_module, "_NEVER_PROMPT", git_module._NEVER_PROMPT | UNREDACTED)
+    return lambda: "\n".join(re.findall(r" (?:child_)?start\b.*", trace.read_text()))
+
+
+@pytest.mark.parametrize("kept_in", ["url", "name", "insteadOf"])
+def test_a_token_in_the_address_is_on_no_command_line(world, home, command_lines, kept_in):
+    token = "t0k'en $(x)"
+    server = world.serve_http(token)
+    bare, full = server.url(world.path), server.url(world.path, quote(token))
+    if kept_in == "name":
+        server.server.user, full = token, bare.replace("//", f"//{quote(token)}@")
+        server.change_password("")
+    rule = (full, bare) if kept_in == "insteadOf" else ("ssh://nowhere.invalid/", bare[:16])
+    with (home / ".gitconfig").open("a") as config:
+        config.write('[credential]\nhelper = store\n[url "{}"]\ninsteadOf = {}\n'.format(*rule))
+    a = world.machine(bare if kept_in == "insteadOf" else full)
+    assert a.publish(SHOP, "one") == world.branches()[SHOP]
+    a.remote.fetch()
+    assert [a.remote.poll(), a.remote.poll(), a.remote.poll()] == [True, False, False]
+    assert "remote-http" in command_lines() and "t0k" not in command_lines()
+    assert not (home / ".git-credentials").exists()
+
+
+def test_a_name_in_the_address_gets_its_password_from_the_users_helper(world, home):
+    server = world.serve_http(PASSWORD)
+    stored = server.url(world.path, PASSWORD).removesuffix("/remote.git")
+    (home / ".git-credentials").write_text(f"{stored.replace(USER, 'other')}\n{stored}\n")
+    (home / ".gitconfig").write_text("[credential]\nhelper = store\n")
+    a = world.machine(server.url(world.path).replace("//", f"//{USER}@"))
+    assert a.publish(SHOP, "one") == world.branches()[SHOP]

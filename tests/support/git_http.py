@@ -32,7 +32,7 @@ class GitHttp:
 def git_http(root, *, password=None):
     """Serve the repositories under ``root``. Without a password anyone may read and push."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
-        server.root, server.password = Path(root), password
+        server.root, server.user, server.password = Path(root), USER, password
         thread = threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True)
         thread.start()
         try:
@@ -45,8 +45,8 @@ def git_http(root, *, password=None):
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         body, password = self._body(), self.server.password
-        expected = "Basic " + base64.b64encode(f"{USER}:{password}".encode()).decode()
-        if password and self.headers["Authorization"] != expected:
+        expected = "Basic " + base64.b64encode(f"{self.server.user}:{password}".encode()).decode()
+        if password is not None and self.headers["Authorization"] != expected:
             self._reply(401, {"WWW-Authenticate": 'Basic realm="git"'}, b"")
             return
         path, _, query = self.path.partition("?")

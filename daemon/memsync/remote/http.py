@@ -12,6 +12,7 @@ import subprocess
 import time
 from typing import IO
 
+from memsync.remote.login import Login, hidden
 from memsync.remote.repository import Repository, as_options
 
 _CONNECT = b"stateless-connect git-upload-pack\n"
@@ -34,7 +35,7 @@ _ONLY_READ_CREDENTIALS = (
 class HttpPoller:
     def __init__(self, repository: Repository, url: str) -> None:
         self._repository = repository
-        self._url = url
+        self._login = hidden(url) or Login(url, url, _ONLY_READ_CREDENTIALS)
         self._open = contextlib.ExitStack()
         self._helper: subprocess.Popen[bytes] | None = None
         self._listed: bytes | None = None
@@ -47,9 +48,9 @@ class HttpPoller:
         before = self._listed
         try:
             if self._helper is None:
-                program = f"remote-{self._url.partition(':')[0]}"
-                options = as_options(_ONLY_READ_CREDENTIALS)
-                started = self._repository.started(*options, program, self._url, self._url)
+                _, url, settings, environment = self._login
+                command = (*as_options(settings), f"remote-{url.partition(':')[0]}", url, url)
+                started = self._repository.started(*command, environment=environment)
                 self._helper = self._open.enter_context(started)
                 _ask(self._helper, _CONNECT, _CONNECTED)
             self._listed = _ask(self._helper, _LIST, _LISTED)

@@ -107,8 +107,11 @@ class Repository:
             environment={_FALSE: "false", **objects, **(environment or {})},
         )
 
-    def started(self, *arguments: str) -> AbstractContextManager[subprocess.Popen[bytes]]:
-        return self.git.started(f"--git-dir={self.path}", *as_options(_SETTINGS), *arguments)
+    def started(
+        self, *arguments: str, environment: Mapping[str, str]
+    ) -> AbstractContextManager[subprocess.Popen[bytes]]:
+        options = (f"--git-dir={self.path}", *as_options(_SETTINGS))
+        return self.git.started(*options, *arguments, environment=environment)
 
     def without_users_hooks(self) -> list[str]:
         """Git's options that turn off the hooks of the user's and the system's config.

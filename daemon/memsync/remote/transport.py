@@ -5,10 +5,10 @@ import re
 import shlex
 import subprocess
 import threading
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
-from memsync.remote import directory, failures
+from memsync.remote import directory, failures, login
 from memsync.remote.branches import ENCRYPTED_BRANCH, Branches, is_own
 from memsync.remote.http import HttpPoller
 from memsync.remote.interface import STALE, Refusal, RemoteError, Update
@@ -39,8 +39,9 @@ class Transport:
         path = None if url.startswith("file://") else local_path(url)
         self._url = str(path or url)
         self.shown = without_credentials(self._url)
-        self.target = self._ask("ls-remote", "--get-url", "--", self._url) or self._url
+        self.target = self._rewritten() or self._url
         """The URL after the user's ``insteadOf`` rules."""
+        self._login = login.hidden(self.target) or login.Login(self._url, self.target)
         self._path = local_path(self.target)
         self.ssh: Ssh | None = None
         self._waiter: Waiter | None = None
@@ -81,7 +82,7 @@ class Transport:
         """Every branch of the remote, memsync's or not."""
         if (found := self._read_directly()) is not None:
             return found
-        result = self._reach(self._nowhere, "ls-remote", "--heads", "--", self._url)
+        result = self._reach(self._nowhere, "ls-remote", "--heads", "--", self._login.name)
         if result.returncode != 0:
             raise self._explain(result)
         listed = re.findall(r"^(\w+)\trefs/heads/(.+)$", os.fsdecode(result.stdout), re.MULTILINE)
@@ -97,7 +98,7 @@ class Transport:
         while wanted:
             result = self._reach(
                 into,
-                *("fetch", *_FETCH, *options, "--stdin", "--", self._url),
+                *("fetch", *_FETCH, *options, "--stdin", "--", self._login.name),
                 stdin=b"".join(
                     os.fsencode(f"+refs/heads/{name}:refs/fetched/{name}\n") for name in wanted
                 ),
@@ -130,7 +131,7 @@ class Transport:
             source,
             *("push", *_PUSH, *self._receiver(updates)),
             *(f"--force-with-lease=refs/heads/{u.branch}:{u.old or ''}" for u in updates),
-            *("--", self._url),
+            *("--", self._login.name),
             *(f"{u.new or ''}:refs/heads/{u.branch}" for u in updates),
         )
         report = result.stdout.decode(errors="replace")
@@ -149,7 +150,7 @@ class Transport:
     def require_writable(self, source: Repository) -> None:
         """Ask to push, and send nothing. What a host decides for each branch stays unknown."""
         nothing = ":refs/heads/memsync-no-such-branch"
-        result = self._reach(source, "push", "--dry-run", *_PUSH, "--", self._url, nothing)
+        result = self._reach(source, "push", "--dry-run", *_PUSH, "--", self._login.name, nothing)
         # With a verdict on the branch, the host has let us in.
         if result.returncode != 0 and nothing.encode() not in result.stdout:
             raise self._explain(result)
@@ -196,12 +197,14 @@ class Transport:
 
     def _reach(self, repository: Repository, *arguments: str, stdin: bytes = b"") -> Result:
         reused = self.ssh is not None and self.ssh.connected
+        ssh = {"GIT_SSH_COMMAND": self.ssh.command()} if self.ssh else {}
         try:
             result = repository.attempt(
+                *as_options(self._login.settings),
                 *arguments,
                 stdin=stdin,
                 timeout=self.timeout,
-                environment={"GIT_SSH_COMMAND": self.ssh.command()} if self.ssh else None,
+                environment={**self._login.environment, **ssh},
             )
         except subprocess.TimeoutExpired:
             if self.ssh:
@@ -221,5 +224,12 @@ class Transport:
             or shlex.quote(environment.get("GIT_SSH") or "ssh")
         )
 
-    def _ask(self, *arguments: str) -> str:
-        return os.fsdecode(self._nowhere.attempt(*arguments).stdout).removesuffix("\n")
+    def _rewritten(self) -> str:
+        """The URL may hold a token, so git gets it as a setting in the environment."""
+        setting = f"remote.memsync.url={self._url}".replace("'", r"'\''")
+        environment = {"GIT_CONFIG_PARAMETERS": f"'{setting}'"}
+        return self._ask("ls-remote", "--get-url", "memsync", environment=environment)
+
+    def _ask(self, *arguments: str, environment: Mapping[str, str] | None = None) -> str:
+        answer = self._nowhere.attempt(*arguments, environment=environment).stdout
+        return os.fsdecode(answer).removesuffix("\n")

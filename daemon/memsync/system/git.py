@@ -58,9 +58,11 @@ class Git:
         return subprocess.CompletedProcess(process.args, process.returncode, out, err)
 
     @contextlib.contextmanager
-    def started(self, *arguments: str) -> Iterator[subprocess.Popen[bytes]]:
+    def started(
+        self, *arguments: str, environment: Mapping[str, str]
+    ) -> Iterator[subprocess.Popen[bytes]]:
         """A command to talk to through its input and output. It is ended afterwards."""
-        with self._process(arguments, subprocess.PIPE, subprocess.DEVNULL, None) as process:
+        with self._process(arguments, subprocess.PIPE, subprocess.DEVNULL, environment) as process:
             yield process
             _end(process.pid)
 
