@@ -99,6 +99,18 @@ def test_an_empty_object_that_no_branch_needs_is_removed_and_never_filled(world,
     assert not file.exists()
 
 
+def test_nor_is_one_filled_from_a_project_of_another_remote(world, person, pair):
+    shop, _, _ = pair
+    acme = world.directory / "acme.git"
+    person.run(shop.host, "remote", "add", "acme", acme, "--for", "git.acme.example", "--yes")
+    name = git(shop.host.paths.store, "rev-parse", shop.project().branch.ref)
+    file = acme / "objects" / name[:2] / name[2:]
+    file.parent.mkdir(exist_ok=True)
+    file.touch()
+    person.run(shop.host, "sync")
+    assert not file.exists()
+
+
 @pytest.mark.parametrize(
     ("encrypted", "damage"),
     [(True, "object"), (False, "pack"), (True, "empty pack"), (False, "ref")],

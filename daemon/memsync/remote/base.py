@@ -23,7 +23,7 @@ class BaseRemote:
         self._store = Repository(transport.git, store.absolute())
         self._mirror = Mirror(self._store, mirror)
         self._scratch = scratch.absolute()
-        self._source = self._store  # the repository whose objects the remote gets
+        self._copy = self._mirror  # the very objects and branches that the remote has
         self._mend_at = float("-inf")
 
     @property
@@ -54,7 +54,7 @@ class BaseRemote:
             self._check(self._scratch)
 
     def examine(self, scratch: Path) -> None:
-        damage.require_nothing_to_mend(self._transport, self._source)
+        damage.require_nothing_to_mend(self._transport, self._copy)
         with self._naming_damage(scratch):
             self._check(scratch)
             with temporary_repository(self._transport, scratch) as empty:
@@ -92,7 +92,7 @@ class BaseRemote:
         """
         due, self._mend_at = self._mend_at, float("-inf")
         if time.monotonic() >= due:
-            damage.mend(self._transport, self._source, self._scratch)
+            damage.mend(self._transport, self._copy, self._scratch)
             due = time.monotonic() + _MEND_EVERY
         with self._naming_damage(self._scratch):
             yield

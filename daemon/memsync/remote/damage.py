@@ -17,7 +17,8 @@ from memsync.remote import directory, failures
 from memsync.remote.branches import FORMAT_BRANCH
 from memsync.remote.foreign import temporary_repository
 from memsync.remote.interface import RemoteError
-from memsync.remote.repository import Repository, lines
+from memsync.remote.mirror import Mirror
+from memsync.remote.repository import lines
 from memsync.remote.transport import Transport, is_for_memsync
 from memsync.system import durable
 from memsync.system.refs import read_refs
@@ -53,8 +54,8 @@ def require_whole(transport: Transport, scratch: Path) -> None:
         raise
 
 
-def mend(transport: Transport, copy: Repository, scratch: Path) -> None:
-    """Leave no empty file in a path remote, or raise. ``copy`` is what this machine pushes from."""
+def mend(transport: Transport, copy: Mirror, scratch: Path) -> None:
+    """Leave no empty file in a path remote, or raise. ``copy`` is this machine's copy of it."""
     if (remote := _git_directory(transport)) is None:
         return
     try:
@@ -75,7 +76,7 @@ def mend(transport: Transport, copy: Repository, scratch: Path) -> None:
         raise failures.unusable(transport.shown, error) from error
 
 
-def require_nothing_to_mend(transport: Transport, copy: Repository) -> None:
+def require_nothing_to_mend(transport: Transport, copy: Mirror) -> None:
     """Raise if ``mend`` has work to do that it can finish. This changes nothing."""
     if (remote := _git_directory(transport)) is None:
         return
@@ -120,7 +121,7 @@ def _is_empty(file: Path) -> bool:
 
 
 def _replacements(
-    remote: Path, empty: Collection[Path], copy: Repository
+    remote: Path, empty: Collection[Path], copy: Mirror
 ) -> Iterator[tuple[Path, bytes]]:
     """The content of each of these files that ``copy`` has.
 
@@ -131,10 +132,10 @@ def _replacements(
         return
     walk = ("rev-list", "--objects", "--no-object-names", "--ignore-missing", "--stdin")
     tips = lines(read_refs(remote, "refs/heads/").values())
-    shared = copy.attempt(*walk, "--remotes", "--glob=refs/fetched", stdin=tips).stdout
+    shared = copy.store.attempt(*walk, f"--glob={copy.prefix}*", stdin=tips).stdout
     files = {file.parent.name + file.name: file for file in empty}
     names = sorted(files.keys() & shared.decode().split())
-    for name, content in zip(names, copy.read(*names) if names else (), strict=True):
+    for name, content in zip(names, copy.store.read(*names) if names else (), strict=True):
         for kind in (b"blob", b"tree", b"commit"):
             whole = b"%s %d\0%s" % (kind, len(content or b""), content or b"")
             if hashlib.sha1(whole).hexdigest() == name:

@@ -21,6 +21,7 @@ from memsync.remote.branches import (
 )
 from memsync.remote.foreign import fetch_tips, require_not_foreign, temporary_repository
 from memsync.remote.interface import STALE, Refusal, RemoteError, Update
+from memsync.remote.mirror import Mirror
 from memsync.remote.repository import Repository, RepositoryError, lines
 from memsync.remote.sealed import Bundle, Sealer, Snapshot, branches_after
 from memsync.remote.transport import Transport
@@ -40,7 +41,7 @@ class EncryptedRemote(BaseRemote):
         super().__init__(transport, store, scratch, mirror)
         self._key = key
         self._cache = Repository(transport.git, self._scratch / "encrypted.git")
-        self._source = self._cache
+        self._copy = Mirror(self._cache, "refs/fetched/")
         self._sealer = Sealer(self._cache, key, transport.shown)
         self._snapshot = Snapshot()
 
