@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from memsync.conversation import failures
 from memsync.setup import hooks as integration
 from memsync.system import lock
 from support.world import INDEX, eventually, index_of
@@ -21,6 +22,14 @@ def test_bad_input_is_logged_and_nothing_else(world, given):
     host = world.host("laptop")
     assert host.run("hook", stdin=given).text == ""
     assert "Error" in (host.paths.state / "hooks.log").read_text()
+
+
+def test_the_log_has_no_text_that_an_error_quotes(world):
+    paths, said = world.host("laptop").paths, {}
+    with failures.logged(paths):
+        said["The password is swordfish."]
+    logged = (paths.state / "hooks.log").read_text()
+    assert "KeyError" in logged and "swordfish" not in logged
 
 
 def test_broken_settings_are_told_to_the_user_alone(shop):

@@ -2,7 +2,6 @@
 
 import contextlib
 import time
-import traceback
 from collections.abc import Iterator
 
 from memsync.paths import Paths
@@ -20,11 +19,14 @@ def logged(paths: Paths) -> Iterator[None]:
 
 
 def log(paths: Paths, error: BaseException) -> None:
+    """As in the service's log, no text of a note or a prompt gets in, to outlive a ``forget``."""
+    from memsync.service.logs import trace_of  # most hooks never need it
+
     with contextlib.suppress(Exception):
         file = paths.state / "hooks.log"
         make_private_directory(file.parent)
         if file.exists() and file.stat().st_size > _MAX_BYTES:
             file.replace(file.with_name("hooks.log.1"))
         with file.open("a", encoding="utf-8", errors="replace") as opened:
-            opened.write(time.strftime("%Y-%m-%d %H:%M:%S "))
-            opened.writelines(traceback.format_exception(error))
+            heading = time.strftime("%Y-%m-%d %H:%M:%S A hook failed")
+            print(heading, *trace_of(error), sep="\n", file=opened)

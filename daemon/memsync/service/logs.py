@@ -39,10 +39,15 @@ class Discreet(logging.Formatter):
         message = " ".join(redact(record.getMessage())[:_MAX_MESSAGE].splitlines())
         lines = [f"{self.formatTime(record, '%Y-%m-%d %H:%M:%S')} {message}"]
         if record.exc_info and (error := record.exc_info[1]):
-            frames = traceback.extract_tb(error.__traceback__)[-12:]
-            lines += (f"    {frame.filename}:{frame.lineno} in {frame.name}" for frame in frames)
-            lines.append(f"    {redact(_cause(error))}")
+            lines += trace_of(error)
         return "\n".join(lines)
+
+
+def trace_of(error: BaseException) -> list[str]:
+    """Where it was raised and what it is, without any text that it quotes."""
+    frames = traceback.extract_tb(error.__traceback__)[-12:]
+    places = (f"    {frame.filename}:{frame.lineno} in {frame.name}" for frame in frames)
+    return [*places, f"    {redact(_cause(error))}"]
 
 
 def _cause(error: BaseException) -> str:
