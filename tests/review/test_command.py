@@ -234,3 +234,13 @@ def test_real_folders_give_only_their_few_real_findings(shop, found):
             checkout.write(file.name, file.read_bytes(), ago(100))
     kinds = Counter(kind for kind, _ in found(shop, "--all") if kind != "stale")
     assert kinds == {"dead_link": 4}
+
+
+def test_edit_merges_with_what_reaches_the_note_meanwhile(shop, run, tmp_path):
+    shop.write("a.md", "See [[one]].\n\nDeploy on Monday.\n")
+    editor = tmp_path / "editor"
+    arrive = f"echo 'It needs a review.' >> '{shop.folder}/a.md'"
+    editor.write_text(f"{arrive}\nprintf 'Fixed.\\n\\nDeploy on Monday.\\n' > \"$1\"\n")
+    output = run(shop, "review", answers="e\nq\n", VISUAL=f"sh '{editor}'").output
+    assert shop.read("a.md") == "Fixed.\n\nDeploy on Monday.\nIt needs a review.\n"
+    assert "To reverse this" in output
