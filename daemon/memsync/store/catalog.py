@@ -62,14 +62,19 @@ class Project:
 
     @property
     def name(self) -> str:
-        """Its first name for as long as some checkout has that, and then the latest one."""
+        """Its first name for as long as some checkout has that, and then the latest one.
+
+        A checkout that was linked to it gives no name while another can, nor does one that left.
+        """
+        departed, guests = records.departed(self.records), records.guests(self.records)
         ordered = sorted(self.of_kind(records.CHECKOUT), key=lambda record: record["sequence"])
         present = {record["checkout"]: record for record in ordered}.values()
 
-        def rank(record: Record) -> tuple[bool, bool, int, str]:
+        def rank(record: Record) -> tuple[bool, bool, bool, bool, int, str]:
             is_orphan = not any(map(record.get, ("origin", "root", "place")))
             is_first = layout.key_for(record["name"], self.branch.id) == self.branch.key
-            return not is_orphan, is_first, record["sequence"], record["name"]
+            is_in, is_host = record["checkout"] not in departed, record["checkout"] not in guests
+            return is_in, not is_orphan, is_host, is_first, record["sequence"], record["name"]
 
         return max(map(rank, present))[-1] if present else self.branch.key.rpartition("-")[0]
 

@@ -9,9 +9,14 @@ from memsync.store.records import Record
 
 
 def origin_of(known: Collection[Record]) -> str | None:
-    """As ``host/owner/name``. Of several, that of the checkout which changed last."""
-    checkouts = (record for record in known if record["kind"] == records.CHECKOUT)
-    latest_first = sorted(checkouts, key=lambda record: record["sequence"])[::-1]
+    """As ``host/owner/name``. Of several, that of its own checkout which changed last."""
+    departed, guests = records.departed(known), records.guests(known)
+    checkouts = (
+        r for r in known if r["kind"] == records.CHECKOUT and r["checkout"] not in departed
+    )
+    latest_first = sorted(checkouts, key=lambda r: (r["checkout"] not in guests, r["sequence"]))[
+        ::-1
+    ]
     origins = (record.get("origin") or record.get("remote") for record in latest_first)
     return next((one for one in origins if isinstance(one, str) and one[:1] not in "/"), None)
 

@@ -44,6 +44,12 @@ def departed(known: Collection[Record]) -> set[str]:
     }
 
 
+def guests(known: Collection[Record]) -> set[str]:
+    """The checkouts that ``link`` brought to a project which had a name already."""
+    listed = (record.get("guests") for record in known if record["kind"] == JOINED)
+    return {str(checkout) for one in listed if isinstance(one, list) for checkout in one}
+
+
 def left_by(record: Record) -> dict[str, int]:
     """The checkouts that an ``unlink`` took out, each with the sequence that it got."""
     left = record.get("left") if record["kind"] == APART else None

@@ -63,7 +63,9 @@ def link(tx: Transaction, project: Project, checkout: Checkout) -> None:
     check_link(tx, project, checkout)
     tx.registry.put(checkout._replace(parted_from=None))
     if checkout.branch and checkout.branch in tx.catalog.projects:
-        apply(tx, [actions.Join(project.branch, checkout.branch)])
+        joining = tx.catalog.projects[checkout.branch].of_kind(records.CHECKOUT)
+        guests = tuple(sorted({record["checkout"] for record in joining}))
+        apply(tx, [actions.Join(project.branch, checkout.branch, guests)])
     else:
         apply(tx, [actions.Assign(checkout.id, project.branch, checkout.sequence + 1)])
 

@@ -1,0 +1,26 @@
+"""What a project is called after ``link`` and ``unlink``, whichever id survives the join."""
+
+import pytest
+
+from memsync.sync import applying
+
+IDS = ("aaaaaaaaaaaa", "bbbbbbbbbbbb")
+
+
+@pytest.mark.parametrize("ids", [IDS, IDS[::-1]])
+def test_the_project_that_was_named_keeps_its_name_and_origin(world, run, monkeypatch, ids):
+    laptop, desk = world.host("laptop"), world.host("desk")
+    monkeypatch.setattr(applying, "new_id", iter(ids).__next__)
+    shop = laptop.checkout("shop", "git@example.com:me/shop.git").fill("a.md")
+    laptop.sync()
+    fork = laptop.checkout("fork", "git@example.com:other/fork.git").fill("b.md")
+    laptop.sync()
+
+    def projects():
+        world.sync(laptop, desk)
+        return [(project.label, project.origin) for project in desk.projects()]
+
+    assert "called shop," in run(shop, "link", "shop", fork.path, "--yes").out
+    assert projects() == [("shop", "example.com/me/shop")]
+    run(fork, "unlink", "--yes")
+    assert projects() == [("fork", "example.com/other/fork"), ("shop", "example.com/me/shop")]
