@@ -83,9 +83,11 @@ class InitPlan:
 def make_plan(paths: Paths, old: Settings, wishes: Wishes, git: Git) -> InitPlan:
     _check_names(old, wishes)
     before = old.entry_for(wishes.name)
+    # The shell has expanded "~/work", which must mean the same on a machine with another home.
+    patterns = map(paths.shorten, wishes.patterns)
     remote = before._replace(
         url=before.url if wishes.remote is None else _absolute(wishes.remote),
-        patterns=tuple(dict.fromkeys((*before.patterns, *wishes.patterns))),
+        patterns=tuple(dict.fromkeys((*before.patterns, *patterns))),
         encrypt=before.encrypt or wishes.encrypt or wishes.key is not None,
         ssh_command=wishes.ssh_command or before.ssh_command,
     )
