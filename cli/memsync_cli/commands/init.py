@@ -94,9 +94,10 @@ def init(
     )
     _show_turned_off(proposal)
     _show_other_clients()
-    if no_service and not service.is_running(session):
-        say(f"\nThe service is off. To record now: {terminal.with_profile('memsync sync')}")
-    proposals.show_next(proposal)
+    if not throwaway:  # there the hooks do the work, and nobody reads on
+        if no_service and not service.is_running(session):
+            say(f"\nThe service is off. To record now: {terminal.with_profile('memsync sync')}")
+        proposals.show_next(proposal)
     for error in errors:
         terminal.show_error(error)
     sys.exit(1 if errors else 0)

@@ -9,6 +9,7 @@ from markupsafe import Markup, escape
 
 from memsync.api import browsing, history
 from memsync.api.history import SAME, Change, Line
+from memsync.api.reading import WIKI_LINK
 from memsync.api.review import KINDS
 from memsync_cli import terminal
 from memsync_cli.commands import machines, status
@@ -71,6 +72,16 @@ def with_code(message: str) -> Markup:
     return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escaped))
 
 
+def without_brackets(description: str) -> str:
+    """A ``[[link]]`` as its words, where a line is no place for a link."""
+    return WIKI_LINK.sub(lambda it: it[0][2:-2].rpartition("|")[2] if it[1] else it[0], description)
+
+
+def time_unbroken(line: str) -> str:
+    """So that "2 min ago" stays on one line."""
+    return re.sub(r"\d+ \w+ ago$", lambda found: found[0].replace(" ", "\xa0"), line)
+
+
 def _as_text(value: object) -> object:
     """As in the terminal, a control character or a mark that reorders text is spelled out."""
     return terminal.plain(value) if type(value) is str else value
@@ -97,6 +108,8 @@ TEMPLATES.filters |= {
     "in_brief": in_brief,
     "marked": marked,
     "with_code": with_code,
+    "without_brackets": without_brackets,
+    "time_unbroken": time_unbroken,
 }
 TEMPLATES.globals |= {
     "to": addresses,

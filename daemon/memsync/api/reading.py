@@ -8,6 +8,7 @@ import posixpath
 from functools import cached_property
 from typing import NamedTuple
 
+from memsync.client.fields import BOOKKEEPING
 from memsync.errors import MemsyncError
 from memsync.history import link_targets, log, texts
 from memsync.history.blame import blame
@@ -32,7 +33,7 @@ __all__ = ["WIKI_LINK", "OpenNote", "Parts", "Target", "UnknownNote", "open_note
 
 
 class Parts(NamedTuple):
-    fields: dict[str, str]  # of the front matter
+    fields: dict[str, str]  # of the front matter, without the client's bookkeeping
     body: str | None  # None if it is not text
 
 
@@ -152,4 +153,5 @@ def open_note(session: Session, note: str, *, project: str | None = None) -> Ope
 def parts(data: bytes) -> Parts:
     if (text := texts.text_of(data)) is None:
         return Parts({}, None)
-    return Parts(front_matter.fields(text), front_matter.body(text))
+    fields = front_matter.fields(text).items()
+    return Parts({key: it for key, it in fields if key not in BOOKKEEPING}, front_matter.body(text))

@@ -6,7 +6,6 @@ from pathlib import Path
 from memsync.system.spelling import real
 
 DIRECTORY = ".claude/team-memory"
-CONVERSATION_KEY = "originSessionId"  # in a note's front matter
 
 
 def work_tree_of(directory: Path) -> Path | None:

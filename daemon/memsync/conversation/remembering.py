@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from memsync.client.fields import IN_EVERY_NOTE
 from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync.merge.encodings import edited
 from memsync.notes import expiry, front_matter, links
@@ -30,7 +31,7 @@ class Memory(NamedTuple):
 
     def as_note(self) -> bytes:
         own = {"name": links.stem(self.file), "description": self.description}
-        nested = {"node_type": "memory", "type": self.type or TYPES[0]}
+        nested = {**IN_EVERY_NOTE, "type": self.type or TYPES[0]}
         nested |= {front_matter.WHEN: self.when, expiry.KEY: self.expires}
         header = [*_lines(own, ""), f"{front_matter.NEST}:", *_lines(nested, "  ")]
         return repair("\n".join(["---", *header, "---", "", self.text.strip(), ""])).encode()

@@ -7,7 +7,7 @@ histories alone. So it is right on any machine and any branch, and after a propo
 import re
 from collections.abc import Sequence
 
-from memsync.client.team import CONVERSATION_KEY
+from memsync.client.fields import CONVERSATION
 from memsync.history import texts
 from memsync.merge.encodings import edited
 from memsync.merge.note import Version, merge_note
@@ -22,7 +22,7 @@ def for_team(data: bytes) -> bytes:
 
     def without_id(text: str) -> str:
         header, body = front_matter.split(text)
-        header = re.sub(rf"(?m)^[ \t]*{CONVERSATION_KEY}[ \t]*:.*\n", "", header)
+        header = re.sub(rf"(?m)^[ \t]*{CONVERSATION}[ \t]*:.*\n", "", header)
         return re.sub(r"(?m)^metadata:[ \t]*\r?\n(?![ \t])", "", header) + body
 
     return edited(data, without_id)

@@ -10,6 +10,7 @@ from functools import lru_cache, partial
 from itertools import islice, repeat
 from typing import NamedTuple, TypeVar
 
+from memsync.client.fields import BOOKKEEPING
 from memsync.folder.scan import read_file
 from memsync.history.commits import read_events
 from memsync.history.events import Event
@@ -27,7 +28,7 @@ from memsync.store.catalog import Project
 from memsync.store.repository import Store, difference
 
 # The values of these keys are not searched as text: they are in the title, or in every note.
-_NOT_TEXT = {"name", "type", "node_type", "originSessionId", front_matter.STAMP}
+_NOT_TEXT = {"name", "type", *BOOKKEEPING}
 _COLOUR = re.compile("\x1b\\[[\\d;]*m")  # in pasted output; its "m" would join the next word
 _MOST_CONTEXT = 8000  # characters of unchanged text kept with each change
 _BATCH, _PAUSE = 500, 0.02
