@@ -5,6 +5,7 @@ from urllib.parse import quote
 
 import pytest
 
+from memsync.remote.interface import RemoteError
 from memsync.remote.public import web_address
 from memsync.remote.url import ssh_address
 from memsync.system import git as git_module
@@ -159,13 +160,14 @@ def command_lines(home, monkeypatch):
 
 @pytest.mark.parametrize("kept_in", ["url", "name", "insteadOf"])
 def test_a_token_in_the_address_is_on_no_command_line(world, home, command_lines, kept_in):
-    token = "t0k'en $(x)"
+    token = "t0k" * 12 if kept_in == "name" else "t0k'en $(x)"
     server = world.serve_http(token)
     bare, full = server.url(world.path), server.url(world.path, quote(token))
     if kept_in == "name":
         server.server.user, full = token, bare.replace("//", f"//{quote(token)}@")
         server.change_password("")
     rule = (full, bare) if kept_in == "insteadOf" else ("ssh://nowhere.invalid/", bare[:16])
+    (home / ".netrc").write_text("machine 127.0.0.1 login other password theirs\n")
     with (home / ".gitconfig").open("a") as config:
         config.write('[credential]\nhelper = store\n[url "{}"]\ninsteadOf = {}\n'.format(*rule))
     a = world.machine(bare if kept_in == "insteadOf" else full)
@@ -179,7 +181,26 @@ def test_a_token_in_the_address_is_on_no_command_line(world, home, command_lines
 def test_a_name_in_the_address_gets_its_password_from_the_users_helper(world, home):
     server = world.serve_http(PASSWORD)
     stored = server.url(world.path, PASSWORD).removesuffix("/remote.git")
-    (home / ".git-credentials").write_text(f"{stored.replace(USER, 'other')}\n{stored}\n")
+    (home / ".git-credentials").write_text(f"{stored}\n")
     (home / ".gitconfig").write_text("[credential]\nhelper = store\n")
     a = world.machine(server.url(world.path).replace("//", f"//{USER}@"))
     assert a.publish(SHOP, "one") == world.branches()[SHOP]
+
+
+def test_settings_for_the_name_in_the_address_still_apply(world, home):
+    server = world.serve_http(PASSWORD)
+    named = server.url(world.path).replace("//", f"//{USER}@")
+    (home / ".gitconfig").write_text(f"[http]\nproxy = 127.0.0.1:{server.port}x\n")
+    with (home / ".gitconfig").open("a") as config:
+        config.write(f'[http "{named}"]\nproxy =\n')
+    a = world.machine(server.url(world.path, PASSWORD))
+    assert a.publish(SHOP, "one") == world.branches()[SHOP]
+
+
+def test_a_rule_for_pushes_still_applies_beside_one_that_adds_a_token(world, home):
+    server = world.serve_http(PASSWORD)
+    bare, full = server.url(world.path), server.url(world.path, PASSWORD)
+    rules = f'[url "{full}"]\ninsteadOf = {bare}\n[url "{home}/absent"]\npushInsteadOf = {bare}\n'
+    (home / ".gitconfig").write_text(rules)
+    with pytest.raises(RemoteError, match="absent"):
+        world.machine(bare).publish(SHOP, "one")

@@ -35,7 +35,7 @@ _ONLY_READ_CREDENTIALS = (
 class HttpPoller:
     def __init__(self, repository: Repository, url: str) -> None:
         self._repository = repository
-        self._login = hidden(url) or Login(url, url, _ONLY_READ_CREDENTIALS)
+        self._login = hidden(url) or Login(url, url)
         self._open = contextlib.ExitStack()
         self._helper: subprocess.Popen[bytes] | None = None
         self._listed: bytes | None = None
@@ -49,7 +49,8 @@ class HttpPoller:
         try:
             if self._helper is None:
                 _, url, settings, environment = self._login
-                command = (*as_options(settings), f"remote-{url.partition(':')[0]}", url, url)
+                options = as_options([*_ONLY_READ_CREDENTIALS, *settings])
+                command = (*options, f"remote-{url.partition(':')[0]}", url, url)
                 started = self._repository.started(*command, environment=environment)
                 self._helper = self._open.enter_context(started)
                 _ask(self._helper, _CONNECT, _CONNECTED)

@@ -41,7 +41,7 @@ class Transport:
         self.shown = without_credentials(self._url)
         self.target = self._rewritten() or self._url
         """The URL after the user's ``insteadOf`` rules."""
-        self._login = login.hidden(self.target) or login.Login(self._url, self.target)
+        self._login = self._without_token() or login.Login(self._url, self.target)
         self._path = local_path(self.target)
         self.ssh: Ssh | None = None
         self._waiter: Waiter | None = None
@@ -223,6 +223,14 @@ class Transport:
             or self._ask("config", "--get", "core.sshCommand")
             or shlex.quote(environment.get("GIT_SSH") or "ssh")
         )
+
+    def _without_token(self) -> login.Login | None:
+        """If a rule of the user's sends pushes elsewhere, git must see the address as it is."""
+        if found := login.hidden(self.target):
+            rules = self._ask("config", "--get-regexp", r"^url\..*\.pushinsteadof$").splitlines()
+            if not any(self._url.startswith(rule.partition(" ")[2]) for rule in rules):
+                return found
+        return None
 
     def _rewritten(self) -> str:
         """The URL may hold a token, so git gets it as a setting in the environment."""
