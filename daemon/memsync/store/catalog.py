@@ -64,19 +64,34 @@ class Project:
     def name(self) -> str:
         """Its first name for as long as some checkout has that, and then the latest one.
 
-        A checkout that was linked to it gives no name while another can, nor does one that left.
+        After a ``link``, the name that the user gave counts as the first.
         """
-        departed, guests = records.departed(self.records), records.guests(self.records)
+        departed, given = records.departed(self.records), records.last_named(self.records)
         ordered = sorted(self.of_kind(records.CHECKOUT), key=lambda record: record["sequence"])
         present = {record["checkout"]: record for record in ordered}.values()
 
-        def rank(record: Record) -> tuple[bool, bool, bool, bool, int, str]:
+        def rank(record: Record) -> tuple[bool, bool, bool, int, str]:
             is_orphan = not any(map(record.get, ("origin", "root", "place")))
-            is_first = layout.key_for(record["name"], self.branch.id) == self.branch.key
-            is_in, is_host = record["checkout"] not in departed, record["checkout"] not in guests
-            return is_in, not is_orphan, is_host, is_first, record["sequence"], record["name"]
+            is_in_key = layout.key_for(record["name"], self.branch.id) == self.branch.key
+            is_first = record["name"] == given["name"] if given else is_in_key
+            return (
+                record["checkout"] not in departed,
+                not is_orphan,
+                is_first,
+                record["sequence"],
+                record["name"],
+            )
 
         return max(map(rank, present))[-1] if present else self.branch.key.rpartition("-")[0]
+
+    def naming(self, sequence: int) -> Record:
+        """The record that makes a project keep this one's name and origin."""
+        return {
+            "kind": records.NAMED,
+            "name": self.name,
+            "origin": self.origin,
+            "sequence": sequence,
+        }
 
 
 class Catalog:

@@ -20,7 +20,7 @@ def find_copies(
     for branch, known in branches.items():
         for record in known:
             if record["kind"] == records.CHECKOUT:
-                holders[str(record)].add(branch)
+                holders[str(record)].add(branch)  # copies of one file, so keys are in one order
     copies: dict[Branch, Branch | None] = {b: None for b in branches if not layout.is_id(b.id)}
     # memsync itself puts one record on two branches when it joins them, and when two machines each
     # start an heir for one project.

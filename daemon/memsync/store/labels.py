@@ -9,16 +9,15 @@ from memsync.store.records import Record
 
 
 def origin_of(known: Collection[Record]) -> str | None:
-    """As ``host/owner/name``. Of several, that of its own checkout which changed last."""
-    departed, guests = records.departed(known), records.guests(known)
+    """As ``host/owner/name``. Of several, the one that ``link`` kept, or else the latest."""
+    departed, kept = records.departed(known), records.last_named(known).get("origin")
     checkouts = (
         r for r in known if r["kind"] == records.CHECKOUT and r["checkout"] not in departed
     )
-    latest_first = sorted(checkouts, key=lambda r: (r["checkout"] not in guests, r["sequence"]))[
-        ::-1
-    ]
-    origins = (record.get("origin") or record.get("remote") for record in latest_first)
-    return next((one for one in origins if isinstance(one, str) and one[:1] not in "/"), None)
+    oldest_first = sorted(checkouts, key=lambda record: record["sequence"])
+    addresses = (record.get("origin") or record.get("remote") for record in oldest_first)
+    origins = [one for one in addresses if isinstance(one, str) and one[:1] not in "/"]
+    return kept if kept in origins else next(reversed(origins), None)
 
 
 def for_namesakes(projects: Mapping[Branch, tuple[str, str | None]]) -> dict[Branch, str]:

@@ -10,6 +10,7 @@ CHECKOUT = "checkout"  # evidence; of one checkout's records, the highest `seque
 JOINED = "joined"  # `project` goes on as `into`
 MOVED = "moved"  # likewise, on another remote
 APART = "apart"  # `project` and `other` must not be joined by any rule
+NAMED = "named"  # `link` was given the project by this `name`; the highest `sequence` holds
 MASS_DELETION = "mass_deletion"  # `notes` went between the commits `first` and `last`
 RETURNED = "returned"  # `note` had been erased, and seems to have come back from `machine`
 
@@ -21,6 +22,7 @@ _SHAPES: dict[str, dict[str, type]] = {
     JOINED: {"project": str, "into": str},
     MOVED: {"project": str, "into": str},
     APART: {"project": str, "other": str},
+    NAMED: {"name": str, "sequence": int},
     MASS_DELETION: {"first": str, "last": str, "time": int, "notes": list, "of": int},
     RETURNED: {"note": str, "machine": str, "time": int},
 }
@@ -44,10 +46,10 @@ def departed(known: Collection[Record]) -> set[str]:
     }
 
 
-def guests(known: Collection[Record]) -> set[str]:
-    """The checkouts that ``link`` brought to a project which had a name already."""
-    listed = (record.get("guests") for record in known if record["kind"] == JOINED)
-    return {str(checkout) for one in listed if isinstance(one, list) for checkout in one}
+def last_named(known: Collection[Record]) -> Record:
+    """The name and origin that the project had before its latest ``link``. Empty without one."""
+    named = (record for record in known if record["kind"] == NAMED)
+    return max(named, key=lambda record: (record["sequence"], encode(record)), default={})
 
 
 def left_by(record: Record) -> dict[str, int]:

@@ -27,7 +27,6 @@ class Announce:
 class Join:
     one: Branch
     other: Branch
-    guests: tuple[str, ...] = ()  # the checkouts whose names the project should not take
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import assert_never
 from memsync.identity.registry import ALONE, NEW_PROJECTS, Checkout, StoredHome, new_id
 from memsync.store.layout import Branch, key_for
 from memsync.store.merging import merge_into
-from memsync.store.records import JOINED, Record
+from memsync.store.records import JOINED
 from memsync.sync import actions, strays, unlinking
 from memsync.sync.actions import Action
 from memsync.sync.grouping import checkout_record
@@ -35,8 +35,8 @@ def _apply(tx: Transaction, action: Action) -> None:
             )
         case actions.Announce(checkout):
             announce(tx, registry.checkouts[checkout])
-        case actions.Join(one, other, guests):
-            _join(tx, one, other, guests)
+        case actions.Join(one, other):
+            _join(tx, one, other)
         case actions.SplitOff(checkout):
             unlinking.part_ways(tx, registry.checkouts[checkout])
         case actions.StoreHome(project, home):
@@ -92,12 +92,11 @@ def announce(tx: Transaction, checkout: Checkout) -> None:
         tx.writer(checkout).append(branch.ref, subject, facts=[record])
 
 
-def _join(tx: Transaction, one: Branch, other: Branch, guests: tuple[str, ...]) -> None:
+def _join(tx: Transaction, one: Branch, other: Branch) -> None:
     survivor, joined = sorted(map(tx.catalog.resolve, (one, other)), key=lambda b: (b.id, b.key))
     if survivor != joined:
         tx.registry.save()  # with whatever keeps either of them here
-        fact: Record = {"kind": JOINED, "project": joined.key, "into": survivor.key}
-        fact |= {"guests": list(guests)} if guests else {}
+        fact = {"kind": JOINED, "project": joined.key, "into": survivor.key}
         tip = tx.writer().append(joined.ref, f"Join into {survivor.key}", facts=[fact])
         merge_into(tx.store, survivor.ref, tip)
 

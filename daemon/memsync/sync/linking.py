@@ -63,11 +63,12 @@ def link(tx: Transaction, project: Project, checkout: Checkout) -> None:
     check_link(tx, project, checkout)
     tx.registry.put(checkout._replace(parted_from=None))
     if checkout.branch and checkout.branch in tx.catalog.projects:
-        joining = tx.catalog.projects[checkout.branch].of_kind(records.CHECKOUT)
-        guests = tuple(sorted({record["checkout"] for record in joining}))
-        apply(tx, [actions.Join(project.branch, checkout.branch, guests)])
+        apply(tx, [actions.Join(project.branch, checkout.branch)])
     else:
         apply(tx, [actions.Assign(checkout.id, project.branch, checkout.sequence + 1)])
+    joined = tx.catalog.projects[tx.catalog.resolve(project.branch)]
+    fact = project.naming(records.last_named(joined.records).get("sequence", 0) + 1)
+    tx.writer().append(joined.branch.ref, f"Keep the name {project.name}", facts=[fact])
 
 
 def keep_apart(tx: Transaction, key: str, checkout: Checkout) -> None:

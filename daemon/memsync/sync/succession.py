@@ -123,12 +123,13 @@ def _has_covered_notes(tx: Transaction, ids: set[str]) -> bool:
 
 
 def _facts(tx: Transaction, project: Project, heir: Branch) -> list[Record]:
-    """The heir's first records: its checkouts, and what it must stay apart from."""
+    """The heir's first records: its checkouts, its name, and what it must stay apart from."""
     facts = [
         record | {"sequence": record["sequence"] + 1}
         for branch, record in tx.snapshot.on_record.values()
         if branch == project.branch
     ]
+    facts += [project.naming(1)] if records.last_named(project.records) else []
     others = {r[end] for r in project.of_kind(records.APART) for end in ("project", "other")}
     others.add(project.branch.key)
     return facts + [{"kind": records.APART, "project": heir.key, "other": key} for key in others]
