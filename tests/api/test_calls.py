@@ -9,7 +9,17 @@ from pathlib import Path
 import pytest
 
 from memsync import readmodel
-from memsync.api import MemsyncError, Session, changes, history, projects, search, status
+from memsync.api import (
+    MemsyncError,
+    Session,
+    changes,
+    history,
+    notes,
+    projects,
+    review,
+    search,
+    status,
+)
 
 SOURCE = Path(__file__).parents[2]
 
@@ -114,3 +124,12 @@ def test_outside_its_package_only_text_for_people_names_a_client_or_its_settings
         ("settings.py", "CLAUDE.local.md"),
         ("store/format.py", "Claude Code"),  # the README in the store
     }
+
+
+def test_a_review_does_not_start_again_a_note_that_was_deleted_meanwhile(shop, session):
+    shop.write("deploy.md", "See [[gone]].\n")
+    (item,) = review.review(session).items
+    notes.remove(session, ["deploy"])
+    with pytest.raises(MemsyncError, match="changed while you were being asked"):
+        review.edit(session, item, lambda file: file.write_text("Back.\n"))
+    assert shop.notes() == set()

@@ -2,13 +2,17 @@
 
 import shlex
 
+import pytest
+
 from support.world import git
 
 
-def test_a_directory_in_the_home_means_the_same_there(world):
+@pytest.mark.parametrize("home", ["laptop", "symlink"])
+def test_a_directory_in_the_home_means_the_same_there(world, home):
     laptop, desk = world.host("laptop"), world.host("desk")
-    acme = world.directory / "acme.git"
-    added = laptop.run("remote", "add", "acme", acme, "--for", laptop.home / "acme", "--yes")
+    (world.directory / "symlink").symlink_to(laptop.home)
+    acme, pattern = world.directory / "acme.git", world.directory / home / "acme"
+    added = laptop.run("remote", "add", "acme", acme, "--for", pattern, "--yes")
     desk.checkout("acme/tools").fill("secret-plan.md")
     desk.run(*shlex.split(added.text.splitlines()[-1])[1:], "--yes")
     assert "secret-plan" not in world.everything_pushed()

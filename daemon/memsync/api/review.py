@@ -13,8 +13,7 @@ from typing import NamedTuple, get_args
 from memsync.api import notes
 from memsync.api.changes import Changed, carry_out
 from memsync.errors import NOTHING_CHANGED, MemsyncError
-from memsync.folder.scan import read_file
-from memsync.history import reached, texts
+from memsync.history import in_folder, reached, texts
 from memsync.history.places import Places, held_notes
 from memsync.history.plans import Plan
 from memsync.history.project import History
@@ -161,8 +160,7 @@ def remedy(session: Session, item: Item, name: str) -> Changed:
     def make(chosen: Selection) -> Plan:
         is_same = _blob(chosen.only(), note) == _blob(item._history, note)
         if not (plan := is_same and _REMEDIES[name](chosen.only(), item.finding)):
-            message = f"{note} changed while you were being asked."
-            raise MemsyncError(message, safe=NOTHING_CHANGED, fix="memsync review")
+            raise _changed_meanwhile(note)
         return plan
 
     return carry_out(session, make, item._history.project.branch.key)
@@ -176,18 +174,29 @@ def widen(session: Session, item: Item, confirm: Callable[[notes.Moving], None])
 
 def edit(session: Session, item: Item, editor: Callable[[Path], None]) -> notes.Edited:
     """Edit the note as ``notes.edit`` does. A team note is edited in place, and left to commit."""
-    note = item.finding.note
-    if item.scope != TEAM:
-        exact = copy.copy(session)
-        exact.guesses_names = False
-        return notes.edit(exact, note, editor, project=item._history.project.branch.key)
-    (folder,) = item._places.folders
-    before = read_file(folder / note)[0]
+    note, key = item.finding.note, item._history.project.branch.key
+    if item.scope == TEAM:
+        return _edit_in_place(item._places.folders[0], note, editor)
+    if note not in select(session, key).only().files:
+        raise _changed_meanwhile(note)
+    exact = copy.copy(session)
+    exact.guesses_names = False
+    return notes.edit(exact, note, editor, project=key)
+
+
+def _edit_in_place(folder: Path, note: str, editor: Callable[[Path], None]) -> notes.Edited:
+    if (before := in_folder.read(folder, note)) is None:
+        raise _changed_meanwhile(note)
     try:
         editor(folder / note)
     except MemsyncError as error:
         raise MemsyncError(error.message, safe="Whatever it saved is in the note.") from None
-    return notes.Edited(note, unrecorded=None if read_file(folder / note)[0] == before else folder)
+    return notes.Edited(note, unrecorded=None if in_folder.read(folder, note) == before else folder)
+
+
+def _changed_meanwhile(note: str) -> MemsyncError:
+    message = f"{note} changed while you were being asked."
+    return MemsyncError(message, safe=NOTHING_CHANGED, fix="memsync review")
 
 
 def still_open(session: Session, pending: list[Item], changed: Item) -> list[Item]:

@@ -30,6 +30,7 @@ from memsync.store import layout
 from memsync.store.messages import one_line
 from memsync.sync.remotes import reword, set_up_command
 from memsync.system.git import Git
+from memsync.system.spelling import real
 
 _UNCHANGED = "Nothing was changed, and nothing was pushed."
 _PATIENCE = 30  # seconds for the remote to answer
@@ -83,8 +84,7 @@ class InitPlan:
 def make_plan(paths: Paths, old: Settings, wishes: Wishes, git: Git) -> InitPlan:
     _check_names(old, wishes)
     before = old.entry_for(wishes.name)
-    # The shell has expanded "~/work", which must mean the same on a machine with another home.
-    patterns = map(paths.shorten, wishes.patterns)
+    patterns = (_with_tilde(pattern, paths.home) for pattern in wishes.patterns)
     remote = before._replace(
         url=before.url if wishes.remote is None else _absolute(wishes.remote),
         patterns=tuple(dict.fromkeys((*before.patterns, *patterns))),
@@ -198,6 +198,13 @@ def _allowed_to_be_public(remote: RemoteSettings, wishes: Wishes) -> RemoteSetti
             fix=f"{set_up_command(remote)} --encrypt",
         )
     return remote._replace(public_remote=without_credentials(remote.url))
+
+
+def _with_tilde(pattern: str, home: Path) -> str:
+    """The shell has expanded ``~/work``, which must mean the same where the home is another."""
+    path = Path(pattern)
+    homes = (up for up in (path, *path.parents) if up.is_absolute() and real(up) == home)
+    return next((str("~" / path.relative_to(up)) for up in homes), pattern)
 
 
 def _is_name(name: str) -> bool:
