@@ -91,6 +91,8 @@ class Codex(_Agent):
         "--config=analytics.enabled=false",
         "exec",
         "--sandbox=workspace-write",
+        # Else it makes /tmp/.git for a moment, which other tests would take for a checkout.
+        "--config=sandbox_workspace_write.exclude_slash_tmp=true",
     )
 
     def shell(self, command):
