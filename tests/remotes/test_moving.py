@@ -6,6 +6,7 @@ import pytest
 
 from memsync.store import layout
 from memsync.sync import moving
+from memsync.sync.rounds import fetch_only
 from support.fixing import follow_fix, in_a_shell, needs
 from support.remotes import API, QUIETLY, Repository, add_acme, homes
 from support.world import git
@@ -219,6 +220,25 @@ def test_a_pattern_sends_no_clone_to_the_remote_that_its_project_left(
     person.run(workstation, "home", copy.path, "default", "--yes")
     world.sync(workstation, laptop)
     assert api.files() == copy.files() and len(api.notes()) == 2 and needs(workstation) == []
+
+
+@pytest.mark.parametrize("erased", [["--note", "login"], ["--keep-notes"]])
+@pytest.mark.parametrize("is_kept", [False, True])
+def test_an_offline_edit_survives_if_the_new_remote_answers_before_the_old_one(
+    world, person, laptop, api, copy, acme, own, erased, is_kept
+):
+    world.sync(api.write("login.md", "The password is swordfish.\n"), copy)
+    add_acme(person, copy.host, acme, pattern="~/none")
+    if is_kept:
+        person.run(copy.host, "home", "api", "here")
+    person.run(laptop, "forget", "api", *erased, "--yes")
+    person.run(laptop, "home", "api", "acme", "--yes")
+    copy.write("offline.md", "Acme is hiring.\n").host.look()
+    assert fetch_only(copy.host.machine(), "acme") is None
+    world.sync(copy, laptop, copy)
+    assert copy.read("offline.md") == "Acme is hiring.\n" and "hiring" in copy.history()
+    assert ("offline.md" in api.notes()) != is_kept
+    assert "hiring" not in world.everything_pushed()
 
 
 @pytest.mark.parametrize("erased", [["--note", "login"], ["--keep-notes"]])

@@ -100,7 +100,8 @@ def _carry_out(tx: Transaction, project_id: str, in_use: set[str]) -> None:
     never_arrives = fate.is_kept_back or fate.successor in tx.catalog.moves
     if lacks_heir and not (fate.successor and (is_ours or never_arrives)):
         return  # the heir is on its way, or the tombstone is unreadable
-    starts_heir = lacks_heir and (is_ours or not ids.isdisjoint(in_use))
+    is_used = not ids.isdisjoint(in_use) or (bool(family) and _has_unheard(tx, family[0], fate))
+    starts_heir = lacks_heir and (is_ours or is_used)
     if starts_heir and not family:
         return  # the store was lost, and with no heir its folders would be emptied
 
@@ -115,6 +116,15 @@ def _carry_out(tx: Transaction, project_id: str, in_use: set[str]) -> None:
         tip = tx.catalog.projects[family[0]].tip
         scrubbing.scrub(tx, family[0], rewriting.trace(tx.store, tip, erasure))
     _erase(tx, ids, heir, fate, started_from)
+
+
+def _has_unheard(tx: Transaction, branch: Branch, fate: Fate) -> bool:
+    """Whether this machine may have written there what the one that forgot had not seen.
+
+    Its checkouts can have gone on to another project by now, and the edit must still be kept.
+    """
+    tip = tx.catalog.projects[branch].tip
+    return tip[: tombstones.DIGITS] not in fate.known and bool(tx.snapshot.ever_in(branch))
 
 
 def _bury(tx: Transaction, branch: Branch, legacy: Legacy | None) -> None:

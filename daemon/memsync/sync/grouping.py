@@ -14,7 +14,7 @@ from memsync.identity.evidence import Evidence
 from memsync.identity.matching import same_projects
 from memsync.identity.registry import DEFAULT, EARLIER, Checkout, StoredHome
 from memsync.store.layout import Branch
-from memsync.store.records import CHECKOUT, Record
+from memsync.store.records import CHECKOUT, Record, departed
 from memsync.sync.actions import Action, Announce, Assign, Bring, Join, SplitOff, StoreHome
 from memsync.sync.snapshot import Snapshot
 
@@ -43,7 +43,9 @@ def _follow_records(now: Snapshot) -> Iterator[Action]:
         if checkout.branch:
             branch, sequence = now.resolve(checkout.branch), checkout.sequence
             recorded, record = now.on_record.get(checkout.id, (branch, {"sequence": -1}))
-            if record["sequence"] >= sequence:
+            if record["sequence"] >= sequence and not _is_too_early(
+                now, checkout, branch, recorded
+            ):
                 branch, sequence = recorded, record["sequence"]
             if branch != now.resolve(checkout.branch):
                 # Both sides keep the home, so no record can draw a checkout to another remote.
@@ -51,6 +53,18 @@ def _follow_records(now: Snapshot) -> Iterator[Action]:
                 yield from [Bring(checkout.id, home)] if any(home) else ()
             if (branch, sequence) != (checkout.branch, checkout.sequence):
                 yield Assign(checkout.id, branch, sequence)
+
+
+def _is_too_early(now: Snapshot, checkout: Checkout, own: Branch, recorded: Branch) -> bool:
+    """Whether another remote has a project for the checkout, and its own has not said why yet.
+
+    Say that another machine erased a note, and then moved the heir to a customer's remote. If that
+    remote answers first, the checkout waits for the tombstone, which carries its edits over.
+    """
+    if own == recorded or own not in now.records or own.id in now.retired:
+        return False
+    here, there = now.home(own).remote, now.home(recorded).remote
+    return bool(here and there and here != there) and checkout.id not in departed(now.records[own])
 
 
 def _store_homes(now: Snapshot) -> Iterator[Action]:
