@@ -6,7 +6,7 @@ import signal
 import subprocess
 from pathlib import Path
 
-from memsync.api import MemsyncError
+from memsync.api import NOTHING_CHANGED, MemsyncError
 from memsync_cli import terminal
 
 
@@ -25,6 +25,4 @@ def run_editor(file: Path) -> None:
         signal.signal(signal.SIGINT, before)
     if status:
         message = f"The editor ({editor}) ended with status {status}."
-        raise MemsyncError(
-            f"{message} VISUAL or EDITOR names another.", safe="Nothing was changed."
-        )
+        raise MemsyncError(f"{message} VISUAL or EDITOR names another.", safe=NOTHING_CHANGED)

@@ -12,6 +12,8 @@ from typing import Any, TextIO
 import click
 
 from memsync.api import MemsyncError, Session
+from memsync.api.units import DAY
+from memsync.api.units import count as count
 from memsync_cli import context
 
 # Control characters but tab and newline, and the marks that reorder text.
@@ -19,7 +21,7 @@ _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud8
 # A command counts as one word, so that it can be copied whole.
 _WORD = re.compile(r" *(?:`[^`]*`[^ ]*|(?<=: )memsync .*|[^ ]+)")
 _MARKS = ("✓ ", "• ", "! ")
-_UNITS = (("day", 86_400), ("hour", 3600), ("min", 60))
+_UNITS = (("day", DAY), ("hour", 3600), ("min", 60))
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 yes_option = click.option("--yes", "-y", is_flag=True, help="Go ahead without asking.")
@@ -162,10 +164,6 @@ def choose(question: str, answers: tuple[str, ...], *, default: str, interrupted
         if found := [answer for answer in answers if answer.startswith(given)]:
             return found[0]
         say(f"Answer {', '.join(answers[:-1])} or {answers[-1]}. The first letter is enough.")
-
-
-def count(number: int, thing: str) -> str:
-    return f"{number:,} {thing}{'s' * (number != 1)}"
 
 
 def ago(moment: float) -> str:

@@ -6,11 +6,10 @@ from collections import Counter
 import click
 
 from memsync.api import remotes
+from memsync.api.units import DAY
 from memsync_cli import terminal
 from memsync_cli.rendering.page import cells, pad
 from memsync_cli.terminal import say
-
-_DAY = 86_400
 
 
 @click.command()
@@ -61,7 +60,7 @@ def _show(found: list[remotes.Machine]) -> None:
 def last_sync(machine: remotes.Machine) -> str:
     if machine.last_sync is None:
         return "never" if machine.is_this else "unknown"
-    is_recent = not machine.is_this and time.time() - machine.last_sync < _DAY
+    is_recent = not machine.is_this and time.time() - machine.last_sync < DAY
     return "within a day" if is_recent else terminal.ago(machine.last_sync)
 
 

@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from memsync.api import MemsyncError, changes
+from memsync.api import NOTHING_CHANGED, MemsyncError, changes
 from memsync.api.changes import Keep, Rivals
 from memsync_cli import terminal
 from memsync_cli.rendering.committing import report
@@ -83,5 +83,5 @@ def _ask(rivals: Rivals) -> int:
     answers = (*map(str, rivals.remarks), "quit")
     answer = terminal.choose("Keep which?", answers, default="quit", interrupted="quit")
     if answer == "quit":
-        raise MemsyncError("Stopped, as you asked.", safe="Nothing was changed.")
+        raise MemsyncError("Stopped, as you asked.", safe=NOTHING_CHANGED)
     return int(answer)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import click
 
-from memsync.api import MemsyncError, history
+from memsync.api import NOTHING_CHANGED, MemsyncError, history
 from memsync.api.changes import Changed, Confirm
 from memsync.api.notes import Edited
 from memsync_cli import terminal
@@ -44,14 +44,13 @@ def report(
         terminal.say(f"To reverse this: {undo}")
     else:
         terminal.say(f"This would be done in {name}:")
-        click.echo("\n".join([*lines(result), "Nothing was changed."]))
+        click.echo("\n".join([*lines(result), NOTHING_CHANGED]))
     warn(result)
 
 
 def report_edit(done: Edited) -> None:
-    unchanged = "Nothing was changed."
     if done.changed:
-        report(done.changed, done="Saved in {project}", nothing=unchanged)
+        report(done.changed, done="Saved in {project}", nothing=NOTHING_CHANGED)
     elif done.is_held:
         terminal.say(
             f"Saved. {done.note} seems to hold a secret, so it stays on this machine. "
@@ -64,7 +63,7 @@ def report_edit(done: Edited) -> None:
             f"`{terminal.with_profile('memsync where')}` says why."
         )
     else:
-        terminal.say(unchanged)
+        terminal.say(NOTHING_CHANGED)
 
 
 def document(result: Changed) -> dict[str, object]:

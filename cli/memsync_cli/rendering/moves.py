@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import click
 
+from memsync.api import NOTHING_CHANGED
 from memsync.api.notes import EVERYWHERE, Homed, Moved, Moving
 from memsync_cli import terminal
 from memsync_cli.rendering import committing
@@ -47,6 +48,6 @@ def report(moved: Moved, *, as_json: bool = False) -> None:
         for end, done in ((source, "Moved out of"), (target, "Moved into")):
             terminal.say(f"{done if undo else 'This would be done in'} {end.project_label}:")
             click.echo("\n".join(committing.lines(end)))
-        terminal.say(f"To reverse this: {undo}" if undo else "Nothing was changed.")
+        terminal.say(f"To reverse this: {undo}" if undo else NOTHING_CHANGED)
     committing.warn(source)
     committing.warn(target)

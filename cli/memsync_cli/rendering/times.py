@@ -6,19 +6,20 @@ from typing import TYPE_CHECKING
 import click
 
 from memsync.api import MemsyncError
+from memsync.api.units import WEEK
 from memsync_cli import terminal
 
 if TYPE_CHECKING:
     from memsync.api.history import When
 
-_MINUTE, _WEEK = 60, 7 * 86_400
+_MINUTE = 60
 
 
 def short(moment: float) -> str:
     age = time.time() - moment
     if -_MINUTE < age < _MINUTE:
         return "just now"
-    if 0 < age < _WEEK:
+    if 0 < age < WEEK:
         return terminal.ago(moment)
     then = time.localtime(moment)
     year = "" if then.tm_year == time.localtime().tm_year else f" {then.tm_year}"

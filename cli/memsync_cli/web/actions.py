@@ -8,7 +8,7 @@ from typing import cast
 
 from starlette.responses import Response
 
-from memsync.api import MemsyncError, Session, changes, history, notes, review
+from memsync.api import NOTHING_CHANGED, MemsyncError, Session, changes, history, notes, review
 from memsync.api.changes import Changed, Keep
 from memsync.api.notes import Draft, Moving, Removed
 from memsync.api.review import Item
@@ -66,7 +66,7 @@ def save(visit: Visit) -> Response:
     if done.unrecorded:
         text = f"Saved in {done.unrecorded}, which is not being recorded."
         return visit.say(Message(text, address, kind="problem", fix="memsync where"))
-    return visit.say(Message("Nothing was changed.", address))
+    return visit.say(Message(NOTHING_CHANGED, address))
 
 
 @_action
@@ -117,7 +117,7 @@ def answer(visit: Visit) -> Message:
     item = next((one for one in visit.findings.current() if one.id == visit.path["finding"]), None)
     choice, back = visit.form.get("answer", ""), _back(visit)
     if item is None or choice not in ("keep", *["move"] * item.can_be_widened, *item.remedies):
-        raise MemsyncError("That note changed meanwhile.", safe="Nothing was changed.")
+        raise MemsyncError("That note changed meanwhile.", safe=NOTHING_CHANGED)
     note = item.finding.note
     if choice == "keep":
         review.keep(visit.session, item)
@@ -162,7 +162,7 @@ def _done(text: str, done: Changed, address: str, before: str | None = None) -> 
         return _done("That was undone.", undone, before or address, address)
 
     if done.commit is None:
-        return Message("Nothing was changed.", address)
+        return Message(NOTHING_CHANGED, address)
     return Message(text, address, Offer("Undo", undo), details=_left_to_do(done))
 
 

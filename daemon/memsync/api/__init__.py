@@ -29,6 +29,7 @@ that you need:
     service    run, install, start, stop, the log
     hooks      answer
     standby    start a process that answers hooks sooner; relay asks it
+    units      a day, a week, and counting in words
     visitors   whether a connection is from another user
     tools      what the MCP server offers
 
@@ -38,7 +39,7 @@ A call that uploads, joins or erases takes ``confirm``. It is given what will be
 that by raising. Every failure that is meant for the user is a ``MemsyncError``.
 """
 
-from memsync.errors import MemsyncError
+from memsync.errors import NOTHING_CHANGED, MemsyncError
 
 TYPE_CHECKING = False  # a hook that the standby answers loads neither `typing` nor `Session`
 if TYPE_CHECKING:
@@ -53,4 +54,4 @@ else:
         return Session
 
 
-__all__ = ["MemsyncError", "Session"]
+__all__ = ["NOTHING_CHANGED", "MemsyncError", "Session"]

@@ -64,8 +64,9 @@ class Item:
     @property
     def command_to_choose(self) -> str | None:
         """Where several quoted texts contradict each other: the command that asks which to keep."""
-        has_rivals = self.fix and "newer" in self.remedies and "older" not in self.remedies
-        return self.fix.replace("--keep newer", "--keep older") if self.fix and has_rivals else None
+        if self.fix and "newer" in self.remedies and "older" not in self.remedies:
+            return self.fix.replace("--keep newer", "--keep older")
+        return None
 
     @property
     def remedies(self) -> list[str]:

@@ -43,9 +43,8 @@ def _follow_records(now: Snapshot) -> Iterator[Action]:
         if checkout.branch:
             branch, sequence = now.resolve(checkout.branch), checkout.sequence
             recorded, record = now.on_record.get(checkout.id, (branch, {"sequence": -1}))
-            if record["sequence"] >= sequence and not _is_too_early(
-                now, checkout, branch, recorded
-            ):
+            is_current = record["sequence"] >= sequence
+            if is_current and not _is_too_early(now, checkout, branch, recorded):
                 branch, sequence = recorded, record["sequence"]
             if branch != now.resolve(checkout.branch):
                 # Both sides keep the home, so no record can draw a checkout to another remote.
