@@ -63,6 +63,13 @@ def any_remote(request, world):
         world.close()
 
 
+@pytest.fixture(params=["plain", "encrypted"])
+def either_remote(request, world):
+    """The world, once with a plain remote and once with an encrypted one."""
+    world.key = keys.generate() if request.param == "encrypted" else None
+    return world
+
+
 @pytest.hookimpl(tryfirst=True)  # before `-m` chooses
 def pytest_collection_modifyitems(config, items):
     """Gives the marker ``ci`` to the tests that ``ci-only.txt`` describes."""

@@ -1,14 +1,14 @@
 """What the last look and the last sync found, in the read model, so that ``status`` is quick."""
 
 import contextlib
-import json
 import os
 import zlib
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from memsync import readmodel
+from memsync.migrate.caches import remote_state_of_format_1
 from memsync.paths import DEFAULT, Paths
 from memsync.store import layout
 from memsync.system.durable import make_private_directory
@@ -36,6 +36,8 @@ class Findings(NamedTuple):
     # By remote, the store's branches that are not for it.
     staying: Mapping[str, Sequence[str]] = {}
     kept: int = 0  # the projects whose home is this machine
+    # By remote, its branches that must be rewritten or deleted, each with the tip that it had then.
+    owed: Mapping[str, Mapping[str, str]] = {}
 
 
 class RemoteState(NamedTuple):
@@ -96,25 +98,18 @@ def unpushed(paths: Paths, remote: str = DEFAULT) -> list[str]:
     mirror = read_refs(paths.store, layout.mirror_of(remote))
     findings = read_findings(paths)
     differing = {name for name, commit in heads.items() if mirror.get(name) != commit}
-    differing |= {name for name in mirror if _is_buried(name, heads)}
     differing -= {layout.FORMAT_BRANCH} & mirror.keys()  # each remote's is its own
     staying = findings.staying.get(remote, ()) if findings else ()
-    return sorted(filter(layout.is_shared, differing.difference(staying)))
-
-
-def _is_buried(name: str, heads: Collection[str]) -> bool:
-    branch = layout.branch_named(name)
-    return branch is not None and layout.tombstone_name(branch.id) in heads
+    owed = findings.owed.get(remote, {}) if findings else {}
+    due = differing.difference(staying) | {name for name, _ in owed.items() & mirror.items()}
+    return sorted(filter(layout.is_shared, due))
 
 
 def _stored_state(paths: Paths, url: str, name: str) -> RemoteState:
     if stored := readmodel.read(paths, readmodel.REMOTE, name, stamp=url):
         return RemoteState(*stored)
-    # Release 0.1.0 left it here. Without it, an upgrade would ask before the "first" upload.
-    with contextlib.suppress(OSError, ValueError, TypeError):
-        state = RemoteState(*json.loads((paths.cache / "remote.json").read_bytes()))
-        if (state.url, state.name) == (url, name):
-            return state
+    if (earlier := remote_state_of_format_1(paths.cache, url)) and name == DEFAULT:
+        return RemoteState(*earlier)
     return RemoteState(url, name=name)
 
 

@@ -144,6 +144,7 @@ def combined(homes: Iterable[StoredHome]) -> StoredHome:
         next((reason for reason in _KEPT if reason in reasons), None),
         tuple(sorted({remote for home in homes for remote in home.held_by})),
         tuple(sorted({remote for home in homes for remote in home.despite})),
+        next((home.move for home in homes if home.move), None),
     )
 
 

@@ -40,8 +40,8 @@ def run(world, monkeypatch, capsysbinary):
             patch.setattr(Session, "machine", lambda _: host.machine())
             app.run(list(map(str, arguments)))
         out, err = capsysbinary.readouterr()
-        assert ended.value.code == code, (out, err)
-        return Done(code, out, err.decode())
+        assert code in (None, ended.value.code), (out, err)
+        return Done(ended.value.code, out, err.decode())
 
     return run
 

@@ -8,21 +8,14 @@ import pytest
 from memsync.history.reasons import add_reason
 from memsync.notes.blobs import blob_id
 from memsync.notes.links import without_mention
-from memsync.sync import succession
-from support.world import INDEX, git, index_of, token
+from memsync.store import erasure
+from memsync.sync import scrubbing
+from support.person import answering
+from support.simulated import Crash
+from support.world import INDEX, git, index_of, token, traces
 
 LOGIN = "The staging database is on port 5433.\nIts user is deploy.\nIts password is swordfish.\n"
 LINE = "- [Login](login.md) — try SWORDFISH\n"
-
-
-def traces(*hosts):
-    """All that the machines have on disk, with the stores' objects unpacked, in lower case."""
-    found = []
-    for host in hosts:
-        found.append(git(host.paths.store, "cat-file", "--batch-all-objects", "--batch"))
-        files = (path for path in host.home.rglob("*") if path.is_file())
-        found += (path.read_bytes().decode(errors="replace") for path in files)
-    return "\n".join(found).lower()
 
 
 def versions(run, checkout, note):
@@ -110,12 +103,14 @@ def test_a_note_that_took_its_old_name_is_left_alone(shop, run, save):
 
 
 @pytest.mark.parametrize("name", ["login", "db"])
-def test_a_rename_in_two_steps_is_followed(world, shop, run, save, name):
+def test_a_rename_in_two_steps_is_followed_if_the_user_agrees(world, shop, run, save, name):
     save(shop.fill("other.md"), "login.md", LOGIN)
     save(shop, "db.md", LOGIN + "More.\n")
     shop.delete("login.md")
     shop.host.look()
-    erase(run, shop, name)
+    with answering("yes", "yes") as asked:
+        run(shop, "forget", "shop", "--note", name)
+    assert ("db.md" if name == "login" else "login.md") in asked[0]
     assert shop.notes() == {"other.md"} and "swordfish" not in traces(shop.host)
 
 
@@ -235,10 +230,12 @@ def test_under_local_only_the_others_erase_it_and_get_nothing_new(world, shops, 
     assert "PRIVATE" not in world.everything_pushed()
 
 
-@pytest.mark.parametrize("step", ["start", "carry_over", "pass_private_on"])
+@pytest.mark.parametrize(
+    "step", [(erasure.Eraser, "rewrite"), (scrubbing, "scrub"), (scrubbing, "drop_copies")]
+)
 def test_it_is_finished_after_a_crash(world, shops, run, step):
     a, b = shops
-    with mock.patch.object(succession, step, side_effect=RuntimeError), pytest.raises(RuntimeError):
+    with mock.patch.object(*step, side_effect=Crash), pytest.raises(Crash):
         erase(run, a, "login")
     world.sync(a, b)
     assert a.notes() == b.notes() == {"other.md"} and len(a.host.projects()) == 1

@@ -30,6 +30,7 @@ def merge(base, older, newer):
     sides = side(older, 1, "laptop"), side(newer, 2, "desktop")
     merged = merge_folder(blobs.add(base), *sides, blobs.__getitem__)
     assert merged == merge_folder(blobs.add(base), *reversed(sides), blobs.__getitem__)
+    merged = merged.files
     return {path: blobs.get(content, content).decode() for path, content in merged.items()}
 
 
@@ -41,7 +42,7 @@ def test_without_a_clash_nothing_is_read_and_no_history_is_asked_for():
     base = {"same": "1", "edited": "2", "deleted": "3", "moved": "4", "MEMORY.md": "5"}
     one = {"same": "1", "edited": "6", "deleted": "3", "new name": "4", "MEMORY.md": "7"}
     other = {"same": "1", "edited": "2", "moved": "4", "MEMORY.md": "5", "sub/new": "8"}
-    merged = merge_folder(base, Side(one, pytest.fail), Side(other, pytest.fail), pytest.fail)
+    merged = merge_folder(base, Side(one, pytest.fail), Side(other, pytest.fail), pytest.fail).files
     assert merged == {"same": "1", "edited": "6", "new name": "4", "MEMORY.md": "7", "sub/new": "8"}
 
 

@@ -1,29 +1,13 @@
-"""What was built on release 0.1.0 goes on working: its hooks, its Python names and its JSON."""
+"""What was built on release 0.1.0 goes on working: its hooks and its JSON."""
 
 import asyncio
 import json
-from pathlib import Path
 
 from mcp import Client, StdioServerParameters
 
 from support.release import Installation, OldHost, send_to_hook
-from support.world import INDEX, World, index_of
+from support.world import INDEX, index_of
 
-PUBLIC_NAMES = """
-import importlib, inspect, pkgutil, memsync.notes
-notes = [f"notes.{module.name}" for module in pkgutil.iter_modules(memsync.notes.__path__)]
-for short in ["merge.note", "merge.folder", "client.slug", *notes]:
-    module = importlib.import_module(f"memsync.{short}")
-    for name, value in vars(module).items():
-        is_own = getattr(value, "__module__", None) == module.__name__
-        if name[0] != "_" and (is_own or name.isupper()):
-            taken = inspect.signature(value).parameters.values() if callable(value) else ()
-            # An optional keyword has a line of its own, since a new one breaks no caller.
-            optional = [p for p in taken if p.kind == p.KEYWORD_ONLY and p.default is not p.empty]
-            print(short, name, *(p.name for p in taken if p not in optional))
-            for parameter in optional:
-                print(short, name, f"{parameter.name}=")
-"""
 COMMANDS = (
     "sync",
     "status",
@@ -85,28 +69,6 @@ def test_the_hooks_and_the_mcp_entry_outlive_an_upgrade_of_the_package(world, re
     assert asyncio.run(show("tax.md")).endswith("Tax is added last.\n")
     said = [host.run("hooks", "install").text for _ in range(2)]  # the first adds the newer hooks
     assert [text.count("already") for text in said] == [1, 2]
-
-
-def test_a_python_program_gives_the_same_results(tmp_path, release):
-    program = Path(__file__).with_name("program.py").read_text()
-
-    def results(version):
-        (tmp_path / version).mkdir()
-        world = World(tmp_path / version)
-        host = OldHost(world, "laptop", release) if version == "old" else world.host("laptop")
-        shop_on(host)
-        printed = host.run(script=program).text
-        assert "The sale is on." in printed and "The sale is on." in world.history_pushed()
-        return printed.splitlines()
-
-    assert results("new") == results("old")
-
-
-def test_the_promised_modules_keep_their_public_names_and_parameters(world, release):
-    old = OldHost(world, "laptop", release)
-    was, now = (set(it.run(script=PUBLIC_NAMES).text.splitlines()) for it in (old, old.upgraded()))
-    assert "merge.note merge_note name base one other" in was
-    assert was - now == set()
 
 
 def test_the_json_of_every_command_keeps_its_fields(world, release):

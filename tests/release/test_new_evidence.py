@@ -18,7 +18,7 @@ def test_an_upgrade_joins_no_two_projects_by_a_remote_and_suggests_it(world, rel
         (old.path / ".git").rename(old.path / ".jj/repo/store/git")
     world.sync(shop, old.fill("b.md"))
     copy = Checkout(old.host.upgraded(), old.path)
-    world.sync(copy, shop)
+    copy.host.sync()
     shop = Checkout(shop.host.upgraded(), shop.path)
     world.sync(shop, copy.commit() if kind == "vendor" else copy)
     assert (shop.notes(), copy.notes()) == ({"a.md"}, {"b.md"})
@@ -37,6 +37,7 @@ def test_what_the_release_recorded_of_other_tools_files_is_not_lost(world, relea
     world.sync(old, before)
     new = Checkout(before.host.upgraded(), before.path)
     fresh = world.host("third").checkout("shop", ORIGIN, clone=old).open()
+    old = Checkout(old.host.upgraded(), old.path)
     world.sync(new.write("b.md", "More.\n"), fresh, old)
     assert left.items() <= old.files().items() and new.files() == old.files()
     assert fresh.notes() == old.notes() - {"Thumbs.db"}

@@ -10,7 +10,7 @@ import pytest
 from memsync.system import lock
 from support.release import OldHost, send_to_hook
 from support.simulated import Crash, crash_at
-from support.world import MEMSYNC, World, eventually, git, refs_but_the_board, token
+from support.world import MEMSYNC, World, eventually, git, notes_pushed, refs_but_the_board, token
 
 PRIVATE = "PRIVATE"  # in every text that must not leave the machine
 SYNCED = ("shop", "afresh")
@@ -41,6 +41,7 @@ class Story:
         self._second_thoughts()
         self.log = self.old.json("log", "--all")
         self.pushed = refs_but_the_board(self.world.remote)
+        self.uploaded = notes_pushed(self.world.remote)
         self.commits, self.files = self.commits_now(), self.files_now()
         for name in WRITTEN:
             shutil.copytree(directory / name, directory / "saved" / name)
@@ -56,14 +57,21 @@ class Story:
         return self
 
     def commits_now(self):
-        return set(git(self.old.paths.store, "rev-list", "--all").split())
+        """Those of projects, and of what is kept beside them."""
+        refs = (
+            "--branches=projects/*",
+            "--exclude=*/retired/*",
+            "--exclude=*/withheld/*",
+            "--glob=refs/local/*",
+        )
+        return set(git(self.old.paths.store, "rev-list", *refs).split())
 
     def files_now(self):
         """Without the wiki's two clones, which 0.1.0 had parted and which now get each other's."""
         return {name: it.files() for name, it in self.checkouts.items() if "wiki" not in name}
 
     def assert_nothing_new_was_uploaded(self):
-        assert refs_but_the_board(self.world.remote) == self.pushed
+        assert notes_pushed(self.world.remote) == self.uploaded
         assert PRIVATE not in self.world.everything_pushed()
 
     def assert_a_sync_loses_and_leaks_nothing(self):
@@ -227,8 +235,8 @@ def test_a_new_remote_gets_only_what_synced(story, tmp_path):
     story.new.run("init", other.url, "--yes", "--no-service", "--no-hooks")
     branches = git(other.remote, "branch", "--list", "projects/*").split()
     assert {name.removeprefix("projects/").rpartition("-")[0] for name in branches} == set(SYNCED)
-    tombstones = git(other.remote, "branch", "--list", "retired/*")
-    assert tombstones == git(story.world.remote, "branch", "--list", "retired/*")
+    ended = {name[8:20] for name in git(other.remote, "branch", "--list", "entries/*").split()}
+    assert ended == {name[8:] for name in story.pushed if name.startswith("retired/")}
 
 
 def test_both_clones_have_all_their_notes_when_only_one_is_covered(story):

@@ -86,7 +86,7 @@ def test_altered_or_forged_data_is_refused(world, change):
         recipient = pyrage.x25519.Identity.from_str(world.options["key"]).to_public()
         second.write_bytes(pyrage.encrypt(bundle, [recipient]))
     elif change == "format":
-        (clone / "format").write_text("2\n")
+        (clone / "format").write_text("4\n")
     message = ["-m", "Tidy"] if change == "unsealed" else ["--no-edit"]
     world.git(clone, "commit", "--all", "--amend", *message)
     world.git(clone, "push", "--force")
@@ -154,6 +154,7 @@ def test_the_last_branch_can_be_erased(world):
 
 def test_a_host_that_forbids_rewriting_refuses_only_the_erasure(world):
     world.git(world.path, "config", "receive.denyNonFastForwards", "true")
+    world.git(world.path, "config", "receive.denyDeletes", "true")
     a = world.machine()
     a.publish(SHOP, "one")
     refused = a.remote.push([a.erasure(SHOP), a.update("retired/1a", "")])

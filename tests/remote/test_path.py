@@ -108,7 +108,7 @@ def test_a_sha256_remote_is_refused_with_the_cause(world):
 
 
 def test_a_newer_format_is_refused(world):
-    world.put("memsync", {"format": "2\n"})
+    world.put("memsync", {"format": "4\n"})
     assert world.machine().failure("check").kind == "newer_format"
 
 

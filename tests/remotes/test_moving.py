@@ -4,8 +4,6 @@ import shutil
 
 import pytest
 
-from memsync.store import layout
-from memsync.sync import moving
 from memsync.sync.rounds import fetch_only
 from support.fixing import follow_fix, in_a_shell, needs
 from support.remotes import API, QUIETLY, Repository, add_acme, homes
@@ -25,7 +23,7 @@ def copy(world, person, laptop, workstation, api, acme):
 
 def test_it_asks_takes_the_history_and_erases_the_old_copy(person, laptop, api, copy, acme, own):
     said = person.run(laptop, "home", "api", "acme", code=1)
-    assert f"api (1 note) will be uploaded to {acme.url}" in said and "0.1.0" in said
+    assert f"api (1 note) will be uploaded to {acme.url}" in said and "to itself" in said
     assert "deploys" not in acme.everything()
     said = person.run(laptop, "home", "api", "acme", "--yes")
     assert "memsync home api default" in said and "still has a copy" not in said
@@ -143,15 +141,19 @@ def test_a_lost_registry_sends_nothing_back(person, laptop, api, copy, acme, own
     assert homes(person, laptop) == {"api": "acme"}
 
 
-def test_a_tombstone_cannot_send_a_project_into_another(person, laptop, api, shop, acme, own):
+def test_a_remote_that_a_project_has_left_cannot_draw_it_back(world, person, laptop, api, acme):
     add_acme(person, laptop, acme)
-    victim, target = api.project().branch, shop.project().branch
-    with laptop.machine().locked() as tx:
-        tx.writer().tombstone(victim.id, {"successor": target.id, "moved": target.key})
-    laptop.sync()
-    assert shop.notes() == {"stock.md"} and "Friday" not in own.everything()
-    assert api.project().branch == moving.heir_of(victim) and api.home().remote is None
-    assert layout.tombstone_name(victim.id) not in own.tips()
+    theirs = world.host("theirs", remote=False).checkout("api", API).open()
+    person.run(theirs.host, "init", acme.url, *QUIETLY)
+    person.run(laptop, "home", "api", "default", "--yes")
+    theirs.host.sync()
+    person.run(theirs.host, "home", "api", "default", "--yes")  # which is acme to that machine
+
+    api.write("later.md", "After the contract.\n").host.look()
+    fetch_only(laptop.machine(), "acme")
+    world.sync(laptop, laptop)
+    assert "After the contract" not in acme.everything()
+    assert "another machine moved it" in needs(laptop)[0]["message"]
 
 
 @pytest.mark.parametrize("how", ["moved on", "forgotten"])

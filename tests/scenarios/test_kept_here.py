@@ -161,12 +161,12 @@ def test_other_machines_go_on_from_their_own_notes_if_the_kept_ones_are_not_push
     assert shop.notes() == copy.notes() == {"a.md", "theirs.md", "later.md", "private.md"}
 
 
-def test_a_folder_that_waits_for_the_kept_notes_says_so(world):
+def test_a_machine_that_hears_of_a_cut_before_its_branch_goes_on_recording(world):
     shop, copy = world.pair("a.md")
     shop.forget(keep_notes=True)
     git(world.remote, "update-ref", "-d", shop.project().branch.ref)
     copy.write("b.md", "Meanwhile.\n").host.sync()
-    assert "is not being recorded" in copy.host.attention("failed")[0].message
+    assert "Meanwhile." in copy.history() and not copy.host.attention()
     world.sync(shop, copy)
     assert shop.read("b.md") == "Meanwhile.\n" and not copy.host.attention()
 
@@ -359,5 +359,5 @@ def test_a_registry_that_names_one_owner_for_all_strays_is_still_understood(worl
     entry = stored["folders"][str(mine.folder)]
     ((path, blob, whose, _),) = entry["strays"]
     entry |= {"strays": [[path, blob]], "strays_of": whose}
-    laptop.paths.registry.write_text(json.dumps(stored))
+    laptop.paths.registry.write_text(json.dumps(stored | {"format": 2}))
     assert Registry(laptop.paths.registry).folders == before

@@ -195,7 +195,7 @@ def test_a_remote_of_a_newer_format_is_left_untouched(world):
     shop, _ = world.pair("a.md")
     clone = world.directory / "clone"
     git(world.directory, "clone", "-q", "--branch", "memsync", world.remote, clone)
-    (clone / "format").write_text("2\n")
+    (clone / "format").write_text("4\n")
     git(clone, "commit", "-qam", "Upgrade")
     git(clone, "push", "-q")
     before = git(world.remote, "for-each-ref")

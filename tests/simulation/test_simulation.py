@@ -9,8 +9,8 @@ from memsync import homes
 from memsync.identity import matching
 from memsync.passes import plan, recording, run
 from memsync.remote import keys
-from memsync.store import merging
-from memsync.sync import outgoing
+from memsync.store import merging, tracing
+from memsync.sync import moving, outgoing
 from support.simulated import Crash, crash_at
 from support.simulation import Simulation, scratch_directory, simulate
 
@@ -21,18 +21,10 @@ def test_nothing_is_lost_doubled_revived_or_leaked(first):
         simulate(seed)
 
 
-@pytest.mark.parametrize("first", range(0, 60, 10))
-def test_the_same_holds_with_mv_rm_and_forget_note(first):
-    for seed in range(first, first + 10):
-        simulate(seed, commands=True)
-
-
-def test_a_note_that_a_crash_left_without_its_base_is_erased_too():
-    simulate(93, commands=True)
-
-
-def test_a_home_that_was_chosen_after_an_erasure_outlives_a_late_commit():
-    simulate(190, commands=True)
+@pytest.mark.parametrize("first", range(0, 60, 5))
+def test_the_same_holds_with_erasures_moves_links_and_backups(first):
+    for seed in range(first, first + 5):
+        simulate(seed, steps=40, commands=True)
 
 
 @pytest.mark.parametrize("seed", [59, 390, 434, 495, 717, 863])
@@ -95,11 +87,11 @@ def test_a_crash_at_every_single_write_step(story):
     assert step > 20
 
 
-def take_the_first_side(store, base, one, other):
-    return store.files(one)
+def take_the_first_side(store, base, one, other, since):
+    return merging.MergedNotes(store.files(one), [])
 
 
-def merge_without_a_base(store, base, one, other, real=merging.merge_notes):
+def merge_without_a_base(store, base, one, other, since, real=merging.merge_notes):
     return real(store, {}, one, other)
 
 
@@ -138,3 +130,31 @@ def test_a_planted_bug_is_caught(monkeypatch, owner, name, bug, complaint):
     with pytest.raises(AssertionError, match=complaint):
         for seed in range(40):
             simulate(seed)
+
+
+def only_the_last_name(lineage, marks, real=tracing.Lineage.marked):
+    return [
+        replace(
+            note, versions={at: blob for at, blob in note.versions.items() if at[1] == note.name}
+        )
+        for note in real(lineage, marks)
+    ]
+
+
+def whatever_has_a_remote(now, remote, real=outgoing.allowed):
+    return {*real(now, remote), *(one.name for one in now.records if now.home(one).remote)}
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "bug", "complaint"),
+    [
+        (tracing.Lineage, "marked", only_the_last_name, "not erased"),
+        (moving, "is_erasable", lambda *_: False, "left its home"),
+        (outgoing, "allowed", whatever_has_a_remote, "left its home"),
+    ],
+)
+def test_a_planted_bug_in_erasing_or_moving_is_caught(monkeypatch, owner, name, bug, complaint):
+    monkeypatch.setattr(owner, name, bug)
+    with pytest.raises(AssertionError, match=complaint):
+        for seed in range(40):
+            simulate(seed, steps=40, commands=True)

@@ -24,6 +24,12 @@ class Oracle:
         self.cut_twice = set()  # notes from which two machines took the same sentence
         self.seen = set()  # the project, name and content of each version that a pass saw
         self.erased = set()  # the notes that `forget --note` was used on
+        self.past = set()  # tokens that only the history had when `--keep-notes` was used
+        self.forgotten = set()  # tokens that a project had had when it was forgotten
+        self.unjoined = set()  # those that its clones had had by then
+        self.cuts = Counter()  # by project
+        self.held_back = set()  # the projects that some machine has kept to itself for a while
+        self.cut_off = set()  # the projects that have lost their past in one of those two ways
 
     def write(self, note, written):
         self.notes[note] |= set(written)
@@ -55,9 +61,26 @@ class Oracle:
         """With whatever is written in it later, on a machine that has not heard of that."""
         self.erased.add(note)
 
+    def cut_past(self, project, history, present):
+        self.cut_off.add(project)
+        self.cuts[project] += 1
+        self.past |= set(history) - set(present)
+
+    def may_be_back(self, token):
+        """Two cuts have no base if one was held back until the other was accepted: see the docs."""
+        project = int(token[1])
+        return token in self.either or (self.cuts[project] > 1 and project in self.held_back)
+
+    def forget(self, project, history):
+        """What the machine had not seen goes too, unless its clone had not been joined yet."""
+        self.cut_off.add(project)
+        self.forgotten |= set(history)
+        self.unjoined |= {one for one in self.alive | self.dead if one.startswith(f"p{project}")}
+        self.either |= self.unjoined
+
     @property
     def erased_tokens(self):
-        return {token for note in self.erased for token in self.notes[note]}
+        return self.forgotten.union(*(self.notes[note] for note in self.erased))
 
     def versions_kept(self, project):
         """An index loses the lines of an erased note, so its versions are others then."""
@@ -65,12 +88,15 @@ class Oracle:
         return {
             data
             for owner, name, data in self.seen
-            if owner == project and not (name == INDEX and has_erased)
+            if owner == project
+            and project not in self.cut_off
+            and not (name == INDEX and has_erased)
             if self.erased_tokens.isdisjoint(tokens(data.decode()))
         }
 
     def check_erased(self, objects):
-        left = self.erased_tokens & set(tokens(objects))
+        past = {token for token in self.past & self.dead if not self.may_be_back(token)}
+        left = (self.erased_tokens | past) & set(tokens(objects))
         assert not left, f"not erased: {left}"
 
     def check_push(self, objects, kept):
@@ -88,11 +114,11 @@ class Oracle:
         alive = self.alive - self.either - self.erased_tokens
         lost = {t for t in alive if t.startswith(f"p{project}")} - counts.keys()
         assert not lost, f"lost: {lost}"
-        risen = (self.dead - self.either) & counts.keys()
+        risen = {token for token in self.dead & counts.keys() if not self.may_be_back(token)}
         assert not risen, f"back from the dead: {risen}"
         index = files[INDEX].decode() if files else ""  # all may be wiped before any pass
         listed = Counter(entry.target for entry in entries(index))
-        assert not files or max(listed.values()) == 1, f"listed twice: {listed}"
+        assert max(listed.values(), default=1) == 1, f"listed twice: {listed}"
         for note, names in self.names.items():
             if note.startswith(f"p{project}") and len(names) == 1 and note in alive:
                 assert names[0] in listed, f"not in the index: {names[0]}"

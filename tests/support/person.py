@@ -11,7 +11,21 @@ from unittest import mock
 import pytest
 from click.testing import CliRunner
 
-from memsync_cli import app
+from memsync_cli import app, terminal
+
+
+@contextlib.contextmanager
+def answering(*answers):
+    """For a command that runs in this process: a person at a terminal. Gives the questions."""
+    asked = []
+
+    def choose(question, *_, **__):
+        asked.append(question)
+        return answers[len(asked) - 1]
+
+    with mock.patch.multiple(terminal, is_interactive=lambda: True, choose=choose):
+        yield asked
+    assert len(asked) == len(answers), asked
 
 
 class Person:

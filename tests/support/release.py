@@ -1,4 +1,4 @@
-"""Release 0.1.0, installed from this repository's history, and machines that run it."""
+"""The releases, installed from this repository's history, and machines that run them."""
 
 import json
 import os
@@ -9,14 +9,14 @@ from pathlib import Path
 
 from support.world import Host, git
 
-COMMIT = "7fbe729"
+COMMITS = {"0.1.0": "7fbe729", "0.2.0": "8f342f6"}
 REPOSITORY = Path(__file__).resolve().parents[2]
 
-_WHICH = "import importlib.util as u, memsync; print(memsync.__file__, u.find_spec('memsync.api'))"
+_WHICH = "import memsync, importlib.metadata as m; print(memsync.__file__, m.version('memsync'))"
 
 
-def is_in_history():
-    return git(REPOSITORY, "cat-file", "-t", COMMIT, check=False) == "commit"
+def is_in_history(version):
+    return git(REPOSITORY, "cat-file", "-t", COMMITS[version], check=False) == "commit"
 
 
 class Installation:
@@ -26,7 +26,7 @@ class Installation:
         self.directory = directory
         self.python = directory / "bin" / "python"
 
-    def install_release(self):
+    def install_release(self, version="0.1.0"):
         venv.create(self.directory, symlinks=True, clear=True)
         # Python does not read the .pth files of a directory that is added like this, so the tests'
         # editable memsync stays out.
@@ -34,25 +34,24 @@ class Installation:
         borrowed = {sysconfig.get_path(kind) for kind in ("purelib", "platlib")}
         (packages / "borrowed.pth").write_text("".join(f"{path}\n" for path in borrowed))
         archive = self.directory / "release.tar.gz"
-        git(REPOSITORY, "archive", "--prefix=memsync/", "--output", archive, COMMIT)
+        git(REPOSITORY, "archive", "--prefix=memsync/", "--output", archive, COMMITS[version])
         self._install(archive, "--ignore-installed")
-        assert self._is_the_release()
+        assert self._version() == version
         return self
 
     def upgrade(self):
         """Put the present code in its place."""
         self._install(REPOSITORY, "--force-reinstall")
-        assert not self._is_the_release()
+        assert self._version() not in COMMITS
 
     def _install(self, source, option):
         offline = ("--no-index", "--no-deps", "--no-build-isolation", "--no-cache-dir")
         self._run("-m", "pip", "--isolated", "install", *offline, option, source)
 
-    def _is_the_release(self):
-        """It had no ``memsync.api``."""
+    def _version(self):
         found = self._run("-c", _WHICH).strip()
         assert found.startswith(str(self.directory)), found
-        return found.endswith(" None")
+        return found.split()[-1]
 
     def _run(self, *arguments):
         environment = {"HOME": str(self.directory), "PATH": os.environ["PATH"]}
@@ -64,7 +63,7 @@ class Installation:
 
 
 class OldHost(Host):
-    """A machine on which ``run``, ``json`` and ``sync`` use an installation of 0.1.0.
+    """A machine on which ``run``, ``json`` and ``sync`` use the installation of a release.
 
     The other helpers that open the store would use the present code, so they are refused.
     """

@@ -6,14 +6,13 @@ The store, the pass, identity, the exchange and the files are the real ones.
 import contextlib
 import json
 import os
-from functools import cached_property
 from unittest import mock
 
 import pygit2
 
 from memsync.identity.reader import Reader
 from memsync.remote.interface import STALE
-from memsync.store.layout import MIRROR
+from memsync.store import ancestry
 from memsync.store.repository import Store
 from memsync.system import files
 
@@ -37,7 +36,7 @@ def crash_at(step):
         return write
 
     writes = [(os, name) for name in ("rename", "replace", "unlink", "fsync", "mkdir", "rmdir")]
-    writes += [(files, "_rename"), (Store, "move"), (InProcessRemote, "_set")]
+    writes += [(files, "_rename"), (Store, "move"), (Server, "set")]
     with contextlib.ExitStack() as stack:
         for owner, name in writes:
             stack.enter_context(mock.patch.object(owner, name, guarded(getattr(owner, name))))
@@ -54,55 +53,70 @@ class FileReader(Reader):
         return commit in (path / ".git" / "facts").read_text()
 
 
+class Server:
+    """A remote's branches and objects."""
+
+    def __init__(self, path):
+        self.store, self.branches = Store.create(path), {}
+
+    def set(self, branch, commit):
+        if commit:
+            self.branches[branch] = commit
+        else:
+            del self.branches[branch]
+
+    def texts(self):
+        """Every version of every note that a branch leads to."""
+        changes = (
+            one for tip in self.branches.values() for one in ancestry.changes(self.store, tip)
+        )
+        return "".join(
+            self.store.read(blob).decode() for blob in {c.blob for c in changes} - {None}
+        )
+
+
 class InProcessRemote:
+    """``on_send`` gets the objects that a push uploads. ``pause`` yields its updates one by one."""
+
     local_path, can_wait = None, False
 
-    def __init__(self, branches, objects, store, mirror=MIRROR):
-        self.branches, self.objects, self.path, self.mirror = branches, objects, store, mirror
-        self.fetched = 0
-
-    @cached_property
-    def store(self):
-        return Store(self.path)
+    def __init__(self, server, store, mirror, on_send, pause):
+        self.server, self.path, self.mirror = server, store, mirror
+        self.on_send, self.pause = on_send, pause
 
     def fetch(self):
-        store = self.store
-        for kind, data in list(self.objects.values())[self.fetched :]:
-            store.repository.odb.write(kind, data)
-        self.fetched = len(self.objects)
+        store, branches = Store(self.path), self.server.branches
         mirror = store.refs(self.mirror)
-        for name in sorted(mirror.keys() | self.branches.keys()):
-            if mirror.get(name) != self.branches.get(name):
-                store.move(self.mirror + name, self.branches.get(name))
+        for name in sorted(mirror.keys() | branches.keys()):
+            if mirror.get(name) != branches.get(name):
+                _copy(self.server.store, store, branches.get(name))
+                store.move(self.mirror + name, branches.get(name))
 
     def push(self, updates):
-        store, refused = self.store, {}
-        for update in updates:
-            if self.branches.get(update.branch) != update.old:
+        store, refused = Store(self.path), {}
+        for update in self.pause(updates):
+            if self.server.branches.get(update.branch) != update.old:
                 refused[update.branch] = STALE
             else:
-                if update.new:
-                    self._copy(store.repository[update.new])
-                self._set(update.branch, update.new)
+                self.on_send(_copy(store, self.server.store, update.new))
+                self.server.set(update.branch, update.new)
                 store.move(self.mirror + update.branch, update.new)
         return refused
 
     def close(self):
         pass
 
-    def _set(self, branch, commit):
-        if commit:
-            self.branches[branch] = commit
-        else:
-            del self.branches[branch]
 
-    def _copy(self, start):
-        pending = [start]
-        while pending:
-            found = pending.pop()
-            if found.id not in self.objects:
-                self.objects[found.id] = (found.type, found.read_raw())
-                if isinstance(found, pygit2.Commit):
-                    pending += [found.tree, *found.parents]
-                elif isinstance(found, pygit2.Tree):
-                    pending += found
+def _copy(source, target, commit):
+    """Returns the content of the objects that the target lacked."""
+    pending, copied = [source.repository[commit]] if commit else [], []
+    while pending:
+        found = pending.pop()
+        if found.id not in target.repository:
+            copied.append(found.read_raw())
+            target.repository.odb.write(found.type, copied[-1])
+            if isinstance(found, pygit2.Commit):
+                pending += [found.tree, *found.parents]
+            elif isinstance(found, pygit2.Tree):
+                pending += found
+    return copied

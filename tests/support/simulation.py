@@ -1,6 +1,8 @@
-"""Three machines and two projects under random use and random faults. A seed replays a run.
+"""Three machines, two projects and up to three remotes, under random use and random faults.
 
-python tests/support/simulation.py FIRST_SEED COUNT [--commands]     (with tests/ on PYTHONPATH)
+A seed replays a run:
+
+    PYTHONPATH=tests .venv/bin/python -m support.simulation FIRST_SEED COUNT
 """
 
 import contextlib
@@ -10,6 +12,7 @@ import random
 import shutil
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
@@ -20,17 +23,22 @@ from memsync.notes.index import INDEX, without_entries
 from memsync.paths import find_paths
 from memsync.remote.connect import connect
 from memsync.settings import RemoteSettings, Settings
-from memsync.store import ancestry
-from memsync.sync import linking, lookup, rounds
+from memsync.store import ancestry, layout
+from memsync.sync import linking, lookup, maintenance, rounds
 from memsync.sync.machine import Machine
 from memsync.sync.rounds import Cycle
 from memsync.system.git import Git
 from support.oracle import Oracle, tokens
-from support.simulated import Crash, FileReader, InProcessRemote, crash_at
+from support.simulated import Crash, FileReader, InProcessRemote, Server, crash_at
 from support.world import git
 
+REMOTES = ("default", "acme", "globex")
+ONE = dict.fromkeys("abc", REMOTES[:1])
+ALL = dict.fromkeys("abc", REMOTES)
+TWO_EACH = {"a": ("default", "acme"), "b": ("default", "globex"), "c": ("acme", "globex")}
 # Two projects from one template: the first is known by its origin, the second by root and name.
 FACTS = [{"origin": origin, "root": "a" * 40} for origin in ("example.com/me/shop", None)]
+_ALL_OBJECTS = ("cat-file", "--batch-all-objects", "--batch")
 FIXED_LINES = 4  # nobody deletes a note's first lines, so a renamed note stays recognisable
 
 
@@ -65,6 +73,8 @@ class Folder:
         self.raise_event()
         self.unseen = set()  # tokens written or deleted since the last whole pass
         self.crashed = False
+        self.backup = None  # each file's name, content and mtime
+        self.doomed = set()  # the ids of forgotten projects that it may still be in
 
     def files(self):
         names = sorted(name for name in os.listdir(self.path) if name[0] != ".")
@@ -88,6 +98,8 @@ class Host:
         self.skew, self.online, self.folders = 0, True, []
         self.patterns = {}  # by project, the one under `local_only` that covers it
         self.chosen = set()  # the projects that `home` keeps here
+        self.down = set()  # the remotes that it cannot reach
+        self.has_restored = False
         self.restart()
 
     def clock(self):
@@ -101,7 +113,7 @@ class Host:
         self.machine = Machine(self.paths, settings, git, clock=self.clock, reader=FileReader(git))
         self.events = None
         self.cycles = [
-            Cycle(self.machine, self.simulation.connect(name, self.paths, git), name=name)
+            Cycle(self.machine, self.simulation.connect(name, self, git), name=name)
             for name in settings.all_remotes
         ]
 
@@ -113,14 +125,23 @@ class Simulation:
         """With a key, the machines meet through a real encrypted remote.
 
         With ``homes``, people also keep projects on a machine for a while, and let them go again.
-        With ``commands``, they also use `mv`, `rm` and `forget --note`.
+        With ``commands``, they also use `mv`, `rm`, `link`, `home` and all forms of `forget`, and
+        restore backups. Machines then have up to three remotes, and sync during others' pushes.
         """
         self.whims = random.Random(f"homes {seed}") if homes else None
         self.commands = commands
         self.random, self.directory, self.key = random.Random(seed), directory, key
         self.now, self.count = 2_100_000_000.0, 0  # ahead, so that no file looks backdated
         self.oracle, self.story = Oracle(), []
-        self.branches, self.objects = {}, {}
+        self.has = self.random.choice([ONE, ALL, TWO_EACH]) if commands and not key else ONE
+        self.servers = {name: Server(directory / f"{name}.git") for name in REMOTES}
+        # With several remotes, project 0 starts on acme, by a pattern.
+        self.home = {0: "default" if self.has is ONE else "acme", 1: "default"}  # the last chosen
+        # What some machine may take for the home, until all have heard of the last choice.
+        self.possible = {project: {home} for project, home in self.home.items()}
+        self.left = {}  # by project, the machine that moved it last and the remote that it left
+        self.contested = set()  # moved by a machine that had not heard of an earlier move or join
+        self.is_calm = True  # no push is interrupted
         if key:
             git(directory, "init", "-q", "--bare", "remote.git")
         self.hosts = [Host(self, name) for name in machines]
@@ -133,13 +154,21 @@ class Simulation:
                 (checkout / ".git" / "facts").write_text(json.dumps(facts))
                 host.folders.append(Folder(host, project, checkout))
                 self.add_note(host.folders[-1], name=f"keep-{host.name}.md")
+        # Until a has spoken, b cannot know of acme. Until c has met a, it goes by its own pattern.
+        for host in self.hosts[::2] if self.has is not ONE else ():
+            self.sync(host.folders[0])
 
     def remotes_of(self, host):
-        return [RemoteSettings("default", "simulated")]
+        patterns = {"acme": ("project0",)}
+        return [RemoteSettings(n, f"url-{n}", patterns.get(n, ())) for n in self.has[host.name]]
 
-    def connect(self, name, paths, git):
+    def connect(self, name, host, git):
+        paths = host.paths
         if self.key is None:
-            return InProcessRemote(self.branches, self.objects, paths.store)
+            on_send, pause = partial(self.check_push, host, name), partial(self.interleave, host)
+            return InProcessRemote(
+                self.servers[name], paths.store, layout.mirror_of(name), on_send, pause
+            )
         url = str(self.directory / "remote.git")
         return connect(url, store=paths.store, git=git, scratch=paths.cache / "r", key=self.key)
 
@@ -157,7 +186,10 @@ class Simulation:
             self.crash: 8,
         }
         if self.commands:
-            actions |= {self.mv: 6, self.rm: 4, self.forget_note: 5}
+            actions |= {self.mv: 5, self.rm: 3, self.link: 1, self.back_up: 3, self.restore: 3}
+            actions |= {self.forget_note: 7, self.keep_notes: 3, self.forget: 0.5}
+            actions |= {self.send_elsewhere: 6, self.outage: 4, self.let_all_hear: 3}
+            self.is_calm = False
         # Most of the action is in one project, so that edits meet.
         busy = self.random.randrange(2)
         for action in self.random.choices(list(actions), list(actions.values()), k=steps):
@@ -167,7 +199,7 @@ class Simulation:
             self.story.append(
                 f"{folder.host.name} {folder.path.parent.name[-16:]} {action.__name__}"
             )
-            if self.whims and self.whims.random() < 0.2:
+            if self.whims and self.whims.random() < (0.08 if self.commands else 0.2):
                 self.follow_a_whim(folder)
             action(folder)
         self.finish()
@@ -177,6 +209,12 @@ class Simulation:
     def sentence(self, folder):
         self.count += 1
         words = ("".join(self.random.choices("abcdefghijklmnopqrstuvw", k=6)) for _ in range(4))
+        # A clone that had not been joined yet may still be, and then goes with the project.
+        is_older = not self.oracle.unjoined.isdisjoint(
+            tokens(b"".join(folder.files().values()).decode())
+        )
+        if folder.doomed or is_older:
+            self.oracle.either.add(f"p{folder.project}t{self.count}")
         return f"Fact p{folder.project}t{self.count} {' '.join(words)}.\n"
 
     def add_note(self, folder, name=None):
@@ -260,12 +298,163 @@ class Simulation:
             self.story.append(f"    {name}")
 
     def forget_note(self, folder):
-        """The command's own syncs are left to the story, so that machines can be offline."""
         if name := self.recorded_note(folder):
-            self.oracle.erase(note_of(folder.files()[name].decode()))
-            with mock.patch.object(forgetting, "sync_now", return_value=rounds.Synced()):
-                forgetting.forget_note(Commands(folder.host), str(folder.path), name)
+            note = note_of(folder.files()[name].decode())
+            self.oracle.erase(note)
             self.story.append(f"    {name}")
+            self.insist(
+                folder,
+                lambda: name not in folder.files() or self.erase(folder.host, folder.path, name),
+            )
+
+    def erase(self, host, project, name):
+        with self.commanding(host) as session:
+            forgetting.forget_note(session, str(project), name, is_same=lambda *_: True)
+
+    def keep_notes(self, folder):
+        self.record(folder.host)
+        if self.standing(folder)[0]:
+            present = tokens(b"".join(folder.files().values()).decode())
+            self.oracle.cut_past(folder.project, self.tokens_in_history(folder), present)
+            self.insist(folder, partial(self.run_forget, folder, keep_notes=True))
+
+    def forget(self, folder):
+        self.record(folder.host)
+        has_linked = any(
+            one.checkout.name.startswith("linked") for one in self.folders_of(folder.project)
+        )
+        # Nothing would tie a linked checkout to the next project of the others.
+        if (branch := self.standing(folder)[0]) and not has_linked:
+            self.oracle.forget(folder.project, self.tokens_in_history(folder))
+            for other in self.folders_of(folder.project):
+                other.doomed.add(branch.id)
+            # The checkouts' next notes go by the patterns, and by what each machine last knew.
+            self.contested.add(folder.project)
+            self.possible[folder.project], self.left[folder.project] = set(REMOTES), None
+            self.insist(
+                folder, lambda: self.standing(folder)[0] != branch or self.run_forget(folder)
+            )
+
+    def run_forget(self, folder, **options):
+        with self.commanding(folder.host) as session:
+            forgetting.forget(session, str(folder.path), **options)
+
+    @contextlib.contextmanager
+    def commanding(self, host):
+        """The command's own syncs are left to the story, so that machines can be offline."""
+
+        def record(*_):
+            host.events = None
+            self.record(host)
+            return rounds.Synced()
+
+        with mock.patch.object(forgetting, "sync_folders", record):
+            yield Commands(host)
+
+    def insist(self, folder, command):
+        """It may be killed, and is then given again."""
+        try:
+            with crash_at(self.random.randrange(1, 150)):
+                command()
+        except Crash:
+            self.story.append("    killed, and given again")
+            folder.host.restart()
+            self.record(folder.host)
+            command()
+
+    def link(self, folder):
+        """Another repository gets notes of its own, and is then made part of the project."""
+        host, self.count = folder.host, self.count + 1
+        self.record(host)
+        branch, home = self.standing(folder)
+        if not (home and home.remote) or self.oracle.forgotten:
+            return
+        checkout = host.paths.home / "code" / f"linked{self.count}"
+        (checkout / ".git").mkdir(parents=True)
+        facts = {"origin": f"example.com/me/{checkout.name}", "root": f"{self.count:040}"}
+        (checkout / ".git" / "facts").write_text(json.dumps(facts | {"head": facts["root"]}))
+        host.folders.append(new := Folder(host, folder.project, checkout))
+        self.add_note(new)
+        self.record(host)
+        self.choose(new, home.remote)
+        with host.machine.locked() as tx:
+            linking.link(tx, tx.catalog.projects[branch], linking.checkout_at(tx, checkout))
+        host.events = None
+        self.record(host)
+
+    def send_elsewhere(self, folder):
+        host, project = folder.host, folder.project
+        self.record(host)
+        branch, home = self.standing(folder)
+        # A clone that has not met a's yet is a project of its own, which may have its own home.
+        if self.has is ONE or not (home and (old := home.remote) and "keep-a.md" in folder.files()):
+            return
+        new = self.random.choice([name for name in self.has[host.name] if name != old])
+        has_missed_a_join = any(
+            other != branch and (self.has is ALL or (its and its.remote))
+            for other, its in map(self.standing, self.folders_of(project))
+        )
+        if len(self.possible[project]) > 1 or has_missed_a_join:
+            self.contested.add(project)
+        self.possible[project].add(new)
+        self.home[project], self.left[project] = new, None
+        self.story.append(f"    home: {old} to {new}")
+        self.insist(folder, partial(self.choose, folder, new))
+        if project not in self.contested:
+            self.left[project] = host, old
+
+    def choose(self, folder, remote):
+        with folder.host.machine.locked() as tx:
+            found = lookup.project_at(tx.catalog, tx.registry, folder.path)
+            linking.choose_home(tx, found, remote, erase=True)
+
+    def back_up(self, folder):
+        self.record(folder.host)
+        files = (path for path in folder.path.iterdir() if ".memsync-" not in path.name)
+        folder.backup = [(path.name, path.read_bytes(), path.stat().st_mtime) for path in files]
+
+    def restore(self, folder):
+        if folder.backup:
+            self.oracle.either |= folder.unseen
+            for path in folder.path.iterdir():
+                path.unlink()
+            for name, data, mtime in folder.backup:
+                (folder.path / name).write_bytes(data)
+                os.utime(folder.path / name, (mtime, mtime))
+            folder.raise_event()
+            folder.host.has_restored = True
+            self.record(folder.host)
+
+    def drop_strays(self, host):
+        """As `status` says, they are what a backup brought back of something that was forgotten."""
+        registry = host.machine._transaction.registry
+        for folder in host.folders:
+            entry, files = registry.folders.get(folder.path), folder.files()
+            for stray in entry.strays if entry and host.has_restored else ():
+                is_there = stray.path in files and blob_id(files[stray.path]) == stray.blob
+                if is_there and stray.blob not in self.notes_of(folder).values():
+                    (folder.path / stray.path).unlink()
+                    folder.raise_event()
+
+    def standing(self, folder):
+        """Its project's branch and home, if it has one."""
+        with folder.host.machine.locked() as tx:
+            found = lookup.project_at(tx.catalog, tx.registry, folder.path)
+            return (found.branch, tx.snapshot.home(found.branch)) if found else (None, None)
+
+    def notes_of(self, folder):
+        branch = self.standing(folder)[0]
+        with folder.host.machine.locked() as tx:
+            return tx.notes(branch)
+
+    def tokens_in_history(self, folder):
+        branch = self.standing(folder)[0]
+        with folder.host.machine.locked() as tx:
+            blobs = {one.blob for one in ancestry.changes(tx.store, tx.store.tip(branch.ref))}
+            return tokens(b"".join(map(tx.store.read, blobs - {None})).decode())
+
+    def folders_of(self, project):
+        return [one for host in self.hosts for one in host.folders if one.project == project]
 
     def recorded_note(self, folder):
         self.record(folder.host)
@@ -282,14 +471,17 @@ class Simulation:
 
     def move(self, folder):
         host, self.count = folder.host, self.count + 1
-        latest = [other for other in host.folders if other.project == folder.project][-1]
+        clones = (one for one in host.folders if one.checkout.name == f"project{folder.project}")
+        *_, latest = clones
         self.sync(folder)  # a checkout that moves before it was ever seen leaves an orphan
         target = host.paths.home / f"moved{self.count}" / latest.checkout.name
         target.parent.mkdir()
         host.folders.append(Folder(host, folder.project, latest.checkout.rename(target)))
+        host.folders[-1].doomed = set(latest.doomed)
 
     def follow_a_whim(self, folder):
         self.whims.choice([self.change_patterns, self.change_home])(folder)
+        self.oracle.held_back.add(folder.project)
 
     def change_patterns(self, folder):
         host, project = folder.host, folder.project
@@ -301,8 +493,8 @@ class Simulation:
 
     def change_home(self, folder):
         host, project = folder.host, folder.project
-        if project in host.patterns:
-            return  # which `home` does not outrank
+        if project in host.patterns or self.has is not ONE:
+            return  # `home` does not outrank a pattern
         with host.machine.locked() as tx:
             if found := lookup.project_at(tx.catalog, tx.registry, folder.path):
                 linking.choose_home(tx, found, "default" if project in host.chosen else None)
@@ -314,12 +506,47 @@ class Simulation:
     def go_offline(self, folder):
         folder.host.online = not folder.host.online
 
+    def outage(self, folder):
+        folder.host.down ^= {self.random.choice(self.has[folder.host.name])}
+        self.story.append(f"    down: {folder.host.down}")
+
+    def interleave(self, host, updates):
+        """A push is not one step. Its branches land in any order, and others sync in between."""
+        updates = list(updates)
+        if not self.is_calm:
+            self.random.shuffle(updates)
+        for update in updates:
+            if not self.is_calm and self.random.random() < 0.15:
+                other = self.random.choice([one for one in self.hosts if one is not host])
+                self.story.append(f"    {other.name} syncs before {update.branch} lands")
+                with self.calm():
+                    self.sync(other.folders[0])
+            yield update
+
+    @contextlib.contextmanager
+    def calm(self):
+        was, self.is_calm = self.is_calm, True
+        try:
+            yield
+        finally:
+            self.is_calm = was
+
+    def let_all_hear(self, folder=None):
+        with self.calm():
+            for host in self.hosts * 3:
+                host.online, host.down = True, set()
+                self.sync(host.folders[0])
+        is_kept = {project for host in self.hosts for project in host.patterns}
+        for project in self.home.keys() - self.contested - is_kept:
+            self.possible[project] = {self.home[project]}
+        self.sleep(10)  # a note saved right after an arrival counts as written without it
+
     def skew(self, folder):
         folder.host.skew = self.random.choice([-86_400, -300, 0, 300, 86_400])
 
     def crash(self, folder):
         try:
-            with crash_at(self.random.randrange(1, 40)):
+            with self.calm(), crash_at(self.random.randrange(1, 100 if self.commands else 40)):
                 self.sync(folder)
         except Crash:
             folder.host.restart()
@@ -337,24 +564,29 @@ class Simulation:
         host.events = set(looked.again)
         for other in host.folders:
             other.unseen, other.crashed = set(), False
+            other.doomed -= host.machine._transaction.catalog.ended.keys()
+        self.drop_strays(host)
 
     def sync(self, folder):
         host = folder.host
         self.record(host)
         for cycle in host.cycles if host.online else ():
-            with self.watching(host, cycle.name):
+            if cycle.name not in host.down:
                 looked = cycle.run()
-            host.events |= looked.again.keys()
-            assert not (cycle.error or looked.failed or host.machine.may_be_damaged), cycle.error
+                host.events |= looked.again.keys()
+                assert not (cycle.error or looked.failed or host.machine.may_be_damaged), (
+                    cycle.error
+                )
+        if not self.is_calm and self.random.random() < 0.3:
+            maintenance.erase_if_needed(host.machine)
 
-    @contextlib.contextmanager
-    def watching(self, host, remote):
-        known = len(self.objects)
-        try:
-            yield
-        finally:  # a push that a crash cuts short counts too
-            sent = [data for _, data in list(self.objects.values())[known:]]
-            self.oracle.check_push(sent, host.patterns.keys() | host.chosen)
+    def check_push(self, host, remote, objects):
+        strangers = {
+            project
+            for project, possible in self.possible.items()
+            if remote not in possible or self.left.get(project) == (host, remote)
+        }
+        self.oracle.check_push(objects, strangers | host.patterns.keys() | host.chosen)
 
     def sleep(self, seconds):
         self.now += seconds
@@ -362,6 +594,7 @@ class Simulation:
     # What must hold
 
     def finish(self):
+        self.is_calm = True
         for host in self.hosts:
             host.online = True
             for change, kept in (
@@ -371,24 +604,54 @@ class Simulation:
                 for folder in host.folders:
                     if folder.project in kept:
                         change(folder)
+        if self.commands:
+            self.answer_status()
         for host in [*self.hosts, *self.hosts[-2::-1]]:
             self.sync(host.folders[0])
-        # The last one may have joined a project, or have found that another erased a note too.
-        for _ in range(1 + len(self.oracle.erased)):
-            if any(tips != self.tips()[0] for tips in self.tips()):
-                for host in [*self.hosts[1:], *self.hosts[:1] * bool(self.oracle.erased)]:
-                    self.sync(host.folders[0])
-        if not self.erase_again():
-            self.check_the_end()
+        if any(
+            tips != self.tips()[0] for tips in self.tips()
+        ):  # the last may have joined a project
+            for host in self.hosts[1:]:
+                self.sync(host.folders[0])
+        self.check_the_end()
+
+    def answer_status(self):
+        """Every machine gets every remote, and its user does what `status` asks."""
+        self.let_all_hear()
+        if self.has is TWO_EACH:
+            self.has = ALL
+            for host in self.hosts:
+                host.restart()
+            self.let_all_hear()
+        for folder in (folder for host in self.hosts for folder in host.folders):
+            if self.oracle.forgotten and folder.checkout.is_dir() and not folder.files():
+                self.add_note(folder)  # `status` asks about a checkout only once it has a note
+                self.sync(folder)
+        self.let_all_hear()
+        for folder in [folder for host in self.hosts for folder in host.folders] * 2:
+            if self.answer(folder):
+                self.let_all_hear()
+        while self.erase_again():
+            self.let_all_hear()
+        self.let_all_hear()
+
+    def answer(self, folder):
+        _, home = self.standing(folder)
+        if not home or home.remote == self.home[folder.project]:
+            return False
+        # After two choices at once, either may stand.
+        assert home.asks or folder.project in self.contested, f"nothing says so: {home}"
+        self.story.append(f"{folder.host.name} answers: {home.reason}")
+        self.choose(folder, self.home[folder.project])
+        return True
 
     def erase_again(self):
-        """As `status` says to, for a note that was renamed and much changed while it was erased."""
+        """For a note that was renamed and much changed while it was erased."""
         host = self.hosts[0]
         for project in host.machine._transaction.catalog.living():
             for record in project.of_kind("returned"):
-                with mock.patch.object(forgetting, "sync_now", return_value=rounds.Synced()):
-                    forgetting.forget_note(Commands(host), project.branch.key, record["note"])
-                self.finish()
+                self.story.append(f"{host.name} erases {record['note']} too")
+                self.erase(host, project.branch.key, record["note"])
                 return True
         return False
 
@@ -400,9 +663,7 @@ class Simulation:
             self.sync(host.folders[0])
         assert self.tips() == tips, "a quiet system made commits"
         for project in self.projects:
-            first, *others = [
-                f for host in self.hosts for f in host.folders if f.project == project
-            ]
+            first, *others = self.folders_of(project)
             for other in others:
                 assert other.files() == first.files(), f"{other.path} did not converge"
             self.oracle.check(project, first.files())
@@ -413,12 +674,19 @@ class Simulation:
                 tip = tx.store.tip(tx.replica(first.path).branch.ref)
                 history = {change.blob for change in ancestry.changes(tx.store, tip)}
             assert seen <= history, f"versions are not in history: {seen - history}"
-        for host in self.hosts if self.oracle.erased else ():
-            # What no ref reaches cannot count: the simulated remote hands out all that it ever had.
-            self.oracle.check_erased(git(host.paths.store, "log", "--patch", "-m", "--all"))
+        for name, server in self.servers.items():
+            there = {int(token[1]) for token in tokens(server.texts())}
+            assert all(self.home[p] == name for p in there), f"left its home: {there} on {name}"
+            self.oracle.check_erased(server.texts())
+        for host in self.hosts if self.oracle.erased or self.oracle.cut_off else ():
+            maintenance.erase_if_needed(host.machine)
+            # What a pass replaces of a restored backup is kept on that machine, like any only copy.
+            shown = ("log", "-p", "-m", "--branches") if host.has_restored else _ALL_OBJECTS
+            self.oracle.check_erased(git(host.paths.store, *shown))
 
     def tips(self):
-        return [host.machine._transaction.store.refs("refs/heads/") for host in self.hosts]
+        """Of the projects. A machine gets only the logs of those that its remotes have had."""
+        return [host.machine._transaction.store.refs(layout.PROJECTS) for host in self.hosts]
 
 
 @contextlib.contextmanager
@@ -431,10 +699,10 @@ def scratch_directory():
         shutil.rmtree(directory)
 
 
-def simulate(seed, key=None, steps=30, kind=Simulation, **options):
+def simulate(seed, key=None, steps=30, **options):
     ids = mock.patch.object(os, "urandom", random.Random(seed).randbytes)
     with scratch_directory() as directory, ids:
-        simulation = kind(seed, directory, key, **options)
+        simulation = Simulation(seed, directory, key, **options)
         try:
             simulation.run(steps)
         except Exception as error:
@@ -445,12 +713,12 @@ def simulate(seed, key=None, steps=30, kind=Simulation, **options):
                 cycle.close()
 
 
-def main(kind):
+def main():
     first, count = map(int, sys.argv[1:3])
     failures = 0
     for seed in range(first, first + count):
         try:
-            simulate(seed, kind=kind, commands="--commands" in sys.argv)
+            simulate(seed, steps=40, commands=True)
         except Exception as error:
             failures += 1
             print(seed, type(error).__name__, str(error)[:200].partition("\n")[0], flush=True)
@@ -461,4 +729,4 @@ def main(kind):
 
 
 if __name__ == "__main__":
-    main(Simulation)
+    main()

@@ -17,6 +17,7 @@ from memsync.paths import find_paths
 from memsync.settings import change_settings, load_settings
 from memsync.sync import forgetting, linking, lookup, rounds, unlinking
 from memsync.sync.machine import Machine
+from memsync.sync.remotes import open_remote
 from memsync.system.git import Git
 
 BOARD = "memsync-machines"
@@ -30,6 +31,20 @@ def refs_but_the_board(repository):
     return {name: tip for name, tip in map(str.split, listed.splitlines()) if name != BOARD}
 
 
+def notes_pushed(repository):
+    """By project, the commits that changed its notes."""
+    tips = refs_but_the_board(repository).items()
+    return {
+        name: set(
+            git(
+                repository, "rev-list", "--no-merges", "--full-history", tip, "--", "memory"
+            ).split()
+        )
+        for name, tip in tips
+        if name.startswith("projects/")
+    }
+
+
 def git(directory, *arguments, check=True, stdin=None):
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
     environment = {"PATH": os.environ["PATH"], "GIT_CONFIG_GLOBAL": os.devnull}
@@ -41,6 +56,16 @@ def git(directory, *arguments, check=True, stdin=None):
     )
     assert done.returncode == 0 or not check, done.stderr
     return done.stdout.decode(errors="replace").strip()
+
+
+def traces(*hosts):
+    """All that the machines have on disk, with the stores' objects unpacked, in lower case."""
+    found = []
+    for host in hosts:
+        found.append(git(host.paths.store, "cat-file", "--batch-all-objects", "--batch"))
+        files = (path for path in host.home.rglob("*") if path.is_file())
+        found += (path.read_bytes().decode(errors="replace") for path in files)
+    return "\n".join(found).lower()
 
 
 def eventually(condition, seconds=30):
@@ -305,6 +330,22 @@ class World:
     def everything_pushed(self):
         """The text of every object on the remote."""
         return git(self.remote, "cat-file", "--batch-all-objects", "--batch")
+
+    def readable(self):
+        """All that someone with the key can get from the remote, in lower case."""
+        reader = self.host(f"reader-{os.urandom(3).hex()}")
+        with contextlib.closing(open_remote(reader.machine())) as remote, reader.machine().locked():
+            remote.fetch()
+        return traces(reader) + self.everything_pushed().lower()
+
+    @contextlib.contextmanager
+    def outage(self, remote=None):
+        remote = remote or self.remote
+        away = remote.rename(remote.with_name(f"{remote.name}.away"))
+        try:
+            yield
+        finally:
+            away.rename(remote)
 
     def close(self):
         for service in self.services:

@@ -10,7 +10,7 @@ from memsync.homes import Policy
 from memsync.identity.evidence import Sighting
 from memsync.identity.patterns import Coverage
 from memsync.identity.registry import BY_USER, SHARED_SLUG, Checkout, Folder, StoredHome
-from memsync.remote.interface import Update
+from memsync.store.entries import END, LogEntry
 from memsync.store.layout import Branch
 from memsync.sync import actions, grouping, outgoing, placing
 from memsync.sync.snapshot import Snapshot
@@ -25,7 +25,7 @@ def checkout(name, branch=None, origin="example.com/me/shop"):
     return made._replace(recorded=made.evidence("m"))
 
 
-def snapshot(*checkouts, stored, retired=None):
+def snapshot(*checkouts, stored, ended=None, logs=None):
     """A pattern covers each checkout whose name says so."""
     coverage = {
         one.id: Coverage("p" * ("private" in one.id) or None, "e" * ("excluded" in one.id) or None)
@@ -47,8 +47,9 @@ def snapshot(*checkouts, stored, retired=None):
         frozenset(),
         records,
         {},
-        retired or {},
+        ended or {},
         stored,
+        logs=logs or {},
     )
 
 
@@ -113,28 +114,14 @@ def test_a_push_has_only_what_a_rule_names():
         "3c3c3c3c3c3c": SYNCED,
         "4d4d4d4d4d4d": StoredHome(),
     }
-    forgotten = {"3c3c3c3c3c3c": {"successor": None}, "4d4d4d4d4d4d": {"successor": None}}
-    now = snapshot(checkout("a", SHOP), checkout("private", COPY), stored=stored, retired=forgotten)
-    names = [
-        "memsync",
-        "backup",
-        SHOP.name,
-        COPY.name,
-        "projects/x-9",
-        "retired/3c3c3c3c3c3c",
-        "retired/4d4d4d4d4d4d",
-    ]
-    sent = outgoing.updates(now, "default", dict.fromkeys(names, "new"), {}, {})
-    assert [update.branch for update in sent] == ["memsync", SHOP.name, "retired/3c3c3c3c3c3c"]
+    end = LogEntry(END, "5e5e5e5e5e5e")
+    logs = {project_id: {end.id: end} for project_id in ("3c3c3c3c3c3c", "4d4d4d4d4d4d")}
+    ended = dict.fromkeys(logs, end)
+    now = snapshot(
+        checkout("a", SHOP), checkout("private", COPY), stored=stored, ended=ended, logs=logs
+    )
+    entries = [f"entries/{project_id}-{end.id}" for project_id in logs]
+    names = ["memsync", "backup", SHOP.name, COPY.name, "projects/x-9", *entries]
+    sent = outgoing.updates(now, "default", dict.fromkeys(names, "new"), {})
+    assert [update.branch for update in sent] == [entries[0], "memsync", SHOP.name]
     assert outgoing.allowed(now, "acme") == {"memsync"}
-
-
-def test_a_forgotten_project_is_deleted_only_once_its_tombstone_is_there():
-    now = snapshot(stored={"1a1a1a1a1a1a": SYNCED}, retired={"1a1a1a1a1a1a": {"successor": None}})
-    ours, theirs = {"retired/1a1a1a1a1a1a": "stone"}, {SHOP.name: "old"}
-    assert outgoing.updates(now, "default", ours, theirs, {}) == [
-        Update("retired/1a1a1a1a1a1a", None, "stone")
-    ]
-    assert outgoing.updates(now, "default", ours, theirs | ours, {}) == [
-        Update(SHOP.name, "old", None)
-    ]

@@ -1,5 +1,7 @@
 """``memsync forget``."""
 
+from collections.abc import Sequence
+
 import click
 
 from memsync.api import MemsyncError, forgetting
@@ -23,9 +25,9 @@ def forget(project: str, note: str | None, keep_notes: bool, yes: bool) -> None:
 
     def confirm(plan: Forgetting) -> None:
         name, notes = on_one_line(plan.project.label), count(plan.project.notes, "note")
-        if plan.note:
-            say(_describe(plan.note, name))
-            name = on_one_line(plan.note.name)
+        if plan.notes:
+            say(_describe(plan.notes))
+            name = on_one_line(plan.notes[0].name)
         elif keep_notes:
             say(f"This erases the history of {name}, and keeps its {notes} as of today.")
         else:
@@ -38,6 +40,17 @@ def forget(project: str, note: str | None, keep_notes: bool, yes: bool) -> None:
         say("It cannot be undone.")
         terminal.confirm(f"Forget {'the past of ' * keep_notes}{name}?", yes=yes)
 
+    def is_same(named: ErasedNote, other: ErasedNote) -> bool:
+        if yes or not terminal.is_interactive():
+            return False  # nothing is erased on a guess
+        state = "is still in use" if other.is_present else "was deleted"
+        say(
+            on_one_line(
+                f"{other.name} reads like {named.name}, so it may be the same note. It {state}."
+            )
+        )
+        return terminal.agrees(f"Erase {on_one_line(other.name)} too?", yes=False)
+
     if note is None:
         done = forgetting.forget(
             terminal.session(), project, keep_notes=keep_notes, confirm=confirm
@@ -45,27 +58,44 @@ def forget(project: str, note: str | None, keep_notes: bool, yes: bool) -> None:
     elif keep_notes:
         raise click.UsageError("Give either --note or --keep-notes.")
     else:
-        done = forgetting.forget_note(terminal.session(), project, note, confirm=confirm)
+        done = forgetting.forget_note(
+            terminal.session(), project, note, is_same=is_same, confirm=confirm
+        )
     _report(done)
 
 
-def _describe(note: ErasedNote, project: str) -> str:
-    former = f" (once {', '.join(note.former_names)})" * bool(note.former_names)
-    return (
-        f"This erases {on_one_line(note.name + former)} from {project}: its "
-        f"{count(note.versions, 'version')}, its index lines and the prompts behind it. "
-        "The other notes keep their history."
-    )
+def _describe(notes: Sequence[ErasedNote]) -> str:
+    first, *others = notes
+    lines = [
+        f"This erases {_with_names(first)}: its {count(first.versions, 'version')}, its index "
+        "lines and the prompts behind it. The other notes keep their history."
+    ]
+    lines += (f"It also erases {_with_names(one)}, which is the same note." for one in others)
+    return "\n".join(lines)
+
+
+def _with_names(note: ErasedNote) -> str:
+    former = f" (once {', '.join(note.former_names)})" if note.former_names else ""
+    return on_one_line(f"{note.name}{former} from {note.project}")
 
 
 def _report(done: Forgetting) -> None:
-    was_held = done.note is not None and not done.note.is_shared
+    was_held = bool(done.notes) and not any(note.is_shared for note in done.notes)
     if done.left:
         files = on_one_line(", ".join(map(str, done.left)))
         say("Erased from this machine's history.")
         say(f"memsync does not write these, so delete them yourself: {files}")
+    elif done.keeps_past_aside:
+        say(
+            "No command shows the past any more. The store holds it until the remote has erased it."
+        )
+    elif was_held:
+        say("Erased on this machine, which it never left.")
     else:
-        say("Erased on this machine" + ", which it never left" * was_held + ".")
+        say("Erased on this machine.")
+    for note in done.spared:
+        say(on_one_line(f"{note.name} reads like it, and was left alone. To erase that too:"))
+        say(f"  {terminal.with_profile(note.command)}")
     for damaged in done.damaged_stores:
         say(f"The damaged store that was kept aside may still hold it: {damaged}")
     if done.remote_error and not was_held:
@@ -75,4 +105,4 @@ def _report(done: Forgetting) -> None:
         )
     if done.has_remote:
         say("Erased on the remote. The other machines follow when they next sync.")
-        say(_RETAINED.format(what="it" if done.note else "the notes"))
+        say(_RETAINED.format(what="it" if done.notes else "the notes"))

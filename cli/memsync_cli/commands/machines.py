@@ -46,15 +46,21 @@ def _show(found: list[remotes.Machine]) -> None:
             last_sync(one),
             terminal.on_one_line(one.version or "unknown"),
             ", ".join(one.remotes) or "none",
-            "this one" if one.is_this else "retired" if one.is_retired else "",
+            _remark(one),
         )
         for one in found
     ]
     widths = [max(map(cells, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         click.echo("  ".join(map(pad, row, widths)).rstrip())
-    if any(one.version is None for one in found):
-        say("A machine on memsync 0.1.0 tells neither its last sync nor its version.")
+
+
+def _remark(machine: remotes.Machine) -> str:
+    if machine.is_this:
+        return "this one"
+    if machine.is_retired:
+        return "retired"
+    return "needs the upgrade" if machine.is_waiting else ""
 
 
 def last_sync(machine: remotes.Machine) -> str:

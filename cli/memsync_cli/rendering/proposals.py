@@ -12,10 +12,7 @@ from memsync_cli import terminal
 from memsync_cli.commands.status import show_attention
 from memsync_cli.terminal import say
 
-ON_OTHER_MACHINES = (
-    "A machine that lacks the new remote keeps its notes to itself. One on memsync 0.1.0 keeps its "
-    "files, and stops recording them until it is upgraded."
-)
+ON_OTHER_MACHINES = "A machine that lacks the new remote keeps its notes to itself."
 _LARGEST_KEY = 1 << 16
 
 keep_copy_option = click.option(

@@ -6,7 +6,7 @@ from functools import cached_property
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from memsync.api import Session, browsing
+from memsync.api import Session
 from memsync.api.findings import Findings
 from memsync_cli.web import addresses
 from memsync_cli.web.messages import Message, Messages
@@ -35,7 +35,7 @@ class Visit:
     def project(self) -> str | None:
         """The key of the one that the address names, if it names one."""
         key = self.path.get("project") or self.query.get("project") or addresses.NO_PROJECT
-        return None if key == addresses.NO_PROJECT else browsing.present_key(self.session, key)
+        return None if key == addresses.NO_PROJECT else key
 
     @property
     def own_project(self) -> str:

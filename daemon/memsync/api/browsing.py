@@ -14,7 +14,6 @@ from typing import NamedTuple
 
 from memsync.api import listing, projects, remotes, status
 from memsync.history import log
-from memsync.history.catalog import open_catalog
 from memsync.history.change import Change
 from memsync.history.events import DELETED
 from memsync.history.project import History
@@ -25,13 +24,11 @@ from memsync.notes.index import INDEX, LINE_LIMIT, UNIT_LIMIT, is_index
 from memsync.notes.text import decode
 from memsync.session import Session
 from memsync.store.catalog import Project
-from memsync.store.layout import id_of
-from memsync.store.tombstones import present_id
 from memsync.units import WEEK
 
 __all__ = [
     "INDEX", "LINE_LIMIT", "UNIT_LIMIT", "Contents", "Fullness", "Overview", "Project",
-    "all_projects", "contents", "overview", "present_key",
+    "all_projects", "contents", "overview",
     "project_here", "timeline",
 ]  # fmt: skip
 
@@ -81,16 +78,6 @@ def project_here(session: Session) -> Project | None:
     """The project that the session's directory belongs to. It records nothing first."""
     chosen = select_recorded(session, None)
     return chosen.projects[0] if chosen.is_one else None
-
-
-def present_key(session: Session, key: str) -> str:
-    """Erasing a note gives its project a new key. For an old one this is the new; else the same."""
-    session.require_store()
-    catalog, old = open_catalog(session.own_paths), id_of(key)
-    now = present_id(catalog.retired, old)
-    if now == old:
-        return key
-    return next((branch.key for branch in catalog.projects if branch.id == now), key)
 
 
 def contents(session: Session, project: str) -> Contents:

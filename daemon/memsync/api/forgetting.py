@@ -5,40 +5,45 @@
 Each syncs before it asks, so that the question is about all there is, and again when it is done.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import NamedTuple
 
 from memsync.api.changes import require_writable
 from memsync.errors import NOTHING_CHANGED, MemsyncError
-from memsync.history.held import HOLD, held_events, with_held
-from memsync.history.lineage import Note
-from memsync.history.naming import UnknownNote, find_note
-from memsync.history.places import Places, places_of
+from memsync.history import naming, texts
+from memsync.history.places import places_of
 from memsync.history.plans import Plan
-from memsync.history.project import History
 from memsync.history.selection import Selection, select_recorded
-from memsync.merge.renames import find_renames
-from memsync.notes.index import INDEX, targets
-from memsync.notes.names import is_local
+from memsync.notes.index import INDEX, is_index
+from memsync.notes.names import as_argument, is_local
 from memsync.notes.secrets import redact
 from memsync.session import Session
 from memsync.store import records
 from memsync.store.catalog import Project
-from memsync.store.tombstones import Version
+from memsync.store.erasure import listed_in
+from memsync.store.layout import Branch
+from memsync.store.repository import Files
 from memsync.store.upkeep import kept_aside
-from memsync.sync import forgetting
-from memsync.sync.lookup import find_project
-from memsync.sync.rounds import sync_now
+from memsync.sync import erasable, forgetting, rewriting
+from memsync.sync.attention import command
+from memsync.sync.erasable import Notes, Target
+from memsync.sync.lookup import find_project, handle
+from memsync.sync.machine import Machine
+from memsync.sync.rounds import sync_folders, sync_now
+from memsync.sync.transaction import Transaction
 
 __all__ = ["ErasedNote", "Forgetting", "forget", "forget_note"]
 
 
 class ErasedNote(NamedTuple):
+    project: str  # its label
     name: str  # now, or the last that it had
     former_names: list[str]
     versions: int
     is_shared: bool  # if not, all its versions were held on this machine
+    is_present: bool
+    command: str  # that erases it
 
 
 class Forgetting(NamedTuple):
@@ -46,9 +51,12 @@ class Forgetting(NamedTuple):
     has_remote: bool
     remote_error: MemsyncError | None = None  # then the remote has it until the next sync
     damaged_stores: list[Path] = []  # noqa: RUF012 (they were kept aside, and may still hold it)
-    note: ErasedNote | None = None
+    # The note that was named, and then what is the same note in other projects or by other names.
+    notes: tuple[ErasedNote, ...] = ()
+    spared: tuple[ErasedNote, ...] = ()  # those that may be the same note, and are left alone
     local_files: tuple[str, ...] = ()  # the project's, which lie in its checkouts
     left: tuple[Path, ...] = ()  # files with erased text that could not be removed here
+    keeps_past_aside: bool = False  # in the store, until the remote has accepted the cut
 
 
 def forget(
@@ -59,13 +67,19 @@ def forget(
     confirm: Callable[[Forgetting], None] = lambda _: None,
 ) -> Forgetting:
     """Erase a project's history, and unless they are to be kept its notes, on every machine."""
-    plan = _prepare(session, project)
+    machine = session.machine()
+    plan = _prepare(session, machine, project)
     confirm(plan)
-    with session.changing(share=False) as tx:
-        found = find_project(tx.catalog, tx.registry, plan.project.branch.key, session.directory)
-        places = places_of(tx.catalog, tx.registry, found.branch)
-        forgetting.forget(tx, found.branch, keep_notes=keep_notes)
-    return _finish(session, plan, places, () if keep_notes else plan.local_files)
+    machine = session.machine()  # the user may have edited the settings while being asked
+    _record(machine, [plan.project.branch])
+    with machine.locked() as tx:
+        branch = _project(session, tx, plan.project.branch.key).branch
+        places, folders = places_of(tx.catalog, tx.registry, branch), _folders(tx, [branch])
+        forgetting.forget(tx, branch, keep_notes=keep_notes)
+    gone = () if keep_notes else plan.local_files
+    return _finish(
+        session, machine, plan, folders, [f / name for name in gone for f in places.of(name)]
+    )
 
 
 def forget_note(
@@ -73,118 +87,201 @@ def forget_note(
     project: str,
     note: str,
     *,
+    is_same: Callable[[ErasedNote, ErasedNote], bool] = lambda named, other: False,
     confirm: Callable[[Forgetting], None] = lambda _: None,
 ) -> Forgetting:
     """Erase every version of one note, its index lines and its prompts, on every machine.
 
-    The other notes keep their history. A part of a name is not enough.
+    The other notes keep their history. A part of a name is not enough. ``is_same`` is asked about
+    each note that only seems to be this one under another name.
     """
-    plan = _prepare(session, project)
-    key = plan.project.branch.key
-    agreed = _describe(_find(select_recorded(session, key), note))
-    plan = plan._replace(note=agreed, has_remote=plan.has_remote and agreed.is_shared)
-    confirm(plan)
-    with session.working("Erasing"), session.changing(share=False) as tx:
-        chosen = select_recorded(session, key)
-        found = _find(chosen, note)
-        places = chosen.places(chosen.only())
-        if _describe(found)[:2] != agreed[:2]:
-            message = f"{agreed.name} was renamed meanwhile. Run the command again."
-            raise MemsyncError(message, safe=NOTHING_CHANGED)
-        shared = [
-            Version(event.commit, event.note, event.blob, event.note not in event.sources.values())
-            for event in found.events
-            if event.blob and event.cause != HOLD
+    machine = session.machine()
+    plan = _prepare(session, machine, project)
+    key, answers = plan.project.branch.key, dict[tuple[Branch, str], bool]()
+    while True:  # nobody is asked while the lock is held
+        with machine.locked() as tx:
+            erased, spared = _reach(session, tx, key, note, answers)
+            notes, others = (tuple(_describe(tx, one) for one in some) for some in (erased, spared))
+            is_held_by_one = any(_has_remote(tx, one.branch) for one in erased if one.is_shared)
+        unasked = [
+            pair for pair in zip(spared, others, strict=True) if _key(pair[0]) not in answers
         ]
-        others = {event.note for event in found.events if event.cause == HOLD}
-        branch = chosen.only().project.branch
-        forgetting.forget_note(tx, branch, shared, others if found.events else {found.name})
-    return _finish(session, plan, places, [found.name])
+        if not unasked:
+            break
+        answers |= {_key(target): is_same(notes[0], other) for target, other in unasked}
+    plan = plan._replace(notes=notes, spared=others, has_remote=is_held_by_one)
+    confirm(plan)
 
-
-def _prepare(session: Session, project: str) -> Forgetting:
-    machine = session.machine()
-    session.require_store()
-    sync_now(machine)
+    machine, agreed = session.machine(), [(one.branch, one.names) for one in erased]
+    _record(machine, [one.branch for one in erased])
     with machine.locked() as tx:
-        found = find_project(tx.catalog, tx.registry, project, session.directory)
-        stored = tx.snapshot.stored_home(found.branch)
-        is_held_by_one = stored and tx.settings.all_remotes.keys() & set(stored.held_by)
-        local = tuple(sorted(filter(is_local, tx.notes(found.branch))))
-        return Forgetting(found, bool(is_held_by_one), local_files=local)
+        erased, spared = _reach(session, tx, key, note, answers)
+        if [(one.branch, one.names) for one in erased] != agreed:
+            message = f"{notes[0].name} was renamed meanwhile. Run the command again."
+            raise MemsyncError(message, safe=NOTHING_CHANGED)
+        files = [
+            folder / one.name
+            for one in erased
+            if _is_present(tx, one)
+            for folder in places_of(tx.catalog, tx.registry, one.branch).of(one.name)
+        ]
+        left_alone = {mark for one in spared for mark in one.marks}
+        for branch in dict.fromkeys(one.branch for one in erased):
+            targets = [one for one in erased if one.branch == branch]
+            forgetting.forget_notes(tx, branch, targets, spared=left_alone)
+        folders = _folders(tx, [one.branch for one in erased])
+    return _finish(session, machine, plan, folders, files)
 
 
-def _finish(session: Session, plan: Forgetting, places: Places, gone: Iterable[str]) -> Forgetting:
-    machine = session.machine()
-    error = sync_now(machine).error
-    damaged = kept_aside(machine.paths.store)
-    files = (folder / name for name in gone for folder in places.of(name))
-    left = tuple(file for file in files if file.exists())
-    return plan._replace(remote_error=error, damaged_stores=damaged, left=left)
-
-
-def _find(chosen: Selection, wanted: str) -> Note:
-    """The note with its held versions. If only its index line is there, it has no events."""
-    history, wanted = chosen.only(), chosen.name_of(wanted)
-    require_writable(chosen, Plan(history, ""))
+def _prepare(session: Session, machine: Machine, project: str) -> Forgetting:
+    session.require_store()
     try:
-        note = find_note([history], wanted, held=True, whole=True)[1]
-    except UnknownNote:
-        returned = {one["note"] for one in history.project.of_kind(records.RETURNED)}
-        if wanted in returned | targets(history.read(history.files.get(INDEX))):
-            return Note(wanted, None, ())
-        raise
-    if note.name == INDEX:
-        raise MemsyncError(
-            f"{INDEX} is the index, which follows its notes. Take the text out of it, and then "
-            "erase the project's past with --keep-notes.",
-            safe=NOTHING_CHANGED,
-            fix=chosen.command(history.project, "edit", INDEX),
-        )
-    return _with_held_renames(history, chosen.places(history), _under_its_last_name(history, note))
+        with machine.locked() as tx:
+            folders = _folders(tx, [_project(session, tx, project).branch])
+    except MemsyncError:
+        sync_now(machine)  # it may be one that has not been recorded or fetched yet
+    else:
+        sync_folders(machine, folders)
+    with machine.locked() as tx:
+        found = _project(session, tx, project)
+        local = tuple(sorted(filter(is_local, tx.notes(found.branch))))
+        return Forgetting(found, _has_remote(tx, found.branch), local_files=local)
 
 
-def _under_its_last_name(history: History, note: Note) -> Note:
-    """The client renames in two steps, after which ``log`` shows the new note with the old past."""
-    last = note.events[-1]
-    for heir in history.notes({last.successor}) if last.successor else ():
-        if heir.name != note.name and note.events[0] in heir.events:
-            later = find_note([history], heir.name, held=True, whole=True)[1]
-            held = [event for event in note.events if event.cause == HOLD]
-            return _under_its_last_name(history, later._replace(events=[*held, *later.events]))
-    return note
-
-
-def _with_held_renames(history: History, places: Places, note: Note) -> Note:
-    """The note, with the events of those that it was renamed to or from while it was held.
-
-    History records no such rename. It is recognised by two notes that are alike, of which the
-    older is no longer on disk.
-    """
-
-    def is_renamed(old: Note, new: Note) -> bool:
-        last, first = old.events[-1], new.events[0]
-        is_there = any((folder / old.name).exists() for folder in places.of(old.name))
-        if is_there or HOLD not in (last.cause, first.cause) or not (last.blob and first.blob):
-            return False
-        return bool(find_renames({old.name: last.blob}, {new.name: first.blob}, history.read))
-
-    held = held_events(history)
-    family, others = (
-        [note],
-        [one for one in with_held(history.notes(), held) if held and one.name != note.name],
+def _finish(
+    session: Session, machine: Machine, plan: Forgetting, folders: set[Path], files: list[Path]
+) -> Forgetting:
+    with session.working("Erasing"):
+        error = sync_folders(machine, folders).error
+    with machine.locked() as tx:
+        if plan.project.branch in rewriting.behind(tx):
+            raise MemsyncError(
+                f"The history of {plan.project.label} could not be rewritten.",
+                safe="Nothing is erased yet. Each sync tries again, and `memsync status` says why.",
+                fix="memsync sync",
+            )
+        is_aside = tx.store.tip(plan.project.branch.uncut_ref) is not None
+    return plan._replace(
+        remote_error=error,
+        damaged_stores=kept_aside(machine.paths.store),
+        left=tuple(file for file in files if file.exists()),
+        keeps_past_aside=is_aside,
     )
-    for member in family:
-        related = [one for one in others if is_renamed(one, member) or is_renamed(member, one)]
-        family += related
-        others = [one for one in others if one not in related]
-    return note._replace(events=[event for member in family for event in member.events])
 
 
-def _describe(note: Note) -> ErasedNote:
+def _project(session: Session, tx: Transaction, wanted: str) -> Project:
+    return find_project(tx.catalog, tx.registry, wanted, session.directory)
+
+
+def _has_remote(tx: Transaction, branch: Branch) -> bool:
+    stored = tx.snapshot.stored_home(branch)
+    return bool(stored and tx.settings.all_remotes.keys() & set(stored.held_by))
+
+
+def _folders(tx: Transaction, branches: Collection[Branch]) -> set[Path]:
+    return {
+        path
+        for path, folder in tx.registry.folders.items()
+        if folder.branch and tx.catalog.resolve(folder.branch) in branches
+    }
+
+
+def _record(machine: Machine, branches: Collection[Branch]) -> None:
+    with machine.locked() as tx:
+        machine.look_locked(tx, _folders(tx, branches))
+
+
+def _reach(
+    session: Session,
+    tx: Transaction,
+    key: str,
+    wanted: str,
+    answers: dict[tuple[Branch, str], bool],
+) -> tuple[list[Target], list[Target]]:
+    """What is to be erased, and the guesses that the user has not said to be the same note."""
+    chosen = select_recorded(session, key)
+    require_writable(chosen, Plan(chosen.only(), ""))
+    erased, spared = [_find(tx, chosen, chosen.name_of(wanted))], dict[tuple[Branch, str], Target]()
+    for target in erased:
+        guessed = Notes(tx, target.branch).guessed(target)
+        spared |= {_key(one): one for one in guessed if not answers.get(_key(one))}
+        same = [one for one in guessed if answers.get(_key(one))]
+        for other in (*erasable.moved(tx, target.marks, but=target.branch), *same):
+            if not any(_overlap(other, one) for one in erased):
+                erased.append(other)
+    return erased, [one for one in spared.values() if not any(_overlap(one, it) for it in erased)]
+
+
+def _key(target: Target) -> tuple[Branch, str]:
+    return target.branch, target.name
+
+
+def _overlap(one: Target, other: Target) -> bool:
+    is_same_note = bool(one.marks & other.marks) if one.marks else one.name == other.name
+    return one.branch == other.branch and is_same_note
+
+
+def _find(tx: Transaction, chosen: Selection, wanted: str) -> Target:
+    """A name means the note that has it now, before any that once had it."""
+    history = chosen.only()
+    notes = Notes(tx, history.project.branch)
+    blobs = {
+        path: blob for note in notes.lineage.notes for (_, path), blob in note.versions.items()
+    }
+    held = {version.path for version in notes.held}
+    for is_meant in naming.whole_name_tests(
+        wanted, lambda path: texts.title(history.read(blobs.get(path)))
+    ):
+        if is_meant(INDEX):
+            raise MemsyncError(
+                f"{INDEX} is the index, which follows its notes. Take the text out of it, and then "
+                "erase the project's past with --keep-notes.",
+                safe=NOTHING_CHANGED,
+                fix=chosen.command(history.project, "edit", INDEX),
+            )
+        paths = set(filter(is_meant, blobs.keys() | held))
+        last = {note.name for note in notes.lineage.notes} | (held - blobs.keys())
+        present = {note.name for note in notes.lineage.notes if note.is_present}
+        renamed = {note.name for note in notes.lineage.notes if note.names & paths}
+        names = (paths & present) or (paths & last) or renamed
+        if len(names) > 1:
+            raise naming.ambiguous(
+                wanted, [(history, one, one in present) for one in sorted(names)]
+            )
+        if names:
+            return notes.called(*names)
+    return _only_listed(tx, chosen, wanted)
+
+
+def _only_listed(tx: Transaction, chosen: Selection, name: str) -> Target:
+    """A note that the project does not have, though an index or a record still has its name."""
+    history = chosen.only()
+    project, store = history.project, tx.store
+
+    def listed(files: Files) -> set[str]:
+        indexes = filter(is_index, files)
+        return {one for index in indexes for one in listed_in(index, history.read(files[index]))}
+
+    if name in listed(history.files) | {one["note"] for one in project.of_kind(records.RETURNED)}:
+        return Target(project.branch, name, is_listed=True)
+    if name in listed(store.files(store.tip(project.branch.held_ref))):
+        return Target(project.branch, name)
+    raise naming.unknown(name, [history])
+
+
+def _is_present(tx: Transaction, target: Target) -> bool:
+    is_taken = target.name in tx.notes(target.branch)
+    return any(note.is_present for note in target.notes) or (bool(target.held) and not is_taken)
+
+
+def _describe(tx: Transaction, target: Target) -> ErasedNote:
+    project, name = tx.catalog.projects[target.branch], redact(target.name)
     return ErasedNote(
-        redact(note.name),
-        sorted(map(redact, note.names - {note.name})),
-        len({event.blob for event in note.events} - {None}),
-        not note.events or any(event.cause != HOLD for event in note.events),
+        project.label,
+        name,
+        sorted(map(redact, target.names - {target.name})),
+        len(target.blobs),
+        target.is_shared,
+        _is_present(tx, target),
+        command("forget", handle(tx.catalog, project), "--note", as_argument(name)),
     )

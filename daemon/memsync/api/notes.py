@@ -20,6 +20,7 @@ from memsync.history.places import held_notes
 from memsync.history.plans import Plan
 from memsync.history.project import History
 from memsync.history.selection import Selection, select, select_recorded
+from memsync.identity.registry import new_id
 from memsync.notes.blobs import blob_id
 from memsync.notes.names import as_argument
 from memsync.notes.scopes import EVERYWHERE, place_of
@@ -29,7 +30,8 @@ from memsync.session import Session
 from memsync.store import layout
 from memsync.store.catalog import Project
 from memsync.store.layout import Branch
-from memsync.store.records import CHECKOUT
+from memsync.store.records import CHECKOUT, of_project
+from memsync.store.tracing import move_mark
 from memsync.sync import everywhere, lookup
 from memsync.sync.lookup import handle
 from memsync.sync.transaction import Transaction
@@ -192,7 +194,8 @@ def _target(session: Session, to: str | None) -> Selection:
         "name": EVERYWHERE,
         "place": place_of(EVERYWHERE),
     }
-    return replace(every, projects=[Project(_NOT_STARTED, empty, (record,), 0)], is_one=True)
+    known = of_project(_NOT_STARTED.key, [record]), record
+    return replace(every, projects=[Project(_NOT_STARTED, empty, known, 0)], is_one=True)
 
 
 def _home_of_target(session: Session, project: Project) -> Homed:
@@ -252,6 +255,7 @@ def _transfer(
     arriving = Plan(other, f"Move {new} here from another project", "mv")
     editing.add(arriving, new, renamed.read(renamed.files[new]), editing.entry_of(renamed, new))
     editing.remove(leaving, old)
+    leaving.marks[old] = arriving.marks[new] = move_mark(new_id())  # by which `forget` finds both
     require_writable(chosen, leaving)
     require_writable(target, arriving)
     return leaving, arriving, old, new

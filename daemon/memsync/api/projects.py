@@ -78,7 +78,7 @@ def home(
         if remote:
             linking.check_home(tx, before.project, remote)
             holders = moving.holders(tx, before.project.branch) - {remote}
-            leaves = holders | moving.left_behind(tx, before.project.branch).keys()
+            leaves = holders | set(moving.left_behind(tx, before.project.branch))
             plan = before._replace(url=_urls(tx, [remote])[0], copies=_urls(tx, leaves))
     if place is None:
         return before

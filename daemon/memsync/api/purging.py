@@ -92,7 +92,7 @@ def _never_pushed(tx: Transaction) -> Iterator[str]:
         if tx.store.tip(project.branch.held_ref):
             yield f"versions of notes of {name} that were held back"
     for name in tx.settings.all_remotes:
-        if any(map(layout.is_tombstone, health.unpushed(tx.paths, name))):
+        if any(map(layout.project_of_entry, health.unpushed(tx.paths, name))):
             yield f"a `forget` or a move, of which {name} has not heard"
 
 

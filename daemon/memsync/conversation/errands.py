@@ -44,7 +44,7 @@ def say_why(
         if not entry or not entry.branch or entry.untracked:
             return
         branch, owner = tx.catalog.resolve(entry.branch), tx.registry.checkouts[entry.checkout]
-        if not (tx.snapshot.is_excluded(owner) or branch.id in tx.catalog.retired):
+        if not (tx.snapshot.is_excluded(owner) or branch.id in tx.catalog.ended):
             add_reason(tx.writer(), branch.key, note, blob, *why, client)
 
 

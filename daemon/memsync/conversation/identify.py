@@ -6,7 +6,6 @@ from pathlib import Path
 from memsync.client.loading import turned_off_by
 from memsync.client.roots import root_of
 from memsync.conversation.scope import Scope, Shelf
-from memsync.identity.finder import folder_at as folder_at  # release 0.1.0 had it here
 from memsync.identity.registry import IN_GIT, SHARED_SLUG
 from memsync.identity.team import trusted_team
 from memsync.notes.scopes import EVERYWHERE, TEAM
@@ -71,7 +70,7 @@ def _branch(tx: Transaction, root: Path, folder: Path) -> Branch | None:
         return None
     branch = catalog.resolve(entry.branch)
     owner, here = registry.checkouts[entry.checkout], registry.at(root)
-    if branch not in catalog.projects or branch.id in catalog.retired:
+    if branch not in catalog.projects or branch.id in catalog.ended:
         return None
     if tx.snapshot.is_excluded(owner):
         return None

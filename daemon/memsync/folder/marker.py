@@ -1,16 +1,18 @@
 """The marker file, which travels with a folder and says where its content came from.
 
 ``.memsync`` names the project, and the commit that the folder was last brought to. By that, a pass
-can tell a note that was deleted here from one that has not arrived yet.
+can tell a note that was deleted here from one that has not arrived yet. In the file, each commit
+has a name that outlives an erasure (``store/identities.py``). A pass works with their hashes.
 """
 
 import json
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any
 
+from memsync.migrate.markers import to_format_2
 from memsync.system import durable
 from memsync.system.spelling import as_stored
 
@@ -34,10 +36,29 @@ class Marker:
     home: str | None = None  # the remote that the project goes to
     kept: str | None = None  # or why it stays on this machine
     left: dict[str, str] = field(default_factory=dict)  # of local files, the blobs that they had
+    had: list[str] = field(default_factory=list)  # the erasures and cuts that its base has had
     seen: float = field(default=0, compare=False)  # when the folder was scanned
 
     def base_of(self, path: str) -> str | None:
         return self.behind.get(path, self.commit)
+
+    @property
+    def bases(self) -> set[str]:
+        former = (base for versions in self.replaced.values() for base, _ in versions)
+        return set(filter(None, (self.commit, *self.behind.values(), *former)))
+
+    def with_bases(self, new: Mapping[str, str]) -> "Marker":
+        """With each base called as ``new`` has it. A path whose base is not there has none."""
+        former = {
+            path: [(new[base], time) for base, time in versions if base in new]
+            for path, versions in self.replaced.items()
+        }
+        return replace(
+            self,
+            commit=new.get(self.commit or ""),
+            behind={path: new.get(base or "") for path, base in self.behind.items()},
+            replaced={path: versions for path, versions in former.items() if versions},
+        )
 
 
 def read_marker(folder: Path) -> Marker | None:
@@ -46,9 +67,7 @@ def read_marker(folder: Path) -> Marker | None:
     try:
         if not path.is_file() or path.stat().st_size > MAX_BYTES:
             return None
-        stored: dict[str, Any] = {"strays": {}, "home": None, "replaced": {}, "left": {}}
-        stored |= json.loads(path.read_bytes())
-        stored.setdefault("kept", "earlier" if stored.get("local") else None)
+        stored = to_format_2(json.loads(path.read_bytes()))
         stored["replaced"] = {
             path: [(commit, time) for commit, time in versions]
             for path, versions in stored["replaced"].items()
@@ -61,6 +80,7 @@ def read_marker(folder: Path) -> Marker | None:
         well_formed = (
             isinstance(marker.project, str)
             and all(isinstance(name, str | None) for name in (marker.home, marker.kept))
+            and all(isinstance(entry, str) for entry in marker.had)
             and all(one is None or _ID.fullmatch(one) for one in ids)
             and all(isinstance(time, int | float) for time in times)
         )
@@ -70,12 +90,8 @@ def read_marker(folder: Path) -> Marker | None:
 
 
 def write_marker(folder: Path, marker: Marker) -> None:
-    """Replace the marker in one step.
-
-    Two keys are there for release 0.1.0: it requires ``refilled``, and it reads ``local`` to tell
-    whether the project stays on this machine.
-    """
-    stored = {"format": 1, **vars(marker), "refilled": None, "local": marker.kept is not None}
+    """Replace the marker in one step."""
+    stored = {"format": 2, **vars(marker)}
     durable.replace(folder / NAME, json.dumps(stored).encode() + b"\n")
 
 

@@ -42,9 +42,9 @@ class _Remembered:
         records, *rest = self.used[commit]
         return Contents(tuple(records), *rest)
 
-    def tombstone(self, commit: str) -> Record:
-        name = f"tombstone {commit}"
-        self.used[name] = self.known.get(name) or self._store.tombstone(commit)
+    def log_entry(self, commit: str) -> Record:
+        name = f"entry {commit}"
+        self.used[name] = self.known.get(name) or self._store.log_entry(commit)
         return dict(self.used[name])
 
     @cached_property

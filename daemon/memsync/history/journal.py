@@ -8,7 +8,6 @@ from memsync import readmodel
 from memsync.history import texts
 from memsync.history.commits import read_events
 from memsync.history.events import Event
-from memsync.history.late_renames import LOOK_BACK, with_successor
 from memsync.paths import Paths
 from memsync.store import ancestry
 from memsync.store.repository import Store
@@ -19,7 +18,7 @@ class Journal(NamedTuple):
     packed: dict[str, list[str]]  # by path, as JSON lists: most queries unpack only one path's
     titles: dict[str, str]  # every path that there ever was, and its last front-matter name
     renames: list[list[str]]  # pairs of paths
-    recent: list[Event]
+    length: int  # of all its events
 
     def events(self, paths: Collection[str] | None = None) -> list[Event]:
         """Oldest first."""
@@ -36,10 +35,10 @@ class Journal(NamedTuple):
 
 
 def read_journal(store: Store, ref: str, tip: str, paths: Paths) -> Journal:
-    journal = Journal(None, {}, {}, [], [])
+    journal = Journal(None, {}, {}, [], 0)
     entry = readmodel.latest(paths, readmodel.JOURNAL, ref)
     if entry and ancestry.contains(store, tip, entry.stamp):
-        journal = Journal(*entry.value)._replace(recent=list(map(Event._make, entry.value[-1])))
+        journal = Journal(*entry.value)
     if journal.tip != tip:
         journal = _extended(store, journal, tip, read_events(store, tip, journal.tip))
         readmodel.write(paths, readmodel.JOURNAL, ref, journal, stamp=tip)
@@ -51,20 +50,15 @@ def read_journal(store: Store, ref: str, tip: str, paths: Paths) -> Journal:
 
 def journal_of(store: Store, tip: str, events: Iterable[Event]) -> Journal:
     """Make a journal that knows only these events, and is not cached."""
-    return _extended(store, Journal(None, {}, {}, [], []), tip, events)
+    return _extended(store, Journal(None, {}, {}, [], 0), tip, events)
 
 
 def _extended(store: Store, journal: Journal, tip: str, new: Iterable[Event]) -> Journal:
-    recent = journal.recent
     fresh: dict[str, list[Event]] = {}
-
-    def past(path: str) -> list[Event]:
-        return fresh.get(path) or journal.events({path})
-
-    first = recent[-1].position + 1 if recent else 0
-    for position, read in enumerate(new, first):
-        event = with_successor(store, read._replace(position=position), recent, past)
-        recent = [*recent[1 - LOOK_BACK :], event]
+    length = journal.length
+    for read in new:
+        event = read._replace(position=length)
+        length += 1
         fresh.setdefault(event.note, []).append(event)
         others = {*event.sources.values(), event.successor or event.note} - {event.note}
         journal.renames.extend([other, event.note] for other in others)
@@ -72,4 +66,4 @@ def _extended(store: Store, journal: Journal, tip: str, new: Iterable[Event]) ->
         journal.packed.setdefault(path, []).append(json.dumps(events, separators=(",", ":")))
         if blob := next((event.blob for event in reversed(events) if event.blob), None):
             journal.titles[path] = texts.title(store.read_note(blob))
-    return journal._replace(tip=tip, recent=recent)
+    return journal._replace(tip=tip, length=length)

@@ -9,6 +9,7 @@ from memsync.history.texts import content_lines, same_but_for_stamp
 from memsync.merge.sentences import sentences
 from memsync.notes.front_matter import split
 from memsync.notes.index import is_index, links
+from memsync.store import renames
 from memsync.store.ancestry import changed
 from memsync.store.repository import Store
 
@@ -26,7 +27,11 @@ def merge_events(store: Store, commit: pygit2.Commit) -> Iterator[Event]:
             continue  # only one side touched it, and that side's commit tells of it
         sources = {side: path for side in sides if side}
         if None in sides and blob not in sides:
-            sources |= _under_another_name(store, differences[sides.index(None)], path, blob)
+            # A side that did not know that the note had been renamed has it under its old name.
+            before = differences[sides.index(None)]
+            for old, new, _ in renames.in_commit(store, commit, differences[0]):
+                if new == path and (version := before.get(old, (None, None))[0]):
+                    sources[version] = old
         event = Event(
             path,
             blob,
@@ -68,13 +73,3 @@ def overruled(store: Store, merge: Event) -> list[tuple[str, str]]:
 
 def _lines(store: Store, blob: str | None) -> list[str]:
     return (content_lines(store.read_note(blob)) if blob else None) or []
-
-
-def _under_another_name(
-    store: Store, difference: dict[str, tuple[str | None, str | None]], path: str, blob: str
-) -> dict[str, str]:
-    """The version of a side that did not know that the note had been renamed."""
-    from memsync.merge.renames import find_renames
-
-    gone = {name: old for name, (old, new) in difference.items() if old and not new}
-    return {gone[name]: name for name in find_renames(gone, {path: blob}, store.read_note)}

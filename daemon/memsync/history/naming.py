@@ -3,6 +3,7 @@
 import contextlib
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import product
 
 from memsync.errors import MemsyncError
@@ -32,8 +33,8 @@ def find_note(
     a part of a name is not enough.
     """
     private = {history: held_events(history) if held else [] for history in histories}
-    exact, partial = _tests(wanted)
-    for test in exact + partial * (not whole):
+    exact, in_part = _tests(wanted)
+    for test in exact + in_part * (not whole):
         found = [
             (history, note)
             for history in histories
@@ -42,8 +43,8 @@ def find_note(
         if len(found) == 1:
             return found[0]
         if found:
-            raise _ambiguous(wanted, [(h, note.name, bool(note.blob)) for h, note in found])
-    raise _unknown(wanted, histories)
+            raise ambiguous(wanted, [(h, note.name, bool(note.blob)) for h, note in found])
+    raise unknown(wanted, histories)
 
 
 def find_in_scopes(
@@ -77,7 +78,7 @@ def find_in_scopes(
                 deleted = deleted or (history, note)
         if deleted:
             return deleted
-    raise _unknown(wanted, own, also=wider())
+    raise unknown(wanted, own, also=wider())
 
 
 def find_present(
@@ -88,8 +89,8 @@ def find_present(
     A name that ends in ``.md``, or that a note once had, is never taken for a part of another.
     With ``whole``, none is.
     """
-    exact, partial = _tests(wanted)
-    for test in exact + partial * (not whole and not wanted.endswith(".md")):
+    exact, in_part = _tests(wanted)
+    for test in exact + in_part * (not whole and not wanted.endswith(".md")):
         found = [
             (history, note)
             for history, notes in present.items()
@@ -100,10 +101,21 @@ def find_present(
         if len(found) == 1:
             return found[0]
         if found:
-            raise _ambiguous(wanted, [(history, note, True) for history, note in found])
+            raise ambiguous(wanted, [(history, note, True) for history, note in found])
         if test is exact[-1]:
             _require_not_former(present, wanted, exact)
-    raise _unknown(wanted, list(present), present)
+    raise unknown(wanted, list(present), present)
+
+
+def whole_name_tests(wanted: str, title_of: Callable[[str], str]) -> list[Callable[[str], bool]]:
+    """Tests of a path, the best first. Only the last has to read a note, for its title."""
+    *by_path, by_title = _tests(wanted)[0] or [lambda path, title: False]
+    tests: list[Callable[[str], bool]] = [partial(_untitled, test) for test in by_path]
+    return [*tests, lambda path: by_title(path, title_of(path))]
+
+
+def _untitled(test: _Test, path: str) -> bool:
+    return test(path, "")
 
 
 def _require_not_former(histories: Iterable[History], wanted: str, tests: list[_Test]) -> None:
@@ -148,7 +160,7 @@ def _fold(text: str) -> str:
     return text.casefold().replace("_", "-").replace(" ", "-")
 
 
-def _ambiguous(wanted: str, found: list[tuple[History, str, bool]]) -> MemsyncError:
+def ambiguous(wanted: str, found: list[tuple[History, str, bool]]) -> MemsyncError:
     """Each note comes with whether it is still there."""
     several = len({history for history, _, _ in found}) > 1
     lines = [
@@ -160,7 +172,7 @@ def _ambiguous(wanted: str, found: list[tuple[History, str, bool]]) -> MemsyncEr
     return MemsyncError("\n".join([f"{wanted!r} fits {len(found)} notes. {advice}:", *lines]))
 
 
-def _unknown(
+def unknown(
     wanted: str,
     histories: Sequence[History],
     among: Mapping[History, Collection[str]] | None = None,

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 from memsync.history.project import History
 from memsync.notes.blobs import blob_id
+from memsync.store import messages
+from memsync.store.messages import Rename
 from memsync.store.repository import difference
 from memsync.store.writer import Writer
 
@@ -15,6 +17,8 @@ class Plan:
     action: str = "restore"
     files: dict[str, str] = field(init=False)  # the notes as they will be
     renames: dict[str, str] = field(default_factory=dict)
+    guesses: set[str] = field(default_factory=set)  # the old names of renames that rest on a guess
+    marks: dict[str, str] = field(default_factory=dict)  # of the notes that change projects
     _new: dict[str, bytes] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -42,4 +46,6 @@ class Plan:
         for blob in self._new.keys() & set(edits.values()):
             writer.store.add_blob(self._new[blob])
         ref = self.history.project.branch.ref
-        return writer.append(ref, self.subject, edits, action=self.action)
+        renames = [Rename(old, new, old in self.guesses) for old, new in self.renames.items()]
+        trailers = [*messages.of_renames(renames), *messages.of_marks(self.marks.items())]
+        return writer.append(ref, self.subject, edits, action=self.action, trailers=trailers)

@@ -61,6 +61,7 @@ def restore_folder(history: History, when: When) -> Plan:
     for note, version in then:
         if note.blob and note.name not in plan.files:
             plan.renames[note.name] = version.note
+            plan.guesses.add(note.name)  # `log` follows guessed renames too
     require_room(plan)
     if INDEX in plan.files:
         index = plan.read(plan.files[INDEX])

@@ -23,12 +23,10 @@ from memsync.identity.team import Team, trusted_team
 from memsync.notes.names import LOCAL, as_argument
 from memsync.notes.scopes import TEAM, TEAM_PREFIX
 from memsync.session import Session
-from memsync.store import layout
 from memsync.store.catalog import Catalog, Project
 from memsync.store.layout import Branch
 from memsync.sync import lookup
 from memsync.system import lock, shell
-from memsync.system.refs import read_refs
 
 if TYPE_CHECKING:
     from memsync.history.lineage import Note
@@ -241,7 +239,7 @@ def select_recorded(
         session.load()  # which refuses another profile's directory
     session.require_store()
     registry = Registry(paths.registry)
-    if registry.format == 1 or any(read_refs(paths.store, area) for area in layout.OLD_AREAS):
+    if registry.migrating or registry.format is None:
         with session.machine().locked():  # which migrates it
             registry.reload()
     catalog, chosen = open_catalog(paths), None

@@ -48,7 +48,7 @@ class TeamHistory(History):
             {note: [json.dumps(own)] for note, own in by_note.items()},
             {e.note: texts.title(self._texts.get(e.blob, b"")) for e in events if e.blob},
             [[event.old_name, event.note] for event in events if event.old_name],
-            [],
+            len(events),
         )
 
     @cached_property

@@ -12,9 +12,8 @@ from memsync.history.project import History
 from memsync.history.restore import bring_lines_back
 from memsync.history.when import Revision
 from memsync.merge.folder import Side, merge_folder
-from memsync.merge.renames import find_renames
 from memsync.notes.index import INDEX, targets, without_entries
-from memsync.store import ancestry, overrulings, records
+from memsync.store import ancestry, identities, overrulings, records, renames
 
 
 def undo(history: History, one: Revision, other: Revision, only: Sequence[Note] = ()) -> Plan:
@@ -31,7 +30,8 @@ def undo(history: History, one: Revision, other: Revision, only: Sequence[Note] 
         names = {name for note in only for name in note.names}
         others = {path: blob for path, blob in plan.before.items() if path not in names}
         plan.files = others | {path: blob for path, blob in plan.files.items() if path in names}
-    plan.renames = find_renames(plan.before, plan.files, plan.read)
+    gone, back = plan.before.keys() - plan.files.keys(), plan.files.keys() - plan.before.keys()
+    plan.renames = {old: new for old, new in plan.renames.items() if old in gone and new in back}
     _mend_index(plan)
     return plan
 
@@ -65,7 +65,9 @@ def _between(history: History, first: str, last: str) -> list[str]:
 def _without_bystanders(history: History, commits: list[str]) -> list[str]:
     """The range that ``status`` gives for a mass deletion means those deletions and no more."""
     for record in history.project.of_kind(records.MASS_DELETION):
-        if (record["last"], record["first"]) == (commits[0], commits[-1]):
+        store, tip = history.store, history.project.tip
+        ends = [identities.find_base(store, tip, record[end]) for end in ("last", "first")]
+        if ends == [commits[0], commits[-1]]:
             deleting = {
                 e.commit
                 for e in history.journal.events(set(map(str, record["notes"])))
@@ -79,8 +81,14 @@ def _revert(plan: Plan, commit: str) -> None:
     store, tip = plan.history.store, plan.history.project.tip
     made = store.commit(commit)
     parent = next(iter(made.parents), None)
-    if not ancestry.changed(parent, made):
+    if not (changes := ancestry.changed(parent, made)):
         return
+    undone = [one for one in renames.in_commit(store, made, changes) if one.new in changes]
+    for old, new, is_guess in undone:
+        present = next((name for name, back in plan.renames.items() if back == new), new)
+        plan.renames[present] = old
+        if is_guess:
+            plan.guesses.add(present)
 
     def earlier_change(path: str) -> tuple[float, str]:
         return ancestry.last_change(store, str(parent.id), path) if parent else (0, "")
@@ -88,8 +96,10 @@ def _revert(plan: Plan, commit: str) -> None:
     def later_change(path: str) -> tuple[float, str]:
         return float("inf"), ancestry.last_change(store, tip, path)[1]  # so it wins a clash
 
-    earlier = Side(store.files(str(parent.id) if parent else None), earlier_change)
-    merged = merge_folder(store.files(commit), earlier, Side(plan.files, later_change), plan.read)
+    back = {new: old for old, new, _ in undone}
+    earlier = Side(store.files(str(parent.id) if parent else None), earlier_change, back)
+    later = Side(plan.files, later_change)
+    merged = merge_folder(store.files(commit), earlier, later, plan.read).files
     plan.files = {path: blob for path, blob in merged.items() if isinstance(blob, str)}
     for path, data in merged.items():
         if isinstance(data, bytes):

@@ -13,6 +13,7 @@ from memsync.client.folders import USER_MEMORY
 from memsync.client.roots import root_of
 from memsync.errors import MemsyncError
 from memsync.identity.evidence import Evidence, Sighting
+from memsync.migrate.registry import to_format_3
 from memsync.paths import DEFAULT as DEFAULT
 from memsync.store import board
 from memsync.store.board import Board
@@ -22,7 +23,7 @@ from memsync.system import durable
 from memsync.system.signatures import signature
 from memsync.system.spelling import real
 
-FORMAT = 2
+FORMAT = 3
 
 # Why a project stays on this machine even if no pattern says so, from the strongest reason down.
 ALONE = "alone"  # it is the history of one folder that must not meet any other
@@ -38,8 +39,9 @@ class StoredHome(NamedTuple):
 
     remote: str | None = None  # it was fetched from there, pushed there, or put there by the user
     kept: str | None = None  # one of the reasons above
-    held_by: tuple[str, ...] = ()  # every remote that has had it, and so gets its tombstone
+    held_by: tuple[str, ...] = ()  # every remote that has had it, and so gets its log
     despite: tuple[str, ...] = ()  # the user chose `remote` though patterns of these cover it
+    move: str | None = None  # the id of the last move that this machine has made or followed
 
     @property
     def for_new_notes(self) -> "StoredHome":
@@ -138,7 +140,7 @@ class Registry:
         self.remotes: dict[str, KnownRemote] = {}  # by name; see `sync/remotes.py`
         self.allowed: dict[str, dict[str, list[str]]] = {}  # fingerprints, by project id and note
         self.format: int | None = None  # of the file; None while there is none
-        self.allowed_anywhere: list[str] = []  # in format 1, which knew no notes or projects
+        self.migrating: Record | None = None  # what `migrate/` needs, until it has finished
         self.erasing = False  # forgotten objects may still be in the store
         self.version = 0  # grows when anything changes that could change a checkout's project
         self._by_path: dict[Path | None, str] = {}
@@ -160,6 +162,11 @@ class Registry:
                 f.branch for f in folders.values() if f.checkout == checkout.id and f.alone
             )
         return list(filter(None, branches))
+
+    def branches_in_use(self) -> set[Branch]:
+        """Those that some checkout or folder is in."""
+        of_checkouts = (checkout.branch for checkout in self.checkouts.values())
+        return set(filter(None, (*of_checkouts, *(one.branch for one in self.folders.values()))))
 
     def evidence(self, checkout: Checkout) -> Evidence:
         return checkout.evidence(self.machine_id)
@@ -227,6 +234,9 @@ class Registry:
         self._changed |= erasing != self.erasing
         self.erasing = erasing
 
+    def set_migrating(self, migrating: Record | None) -> None:
+        self.migrating, self._changed = migrating, True
+
     def reload(self) -> None:
         """Take in what another process saved."""
         current = signature(self.path)
@@ -234,14 +244,13 @@ class Registry:
             return
         try:
             stored = json.loads(self.path.read_bytes())
-            if stored["format"] not in (1, FORMAT):
+            if stored["format"] not in range(1, FORMAT + 1):
                 raise MemsyncError(f"{self.path} is from a newer memsync. Upgrade memsync.")
             self.format = stored["format"]
-            if self.format == 1:
-                self.allowed_anywhere = list(stored["allowed"])
-                stored = _from_format_1(stored)
+            stored = to_format_3(stored)
+            self.migrating = stored["migrating"]
             self.homes = {key: _home(item) for key, item in stored["homes"].items()}
-            self.remotes = {key: _remote(*item) for key, item in stored.get("remotes", {}).items()}
+            self.remotes = {key: _remote(*item) for key, item in stored["remotes"].items()}
             self.checkouts = {item["id"]: _checkout(item) for item in stored["checkouts"]}
             self.folders = {Path(path): _folder(item) for path, item in stored["folders"].items()}
             self.machine_id, self.erasing = stored["machine_id"], stored["erasing"]
@@ -257,7 +266,7 @@ class Registry:
         self.version += 1
 
     def save(self) -> None:
-        if not (self._changed or self.format == 1):
+        if not self._changed:
             return
         checkouts = ", ".join(map(_encode_checkout, self.checkouts.values()))
         folders = ", ".join(starmap(_encode_folder, self.folders.items()))
@@ -265,6 +274,7 @@ class Registry:
             "format": FORMAT,
             "machine_id": self.machine_id,
             "erasing": self.erasing,
+            "migrating": self.migrating,
             "allowed": self.allowed,
             "homes": self.homes,
             "remotes": {
@@ -287,9 +297,7 @@ def _as_path(text: str) -> Path:
 
 
 def new_id() -> str:
-    """Never only digits, which would look like the date on a backup (``store/copies.py``)."""
-    drawn = os.urandom(6).hex()
-    return new_id() if drawn.isdigit() else drawn
+    return os.urandom(6).hex()
 
 
 # A first look saves once for each folder, so only the entries that changed are encoded again.
@@ -328,22 +336,8 @@ def _remote(url: str, is_encrypted: bool, heard: dict[str, Any]) -> KnownRemote:
     return KnownRemote(url, is_encrypted, board.parse(heard))
 
 
-def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
-    """Homes were in the names of refs then. ``sync/migration.py`` takes them from there."""
-    for checkout in stored["checkouts"]:
-        del checkout["area"]
-        if checkout.pop("kept_local"):
-            checkout["brings"] = [None, NEW_PROJECTS]
-    for folder in stored["folders"].values():
-        folder["branch"] = folder["branch"] and folder["branch"][1:]
-    return stored | {"homes": {}, "allowed": {}}
-
-
 def _folder(item: dict[str, Any]) -> Folder:
-    whose = item.pop("strays_of", None)  # where this is given, each stray is only a path and a blob
     return Folder(**item)._replace(
         branch=item["branch"] and Branch(*item["branch"]),
-        strays=tuple(
-            Stray(one[0], one[1], whose, True) if whose else Stray(*one) for one in item["strays"]
-        ),
+        strays=tuple(Stray(*one) for one in item["strays"]),
     )

@@ -57,7 +57,8 @@ class Team(NamedTuple):
             "place": scopes.place_of(scopes.TEAM),
         }
         branch = Branch(f"team-team{zlib.crc32(bytes(self.top)):08x}")
-        return Project(branch, "", (record,), len(self.notes()), longer_name=label)
+        own = {"kind": records.PROJECT, "key": branch.key, "scope": scopes.TEAM}
+        return Project(branch, "", (own, record), len(self.notes()), longer_name=label)
 
 
 def is_note(name: str) -> bool:

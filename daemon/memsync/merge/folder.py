@@ -1,7 +1,7 @@
 """Merging two versions of a folder."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 from memsync.merge import names
@@ -20,6 +20,13 @@ class Side:
 
     files: Mapping[str, str]
     last_change: Callable[[str], tuple[float, str]]
+    renamed: Mapping[str, str] = field(default_factory=dict)  # since the base, as far as is known
+
+
+@dataclass(frozen=True)
+class Merged:
+    files: dict[str, str | bytes]  # each path's blob id, or its new content
+    moves: list[tuple[str, str]] = field(default_factory=list)  # a side's path, and where it went
 
 
 @dataclass(frozen=True)
@@ -48,13 +55,14 @@ class _Merge:
         return Version(self.read(side.files[path]), machine, time)
 
 
-def merge_folder(
-    base: Mapping[str, str], one: Side, other: Side, read: Read
-) -> dict[str, str | bytes]:
-    """Each path's blob id, or its new content. The same in either order of the sides."""
+def merge_folder(base: Mapping[str, str], one: Side, other: Side, read: Read) -> Merged:
+    """The same in either order of the sides."""
     if base in (one.files, other.files) or one.files == other.files:
-        return dict(one.files if base == other.files else other.files)
-    sides = Side(one.files, cache(one.last_change)), Side(other.files, cache(other.last_change))
+        return Merged(dict(one.files if base == other.files else other.files))
+    sides = (
+        replace(one, last_change=cache(one.last_change)),
+        replace(other, last_change=cache(other.last_change)),
+    )
     merge = _Merge(base, sides, read)
     placed = _separate(merge, _surviving(merge))
     fates = _fates(merge, placed)
@@ -71,9 +79,12 @@ def merge_folder(
         if lines and held and names.fold(path) not in names.occupied(result):
             result[path] = lines
     taken = names.occupied(result) if aside else set()
+    moves = {pair for moved in fates.moved_on for pair in moved.items()}
     for path, data in aside:
-        result[names.beside(path, blob_id(data), taken)] = data
-    return result
+        beside = names.beside(path, blob_id(data), taken)
+        result[beside] = data
+        moves.add((path, beside))
+    return Merged(result, sorted(moves))
 
 
 def _surviving(merge: _Merge) -> dict[str, list[_Note]]:
@@ -82,8 +93,8 @@ def _surviving(merge: _Merge) -> dict[str, list[_Note]]:
     renames = _renames(merge, one, other), _renames(merge, other, one)
     placed: dict[str, list[_Note]] = {}
     for old, blob in base.items():
-        a = old if old in one.files else renames[0].get(old)
-        b = old if old in other.files else renames[1].get(old)
+        a = renames[0].get(old, old if old in one.files else None)
+        b = renames[1].get(old, old if old in other.files else None)
         note = _Note(old, (a, b))
         if a and b:
             new = b if a in (old, b) else a if b == old else merge.rank(note)[2]
@@ -91,7 +102,7 @@ def _surviving(merge: _Merge) -> dict[str, list[_Note]]:
         elif (left := a or b) and (left != old or (one if a else other).files[left] != blob):
             placed.setdefault(left, []).append(note)
     fresh = [
-        side.files.keys() - base.keys() - set(found.values())
+        side.files.keys() - (base.keys() - found.keys()) - set(found.values())
         for side, found in zip(merge.sides, renames, strict=True)
     ]
     for path in fresh[0] | fresh[1]:
@@ -101,13 +112,21 @@ def _surviving(merge: _Merge) -> dict[str, list[_Note]]:
 
 
 def _renames(merge: _Merge, side: Side, other: Side) -> dict[str, str]:
-    """A rename only needs finding if the other side touched that note, or the index clashes."""
+    """Those that the side has recorded, and those that its text shows.
+
+    The latter only need finding if the other side touched that note, or the index clashes.
+    """
     base = merge.base
-    gone = base.keys() - side.files.keys()
+    known = {old: new for old, new in side.renamed.items() if old in base and new in side.files}
+    known = {old: new for old, new in known.items() if new not in base or new in known}
+    gone = base.keys() - side.files.keys() - known.keys()
     index_clash = len({files.get(INDEX) for files in (base, side.files, other.files)}) == 3
     if gone and (index_clash or any(other.files.get(path) != base[path] for path in gone)):
-        return find_renames(base, side.files, merge.read)
-    return {}
+        before = {path: blob for path, blob in base.items() if path not in known}
+        taken = set(known.values())
+        after = {path: blob for path, blob in side.files.items() if path not in taken}
+        return known | find_renames(before, after, merge.read)
+    return known
 
 
 def _separate(merge: _Merge, placed: dict[str, list[_Note]]) -> dict[str, list[_Note]]:

@@ -1,15 +1,18 @@
 """Keeping what looks like a secret on this machine, along with the index lines that tell of it."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 from memsync.folder.disposition import Privacy
+from memsync.folder.marker import Marker
 from memsync.merge.note import Version, merge_note
+from memsync.merge.renames import find_renames
 from memsync.notes.index import INDEX, entries, without_entries
 from memsync.notes.secrets import Secret, secrets_in
 from memsync.notes.text import decode
+from memsync.store import identities, messages, renames
 from memsync.store.layout import Branch
-from memsync.store.repository import Store
+from memsync.store.repository import Files, Store
 from memsync.store.writer import Writer
 
 
@@ -24,12 +27,29 @@ def new_secrets(
     return found
 
 
-def hold(writer: Writer, branch: Branch, blobs: Mapping[str, str]) -> None:
-    """Commit these versions where no push reaches them."""
-    tip = writer.store.tip(branch.held_ref)
+def hold(
+    writer: Writer,
+    branch: Branch,
+    blobs: Mapping[str, str],
+    marker: Marker,
+    gone: Callable[[Files], Files] = lambda held: {},
+) -> None:
+    """Commit these versions where no push reaches them, each with its base.
+
+    ``gone`` picks the notes that have left the folder, of which a new one may be a rename.
+    """
+    store, tip = writer.store, writer.store.tip(branch.held_ref)
     for path, blob in blobs.items():
-        if tip is None or writer.store.blob_at(tip, path) != blob:
-            tip = writer.append(branch.held_ref, f"Hold {path}", {path: blob}, action="hold")
+        if tip is None or store.blob_at(tip, path) != blob:
+            base, held = marker.base_of(path), store.files(tip)
+            trailers = [(messages.BASE, base and identities.base_name(store, base))]
+            if path not in held and not (base and store.blob_at(base, path)):
+                before = gone(held)
+                pairs = find_renames(before, {path: blob}, store.read_note)
+                trailers += messages.of_renames(renames.marked(pairs, before, blobs))
+            tip = writer.append(
+                branch.held_ref, f"Hold {path}", {path: blob}, action="hold", trailers=trailers
+            )
 
 
 def public_index(data: bytes, base: bytes, hidden: Collection[str], secrets: list[Secret]) -> bytes:

@@ -14,6 +14,7 @@ from memsync.notes.leftovers import copied_from
 from memsync.notes.secrets import Secret
 from memsync.passes import holding
 from memsync.passes.replica import Replica
+from memsync.store.erasure import listed_in, without_lines
 from memsync.store.repository import Files, Store
 from memsync.system.files import has_writer
 
@@ -31,6 +32,7 @@ class Intake:
     strays: list[str] = field(default_factory=list)
     doomed: list[str] = field(default_factory=list)  # strays in no history, and in a note's way
     busy: list[str] = field(default_factory=list)
+    erased_lines: list[str] = field(default_factory=list)  # the names; those lines are private too
 
     def is_untouchable(self, path: str) -> bool:
         """Whether the pass must leave this path alone: not record, delete or overwrite it."""
@@ -108,6 +110,10 @@ def shareable_index(
     public = holding.public_index(
         data, store.read(shared[0]) if shared[0] else b"", hidden, secrets
     )
+    if replica.had:  # a conversation that was open may write an erased note's line again
+        absent = listed_in(INDEX, public) - intake.public.keys() - tip.keys()
+        intake.erased_lines = sorted(filter(replica.was_erased, absent))
+        public = without_lines(INDEX, public, intake.erased_lines)
     if secrets and holding.new_secrets(store, INDEX, public, replica.privacy, shared):
         return None
     return store.add_blob(public)

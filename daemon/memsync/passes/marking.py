@@ -38,6 +38,10 @@ def next_marker(
         edited = {path: recorded.base_of(path) for path in plan.edits}
         former = _former_bases(store, replace(stored, behind=stored.behind | edited), tip, stay)
         replaced = racing.remember(stored.replaced, former, plan.edits, now)
+    if replica.had:
+        erased = {path for path in {*arrived, *replaced} - files.keys() if replica.was_erased(path)}
+        arrived = {path: time for path, time in arrived.items() if path not in erased}
+        replaced = {path: former for path, former in replaced.items() if path not in erased}
     strays = {
         path: blob
         for path, blob in replica.privacy.strays.items()
@@ -56,6 +60,7 @@ def next_marker(
         home=replica.home,
         kept=replica.kept,
         left=left if replica.is_checkout else {},
+        had=sorted(entry.id for entry in replica.had),
         seen=now,
     )
 

@@ -10,14 +10,14 @@ from collections.abc import Mapping
 from itertools import islice, takewhile
 from typing import NamedTuple
 
-from memsync.merge.renames import find_renames
 from memsync.merge.stale_index import restore_dropped
 from memsync.notes import front_matter
 from memsync.notes.index import INDEX
 from memsync.notes.text import decode
 from memsync.passes.plan import PassPlan
-from memsync.store import ancestry, records
+from memsync.store import ancestry, identities, messages, records, renames
 from memsync.store.merging import merge
+from memsync.store.messages import Rename
 from memsync.store.repository import Edits, Store
 from memsync.store.writer import Writer
 
@@ -66,7 +66,7 @@ def _commit_in_steps(
     writer: Writer,
     parent: str | None,
     edits: Edits,
-    renames: Mapping[str, str],
+    moves: Mapping[str, str],
     written: Mapping[str, float],
     size: int,
 ) -> str:
@@ -75,12 +75,14 @@ def _commit_in_steps(
     Deletions and renames make one commit with the index, so that one ``restore --undo`` takes them
     back. The other edits follow in the order in which they were written, ``size`` in each commit.
     """
-    new_names = set(renames.values())
+    new_names = set(moves.values())
     removals = {p: blob for p, blob in edits.items() if not blob or p in new_names}
     if removals and INDEX in edits:
         removals[INDEX] = edits[INDEX]
     if removals:
-        parent = writer.commit(parent, _subject(writer.store, parent, removals, renames), removals)
+        subject = _subject(writer.store, parent, removals, moves)
+        trailers = messages.of_renames(_renames(writer, parent, removals, moves))
+        parent = writer.commit(parent, subject, removals, trailers=trailers)
     rest = sorted(edits.keys() - removals.keys(), key=lambda path: (written[path], path))
     for start in range(0, len(rest), size):
         step = {path: edits[path] for path in rest[start : start + size]}
@@ -90,11 +92,24 @@ def _commit_in_steps(
     return parent
 
 
-def _subject(store: Store, parent: str | None, edits: Edits, renames: Mapping[str, str]) -> str:
-    notes, new_names = defaultdict(list), set(renames.values())
+def _renames(
+    writer: Writer, parent: str | None, removals: Edits, moves: Mapping[str, str]
+) -> list[Rename]:
+    """Those that this pass has seen whole, and those that a deletion seems to complete."""
+    store, before = writer.store, writer.store.files(parent)
+    gone = {path: before[path] for path, blob in removals.items() if not blob and path in before}
+    found = renames.marked({old: moves[old] for old in gone if old in moves}, gone, removals)
+    if parent:
+        deleted = {path: blob for path, blob in gone.items() if path not in moves}
+        found += renames.in_two_steps(store, parent, deleted, writer.author.machine, writer.now)
+    return found
+
+
+def _subject(store: Store, parent: str | None, edits: Edits, moves: Mapping[str, str]) -> str:
+    notes, new_names = defaultdict(list), set(moves.values())
     for path, blob in edits.items():
-        if path in renames:
-            notes["rename"].append(f"{path} to {renames[path]}")
+        if path in moves:
+            notes["rename"].append(f"{path} to {moves[path]}")
         elif not blob:
             notes["delete"].append(path)
         elif path not in new_names:
@@ -147,13 +162,14 @@ def _note_mass_deletion(writer: Writer, commit: str) -> str:
         return commit
     before, after = store.files(str(store.commit(deleting[-1]).parent_ids[0])), store.files(commit)
     notes = before.keys() - {INDEX}
-    gone = notes - after.keys() - find_renames(before, after, store.read_note).keys()
+    said = (store.commit(one).message for one in set(deleting))
+    gone = notes - after.keys() - {one.old for text in said for one in messages.renames(text)}
     if len(gone) < MANY:
         return commit
     fact = {
         "kind": records.MASS_DELETION,
-        "first": deleting[-1],
-        "last": deleting[0],
+        "first": identities.base_name(store, deleting[-1]),
+        "last": identities.base_name(store, deleting[0]),
         "time": int(writer.now),
         "notes": sorted(gone),
         "of": len(notes),

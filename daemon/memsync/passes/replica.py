@@ -11,6 +11,7 @@ from memsync.folder.writes import aside_of
 from memsync.notes.leftovers import is_litter
 from memsync.notes.names import is_local
 from memsync.notes.secrets import Secret
+from memsync.store.entries import LogEntry
 from memsync.store.layout import Branch
 from memsync.store.messages import Author
 
@@ -24,6 +25,7 @@ class Replica:
     keys: Collection[str]  # those of the project, and of all that were joined into it
     author: Author
     privacy: Privacy = field(default_factory=Privacy)
+    had: Collection[LogEntry] = ()  # the erasures and cuts that the branch has had
     home: str | None = None  # for the marker: the remote that the project goes to,
     kept: str | None = None  # or why it stays here
     evict: Collection[str] = ()  # the strays that leave the folder
@@ -44,6 +46,10 @@ class Replica:
         """The directory that has its marker and its displaced files."""
         return aside_of(self.folder) if self.is_checkout else self.folder
 
+    def was_erased(self, path: str) -> bool:
+        """Whether an erased note has had this name."""
+        return any(entry.has_name(path) for entry in self.had)
+
     def may_write(self, path: str) -> bool:
         return self.ignored is None or path in self.ignored
 
@@ -63,6 +69,7 @@ class Outcome:
     unwritten: dict[str, str] = field(default_factory=dict)  # not brought up to date, and why
     not_ignored: list[str] = field(default_factory=list)  # likewise, because git would see them
     strays: list[str] = field(default_factory=list)
+    erased_lines: list[str] = field(default_factory=list)  # erased notes that the index lists again
     disputed: list[str] = field(default_factory=list)
     recorded: Disk | None = None  # the folder as it was when all of it had been taken in
 

@@ -18,7 +18,7 @@ from memsync.passes.plan import PassPlan, find_versions
 from memsync.passes.racing import base_read
 from memsync.passes.recording import record
 from memsync.passes.replica import Outcome, Replica
-from memsync.store import ancestry
+from memsync.store import identities
 from memsync.store.writer import Writer
 from memsync.system.files import has_writer
 
@@ -32,7 +32,7 @@ def rescue(
     """
     for displaced in writes.displaced_files(replica.aside, tidy=not replica.is_rehearsal):
         # Text of a history that was forgotten, or of another project, is not kept on a mere doubt.
-        is_own = displaced.base and ancestry.contains(writer.store, tip, displaced.base)
+        is_own = identities.find_base(writer.store, tip, displaced.base)
         unsure = writes.LINGER_UNSURE if is_own else writes.LINGER
         at_rest = writes.is_at_rest(displaced, writer.now, unsure)
         try:
@@ -81,8 +81,8 @@ def _record(
 ) -> str:
     store = writer.store
     path = displaced.path or f"recovered-{int(displaced.time)}.md"
-    known = displaced.base is not None and ancestry.contains(store, tip, displaced.base)
-    marker = Marker(replica.branch.key, displaced.base if known else None, replaced=replaced)
+    known = identities.find_base(store, tip, displaced.base)
+    marker = Marker(replica.branch.key, known, replaced=replaced)
     base, files = store.files(marker.commit), store.files(tip)
     whole = store.add_blob(data)
     if path == INDEX:
@@ -91,7 +91,7 @@ def _record(
         shared = (base.get(path), files.get(path))
         public = None if holding.new_secrets(store, path, data, replica.privacy, shared) else whole
     if public != whole:
-        holding.hold(writer, replica.branch, {path: whole})
+        holding.hold(writer, replica.branch, {path: whole}, marker)
     if not public or public == base.get(path) or find_versions(store, marker, tip, {path: public}):
         return tip
     read = base_read(store, marker, tip, path, public, mtime)

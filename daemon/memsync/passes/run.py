@@ -25,7 +25,7 @@ from memsync.passes.rescue import rescue, rescue_for_good
 from memsync.passes.settling import Settling
 from memsync.passes.twins import make_room
 from memsync.passes.writing import bring_up_to_date
-from memsync.store import ancestry
+from memsync.store import identities
 from memsync.store.repository import Files, Store
 from memsync.store.writer import Writer
 from memsync.units import DAY
@@ -41,11 +41,12 @@ class Passes:
         self._settling = Settling()
         self._commits: dict[Path, str] = {}  # that each folder was last brought to
 
-    def run(self, replica: Replica, *, hurry: bool = False) -> Outcome:
+    def run(self, replica: Replica, *, hurry: bool = False, at_once: bool = False) -> Outcome:
         """Record the folder's edits, and then bring it up to its project's tip.
 
         A folder that has lost its marker may be in the middle of an ``rm -r``, so the pass waits
-        for it to settle. With ``hurry``, as at a conversation's start, it is refilled at once.
+        for it to settle. With ``hurry``, as at a conversation's start, it is refilled at once. With
+        ``at_once``, the pass does not wait for deletions to settle either.
         """
         store, now, outcome = self.store, self.clock(), Outcome()
         writer = Writer(store, replica.author, now)
@@ -55,7 +56,7 @@ class Passes:
 
         lost_marker = replica.had_marker and (stored is None or plan.wiped) and not hurry
         unsettled = plan.deletions | ({markers.NAME} if lost_marker else set())
-        if wait := self._settling.wait_for(replica.folder, unsettled, now):
+        if not at_once and (wait := self._settling.wait_for(replica.folder, unsettled, now)):
             return Outcome(finished=False, again_in=wait)
 
         if not replica.read_only and replica.aside.is_dir():
@@ -67,14 +68,14 @@ class Passes:
             overruling.note_catching_up(writer, replica, intake, plan, tip, has_old_marker)
             is_refilled = plan.wiped or plan.restored
             if is_refilled:  # half done under its old marker, the rest would look deleted
-                markers.write_marker(replica.aside, marker)
+                self._write_marker(replica, marker)
             tip = make_room(writer, replica, intake, tip, plan.waiting)
             stay = bring_up_to_date(store, replica, intake, marker, tip, plan.waiting, now, outcome)
             marker = next_marker(store, replica, stored, plan, marker, tip, stay, now)
             if marker != stored or is_refilled or markers.was_put_back(replica.aside):
-                markers.write_marker(replica.aside, marker)
+                self._write_marker(replica, marker)
                 disk = self.scan(replica, now)
-            self._commits[replica.aside] = tip
+            self._commits[replica.aside] = identities.base_name(store, tip)
 
         if intake.busy:
             outcome.ask_again(0.25)
@@ -82,7 +83,7 @@ class Passes:
             outcome.recorded = (
                 disk if self._is_recorded(replica, disk, intake, tip) else intake.disk
             )
-        outcome.held = intake.held
+        outcome.held, outcome.erased_lines = intake.held, intake.erased_lines
         outcome.skipped |= intake.disk.skipped
         outcome.disputed = [path for path, file in disk.files.items() if file.disputed]
         outcome.strays = [
@@ -132,8 +133,12 @@ class Passes:
         marker = markers.read_marker(replica.aside)
         if marker is None or marker.project not in replica.keys:
             return None
-        bases = filter(None, {marker.commit, *marker.behind.values()})
-        return marker if all(ancestry.contains(self.store, tip, base) for base in bases) else None
+        found = marker.with_bases(identities.find_bases(self.store, tip, marker.bases))
+        return found if found.commit or not marker.commit else None
+
+    def _write_marker(self, replica: Replica, marker: Marker) -> None:
+        names = {commit: identities.base_name(self.store, commit) for commit in marker.bases}
+        markers.write_marker(replica.aside, marker.with_bases(names))
 
     def _look(
         self, replica: Replica, stored: Marker | None, tip: str, now: float
@@ -159,8 +164,15 @@ class Passes:
             *intake.doomed,
             *(p for p, file in intake.public.items() if file.blob != files[p].blob),
         ]
+
+        def gone(held: Files) -> Files:
+            base = base_files(self.store, plan.marker)
+            known = {path: base[path] for path in plan.waiting} | dict(held)
+            return {path: blob for path, blob in known.items() if path not in files}
+
         if private:
-            holding.hold(writer, replica.branch, {path: files[path].blob for path in private})
+            blobs = {path: files[path].blob for path in private}
+            holding.hold(writer, replica.branch, blobs, plan.marker, gone)
         if not plan.edits:
             return tip, plan.marker
         tip, bases, stale = record(writer, tip, plan, {p: file.mtime for p, file in files.items()})
@@ -174,7 +186,8 @@ class Passes:
         Its ctime is then well after its mtime. ``chmod`` has the same effect, so a marker that
         still names the commit of the last pass does not count.
         """
-        is_as_left = stored is None or stored.commit == self._commits.get(folder)
+        base = stored and stored.commit and identities.base_name(self.store, stored.commit)
+        is_as_left = stored is None or base == self._commits.get(folder)
         return not is_as_left and markers.was_put_back(folder)
 
     def _is_recorded(self, replica: Replica, disk: Disk, intake: Intake, tip: str) -> bool:

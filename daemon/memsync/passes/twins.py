@@ -16,7 +16,7 @@ from memsync.notes.index import is_index
 from memsync.passes.intake import Intake
 from memsync.passes.replica import Replica
 from memsync.store import ancestry
-from memsync.store.messages import Author
+from memsync.store.messages import Author, Rename, of_renames
 from memsync.store.repository import Files
 from memsync.store.writer import Writer
 from memsync.system.spelling import ignores_case, is_same
@@ -94,4 +94,6 @@ def _rename(writer: Writer, tip: str, moves: Mapping[str, str]) -> str:
     dates = ancestry.written_times(store, tip, moves.keys())
     what = next(iter(moves)) if len(moves) == 1 else f"{len(moves)} notes"
     subject = f"Rename {what} for a disk that ignores case"
-    return writer.commit(tip, subject, edits, written={moves[p]: t for p, t in dates.items()})
+    written = {moves[path]: time for path, time in dates.items()}
+    trailers = of_renames(Rename(old, new) for old, new in moves.items())
+    return writer.commit(tip, subject, edits, written=written, trailers=trailers)

@@ -15,7 +15,7 @@ from memsync.notes.names import is_local
 from memsync.passes import holding
 from memsync.passes.intake import Intake
 from memsync.passes.replica import Outcome, Replica
-from memsync.store import ancestry
+from memsync.store import ancestry, identities
 from memsync.store.repository import Files, Store
 from memsync.system import durable
 
@@ -60,7 +60,8 @@ def bring_up_to_date(
     times = ancestry.written_times(store, tip, {p for p in differing if p not in on_disk})
 
     for path in gone + differing:  # deletions first, as a new name may differ only in case
-        base = marker.base_of(path)
+        commit = marker.base_of(path)
+        base = commit and identities.base_name(store, commit)
         try:
             if path not in wanted:
                 writes.delete(replica.folder, path, base=base, old=on_disk[path].blob, now=now)

@@ -3,21 +3,25 @@
 import contextlib
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from memsync.remote import damage, public
+from memsync.remote import damage, directory, public
 from memsync.remote.branches import is_own
 from memsync.remote.foreign import temporary_repository
 from memsync.remote.interface import Refusal, RemoteError, Update
 from memsync.remote.mirror import Mirror
-from memsync.remote.repository import Repository
+from memsync.remote.repository import Repository, lines
 from memsync.remote.transport import Transport
+from memsync.system import durable
 
 _MEND_EVERY = 60  # seconds
+_ERASED = "erased"  # the file that lists the commits whose history a path remote has yet to lose
 
 
 class BaseRemote:
+    _is_one_chain = False  # every push goes on top of the one before
+
     def __init__(self, transport: Transport, store: Path, scratch: Path, mirror: str) -> None:
         self._transport = transport
         self._store = Repository(transport.git, store.absolute())
@@ -68,6 +72,7 @@ class BaseRemote:
     def fetch(self) -> None:
         with self._mended():
             self._fetch()
+            self._prune()
 
     def push(self, updates: Sequence[Update]) -> dict[str, Refusal]:
         if strangers := [update.branch for update in updates if not is_own(update.branch)]:
@@ -78,11 +83,32 @@ class BaseRemote:
             refused = dict(self._send(updates))
             sent = {u.branch: u.new for u in updates if u.branch not in refused}
             self._mirror.update(sent)
+            self._prune()
             reasons = "\n".join(refusal.reason for refusal in refused.values())
             damage.confirm(self._transport, self._scratch, reasons)
         if refused:
             self._mend_at = float("-inf")
         return refused
+
+    def _note_erased(self, commits: Iterable[str | None]) -> None:
+        """Call this before the push. A path remote then loses their history even after a crash."""
+        if (erased := list(filter(None, commits))) and self.local_path:
+            durable.make_private_directory(self._scratch)
+            durable.replace(self._scratch / _ERASED, lines([*self._erased(), *erased]))
+
+    def _prune(self) -> None:
+        """Remove erased history from a remote that is a path. A host does so in its own time."""
+        path, erased = self.local_path, self._erased()
+        if path and erased:
+            remote = Repository(self._transport.git, path)
+            if directory.prune(remote, erased, is_one_chain=self._is_one_chain):
+                (self._scratch / _ERASED).unlink(missing_ok=True)
+
+    def _erased(self) -> list[str]:
+        try:
+            return (self._scratch / _ERASED).read_text().split()
+        except FileNotFoundError:
+            return []
 
     @contextlib.contextmanager
     def _mended(self) -> Iterator[None]:

@@ -12,7 +12,8 @@ ENCRYPTED_BRANCH = "memsync-encrypted"
 Branches = dict[str, str]
 """Commit ids by branch name."""
 
-_OWN = re.compile(r"memsync|memsync-machines|(?:projects|retired)/[a-z0-9_-]+")
+# `retired/` is read by `migrate/`.
+_OWN = re.compile(r"memsync|memsync-machines|(?:projects|entries|retired)/[a-z0-9_-]+")
 
 
 def is_own(branch: str) -> bool:

@@ -13,6 +13,7 @@ from memsync.system.git import FULL_FLUSH
 
 # Unreachable objects this young may belong to a push that is under way.
 _GRACE = "2.weeks.ago"
+_IN_FLIGHT = 30  # seconds from when a push has stored its objects until it has moved its branch
 _LOOSE_OBJECTS = 2048
 _LOOSE_REFS = 32
 # Each unreachable object becomes a file, only to be deleted: no use in an fsync for those.
@@ -97,43 +98,55 @@ def clear_locks(directory: Path, branches: Collection[str]) -> bool:
     return cleared
 
 
-def prune(remote: Repository, erased: Collection[str], *, descendants: bool) -> None:
+def prune(remote: Repository, erased: Collection[str], *, is_one_chain: bool) -> bool:
     """Remove the history of the ``erased`` commits, as far as no branch needs it.
 
-    Pruning everything unreachable would corrupt a push that is under way. So only these objects
-    are made to look old, and git keeps any that another push has touched or refers to since.
-    If the repository stays busy, they are left to expire in the ordinary way.
+    Pruning everything unreachable would corrupt a push that is under way. So only these objects and
+    the finished packs are made to look old, and git keeps any that another push has touched or
+    refers to since. Returns False if the repository stays busy.
 
-    A push that lost a race leaves a commit that keeps its parents alive. Such ``descendants``
-    may go too where no push can succeed on top of erased history.
+    A push that lost a race leaves a commit that keeps its parents alive. That goes too: at once if
+    the remote ``is_one_chain``, where no push can succeed on top of erased history, and otherwise
+    when it is too old to be of a push that is under way. Until then, this returns False too.
     """
     for _ in range(5):
         with contextlib.suppress(RepositoryError, OSError):
-            remote.attempt("reflog", "expire", "--expire-unreachable=now", ENCRYPTED_BRANCH)
-            remote.run(*as_options(_LOOSENING), "gc", "--quiet", f"--prune={_GRACE}")
-            for name in _objects_of(remote, erased, descendants):
-                with contextlib.suppress(FileNotFoundError):
-                    os.utime(remote.path / "objects" / name[:2] / name[2:], (1, 1))
+            abandoned = list((remote.path / "objects").glob("*incoming-*"))
             if not _is_receiving(remote.path):
-                remote.run("prune", f"--expire={_GRACE}")
-                return
+                remote.attempt("reflog", "expire", "--expire-unreachable=now", ENCRYPTED_BRANCH)
+                objects = remote.path / "objects"
+                doomed, is_all = _objects_of(remote, erased, 0 if is_one_chain else _IN_FLIGHT)
+                loose = (objects / name[:2] / name[2:] for name in doomed)
+                for file in [*loose, *objects.glob("pack/*.pack"), *abandoned]:
+                    with contextlib.suppress(FileNotFoundError):
+                        os.utime(file, (1, 1))
+                if not _is_receiving(remote.path):
+                    remote.run(*as_options(_LOOSENING), "gc", "--quiet", f"--prune={_GRACE}")
+                    return is_all
         time.sleep(0.5)
+    return False
 
 
-def _objects_of(remote: Repository, erased: Collection[str], descendants: bool) -> list[str]:
+def _objects_of(remote: Repository, erased: Collection[str], age: float) -> tuple[list[str], bool]:
+    """Those to remove, and whether no commit was spared for being younger than ``age``."""
+
     def walk(tips: Collection[str], *options: str) -> list[list[str]]:
         command = ("rev-list", "--ignore-missing", *options, "--stdin", "--not", "--all")
         output = remote.run(*command, stdin=lines(tips)) if tips else b""
         return [line.decode(errors="replace").split(" ") for line in output.splitlines()]
 
     doomed = {commit for (commit,) in walk(erased)}
-    if descendants:
-        unreachable = remote.run("prune", "--dry-run", "--expire=now").decode(errors="replace")
-        commits = re.findall(r"^([0-9a-f]{40}) commit$", unreachable, re.MULTILINE)
-        for commit, *parents in walk(commits, "--parents", "--topo-order", "--reverse"):
-            if doomed.intersection(parents):
+    unreachable = remote.run("prune", "--dry-run", "--expire=now").decode(errors="replace")
+    commits = re.findall(r"^([0-9a-f]{40}) commit$", unreachable, re.MULTILINE)
+    is_all = True
+    for commit, *parents in walk(commits, "--parents", "--topo-order", "--reverse"):
+        if commit not in doomed and doomed.intersection(parents):
+            file = remote.path / "objects" / commit[:2] / commit[2:]
+            if file.exists() and 0 <= time.time() - file.stat().st_mtime < age:
+                is_all = False
+            else:
                 doomed.add(commit)
-    return [name for name, *_ in walk(doomed, "--objects")]
+    return [name for name, *_ in walk(doomed, "--objects")], is_all
 
 
 def _is_receiving(directory: Path) -> bool:

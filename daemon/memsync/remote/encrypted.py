@@ -35,6 +35,8 @@ T = TypeVar("T")
 
 
 class EncryptedRemote(BaseRemote):
+    _is_one_chain = True
+
     def __init__(
         self, transport: Transport, store: Path, scratch: Path, mirror: str, key: str
     ) -> None:
@@ -81,23 +83,22 @@ class EncryptedRemote(BaseRemote):
             pending = [u for u in updates if current.get(u.branch) != u.new]
             refused = {u.branch: STALE for u in pending if current.get(u.branch) != u.old}
             changes = {u.branch: u.new for u in pending if u.branch not in refused}
-            refusal = self._publish(changes) if changes else None
+            erasures = {u.branch for u in pending if u.erases and u.branch in changes}
+            refusal = self._publish(changes, erasing=bool(erasures)) if changes else None
             if refusal is None:
                 return refused
             if refusal != STALE:
                 # A host that forbids the rewriting that erasure needs may still take the rest.
-                rest = [u for u in updates if u.new and u.branch in changes]
-                if rest and not refusal.stale and len(rest) < len(changes):
-                    erasures = {branch: refusal for branch, new in changes.items() if not new}
-                    return refused | erasures | self._swap(rest)
+                rest = [u for u in updates if u.branch in changes.keys() - erasures]
+                if rest and erasures and not refusal.stale:
+                    return refused | dict.fromkeys(erasures, refusal) | self._swap(rest)
                 return refused | dict.fromkeys(changes, refusal)
             time.sleep(random.uniform(0, 0.02 * attempt))
         return refused | dict.fromkeys(changes, STALE)
 
-    def _publish(self, changes: dict[str, str | None]) -> Refusal | None:
+    def _publish(self, changes: dict[str, str | None], *, erasing: bool) -> Refusal | None:
         old = self._snapshot
         wanted = {name: commit for name, commit in (old.branches | changes).items() if commit}
-        erasing = None in changes.values()
         number = 1 if erasing or not old.bundles else old.bundles[-1].last + 1
         kept = [] if erasing else _kept(old.bundles, number)
         if len(kept) < len(old.bundles):
@@ -108,13 +109,14 @@ class EncryptedRemote(BaseRemote):
             kept.append(self._sealer.encrypt(content, kept[-1].last + 1 if kept else 1, number))
         # Without a parent, no earlier bundle stays reachable.
         new = self._sealer.write(None if erasing else old.commit, kept)
-        update = Update(ENCRYPTED_BRANCH, old.commit, new.commit)
+        update = Update(ENCRYPTED_BRANCH, old.commit, new.commit, is_rewrite=erasing)
+        if erasing:
+            self._note_erased([old.commit])
         if refused := self._transport.push(self._cache, [update]):
             return refused[ENCRYPTED_BRANCH]
         self._cache.run("update-ref", f"refs/fetched/{ENCRYPTED_BRANCH}", str(new.commit))
         self._snapshot = new
         if erasing and old.commit:
-            self._transport.prune([old.commit], descendants=True)
             self._pack_cache("--prune=now")
         elif number % CHECKPOINT_EVERY == 0:
             self._pack_cache("--auto")

@@ -187,6 +187,11 @@ def refusal(branch: str, summary: str, stderr: bytes, url: str) -> Refusal:
     return Refusal(stale=".lock': File exists" in reason, reason=reason)
 
 
+def forbids_force(refusal: Refusal | None) -> bool:
+    """Whether a host has refused a push for being forced, and not for what it holds."""
+    return refusal is not None and bool(re.search("non-fast-forward|force", refusal.reason, re.I))
+
+
 def _clean(output: bytes, url: str) -> list[str]:
     """The lines of ``output``, without credentials or anything that a terminal would act on."""
     text = output.decode(errors="replace").replace(url, without_credentials(url))

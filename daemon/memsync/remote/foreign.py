@@ -10,7 +10,11 @@ from memsync.remote.branches import FORMAT_BRANCH, Branches, is_own, require_kno
 from memsync.remote.interface import RemoteError
 from memsync.remote.repository import Repository
 from memsync.remote.transport import Transport
-from memsync.store.layout import WORD
+from memsync.store import board, layout
+
+_OWN_FILES = [
+    name.encode() for name in (layout.MEMORY, layout.LOCAL_FILES, layout.RECORDS, board.FILE)
+]
 
 # What a git host offers to put in a new repository.
 _STARTER = re.compile(
@@ -41,16 +45,17 @@ def require_not_foreign(transport: Transport, branches: Branches, scratch: Path)
         if FORMAT_BRANCH in branches:
             fetch_tips(transport, repository, [FORMAT_BRANCH])
             tip = f"refs/fetched/{FORMAT_BRANCH}"
-            number, word = repository.read(f"{tip}:format", f"{tip}:{WORD}")
+            (number,) = repository.read(f"{tip}:format")
             if number is not None and number.strip().isdigit():
-                if word is None:
-                    require_known_format(number, transport.shown)
+                require_known_format(number, transport.shown)
                 return
         # One branch first, which is enough to know a large code repository by.
-        names = sorted((b for b in branches if not b.startswith("retired/")), key=is_own)
+        names = sorted(
+            (b for b in branches if not b.startswith(("entries/", "retired/"))), key=is_own
+        )
         for group in (names[:1], names[1:]):
             for branch, commit in fetch_tips(transport, repository, group).items():
-                expected = (b"memory", b"records", b"machines.json") if is_own(branch) else ()
+                expected = _OWN_FILES if is_own(branch) else ()
                 for name in repository.run("ls-tree", "-z", "--name-only", commit).split(b"\0"):
                     if name and name not in expected and not _STARTER.fullmatch(name):
                         raise RemoteError(

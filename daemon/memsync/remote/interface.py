@@ -47,6 +47,12 @@ class Update:
     branch: str
     old: str | None
     new: str | None
+    is_rewrite: bool = False  # `new` does not descend from `old`
+
+    @property
+    def erases(self) -> bool:
+        """Whether the history of ``old`` is to leave the remote, as far as no branch needs it."""
+        return self.is_rewrite or self.new is None
 
 
 @dataclass(frozen=True)
@@ -75,7 +81,7 @@ class Remote(Protocol):
         """Make the mirror in the store equal the remote's branches."""
 
     def push(self, updates: Sequence[Update]) -> dict[str, Refusal]:
-        """Compare and swap each branch, and return the refused ones. A deletion erases."""
+        """Compare and swap each branch, and return the refused ones."""
 
     def check(self) -> None:
         """Raise unless the remote is fit for use. Needs no store and pushes nothing."""

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from memsync.remote.base import BaseRemote
-from memsync.remote.branches import Branches, differing, own, require_plain
+from memsync.remote.branches import FORMAT_BRANCH, Branches, differing, own, require_plain
 from memsync.remote.foreign import require_not_foreign
 from memsync.remote.interface import Refusal, Update
 from memsync.remote.repository import Repository
@@ -29,13 +29,11 @@ class PlainRemote(BaseRemote):
         if any(update.old is None for update in updates):
             # Only a new branch could land on a remote that has been encrypted since the last look.
             self._branches()
-        # By name, `memsync` comes first: hosts make the first branch the default, and keep it.
+        # `memsync` comes first: hosts make the first branch the default, and keep it.
+        in_order = sorted(updates, key=lambda u: (u.branch != FORMAT_BRANCH, u.branch))
+        self._note_erased(update.old for update in updates if update.erases)
         with self._view() as view:
-            refused = self._transport.push(view, sorted(updates, key=lambda update: update.branch))
-        self._transport.prune(
-            [u.old for u in updates if u.old and not u.new and u.branch not in refused]
-        )
-        return refused
+            return self._transport.push(view, in_order)
 
     def _branches(self) -> Branches:
         branches = self._transport.branches()

@@ -117,6 +117,10 @@ class Transport:
         refused = self._push(source, updates)
         if refused and self.local_path and directory.clear_locks(self.local_path, refused):
             refused = self._push(source, [u for u in updates if u.branch in refused])
+        if forced := [
+            u for u in updates if u.is_rewrite and failures.forbids_force(refused.get(u.branch))
+        ]:
+            refused = self._delete_and_create(source, forced, refused)
         if self.local_path:
             directory.pack_refs(Repository(self.git, self.local_path))
         if any(not refusal.stale for refusal in refused.values()):
@@ -125,6 +129,16 @@ class Transport:
             moved = (u.branch for u in updates if now.get(u.branch) != u.old)
             refused |= {branch: STALE for branch in moved if branch in refused}
         return refused
+
+    def _delete_and_create(
+        self, source: Repository, updates: Sequence[Update], refused: dict[str, Refusal]
+    ) -> dict[str, Refusal]:
+        """Rewrite branches on a host that forbids a forced push. Returns what is refused then."""
+        kept = self._push(source, [Update(u.branch, u.old, None) for u in updates])
+        anew = [Update(u.branch, None, u.new) for u in updates if u.branch not in kept]
+        deleted = {update.branch for update in anew}
+        rest = {branch: why for branch, why in refused.items() if branch not in deleted}
+        return rest | self._push(source, anew) if anew else rest
 
     def _push(self, source: Repository, updates: Sequence[Update]) -> dict[str, Refusal]:
         result = self._reach(
@@ -156,11 +170,6 @@ class Transport:
             raise self._explain(result)
         if self.local_path and directory.is_read_only(self.local_path):
             raise failures.refused(self.shown, "this user may not write there")
-
-    def prune(self, erased: Collection[str], *, descendants: bool = False) -> None:
-        """Remove erased history from a remote that is a path. A host does so in its own time."""
-        if erased and self.local_path:
-            directory.prune(Repository(self.git, self.local_path), erased, descendants=descendants)
 
     def _explain(self, result: Result) -> RemoteError:
         said = result.stderr if result.returncode >= 0 else b""  # else memsync ended it

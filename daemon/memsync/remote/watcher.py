@@ -24,7 +24,7 @@ def branches(directories: "list[str]") -> "dict[str, object]":
 
 
 def main() -> None:
-    directories = [".", "reftable", "refs/heads", "refs/heads/projects", "refs/heads/retired"]
+    directories = [".", "reftable", "refs/heads", "refs/heads/projects", "refs/heads/entries"]
     try:
         import ctypes
 

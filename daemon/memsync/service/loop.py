@@ -26,7 +26,8 @@ from memsync.service.upkeep import Upkeep
 from memsync.settings import load_settings
 from memsync.setup import access
 from memsync.sync import attention, maintenance
-from memsync.sync.machine import Looked, Machine
+from memsync.sync.look import Looked
+from memsync.sync.machine import Machine
 from memsync.system.watcher import Watcher
 
 log = logging.getLogger(__name__)

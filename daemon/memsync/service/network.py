@@ -13,7 +13,8 @@ from memsync.remote.interface import Remote
 from memsync.service.agenda import Agenda
 from memsync.service.triggers import Task
 from memsync.sync.exchange import Exchange
-from memsync.sync.machine import Looked, Machine
+from memsync.sync.look import Looked
+from memsync.sync.machine import Machine
 from memsync.sync.remotes import note_remote
 from memsync.sync.rounds import Cycle
 

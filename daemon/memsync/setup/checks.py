@@ -5,7 +5,6 @@ import os
 import re
 import shlex
 import shutil
-import tempfile
 import time
 from collections import Counter
 from pathlib import Path
@@ -30,7 +29,7 @@ from memsync.store import format, upkeep
 from memsync.store.repository import Store
 from memsync.sync.machine import Machine
 from memsync.sync.remotes import open_remote, reword
-from memsync.system import shell
+from memsync.system import scratch, shell
 from memsync.system.git import Git
 from memsync.system.platform import INOTIFY_LIMITS
 
@@ -92,9 +91,9 @@ def _remote(machine: Machine, name: str) -> Verdict:
         return Verdict("note", f"None, so {staying} stays on this machine", "memsync init REMOTE")
     opened = open_remote(machine, 20, name)
     assert opened is not None
-    with tempfile.TemporaryDirectory(prefix="memsync-") as scratch, contextlib.closing(opened):
+    with scratch.directory() as place, contextlib.closing(opened):
         try:
-            opened.examine(Path(scratch))
+            opened.examine(place)
         except MemsyncError as error:
             return Verdict("failed", _without_projects(error.message), error.fix)
         is_exposed = False if settings.encrypt else opened.is_public()

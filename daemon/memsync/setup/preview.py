@@ -6,7 +6,6 @@ one. Nothing is pushed, and nothing is written outside a scratch directory.
 
 import contextlib
 import shutil
-import tempfile
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -32,7 +31,7 @@ from memsync.sync.exchange import Left
 from memsync.sync.machine import Machine
 from memsync.sync.rounds import Cycle, fetch_only
 from memsync.sync.transaction import Transaction
-from memsync.system import durable, lock
+from memsync.system import durable, lock, scratch
 
 UPLOADED, THERE, STAYS, EXCLUDED = "uploaded", "there", "stays", "excluded"
 
@@ -64,8 +63,8 @@ class Preview:
 
 def preview(paths: Paths, old: Settings, plan: InitPlan, like: Machine) -> Preview:
     """``like`` lends its git, its reader and its way to report progress."""
-    with tempfile.TemporaryDirectory(prefix="memsync-") as scratch:
-        copy, name = _copy(paths, old, Path(scratch)), plan.name
+    with scratch.directory() as place:
+        copy, name = _copy(paths, old, place), plan.name
 
         def rehearsal(settings: Settings) -> Machine:
             machine = Machine(copy, settings, like.git, reader=like.reader, rehearsal_of=like.paths)
@@ -103,8 +102,8 @@ def preview(paths: Paths, old: Settings, plan: InitPlan, like: Machine) -> Previ
                 )
 
 
-def _copy(paths: Paths, settings: Settings, scratch: Path) -> Paths:
-    copy = paths._replace(data=scratch, cache=scratch / "cache", runtime=None)
+def _copy(paths: Paths, settings: Settings, place: Path) -> Paths:
+    copy = paths._replace(data=place, cache=place / "cache", runtime=None)
     with contextlib.ExitStack() as stack:
         stack.enter_context(remotes.holding(set(paths.data.glob("network*.lock"))))
         if paths.store_lock.exists():
@@ -145,6 +144,7 @@ def _items(
         now.resolve(branch)
         for update in updates
         if (branch := layout.branch_named(update.branch)) and update.new
+        if now.home(branch).remote == remote
         if update.old is None or any(ancestry.changes(tx.store, update.new, since=update.old))
     }
     excluded = set()

@@ -1,7 +1,7 @@
 """Questions about a project's past."""
 
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -9,9 +9,13 @@ import pygit2
 from pygit2.enums import SortMode
 
 from memsync.client import local_files
+from memsync.migrate.commits import DELETED_FILE
 from memsync.notes.names import is_note_path
 from memsync.store import layout, messages
 from memsync.store.repository import REGULAR, Store
+
+Changes = dict[str, tuple[str | None, str | None]]  # by note, its old blob and its new one
+Delta = tuple[str, tuple[int, str], tuple[int, str]]  # a path, and its old and new mode and id
 
 
 class Change(NamedTuple):
@@ -33,6 +37,14 @@ def contains(store: Store, tip: str, commit: str) -> bool:
 def commits(store: Store, tip: str, since: str | None = None) -> Iterator[pygit2.Commit]:
     """The history of ``tip``, newest first, without ``since`` and its ancestors."""
     walker = store.repository.walk(tip, SortMode.NONE)
+    if since is not None:
+        walker.hide(since)
+    return iter(walker)
+
+
+def oldest_first(store: Store, tip: str, since: str | None = None) -> Iterator[pygit2.Commit]:
+    """Likewise, but each after its parents."""
+    walker = store.repository.walk(tip, SortMode.TOPOLOGICAL | SortMode.TIME | SortMode.REVERSE)
     if since is not None:
         walker.hide(since)
     return iter(walker)
@@ -124,38 +136,39 @@ def _step(store: Store, at: str) -> _Step:
     return _Step({str(parent.id): written for parent in parents}, written)
 
 
-def changed(
-    before: pygit2.Commit | None, after: pygit2.Commit
-) -> dict[str, tuple[str | None, str | None]]:
+def changed(before: pygit2.Commit | None, after: pygit2.Commit) -> Changes:
     """The old and the new blob of each note that differs."""
-    found = _changed_in(layout.MEMORY, before, after)
-    for name, blobs in _changed_in(layout.LOCAL_FILES, before, after).items():
-        was, now = (None if blob == layout.DELETED_BLOB else blob for blob in blobs)
-        if was != now:
-            found[local_files.from_stored(name)] = was, now
+    return notes_among(
+        [*_deltas(layout.MEMORY, before, after), *_deltas(layout.LOCAL_FILES, before, after)]
+    )
+
+
+def notes_among(deltas: Iterable[Delta]) -> Changes:
+    """Of the files in which two commits differ, those that are notes."""
+    found: Changes = {}
+    for path, *versions in deltas:
+        directory, _, name = path.partition("/")
+        blobs = [blob if mode in REGULAR else None for mode, blob in versions]
+        if directory == layout.LOCAL_FILES:
+            blobs = [None if blob == DELETED_FILE else blob for blob in blobs]
+        was, now = blobs
+        if was != now and directory in (layout.MEMORY, layout.LOCAL_FILES) and is_note_path(name):
+            found[name if directory == layout.MEMORY else local_files.from_stored(name)] = was, now
     return found
 
 
-def _changed_in(
-    directory: str, before: pygit2.Commit | None, after: pygit2.Commit
-) -> dict[str, tuple[str | None, str | None]]:
+def _deltas(directory: str, before: pygit2.Commit | None, after: pygit2.Commit) -> Iterator[Delta]:
     old, new = _tree(before, directory), _tree(after, directory)
     if old is not None and new is not None:
         deltas = old.diff_to_tree(new).deltas if old.id != new.id else ()
     elif (only := new if old is None else old) is not None:
         deltas = only.diff_to_tree(swap=old is None).deltas
     else:
-        return {}
-    found: dict[str, tuple[str | None, str | None]] = {}
+        return
     for delta in deltas:
-        path = os.fsdecode(delta.new_file.raw_path)
-        was, now = (
-            str(file.id) if file.mode in REGULAR else None
-            for file in (delta.old_file, delta.new_file)
-        )
-        if was != now and is_note_path(path):
-            found[path] = was, now
-    return found
+        was, now = delta.old_file, delta.new_file
+        path = f"{directory}/{os.fsdecode(now.raw_path)}"
+        yield path, (was.mode, str(was.id)), (now.mode, str(now.id))
 
 
 def _tree(commit: pygit2.Commit | None, directory: str) -> pygit2.Tree | None:

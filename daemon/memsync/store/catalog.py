@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
 from memsync.notes import scopes
-from memsync.store import labels, layout, records, tombstones
-from memsync.store.copies import find_copies
+from memsync.store import entries, labels, layout, records
+from memsync.store.entries import LogEntry
 from memsync.store.layout import Branch
 from memsync.store.records import Record
 
@@ -28,7 +28,7 @@ class Source(Protocol):
 
     def contents(self, commit: str) -> Contents: ...
 
-    def tombstone(self, commit: str) -> Record: ...
+    def log_entry(self, commit: str) -> Record: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,9 +52,8 @@ class Project:
     @property
     def scope(self) -> str:
         """Whom its notes are for."""
-        places = [record.get("place") for record in self.of_kind(records.CHECKOUT)]
-        wider = (one for one in (scopes.EVERYWHERE, scopes.TEAM) if scopes.place_of(one) in places)
-        return next(wider, scopes.PROJECT)
+        own = (one for one in self.of_kind(records.PROJECT) if one["key"] == self.branch.key)
+        return next((str(record["scope"]) for record in own), scopes.PROJECT)
 
     @property
     def origin(self) -> str | None:
@@ -99,13 +98,12 @@ class Catalog:
 
     def __init__(self, source: Source) -> None:
         self.projects: dict[Branch, Project] = {}
-        self.retired: dict[str, Record] = {}  # a forgotten project's id, and its tombstone
-        self.moves: dict[str, Record] = {}  # likewise for one that went to another remote
+        self.logs: dict[str, dict[str, LogEntry]] = {}  # by project id, and then by their own
+        self.ended: dict[str, LogEntry] = {}  # a forgotten project's id, and the entry that says so
         self.joined: dict[Branch, Branch] = {}  # a project, and the one that it goes on as
-        self.superseded: set[Branch] = set()  # those of them that go on at another remote
-        self.copies: dict[Branch, Branch | None] = {}  # not memsync's, and what each was made of
-        self.version = 0  # grows when any record or tombstone changes
-        self.moved: set[Branch] = set()  # the branches that moved since this was cleared
+        self.copies: dict[Branch, Project] = {}  # the branches that do not name themselves
+        self.version = 0  # grows when any record or log changes
+        self.moved: set[Branch] = set()  # those whose branch or log moved since this was cleared
         self._source = source
         self._tips: dict[str, str] = {}
         self._branches: dict[Branch, Project] = {}  # the projects and the copies
@@ -131,20 +129,25 @@ class Catalog:
     def family(self, branch: Branch) -> list[Branch]:
         return family_of(self.joined, branch)
 
+    def log_of(self, branch: Branch) -> list[LogEntry]:
+        """The entries of the project, and of all that were joined with it."""
+        logs = (self.logs.get(member.id, {}) for member in self.family(branch))
+        return [entry for log in logs for entry in log.values()]
+
     def living(self) -> list[Project]:
         """Without those that were joined into another, or forgotten."""
         return [
             project
             for branch, project in self.projects.items()
-            if branch not in self.joined and branch.id not in self.retired
+            if branch not in self.joined and branch.id not in self.ended
         ]
 
     def _follow(self, moves: Mapping[str, str | None]) -> None:
         version = self.version
         for ref, tip in moves.items():
             prefix, _, name = ref.rpartition("/")
-            if f"{prefix}/" == layout.RETIRED:
-                self._read_tombstone(name, tip)
+            if project_id := layout.project_of_entry(ref.removeprefix(layout.HEADS)):
+                self._read_entry(project_id, layout.id_of(name), tip)
             elif f"{prefix}/" == layout.PROJECTS and layout.KEY.fullmatch(name):
                 self._read_project(Branch(name), tip)
             if tip is None:
@@ -152,21 +155,26 @@ class Catalog:
             else:
                 self._tips[ref] = tip
         if version != self.version:
-            known = {branch: project.records for branch, project in self._branches.items()}
-            self.copies = find_copies(known, _follow_joins(self._branches))
-            self.projects = {b: p for b, p in self._branches.items() if b not in self.copies}
-            self.joined = _follow_joins(self.projects)
-            self.superseded = _superseded(self.projects)
+            self.projects, self.copies = {}, {}
+            for branch, project in self._branches.items():
+                is_project = branch.key in records.project_keys(project.records)
+                (self.projects if is_project else self.copies)[branch] = project
+            self.joined = follow_joins({b: one.records for b, one in self.projects.items()})
             named = {one.branch: self._names[one.branch] for one in self.living()}
             for branch, label in labels.for_namesakes(named).items():
                 self.projects[branch] = replace(self.projects[branch], longer_name=label)
 
-    def _read_tombstone(self, project_id: str, tip: str | None) -> None:
-        self.retired.pop(project_id, None)
-        self.moves.pop(project_id, None)
-        if tip:
-            tombstone = self._source.tombstone(tip)
-            (self.moves if tombstones.is_move(tombstone) else self.retired)[project_id] = tombstone
+    def _read_entry(self, project_id: str, entry_id: str, tip: str | None) -> None:
+        log = {key: one for key, one in self.logs.pop(project_id, {}).items() if key != entry_id}
+        entry = entries.parse(self._source.log_entry(tip)) if tip else None
+        if entry and entry.id == entry_id:
+            log[entry_id] = entry
+        if log:
+            self.logs[project_id] = log
+        self.moved.update(branch for branch in self._branches if branch.id == project_id)
+        self.ended.pop(project_id, None)
+        if ends := [one for one in log.values() if one.kind == entries.END]:
+            self.ended[project_id] = min(ends, key=lambda one: (bool(one.carried), one.order))
         self.version += 1
 
     def _read_project(self, branch: Branch, tip: str | None) -> None:
@@ -186,16 +194,11 @@ class Catalog:
             self.projects[branch] = replace(self._branches[branch], longer_name=label)
 
 
-def _superseded(projects: Mapping[Branch, Project]) -> set[Branch]:
-    moves = (record for project in projects.values() for record in project.of_kind(records.MOVED))
-    return {Branch(record["project"]) for record in moves}
-
-
-def _follow_joins(projects: Mapping[Branch, Project]) -> dict[Branch, Branch]:
-    """Of the projects that joins and moves connect, the smallest id that did not move survives."""
-    neighbours, superseded = defaultdict(set), _superseded(projects)
-    for project in projects.values():
-        for record in (*project.of_kind(records.JOINED), *project.of_kind(records.MOVED)):
+def follow_joins(projects: Mapping[Branch, Collection[Record]]) -> dict[Branch, Branch]:
+    """Of the projects that joins connect, the one with the smallest id survives."""
+    neighbours = defaultdict(set)
+    for known in projects.values():
+        for record in (one for one in known if one["kind"] == records.JOINED):
             one, other = (Branch(record[end]) for end in ("project", "into"))
             neighbours[one].add(other)
             neighbours[other].add(one)
@@ -206,7 +209,7 @@ def _follow_joins(projects: Mapping[Branch, Project]) -> dict[Branch, Branch]:
             family.add(member := pending.pop())
             pending += neighbours.pop(member, ())
         if present := family & projects.keys():
-            survivor = min(present, key=lambda one: (one in superseded, one.id, one.key))
+            survivor = min(present, key=lambda one: (one.id, one.key))
             joined |= dict.fromkeys(family - {survivor}, survivor)
     return joined
 

@@ -1,13 +1,13 @@
 """The branch that says which format a store or a remote has.
 
-On a remote that the user has left it also carries *word* of that: ``left.json``, and the format 2,
-which is all that makes release 0.1.0 stop pushing.
+On a remote that the user has left, it also carries *word* of that: the file ``moved-on.json``.
 """
 
 import json
 from pathlib import Path
 
 from memsync.errors import MemsyncError
+from memsync.migrate.commits import OLD_WORD
 from memsync.store import layout
 from memsync.store.records import Record
 from memsync.store.repository import REGULAR, Store
@@ -23,8 +23,8 @@ You need only git to read it:
     git switch projects/NAME-ID                    # the notes are in memory/
     git log --follow --patch -- memory/NOTE.md     # one note's history
 
-`records/` says which checkouts belong to a project. A branch under `retired/`
-marks a project that was erased on purpose.
+`records/` says which checkouts belong to a project. A branch under `entries/`
+says that something was erased on purpose, or that a project has moved.
 """
 
 
@@ -52,26 +52,26 @@ def first_commit(store: Store) -> str:
 
 def word_in(store: Store, commit: str) -> Record:
     """Empty unless the user has left the remote whose branch this is."""
-    return store.document(commit, layout.WORD)
+    return store.document(commit, layout.WORD) or store.document(commit, OLD_WORD)
 
 
 def with_word(store: Store, commit: str, machine: str | None, now: float) -> str:
     """A child of the commit, with word that this machine has left. None takes the word back."""
-    number = layout.FORMAT + 1 if machine else layout.FORMAT
     word = json.dumps({"machine": machine, "time": int(now)}).encode() + b"\n"
-    edits = {
-        "format": store.add_blob(b"%d\n" % number),
-        layout.WORD: machine and store.add_blob(word),
-    }
+    edits = {layout.WORD: machine and store.add_blob(word)}
     message = "Leave this remote\n" if machine else "Come back to this remote\n"
     return store.add_commit([commit], edits, message, machine="memsync", written=now, recorded=now)
 
 
-def require_known_format(store: Store, commit: str, what: str) -> None:
+def format_of(store: Store, commit: str) -> int | None:
     entry = store.entry(commit, "format")
     readable = entry is not None and entry.filemode in REGULAR
     number = store.read_note(str(entry.id)).strip() if entry is not None and readable else b""
-    if number != b"%d" % layout.FORMAT:
+    return int(number) if number.isdigit() and len(number) < 10 else None
+
+
+def require_known_format(store: Store, commit: str, what: str) -> None:
+    if not 1 <= (format_of(store, commit) or 0) <= layout.FORMAT:
         raise NewerFormat(
             f"{what} has a format that this version of memsync does not know. Upgrade memsync.",
             safe="It was left untouched.",

@@ -1,33 +1,28 @@
-"""The names in a store of format 1."""
+"""The names in a store and on a remote."""
 
 import re
 from typing import NamedTuple
 
 from memsync.client import local_files
-from memsync.notes.blobs import blob_id
 from memsync.notes.names import is_local
 from memsync.paths import DEFAULT
 
-FORMAT = 1
+FORMAT = 3
 FORMAT_BRANCH = "memsync"
-WORD = "left.json"  # on that branch: the user has left this remote, whatever its format says
+WORD = "moved-on.json"  # on that branch: the user has left this remote
 BOARD_BRANCH = "memsync-machines"  # see `board.py`
 MEMORY = "memory"
 LOCAL_FILES = "local"
-# Stands in the place of a deleted local file. A merge by release 0.1.0 would revive a missing one.
-DELETED = b"memsync: this file was deleted.\n"
-DELETED_BLOB = blob_id(DELETED)
 RECORDS = "records"
 
 HEADS = "refs/heads/"
 MIRROR = "refs/remotes/origin/"  # the default remote's branches, as last seen
 MIRRORS = "refs/mirrors/"  # likewise for each named remote
 PROJECTS = "refs/heads/projects/"  # every project, whatever its home
-RETIRED = "refs/heads/retired/"  # the tombstones of forgotten ones
+ENTRIES = "refs/heads/entries/"  # their logs; see `entries.py`
 HELD = "refs/local/held/"
 OVERRULED = "refs/local/overruled/"
-# Where release 0.1.0 had what stayed on a machine. `sync/migration.py` empties them.
-OLD_AREAS = tuple(f"refs/local/{name}/" for name in ("projects", "folders", "retired", "withheld"))
+UNCUT = "refs/local/uncut/"  # the history before a cut, until the remote has accepted that
 
 KEY = re.compile(r"[a-z0-9-]*-[a-z0-9]+")
 
@@ -53,6 +48,10 @@ class Branch(NamedTuple):
     @property
     def overruled_ref(self) -> str:
         return OVERRULED + self.key
+
+    @property
+    def uncut_ref(self) -> str:
+        return UNCUT + self.key
 
     @property
     def id(self) -> str:
@@ -81,19 +80,22 @@ def branch_named(name: str) -> Branch | None:
 
 def is_shared(name: str) -> bool:
     """Whether a branch has the name of one that memsync would push."""
-    return name == FORMAT_BRANCH or is_tombstone(name) or branch_named(name) is not None
+    return name == FORMAT_BRANCH or bool(project_of_entry(name) or branch_named(name))
 
 
-def is_tombstone(name: str) -> bool:
-    return name == tombstone_name(name[-12:]) and is_id(name[-12:])
+def entry_name(project_id: str, entry_id: str) -> str:
+    return f"{ENTRIES.removeprefix(HEADS)}{project_id}-{entry_id}"
+
+
+def project_of_entry(name: str) -> str | None:
+    """The id of the project to whose log a branch belongs, if it is an entry."""
+    project_id, entry_id = name[-25:-13], name[-12:]
+    is_entry = name == entry_name(project_id, entry_id) and is_id(project_id) and is_id(entry_id)
+    return project_id if is_entry else None
 
 
 def is_id(text: str) -> bool:
     return re.fullmatch("[0-9a-f]{12}", text) is not None
-
-
-def tombstone_name(project_id: str) -> str:
-    return RETIRED.removeprefix(HEADS) + project_id
 
 
 def id_of(key: str) -> str:

@@ -6,16 +6,20 @@ clock. ``merge/folder.py`` merges the notes themselves.
 
 from collections.abc import Collection
 from functools import partial, reduce
-
-import pygit2
+from typing import NamedTuple
 
 from memsync.merge.folder import Side, merge_folder
-from memsync.notes.names import is_local, is_note_name
-from memsync.store import ancestry, layout
-from memsync.store.repository import REGULAR, Files, Store, difference, in_memory
+from memsync.store import ancestry, identities, messages, renames
+from memsync.store.messages import Rename
+from memsync.store.repository import Files, Store, difference, in_memory
 
 # The action of a commit that takes out what a wrong link brought in.
 UNLINK = "unlink"
+
+
+class MergedNotes(NamedTuple):
+    files: Files
+    renames: list[Rename]  # where the text of a side's note went under another name
 
 
 def merge_into(store: Store, ref: str, commit: str) -> str:
@@ -38,30 +42,40 @@ def merge(store: Store, one: str, other: str) -> str:
     base_files = (
         _base_files(store, base, one, other) if base else _common_versions(store, one, other)
     )
-    notes = merge_notes(store, base_files, one, other)
-    # The union of the rest has local files too, since it must keep the marks of deleted ones.
-    local = {path: notes.get(path) for path in {*notes, *store.files(other)} if is_local(path)}
-    edits = difference(store.files(one), notes) | local
+    notes = merge_notes(store, base_files, one, other, since=base)
+    edits = in_memory(difference(store.files(one), notes.files))
     parents = store.commit(one), store.commit(other)
+    identity = identities.of_merge(identities.of(store, parent) for parent in parents)
+    trailers = [*messages.of_renames(notes.renames), (messages.IDENTITY, identity)]
     return store.add_commit(
         [one, other],
-        _merge_the_rest(store, base, one, other) | in_memory(edits),
-        "Merge\n",
+        _merge_the_rest(store, base, one, other) | edits,
+        messages.compose("Merge", trailers),
         machine="memsync",
         written=max(parent.author.time for parent in parents),
         recorded=max(parent.commit_time for parent in parents),
     )
 
 
-def merge_notes(store: Store, base: Files, one: str, other: str) -> Files:
-    def side(commit: str) -> Side:
-        return Side(store.files(commit), ancestry.LastChanges(store, commit).of)
+def merge_notes(
+    store: Store, base: Files, one: str, other: str, since: str | None = None
+) -> MergedNotes:
+    """``since`` is the commit of the base, after which each side's recorded renames count."""
 
-    merged = merge_folder(base, side(one), side(other), store.read_note)
-    return {
+    def side(commit: str) -> Side:
+        renamed = renames.since(store, since, commit) if since else {}
+        return Side(store.files(commit), ancestry.LastChanges(store, commit).of, renamed)
+
+    sides = side(one), side(other)
+    merged = merge_folder(base, *sides, store.read_note)
+    files = {
         path: store.add_blob(result) if isinstance(result, bytes) else result
-        for path, result in merged.items()
+        for path, result in merged.files.items()
     }
+    had = sides[0].files.keys() | sides[1].files.keys()
+    # A name that neither side had was made up by the merge, which knows whose it is.
+    moves = [Rename(old, new, is_guess=new in had) for old, new in merged.moves if old in had]
+    return MergedNotes(files, moves)
 
 
 def _base_files(store: Store, base: str, one: str, other: str) -> Files:
@@ -135,27 +149,10 @@ def _versions(store: Store, tip: str) -> dict[tuple[str, str], tuple[int, int]]:
 
 def _merge_the_rest(store: Store, base: str | None, one: str, other: str) -> dict[str, str | None]:
     """Records, and whatever a later version keeps beside them, are merged by union."""
-    before, ours = _rest(store, base) if base else {}, _rest(store, one)
+    before, ours = store.beside_notes(base) if base else {}, store.beside_notes(one)
     return {
         path: blob
-        for path, blob in _rest(store, other).items()
+        for path, blob in store.beside_notes(other).items()
         if path not in ours
         or (blob != before.get(path) and (ours[path] == before.get(path) or blob > ours[path]))
     }
-
-
-def _rest(store: Store, commit: str) -> Files:
-    files = {}
-    pending = [("", entry) for entry in store.commit(commit).tree if entry.name != layout.MEMORY]
-    for _ in range(20_000):
-        if not pending:
-            break
-        at, entry = pending.pop()
-        name = entry.name or ""
-        if not is_note_name(name, 1):
-            continue
-        if entry.filemode in REGULAR:
-            files[at + name] = str(entry.id)
-        elif isinstance(entry, pygit2.Tree):
-            pending += [(f"{at}{name}/", inner) for inner in entry]
-    return files

@@ -1,14 +1,22 @@
-"""What a commit says: a subject for people, and trailers for memsync."""
+"""What a commit says: a subject for people, and trailers for memsync. Pure."""
 
 import json
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
+
+# See `identities.py` for the first two, and `grafts.py` for the third.
+IDENTITY, REPLAYED, REPLACES = "Identity", "Replayed", "Replaces"
+BASE = "Base"  # of a held version: the commit of the project that the folder's file came from
 
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _TRAILER = re.compile(r"^([A-Z][A-Za-z-]*): (.*)$", re.MULTILINE)
 _WRITTEN = re.compile(r'^Written: (\d{1,12}) (".*")$', re.MULTILINE)
 _CLIENT = re.compile(r'^Client: ([a-z]{1,20}) (".*")$', re.MULTILINE)
+_NOTE = re.compile(r'^Note: ([a-z0-9-]{1,40}) (".*")$', re.MULTILINE)
+_RENAMED = re.compile(r"^Renamed(-Guess)?: (\[.*\])$", re.MULTILINE)
+
+Trailers = Iterable[tuple[str, str | None]]  # one whose value is None is left out
 
 
 class Author(NamedTuple):
@@ -19,36 +27,72 @@ class Author(NamedTuple):
     clients: Mapping[str, str] = {}  # by blob: the one that wrote it, where that is known
 
 
+class Rename(NamedTuple):
+    old: str
+    new: str
+    is_guess: bool = False  # the two only read alike, so they may be two notes
+
+
 def one_line(text: str) -> str:
     return _UNPRINTABLE.sub("?", text)
 
 
-def compose(
-    subject: str,
-    author: Author,
-    action: str | None,
-    written: Mapping[str, float],
-    notes: Mapping[str, str | None] | None = None,
-) -> str:
-    clients = {path: author.clients.get(blob or "") for path, blob in (notes or {}).items()}
-    pairs = [
-        ("Action", action),
-        ("Checkout", author.checkout),
-        ("Checkout-Branch", author.branch),
-        ("Checkout-Commit", author.commit),
-        *(("Written", f"{int(time)} {json.dumps(path)}") for path, time in written.items()),
-        *(("Client", name and f"{name} {json.dumps(path)}") for path, name in clients.items()),
-    ]
+def compose(subject: str, pairs: Trailers = ()) -> str:
     lines = "".join(f"{name}: {one_line(value)}\n" for name, value in pairs if value)
     return f"{one_line(subject)}\n\n{lines}" if lines else f"{one_line(subject)}\n"
 
 
+def subject_of(message: str) -> str:
+    return message.partition("\n")[0]
+
+
+def of_author(author: Author, notes: Mapping[str, str | None]) -> Trailers:
+    """Where these versions were written, and by which clients."""
+    yield "Checkout", author.checkout
+    yield "Checkout-Branch", author.branch
+    yield "Checkout-Commit", author.commit
+    for path, blob in notes.items():
+        if client := author.clients.get(blob or ""):
+            yield "Client", f"{client} {json.dumps(path)}"
+
+
+def of_times(written: Mapping[str, float]) -> Trailers:
+    return (("Written", f"{int(time)} {json.dumps(path)}") for path, time in written.items())
+
+
+def of_renames(renames: Iterable[Rename]) -> Trailers:
+    for old, new, is_guess in renames:
+        yield "Renamed-Guess" if is_guess else "Renamed", json.dumps([old, new])
+
+
+def of_marks(marks: Iterable[tuple[str, str]]) -> Trailers:
+    """Each is a path, and a mark by which ``tracing.py`` knows that note in another history."""
+    return (("Note", f"{mark} {json.dumps(path)}") for path, mark in marks)
+
+
+def with_trailers(message: str, pairs: Trailers) -> str:
+    """These take the place of any that have their names."""
+    subject, _, body = message.partition("\n\n")
+    new = dict.fromkeys(pairs)
+    replaced = tuple(f"{name}: " for name, _ in new)
+    lines = [line for line in body.splitlines() if not line.startswith(replaced)]
+    lines += (f"{name}: {one_line(value)}" for name, value in new if value)
+    return "\n".join([subject.rstrip("\n"), "", *lines, ""])
+
+
 def without(message: str, notes: Collection[str]) -> str:
     """For a commit that these notes were erased from. Its subject may have named them."""
-    named = tuple(f" {json.dumps(note)}" for note in notes)
+    named = [json.dumps(note) for note in notes]
     lines = message.partition("\n\n")[2].splitlines()
-    rest = "".join(f"{line}\n" for line in lines if not line.endswith(named))
+    rest = "".join(f"{line}\n" for line in lines if not any(name in line for name in named))
     return f"Change notes\n\n{rest}" if rest else "Change notes\n"
+
+
+def without_hashes(message: str) -> str:
+    """An undo names commits by their hashes, with which a guess at erased text could be checked."""
+    if not message.startswith("Undo "):
+        return message
+    return "Undo changes\n" + message.partition("\n")[2]
 
 
 def trailers(message: str) -> dict[str, str]:
@@ -57,15 +101,36 @@ def trailers(message: str) -> dict[str, str]:
 
 def written_times(message: str) -> dict[str, int]:
     """When each note was written, in a commit that holds several."""
-    try:
-        return {json.loads(path): int(time) for time, path in _WRITTEN.findall(message)}
-    except ValueError:
-        return {}
+    return {path: int(time) for path, time in _by_path(_WRITTEN, message)}
 
 
 def clients(message: str) -> dict[str, str]:
     """Which client wrote each note, where that is known."""
+    return dict(_by_path(_CLIENT, message))
+
+
+def marks(message: str) -> list[tuple[str, str]]:
+    return list(_by_path(_NOTE, message))
+
+
+def renames(message: str) -> list[Rename]:
+    found = []
+    for guess, pair in _RENAMED.findall(message):
+        match _json(pair):
+            case [str(old), str(new)]:
+                found.append(Rename(old, new, bool(guess)))
+    return found
+
+
+def _by_path(pattern: re.Pattern[str], message: str) -> Iterator[tuple[str, str]]:
+    for value, quoted in pattern.findall(message):
+        if isinstance(path := _json(quoted), str):
+            yield path, value
+
+
+def _json(text: str) -> object:
+    """A message comes from a remote, and may say anything."""
     try:
-        return {json.loads(path): name for name, path in _CLIENT.findall(message)}
-    except ValueError:
-        return {}
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None

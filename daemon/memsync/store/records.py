@@ -4,23 +4,27 @@ import json
 from collections.abc import Collection
 from typing import Any
 
+from memsync.notes import scopes
+
 Record = dict[str, Any]
 
+PROJECT = "project"  # the branch with this `key` is a project, and its notes have this `scope`
 CHECKOUT = "checkout"  # evidence; of one checkout's records, the highest `sequence` holds
 JOINED = "joined"  # `project` goes on as `into`
-MOVED = "moved"  # likewise, on another remote
+APPLIED = "applied"  # the branch has had this `entry` of the log
 APART = "apart"  # `project` and `other` must not be joined by any rule
 NAMED = "named"  # `link` was given the project by this `name`; the highest `sequence` holds
 MASS_DELETION = "mass_deletion"  # `notes` went between the commits `first` and `last`
-RETURNED = "returned"  # `note` had been erased, and seems to have come back from `machine`
+RETURNED = "returned"  # `note`, from `machine`, may be an erased note under another name
 
 _PERSONAL = ("user-memory", "all-projects", "everywhere")  # the names of their checkouts
 
 # The keys that a record must have. It may have more, and other kinds are kept but not read.
 _SHAPES: dict[str, dict[str, type]] = {
+    PROJECT: {"key": str, "scope": str},
     CHECKOUT: {"checkout": str, "sequence": int, "machine": str, "machine_id": str, "name": str},
     JOINED: {"project": str, "into": str},
-    MOVED: {"project": str, "into": str},
+    APPLIED: {"entry": dict},
     APART: {"project": str, "other": str},
     NAMED: {"name": str, "sequence": int},
     MASS_DELETION: {"first": str, "last": str, "time": int, "notes": list, "of": int},
@@ -30,6 +34,22 @@ _SHAPES: dict[str, dict[str, type]] = {
 
 def encode(record: Record) -> bytes:
     return json.dumps(record, sort_keys=True).encode() + b"\n"
+
+
+def of_project(key: str, known: Collection[Record]) -> Record:
+    """The record that makes a branch a project. ``known`` are those of its first checkouts."""
+    places = [record.get("place") for record in known if record["kind"] == CHECKOUT]
+    is_everywhere = scopes.place_of(scopes.EVERYWHERE) in places
+    scope = scopes.EVERYWHERE if is_everywhere else scopes.PROJECT
+    return {"kind": PROJECT, "key": key, "scope": scope}
+
+
+def project_keys(known: Collection[Record]) -> set[str]:
+    """The project that a commit is of, and those that were joined into it.
+
+    A branch by any other name is a copy, such as a backup that someone has made.
+    """
+    return {record["key"] for record in known if record["kind"] == PROJECT}
 
 
 def departed(known: Collection[Record]) -> set[str]:

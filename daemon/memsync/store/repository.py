@@ -7,17 +7,19 @@ import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import pygit2
 from pygit2.enums import ConfigLevel, FileMode, ObjectType, RepositoryOpenFlag
 
 from memsync.client import local_files
 from memsync.errors import MemsyncError
+from memsync.migrate.commits import DELETED_FILE
 from memsync.notes import names
 from memsync.notes.blobs import blob_id
 from memsync.notes.index import INDEX
 from memsync.notes.leftovers import is_litter
-from memsync.store import layout, messages, records, tombstones
+from memsync.store import entries, layout, messages, records
 from memsync.store.catalog import Contents
 from memsync.store.records import Record
 from memsync.system import durable
@@ -69,6 +71,10 @@ class Store:
         self.repository = pygit2.Repository(str(self.path), RepositoryOpenFlag.NO_SEARCH)
         # libgit2 keeps no commit or tree of over 4 KB, and would read it again for each path.
         self._object = lru_cache(maxsize=8)(self.repository.__getitem__)
+        # What `identities.py` and `tracing.py` have worked out of commits, which never change.
+        self.derived_identities: dict[str, str] = {}
+        self.found_bases: dict[str, str] = {}
+        self.traced: dict[str, Any] = {}
 
     # Refs
 
@@ -96,6 +102,9 @@ class Store:
     def commit(self, commit: str) -> pygit2.Commit:
         return self._object(commit).peel(pygit2.Commit)
 
+    def tree(self, tree: str) -> pygit2.Tree:
+        return self._object(pygit2.Oid(hex=tree)).peel(pygit2.Tree)
+
     def has(self, object_id: str) -> bool:
         return object_id in self.repository
 
@@ -122,7 +131,7 @@ class Store:
     def blob_at(self, commit: str, note: str) -> str | None:
         found = self.entry(commit, layout.tree_path(note))
         blob = str(found.id) if found is not None and found.filemode in REGULAR else None
-        return None if blob == layout.DELETED_BLOB and names.is_local(note) else blob
+        return None if blob == DELETED_FILE and names.is_local(note) else blob
 
     def files(self, commit: str | None) -> Files:
         """The notes in a commit, the local files among them."""
@@ -130,7 +139,7 @@ class Store:
         local = {
             local_files.from_stored(name): blob
             for name, blob in self._below(commit, layout.LOCAL_FILES)[0].items()
-            if blob != layout.DELETED_BLOB
+            if blob != DELETED_FILE
         }
         return {**notes, **local} if local else notes
 
@@ -139,13 +148,37 @@ class Store:
         return self._below(commit, layout.MEMORY)[1]
 
     def records(self, commit: str) -> tuple[Record, ...]:
-        tree = self.entry(commit, layout.RECORDS)
-        found = map(self._json, tree if isinstance(tree, pygit2.Tree) else ())
-        return tuple(filter(records.is_known, found))
+        return tuple(self.record_files(commit).values())
 
-    def tombstone(self, commit: str) -> Record:
-        """Empty if it cannot be understood."""
-        return self._json(self.entry(commit, tombstones.FILE))
+    def record_files(self, commit: str) -> dict[str, Record]:
+        tree = self.entry(commit, layout.RECORDS)
+        files = tree if isinstance(tree, pygit2.Tree) else ()
+        found = {file.name or "": self._json(file) for file in files}
+        return {name: record for name, record in found.items() if records.is_known(record)}
+
+    def log_entry(self, commit: str) -> Record:
+        return self.document(commit, entries.FILE)
+
+    def beside_notes(self, commit: str) -> Files:
+        """The records, and whatever a later version keeps beside the notes."""
+        files = {}
+        pending = [
+            ("", entry)
+            for entry in self.commit(commit).tree
+            if entry.name not in (layout.MEMORY, layout.LOCAL_FILES)
+        ]
+        for _ in range(names.MAX_NOTES):
+            if not pending:
+                break
+            at, entry = pending.pop()
+            name = entry.name or ""
+            if not names.is_note_name(name, 1):
+                continue
+            if entry.filemode in REGULAR:
+                files[at + name] = str(entry.id)
+            elif isinstance(entry, pygit2.Tree):
+                pending += [(f"{at}{name}/", inner) for inner in entry]
+        return files
 
     def contents(self, commit: str) -> Contents:
         try:
@@ -211,9 +244,7 @@ class Store:
     ) -> str:
         """A commit of the first parent's tree with these edits. No ref is moved."""
         commits = [self.commit(parent) for parent in parents]
-        if layout.DELETED_BLOB in edits.values():
-            self.add_blob(layout.DELETED)
-        tree = self._edit(commits[0].tree if commits else None, edits)
+        tree = self.edit_tree(commits[0].tree if commits else None, edits)
         recorded = max([recorded, *(parent.commit_time for parent in commits)])
         name = messages.one_line(machine).translate({60: "(", 62: ")"}).strip(" .,:;\"'\\")
         return str(
@@ -228,25 +259,15 @@ class Store:
         )
 
     def copy_commit(
-        self, original: str, parents: Sequence[str], edits: Edits, message: str
-    ) -> str | None:
-        """The commit with these edits to its own tree, and other parents. No ref is moved.
-
-        If it would change nothing, its parent stands for it, or None where it has no parent.
-        """
-        old = self.commit(original)
-        tree = self._edit(old.tree, edits)
-        if tree is None and not parents:
-            return None
+        self, original: pygit2.Commit, parents: Sequence[str], tree: pygit2.Oid | None, message: str
+    ) -> str:
+        """A commit of the same machine and time. No ref is moved."""
         tree = tree or self.repository.TreeBuilder().write()
-        if len(parents) == 1 and self.commit(parents[0]).tree_id == tree:
-            return parents[0]
-        made = self.repository.create_commit(
-            None, old.author, old.committer, message, tree, parents
-        )
-        return str(made)
+        author, committer = original.author, original.committer
+        return str(self.repository.create_commit(None, author, committer, message, tree, parents))
 
-    def _edit(self, tree: pygit2.Tree | None, edits: Edits) -> pygit2.Oid | None:
+    def edit_tree(self, tree: pygit2.Tree | None, edits: Edits) -> pygit2.Oid | None:
+        """None if the tree is left empty."""
         builder = self.repository.TreeBuilder(tree) if tree else self.repository.TreeBuilder()
         deeper: dict[str, dict[str, str | None]] = {}
         for path, blob in edits.items():
@@ -260,7 +281,7 @@ class Store:
                 builder.remove(name)
         for name, inner in deeper.items():
             old = builder.get(name)
-            new = self._edit(old if isinstance(old, pygit2.Tree) else None, inner)
+            new = self.edit_tree(old if isinstance(old, pygit2.Tree) else None, inner)
             if new is not None:
                 builder.insert(name, new, FileMode.TREE)
             elif isinstance(old, pygit2.Tree):
@@ -270,10 +291,7 @@ class Store:
 
 def in_memory(edits: Edits) -> dict[str, str | None]:
     """Edits of notes, as edits of a project's tree."""
-    return {
-        layout.tree_path(path): blob or (layout.DELETED_BLOB if names.is_local(path) else None)
-        for path, blob in edits.items()
-    }
+    return {layout.tree_path(path): blob for path, blob in edits.items()}
 
 
 def difference(before: Files, after: Files) -> dict[str, str | None]:

@@ -36,29 +36,33 @@ def pack_objects(git: Git, store: Path) -> None:
     """Nothing is dropped, so this is safe beside commits and needs no lock."""
     many = _has_many_packs(store)
     # Git looks for deltas among neighbours. Its own order, by date, would mix the projects.
-    loose = _must(git, store, "rev-list", "--objects", "--topo-order", "--all", "--unpacked")
+    loose = run(git, store, "rev-list", "--objects", "--topo-order", "--all", "--unpacked")
     pack = str(store / "objects/pack/pack")
     options = ("-q", "--incremental", "--non-empty", "--delta-base-offset")
-    _must(git, store, "pack-objects", *options, pack, stdin=loose)
-    _must(git, store, "repack", "-d", "-q", "-n", *(["-a", "--keep-unreachable"] if many else []))
+    run(git, store, "pack-objects", *options, pack, stdin=loose)
+    run(git, store, "repack", "-d", "-q", "-n", *(["-a", "--keep-unreachable"] if many else []))
+
+
+def add_pack(git: Git, store: Path, pack: bytes) -> None:
+    run(git, store, "index-pack", "--stdin", stdin=pack)
 
 
 def pack_refs(git: Git, store: Path) -> None:
     """Keeps listing the refs quick. The caller holds the store's lock and the network's."""
     if len(loose_refs(store, "refs/")) > LOOSE_REFS:
         _clear_git_locks(store)
-        _must(git, store, "pack-refs", "--all")
+        run(git, store, "pack-refs", "--all")
 
 
 def erase_unreachable(git: Git, store: Path) -> None:
     """The caller holds the store's lock and the network's: this would eat a commit under way."""
-    _must(git, store, "repack", "-a", "-d", "-q", "-n")
-    _must(git, store, "prune", "--expire=now")
+    run(git, store, "repack", "-a", "-d", "-q", "-n")
+    run(git, store, "prune", "--expire=now")
 
 
 def find_damage(git: Git, store: Path) -> str | None:
     """git's first complaint about lost or corrupt data. A tree with odd names is not damage."""
-    result = _run(git, store, "fsck", "--no-dangling", "--no-progress")
+    result = _attempt(git, store, "fsck", "--no-dangling", "--no-progress")
     lines = (result.stderr + result.stdout).decode(errors="replace").splitlines()
     return next((line for line in lines if result.returncode and _DAMAGE.search(line)), None)
 
@@ -78,11 +82,11 @@ def salvage(git: Git, damaged: Path, store: Path) -> None:
     for prefix in ("refs/heads/", "refs/local/"):
         for name, commit in read_refs(damaged, prefix).items():
             request = f"{commit}\n".encode()
-            pack = _run(git, damaged, "pack-objects", "--revs", "--stdout", "-q", stdin=request)
+            pack = _attempt(git, damaged, "pack-objects", "--revs", "--stdout", "-q", stdin=request)
             if pack.returncode == 0:
-                _run(git, store, "index-pack", "--stdin", stdin=pack.stdout)
-                if _run(git, store, "rev-list", "--objects", "--quiet", commit).returncode == 0:
-                    _run(git, store, "update-ref", prefix + name, commit)
+                _attempt(git, store, "index-pack", "--stdin", stdin=pack.stdout)
+                if _attempt(git, store, "rev-list", "--objects", "--quiet", commit).returncode == 0:
+                    _attempt(git, store, "update-ref", prefix + name, commit)
 
 
 def _clear_git_locks(store: Path) -> None:
@@ -90,8 +94,8 @@ def _clear_git_locks(store: Path) -> None:
         stale.unlink(missing_ok=True)
 
 
-def _must(git: Git, store: Path, *arguments: str, stdin: bytes = b"") -> bytes:
-    result = _run(git, store, *arguments, stdin=stdin)
+def run(git: Git, store: Path, *arguments: str, stdin: bytes = b"") -> bytes:
+    result = _attempt(git, store, *arguments, stdin=stdin)
     if result.returncode:
         reason = result.stderr.decode(errors="replace").strip()
         raise MemsyncError(
@@ -100,7 +104,7 @@ def _must(git: Git, store: Path, *arguments: str, stdin: bytes = b"") -> bytes:
     return result.stdout
 
 
-def _run(git: Git, store: Path, *arguments: str, stdin: bytes = b"") -> Result:
+def _attempt(git: Git, store: Path, *arguments: str, stdin: bytes = b"") -> Result:
     return git.run(
         f"--git-dir={store}",
         *("-c", "core.fsync=all", "-c", FULL_FLUSH),

@@ -1,11 +1,11 @@
 """Commits made by this machine. The caller holds the store's lock."""
 
-import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from memsync.store import layout, messages, records, tombstones
-from memsync.store.messages import Author
+from memsync.store import entries, identities, layout, messages, records
+from memsync.store.entries import LogEntry
+from memsync.store.messages import Author, Trailers
 from memsync.store.records import Record
 from memsync.store.repository import Edits, Store, in_memory
 
@@ -25,14 +25,23 @@ class Writer:
         facts: Iterable[Record] = (),
         written: Mapping[str, float] | None = None,
         action: str | None = None,
+        trailers: Trailers = (),
+        identity: str | None = None,
     ) -> str:
         """A child of the parent. ``written`` gives the time of notes that are older than now."""
         times = {path: min(time, self.now) for path, time in (written or {}).items()}
         blobs = [self.store.add_blob(records.encode(fact)) for fact in facts]
+        said = [
+            ("Action", action),
+            *messages.of_author(self.author, notes or {}),
+            *messages.of_times(times if len(times) > 1 else {}),
+            *trailers,
+            (messages.IDENTITY, identity or identities.new()),
+        ]
         return self.store.add_commit(
             [parent] if parent else [],
             in_memory(notes or {}) | {f"{layout.RECORDS}/{blob}.json": blob for blob in blobs},
-            messages.compose(subject, self.author, action, times if len(times) > 1 else {}, notes),
+            messages.compose(subject, said),
             machine=self.author.machine,
             written=max(times.values(), default=self.now),
             recorded=self.now,
@@ -47,27 +56,29 @@ class Writer:
         facts: Iterable[Record] = (),
         written: Mapping[str, float] | None = None,
         action: str | None = None,
+        trailers: Trailers = (),
     ) -> str:
         """Commit on top of a ref, which is created if need be."""
-        parent = self.store.tip(ref)
-        commit = self.commit(parent, subject, notes, facts=facts, written=written, action=action)
+        commit = self.commit(
+            self.store.tip(ref),
+            subject,
+            notes,
+            facts=facts,
+            written=written,
+            action=action,
+            trailers=trailers,
+        )
         self.store.move(ref, commit)
         return commit
 
-    def tombstone(self, project_id: str, content: Record, after: str | None = None) -> None:
-        """Put one in place, as a child of ``after`` or of the one that it replaces."""
-        ref = layout.RETIRED + project_id
-        self.store.move(ref, self.commit_tombstone(content, after or self.store.tip(ref)))
 
-    def commit_tombstone(self, content: Record, parent: str | None = None) -> str:
-        """No ref is moved."""
-        files = {tombstones.FILE: self.store.add_blob(json.dumps(content).encode() + b"\n")}
-        message = "Move a project\n" if tombstones.is_move(content) else "Forget a project\n"
-        return self.store.add_commit(
-            [parent] if parent else [],
-            files,
-            message,
-            machine="memsync",
-            written=self.now,
-            recorded=self.now,
-        )
+def add_entry(store: Store, project_id: str, entry: LogEntry) -> None:
+    """Put an entry in a project's log."""
+    store.move(layout.HEADS + layout.entry_name(project_id, entry.id), commit_entry(store, entry))
+
+
+def commit_entry(store: Store, entry: LogEntry) -> str:
+    """Every machine would make the same commit. No ref is moved."""
+    files = {entries.FILE: store.add_blob(records.encode(entry.encode()))}
+    message = "Add to a project's log\n"
+    return store.add_commit([], files, message, machine="memsync", written=1, recorded=1)

@@ -5,10 +5,9 @@ from pathlib import Path
 from typing import assert_never
 
 from memsync.identity.registry import ALONE, NEW_PROJECTS, Checkout, StoredHome, new_id
+from memsync.store import records
 from memsync.store.layout import Branch, key_for
-from memsync.store.merging import merge_into
-from memsync.store.records import JOINED
-from memsync.sync import actions, strays, unlinking
+from memsync.sync import actions, rewriting, strays, unlinking
 from memsync.sync.actions import Action
 from memsync.sync.grouping import checkout_record
 from memsync.sync.transaction import Transaction
@@ -89,16 +88,17 @@ def announce(tx: Transaction, checkout: Checkout) -> None:
     if project is None or record not in project.records:
         tx.registry.save()  # first, or a crash would leave a project that nobody knows
         subject = f"Follow the checkout {checkout.name}"
-        tx.writer(checkout).append(branch.ref, subject, facts=[record])
+        facts = [record] if project else [records.of_project(branch.key, [record]), record]
+        tx.writer(checkout).append(branch.ref, subject, facts=facts)
 
 
 def _join(tx: Transaction, one: Branch, other: Branch) -> None:
     survivor, joined = sorted(map(tx.catalog.resolve, (one, other)), key=lambda b: (b.id, b.key))
     if survivor != joined:
         tx.registry.save()  # with whatever keeps either of them here
-        fact = {"kind": JOINED, "project": joined.key, "into": survivor.key}
-        tip = tx.writer().append(joined.ref, f"Join into {survivor.key}", facts=[fact])
-        merge_into(tx.store, survivor.ref, tip)
+        fact = {"kind": records.JOINED, "project": joined.key, "into": survivor.key}
+        tx.writer().append(joined.ref, f"Join into {survivor.key}", facts=[fact])
+        rewriting.absorb(tx, joined)
 
 
 def _create(tx: Transaction, folder: Path, branch: Branch | None) -> Branch:
@@ -109,7 +109,8 @@ def _create(tx: Transaction, folder: Path, branch: Branch | None) -> Branch:
     branch = branch or Branch(key_for(owner.name, new_id()))
     tx.registry.put_home(branch.id, StoredHome(kept=ALONE))
     tx.registry.save()
-    tx.writer(owner).append(branch.ref, f"Record a folder of {owner.name} on its own")
+    subject = f"Record a folder of {owner.name} on its own"
+    tx.writer(owner).append(branch.ref, subject, facts=[records.of_project(branch.key, [])])
     return branch
 
 

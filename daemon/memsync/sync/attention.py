@@ -18,10 +18,11 @@ from memsync.notes.secrets import redact
 from memsync.notes.text import decode
 from memsync.passes.replica import Outcome
 from memsync.settings import HERE
-from memsync.store import ancestry, overrulings, records
+from memsync.store import ancestry, identities, overrulings, records
 from memsync.store.catalog import Project
+from memsync.store.layout import Branch
 from memsync.store.overrulings import BACKUP, DROPPED, REFILLED, STALE_WRITE
-from memsync.sync import machines, returns
+from memsync.sync import machines
 from memsync.sync.lookup import handle
 from memsync.sync.transaction import Transaction
 from memsync.system import shell
@@ -51,6 +52,12 @@ def about_folder(
     if outcome.unwritten:
         yield about_unwritten(tx, folder, outcome)
     yield from about_overrulings(tx, project)
+    for note in sorted(set(outcome.erased_lines) - set(outcome.strays) - outcome.held.keys()):
+        message = (
+            f"The index in {where} lists the erased {note} again. That line stays on this machine. "
+            "To erase it:"
+        )
+        yield Attention(records.RETURNED, name, message, _erasing(tx, project, note))
 
     checkouts = [path for owner in owners if (path := tx.registry.checkouts[owner].path)]
     claim = command("track", str(folder), "--checkout", str(checkouts[0])) if checkouts else None
@@ -142,16 +149,14 @@ def about_overrulings(tx: Transaction, project: Project) -> Iterator[Attention]:
         yield Attention(one.kind, project.name, message, fix, one.time + DAY)
 
 
-def about_waiting(tx: Transaction) -> Iterator[Attention]:
-    """The folders whose tombstone could not be carried out."""
-    for folder, entry in tx.registry.folders.items() if tx.catalog.retired else ():
-        if entry.branch and entry.branch.id in tx.catalog.retired and folder.is_dir():
-            name = tx.registry.checkouts[entry.checkout].name
-            message = (
-                f"{tx.paths.shorten(folder)} is not being recorded. Another machine forgot its "
-                "past, and has not pushed the notes that it kept. On that machine, run:"
-            )
-            yield Attention("failed", name, message, "memsync sync")
+def about_failed_erasure(tx: Transaction, branch: Branch, error: Exception) -> Attention:
+    project = tx.catalog.projects[tx.catalog.resolve(branch)]
+    cause = (isinstance(error, OSError) and error.strerror) or type(error).__name__
+    message = (
+        f"What was forgotten of {project.label} could not be erased here ({cause}), and it does "
+        "not sync until then. To try again:"
+    )
+    return Attention("failed", project.name, message, "memsync sync")
 
 
 def about_unwritten(tx: Transaction, folder: Path, outcome: Outcome) -> Attention:
@@ -161,8 +166,11 @@ def about_unwritten(tx: Transaction, folder: Path, outcome: Outcome) -> Attentio
     name = tx.registry.checkouts[entry.checkout].name
     marker = read_marker(folder)
     for note, reason in outcome.unwritten.items():
-        if reason == TOO_LARGE and entry.branch and marker and (base := marker.base_of(note)):
-            project = handle(tx.catalog, tx.catalog.projects[tx.catalog.resolve(entry.branch)])
+        if reason != TOO_LARGE or not (entry.branch and marker):
+            continue
+        own = tx.catalog.projects[tx.catalog.resolve(entry.branch)]
+        if base := identities.find_base(tx.store, own.tip, marker.base_of(note)):
+            project = handle(tx.catalog, own)
             fix = command("restore", as_argument(note), "--at", base[:10], "--project", project)
             advice = f"`memsync log` has both sides. To go on from this machine's {note}:"
             return Attention("unwritten", name, f"{message}. {advice}", fix)
@@ -213,31 +221,32 @@ def about_project(tx: Transaction, project: Project) -> Iterator[Attention]:
         project.of_kind(records.MASS_DELETION), key=lambda r: (r["time"], len(r["notes"]))
     )
     for last in list({record["first"]: record for record in deletions}.values())[::-1]:
-        if not any(str(note) in files for note in last["notes"]):
-            commits = "..".join(dict.fromkeys(last[end][:10] for end in ("first", "last")))
+        until = last["time"] + 7 * DAY
+        if until < tx.clock() or any(str(note) in files for note in last["notes"]):
+            continue
+        ends = [identities.find_base(store, project.tip, last[end]) for end in ("first", "last")]
+        if all(ends):
+            commits = "..".join(dict.fromkeys(str(end)[:10] for end in ends))
             message = (
                 f"{len(last['notes'])} of the {last['of']} notes of {project.label} were deleted"
             )
             fix = command("restore", "--undo", commits, "--project", handle(tx.catalog, project))
-            until = last["time"] + 7 * DAY
             yield Attention("mass_deletion", name, f"{message} at once. To undo that:", fix, until)
 
 
 def _about_erased_notes(tx: Transaction, project: Project) -> Iterator[Attention]:
-    def erasing(note: str) -> str:
-        return command("forget", handle(tx.catalog, project), "--note", as_argument(note))
-
     returned = {record["note"]: record for record in project.of_kind(records.RETURNED)}
     for note, back in returned.items():
         message = (
-            f"An erased note of {project.label} seems to have come back from {back['machine']} as "
-            f"{note}. Upgrade memsync there if it has 0.1.0. To erase it again:"
+            f"{note} of {project.label}, which {back['machine']} wrote, may hold the text of an "
+            "erased note. To erase it too:"
         )
         until = back["time"] + 30 * DAY
-        yield Attention(records.RETURNED, project.name, message, erasing(note), until)
-    for note in sorted(set(returns.listed_again(tx, project)) - returned.keys()):
-        message = f"The index of {project.label} lists the erased {note} again. To erase that line:"
-        yield Attention(records.RETURNED, project.name, message, erasing(note))
+        yield Attention(records.RETURNED, project.name, message, _erasing(tx, project, note), until)
+
+
+def _erasing(tx: Transaction, project: Project, note: str) -> str:
+    return command("forget", handle(tx.catalog, project), "--note", as_argument(note))
 
 
 def about_homes(tx: Transaction) -> Iterator[Attention]:
@@ -283,7 +292,14 @@ def _to_sync(tx: Transaction, project: Project, home: Home) -> str | None:
 def about_machines(tx: Transaction) -> Iterator[Attention]:
     found = machines.listed(tx)
     for one in found:
-        if one.is_silent and one.last_sync and not one.is_retired:
+        if one.is_waiting and not one.is_retired:
+            message = (
+                f"{one.name} has an older memsync, and syncs again once that is upgraded. It goes "
+                "on recording until then. If it is no longer in use:"
+            )
+            fix = command("machines", "--retire", machines.handle(found, one))
+            yield Attention("machine", None, message, fix)
+        elif one.is_silent and one.last_sync and not one.is_retired:
             day = time.strftime("%Y-%m-%d", time.localtime(one.last_sync))
             message = (
                 f"{one.name} has not synced since {day}, so its newer notes are only there. Run "

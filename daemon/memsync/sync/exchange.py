@@ -5,24 +5,25 @@ both locks are held, the network's is taken first.
 """
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 from memsync import health
 from memsync.errors import MemsyncError
 from memsync.identity.registry import DEFAULT
+from memsync.migrate import remotes as old_remotes
 from memsync.remote.failures import THEN_SYNC
 from memsync.remote.interface import Refusal, Remote, Update
 from memsync.remote.url import without_credentials
-from memsync.store import ancestry, layout
-from memsync.store.format import first_commit, require_known_format, word_in
+from memsync.store import ancestry, grafts, layout
+from memsync.store.format import require_known_format, word_in
 from memsync.store.messages import one_line
 from memsync.store.records import Record
 from memsync.store.repository import Store
-from memsync.sync import forgetting, incoming, machines, moving, outgoing, remotes, unlinking
+from memsync.sync import copies_left, incoming, machines, outgoing, remotes, rewriting, unlinking
 from memsync.sync.look import Looked
 from memsync.sync.machine import Machine, SettingsChanged
-from memsync.sync.remotes import note_remote as note_remote
-from memsync.sync.remotes import open_remote as open_remote
+from memsync.sync.remotes import note_remote
 from memsync.sync.transaction import Transaction
 from memsync.system import lock
 from memsync.system.refs import read_refs
@@ -52,6 +53,7 @@ class Exchange:
         self.looked = Looked()  # on the way, since the last fetch or push began
         # The store and its mirror at the last merge. A store that was made anew is another object.
         self._merged: tuple[Store, dict[str, str]] | None = None
+        self._has_unheard = False  # that merge left something, which another remote may explain
 
     def fetch(self) -> Looked:
         """Merge what the remote has into the store, and write the folders that this changes."""
@@ -86,18 +88,24 @@ class Exchange:
         _read_leaving_checkouts(tx, self.name, theirs)
         if self._merged is not None:
             machines.renew(tx, self.name)
+            if self._has_unheard:
+                self._take_in(tx, theirs)
         self.looked.add(self.machine.look_locked(tx, create=False))
-        for project_id in outgoing.successors_that_stay(tx.snapshot, self.name, theirs):
-            forgetting.announce_kept_back(tx, project_id)
-        removals = unlinking.removals(tx, self.name, theirs)
-        ours = store.refs(layout.HEADS)
-        ours[layout.FORMAT_BRANCH] = theirs.get(layout.FORMAT_BRANCH) or first_commit(store)
-        found = outgoing.updates(tx.snapshot, self.name, ours, theirs, removals)
-        found += (Update(name, theirs[name], None) for name in moving.erasable(tx, theirs))
+
+        ours, behind = store.refs(layout.HEADS), {branch.name for branch in rewriting.behind(tx)}
+        ours[layout.FORMAT_BRANCH] = old_remotes.upgraded(store, theirs)
+        found = [
+            u
+            for u in outgoing.updates(tx.snapshot, self.name, ours, theirs)
+            if u.branch not in behind
+        ]
+        left = unlinking.removals(tx, self.name, theirs) | copies_left.replacements(
+            tx, self.name, theirs
+        )
+        found += (Update(name, theirs[name], commit) for name, commit in left.items())
         if self._merged is not None:  # else it is not known what the board says by now
             found += machines.updates(tx, self.name, theirs.get(layout.BOARD_BRANCH))
-        # A branch that has not been merged with the remote's would overwrite it.
-        return [u for u in found if not (u.old and u.new) or ancestry.contains(store, u.new, u.old)]
+        return list(filter(None, (_if_safe(tx, update) for update in found)))
 
     @contextlib.contextmanager
     def _meeting(self) -> Iterator[None]:
@@ -123,7 +131,7 @@ class Exchange:
             theirs, word = tx.store.refs(self._mirror), {}
             self.others_pushes += self._last_seen not in (None, theirs)
             self._last_seen = theirs
-            if (tx.store, theirs) != self._merged:
+            if (tx.store, theirs) != self._merged or self._has_unheard:
                 word = self._merge(tx, theirs)
                 self.looked.add(self.machine.look_locked(tx, create=False))
                 self.looked.moved |= tx.registry.erasing
@@ -134,20 +142,26 @@ class Exchange:
     def _merge(self, tx: Transaction, theirs: dict[str, str]) -> Record:
         """Merge the mirror into the store.
 
-        Returns the content of ``left.json`` if a machine has left this remote, or else nothing.
+        Returns the word if a machine has left this remote, or else nothing.
         """
         format_commit = theirs.get(layout.FORMAT_BRANCH)
         word = word_in(tx.store, format_commit) if format_commit else {}
-        if format_commit and not word:
+        if format_commit:
             require_known_format(tx.store, format_commit, "The remote")
         remotes.bind(tx, self.name)
         board = machines.published(tx.store, theirs.get(layout.BOARD_BRANCH))
         if board.id:
             remotes.recognise(tx, self.name, board.id)
         machines.hear(tx, self.name, board)
-        found = list(incoming.take_in(self.machine, tx, self.name, theirs))
-        self.machine.report.note(f"merges {self.name}", found)
+        self._take_in(tx, theirs)
         return word
+
+    def _take_in(self, tx: Transaction, theirs: dict[str, str]) -> None:
+        translated = old_remotes.translated(tx, theirs)
+        found = list(incoming.take_in(self.machine, tx, self.name, translated))
+        self.machine.report.note(f"merges {self.name}", found)
+        is_on_its_way = not all(map(tx.snapshot.has_followed, tx.catalog.projects))
+        self._has_unheard = is_on_its_way or any(item.kind == "home" for item in found)
 
     def _left(self, word: Record) -> Left:
         remote = self.machine.settings.entry_for(self.name)
@@ -164,26 +178,38 @@ class Exchange:
     def _push(self) -> None:
         rejected: dict[str, str] = {}
         refusals: dict[str, Refusal] = {}
+        kept: dict[str, str] = {}  # the branches whose erased text the host would not let go
         for _ in range(ATTEMPTS):
             with self.machine.locked() as tx:
                 self.machine.require_current_settings()
                 updates = [u for u in self.prepare_push(tx) if u.branch not in rejected]
+                updates = _first_things_first(_covering(tx, updates, kept))
                 self._note_leaving(tx, updates)
                 ours = tx.store.refs(layout.HEADS)
-            if not updates:
+            if not updates or layout.FORMAT_BRANCH in rejected:
                 break
             refusals = self.remote.push(updates)
             self.pushes += 1
             self._last_seen = read_refs(self.machine.paths.store, self._mirror)
-            rejected |= {name: why.reason for name, why in refusals.items() if not why.stale}
+            self.looked.moved |= any(update.erases for update in updates)
+            for update in updates:
+                if (why := refusals.get(update.branch)) and not why.stale:
+                    (kept if update.erases else rejected)[update.branch] = why.reason
             of_projects = (update for update in updates if layout.branch_named(update.branch))
-            sent_a_removal = any(u.new not in (None, ours.get(u.branch)) for u in of_projects)
-            if sent_a_removal or any(refusal.stale for refusal in refusals.values()):
+            sent_another = any(u.new not in (None, ours.get(u.branch)) for u in of_projects)
+            if sent_another or any(refusal.stale for refusal in refusals.values()):
                 self._fetch()
-            elif not any(layout.is_tombstone(update.branch) for update in updates):
-                break  # else the tombstones are there now, and their projects can go
+            elif not any(map(_leads_to_more, updates)):
+                break
         else:
             rejected |= {name: why.reason for name, why in refusals.items()}
+        if kept:
+            raise Rejected(
+                f"The host still has what was erased from {', '.join(sorted(kept))}. It refused "
+                f"the push: {'; '.join(dict.fromkeys(kept.values()))}. Allow forced pushes or "
+                f"deletions there for a moment, {THEN_SYNC}",
+                safe="All changes are recorded here, and the other machines erase it anyway.",
+            )
         if rejected:
             reasons = "; ".join(dict.fromkeys(rejected.values()))
             raise Rejected(
@@ -200,11 +226,47 @@ class Exchange:
         now = tx.snapshot
         for update in updates:
             branch = layout.branch_named(update.branch)
-            if update.new is None:  # a fetch may have brought back what was erased here
+            if update.erases:  # a fetch may have brought back what was erased here
                 tx.registry.set_erasing(True)
-            elif branch and now.home(branch).remote == self.name:
+            if branch and update.new and now.home(branch).remote == self.name:
                 stored = incoming.note_held(tx, self.name, branch.id)
                 tx.registry.put_home(branch.id, stored._replace(remote=self.name, kept=None))
+
+
+def _if_safe(tx: Transaction, update: Update) -> Update | None:
+    """A branch that has not taken in the remote's would overwrite it, and is not pushed."""
+    store, old, new = tx.store, update.old, update.new
+    if not (old and new) or ancestry.contains(store, new, old):
+        return update
+    if layout.branch_named(update.branch) and rewriting.has_taken_in(
+        tx, new, grafts.uncovered(store, old)
+    ):
+        return replace(update, is_rewrite=True)
+    return None
+
+
+def _covering(tx: Transaction, updates: list[Update], kept: Collection[str]) -> list[Update]:
+    """Where the host has refused a rewrite, the new history is sent on top of the old."""
+    found = []
+    for update in updates:
+        if update.branch not in kept:
+            found.append(update)
+        elif update.old and update.new not in (None, grafts.uncovered(tx.store, update.old)):
+            cover = grafts.cover(tx.store, str(update.new), update.old)
+            found.append(Update(update.branch, update.old, cover))
+    return found
+
+
+def _first_things_first(updates: list[Update]) -> list[Update]:
+    """A remote's new format goes ahead alone. It stops a machine that would misread the rest."""
+    ahead = [one for one in updates if one.branch == layout.FORMAT_BRANCH and one.old]
+    return ahead or updates
+
+
+def _leads_to_more(update: Update) -> bool:
+    """Whether another push may be due after this one: a deletion waits for its entry, for one."""
+    is_ahead = update.branch == layout.FORMAT_BRANCH and update.old is not None
+    return is_ahead or update.erases or layout.project_of_entry(update.branch) is not None
 
 
 def _read_leaving_checkouts(tx: Transaction, remote: str, theirs: dict[str, str]) -> None:

@@ -55,12 +55,8 @@ def _follow_records(now: Snapshot) -> Iterator[Action]:
 
 
 def _is_too_early(now: Snapshot, checkout: Checkout, own: Branch, recorded: Branch) -> bool:
-    """Whether another remote has a project for the checkout, and its own has not said why yet.
-
-    Say that another machine erased a note, and then moved the heir to a customer's remote. If that
-    remote answers first, the checkout waits for the tombstone, which carries its edits over.
-    """
-    if own == recorded or own not in now.records or own.id in now.retired:
+    """Whether another remote has a project for the checkout, and its own has not said why yet."""
+    if own == recorded or own not in now.records or own.id in now.ended:
         return False
     here, there = now.home(own).remote, now.home(recorded).remote
     return bool(here and there and here != there) and checkout.id not in departed(now.records[own])
@@ -82,9 +78,9 @@ def _store_homes(now: Snapshot) -> Iterator[Action]:
         elif own and own.kept == EARLIER and now.home(branch).pattern:
             # A pattern explains why it stayed here. So removing that pattern will let it go.
             yield StoreHome(branch.id, own._replace(kept=None))
-        elif own and not own.remote and branch.id not in now.moves:
+        elif own and not own.remote:
             remote = now.home(branch).remote
-            if remote not in (None, DEFAULT) and branch not in now.superseded:
+            if remote not in (None, DEFAULT):
                 yield StoreHome(branch.id, own._replace(remote=remote))
 
 

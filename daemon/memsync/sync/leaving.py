@@ -1,16 +1,15 @@
 """Telling the other machines, on the old remote, that the user has moved to a new one.
 
-After ``memsync init NEW_REMOTE``, a file ``left.json`` is pushed to the old remote. The code calls
-that *word*. A machine that finds it stops pushing there, and says which machine has moved. The file
-never has the new address. A temporary store is used, so the old remote gets nothing else.
+After ``memsync init NEW_REMOTE``, a file ``moved-on.json`` is pushed to the old remote. The code
+calls that *word*. A machine that finds it stops pushing there, and says which machine has moved.
+The file never has the new address. A temporary store is used, so the old remote gets nothing else.
 """
 
 import contextlib
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 
 from memsync.errors import MemsyncError
+from memsync.migrate.remotes import upgraded
 from memsync.remote.connect import connect
 from memsync.remote.interface import Remote, Update
 from memsync.settings import RemoteSettings
@@ -20,6 +19,7 @@ from memsync.store.repository import Store
 from memsync.sync import machines
 from memsync.sync.machine import Machine
 from memsync.sync.rounds import Cycle
+from memsync.system import scratch
 
 
 def leave_word(machine: Machine, former: RemoteSettings, key: str | None) -> bool:
@@ -64,13 +64,13 @@ def _mark_new_remote(machine: Machine, name: str) -> tuple[str, object]:
 def _fetched(
     machine: Machine, wanted: RemoteSettings, key: str | None
 ) -> Iterator[tuple[Remote, Store]]:
-    with tempfile.TemporaryDirectory(prefix="memsync-") as scratch:
-        store = open_store(Path(scratch, "store.git"))
+    with scratch.directory() as place:
+        store = open_store(place / "store.git")
         remote = connect(
             wanted.url,
             store=store.path,
             git=machine.git,
-            scratch=Path(scratch, "remote"),
+            scratch=place / "remote",
             key=key,
             ssh_command=wanted.ssh_command,
         )
@@ -83,6 +83,6 @@ def _set_word(machine: Machine, remote: Remote, store: Store, who: str | None) -
     """Push word that ``who`` has left, or with None take it back. An empty remote gets none."""
     old = store.tip(layout.MIRROR + layout.FORMAT_BRANCH)
     if old and bool(word_in(store, old)) != bool(who):
-        new = with_word(store, old, who, machine.clock())
+        new = with_word(store, upgraded(store, store.refs(layout.MIRROR)), who, machine.clock())
         for refusal in remote.push([Update(layout.FORMAT_BRANCH, old, new)]).values():
             raise MemsyncError(f"It refused the push: {refusal.reason}.")

@@ -118,15 +118,12 @@ def choose_home(
     check_home(tx, project, remote)
     covering = {name for member in now.members(branch) for name in member.coverage.claimed_by}
     chosen = StoredHome(remote, despite=tuple(sorted(covering - {remote})))
-    if moving.is_needed(tx, branch, remote):
+    if moving.is_needed(tx, branch, remote, erase=erase):
         moving.move(tx, branch, chosen, erase=erase)
         return
     for one in now.family(branch):
-        home = StoredHome() if one.id in now.moves or one in now.superseded else chosen
-        held_by = now.stored.get(one.id, StoredHome()).held_by
-        tx.registry.put_home(one.id, home._replace(held_by=held_by))
-    if erase:
-        moving.erase_left_behind(tx, branch)
+        stored = now.stored.get(one.id, StoredHome())
+        tx.registry.put_home(one.id, chosen._replace(held_by=stored.held_by, move=stored.move))
 
 
 def meant_for(tx: Transaction, remote: str) -> list[Project]:

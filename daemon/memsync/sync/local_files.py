@@ -21,10 +21,11 @@ from memsync.folder.scan import Disk
 from memsync.identity.registry import Checkout
 from memsync.notes.names import is_local
 from memsync.passes.replica import Outcome, Replica
-from memsync.store import tombstones
+from memsync.store import identities
 from memsync.store.dividing import divide
 from memsync.store.layout import Branch, id_of
 from memsync.store.repository import Files
+from memsync.sync.strays import left_over
 from memsync.sync.transaction import Transaction
 
 
@@ -38,13 +39,13 @@ def checkout_of(tx: Transaction, folder: Path) -> Checkout | None:
     return checkout if is_its_folder and _is_usable(tx, checkout) else None
 
 
-def replica_of(tx: Transaction, folder: Path) -> Replica | None:
+def replica_of(tx: Transaction, folder: Path, branch: Branch | None = None) -> Replica | None:
     """That checkout, as a replica of the folder's project."""
     checkout, entry = checkout_of(tx, folder), tx.registry.folders[folder]
     if not (checkout and checkout.path and entry.branch):
         return None
-    root, replica = checkout.path, tx.replica(folder)
-    strays = _strays(tx, checkout, replica.keys)
+    root, replica = checkout.path, tx.replica(folder, branch)
+    strays = _strays(tx, checkout, replica)
     paths = list_folder(root, ROOTS).notes.keys() | _in_project(tx, replica.branch).keys()
     return replace(
         replica,
@@ -63,11 +64,16 @@ def replicas(tx: Transaction, branch: Branch) -> list[Replica]:
     return list(filter(None, (replica_of(tx, one.folder) for one in tx.replicas(branch))))
 
 
+def has_any(tx: Transaction, replica: Replica) -> bool:
+    """Whether a checkout has local files, or has had any."""
+    return bool(_marker(replica.folder) or _scan(tx, replica.folder).files)
+
+
 def need_a_project(tx: Transaction, checkout: Checkout) -> bool:
     """Whether a checkout that has none has local files to record."""
     if not (tx.settings.local_files and checkout.path and _is_usable(tx, checkout)):
         return False
-    return bool(_blobs(_scan(tx, checkout.path)).items() - _strays(tx, checkout, ()).items())
+    return bool(_blobs(_scan(tx, checkout.path)).items() - _strays(tx, checkout, None).items())
 
 
 def without_a_folder(tx: Transaction) -> set[Path]:
@@ -116,7 +122,7 @@ def _tracked(tx: Transaction, root: Path, paths: Collection[str]) -> tuple[str, 
     return tuple(path for path in sorted(paths) if tracks(root, [path]) is not False)
 
 
-def _strays(tx: Transaction, checkout: Checkout, keys: Collection[str]) -> Files:
+def _strays(tx: Transaction, checkout: Checkout, replica: Replica | None) -> Files:
     """The local files that memsync wrote into this checkout while it was in another project.
 
     Those that the checkout itself had added are not among them. Each of the rest is in that
@@ -126,25 +132,21 @@ def _strays(tx: Transaction, checkout: Checkout, keys: Collection[str]) -> Files
     marker = _marker(checkout.path)
     if marker is None:
         return {}
-    if marker.project in keys:
-        return marker.strays
-    if id_of(marker.project) in tx.catalog.retired:
-        return {**marker.left, **_erased_since(tx, checkout.path, marker)}
-    if not (marker.commit and tx.store.has(marker.commit)):
+    written = {p: blob for p, blob in _blobs(_scan(tx, checkout.path)).items() if p in marker.left}
+    if replica and marker.project in replica.keys:
+        erased = left_over(tx, replica, marker, written)
+        # After a cut that it has missed, a file that was edited is its only copy.
+        outdated = {
+            p: blob if replica.was_erased(p) else marker.left[p] for p, blob in erased.items()
+        }
+        return marker.strays | outdated
+    if end := tx.catalog.ended.get(id_of(marker.project)):
+        return marker.left if end.carried else marker.left | written
+    former = tx.catalog.projects.get(tx.catalog.resolve(Branch(marker.project)))
+    if not (former and (base := identities.find_base(tx.store, former.tip, marker.commit))):
         return marker.strays  # the store was lost, so these may be the only copies
-    own, _ = divide(tx.store, marker.commit, {checkout.id})
+    own, _ = divide(tx.store, base, {checkout.id})
     return {path: blob for path, blob in marker.left.items() if own.get(path) != blob}
-
-
-def _erased_since(tx: Transaction, root: Path, marker: Marker) -> Files:
-    """The files that were erased while the checkout was away, as they are now."""
-    fate = tombstones.fate(tx.catalog.retired, id_of(marker.project))
-    return {
-        path: blob
-        for path, blob in _blobs(_scan(tx, root)).items()
-        if path in marker.left
-        if fate.successor is None or any(one.has_name(path) for one in fate.legacy.erased)
-    }
 
 
 def _marker(root: Path) -> Marker | None:

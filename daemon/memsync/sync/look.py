@@ -17,18 +17,17 @@ from memsync.health import Attention
 from memsync.identity.owners import find_owners
 from memsync.passes.writing import RETRY
 from memsync.store.layout import Branch
-from memsync.store.merging import merge_into
 from memsync.sync import (
     actions,
     attention,
     everywhere,
     forgetting,
     grouping,
-    healing,
     local_files,
-    moving,
     observing,
     placing,
+    rewriting,
+    strays,
     unlinking,
 )
 from memsync.sync.applying import apply
@@ -79,10 +78,7 @@ class Look:
 
     def run(self, folders: Collection[Path] | None, checkouts: Collection[Path]) -> Looked:
         tx = self.tx
-        healing.leave_copies(tx)
-        moving.carry_out(tx)
-        forgetting.carry_out_tombstones(tx)
-        self.report.note("tombstones", attention.about_waiting(tx))
+        self._apply_logs()
         meant = observing.folders_meant(tx.finder, tx.tracker, folders, checkouts)
         meant |= everywhere.unfilled(tx)
         self._visit(meant | (local_files.without_a_folder(tx) if folders is None else set()))
@@ -92,6 +88,24 @@ class Look:
             self._visit(behind)
         self.report.finish(tx, everything=folders is None)
         return self.looked
+
+    def _apply_logs(self) -> None:
+        """Carry out each ``forget`` that this machine has made or heard of."""
+        tx, failed = self.tx, dict[Branch, Attention]()
+        forgetting.carry_out_ends(tx)
+        if tx.logs_applied == tx.catalog.version:
+            return
+        # An erasure follows a note that was moved, and so can add an entry to another log.
+        while behind := [branch for branch in rewriting.behind(tx) if branch not in failed]:
+            for branch in behind:
+                try:
+                    rewriting.carry_out(tx, branch, rewriting.due(tx, branch))
+                except Exception as error:  # one bad project never stops the others
+                    self.may_be_damaged = True
+                    log.exception("%s could not be rewritten", branch.name)
+                    failed[branch] = attention.about_failed_erasure(tx, branch, error)
+        self.report.note("erasures", failed.values())
+        tx.logs_applied = None if failed else tx.catalog.version
 
     def _visit(self, folders: set[Path]) -> None:
         """Find whose these folders are, put their checkouts in projects, and give each a pass."""
@@ -128,7 +142,7 @@ class Look:
         branches = list(catalog.projects if is_new else catalog.projects.keys() & catalog.moved)
         for branch in branches:
             if branch in catalog.joined:  # another machine may have written on, not knowing that
-                merge_into(tx.store, catalog.resolve(branch).ref, catalog.projects[branch].tip)
+                rewriting.absorb(tx, branch)
         for branch in dict.fromkeys(map(catalog.resolve, branches)):
             unlinking.hand_over(tx, catalog.projects[branch])
         rounds = 0
@@ -157,6 +171,7 @@ class Look:
 
     def _pass(self, folder: Path, owners: list[str], before: Branch | None) -> None:
         tx, looked = self.tx, self.looked
+        strays.set_aside_erased(tx, folder)
         entry, replica = tx.registry.folders[folder], tx.replica(folder)
         outcome = tx.passes.run(
             replace(replica, had_marker=before == entry.branch), hurry=self.hurry
@@ -190,7 +205,7 @@ class Look:
         if owner.path is None or owner.path in tx.registry.folders:
             return
         branch = owner.branch if owner.branch == entry.branch else None
-        is_living = branch in tx.catalog.projects and branch and branch.id not in tx.catalog.retired
+        is_living = branch in tx.catalog.projects and branch and branch.id not in tx.catalog.ended
         if not (branch and is_living and local_files.checkout_of(tx, folder)):
             if not tx.settings.local_files or tx.finder.folder_of(owner.path) == folder:
                 self.report.note_left_alone(owner.path)

@@ -62,4 +62,4 @@ def everywhere(catalog: Catalog, registry: Registry) -> Project | None:
     place = scopes.place_of(scopes.EVERYWHERE)
     branches = (one.branch for one in registry.checkouts.values() if one.place == place)
     found = (catalog.projects.get(catalog.resolve(branch)) for branch in branches if branch)
-    return next((one for one in found if one and one.branch.id not in catalog.retired), None)
+    return next((one for one in found if one and one.branch.id not in catalog.ended), None)

@@ -16,13 +16,13 @@ from memsync.identity.patterns import read_patterns
 from memsync.identity.reader import Reader
 from memsync.identity.registry import Registry
 from memsync.identity.tracker import Tracker
+from memsync.migrate import heirs
+from memsync.migrate import store as old_stores
 from memsync.paths import Paths
 from memsync.settings import Settings, load_settings
 from memsync.store.catalog import Catalog
 from memsync.store.repository import Store
-from memsync.sync import migration
-from memsync.sync.look import Look
-from memsync.sync.look import Looked as Looked
+from memsync.sync.look import Look, Looked
 from memsync.sync.observing import take_snapshot
 from memsync.sync.reporting import Report
 from memsync.sync.snapshot import Snapshot
@@ -70,11 +70,11 @@ class Machine:
             tx, self._transaction = self._transaction, None  # after an error, all is read afresh
             if tx is None or self._store_signature != signature(self.paths.store / "HEAD"):
                 tx = Transaction(
-                    self.paths, self.settings, self.reader, self.clock, self._rehearsal_of
+                    self.paths, self.settings, self.git, self.reader, self.clock, self._rehearsal_of
                 )
                 tx.tracker.on_follow = lambda: self.on_progress(0, 0)
                 self._store_signature = signature(self.paths.store / "HEAD")
-                migration.migrate(tx)
+                old_stores.upgrade(tx)
             tx.begin()
             yield tx
             tx.end()
@@ -89,6 +89,7 @@ class Machine:
         tx = other._transaction
         if tx and (other.paths, other.settings) == (self.paths, self.settings):
             tx.start_afresh(self.reader)
+            tx.git = self.git
             self._transaction, other._transaction = tx, None
             self._store_signature, self.report = other._store_signature, other.report
 
@@ -120,6 +121,8 @@ class Machine:
         """As ``look``, for a caller that has the lock, and has perhaps just moved a branch."""
         if tx.registry.format is None and tx.catalog.projects:
             folders = None  # the registry is lost, and every marker must be heard before a push
+        if tx.catalog.logs and tx.snapshot is not tx.settled:
+            self.report.note("upgrade", heirs.catch_up(tx))
         look = Look(tx, self.report, create, hurry, self.on_progress)
         try:
             return look.run(folders, checkouts)

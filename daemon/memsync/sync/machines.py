@@ -31,6 +31,7 @@ class Listed(NamedTuple):
     remotes: list[str]  # those of this machine's that it uses
     is_retired: bool
     is_silent: bool  # this machine has synced two weeks after it last did, on each remote
+    is_waiting: bool = False  # for its upgrade: its memsync does not know the remotes' format
 
 
 def published(store: Store, commit: str | None) -> Board:
@@ -58,6 +59,7 @@ def renew(tx: Transaction, remote: str, *, anyway: bool = False) -> None:
     says: records.Record = {
         "name": tx.settings.machine_name,
         "version": __version__,
+        "format": layout.FORMAT,
         "elsewhere": _claims(tx, old.get("elsewhere", {})) if remote == DEFAULT else {},
     }
     if tx.settings.throwaway:
@@ -122,8 +124,20 @@ def listed_in(
             name, its_version = settings.machine_name, __version__
             remotes = list(settings.all_remotes)
         is_retired = any(one.retired.get(machine, -1) >= (last or 0) for one in boards.values())
+        is_upgraded = any(entry.get("format") == layout.FORMAT for entry in entries.values())
+        is_waiting = not (machine == own or is_upgraded) and bool(remotes)
         found.append(
-            Listed(machine, name, machine == own, last, its_version, remotes, is_retired, is_silent)
+            Listed(
+                machine,
+                name,
+                machine == own,
+                last,
+                its_version,
+                remotes,
+                is_retired,
+                is_silent,
+                is_waiting,
+            )
         )
     return sorted(found, key=lambda one: (not one.is_this, one.is_retired, one.name, one.id))
 
@@ -146,7 +160,7 @@ def _known_by_checkouts(catalog: Catalog, now: Snapshot) -> dict[str, tuple[str,
     for branch, record in sorted(now.on_record.values(), key=lambda pair: pair[1]["sequence"]):
         remote = now.stored.get(branch.id, StoredHome()).remote
         # One that has moved has the records of machines that never saw its new remote.
-        has_moved = any(catalog.projects[branch].of_kind(records.MOVED))
+        has_moved = branch.id in now.moves
         if remote and remote in now.policy.remotes:
             _, remotes = found.get(record["machine_id"], ("", []))
             more = [] if has_moved or remote in remotes else [remote]

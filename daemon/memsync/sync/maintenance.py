@@ -6,9 +6,10 @@ from memsync import readmodel
 from memsync.health import Attention
 from memsync.store import layout, upkeep
 from memsync.store.format import open_store
+from memsync.sync import copies_left, rewriting
 from memsync.sync.machine import Machine
 from memsync.sync.remotes import all_quiet
-from memsync.system import lock
+from memsync.system import lock, scratch
 from memsync.units import DAY
 
 log = logging.getLogger(__name__)
@@ -51,15 +52,17 @@ def pack_if_needed(machine: Machine) -> bool:
 
 
 def erase_if_needed(machine: Machine) -> None:
-    """Remove the objects of forgotten projects, and all that was derived from them."""
+    """Remove the objects of what was forgotten, and all that was derived from them."""
     with machine.locked() as tx:
+        rewriting.drop_uncut(tx)
         if not tx.registry.erasing:
             return
     with all_quiet(machine.paths, machine.settings), machine.locked() as tx:
-        # The next fetch shows the remote's copy again, if it is still there to be deleted.
+        # The next fetch shows the remote's copy again, if it is still there to be replaced.
         for prefix in (layout.MIRROR, layout.MIRRORS):
-            for name in tx.store.refs(prefix):
-                if "-" in name and layout.id_of(name) in tx.catalog.retired:
+            for name, commit in tx.store.refs(prefix).items():
+                branch = name if prefix == layout.MIRROR else name.partition("/")[2]
+                if copies_left.holds_erased(tx, branch, commit):
                     tx.store.move(prefix + name, None)
         upkeep.erase_unreachable(machine.git, machine.paths.store)
         tx.store.reopen()  # or the erased packs would stay open, and so on the disk
@@ -70,3 +73,4 @@ def erase_if_needed(machine: Machine) -> None:
 def _erase_what_was_derived(machine: Machine) -> None:
     with lock.hold(machine.paths.search_lock):
         readmodel.erase_text(machine.paths)
+    scratch.sweep()

@@ -1,119 +1,107 @@
 """Moving a project, with all its history, from one remote to another.
 
-It goes on under a new key, as its *heir*, whose branch starts at its tip. The old remote gets a
-tombstone with ``moved``, which names the heir but not where that lives. To release 0.1.0 this is a
-successor that never arrives, so it keeps its files and stops recording them. Any later version
-starts the heir itself, goes on recording there, and keeps it until it is fetched from its new home.
+A move is an entry in the project's log, which every remote that has had the project gets. It does
+not name the new remote. That is the one whose branch has the entry's record, since the branch is
+pushed only to its home. A machine that has heard of a move keeps the project to itself until it
+finds that branch. Of two moves at once, the later entry holds, and the other machine asks.
 
-From then on the two are one project, as after a join, so a late commit on the old branch still
-reaches the heir. That branch is deleted from the old remote only once the new one has all of it.
+A remote that the project has left cannot draw it back: a machine follows only after its own home
+has shown it a move.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from memsync.identity.registry import MOVED, StoredHome
-from memsync.notes.blobs import blob_id
-from memsync.store import ancestry, layout, records
+from memsync.store import entries, identities, layout
+from memsync.store.entries import MOVE, LogEntry
+from memsync.store.grafts import uncovered
 from memsync.store.layout import Branch
-from memsync.store.merging import merge_into
+from memsync.sync import forgetting
 from memsync.sync.transaction import Transaction
 
 
 def holders(tx: Transaction, branch: Branch) -> set[str]:
     """The remotes that have the project, and have not been told that it moved away."""
     now = tx.snapshot
-    present = (one for one in now.family(branch) if one.id not in now.moves)
-    return {remote for one in present for remote in now.stored.get(one.id, StoredHome()).held_by}
+    homes = {one.id: now.stored.get(one.id, StoredHome()) for one in now.family(branch)}
+    return {
+        remote
+        for project_id, stored in homes.items()
+        for remote in stored.held_by
+        if project_id not in now.moves or remote == stored.remote
+    }
 
 
-def is_needed(tx: Transaction, branch: Branch, remote: str) -> bool:
-    """Whether the project's present key is in use on a remote other than this one."""
-    stored = tx.snapshot.stored_home(branch) or StoredHome()
-    has_moved = any(one.id in tx.catalog.moves for one in tx.snapshot.family(branch))
-    return bool(holders(tx, branch) - {remote}) or (has_moved and stored.remote is None)
+def left_behind(tx: Transaction, branch: Branch) -> list[str]:
+    """This machine's remotes that the project has moved away from, and that still have a copy."""
+    now = tx.snapshot
+    return [
+        remote
+        for remote in tx.settings.all_remotes
+        if any(
+            tx.store.tip(layout.mirror_of(remote) + one.name)
+            for one in now.family(branch)
+            if one.id in now.moves and remote != now.stored.get(one.id, StoredHome()).remote
+        )
+    ]
+
+
+def is_needed(tx: Transaction, branch: Branch, remote: str, *, erase: bool) -> bool:
+    """Whether the other machines have to be told that this is the project's home."""
+    now, last = tx.snapshot, entries.last_move(tx.catalog.log_of(branch))
+    if last is None:
+        return bool(holders(tx, branch) - {remote})
+    homes = {now.stored.get(one.id, StoredHome()).remote for one in now.family(branch)}
+    if homes != {remote} or not now.has_followed(branch):
+        return True
+    return erase and not last.erases_copy and bool(left_behind(tx, branch))
 
 
 def move(tx: Transaction, branch: Branch, home: StoredHome, *, erase: bool) -> None:
-    """Move the project to the remote in ``home``.
-
-    The move is decided once the tombstones are written. After a crash, the next look's
-    ``carry_out`` does the rest.
-    """
-    branch = tx.catalog.resolve(branch)
-    heir, family = heir_of(branch), tx.snapshot.family(branch)
-    held_by = tx.registry.homes.get(heir.id, StoredHome()).held_by
-    tx.registry.put_home(heir.id, home._replace(held_by=held_by))
-    tx.registry.save()
-    tombstone = {"successor": heir.id, "moved": branch.key, "erase": erase}
-    for member in family:
-        if member.id not in tx.catalog.moves:
-            tx.writer().tombstone(member.id, tombstone)
-    carry_out(tx)
-    for member in family:  # the user has answered whatever kept any of them here
-        stored = tx.registry.homes.get(member.id, StoredHome())
-        tx.registry.put_home(member.id, stored._replace(kept=None))
+    """Move the project to the remote in ``home``. After a crash, ``status`` asks again."""
+    entry = forgetting.log(tx, branch, MOVE, erases_copy=erase)
+    for member in tx.snapshot.family(branch):
+        settle(tx, member, home, entry)
 
 
-def left_behind(tx: Transaction, branch: Branch) -> dict[str, list[Branch]]:
-    """The project's former branches that this machine's remotes still have, by remote."""
-    former = [one for one in tx.snapshot.family(branch) if one.id in tx.catalog.moves]
-    found = {
-        remote: [one for one in former if one.name in theirs]
-        for remote in tx.settings.all_remotes
-        for theirs in [tx.store.refs(layout.mirror_of(remote))]
-    }
-    return {remote: branches for remote, branches in found.items() if branches}
+def settle(tx: Transaction, branch: Branch, home: StoredHome, entry: LogEntry) -> None:
+    """Give a branch the record of a move, and its new home."""
+    if entry.id not in entries.applied(tx.catalog.projects[branch].records):
+        tx.writer().append(branch.ref, "Move to another remote", facts=[entry.as_record()])
+    held_by = tx.registry.homes.get(branch.id, StoredHome()).held_by
+    tx.registry.put_home(branch.id, home._replace(held_by=held_by, move=entry.id))
 
 
-def erase_left_behind(tx: Transaction, branch: Branch) -> None:
-    """Have the next push delete the copies that an earlier move left on the old remotes."""
-    for former in (one for branches in left_behind(tx, branch).values() for one in branches):
-        if not (tombstone := tx.catalog.moves[former.id]).get("erase"):
-            tx.writer().tombstone(former.id, tombstone | {"erase": True})
+def hear(tx: Transaction, remote: str, project_id: str, entry_ids: Collection[str]) -> None:
+    """If a project's home has a move that this machine has not followed, it is its home no more."""
+    stored, log = tx.registry.homes.get(project_id), tx.catalog.logs.get(project_id, {})
+    if stored and stored.remote == remote:
+        known = (log.get(one) for one in (*entry_ids, stored.move or ""))
+        last = entries.last_move(filter(None, known))
+        if last and last.id != stored.move:
+            tx.registry.put_home(project_id, stored._replace(remote=None))
 
 
-def carry_out(tx: Transaction) -> None:
-    """Start the heir of each project that has moved. It can be interrupted and run again."""
-    catalog, registry = tx.catalog, tx.registry
-    for branch in [one for one in catalog.projects if one.id in catalog.moves]:
-        if branch not in catalog.superseded:
-            _start_heir(tx, branch)
-        stored = registry.homes.get(branch.id, StoredHome())
-        if stored.remote:
-            registry.put_home(branch.id, stored._replace(remote=None))
-    for branch in catalog.superseded:  # its heir has moved on, before it was ever fetched
-        if branch.id in registry.homes and registry.homes[branch.id].kept == MOVED:
-            registry.put_home(branch.id, registry.homes[branch.id]._replace(kept=None))
+def follow(tx: Transaction, remote: str, branch: Branch, commit: str) -> None:
+    """Make the remote the home of a project that has none, unless it only has a former copy."""
+    stored = tx.registry.homes[branch.id]
+    last = entries.last_move(tx.catalog.logs.get(branch.id, {}).values())
+    if last and stored.remote is None and last.id in entries.applied(tx.store.records(commit)):
+        stored = stored._replace(move=last.id)
+    if stored.move == (last and last.id):
+        kept = None if stored.kept == MOVED else stored.kept
+        tx.registry.put_home(branch.id, stored._replace(remote=stored.remote or remote, kept=kept))
 
 
-def erasable(tx: Transaction, theirs: Mapping[str, str]) -> list[str]:
-    """Those of a remote's branches that were to be erased, and are whole on their new home."""
-    now, found = tx.snapshot, []
-    for branch in now.superseded:
-        is_due = now.moves.get(branch.id, {}).get("erase") and branch.name in theirs
-        if is_due and layout.tombstone_name(branch.id) in theirs:
-            home = now.home(branch).remote
-            there = home and tx.store.refs(layout.mirror_of(home)).get(now.resolve(branch).name)
-            if there and ancestry.contains(tx.store, there, theirs[branch.name]):
-                found.append(branch.name)
-    return found
-
-
-def heir_of(branch: Branch) -> Branch:
-    """The branch on which a project goes on after a move.
-
-    Its id is derived from the old one, and not read from the tombstone. So a remote cannot use a
-    tombstone to merge the project into another of its choosing.
-    """
-    return Branch(branch.key_with(blob_id(f"moved {branch.id}".encode())[:12]))
-
-
-def _start_heir(tx: Transaction, branch: Branch) -> None:
-    named = Branch(tx.catalog.moves[branch.id]["moved"])
-    heir = heir_of(named if named in tx.catalog.family(branch) else branch)
-    if heir.id not in tx.registry.homes:
-        tx.registry.put_home(heir.id, StoredHome(kept=MOVED))
-        tx.registry.save()
-    fact = {"kind": records.MOVED, "project": branch.key, "into": heir.key}
-    tip = tx.catalog.projects[branch].tip
-    merge_into(tx.store, heir.ref, tx.writer().commit(tip, "Move to another remote", facts=[fact]))
+def is_erasable(tx: Transaction, remote: str, branch: Branch, theirs: Mapping[str, str]) -> bool:
+    """Whether a remote's copy was to be erased, and is whole on the project's new home."""
+    now, store = tx.snapshot, tx.store
+    last, home = now.moves.get(branch.id), now.home(branch).remote
+    if not (last and last.erases_copy and home and home != remote):
+        return False
+    there = store.tip(layout.mirror_of(home) + now.resolve(branch).name)
+    if not (there and layout.entry_name(branch.id, last.id) in theirs):
+        return False
+    return identities.includes(
+        store, uncovered(store, there), uncovered(store, theirs[branch.name])
+    )

@@ -14,7 +14,7 @@ from memsync.identity.patterns import Patterns, coverage
 from memsync.identity.registry import DEFAULT, IN_GIT, Checkout, Folder, Registry, StoredHome
 from memsync.identity.tracker import Tracker
 from memsync.settings import Settings, is_remote_name
-from memsync.store import ancestry, board, layout, messages
+from memsync.store import ancestry, board, grafts, identities, layout, messages
 from memsync.store.catalog import Catalog
 from memsync.store.records import CHECKOUT
 from memsync.store.repository import Store
@@ -50,11 +50,10 @@ def take_snapshot(
         frozenset(one.id for one in others if tracker.is_gone(one)),
         {branch: project.records for branch, project in catalog.projects.items()},
         catalog.joined,
-        dict(catalog.retired),
+        dict(catalog.ended),
         dict(registry.homes),
         frozenset(_with_unsent(store, catalog, registry, excluded) if store and excluded else ()),
-        dict(catalog.moves),
-        frozenset(catalog.superseded),
+        dict(catalog.logs),
         _claims(registry, settings),
     )
 
@@ -81,13 +80,19 @@ def _with_unsent(
 ) -> Iterator[str]:
     """Those of these checkouts that have a recorded edit which the remote does not have yet."""
     for branch, project in catalog.projects.items():
-        is_theirs = any(record["checkout"] in checkouts for record in project.of_kind(CHECKOUT))
-        if is_theirs and branch not in catalog.superseded:
+        members = {record["checkout"] for record in project.of_kind(CHECKOUT)}
+        if members & checkouts:
             remote = registry.homes.get(branch.id, StoredHome()).remote or DEFAULT
             theirs = store.refs(layout.mirror_of(remote)).get(branch.name)
+            is_rewritten = theirs and branch.id in catalog.logs
+            sent = grafts.past_of(store, theirs) if theirs and is_rewritten else frozenset()
             for commit in ancestry.commits(store, project.tip, since=theirs):
                 writer = messages.trailers(commit.message).get("Checkout", "")
-                if writer in checkouts and any(ancestry.changes_in(commit)):
+                if sent and identities.stands_for(store, commit) <= sent:
+                    continue
+                if identities.replaced_by(commit):  # it may hold what any of them wrote
+                    yield from checkouts & members
+                elif writer in checkouts and any(ancestry.changes_in(commit)):
                     yield writer
 
 
@@ -135,7 +140,7 @@ def see_folder(
         folder,
         entry,
         owner_ids,
-        read_marker(folder) if catalog.retired or not all(projects) else None,
+        read_marker(folder) if catalog.ended or not all(projects) else None,
         exists,
         is_in_git,
         has_notes=may_be_new and may_be_read and any(list_folder(folder, only)),

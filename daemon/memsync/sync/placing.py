@@ -86,7 +86,7 @@ def adopt(now: Snapshot, seen: Seen) -> Iterator[Action]:
     if last.branch is None:
         marker = seen.marker if seen.marker and seen.marker.folder == str(seen.folder) else None
         project = Branch(marker.project) if marker and marker.kept != ALONE else None
-        if project and project in now.records and project.id not in now.retired:
+        if project and project in now.records and project.id not in now.ended:
             yield Assign(last.id, now.resolve(project), last.sequence)
         return
     project = now.resolve(last.branch)
@@ -112,8 +112,8 @@ def decide(now: Snapshot, seen: Seen, *, may_create: bool) -> Iterator[Action]:
     """The actions for one folder. If it is to get a pass, the last is ``Keep`` or ``Create``."""
     folder, owner, alone = seen.folder, _owner(now, seen), _why_alone(now, seen)
     entry = seen.entry or Folder(owner.id)
-    if entry.branch and entry.branch.id in now.retired:
-        return  # it waits for the project that has its notes now
+    if entry.branch and entry.branch.id in now.ended:
+        return  # it was away when its project was forgotten, and is emptied first
     if not seen.exists and (entry.branch or alone or not seen.can_be_filled):
         return  # a folder that was removed is never made again, and an empty one not at all
 
@@ -136,7 +136,7 @@ def decide(now: Snapshot, seen: Seen, *, may_create: bool) -> Iterator[Action]:
     if is_excluded:
         return  # it is neither recorded nor written
 
-    if not alone and seen.marker and id_of(seen.marker.project) in now.retired:
+    if not alone and seen.marker and id_of(seen.marker.project) in now.ended:
         yield SetAsideForgotten(folder)
     if wanted and wanted in now.records:
         yield Keep(folder, wanted)

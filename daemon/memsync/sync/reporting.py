@@ -10,7 +10,7 @@ from memsync.health import Attention, Findings
 from memsync.paths import Paths
 from memsync.store import layout
 from memsync.store.layout import Branch
-from memsync.sync import attention, outgoing, suggesting, unlinking
+from memsync.sync import attention, copies_left, outgoing, suggesting, unlinking
 from memsync.sync.transaction import Transaction
 
 
@@ -66,7 +66,8 @@ class Report:
         merged = {about: items for about, items in (kept | self._news).items() if items}
         merged.pop("look", None)  # this one has not failed
         notes = sum(project.notes for project in living.values())
-        new = Findings(len(living), notes, merged, self._staying, self._kept)
+        owed = {name: _owed(tx, name) for name in tx.settings.all_remotes if catalog.logs}
+        new = Findings(len(living), notes, merged, self._staying, self._kept, owed)
         for checkout in (
             freshness.checkouts(self.paths).keys() - self._folders if everything else ()
         ):
@@ -82,6 +83,10 @@ class Report:
 def _staying(tx: Transaction, remote: str) -> list[str]:
     """The store's branches that are not for this remote, and so do not count as unpushed."""
     theirs = tx.store.refs(layout.mirror_of(remote))
-    moved = {branch.name for branch in tx.catalog.superseded}  # it may be there, and not here
-    names = (tx.store.refs(layout.HEADS).keys() | moved) - outgoing.allowed(tx.snapshot, remote)
+    names = tx.store.refs(layout.HEADS).keys() - outgoing.allowed(tx.snapshot, remote)
     return sorted(names.difference(unlinking.removals(tx, remote, theirs)))
+
+
+def _owed(tx: Transaction, remote: str) -> dict[str, str]:
+    theirs = tx.store.refs(layout.mirror_of(remote))
+    return {name: theirs[name] for name in copies_left.owed(tx, remote, theirs)}

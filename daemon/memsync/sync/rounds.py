@@ -19,7 +19,8 @@ from memsync.identity.registry import DEFAULT
 from memsync.remote.interface import Remote
 from memsync.sync import maintenance
 from memsync.sync.exchange import Exchange
-from memsync.sync.machine import Looked, Machine
+from memsync.sync.look import Looked
+from memsync.sync.machine import Machine
 from memsync.sync.remotes import note_remote, open_remote, reword
 
 Sleep = Callable[[float], None]
@@ -135,16 +136,26 @@ class Cycle:
 def sync_now(machine: Machine, sleep: Sleep = time.sleep) -> Synced:
     """One whole cycle over every folder with each remote, and the upkeep that they leave."""
     maintenance.repair_if_damaged(machine)
+    synced = sync_folders(machine, None, sleep)
+    maintenance.pack_if_needed(machine)
+    return synced
+
+
+def sync_folders(
+    machine: Machine, folders: Collection[Path] | None, sleep: Sleep = time.sleep
+) -> Synced:
+    """A cycle with each remote that starts from these folders. What was forgotten is then gone."""
     with contextlib.ExitStack() as stack:
         names = machine.settings.all_remotes or [DEFAULT]
         cycles = [stack.enter_context(contextlib.closing(Cycle(machine, name=n))) for n in names]
-        _side_by_side(cycles, lambda cycle: list(cycle.steps(None, sleep=sleep)))
+        _side_by_side(cycles, lambda cycle: list(cycle.steps(folders, sleep=sleep)))
         failed = {f: item for cycle in cycles for f, item in cycle.looked.failed.items()}
-        if len(cycles) > 1:  # what one has brought or taken, as in a move, can be news for another
+        # What one has brought or taken can be news for another. In a move that happens twice: the
+        # new home is followed, and once that has all, the old copy goes.
+        for _ in range(2 if len(cycles) > 1 else 0):
             well = [cycle for cycle in cycles if not cycle.error]
             _side_by_side(well, lambda cycle: list(cycle.steps(fetch=False, sleep=sleep)))
     maintenance.erase_if_needed(machine)
-    maintenance.pack_if_needed(machine)
     errors = {cycle.name: cycle.error for cycle in cycles if cycle.error}
     return Synced(next(iter(errors.values()), None), list(failed.values()), errors)
 

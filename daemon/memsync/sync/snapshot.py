@@ -11,12 +11,23 @@ from functools import cached_property
 from memsync.homes import Elsewhere, Home, Member, Policy, chosen_by_patterns, combined, home_of
 from memsync.identity.evidence import Evidence
 from memsync.identity.patterns import Coverage
-from memsync.identity.registry import BY_USER, DEFAULT, EARLIER, JOINED, Checkout, StoredHome
-from memsync.store import tombstones
+from memsync.identity.registry import (
+    ALONE,
+    BY_USER,
+    DEFAULT,
+    EARLIER,
+    JOINED,
+    MOVED,
+    Checkout,
+    StoredHome,
+)
+from memsync.notes.blobs import blob_id
+from memsync.store import entries
 from memsync.store.board import fingerprint
 from memsync.store.catalog import checkouts_on_record, family_of
+from memsync.store.entries import LogEntry
 from memsync.store.layout import Branch, id_of
-from memsync.store.records import APART, CHECKOUT, MOVED, Record
+from memsync.store.records import APART, CHECKOUT, Record
 
 
 @dataclass(frozen=True)
@@ -30,11 +41,10 @@ class Snapshot:
     gone: frozenset[str]  # those that have left the disk, in projects where that matters
     records: Mapping[Branch, tuple[Record, ...]]  # of every project in the store
     joined: Mapping[Branch, Branch]
-    retired: tombstones.Tombstones
+    ended: Mapping[str, LogEntry]  # by the id of each forgotten project
     stored: Mapping[str, StoredHome]  # by project id
     unsent: frozenset[str] = frozenset()  # excluded checkouts that wrote what the remote lacks
-    moves: tombstones.Tombstones = field(default_factory=dict)  # of projects that went elsewhere
-    superseded: frozenset[Branch] = frozenset()  # those that go on under another key there
+    logs: Mapping[str, Mapping[str, LogEntry]] = field(default_factory=dict)  # as in the catalog
     claims: Mapping[str, Elsewhere] = field(default_factory=dict)  # on default, by fingerprint
     _homes: dict[Branch, Home] = field(default_factory=dict)
 
@@ -44,6 +54,26 @@ class Snapshot:
     def family(self, branch: Branch) -> list[Branch]:
         """The project, and those joined into it, as far as the store has them."""
         return [member for member in family_of(self.joined, branch) if member in self.records]
+
+    @cached_property
+    def moves(self) -> dict[str, LogEntry]:
+        """By project id, the move that holds."""
+        found = {one: entries.last_move(log.values()) for one, log in self.logs.items()}
+        return {project_id: move for project_id, move in found.items() if move}
+
+    def has_followed(self, branch: Branch) -> bool:
+        """Whether this machine has found the remote that the project last moved to, if it moved."""
+        return all(
+            self.stored.get(member.id, StoredHome()).move == self.moves[member.id].id
+            for member in (self.family(branch) or [branch] if self.moves else ())
+            if member.id in self.moves
+        )
+
+    def present_id(self, project_id: str) -> str:
+        """The id under which a project's checkouts go on, after any number of ``forget``."""
+        while project_id in self.ended:
+            project_id = blob_id(project_id.encode())[:12]  # the same on every machine
+        return project_id
 
     def evidence(self, checkout: Checkout) -> Evidence:
         return checkout.evidence(self.machine_id)
@@ -82,7 +112,7 @@ class Snapshot:
         homes = {
             branch: stored.remote
             for branch in self.records
-            if branch.id not in self.retired and (stored := self.stored.get(branch.id))
+            if branch.id not in self.ended and (stored := self.stored.get(branch.id))
             if stored.remote and stored.remote != DEFAULT
         }
         found = {fingerprint("project", branch.id): remote for branch, remote in homes.items()}
@@ -118,6 +148,9 @@ class Snapshot:
         if None in stored:
             return None
         home = combined(filter(None, stored + brought))
+        if not self.has_followed(branch):
+            kept = home.kept if home.kept in (ALONE, BY_USER, JOINED) else MOVED
+            return home._replace(remote=None, kept=kept)
         has_synced_part = any(part and part.remote and not part.kept for part in stored)
         is_surprise = home.kept == BY_USER and has_synced_part and len(stored) > 1
         return home._replace(kept=JOINED) if is_surprise else home
@@ -153,7 +186,7 @@ class Snapshot:
         theirs = {
             Evidence.from_record(record): branch
             for checkout, (branch, record) in self.on_record.items()
-            if branch.id not in self.retired and checkout not in self.checkouts
+            if branch.id not in self.ended and checkout not in self.checkouts
         }
         own = self.checkouts.values()
         return theirs | {self.evidence(one): self.resolve(one.branch) for one in own if one.branch}
@@ -164,7 +197,7 @@ class Snapshot:
         survivors = {old.id: new.id for old, new in self.joined.items()}
 
         def present(project_id: str) -> str:
-            project_id = tombstones.present_id(self.retired, survivors.get(project_id, project_id))
+            project_id = self.present_id(survivors.get(project_id, project_id))
             return survivors.get(project_id, project_id)
 
         recorded = [
@@ -173,7 +206,10 @@ class Snapshot:
             for record in known
             if record["kind"] == APART
         ]
-        pairs = (*recorded, *tombstones.kept_apart(self.retired))
+        pairs = (
+            *recorded,
+            *((one, other) for one, end in self.ended.items() for other in end.apart),
+        )
         return {(a, b) for one, other in pairs if (a := present(one)) != (b := present(other))}
 
     @cached_property
@@ -215,9 +251,9 @@ class Snapshot:
         """The projects that the user moved to ``default``, by their checkouts' fingerprints."""
         moved = {
             self.resolve(branch)
-            for branch, known in self.records.items()
-            if self.stored.get(branch.id, StoredHome()).remote == DEFAULT
-            if any(record["kind"] == MOVED for record in known)
+            for branch in self.records
+            if branch.id in self.moves
+            and self.stored.get(branch.id, StoredHome()).remote == DEFAULT
         }
         clones = ((one, branch) for one, branch in self.everyone.items() if branch in moved)
         return {key: branch for one, branch in clones for key in fingerprints(one)}

@@ -6,12 +6,20 @@ They arise when a folder changes hands, as when an unrelated repository takes a 
 import contextlib
 import math
 import os
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from memsync.folder import writes
-from memsync.folder.marker import NAME
+from memsync.folder.marker import NAME, Marker, read_marker
 from memsync.folder.scan import read_file
 from memsync.identity.registry import IN_GIT, Checkout, Folder
+from memsync.notes.blobs import blob_id
+from memsync.notes.index import is_index
+from memsync.passes.replica import Replica
+from memsync.store import identities
+from memsync.store.entries import CUT
+from memsync.store.erasure import listed_in, without_lines
+from memsync.store.layout import Branch
 from memsync.store.repository import Files
 from memsync.sync.transaction import Transaction
 from memsync.system.files import has_writer
@@ -39,6 +47,73 @@ def set_aside(tx: Transaction, folder: Path) -> None:
     drop_marker(tx, folder)
 
 
+def set_aside_erased(tx: Transaction, folder: Path, branch: Branch | None = None) -> None:
+    """Make strays of what a folder still has of an erasure or a cut that it has missed.
+
+    That is so after a backup was restored. Those files would otherwise pass for new notes.
+    """
+    replica = tx.replica(folder, branch)
+    marker = read_marker(folder) if replica.had else None
+    if marker is None or marker.project not in replica.keys:
+        return
+    if missed := [entry for entry in replica.had if entry.id not in marker.had]:
+        entry = tx.registry.folders[folder]
+        # If it was only away, what was written there since its last pass is an edit.
+        was_away = any(one.is_recorded and one.checkout == entry.checkout for one in entry.strays)
+        files = _unclaimed(tx, folder, entry, math.inf)
+        unedited = _unclaimed(tx, folder, entry, marker.seen) if was_away else files
+        notes = {
+            path: blob
+            for path, blob in left_over(tx, replica, marker, files).items()
+            if path in unedited or replica.was_erased(path)
+        }
+        tx.registry.put_folder(folder, entry.with_strays(notes, None, is_recorded=False))
+        tx.registry.save()
+        base = identities.find_base(
+            tx.store, tx.catalog.projects[replica.branch].tip, marker.commit
+        )
+        if base and not tx.is_rehearsal:
+            known = tx.store.files(base)
+            unlist(
+                tx,
+                replica,
+                lambda path: path not in known and any(one.has_name(path) for one in missed),
+            )
+
+
+def left_over(tx: Transaction, replica: Replica, marker: Marker, files: Files) -> Files:
+    """Those of these files that an erasure or a cut has taken out of the folder's base."""
+    missed = [entry for entry in replica.had if entry.id not in marker.had]
+    if not missed:
+        return {}
+    tip = tx.catalog.projects[replica.branch].tip
+    base = identities.find_base(tx.store, tip, marker.commit)
+    is_cut_off = base is None and any(entry.kind == CUT for entry in missed)
+    known, present = tx.store.files(base), tx.store.files(tip)
+    return {
+        path: blob
+        for path, blob in files.items()
+        if path not in known and present.get(path) != blob
+        if is_cut_off or any(entry.has_name(path) for entry in missed)
+    }
+
+
+def unlist(
+    tx: Transaction, replica: Replica, is_erased: Callable[[str], bool], also: Collection[str] = ()
+) -> None:
+    """Take the lines of erased notes out of a folder's indexes. ``also`` need not be linked."""
+    now, marker = tx.clock(), read_marker(replica.aside)
+    for index in filter(is_index, tx.passes.scan(replica, now).files):
+        data, file = read_file(replica.folder / index)
+        names = {*filter(is_erased, listed_in(index, data)), *also}
+        if (rest := without_lines(index, data, names)) != data:
+            base, new = marker.base_of(index) if marker else None, blob_id(rest)
+            with contextlib.suppress(OSError):  # the pass reports a folder that cannot be written
+                writes.replace(
+                    replica.folder, index, rest, base=base, old=file.blob, new=new, now=now
+                )
+
+
 def drop_marker(tx: Transaction, folder: Path) -> None:
     """Remove the folder's marker, and the displaced files that hold nothing new."""
     if not tx.is_rehearsal:
@@ -61,6 +136,7 @@ def _with_notes_as_strays(tx: Transaction, folder: Path, entry: Folder, owner: C
     surely, perhaps = (math.inf, math.inf) if entry.alone else _arrival(last, owner)
     left = entry.with_strays(_unclaimed(tx, folder, entry, perhaps), whose, is_recorded=False)
     if entry.branch in tx.catalog.projects and not tx.snapshot.is_excluded(last):
+        set_aside_erased(tx, folder)
         recorded = tx.passes.leave(tx.replica(folder), surely)
         left = left.with_strays(recorded, whose, is_recorded=True)
     elif owner.id != last.id:  # under an old marker, they would pass for its project's edits

@@ -17,6 +17,7 @@ from memsync.passes.replica import Replica
 from memsync.passes.run import Passes
 from memsync.paths import Paths
 from memsync.settings import Settings
+from memsync.store import entries
 from memsync.store.catalog import Catalog
 from memsync.store.format import open_store
 from memsync.store.layout import Branch
@@ -25,6 +26,7 @@ from memsync.store.repository import Files
 from memsync.store.writer import Writer
 from memsync.sync import attribution, observing
 from memsync.sync.snapshot import Snapshot
+from memsync.system.git import Git
 
 
 class Transaction:
@@ -32,6 +34,7 @@ class Transaction:
         self,
         paths: Paths,
         settings: Settings,
+        git: Git,
         reader: Reader,
         clock: Callable[[], float],
         rehearsal_of: Paths | None = None,
@@ -39,6 +42,7 @@ class Transaction:
         """In a rehearsal ``paths`` has a copy of the store, and no folder is changed."""
         self.paths = paths
         self.settings = settings
+        self.git = git
         self.clock = clock
         self.is_rehearsal = rehearsal_of is not None
         self.registry = Registry(paths.registry)
@@ -50,6 +54,7 @@ class Transaction:
         self.tracker = Tracker(self.registry, reader, paths.home)
         self.passes = Passes(self.store, clock)
         self.settled: Snapshot | None = None  # the last in which every checkout had its project
+        self.logs_applied: int | None = None  # the catalog's version when none was left to apply
         self._snapshot: tuple[object, Snapshot] | None = None
         self._clients: dict[str, str] | None = None  # read when a turn first needs them
 
@@ -96,19 +101,26 @@ class Transaction:
         project = self.catalog.projects.get(branch) if branch else None
         return self.store.files(project.tip) if project and not project.problem else {}
 
-    def replica(self, folder: Path) -> Replica:
-        """The folder, as a replica of the project that the registry has it in."""
+    def replica(self, folder: Path, branch: Branch | None = None) -> Replica:
+        """The folder, as a replica of the project that the registry has it in.
+
+        ``branch`` is for one that was joined to another, and has yet to be merged into that.
+        """
         entry = self.registry.folders[folder]
         assert entry.branch is not None
         home, stored = self.snapshot.home(entry.branch), self.snapshot.stored_home(entry.branch)
         if self._clients is None:
             self._clients = attribution.clients(self.paths)
+        branch = branch or self.catalog.resolve(entry.branch)
+        project = self.catalog.projects.get(branch)
+        had = entries.applied(project.records if project else ()).values()
         return Replica(
             folder,
-            self.catalog.resolve(entry.branch),
-            {branch.key for branch in self.catalog.family(entry.branch)},
+            branch,
+            {member.key for member in self.catalog.family(entry.branch)},
             self._author(self.registry.checkouts[entry.checkout])._replace(clients=self._clients),
             self.privacy(entry),
+            had=list(entries.rewriting(had).values()),
             home=home.remote or (stored and stored.remote) or None,
             kept=self.snapshot.why_kept(entry.branch),
             evict={stray.path for stray in entry.strays if self._is_housed(stray, entry)},

@@ -8,13 +8,16 @@ from memsync.identity.evidence import Evidence
 from memsync.identity.matching import same_projects
 from memsync.identity.registry import Checkout, StoredHome, new_id
 from memsync.merge.note import Version, merge_note
-from memsync.store import ancestry, records
+from memsync.notes.index import INDEX
+from memsync.store import ancestry, messages, records
 from memsync.store.catalog import Project
 from memsync.store.dividing import divide
 from memsync.store.layout import Branch, id_of, key_for
 from memsync.store.merging import UNLINK
+from memsync.store.messages import Trailers
 from memsync.store.records import Record
 from memsync.store.repository import Edits, Files, Store, difference
+from memsync.store.tracing import move_mark
 from memsync.sync import outgoing
 from memsync.sync.grouping import checkout_record
 from memsync.sync.transaction import Transaction
@@ -48,11 +51,13 @@ def unlink(tx: Transaction, parting: Parting) -> None:
     old = parting.project
     fresh = Branch(key_for(parting.leaving[0].name, new_id()))
     apart: Record = {"kind": records.APART, "project": fresh.key, "other": old.branch.key}
-    sequences = _start(tx, fresh, old, parting.leaving, parting.taken, [apart])
+    moved = parting.taken.keys() - parting.left.keys() - {INDEX}
+    marks = list(messages.of_marks((path, move_mark(new_id())) for path in sorted(moved)))
+    sequences = _start(tx, fresh, old, parting.leaving, parting.taken, [apart], marks)
     edits = difference(tx.store.files(old.tip), parting.left)
     subject = f"Take out the notes that {parting.leaving[0].name} wrote"
     facts = [apart | {"left": sequences}]
-    tx.writer().append(old.branch.ref, subject, edits, facts=facts, action=UNLINK)
+    tx.writer().append(old.branch.ref, subject, edits, facts=facts, action=UNLINK, trailers=marks)
 
 
 def part_ways(tx: Transaction, checkout: Checkout) -> None:
@@ -120,6 +125,7 @@ def _start(
     leaving: Sequence[Evidence],
     notes: Files,
     more: list[Record],
+    trailers: Trailers = (),
 ) -> dict[str, int]:
     """Returns the sequence that each checkout has in its new project, which keeps the home."""
     now = tx.snapshot
@@ -133,7 +139,8 @@ def _start(
     written = ancestry.written_times(tx.store, old.tip, notes.keys() & tx.store.files(old.tip))
     writer = tx.writer(tx.registry.checkouts.get(leaving[0].checkout))
     subject = f"Start with the notes that {leaving[0].name} wrote"
-    writer.append(fresh.ref, subject, notes, facts=facts + more, written=written)
+    known = [records.of_project(fresh.key, facts), *facts, *more]
+    writer.append(fresh.ref, subject, notes, facts=known, written=written, trailers=trailers)
     return {fact["checkout"]: fact["sequence"] for fact in facts}
 
 
@@ -166,7 +173,7 @@ def hand_over(tx: Transaction, project: Project) -> None:
             edits |= {path: left.get(path) for path in paths if left.get(path) != files.get(path)}
             theirs = tx.catalog.resolve(Branch(record["project"]))
             # A project that was forgotten since gets nothing.
-            if theirs in tx.catalog.projects and theirs.id not in tx.catalog.retired:
+            if theirs in tx.catalog.projects and theirs.id not in tx.catalog.ended:
                 news = _applied(store, paths, before, taken, tx.notes(theirs))
                 if news:
                     _keep_with(tx, project.branch, theirs)

@@ -1,4 +1,4 @@
-"""Copying a history without one note: its versions under all its names, and its index lines.
+"""How release 0.2.0 copied a history without one note. It must stay just so.
 
 Every other change keeps its machine, its time and its place among the others. The copy of a commit
 depends only on that commit's past, so all machines make the same one. A machine that was offline
@@ -6,23 +6,21 @@ copies its own history, and gets commits that continue those of the machine that
 """
 
 import posixpath
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import permutations
 
 import pygit2
-from pygit2.enums import SortMode
 
-from memsync.merge.encodings import edited
 from memsync.merge.renames import find_renames
-from memsync.notes import links
+from memsync.migrate.tombstones import Erasure
 from memsync.notes.blobs import blob_id
 from memsync.notes.index import is_index, links_from
 from memsync.notes.text import decode
-from memsync.store import ancestry, layout, messages
+from memsync.store import ancestry, layout, messages, tracing
+from memsync.store.erasure import without_lines
 from memsync.store.repository import Store
-from memsync.store.tombstones import Erasure
 
 _EMPTY = blob_id(b"")
 _MOSTLY = 0.7  # of the words of a file that was renamed and changed at once
@@ -46,12 +44,16 @@ class Trace:
         own = self.paths[commit]
         return {name for name in self.names if name in own or not store.blob_at(commit, name)}
 
+    def as_trace(self) -> tracing.Trace:
+        paths = {commit: frozenset(own) for commit, own in self.paths.items()}
+        return tracing.Trace(self.tip, paths, self.versions, self.names)
+
 
 def trace(store: Store, tip: str, erasure: Erasure) -> Trace:
     """Find the erased note in a history: from the commits that began it, through all its names."""
-    found = follow(store, tip, lambda commit, path, _: erasure.starts_at(commit, path))
+    found = _follow(store, tip, lambda commit, path, _: erasure.starts_at(commit, path))
     if not found.versions:  # a `--keep-notes` lies in between, so only the texts can tell
-        found = follow(
+        found = _follow(
             store, tip, lambda _, path, blob: blob != _EMPTY and erasure.has_version(path, blob)
         )
     lines = {
@@ -64,7 +66,7 @@ def trace(store: Store, tip: str, erasure: Erasure) -> Trace:
     return found
 
 
-def follow(store: Store, tip: str, is_it: IsVersion) -> Trace:
+def _follow(store: Store, tip: str, is_it: IsVersion) -> Trace:
     """Trace a note from the versions that ``is_it`` accepts, through edits, renames and merges.
 
     A new note that takes a name which this one had given up is another note, and is not traced.
@@ -102,20 +104,30 @@ def copy_without(store: Store, found: Trace) -> dict[str, str | None]:
         message = commit.message
         if old in found.touching and len(commit.parent_ids) < 2:
             message = messages.without(message, names)
-        copies[old] = store.copy_commit(old, [*parents], edits | {layout.RECORDS: None}, message)
+        copies[old] = _copy(store, commit, [*parents], edits | {layout.RECORDS: None}, message)
     return copies
 
 
-def without_lines(index: str, data: bytes, names: Collection[str]) -> bytes:
-    """The index at this path, without what it says of the note that has had these names."""
-    directory = posixpath.dirname(index)
-    return edited(data, lambda text: links.without_mention(text, names, directory))
+def _copy(
+    store: Store,
+    old: pygit2.Commit,
+    parents: list[str],
+    edits: Mapping[str, str | None],
+    message: str,
+) -> str | None:
+    """If it would change nothing, its parent stands for it, or None where it has no parent."""
+    tree = store.edit_tree(old.tree, edits)
+    if tree is None and not parents:
+        return None
+    copy = store.copy_commit(old, parents, tree, message)
+    is_empty = len(parents) == 1 and store.commit(parents[0]).tree_id == store.commit(copy).tree_id
+    return parents[0] if is_empty else copy
 
 
 def _follow_forward(store: Store, tip: str, is_it: IsVersion, also: set[tuple[str, str]]) -> Trace:
     """``also`` has commits and paths at which the note starts too."""
     found = Trace(tip)
-    for commit in _oldest_first(store, tip):
+    for commit in ancestry.oldest_first(store, tip):
         name, parents = str(commit.id), commit.parents
         before = [found.paths[str(parent.id)] for parent in parents] or [set()]
         changes = [ancestry.changed(parent, commit) for parent in parents] or [
@@ -184,7 +196,3 @@ def _new_names(
 def _is_mostly(store: Store, blob: str, earlier: str) -> bool:
     words, known = (store.read_note(one).split() for one in (blob, earlier))
     return sum(map(set(known).__contains__, words)) >= _MOSTLY * len(words)
-
-
-def _oldest_first(store: Store, tip: str) -> Iterator[pygit2.Commit]:
-    return iter(store.repository.walk(tip, SortMode.TOPOLOGICAL | SortMode.TIME | SortMode.REVERSE))

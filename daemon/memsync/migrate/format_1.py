@@ -1,8 +1,7 @@
 """Opening a store and a registry of release 0.1.0, which kept a project's home in its ref's name.
 
-The registry is written first. Its new format makes 0.1.0 refuse the store, where it would
-otherwise push what has just been moved among the ordinary branches. Every later step can be
-repeated, so a kill at any moment loses nothing.
+The registry is written before any ref is moved. Release 0.1.0 would otherwise push what has just
+been moved among the ordinary branches.
 """
 
 import shutil
@@ -11,19 +10,20 @@ from memsync import choices, profiles, readmodel
 from memsync.folder.disposition import ANY_NOTE
 from memsync.homes import combined
 from memsync.identity.registry import ALONE, DEFAULT, EARLIER, StoredHome
+from memsync.migrate.tombstones import RETIRED
 from memsync.notes.secrets import secrets_in
 from memsync.store import ancestry, layout
 from memsync.store.merging import merge_into
 from memsync.sync.transaction import Transaction
 
-_KEPT, _ALONE, _RETIRED, _ = layout.OLD_AREAS
+# Where it had what stayed on a machine.
+_AREAS = tuple(f"refs/local/{name}/" for name in ("projects", "folders", "retired", "withheld"))
+_KEPT, _ALONE, _RETIRED, _ = _AREAS
 
 
 def migrate(tx: Transaction) -> None:
     store, registry = tx.store, tx.registry
-    old = {prefix: store.refs(prefix) for prefix in layout.OLD_AREAS}
-    if registry.format != 1 and not any(old.values()):
-        return
+    old = {prefix: store.refs(prefix) for prefix in _AREAS}
     if registry.format == 1:
         _store_homes_of_shared_projects(tx)
         _narrow_what_was_allowed(tx, {**old[_KEPT], **old[_ALONE]})
@@ -43,8 +43,8 @@ def migrate(tx: Transaction) -> None:
         for name, commit in refs.items():
             if prefix in (_KEPT, _ALONE):
                 merge_into(store, layout.PROJECTS + name, commit)
-            elif prefix == _RETIRED and name not in tx.catalog.retired:
-                store.move(layout.RETIRED + name, commit)
+            elif prefix == _RETIRED and not store.tip(RETIRED + name):
+                store.move(RETIRED + name, commit)
             store.move(prefix + name, None)
 
 
@@ -55,20 +55,20 @@ def _add(tx: Transaction, project_id: str, home: StoredHome) -> None:
 
 def _store_homes_of_shared_projects(tx: Transaction) -> None:
     theirs, held_by = tx.store.refs(layout.MIRROR), (DEFAULT,)
-    for branch in tx.catalog.projects:
+    for branch in tx.catalog.copies:  # no branch names itself yet
         _add(
             tx,
             branch.id,
             StoredHome(DEFAULT, None, held_by) if branch.name in theirs else StoredHome(),
         )
-    for project_id in tx.catalog.retired if theirs or tx.settings.remote else ():
+    for project_id in tx.store.refs(RETIRED) if theirs or tx.settings.remote else ():
         _add(tx, project_id, StoredHome(held_by=held_by))
 
 
 def _narrow_what_was_allowed(tx: Transaction, local_tips: dict[str, str]) -> None:
     """Release 0.1.0 allowed a token in every project. Keep that only where a note has it now."""
-    allowed = set(tx.registry.allowed_anywhere)
-    shared_tips = {branch.key: p.tip for branch, p in tx.catalog.projects.items() if not p.problem}
+    allowed = set((tx.registry.migrating or {})["allowed"])
+    shared_tips = {branch.key: p.tip for branch, p in tx.catalog.copies.items() if not p.problem}
     for key, tip in (*shared_tips.items(), *local_tips.items()) if allowed else ():
         for note, blob in tx.store.files(tip).items():
             found = {secret.fingerprint for secret in secrets_in(note, tx.store.read_note(blob))}

@@ -1,0 +1,16 @@
+"""Reading the markers of older releases, which a backup can bring back at any time. Pure."""
+
+from typing import Any
+
+
+def to_format_2(stored: dict[str, Any]) -> dict[str, Any]:
+    """Their bases are hashes, which serve as names for as long as no erasure has rewritten them."""
+    kept = "earlier" if stored.get("local") else None
+    return {
+        "strays": {},
+        "home": None,
+        "kept": kept,
+        "replaced": {},
+        "left": {},
+        "had": [],
+    } | stored

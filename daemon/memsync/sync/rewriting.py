@@ -1,0 +1,295 @@
+"""Applying a project's log to its history, and taking in another history by one rule.
+
+The rule: record the disk, apply to each side the entries that it has not had, make the commits that
+both have the same commits, and merge. It is the same for a fetched branch and for a joined project,
+and on the machine that ran ``forget`` as on those that hear of it later.
+
+Everything here can be interrupted and run again. A branch is moved last, and until it has had every
+entry, it is not pushed.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+
+from memsync.store import ancestry, entries, erasure, grafts, identities, layout, records
+from memsync.store.entries import CUT, ERASE, LogEntry
+from memsync.store.layout import Branch
+from memsync.store.merging import merge, merge_into
+from memsync.store.messages import Author
+from memsync.store.records import Record
+from memsync.store.repository import difference
+from memsync.store.tracing import MOVED, Lineage, Note, Trace
+from memsync.store.writer import Writer
+from memsync.sync import erasable, followers, forgetting, scrubbing
+from memsync.sync.transaction import Transaction
+
+Entries = Mapping[str, LogEntry]  # by id
+
+_ATTEMPTS = 5  # at finding the folders at rest; each takes only what was written meanwhile
+
+
+def due(tx: Transaction, branch: Branch) -> dict[str, LogEntry]:
+    """The erasures and cuts that every branch of the project must have had."""
+    catalog = tx.catalog
+    members = (catalog.projects[one] for one in catalog.family(branch) if one in catalog.projects)
+    had = (entry for member in members for entry in entries.applied(member.records).values())
+    erasures = {entry.id: entry for entry in had if entry.kind == ERASE}
+    return erasures | entries.rewriting(catalog.log_of(branch))
+
+
+def missing(tx: Transaction, commit: str, wanted: Entries) -> list[LogEntry]:
+    """Those of these entries that a history has not had, in order."""
+    had = entries.applied(tx.store.records(commit)) if wanted else {}
+    return sorted((one for one in wanted.values() if one.id not in had), key=lambda one: one.order)
+
+
+def behind(tx: Transaction) -> list[Branch]:
+    """The store's branches that lack an entry."""
+    catalog = tx.catalog
+    logged = {catalog.resolve(branch) for branch in catalog.projects if branch.id in catalog.logs}
+    return [
+        member
+        for branch in sorted(logged)
+        for member in tx.snapshot.family(branch)
+        if member.id not in catalog.ended
+        if due(tx, branch).keys() - entries.applied(catalog.projects[member].records).keys()
+    ]
+
+
+def carry_out(tx: Transaction, branch: Branch, wanted: Entries) -> None:
+    """Apply these entries to a branch, its folders, and what this machine keeps beside it."""
+    store = tx.store
+    if not (lacking := missing(tx, tx.catalog.projects[branch].tip, wanted)):
+        return
+    tx.registry.set_erasing(True)
+    tx.registry.save()
+    followers.record(tx, branch)
+    rewrite, start = _Rewrite(tx, lacking), tx.catalog.projects[branch].tip
+    cuts_it = any(concerns(tx, entry, start) for entry in lacking)
+    new = _with_folders(tx, branch, rewrite)
+    if rewrite.found:
+        _follow_moves(tx, branch, rewrite.erased)
+        scrubbing.scrub(tx, branch, rewrite.found, is_named=rewrite.is_named)
+        if uncut := store.tip(branch.uncut_ref):
+            store.move(branch.uncut_ref, brought_up(tx, uncut, _erasures(wanted)))
+    if rewrite.erased or cuts_it:
+        scrubbing.drop_copies(tx, branch)
+    if cuts_it:
+        scrubbing.drop_the_past(tx, branch)
+    tx.registry.save()
+    store.move(branch.ref, rewrite.with_records(new))
+
+
+def take_in(tx: Transaction, branch: Branch, commit: str, *, theirs_win: bool) -> None:
+    """Merge a history into a branch. ``theirs_win`` is for the commits that both have rewritten."""
+    store, ours = tx.store, tx.store.tip(branch.ref)
+    if not (wanted := _due_with(tx, branch, commit)):
+        merge_into(store, branch.ref, commit)
+        return
+    if missing(tx, commit, wanted):
+        tx.registry.set_erasing(True)  # it has brought the erased text into the store
+        if ours and has_taken_in(tx, ours, commit):
+            return
+    if ours is None:
+        store.move(branch.ref, brought_up(tx, commit, wanted))
+        return
+    if both := _with_rival_cut(tx, branch, commit, wanted):
+        forgetting.cut(tx, branch, both)
+        commit, wanted = both, wanted | due(tx, branch)
+    carry_out(tx, branch, wanted)
+    theirs = brought_up(tx, commit, wanted)
+
+    def agreed(tip: str) -> tuple[str, str]:
+        """Our history and theirs."""
+        if theirs_win:
+            return grafts.agree(store, theirs, tip)[::-1]
+        return grafts.agree(store, tip, theirs)
+
+    _replace(tx, branch, lambda tip: agreed(tip)[0])
+    merge_into(store, branch.ref, agreed(tx.catalog.projects[branch].tip)[1])
+
+
+def absorb(tx: Transaction, joined: Branch) -> None:
+    """Merge a project into the one that it was joined to."""
+    catalog, survivor = tx.catalog, tx.catalog.resolve(joined)
+    wanted = due(tx, survivor)
+    carry_out(tx, joined, wanted)
+    take_in(tx, survivor, catalog.projects[joined].tip, theirs_win=False)
+    if wanted:  # after a cut, its own last notes are part of the past
+        winner = catalog.projects[survivor].tip
+        _replace(tx, joined, lambda tip: grafts.agree(tx.store, winner, tip)[1])
+
+
+def brought_up(tx: Transaction, commit: str, wanted: Entries) -> str:
+    """A history that is no branch of the store, once it has had these entries."""
+    if not (lacking := missing(tx, commit, wanted)):
+        return commit
+    rewrite = _Rewrite(tx, lacking)
+    return rewrite.with_records(rewrite(commit))
+
+
+def has_taken_in(tx: Transaction, ours: str, theirs: str) -> bool:
+    """Whether nothing would be lost if ``ours`` took the place of ``theirs``."""
+    if ancestry.contains(tx.store, ours, theirs):
+        return True
+    had = entries.rewriting(entries.applied(tx.store.records(theirs)).values())
+    return not missing(tx, ours, had) and identities.includes(tx.store, ours, theirs)
+
+
+def concerns(tx: Transaction, entry: LogEntry, tip: str) -> bool:
+    """Whether this is a cut of that history, and not only of one that it was joined with."""
+    return entry.kind == CUT and not entry.known.isdisjoint(grafts.past_of(tx.store, tip))
+
+
+def drop_uncut(tx: Transaction) -> None:
+    """Let go of the history before each cut that no other machine's can get ahead of any more."""
+    for key in tx.store.refs(layout.UNCUT):
+        if _is_accepted(tx, tx.catalog.resolve(Branch(key))):
+            tx.registry.set_erasing(True)
+            tx.registry.save()
+            tx.store.move(layout.UNCUT + key, None)
+
+
+class _Rewrite:
+    """What some entries make of a history. It can be given a longer one afterwards."""
+
+    def __init__(self, tx: Transaction, lacking: list[LogEntry]) -> None:
+        self.erased: list[Note] = []
+        self.found: Trace | None = None  # if any entry is an erasure
+        self._tx, self._lacking = tx, lacking
+        self._erasures = [entry for entry in lacking if entry.kind == ERASE]
+        self._eraser = erasure.Eraser(tx.store, tx.git, self.is_named)
+        self._doubts: list[Record] = []
+
+    def __call__(self, tip: str) -> str:
+        store, git = self._tx.store, self._tx.git
+        if self._erasures:
+            lineage = Lineage(store, git, tip)
+            self.erased = lineage.marked({mark for one in self._erasures for mark in one.marks})
+            self.found = lineage.trace(self.erased)
+            self._doubts = [doubt for one in self._erasures for doubt in self._left(lineage, one)]
+            tip = self._eraser.rewrite(lineage.steps, self.found)
+        for entry in self._lacking:
+            if entry.kind == CUT:
+                tip = grafts.cut(store, git, tip, entry)
+        return tip
+
+    def is_named(self, path: str) -> bool:
+        return any(entry.has_name(path) for entry in self._erasures)
+
+    def with_records(self, tip: str) -> str:
+        """A child that says which entries it has had. Every machine would make the same."""
+        store = self._tx.store
+        writer = Writer(store, Author("memsync"), max(entry.time for entry in self._lacking))
+        facts = [*(entry.as_record() for entry in self._lacking), *self._doubts]
+        identity = identities.derived(identities.of(store, store.commit(tip)), facts)
+        return writer.commit(tip, "Note what was erased", facts=facts, identity=identity)
+
+    def _left(self, lineage: Lineage, entry: LogEntry) -> Iterator[Record]:
+        """For ``status``: the notes that may be the erased one, and that nobody was asked about.
+
+        Such a note seems to be it under another name. Or it has its name, in a history that began
+        apart from the one that it was erased from.
+        """
+        own = lineage.marked(entry.marks)
+        alike = [other for note in own for other in note.guessed]
+        if not own:
+            alike = [note for note in lineage.notes if entry.has_name(note.name)]
+        for note in alike:
+            author = self._tx.store.commit(next(iter(note.versions))[0]).author
+            is_earlier = bool(own) or note.started(self._tx.store) <= entry.time
+            if is_earlier and note not in self.erased and note.marks.isdisjoint(entry.spared):
+                said = {"note": note.name, "machine": author.name, "time": entry.time}
+                yield {"kind": records.RETURNED, **said}
+
+
+def _replace(tx: Transaction, branch: Branch, rewrite: Callable[[str], str]) -> None:
+    tip = tx.catalog.projects[branch].tip
+    if rewrite(tip) != tip:
+        tx.registry.set_erasing(True)
+        followers.record(tx, branch)
+        new = _with_folders(tx, branch, rewrite)
+        tx.registry.save()
+        tx.store.move(branch.ref, new)
+
+
+def _with_folders(tx: Transaction, branch: Branch, rewrite: Callable[[str], str]) -> str:
+    """Rewrite a branch's history, and bring its folders to the notes that this ends with.
+
+    They get those by an ordinary commit on the old history and an ordinary pass, which loses
+    nothing to a racing writer. The rewrite leaves that commit empty and keeps its identity. So a
+    folder's base has the same notes in both histories, whenever the caller moves the branch.
+    """
+    store, start = tx.store, tx.catalog.projects[branch].tip
+    tip, new = start, rewrite(start)
+    if new == start:
+        return new
+    first, passed = new, followers.folders_of(tx, branch)
+    for _ in range(_ATTEMPTS if passed else 0):
+        edits = difference(store.files(tip), store.files(new))
+        tx.writer().append(branch.ref, "Bring the folders up to date", edits, action="forget")
+        passed = followers.record(tx, branch)
+        tip = tx.catalog.projects[branch].tip
+        new = rewrite(tip)
+        if store.files(new) == store.files(tip):
+            break
+    followers.note_outdated(tx, branch, passed, start, first)
+    return new
+
+
+def _follow_moves(tx: Transaction, branch: Branch, erased: list[Note]) -> None:
+    """Erase the notes in the projects that they were moved to or from, if no machine has yet."""
+    marks = {mark for note in erased for mark in note.marks if mark.startswith(MOVED)}
+    for target in erasable.moved(tx, marks, but=branch):
+        log = tx.catalog.log_of(target.branch)
+        if all(entry.marks.isdisjoint(target.marks) for entry in log):
+            forgetting.forget_notes(tx, target.branch, [target])
+
+
+def _due_with(tx: Transaction, branch: Branch, commit: str) -> dict[str, LogEntry]:
+    """A history may arrive before an entry that it has had. Its root then says what a cut lists."""
+    wanted = due(tx, branch)
+    own = tx.catalog.projects.get(branch)
+    known = entries.applied(own.records) if own else {}
+    for entry in entries.rewriting(entries.applied(tx.store.records(commit)).values()).values():
+        if entry.kind == CUT and entry.id not in wanted and entry.id not in known:
+            entry = entry._replace(
+                known=frozenset().union(*grafts.roots(tx.store, commit).values())
+            )
+        wanted.setdefault(entry.id, entry)
+    return wanted
+
+
+def _erasures(wanted: Entries) -> dict[str, LogEntry]:
+    return {key: entry for key, entry in wanted.items() if entry.kind == ERASE}
+
+
+def _with_rival_cut(tx: Transaction, branch: Branch, commit: str, wanted: Entries) -> str | None:
+    """If another machine's cut got ahead of this one's: both histories, merged as if uncut here.
+
+    The two roots have no base, so merging those would bring back whatever either had removed.
+    """
+    store, uncut = tx.store, tx.store.tip(branch.uncut_ref)
+    if uncut is None:
+        return None
+    own = grafts.past_of(store, uncut)
+    rivals = grafts.roots(store, commit).values()
+    if not any(own & other and own - other and other - own for other in rivals):
+        return None
+    erased = partial(brought_up, tx, wanted=_erasures(wanted))
+    return merge(store, *grafts.agree(store, erased(commit), erased(uncut)))
+
+
+def _is_accepted(tx: Transaction, branch: Branch) -> bool:
+    project, stored = tx.catalog.projects.get(branch), tx.snapshot.stored_home(branch)
+    if not (project and stored and stored.remote in tx.settings.all_remotes):
+        return True
+    theirs = tx.store.refs(layout.mirror_of(str(stored.remote)))
+    cuts = {key: entry for key, entry in due(tx, branch).items() if entry.kind == CUT}
+    if tx.snapshot.home(branch).remote != stored.remote:
+        return cuts.keys() <= {layout.id_of(name) for name in theirs}
+    there = theirs.get(branch.name)
+    there = there and grafts.uncovered(tx.store, there)
+    return bool(there and ancestry.contains(tx.store, project.tip, there)) and not missing(
+        tx, str(there), cuts
+    )

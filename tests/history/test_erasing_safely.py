@@ -1,0 +1,442 @@
+"""An erasure takes what was named and nothing else, whatever goes on beside it."""
+
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+from unittest import mock
+
+import pytest
+
+from memsync.api import Session, notes
+from memsync.passes.run import Passes
+from memsync.store import erasure
+from memsync.sync import exchange
+from memsync.sync.rounds import fetch_only
+from support.local_files import LOCAL, ignore, put
+from support.person import answering
+from support.remotes import QUIETLY, Repository
+from support.world import INDEX, MEMSYNC, eventually, git, index_of, token, traces
+
+DB = "The database is on port 5433.\nIts user is deploy.\nIts password is swordfish.\n"
+FORMS = pytest.mark.parametrize("how", [["--note", "db"], ["--keep-notes"]])
+
+
+@pytest.fixture
+def shops(world, either_remote):
+    a, b = world.pair("other.md")
+    a.write("db.md", DB).write(INDEX, index_of("other.md", "db.md"))
+    world.sync(a, b)
+    return a, b
+
+
+@pytest.fixture
+def acme(world, shops, run, tmp_path):
+    """A second remote, which both machines have. It is encrypted if the first is."""
+    remote, options = Repository(world, "acme"), []
+    if world.key:
+        (tmp_path / "key").write_text(world.key)
+        options = ["--key-file", tmp_path / "key"]
+    for one in shops:
+        run(one, "remote", "add", "acme", remote.url, "--for", "~/none", *options, "--yes")
+    return remote
+
+
+def forget(run, checkout, *how, code=0):
+    return run(checkout, "forget", "shop", *how, "--yes", code=code)
+
+
+def homes(run, *checkouts):
+    return {run(one, "home", "shop", "--json").json["home"] for one in checkouts}
+
+
+def is_well(run, checkout):
+    return run(checkout, "status", "--check").out.startswith("✓")
+
+
+def test_an_offline_note_survives_a_move_and_two_erasures(world, shops, acme, run, save):
+    a, b = shops
+    world.sync(a.write("keys.md", "The door code is marlin.\n"), b)
+    save(b, "offline.md", "Written on the train.\n")
+
+    run(a, "home", "shop", "acme", "--yes")
+    forget(run, a, "--note", "db")
+    forget(run, a, "--note", "keys")
+    world.sync(b, a)
+    assert a.files() == b.files() and a.notes() == {"other.md", "offline.md"}
+    left = traces(a.host, b.host) + world.readable() + acme.everything()
+    assert "swordfish" not in left and "marlin" not in left
+    assert "train" not in world.readable() and is_well(run, b)
+
+
+@pytest.mark.parametrize("first", ["entries/", "projects/"])
+def test_a_held_version_goes_on_a_machine_that_fetches_during_the_push(world, shops, run, first):
+    a, b = shops
+    secret = token()
+    b.write("db.md", DB + secret).host.sync()
+    whole, halves = exchange._first_things_first, []
+
+    def in_two_halves(updates):
+        if not (half := [u for u in updates if u.branch.startswith(first)]) or halves:
+            if halves == [True]:
+                halves.append(True)
+                assert fetch_only(b.host.machine(), "default") is None
+                assert "db.md" not in b.notes()
+            return whole(updates)
+        halves.append(True)
+        return half
+
+    with mock.patch.object(exchange, "_first_things_first", in_two_halves):
+        forget(run, a, "--note", "db")
+    world.sync(b, a)
+    left = traces(a.host, b.host) + world.readable()
+    assert len(halves) == 2 and "swordfish" not in left and secret.lower() not in left
+    assert a.files() == b.files() and is_well(run, b)
+
+
+def edit_in_four_ways(folder):
+    (folder / "changed.md").write_text("Deploys go out on Thursday.\n")
+    (folder / "cut.md").write_text("Keep this line.\n")
+    (folder / "deleted.md").unlink()
+    (folder / "old.md").rename(folder / "new.md")
+
+
+MOMENTS = ["unrecorded", "during the rewrite", "during a pass"]
+
+
+@pytest.mark.parametrize(
+    ("how", "when"),
+    [
+        *((["--note", "db"], when) for when in [*MOMENTS, "away"]),
+        *((["--keep-notes"], when) for when in MOMENTS),
+    ],
+)
+def test_edits_beside_an_erasure_stand(world, shops, run, how, when):
+    a, b = shops
+    a.write("changed.md", "Deploys go out on Tuesday.\n").write("deleted.md", "Out of date.\n")
+    a.write("cut.md", "Keep this line.\nDrop this one.\n").write("old.md", "It gets a new name.\n")
+    world.sync(a, b)
+    world.skip(60)
+    if how == ["--keep-notes"]:
+        run(a, "rm", "db")
+    forget(run, a, *how)
+
+    def once_within(owner, name):
+        real, edits = getattr(owner, name), [b.folder]
+
+        def racing(*arguments, **options):
+            result = real(*arguments, **options)
+            while edits:
+                edit_in_four_ways(edits.pop())
+            return result
+
+        return mock.patch.object(owner, name, racing)
+
+    if when == "unrecorded":
+        edit_in_four_ways(b.folder)
+        fetch_only(b.host.machine(), "default")
+    elif when == "away":
+        edit_in_four_ways(b.folder)
+        with world.outage(b.folder):
+            b.host.sync()
+    else:
+        step = (erasure.Eraser, "__init__") if when == "during the rewrite" else (Passes, "_look")
+        with once_within(*step):
+            fetch_only(b.host.machine(), "default")
+    world.sync(b, a)
+
+    assert a.files() == b.files() and a.notes() == {"other.md", "changed.md", "cut.md", "new.md"}
+    assert a.read("changed.md") == "Deploys go out on Thursday.\n"
+    assert a.read("cut.md") == "Keep this line.\n"
+    assert "swordfish" not in traces(a.host, b.host) + world.readable()
+
+
+def test_a_move_and_an_erasure_each_during_an_outage_both_hold(world, shops, acme, run):
+    a, b = shops
+    with world.outage():
+        run(b, "home", "shop", "acme", "--yes", code=1)
+    with world.outage(acme.path):
+        forget(run, a, "--note", "db", code=None)
+    world.sync(b, a, b)
+    world.sync(a.write("later.md", "Written afterwards.\n"), b)
+
+    assert homes(run, a, b) == {"acme"} and a.files() == b.files()
+    assert a.notes() == {"other.md", "later.md"} and is_well(run, a) and is_well(run, b)
+    assert "swordfish" not in traces(a.host, b.host) + acme.everything()
+    assert "other.md" not in world.readable()
+
+
+def test_two_moves_at_once_end_on_one_remote_and_the_other_machine_asks(world, shops, acme, run):
+    a, b = shops
+    globex = Repository(world, "globex")
+    for one in shops:
+        run(one, "remote", "add", "globex", globex.url, "--for", "~/nothing", "--yes")
+    with world.outage():
+        run(a.write("a.md", "From a.\n"), "home", "shop", "acme", "--yes", code=1)
+        world.skip(5)
+        run(b.write("b.md", "From b.\n"), "home", "shop", "globex", "--yes", code=1)
+    world.sync(a, b, a)
+    assert homes(run, a) == {None} and a.host.attention("home")
+
+    run(a, "home", "shop", "globex", "--yes")
+    world.sync(a, b)
+    assert homes(run, a, b) == {"globex"} and a.files() == b.files() and len(a.notes()) == 4
+    assert "swordfish" not in world.readable() + acme.everything() and is_well(run, a)
+
+
+def test_a_note_with_no_body_is_erased_under_both_its_names(world, shops, run):
+    a, b = shops
+    a.write("pw.md", "---\nname: pw\ndescription: the code is marlin\n---\n").host.sync()
+    run(a, "mv", "pw", "codes")
+    assert "codes.md (once pw.md)" in forget(run, a, "--note", "codes").out
+    b.host.sync()
+    assert "marlin" not in traces(a.host, b.host) + world.readable()
+
+
+@pytest.mark.parametrize("project", ["everywhere", "shop"])
+def test_a_note_that_changed_projects_is_erased_in_both(world, shops, run, project):
+    a, b = shops
+    run(a, "mv", "db", "--everywhere", "--yes")
+    world.sync(a, b)
+    assert "which is the same note" in run(a, "forget", project, "--note", "db", "--yes").out
+    b.host.sync()
+    assert "swordfish" not in traces(a.host, b.host) + world.readable()
+
+
+def test_so_is_one_that_another_machine_moved_meanwhile(world, shops, run):
+    a, b = shops
+    with world.outage():
+        run(b, "mv", "db", "--everywhere", "--yes")
+    forget(run, a, "--note", "db")
+    world.sync(b, a)
+    assert "swordfish" not in traces(a.host, b.host) + world.readable()
+
+
+@pytest.mark.parametrize("passes", [1, 2])
+@pytest.mark.parametrize("answers", [None, ("no", "yes")])
+def test_a_note_that_only_reads_alike_is_left_and_named(world, shops, run, save, passes, answers):
+    a, b = shops
+    staging = DB + "This one is for staging.\n"
+    world.skip(5)
+    a.write("db-staging.md", staging)
+    if passes == 2:
+        a.host.look()
+    a.delete("db.md")
+    world.sync(a, b)
+
+    if answers:
+        with answering(*answers):
+            said = run(a, "forget", "shop", "--note", "db.md").out
+    else:
+        said = forget(run, a, "--note", "db.md").out
+    b.host.sync()
+    assert a.read("db-staging.md") == b.read("db-staging.md") == staging
+    assert "db-staging.md reads like it, and was left alone" in said and is_well(run, b)
+
+    (command,) = (line for line in said.splitlines() if line.startswith("  memsync forget"))
+    run(a, *shlex.split(command)[1:], "--yes")
+    assert "swordfish" not in traces(a.host) + world.readable()
+
+
+@FORMS
+def test_the_project_keeps_its_id_for_an_open_editor_and_for_scripts(world, shops, run, how):
+    a, _ = shops
+    branch = a.project().branch
+
+    def editor(file):
+        forget(run, a, *how)
+        file.write_text("Edited meanwhile.\n")
+
+    notes.edit(Session(a.host.environment, directory=a.path), "other", editor)
+    assert a.read("other.md") == "Edited meanwhile.\n" and a.project().branch == branch
+    assert run(a.host, "ls", "--project", branch.id, "--json").json
+
+
+def test_a_dry_run_whose_terminal_was_closed_leaves_no_copy_after_an_erasure(
+    world, shops, tmp_path
+):
+    a, _ = shops
+    temporary = tmp_path / "tmp"
+    temporary.mkdir()
+    a.host.environment["TMPDIR"] = str(temporary)
+    hang = "import time; from memsync.setup import preview; preview.fetch_only = None; "
+    hang += "preview.Cycle = lambda *_, **__: time.sleep(600); "
+    hang += "from memsync_cli.__main__ import main; main()"
+    with subprocess.Popen(
+        [MEMSYNC[0], "-c", hang, "init", "--dry-run"], env=a.host.environment
+    ) as init:
+        eventually(lambda: list(temporary.glob("*/registry.json")))
+        init.send_signal(signal.SIGHUP)
+    assert list(temporary.glob("*/store.git"))
+
+    a.host.run("forget", "shop", "--note", "db", "--yes")
+    assert os.listdir(temporary) == []
+
+
+def test_an_erasure_reads_each_commit_once_and_no_other_projects_folder(world, shops, run, save):
+    """What keeps it linear. ``benchmarks/erasing.py`` has the times."""
+    a, _ = shops
+    for name in ("blog", "wiki"):
+        a.host.checkout(f"code/{name}").open().fill("a.md")
+    for number in range(10):
+        save(
+            a.write(INDEX, a.read(INDEX) + index_of(f"{number}.md")), f"{number}.md", f"{number}\n"
+        )
+    a.host.sync()
+
+    copying = mock.patch.object(
+        erasure.Eraser, "_copy", autospec=True, side_effect=erasure.Eraser._copy
+    )
+    passing = mock.patch.object(Passes, "run", autospec=True, side_effect=Passes.run)
+    with copying as copied, passing as passed:
+        forget(run, a, "--note", "db")
+    commits = [call.args[1].commit for call in copied.call_args_list]
+    assert len(commits) == len(set(commits)) > 20
+    assert {call.args[1].folder for call in passed.call_args_list} == {a.folder}
+
+
+def test_a_remote_that_lacks_its_format_branch_is_accepted_with_local_files(world, shops, run):
+    a, _ = shops
+    a.host.configure(local_files=True)
+    put(ignore(a), LOCAL, "The sandbox is on port 8001.\n").host.sync()
+    git(world.remote, "update-ref", "-d", "refs/heads/memsync")
+    new = world.host("new", remote=False)
+    key = ["--key-file", a.host.paths.key] if world.key else []
+    run(new, "init", world.url, *key, *QUIETLY)
+    assert [project.name for project in new.projects()] == ["shop"]
+
+
+@FORMS
+def test_a_restored_backup_does_not_bring_it_back(world, shops, run, tmp_path, how):
+    a, b = shops
+    shutil.copytree(b.folder, tmp_path / "backup")
+    if how == ["--keep-notes"]:
+        run(a, "rm", "db")
+    forget(run, a, *how)
+    b.host.sync()
+
+    shutil.rmtree(b.folder)
+    shutil.copytree(tmp_path / "backup", b.folder)
+    world.sync(b, a)
+    assert a.notes() == {"other.md"} and "db.md" in b.host.attention("other_notes")[0].message
+    assert not [word for word in ("swordfish", "db.md") if word in world.readable()]
+
+
+def test_a_new_note_may_take_the_erased_name_and_even_its_text(world, shops, run):
+    a, b = shops
+    forget(run, a, "--note", "db")
+    world.sync(a.write("db.md", DB).write(INDEX, index_of("other.md", "db.md")), b)
+    assert b.read("db.md") == DB and b.read(INDEX) == index_of("other.md", "db.md")
+    assert is_well(run, a) and is_well(run, b)
+
+
+def test_no_hash_of_the_old_history_is_left_to_confirm_a_guess(world, shops, run, save):
+    a, b = shops
+    save(a, "other.md", "A mistake.\n")
+    run(a, "restore", "--undo", run(a, "log", "other", "--json").json[0]["commit"])
+    a.host.sync()
+    added = git(
+        a.host.paths.store, "log", "--format=%H", a.project().branch.ref, "--", "memory/db.md"
+    )
+    old = [added, *git(a.host.paths.store, "rev-list", f"{added}..{a.project().tip}").split()]
+
+    forget(run, a, "--note", "db")
+    b.host.sync()
+    left = traces(a.host, b.host) + world.readable()
+    assert not [commit for commit in old if commit[:7] in left]
+
+
+@pytest.mark.parametrize("is_first", [True, False])
+def test_two_cuts_at_once_bring_back_nothing_that_either_removed(world, shops, run, save, is_first):
+    a, b = shops
+    world.sync(a.write("list.md", "One is marlin.\nTwo is fine.\nThree is tuna.\n"), b)
+    world.skip(60)
+    save(a, "list.md", "Two is fine.\nThree is tuna.\n")
+    save(b, "list.md", "One is marlin.\nTwo is fine.\n")
+    with world.outage():
+        for one in shops:
+            assert "The store holds it until" in forget(run, one, "--keep-notes", code=1).out
+            assert len(run(one, "log", "list", "--json").json) == 1
+    world.sync(*(shops if is_first else shops[::-1]))
+
+    assert a.read("list.md") == b.read("list.md") == "Two is fine.\n"
+    left = traces(a.host, b.host) + world.readable()
+    assert "marlin" not in left and "tuna" not in left
+
+
+@FORMS
+def test_a_host_that_forbids_forced_pushes_gets_a_deletion_and_a_new_branch(world, shops, run, how):
+    a, b = shops
+    git(world.remote, "config", "receive.denyNonFastForwards", "true")
+    run(a, "rm", "db")
+    forget(run, a, *how)
+    b.host.sync()
+    assert "swordfish" not in traces(a.host, b.host) + world.readable() and is_well(run, b)
+
+
+def test_a_host_that_forbids_both_is_named_and_the_project_goes_on_syncing(world, shops, run):
+    a, b = shops
+    for rule in ("denyNonFastForwards", "denyDeletes"):
+        git(world.remote, "config", f"receive.{rule}", "true")
+    assert "The remote still has it" in forget(run, a, "--note", "db", code=1).err
+    b.write("later.md", "Written afterwards.\n")
+    for one in (b, a, b):
+        one.host.sync(may_fail=True)
+        assert "The host still has what was erased" in " ".join(run(one, "status").out.split())
+    assert a.files() == b.files() and a.notes() == {"other.md", "later.md"}
+    assert "swordfish" not in traces(a.host, b.host)
+
+    git(world.remote, "config", "receive.denyDeletes", "false")
+    world.sync(b, a)
+    assert "swordfish" not in world.readable() and is_well(run, a) and is_well(run, b)
+
+
+def test_a_project_that_is_kept_here_loses_the_note_on_its_remote_and_nothing_else(
+    world, shops, run
+):
+    a, b = shops
+    run(a, "home", "shop", "here")
+    b.write("theirs.md", "From the other machine.\n").host.sync()
+    forget(run, a.write("private.md", "Not for the remote.\n"), "--note", "db")
+    there = world.readable()
+    assert "swordfish" not in there and "not for the remote" not in there
+    assert "from the other machine" in there
+
+
+def test_the_branch_of_a_linked_project_loses_the_note_too(world, shops, run):
+    a, b = shops
+    blog = a.host.checkout("code/blog").open().write("keys.md", "The door code is marlin.\n")
+    a.host.sync()
+    run(a, "link", "shop", blog.path, "--yes")
+    world.sync(a, b)
+    forget(run, b, "--note", "keys")
+    a.host.sync()
+    left = traces(a.host, b.host) + world.readable()
+    assert "marlin" not in left and "keys.md" not in left
+
+
+def test_an_edit_goes_with_a_renamed_note_and_not_into_one_that_took_its_name(
+    world, shops, run, save
+):
+    a, b = shops
+    world.skip(60)
+    save(b, "db.md", DB + "The replica's is marlin.\n")
+    run(a, "mv", "db", "database")
+    save(a, "db.md", "Ask the platform team.\n")
+    world.sync(a, b)
+    assert a.read("db.md") == "Ask the platform team.\n" and "marlin" in a.read("database.md")
+
+    forget(run, a, "--note", "database")
+    assert a.read("db.md") == "Ask the platform team.\n" and "marlin" not in traces(a.host)
+
+
+def test_an_erasure_leaves_the_undo_of_a_mass_deletion(world, shops, run):
+    a, _ = shops
+    names = [f"{number}.md" for number in range(6)]
+    a.fill("other.md", *names).host.sync()
+    a.delete("db.md", *names)
+    a.host.sync()
+    forget(run, a, "--note", "db")
+    run(a, *shlex.split(a.host.attention("mass_deletion")[0].fix)[1:], "--yes")
+    assert a.notes() == {"other.md", *names} and "db.md" not in world.readable()
