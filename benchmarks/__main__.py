@@ -12,15 +12,15 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import commands, hooks, host, services, web
+from benchmarks import commands, erasing, hooks, host, services, web
 from benchmarks.table import Table
 from benchmarks.tools import Annex, Syncthing
 
-_ON_THEIR_OWN = hooks.MEASURES | host.MEASURES | commands.MEASURES | web.MEASURES
+_ON_THEIR_OWN = hooks.MEASURES | host.MEASURES | commands.MEASURES | web.MEASURES | erasing.MEASURES
 MEASURES = (*services.MEASURES, *_ON_THEIR_OWN)
 BY_NAME = (  # these run only when they are asked for
     *("appends", "growth", "rename", "history", "syncthing-default"),
-    *("help", "merge", "log", "search", "join", "ui-one-project"),
+    *("help", "merge", "log", "search", "join", "ui-one-project", "erase"),
 )
 DEFAULT = tuple(name for name in MEASURES if name not in BY_NAME)
 _ROOT = Path(__file__).parents[1]

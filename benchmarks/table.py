@@ -99,6 +99,10 @@ ROWS = {
     "search-first": Row("`search` over 10,000 notes, first run", seconds),
     "search": Row("`search` over 10,000 notes, later runs", seconds, 0.25),
     "join": Row("joining an encrypted remote of 10,000 changes", seconds, 15),
+    "erase": Row("erasing a note among 3,000 commits, CPU", seconds, 10),
+    "erase-memory": Row("the same, memory", megabytes, 100e6),
+    "erase-commits": Row("the same, CPU against 300 commits", times, 11),
+    "erase-projects": Row("erasing among 500 projects, CPU against 50", times, 2),
 }
 _AGAINST_THE_FEWEST = {"commit": "commit-scale", "path": "path-scale", "init": "init-scale"}
 

@@ -3,7 +3,7 @@
 import pytest
 
 from memsync.remote import keys
-from support.world import git
+from support.world import git, traces
 
 
 @pytest.fixture
@@ -93,3 +93,42 @@ def test_a_certificate_that_is_not_trusted_needs_a_person(person, machine):
     host.environment["GIT_SSL_CAINFO"] = trusted
     person.run(host, "sync")
     person.sees_all_well(host)
+
+
+def on_the_host(hosted):
+    return git("/", f"--git-dir={hosted.path}", "log", "-p", "--text", "--all")
+
+
+@over("ssh")
+def test_an_erasure_works_where_forced_pushes_are_forbidden(person, hosted, machine, shop):
+    git("/", f"--git-dir={hosted.path}", "config", "receive.denyNonFastForwards", "true")
+    copy = machine("workstation")
+    for one in (shop.write("db.md", "The password is swordfish.\n"), copy):
+        person.run(one.host, "sync")
+
+    person.run(shop.host, "forget", "shop", "--note", "db", "--yes")
+    person.run(copy.host, "sync")
+    assert "swordfish" not in on_the_host(hosted) + traces(shop.host, copy.host)
+    assert "All about a.md" in on_the_host(hosted) and copy.notes() == {"a.md"}
+    person.sees_all_well(shop.host)
+
+
+@over("https", "https-encrypted")
+def test_a_branch_that_may_only_grow_keeps_erased_text_and_status_says_so(
+    person, hosted, machine, shop
+):
+    rule = hosted.call("POST", "/branch_protections", rule_name="**", enable_push=True)["rule_name"]
+    copy = machine("workstation")
+    for one in (shop.write("db.md", "The password is swordfish.\n"), copy):
+        person.run(one.host, "sync")
+
+    person.run(shop.host, "forget", "shop", "--note", "db", "--yes", code=1)
+    for one in (copy.write("b.md", "New.\n"), shop):
+        assert person.sees_trouble(one.host, "The host still has what was erased") is None
+    assert shop.notes() == copy.notes() == {"a.md", "b.md"}
+    assert "swordfish" not in traces(shop.host, copy.host)
+
+    hosted.call("DELETE", f"/branch_protections/{rule}")
+    person.run(shop.host, "sync")
+    person.sees_all_well(shop.host)
+    assert "swordfish" not in on_the_host(hosted)

@@ -367,7 +367,7 @@ class Simulation:
         host, self.count = folder.host, self.count + 1
         self.record(host)
         branch, home = self.standing(folder)
-        if not (home and home.remote) or self.oracle.forgotten:
+        if not (home and home.remote in self.possible[folder.project]) or self.oracle.forgotten:
             return
         checkout = host.paths.home / "code" / f"linked{self.count}"
         (checkout / ".git").mkdir(parents=True)
@@ -604,6 +604,7 @@ class Simulation:
                 for folder in host.folders:
                     if folder.project in kept:
                         change(folder)
+            host.chosen.clear()  # a forgotten project has left only its checkouts' choice
         if self.commands:
             self.answer_status()
         for host in [*self.hosts, *self.hosts[-2::-1]]:

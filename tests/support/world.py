@@ -172,6 +172,8 @@ class Checkout:
 class Host:
     """One machine. ``sync`` and ``look`` run in this process, and skip the waiting."""
 
+    command = MEMSYNC
+
     def __init__(self, world, name):
         self.world, self.name = world, name
         self.home = world.directory / name
@@ -279,7 +281,7 @@ class Host:
         readmodel.discard(self.paths, readmodel.FINDINGS)
         with open(self.home / "service.log", "ab") as log:
             service = subprocess.Popen(
-                [*wrapper, sys.executable, "-c", *script] if script else [*MEMSYNC, "run"],
+                [*wrapper, sys.executable, "-c", *script] if script else [*self.command, "run"],
                 env=self.environment,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
@@ -331,12 +333,13 @@ class World:
         """The text of every object on the remote."""
         return git(self.remote, "cat-file", "--batch-all-objects", "--batch")
 
-    def readable(self):
+    def readable(self, remote=None):
         """All that someone with the key can get from the remote, in lower case."""
-        reader = self.host(f"reader-{os.urandom(3).hex()}")
-        with contextlib.closing(open_remote(reader.machine())) as remote, reader.machine().locked():
-            remote.fetch()
-        return traces(reader) + self.everything_pushed().lower()
+        reader, remote = self.host(f"reader-{os.urandom(3).hex()}"), remote or self.remote
+        machine = reader.configure(remote=str(remote)).machine()
+        with contextlib.closing(open_remote(machine)) as opened, machine.locked():
+            opened.fetch()
+        return traces(reader) + git(remote, "cat-file", "--batch-all-objects", "--batch").lower()
 
     @contextlib.contextmanager
     def outage(self, remote=None):

@@ -14,7 +14,7 @@ from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync.history import naming, texts
 from memsync.history.places import places_of
 from memsync.history.plans import Plan
-from memsync.history.selection import Selection, select_recorded
+from memsync.history.selection import Selection
 from memsync.notes.index import INDEX, is_index
 from memsync.notes.names import as_argument, is_local
 from memsync.notes.secrets import redact
@@ -70,7 +70,7 @@ def forget(
     machine = session.machine()
     plan = _prepare(session, machine, project)
     confirm(plan)
-    machine = session.machine()  # the user may have edited the settings while being asked
+    machine = _current(session, machine)
     _record(machine, [plan.project.branch])
     with machine.locked() as tx:
         branch = _project(session, tx, plan.project.branch.key).branch
@@ -112,7 +112,7 @@ def forget_note(
     plan = plan._replace(notes=notes, spared=others, has_remote=is_held_by_one)
     confirm(plan)
 
-    machine, agreed = session.machine(), [(one.branch, one.names) for one in erased]
+    machine, agreed = _current(session, machine), [(one.branch, one.names) for one in erased]
     _record(machine, [one.branch for one in erased])
     with machine.locked() as tx:
         erased, spared = _reach(session, tx, key, note, answers)
@@ -169,6 +169,11 @@ def _finish(
     )
 
 
+def _current(session: Session, machine: Machine) -> Machine:
+    """The user may have edited the settings while being asked."""
+    return machine if session.load()[1] == machine.settings else session.machine()
+
+
 def _project(session: Session, tx: Transaction, wanted: str) -> Project:
     return find_project(tx.catalog, tx.registry, wanted, session.directory)
 
@@ -199,7 +204,7 @@ def _reach(
     answers: dict[tuple[Branch, str], bool],
 ) -> tuple[list[Target], list[Target]]:
     """What is to be erased, and the guesses that the user has not said to be the same note."""
-    chosen = select_recorded(session, key)
+    chosen = Selection(session, tx.catalog, tx.registry, [_project(session, tx, key)], True, True)
     require_writable(chosen, Plan(chosen.only(), ""))
     erased, spared = [_find(tx, chosen, chosen.name_of(wanted))], dict[tuple[Branch, str], Target]()
     for target in erased:

@@ -25,7 +25,7 @@ from memsync.store import entries, grafts, identities, reasons, records
 from memsync.store.entries import CUT, END, ERASE, LogEntry
 from memsync.store.layout import Branch
 from memsync.store.merging import merge_into
-from memsync.store.tracing import Lineage, Note
+from memsync.store.tracing import Note, lineage_of
 from memsync.store.writer import add_entry
 from memsync.sync import actions, followers, forgetting, moving, scrubbing
 from memsync.sync.applying import apply
@@ -228,12 +228,14 @@ def _missed(
     for erasure in (erasure for fate in rivals for erasure in fate.legacy.erased):
         if entry := fresh(ERASE, erasure.salt):
             versions = old_erasure.trace(store, tip, erasure).versions
-            notes = Lineage(store, tx.git, tip).notes
+            notes = lineage_of(store, tx.git, tip).notes
             yield erasing(entry, [note for note in notes if _has_any(note, versions)])
     for original in newer:
         if original.kind == ERASE and (entry := fresh(ERASE, original.id)):
             notes = [
-                note for note in Lineage(store, tx.git, tip).notes if original.has_name(note.name)
+                note
+                for note in lineage_of(store, tx.git, tip).notes
+                if original.has_name(note.name)
             ]
             yield erasing(entry, [one for one in notes if one.started(store) <= original.time])
     cuts = [fate.successor for fate in rivals if not fate.legacy.keeps_past]

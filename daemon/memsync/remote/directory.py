@@ -2,14 +2,13 @@
 
 import contextlib
 import os
-import re
 import time
 from collections.abc import Collection
 from pathlib import Path
 
 from memsync.remote.branches import ENCRYPTED_BRANCH
 from memsync.remote.repository import Repository, RepositoryError, as_options, lines
-from memsync.system.git import FULL_FLUSH
+from memsync.system.git import FULL_FLUSH, SMALL_CACHE
 
 # Unreachable objects this young may belong to a push that is under way.
 _GRACE = "2.weeks.ago"
@@ -49,6 +48,7 @@ def receiving_settings(directory: Path) -> list[str]:
     return [
         *(f"{k}={v}" for k, v in defaults.items() if k.partition(".")[2].lower() not in chosen),
         FULL_FLUSH,
+        SMALL_CACHE,
         # Git packs in the background. Asking it whether to would cost each push two processes.
         f"receive.autogc={_needs_packing(directory)}",
         f"gc.auto={_LOOSE_OBJECTS}",
@@ -116,7 +116,7 @@ def prune(remote: Repository, erased: Collection[str], *, is_one_chain: bool) ->
                 remote.attempt("reflog", "expire", "--expire-unreachable=now", ENCRYPTED_BRANCH)
                 objects = remote.path / "objects"
                 doomed, is_all = _objects_of(remote, erased, 0 if is_one_chain else _IN_FLIGHT)
-                loose = (objects / name[:2] / name[2:] for name in doomed)
+                loose = (file for name, file in _loose_objects(remote).items() if name in doomed)
                 for file in [*loose, *objects.glob("pack/*.pack"), *abandoned]:
                     with contextlib.suppress(FileNotFoundError):
                         os.utime(file, (1, 1))
@@ -127,7 +127,7 @@ def prune(remote: Repository, erased: Collection[str], *, is_one_chain: bool) ->
     return False
 
 
-def _objects_of(remote: Repository, erased: Collection[str], age: float) -> tuple[list[str], bool]:
+def _objects_of(remote: Repository, erased: Collection[str], age: float) -> tuple[set[str], bool]:
     """Those to remove, and whether no commit was spared for being younger than ``age``."""
 
     def walk(tips: Collection[str], *options: str) -> list[list[str]]:
@@ -136,17 +136,21 @@ def _objects_of(remote: Repository, erased: Collection[str], age: float) -> tupl
         return [line.decode(errors="replace").split(" ") for line in output.splitlines()]
 
     doomed = {commit for (commit,) in walk(erased)}
-    unreachable = remote.run("prune", "--dry-run", "--expire=now").decode(errors="replace")
-    commits = re.findall(r"^([0-9a-f]{40}) commit$", unreachable, re.MULTILINE)
+    loose = _loose_objects(remote)
     is_all = True
-    for commit, *parents in walk(commits, "--parents", "--topo-order", "--reverse"):
+    # Of those, git lists the commits that no branch has.
+    for commit, *parents in walk(loose, "--parents", "--topo-order", "--reverse"):
         if commit not in doomed and doomed.intersection(parents):
-            file = remote.path / "objects" / commit[:2] / commit[2:]
-            if file.exists() and 0 <= time.time() - file.stat().st_mtime < age:
+            if commit in loose and 0 <= time.time() - loose[commit].stat().st_mtime < age:
                 is_all = False
             else:
                 doomed.add(commit)
-    return [name for name, *_ in walk(doomed, "--objects")], is_all
+    return {name for name, *_ in walk(doomed, "--objects")}, is_all
+
+
+def _loose_objects(remote: Repository) -> dict[str, Path]:
+    files = remote.path.glob("objects/??/[0-9a-f]*")
+    return {file.parent.name + file.name: file for file in files}
 
 
 def _is_receiving(directory: Path) -> bool:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from memsync.errors import MemsyncError
-from memsync.system.git import FULL_FLUSH, Git, Result
+from memsync.system.git import FULL_FLUSH, SMALL_CACHE, Git, Result
 
 FSYNC = "core.fsync=objects,pack-metadata,reference"
 
@@ -22,6 +22,7 @@ _SETTINGS = (
     "core.filesRefLockTimeout=1000",
     "core.fsmonitor=",
     FULL_FLUSH,
+    SMALL_CACHE,
     "core.hooksPath=/dev/null",
     "core.logAllRefUpdates=false",  # a reflog would keep erased history alive
     "core.sharedRepository=umask",

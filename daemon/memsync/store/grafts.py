@@ -16,7 +16,7 @@ import pygit2
 from memsync.store import ancestry, identities, layout, merging, messages, records
 from memsync.store.entries import LogEntry
 from memsync.store.repository import Store, difference, in_memory
-from memsync.store.tracing import Lineage
+from memsync.store.tracing import lineage_of
 from memsync.system.git import Git
 
 _COVER = "cover"
@@ -114,7 +114,7 @@ def _onto(store: Store, tip: str, other: str, *, only_roots: bool) -> str:
 
 
 def _root(store: Store, git: Git, last: str, replaced: Collection[str], entry: LogEntry) -> str:
-    notes = [note for note in Lineage(store, git, last).notes if note.is_present]
+    notes = [note for note in lineage_of(store, git, last).notes if note.is_present]
     marks = sorted((note.name, mark) for note in notes for mark in note.marks)
     written = ancestry.written_times(store, last, store.files(last).keys())
     lasting = {**store.beside_notes(last)}

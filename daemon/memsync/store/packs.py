@@ -7,7 +7,7 @@ against the version before. ``git fast-import`` does that too, but takes several
 
 import hashlib
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from pygit2.enums import ObjectType
 
@@ -47,34 +47,38 @@ class Pack:
         return body + hashlib.sha1(body).digest()
 
 
+def common_ends(one: bytes, other: bytes) -> tuple[int, int]:
+    """How many bytes they share at their start, and then how many of the rest at their end."""
+    shortest = min(len(one), len(other))
+    head = _longest(shortest, lambda a, b: one[a:b] == other[a:b])
+    tail = _longest(shortest - head, lambda a, b: one[-b : -a or None] == other[-b : -a or None])
+    return head, tail
+
+
+def _longest(most: int, is_same: Callable[[int, int], bool]) -> int:
+    """Found by halving, since comparing bytes one by one is slow in Python."""
+    low, high = 0, most
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if is_same(low, middle) else (low, middle - 1)
+    return low
+
+
 def _steps(old: bytes, new: bytes, offset: int) -> Iterator[bytes]:
     """The instructions that make ``new`` from ``old``, which is at that offset of its object."""
-    head = _same_start(old, new)
+    head, tail = common_ends(old, new)
     yield from _copy(offset, head)
-    old, new, offset = old[head:], new[head:], offset + head
+    old, new, offset = old[head : len(old) - tail], new[head : len(new) - tail], offset + head
     middle = len(new) // 2
     found = old.find(new[middle : middle + _ANCHOR]) if middle >= _ANCHOR else -1
     if found >= 0:
         yield from _steps(old[:found], new[:middle], offset)
         yield from _steps(old[found:], new[middle:], offset + found)
-        return
-    tail = _same_start(old[::-1], new[::-1])
-    for start in range(0, len(new) - tail, 127):
-        literal = new[start : min(start + 127, len(new) - tail)]
-        yield bytes([len(literal)]) + literal
-    yield from _copy(offset + len(old) - tail, tail)
-
-
-def _same_start(one: bytes, other: bytes) -> int:
-    """How many bytes they have in common at their start, found by halving."""
-    low, high = 0, min(len(one), len(other))
-    while low < high:
-        middle = (low + high + 1) // 2
-        if one[low:middle] == other[low:middle]:
-            low = middle
-        else:
-            high = middle - 1
-    return low
+    else:
+        for start in range(0, len(new), 127):
+            literal = new[start : start + 127]
+            yield bytes([len(literal)]) + literal
+    yield from _copy(offset + len(old), tail)
 
 
 def _copy(offset: int, length: int) -> Iterator[bytes]:

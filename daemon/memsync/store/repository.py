@@ -109,7 +109,7 @@ class Store:
         return object_id in self.repository
 
     def read(self, blob: str) -> bytes:
-        return self.repository[blob].read_raw()
+        return self.repository.odb.read(blob)[1]
 
     def fits(self, blob: str) -> bool:
         """Whether a blob is small enough for a note. It is not read."""

@@ -113,6 +113,14 @@ class Lineage:
         return found
 
 
+def lineage_of(store: Store, git: Git, tip: str) -> Lineage:
+    """The store keeps the last, since one erasure asks for it several times."""
+    last: Lineage | None = store.traced.get("lineage")
+    if last is None or last.tip != tip:
+        last = store.traced["lineage"] = Lineage(store, git, tip)
+    return last
+
+
 def move_mark(secret: str) -> str:
     return MOVED + identities.derived(secret)[: identities.DIGITS]
 

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from memsync.errors import MemsyncError
-from memsync.system.git import FULL_FLUSH, Git, Result
+from memsync.system.git import FULL_FLUSH, SMALL_CACHE, Git, Result
 from memsync.system.refs import loose_refs, read_refs
 
 LOOSE_OBJECTS = 1024
@@ -57,7 +57,11 @@ def pack_refs(git: Git, store: Path) -> None:
 def erase_unreachable(git: Git, store: Path) -> None:
     """The caller holds the store's lock and the network's: this would eat a commit under way."""
     run(git, store, "repack", "-a", "-d", "-q", "-n")
-    run(git, store, "prune", "--expire=now")
+    # All that a ref reaches is in the new pack. `git prune` would walk the history again for this.
+    objects = store / "objects"
+    for file in {*objects.glob("??/*"), *objects.rglob("tmp_*"), *objects.glob("pack/.tmp-*")}:
+        if file.is_file():
+            file.unlink()
 
 
 def find_damage(git: Git, store: Path) -> str | None:
@@ -109,6 +113,7 @@ def _attempt(git: Git, store: Path, *arguments: str, stdin: bytes = b"") -> Resu
         f"--git-dir={store}",
         *("-c", "core.fsync=all", "-c", FULL_FLUSH),
         *("-c", "repack.writeBitmaps=false", "-c", "pack.threads=1"),
+        *("-c", SMALL_CACHE),
         *arguments,
         stdin=stdin,
         timeout=PATIENCE,

@@ -13,7 +13,7 @@ from memsync.store import ancestry, identities, messages
 from memsync.store.layout import Branch
 from memsync.store.messages import Rename
 from memsync.store.repository import Store
-from memsync.store.tracing import MOVED, Lineage, Note, Trace
+from memsync.store.tracing import MOVED, Note, Trace, lineage_of
 from memsync.sync.transaction import Transaction
 
 
@@ -61,7 +61,7 @@ class Notes:
 
     def __init__(self, tx: Transaction, branch: Branch) -> None:
         self.branch, self._store = branch, tx.store
-        self.lineage = Lineage(tx.store, tx.git, tx.catalog.projects[branch].tip)
+        self.lineage = lineage_of(tx.store, tx.git, tx.catalog.projects[branch].tip)
         self.held = [
             version
             for member in tx.snapshot.family(branch)

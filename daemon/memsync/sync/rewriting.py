@@ -18,7 +18,7 @@ from memsync.store.merging import merge, merge_into
 from memsync.store.messages import Author
 from memsync.store.records import Record
 from memsync.store.repository import difference
-from memsync.store.tracing import MOVED, Lineage, Note, Trace
+from memsync.store.tracing import MOVED, Lineage, Note, Trace, lineage_of
 from memsync.store.writer import Writer
 from memsync.sync import erasable, followers, forgetting, scrubbing
 from memsync.sync.transaction import Transaction
@@ -164,7 +164,7 @@ class _Rewrite:
     def __call__(self, tip: str) -> str:
         store, git = self._tx.store, self._tx.git
         if self._erasures:
-            lineage = Lineage(store, git, tip)
+            lineage = lineage_of(store, git, tip)
             self.erased = lineage.marked({mark for one in self._erasures for mark in one.marks})
             self.found = lineage.trace(self.erased)
             self._doubts = [doubt for one in self._erasures for doubt in self._left(lineage, one)]

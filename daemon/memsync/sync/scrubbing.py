@@ -12,7 +12,7 @@ from memsync.notes.index import is_index
 from memsync.passes.replica import Replica
 from memsync.store import erasure, reasons, records
 from memsync.store.layout import Branch
-from memsync.store.tracing import Lineage, Trace, Version
+from memsync.store.tracing import Trace, Version, lineage_of
 from memsync.sync import erasable, local_files, strays
 from memsync.sync.erasable import Held
 from memsync.sync.transaction import Transaction
@@ -98,12 +98,14 @@ def _scrub_held(
 ) -> None:
     if (tip := tx.store.tip(branch.held_ref)) is None:
         return
-    lineage, own = Lineage(tx.store, tx.git, tip), {(one.commit, one.path) for one in held}
+    lineage, own = lineage_of(tx.store, tx.git, tip), {(one.commit, one.path) for one in held}
     found = lineage.trace_versions(own)
     found.names |= names
     eraser = erasure.Eraser(tx.store, tx.git, is_named)
     tip = eraser.rewrite(lineage.steps, found)
-    is_empty = not any(tx.store.files(step.commit) for step in Lineage(tx.store, tx.git, tip).steps)
+    is_empty = not any(
+        tx.store.files(step.commit) for step in lineage_of(tx.store, tx.git, tip).steps
+    )
     tx.store.move(branch.held_ref, None if is_empty else tip)
 
 

@@ -22,6 +22,8 @@ _NEVER_PROMPT = {
 }
 # On a Mac, git's default leaves the order of writes to the drive. This asks for F_FULLFSYNC there.
 FULL_FLUSH = "core.fsyncMethod=fsync"
+# Notes are small. With the default of 96 MB for each thread, git takes more memory than memsync.
+SMALL_CACHE = "core.deltaBaseCacheLimit=8m"
 
 Result = subprocess.CompletedProcess[bytes]
 
