@@ -1,7 +1,7 @@
 """Which parts of the set-up the user has turned off, so that ``init`` does not bring them back.
 
 After ``memsync hooks uninstall``, the file ``turned-off`` in the data directory has the line
-``hooks``. It is not a setting, because release 0.1.0 refuses settings that it does not know.
+``hooks``.
 """
 
 import contextlib

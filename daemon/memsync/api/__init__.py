@@ -1,13 +1,7 @@
-"""memsync's Python interface: one call for each use case, each of which returns data.
+"""The use cases: one call for each, which takes a ``Session`` and returns data.
 
-    import os
-    from memsync.api import Session, history
-
-    for change in history.log(Session(os.environ), "deploy", project="shop").changes:
-        print(change.machine, change.action)
-
-The command line, the hooks, the MCP server and the web page use nothing else. Import the module
-that you need:
+The command line, the hooks, the MCP server and the web page use nothing else. These names are
+internal, and change between releases. Other programs use the commands, with ``--json``.
 
     status     status
     search     search

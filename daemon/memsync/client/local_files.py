@@ -9,7 +9,7 @@ from memsync.notes.names import LOCAL, is_note_path
 _AGENTS = f"{LOCAL}.claude/agent-memory-local"
 ROOTS = (f"{LOCAL}CLAUDE.local.md", _AGENTS)
 
-_STORED_AGENTS = "agent-memory-local"  # release 0.1.0 drops a name with a dot when it merges
+_STORED_AGENTS = "agent-memory-local"  # no note's name starts with a dot
 
 
 def stored_as(path: str) -> str:

@@ -51,7 +51,7 @@ class Evidence(NamedTuple):
     origin: str | None = None
     root: str | None = None
     place: str | None = None  # its path relative to home, if it has no commit and no origin
-    remote: str | None = None  # what stands in for an origin. Release 0.1.0 does not read it
+    remote: str | None = None  # what stands in for an origin
     is_late: bool = False  # then that remote joins no two projects
     remotes: tuple[str, ...] = ()  # with neither of those, a digest of each of its remotes
 

@@ -2,7 +2,7 @@
 
 A *conflict copy*, such as ``deploy (laptop's conflicted copy 2026-12-01).md``, has somebody's text.
 It is recorded and synced, and kept from the model. *Litter*, such as ``Thumbs.db``, has none. It is
-neither recorded nor written, and what release 0.1.0 recorded of it stays in history.
+neither recorded nor written, and any that a history has stays there.
 
 Names like ``deploy 2.md`` are left out: iCloud makes them, and so do people.
 """

@@ -7,8 +7,8 @@ It is one file, ``machines.json``, on a branch of its own::
                             "sequence": 12, "elsewhere": {"<hash>": ["<remote's id>", "acme"]}}},
      "retired": {"77b0…": 1750000000}}
 
-Release 0.1.0 may drop the branch from an encrypted remote. So each machine keeps all that it has
-heard, and publishes it again, and nothing is ever deleted from a board.
+A remote can lose the branch, as when it is restored from a backup. So each machine keeps all that
+it has heard, and publishes it again, and nothing is ever deleted from a board.
 """
 
 import hashlib

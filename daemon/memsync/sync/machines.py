@@ -26,7 +26,7 @@ class Listed(NamedTuple):
     id: str
     name: str
     is_this: bool
-    last_sync: int | None  # to within a day. Release 0.1.0 does not tell it, nor its version
+    last_sync: int | None  # to within a day. None for a machine that is not on a board
     version: str | None
     remotes: list[str]  # those of this machine's that it uses
     is_retired: bool
@@ -102,7 +102,7 @@ def listed(tx: Transaction) -> list[Listed]:
 def listed_in(
     registry: Registry, settings: Settings, catalog: Catalog, now: Snapshot
 ) -> list[Listed]:
-    """This machine first. One on release 0.1.0 is known only by the checkouts that it has."""
+    """This machine first. One that is on no board is known only by the checkouts that it has."""
     own = registry.machine_id
     boards = {n: registry.remotes[n].board for n in settings.all_remotes if n in registry.remotes}
     heard = {name: registry.machines_at(name) for name in boards}
