@@ -86,7 +86,7 @@ mcp)
     elif [ "$1" = summary ]; then
         run_memsync log --summary --project "$project" 2>&1
     elif [ "$1" = review ]; then
-        run_memsync review --json --project "$project" 2>&1
+        run_memsync review --json --isolated --project "$project" 2>&1
     else
         echo 'memsync is ready.'
     fi

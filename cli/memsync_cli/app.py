@@ -51,7 +51,7 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "doctor": ("doctor", "Check every assumption, in a report that is safe to paste."),
         "service": ("service", "Install, start, stop or read the user service."),
         "hooks": ("hooks", "Install or remove the client's hooks and MCP entry."),
-        "key": ("key", "Export the encryption key."),
+        "key": ("key", "Export or rotate the encryption key."),
         "help": ("help", "Explain a command."),
         "completion": ("completion", "Print the completion script for bash, zsh or fish."),
         "uninstall": ("uninstall", "Remove the service and hooks; keep notes and history."),

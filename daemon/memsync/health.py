@@ -27,6 +27,7 @@ class Attention(NamedTuple):
     until: float | None = None  # when it stops being news
     about: str | None = None  # a file, without which it is over
     project_label: str | None = None  # if its name does not tell it from another
+    is_said_once: bool = False  # it needs no answer, and is over once `status` has shown it
 
 
 class Findings(NamedTuple):

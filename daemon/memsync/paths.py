@@ -38,6 +38,15 @@ class Paths(NamedTuple):
     def key_of(self, remote: str) -> Path:
         return self.key if remote == DEFAULT else self.data / "keys" / remote
 
+    def next_key_of(self, remote: str) -> Path:
+        """It exists only while that remote's key is being changed."""
+        return self.key_of(remote).with_suffix(".next")
+
+    def former_keys_of(self, remote: str) -> list[Path]:
+        """The newest first."""
+        file = self.key_of(remote)
+        return sorted(file.parent.glob(f"{file.name}.before-*"), reverse=True)
+
     def network_lock_of(self, remote: str) -> Path:
         return self.network_lock if remote == DEFAULT else self.data / f"network-{remote}.lock"
 

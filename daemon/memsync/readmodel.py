@@ -24,7 +24,7 @@ VERSION = 5  # raise it whenever any table or entry changes its shape or its mea
 
 # The kinds of entry. The first three hold no text of a note or a prompt, and outlive a `forget`.
 FINDINGS, REMOTE, FOLDER = "findings", "remote", "folder"
-SETTINGS, CATALOG, JOURNAL = "settings", "catalog", "events"
+SETTINGS, CATALOG, JOURNAL, SAID = "settings", "catalog", "events", "said"
 SCOPE, CONVERSATION, NAMED = "scope", "conversation", "named"
 AGES, GONE, WRITERS, LATEST = "ages", "gone", "writers", "latest"
 

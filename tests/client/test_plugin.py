@@ -223,3 +223,21 @@ def test_from_a_clone_nothing_fires_twice_beside_init_s_hooks(shop, clone):
     assert text_of(request).count(BRIEFING) == 1
     assert "mcp__plugin_memsync" not in json.dumps(request)
     assert claude(shop.host, "mcp", "list").count("Connected") == 2
+
+
+def test_the_model_is_given_no_other_projects_name(world):
+    laptop, text = (
+        world.host("laptop"),
+        "Run the linter before each commit, and fix what it says.\n",
+    )
+    acme, globex = (laptop.checkout(f"work/{name}").open() for name in ("acme", "globex"))
+    for checkout in (acme, globex):
+        checkout.write("lint.md", text).write(f"{checkout.path.name[0]}.md", "Its own.\n" * 3)
+    acme.write("MEMORY.md", "- [Gone](gone.md)\n")
+    init(laptop, "--no-hooks")
+    laptop.run("mv", "g.md", "--to", "acme", "--project", "globex", "--yes")
+    assert "globex" in laptop.run("review", "--json", cwd=acme.path).text
+
+    for checkout in (acme, laptop.checkout("work/new")):
+        assert "globex" not in script(checkout, "review") + script(checkout, "summary")
+    assert "gone.md" in script(acme, "review")

@@ -1,5 +1,6 @@
 """An erasure takes what was named and nothing else, whatever goes on beside it."""
 
+import contextlib
 import os
 import shlex
 import shutil
@@ -19,7 +20,7 @@ from support.person import answering
 from support.remotes import QUIETLY, Repository
 from support.world import INDEX, MEMSYNC, eventually, git, index_of, token, traces
 
-DB = "The database is on port 5433.\nIts user is deploy.\nIts password is swordfish.\n"
+DB = "The database is on port 5433.\nIts user is deploy.\nIts nickname is swordfish.\n"
 FORMS = pytest.mark.parametrize("how", [["--note", "db"], ["--keep-notes"]])
 
 
@@ -440,3 +441,91 @@ def test_an_erasure_leaves_the_undo_of_a_mass_deletion(world, shops, run):
     forget(run, a, "--note", "db")
     run(a, *shlex.split(a.host.attention("mass_deletion")[0].fix)[1:], "--yes")
     assert a.notes() == {"other.md", *names} and "db.md" not in world.readable()
+
+
+@pytest.fixture
+def blogs(world, shops):
+    a, b = shops
+    one = a.host.checkout("code/blog", "git@example.com:me/blog.git").open()
+    other = b.host.checkout("src/blog", "git@example.com:me/blog.git", clone=one).open()
+    one.write("style.md", "Write plainly.\n").write("db.md", "The blog uses Berkeley DB.\n")
+    one.write(INDEX, index_of("style.md", "db.md"))
+    world.sync(one, other)
+    return one, other
+
+
+@pytest.mark.parametrize("offline", ["link", "forget"])
+@pytest.mark.parametrize("forgotten", [min, max])
+def test_forgetting_a_project_spares_one_that_was_linked_to_it_meanwhile(
+    world, shops, blogs, run, offline, forgotten
+):
+    """Which of the two has the smaller id decides whose branch the link has made the main one."""
+    gone = forgotten(shops, blogs, key=lambda pair: pair[0].project().branch.id)
+    kept = blogs if gone is shops else shops
+    erased, own = ("swordfish", "Berkeley") if gone is shops else ("berkeley", "swordfish")
+    name, notes = gone[0].path.name, kept[0].notes()
+
+    with world.outage() if offline == "link" else contextlib.nullcontext():
+        run(kept[1], "link", kept[1].path.name, gone[1].path, "--yes", code=None)
+        kept[1].write("later.md", "Written after the link.\n").host.sync(may_fail=True)
+    with world.outage() if offline == "forget" else contextlib.nullcontext():
+        run(gone[0], "forget", name, "--yes", code=None)
+    world.sync(*kept, kept[0])
+
+    assert kept[0].files() == kept[1].files() == gone[1].files()
+    assert kept[0].notes() == notes | {"later.md"} and own in kept[0].read("db.md")
+    assert erased not in traces(kept[0].host, kept[1].host) + world.readable()
+
+
+@pytest.mark.parametrize("first", ["erasure", "namesake"])
+def test_a_namesake_that_the_erasing_machine_never_saw_stays_and_is_named(world, shops, run, first):
+    a, b = shops
+    a.write("todo.md", "Change the door code, marlin.\n").host.sync()
+    b.write("todo.md", "Water the plants.\n").write(INDEX, b.read(INDEX) + index_of("todo.md"))
+
+    with world.outage() if first == "namesake" else contextlib.nullcontext():
+        run(a, "forget", "shop", "--note", "todo", "--yes", code=None)
+    world.sync(b, a, b)
+
+    assert a.files() == b.files() and a.read("todo.md") == "Water the plants.\n"
+    assert "todo.md" in a.read(INDEX) and "todo.md" in run(a, "status").out
+    assert "marlin" not in traces(a.host, b.host) + world.readable()
+
+
+def test_a_deleted_note_goes_with_the_one_that_took_its_name_and_was_renamed(world, shops, run):
+    a, b = shops
+    run(a, "rm", "db")
+    a.write("db.md", "The credentials are in the vault now.\n").host.sync()
+    run(a, "mv", "db", "database")
+    a.write("db.md", "A third note, about indexes.\n").host.sync()
+
+    forget(run, a, "--note", "database")
+    b.host.sync()
+
+    assert "swordfish" not in traces(a.host, b.host) + world.readable()
+    assert b.read("db.md") == "A third note, about indexes.\n"
+
+
+def test_a_remote_that_this_machine_lacks_is_not_said_to_be_erased(world, shops, acme, run):
+    a, b = shops
+    run(b, "remote", "remove", "acme", "--yes")
+    run(a, "home", "shop", "acme", "--yes")
+
+    said = forget(run, b, "--note", "db", code=1)
+    assert "still on acme" in said.err and "Erased on the remote" not in said.out
+
+    run(a, "remote", "remove", "acme", "--yes")
+    assert "still on acme" in forget(run, a, code=1).err
+
+
+@pytest.mark.parametrize("first", ["cut", "edit"])
+def test_a_note_that_an_offline_edit_brings_back_across_a_cut_is_named(world, shops, run, first):
+    a, b = shops
+    b.write("db.md", f"{DB}It is backed up at night.\n")
+    with world.outage() if first == "edit" else contextlib.nullcontext():
+        run(a, "rm", "db", code=None)
+        forget(run, a, "--keep-notes", code=None)
+    world.sync(b, a, b)
+
+    assert "at night" in a.read("db.md")
+    assert all("forget shop --note db.md" in run(one, "status").out for one in shops)

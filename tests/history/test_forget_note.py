@@ -14,7 +14,7 @@ from support.person import answering
 from support.simulated import Crash
 from support.world import INDEX, git, index_of, token, traces
 
-LOGIN = "The staging database is on port 5433.\nIts user is deploy.\nIts password is swordfish.\n"
+LOGIN = "The staging database is on port 5433.\nIts user is deploy.\nIts nickname is swordfish.\n"
 LINE = "- [Login](login.md) — try SWORDFISH\n"
 
 
@@ -79,7 +79,7 @@ def test_offline_edits_keep_their_history_but_those_of_the_note_go(world, shops,
     a, b = shops
     save(b, "other.md", "One.\n")
     save(b, "other.md", "Two.\n")
-    save(b, "login.md", LOGIN + "The root password is marlin.\n")
+    save(b, "login.md", LOGIN + "The root nickname is marlin.\n")
     (b.folder / "login.md").rename(b.folder / "db.md")
     save(b, INDEX, index_of("other.md", "login.md") + "- [DB](db.md) — marlin\n")
     save(b, "login.md", "Another note, which takes the free name.\n")
@@ -338,14 +338,14 @@ def test_a_line_that_an_open_conversation_writes_again_is_named(world, shops, ru
 
 
 def test_a_process_that_lasts_records_anew_a_text_that_another_has_erased(shop, run, save):
-    save(shop, "login.md", "The password is swordfish.\n")
+    save(shop, "login.md", "The nickname is swordfish.\n")
     save(shop, "other.md", "Something else.\n")
     git(shop.host.paths.store, "repack", "-adq")
     service = shop.host.machine()
     with service.locked() as tx:
         assert tx.store.read(tx.notes(tx.catalog.living()[0].branch)["login.md"])
     run(shop, "forget", "shop", "--note", "login", "--yes")
-    shop.write("again.md", "The password is swordfish.\n")
+    shop.write("again.md", "The nickname is swordfish.\n")
     service.look()
     assert "swordfish" in shop.history()
     git(shop.host.paths.store, "fsck")

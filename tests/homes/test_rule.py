@@ -2,7 +2,7 @@
 
 import pytest
 
-from memsync.homes import Member, Policy, combined, home_of
+from memsync.homes import Facts, Member, Policy, combined, home_of
 from memsync.identity.patterns import Coverage
 from memsync.identity.registry import ALONE, BY_USER, EARLIER, NEW_PROJECTS, StoredHome
 
@@ -46,7 +46,8 @@ GLOBEX = Member("~/globex/shop", Coverage(remotes=frozenset({"globex"})))
         (NEW, [ORPHAN], WARY, None, True, "cannot be found"),
         (NEW, [ORPHAN, PLAIN], WARY, "default", False, "nothing"),
         (NEW, [FORBIDDEN], WARY, None, True, "cannot be read"),
-        (SYNCED, [FORBIDDEN], WARY, "default", False, "fetched"),
+        (SYNCED, [FORBIDDEN], WARY, None, True, "cannot be read"),
+        (SYNCED, [FORBIDDEN], ONE, "default", False, "fetched"),
         (NEW, [ACME, ORPHAN], SEVERAL, "acme", False, "cover all"),
         (NEW, [ACME, PLAIN], SEVERAL, None, True, "acme"),
         (NEW, [ACME, GLOBEX], SEVERAL, None, True, "acme and globex"),
@@ -57,7 +58,7 @@ GLOBEX = Member("~/globex/shop", Coverage(remotes=frozenset({"globex"})))
     ],
 )
 def test_the_first_rule_that_applies_decides(stored, members, policy, remote, asks, reason):
-    home = home_of(stored, members, policy)
+    home = home_of(Facts(stored, members, policy))
     assert (home.remote, home.asks) == (remote, asks) and reason in home.reason
 
 
@@ -67,4 +68,4 @@ def test_what_kept_either_of_two_projects_here_keeps_the_one_that_they_become():
 
 
 def test_projects_of_two_remotes_that_become_one_go_to_neither():
-    assert home_of(combined([SYNCED, StoredHome("acme")]), [PLAIN], SEVERAL).remote is None
+    assert home_of(Facts(combined([SYNCED, StoredHome("acme")]), [PLAIN], SEVERAL)).remote is None

@@ -103,7 +103,7 @@ def on_the_host(hosted):
 def test_an_erasure_works_where_forced_pushes_are_forbidden(person, hosted, machine, shop):
     git("/", f"--git-dir={hosted.path}", "config", "receive.denyNonFastForwards", "true")
     copy = machine("workstation")
-    for one in (shop.write("db.md", "The password is swordfish.\n"), copy):
+    for one in (shop.write("db.md", "The nickname is swordfish.\n"), copy):
         person.run(one.host, "sync")
 
     person.run(shop.host, "forget", "shop", "--note", "db", "--yes")
@@ -119,7 +119,7 @@ def test_a_branch_that_may_only_grow_keeps_erased_text_and_status_says_so(
 ):
     rule = hosted.call("POST", "/branch_protections", rule_name="**", enable_push=True)["rule_name"]
     copy = machine("workstation")
-    for one in (shop.write("db.md", "The password is swordfish.\n"), copy):
+    for one in (shop.write("db.md", "The nickname is swordfish.\n"), copy):
         person.run(one.host, "sync")
 
     person.run(shop.host, "forget", "shop", "--note", "db", "--yes", code=1)

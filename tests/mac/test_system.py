@@ -69,7 +69,7 @@ def text_in(folder):
 @pytest.mark.parametrize("forgets", ["the editor", "the other"])
 def test_forget_leaves_no_displaced_file_with_the_erased_text(world, forgets, has_the_edit):
     shop, copy = world.pair("a.md")
-    world.sync(shop.write("a.md", "The password is swordfish.\n"), copy)
+    world.sync(shop.write("a.md", "The nickname is swordfish.\n"), copy)
     shop.write("a.md", "The password is in the vault.\n").host.sync()
     if has_the_edit:
         copy.host.sync()
@@ -85,7 +85,7 @@ def test_forget_leaves_no_displaced_file_with_the_erased_text(world, forgets, ha
 
 def test_forget_clears_the_displaced_files_of_an_untracked_folder(world):
     shop, copy = world.pair("a.md")
-    world.sync(shop.write("a.md", "The password is swordfish.\n"), copy)
+    world.sync(shop.write("a.md", "The nickname is swordfish.\n"), copy)
     world.sync(shop.write("a.md", "The password is in the vault.\n"), copy)
     copy.host.run("untrack", copy.folder)
     shop.forget(keep_notes=True)

@@ -35,8 +35,8 @@ def test_the_clients_note_reaches_the_other_machine_through_a_rename(world, tmp_
     one.host.sync()
     assert OLD.strip() in first_request(other.host, other.path)
 
-    one.host.start()
-    other.host.start()
+    one.host.start(options=["--managed"])
+    other.host.start(options=["--managed"])
     installation.upgrade()  # each service notices, and restarts
     eventually(lambda: all(format_of(it.host) == 3 for it in (one, other)), 120)
     renamed = one.move("code/store")

@@ -6,7 +6,7 @@ from support.release import OldHost
 from support.remotes import SHOP, Repository
 from support.world import INDEX, Checkout, git, index_of, traces
 
-DB = "The database is on port 5433.\nIts password is swordfish.\n"
+DB = "The database is on port 5433.\nIts nickname is swordfish.\n"
 FORMS = pytest.mark.parametrize("how", [["--note", "db.md"], ["--keep-notes"]])
 
 
@@ -149,3 +149,34 @@ def test_a_rename_and_a_move_of_the_old_release_are_followed_by_an_erasure(world
     a.host.run("forget", "everywhere", "--note", "codes", "--yes")
     b.host.sync()
     assert "is tuna" not in traces(a.host, b.host) + world.readable()
+
+
+def test_its_erasure_does_not_undo_a_cut_that_was_made_since(world, shops):
+    a, b = upgraded(shops[0]), shops[1]
+    a.write("db.md", "The password is in the vault.\n").delete("deploys.md")
+    a.host.run("forget", "shop", "--keep-notes", "--yes")
+    b.write("late.md", "Written meanwhile.\n")
+    forget(b, "--note", "keys.md")
+
+    b = upgraded(b)
+    world.sync(b, a, b)
+
+    assert a.notes() == {"db.md", "late.md"}
+    assert_all_is_well(world, a, b, "swordfish", "marlin", "tuesday")
+
+
+def test_its_erasure_follows_a_move_that_was_made_since(world, shops):
+    acme = Repository(world, "acme")
+    for one in shops:
+        one.host.run("remote", "add", "acme", acme.url, "--for", "~/none", "--yes")
+    a, b = upgraded(shops[0]), shops[1]
+    a.host.run("home", "shop", "acme", "--yes")
+    forget(b, "--note", "db.md")
+    b.write("late.md", "Written meanwhile.\n")
+
+    b = upgraded(b)
+    world.sync(b, a, b)
+
+    assert a.read("late.md") and "meanwhile" in acme.everything()
+    assert "tuesday" not in world.readable() and "swordfish" not in acme.everything()
+    assert_all_is_well(world, a, b, "swordfish")

@@ -178,6 +178,24 @@ def test_a_token_in_the_address_is_on_no_command_line(world, home, command_lines
     assert not (home / ".git-credentials").exists()
 
 
+def test_a_token_that_a_rule_for_pushes_adds_is_on_no_command_line(world, home, command_lines):
+    server = world.serve_http(token := "t0k" * 12)
+    bare, full = server.url(world.path), server.url(world.path, token)
+    with (home / ".gitconfig").open("a") as config:
+        config.write(f'[url "{full}"]\npushInsteadOf = {full}\n')
+    assert world.machine(full).publish(SHOP, "one") == world.branches()[SHOP]
+    assert bare[7:] in command_lines() and "t0k" not in command_lines()
+
+
+@pytest.mark.parametrize(
+    "form", ["http://:{}@localhost/m", "http://localhost/m?token={}", "http://me:a/{}@localhost/m"]
+)
+def test_an_address_whose_token_cannot_be_hidden_is_refused(world, form):
+    with pytest.raises(RemoteError, match="credential helper") as refused:
+        world.machine(form.format("t0k" * 12))
+    assert "t0k" not in refused.value.message + refused.value.fix
+
+
 def test_a_name_in_the_address_gets_its_password_from_the_users_helper(world, home):
     server = world.serve_http(PASSWORD)
     stored = server.url(world.path, PASSWORD).removesuffix("/remote.git")

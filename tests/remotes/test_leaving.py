@@ -26,7 +26,10 @@ def test_the_others_stop_and_are_told_what_to_run(world, person, own, new, is_en
         "✓" not in person.run(copy.host, "status")
         and person.verdict(copy.host)["fix"] == need["fix"]
     )
-    said = person.run(copy.host, *need["fix"].replace("NEW_REMOTE", new.url).split()[1:], *QUIETLY)
+    follow = need["fix"].replace("NEW_REMOTE", new.url).split()[1:]
+    if is_encrypted:
+        follow += ["--key-file", shop.host.paths.key]
+    said = person.run(copy.host, *follow, *QUIETLY)
     assert "Left word" not in said and "not been told" not in said
     shop.host.sync()
     assert shop.files() == copy.files() and own.tips() == before and needs(copy.host) == []

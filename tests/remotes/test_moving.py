@@ -229,7 +229,7 @@ def test_a_pattern_sends_no_clone_to_the_remote_that_its_project_left(
 def test_an_offline_edit_survives_if_the_new_remote_answers_before_the_old_one(
     world, person, laptop, api, copy, acme, own, erased, is_kept
 ):
-    world.sync(api.write("login.md", "The password is swordfish.\n"), copy)
+    world.sync(api.write("login.md", "The nickname is swordfish.\n"), copy)
     add_acme(person, copy.host, acme, pattern="~/none")
     if is_kept:
         person.run(copy.host, "home", "api", "here")
@@ -248,7 +248,7 @@ def test_an_offline_edit_survives_if_the_new_remote_answers_before_the_old_one(
 def test_a_machine_that_missed_an_erasure_and_then_a_move_erases_and_follows(
     world, person, laptop, api, copy, acme, own, erased, has_the_remote
 ):
-    world.sync(api.write("login.md", "The password is swordfish.\n"), copy)
+    world.sync(api.write("login.md", "The nickname is swordfish.\n"), copy)
     world.sync(api.write("login.md", "The password is in the vault.\n"), copy)
     if has_the_remote:
         add_acme(person, copy.host, acme, pattern="~/none")
@@ -274,7 +274,7 @@ def test_a_machine_that_missed_an_erasure_and_then_a_move_erases_and_follows(
 def test_a_machine_that_missed_a_move_and_an_erasure_sends_nothing_to_the_old_remote(
     world, person, laptop, api, copy, acme, own, erased, has_the_remote
 ):
-    api.write("login.md", "The password is swordfish.\n")
+    api.write("login.md", "The nickname is swordfish.\n")
     world.sync(laptop, copy)
     if has_the_remote:
         add_acme(person, copy.host, acme, pattern="~/none")

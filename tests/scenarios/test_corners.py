@@ -44,7 +44,7 @@ def test_forget_neither_reads_nor_empties_a_folder_that_is_left_alone(world, how
 
 def test_a_folder_that_was_away_brings_no_erased_text_back(world):
     shop, copy = world.pair("a.md")
-    world.sync(shop.write("a.md", "Start.\n\nThe password is hunter2.\n"), copy)
+    world.sync(shop.write("a.md", "Start.\n\nThe nickname is hunter2.\n"), copy)
     away = copy.folder.rename(world.directory / "away")
     shop.write("a.md", "Start.\n").host.look()
     shop.forget(keep_notes=True)

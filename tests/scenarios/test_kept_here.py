@@ -11,7 +11,7 @@ from memsync.identity.registry import Registry
 from support.world import INDEX, Checkout, git, index_of, token
 
 ACME, MINE = "git@example.com:acme/app", "git@example.com:me/game"
-WITH_PASSWORD = "Start.\n\nThe password is hunter2.\n\nEnd.\n"
+WITH_PASSWORD = "Start.\n\nThe nickname is hunter2.\n\nEnd.\n"
 TICK = 0.02  # file systems stamp by a clock that is coarser than this process's
 
 
@@ -357,7 +357,7 @@ def test_a_registry_that_names_one_owner_for_all_strays_is_still_understood(worl
     before = Registry(laptop.paths.registry).folders
     stored = json.loads(laptop.paths.registry.read_text())
     entry = stored["folders"][str(mine.folder)]
-    ((path, blob, whose, _),) = entry["strays"]
+    ((path, blob, whose, *_),) = entry["strays"]
     entry |= {"strays": [[path, blob]], "strays_of": whose}
-    laptop.paths.registry.write_text(json.dumps(stored | {"format": 2}))
+    laptop.paths.registry.write_text(json.dumps(stored | {"format": 2, "remotes": {}}))
     assert Registry(laptop.paths.registry).folders == before

@@ -45,7 +45,7 @@ def test_a_note_arrives_during_a_conversation_without_the_slow_poll(world, over)
     shop, copy = world.pair("a.md")
     with sshd(world.directory / "sshd", git_shell=True) as ssh, git_http(world.directory) as http:
         url = (ssh if over == "ssh" else http).url(world.remote)
-        copy.host.configure(remote=url, ssh_command=ssh.ssh_command)
+        copy.host.configure(remote=url, public_remote=url, ssh_command=ssh.ssh_command)
         copy.host.start(script=[NO_SLOW_POLL])
         eventually(lambda: copy.host.json("status")["remote"]["synced"])
         converse(copy)

@@ -216,8 +216,8 @@ def test_forget_asks_first(world):
 def test_keep_notes_drops_only_the_past_and_carries_unsynced_edits_over(any_remote):
     world = any_remote
     shop, copy = world.pair("a.md", "b.md", "c.md")
-    world.sync(shop.write("a.md", "Start.\n\nThe password is hunter2.\n\nEnd.\n"), copy)
-    copy.write("a.md", "Start.\n\nThe password is hunter2.\n\nEnd.\n\nOffline.\n").delete("c.md")
+    world.sync(shop.write("a.md", "Start.\n\nThe nickname is hunter2.\n\nEnd.\n"), copy)
+    copy.write("a.md", "Start.\n\nThe nickname is hunter2.\n\nEnd.\n\nOffline.\n").delete("c.md")
     copy.host.look()
     copy.write("d.md", "Not even recorded.\n")
     shop.write("a.md", "Start.\n\nEnd.\n").host.look()

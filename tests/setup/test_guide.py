@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from memsync.remote import keys
 from support.shared import ROOT
 from support.team import DIRECTORY, NOTE, pair_of_people, trust
 from support.tools import ask
@@ -87,7 +88,7 @@ def test_a_bad_note(world, type_in):
     other.host.sync()
     assert "[-Thursday-]{+Friday+}" in said and "Thursday" in other.read("deploy.md")
 
-    shop.host.environment["EDITOR"] = """sh -c 'echo "The password is swordfish." >> "$0"'"""
+    shop.host.environment["EDITOR"] = """sh -c 'echo "The nickname is swordfish." >> "$0"'"""
     assert type_in(shop, edit_and_delete).count("To reverse this") == 2
     other.host.sync()
     assert other.notes() == {"pricing.md"} and "swordfish" in other.history()
@@ -173,3 +174,13 @@ def test_every_relative_link_and_anchor_resolves():
         if "://" not in link and not leads_somewhere(page, link)
     ]
     assert broken == []
+
+
+def test_a_lost_laptop(world, type_in):
+    world.key = keys.generate()
+    lost, other = world.pair("a.md")
+
+    said = type_in(other, *TASKS["A lost laptop"])
+
+    assert "Retired laptop" in said and "--key-file" in said
+    assert lost.host.sync(may_fail=True).error.kind == "key"

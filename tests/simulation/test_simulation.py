@@ -121,7 +121,7 @@ def always_an_edit(store, marker, tip, intake, base, now, real=plan.make_plan):
         (matching, "_only_candidates", lambda checkouts, _: [list(checkouts)], "another project"),
         (run, "record", squash_history, "not in history"),
         (run, "make_plan", always_an_edit, "made commits"),
-        (homes, "_by_pattern", lambda *_: None, "left its home"),
+        (homes, "_kept_by_pattern", lambda *_: None, "left its home"),
         (outgoing, "allowed", every_branch, "left its home"),
     ],
 )
@@ -156,5 +156,5 @@ def whatever_has_a_remote(now, remote, real=outgoing.allowed):
 def test_a_planted_bug_in_erasing_or_moving_is_caught(monkeypatch, owner, name, bug, complaint):
     monkeypatch.setattr(owner, name, bug)
     with pytest.raises(AssertionError, match=complaint):
-        for seed in range(40):
+        for seed in range(43, 143):  # a place where each of them shows early
             simulate(seed, steps=40, commands=True)

@@ -78,7 +78,7 @@ class Server:
 class InProcessRemote:
     """``on_send`` gets the objects that a push uploads. ``pause`` yields its updates one by one."""
 
-    local_path, can_wait = None, False
+    local_path, can_wait, key_id = None, False, None
 
     def __init__(self, server, store, mirror, on_send, pause):
         self.server, self.path, self.mirror = server, store, mirror
@@ -102,6 +102,12 @@ class InProcessRemote:
                 self.server.set(update.branch, update.new)
                 store.move(self.mirror + update.branch, update.new)
         return refused
+
+    def check(self):
+        pass
+
+    def is_public(self):
+        return False
 
     def close(self):
         pass

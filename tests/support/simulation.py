@@ -607,6 +607,8 @@ class Simulation:
             host.chosen.clear()  # a forgotten project has left only its checkouts' choice
         if self.commands:
             self.answer_status()
+        elif self.oracle.held_back:
+            self.answer_for_boundaries()
         for host in [*self.hosts, *self.hosts[-2::-1]]:
             self.sync(host.folders[0])
         if any(
@@ -615,6 +617,15 @@ class Simulation:
             for host in self.hosts[1:]:
                 self.sync(host.folders[0])
         self.check_the_end()
+
+    def answer_for_boundaries(self):
+        """A project that started while another machine had a pattern for it is asked about."""
+        for host in self.hosts * 2:
+            self.sync(host.folders[0])
+        for folder in (folder for host in self.hosts for folder in host.folders):
+            home = self.standing(folder)[1]
+            if home and home.doubt and "boundary" in home.doubt.name:
+                self.answer(folder)
 
     def answer_status(self):
         """Every machine gets every remote, and its user does what `status` asks."""
@@ -647,11 +658,14 @@ class Simulation:
         return True
 
     def erase_again(self):
-        """For a note that was renamed and much changed while it was erased."""
+        """For a note that was much changed while it was erased, or was edited across a cut."""
         host = self.hosts[0]
         for project in host.machine._transaction.catalog.living():
             for record in project.of_kind("returned"):
                 self.story.append(f"{host.name} erases {record['note']} too")
+                with host.machine.locked() as tx:
+                    if blob := tx.notes(project.branch).get(record["note"]):
+                        self.oracle.erase(note_of(tx.store.read(blob).decode()))
                 self.erase(host, project.branch.key, record["note"])
                 return True
         return False

@@ -276,12 +276,14 @@ class Host:
     def json(self, *arguments, cwd=None):
         return json.loads(self.run(*arguments, "--json", cwd=cwd).stdout)
 
-    def start(self, script=None, wrapper=()):
+    def start(self, script=None, wrapper=(), options=()):
         """Start the service, or a script that runs it, and wait for its first look."""
         readmodel.discard(self.paths, readmodel.FINDINGS)
         with open(self.home / "service.log", "ab") as log:
             service = subprocess.Popen(
-                [*wrapper, sys.executable, "-c", *script] if script else [*self.command, "run"],
+                [*wrapper, sys.executable, "-c", *script]
+                if script
+                else [*self.command, "run", *options],
                 env=self.environment,
                 stdin=subprocess.DEVNULL,
                 stdout=log,

@@ -104,7 +104,7 @@ def test_a_marker_gives_a_lost_home_back():
         Marker(SHOP.key, None, folder=str(FOLDER), kept=BY_USER),
     )
     decided = list(placing.recover(now, FOLDER, ["a"], marker))
-    assert actions.StoreHome("1a1a1a1a1a1a", StoredHome(kept=BY_USER)) in decided
+    assert actions.Inherit("1a1a1a1a1a1a", StoredHome(kept=BY_USER)) in decided
 
 
 def test_a_push_has_only_what_a_rule_names():

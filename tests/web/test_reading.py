@@ -215,9 +215,9 @@ def test_a_file_that_is_not_text_can_be_deleted_and_not_edited(shop, visit):
 
 
 def test_an_erased_note_is_on_no_page(shop, visit):
-    shop.write("leak.md", "The password is zebrafish.\n").host.look()
+    shop.write("leak.md", "The nickname is zebrafish.\n").host.look()
     page = visit(shop)
-    pages = ["/", page.url, "/timeline", "/review", "/search?q=password"]
+    pages = ["/", page.url, "/timeline", "/review", "/search?q=nickname"]
     assert all("zebrafish" in page.request.get(one).text() for one in pages)
     shop.host.run("forget", "shop", "--note", "leak.md", "--yes")
     for answer in map(page.request.get, pages):

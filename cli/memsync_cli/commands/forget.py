@@ -100,8 +100,14 @@ def _report(done: Forgetting) -> None:
         say(f"The damaged store that was kept aside may still hold it: {damaged}")
     if done.remote_error and not was_held:
         message = f"The remote still has it. {done.remote_error.message}"
+        safe = "It will be erased there at the next sync that succeeds."
+        raise MemsyncError(message, safe=safe, fix=done.remote_error.fix or "memsync sync")
+    if done.unreached:
         raise MemsyncError(
-            message, safe="It will be erased there at the next sync.", fix="memsync sync"
+            f"It is still on {' and '.join(done.unreached)}, which this machine does not have.",
+            safe="It is erased there once that remote is added here, or once a machine that has "
+            "it has heard of this and synced.",
+            fix="memsync remote list",
         )
     if done.has_remote:
         say("Erased on the remote. The other machines follow when they next sync.")

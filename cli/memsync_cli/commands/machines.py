@@ -23,8 +23,10 @@ def machines(retire: str | None, yes: bool, as_json: bool) -> None:
     """
 
     def confirm(machine: remotes.Machine) -> None:
-        message = f"`status` will no longer mention {machine.name}. Its notes stay, and it is back "
-        say(f"{message}if it syncs again. To shut it out, remove its key at the host.", err=as_json)
+        message = (
+            f"`status` will no longer wait for {machine.name}. Its notes stay, and it is back "
+        )
+        say(f"{message}if it syncs again.", err=as_json)
         terminal.confirm(f"Retire {machine.name}?", yes=yes)
 
     session = terminal.session()
@@ -33,8 +35,21 @@ def machines(retire: str | None, yes: bool, as_json: bool) -> None:
         terminal.show_json([_document(one) for one in remotes.machines(session)])
     elif retired:
         say(f"Retired {terminal.on_one_line(retired.name)}.")
+        _show_what_is_left([one for one in remotes.remotes(session) if one.name in retired.remotes])
     else:
         _show(remotes.machines(session))
+
+
+def _show_what_is_left(reached: list[remotes.Remote]) -> None:
+    if reached:
+        say("That does not shut it out. If it was lost, or is someone else's now:")
+    for remote in reached:
+        say(f"  - Revoke its ssh key or token for {remote.url}, at the host.")
+        if remote.is_encrypted:
+            rotate = terminal.with_profile(remotes.key_command("rotate", remote.name))
+            say(f"  - Then run `{rotate}`, since it has the key of that remote.")
+    if reached:
+        say("  - Change any password that is in your notes, since it has a copy of them.")
 
 
 def _show(found: list[remotes.Machine]) -> None:

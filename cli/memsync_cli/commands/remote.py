@@ -1,6 +1,7 @@
 """``memsync remote``."""
 
 import sys
+from collections.abc import Sequence
 
 import click
 
@@ -95,13 +96,27 @@ def list_(as_json: bool) -> None:
         facts = f"{count(one.projects, 'project')}{', encrypted' * one.is_encrypted}, for {covers}"
         click.echo(f"{one.name:{width}}  {terminal.on_one_line(one.url)}")
         say(f"{'':{width}}  {terminal.on_one_line(facts)}")
+    for name, patterns in remotes.removed_patterns(terminal.session()).items():
+        say(f"{name} was removed. {_still_holding(name, patterns)}")
 
 
 @remote.command()
 @click.argument("name")
 @terminal.yes_option
 def remove(name: str, yes: bool) -> None:
-    """Stop using the remote NAME. Its projects stay on this machine, and go to no other remote."""
+    """Stop using the remote NAME. Its projects stay on this machine, and go to no other remote.
+
+    Its patterns go on holding notes back, until you run this a second time.
+    """
+    session = terminal.session()
+    patterns = remotes.removed_patterns(session).get(name)
+    if patterns and name not in {one.name for one in remotes.remotes(session)}:
+        listed = terminal.on_one_line(", ".join(patterns))
+        say(f"{name} was removed before. New notes that its patterns cover will sync: {listed}")
+        terminal.confirm("Drop those patterns?", yes=yes)
+        remotes.drop_patterns(session, name)
+        say("Dropped them.")
+        return
 
     def confirm(plan: remotes.Removal) -> None:
         if plan.projects:
@@ -111,14 +126,19 @@ def remove(name: str, yes: bool) -> None:
         say(f"{plan.remote.url} keeps what it has.")
         terminal.confirm(f"Remove {name}?", yes=yes)
 
-    done = remotes.remove(terminal.session(), name, confirm=confirm)
+    done = remotes.remove(session, name, confirm=confirm)
     say(f"Removed {name}." + f" Its key is still at {done.key}." * bool(done.key))
     if done.projects:
         say("`memsync forget PROJECT` now erases one from this machine, and not from there.")
     if done.remote.patterns:
-        patterns = ", ".join(done.remote.patterns)
-        say(f"To keep new checkouts here too, put {patterns} under local_only.")
+        say(_still_holding(name, done.remote.patterns))
     say(f"To add it again: {terminal.with_profile(done.undo)}")
+
+
+def _still_holding(name: str, patterns: Sequence[str]) -> str:
+    again = terminal.with_profile(f"memsync remote remove {name}")
+    listed = terminal.on_one_line(", ".join(patterns))
+    return f"New checkouts under {listed} stay on this machine, until you run `{again}` again."
 
 
 def _document(one: remotes.Remote) -> dict[str, object]:

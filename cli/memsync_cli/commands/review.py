@@ -24,6 +24,7 @@ from memsync_cli.reviewing.stepping import step_through
     help=f"Only this kind, and all of it: {', '.join(KINDS)}. Can be repeated.",
 )
 @click.option("--kept", "with_kept", is_flag=True, help='Also what you answered with "keep".')
+@click.option("--isolated", is_flag=True, help="Leave out what names another project.")
 @terminal.project_option
 @terminal.json_option
 def review(
@@ -31,6 +32,7 @@ def review(
     only_list: bool,
     kinds: tuple[str, ...],
     with_kept: bool,
+    isolated: bool,
     project: str | None,
     as_json: bool,
 ) -> None:
@@ -41,7 +43,12 @@ def review(
     """
     terminal.one_of_all_or_project(everywhere, project)
     found = reviewing.review(
-        terminal.session(), project=project, everywhere=everywhere, kinds=kinds, with_kept=with_kept
+        terminal.session(),
+        project=project,
+        everywhere=everywhere,
+        kinds=kinds,
+        with_kept=with_kept,
+        is_isolated=isolated,
     )
     items, put_by, is_one = found.items, found.kept, found.project is not None
     if as_json:

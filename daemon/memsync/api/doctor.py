@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from importlib import metadata
 
-from memsync.client import events
 from memsync.errors import MemsyncError
 from memsync.notes.secrets import redact
 from memsync.session import Session
@@ -48,7 +47,6 @@ def _verdicts(session: Session) -> Iterator[tuple[str, Verdict]]:
     yield "settings", (of_settings := _attempt(lambda: _settings(session)))
     if of_settings.state != "failed":
         paths, settings = session.load()
-    variable = events.OFF_VARIABLE if events.is_turned_off(environment) else None
     control = partial(Control, paths, sys.executable, environment)
     # Each with the checks that it cannot do without.
     table: dict[str, tuple[Callable[[], Verdict], list[Verdict]]] = {
@@ -71,7 +69,7 @@ def _verdicts(session: Session) -> Iterator[tuple[str, Verdict]]:
             agent.name: (partial(checks.agent, paths, agent), [])
             for agent in agent_hooks.installed(paths)
         },
-        "memory": (lambda: checks.client_memory(paths, variable), []),
+        "memory": (lambda: checks.client_memory(paths, environment), []),
         "slugs": (lambda: checks.slugs(paths), []),
         "folders": (lambda: checks.folders(paths, time.time()), []),
     }

@@ -15,6 +15,7 @@ from memsync.history import naming, texts
 from memsync.history.places import places_of
 from memsync.history.plans import Plan
 from memsync.history.selection import Selection
+from memsync.identity.registry import StoredHome, plain_name
 from memsync.notes.index import INDEX, is_index
 from memsync.notes.names import as_argument, is_local
 from memsync.notes.secrets import redact
@@ -57,6 +58,7 @@ class Forgetting(NamedTuple):
     local_files: tuple[str, ...] = ()  # the project's, which lie in its checkouts
     left: tuple[Path, ...] = ()  # files with erased text that could not be removed here
     keeps_past_aside: bool = False  # in the store, until the remote has accepted the cut
+    unreached: tuple[str, ...] = ()  # remotes that have it, and that this machine lacks
 
 
 def forget(
@@ -103,13 +105,14 @@ def forget_note(
             erased, spared = _reach(session, tx, key, note, answers)
             notes, others = (tuple(_describe(tx, one) for one in some) for some in (erased, spared))
             is_held_by_one = any(_has_remote(tx, one.branch) for one in erased if one.is_shared)
+            unreached = _unreached(tx, [one.branch for one in erased if one.is_shared])
         unasked = [
             pair for pair in zip(spared, others, strict=True) if _key(pair[0]) not in answers
         ]
         if not unasked:
             break
         answers |= {_key(target): is_same(notes[0], other) for target, other in unasked}
-    plan = plan._replace(notes=notes, spared=others, has_remote=is_held_by_one)
+    plan = plan._replace(notes=notes, spared=others, has_remote=is_held_by_one, unreached=unreached)
     confirm(plan)
 
     machine, agreed = _current(session, machine), [(one.branch, one.names) for one in erased]
@@ -145,7 +148,8 @@ def _prepare(session: Session, machine: Machine, project: str) -> Forgetting:
     with machine.locked() as tx:
         found = _project(session, tx, project)
         local = tuple(sorted(filter(is_local, tx.notes(found.branch))))
-        return Forgetting(found, _has_remote(tx, found.branch), local_files=local)
+        has_remote, unreached = _has_remote(tx, found.branch), _unreached(tx, [found.branch])
+        return Forgetting(found, has_remote, local_files=local, unreached=unreached)
 
 
 def _finish(
@@ -181,6 +185,21 @@ def _project(session: Session, tx: Transaction, wanted: str) -> Project:
 def _has_remote(tx: Transaction, branch: Branch) -> bool:
     stored = tx.snapshot.stored_home(branch)
     return bool(stored and tx.settings.all_remotes.keys() & set(stored.held_by))
+
+
+def _unreached(tx: Transaction, branches: Collection[Branch]) -> tuple[str, ...]:
+    now, names = tx.snapshot, set()
+    for branch in branches:
+        stored, move = now.stored_home(branch) or StoredHome(), now.moves.get(branch.id)
+        # A remote that it has left may have been told to erase its copy.
+        holders = (
+            {stored.remote} & set(stored.held_by) if move and move.erases_copy else stored.held_by
+        )
+        names |= {plain_name(one) for one in holders if one and one not in now.policy.remotes}
+        if not now.has_followed(branch):
+            there = now.facts(branch).elsewhere
+            names.add(there.name if there and there.name else "the remote that it has moved to")
+    return tuple(sorted(names))
 
 
 def _folders(tx: Transaction, branches: Collection[Branch]) -> set[Path]:

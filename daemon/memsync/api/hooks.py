@@ -6,8 +6,9 @@ that is up to date, and loads ``conversation/handlers.py``, and so git, only whe
 
 import os
 import time
+from pathlib import Path
 
-from memsync.client import events
+from memsync.client import events, switch
 from memsync.client.events import DEFAULT_CLIENT, Event
 from memsync.conversation import actions, opening, state
 from memsync.conversation.scope import Scope, Shelf, remembered
@@ -39,8 +40,7 @@ def _parse(session: Session, data: bytes, client: str) -> Event | None:
         from memsync.client import agents
 
         return agents.parse_event(client, data, session.own_paths.home)
-    event = events.parse_event(data, session.environment, session.own_paths.home)
-    return None if events.is_turned_off(session.environment) else event
+    return events.parse_event(data, session.environment, session.own_paths.home)
 
 
 def _answer(session: Session, event: Event) -> str:
@@ -49,6 +49,9 @@ def _answer(session: Session, event: Event) -> str:
     paths = session.own_paths
     known = state.load(paths, event.conversation)
     directory = known.directory or event.directory
+    client = paths.with_client(event.client).client
+    if event.uses_folder and switch.turned_off_by(client, Path(directory), session.environment):
+        return ""
     if event.name == events.PROMPT:
         return _prompt(session, event, known, directory)
     if event.name in (events.USING, events.WRITTEN, events.FAILED) and event.command:

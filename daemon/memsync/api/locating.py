@@ -4,10 +4,11 @@ import contextlib
 from pathlib import Path
 from typing import NamedTuple
 
-from memsync.client import events, loading
+from memsync.client import loading
 from memsync.client.folders import checkout_folder, real
 from memsync.client.loading import Loaded
 from memsync.client.roots import root_of
+from memsync.client.switch import turned_off_by
 from memsync.conversation.identify import identify
 from memsync.folder.scan import read_file
 from memsync.history.catalog import open_catalog
@@ -49,10 +50,8 @@ def where(session: Session, path: Path = Path()) -> Where:
         machine.patience = _LOCK_WAIT
         with contextlib.suppress(lock.Busy):
             identify(machine, directory)
-    folder, switch = folder_at(paths, root), loading.turned_off_by(paths, root)
-    off = str(switch) if switch else None
-    if events.is_turned_off(session.environment):
-        off = events.OFF_VARIABLE
+    folder, by = folder_at(paths, root), turned_off_by(paths.client, directory, session.environment)
+    off = str(by) if by else None
     loads = loading.instruction_files(paths, directory)
     if not off:
         loads += [Loaded(folder / index.INDEX, "index")] * (folder / index.INDEX).is_file()

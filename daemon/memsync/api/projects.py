@@ -110,9 +110,7 @@ def allow(session: Session, note: str, *, project: str | None = None) -> str:
             else project_at(tx.catalog, tx.registry, here)
         )
         held = allowing.find_held(tx, note, named, here)
-        tx.registry.allow(
-            held.branch.id, held.note, [secret.fingerprint for secret in held.secrets]
-        )
+        allowing.allow(tx, held)
     return held.note
 
 

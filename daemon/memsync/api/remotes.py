@@ -10,6 +10,8 @@ from typing import NamedTuple
 from memsync import health
 from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync.history.selection import select_recorded
+from memsync.identity.patterns import read_patterns
+from memsync.identity.registry import Registry, plain_name
 from memsync.paths import DEFAULT
 from memsync.remote.url import without_credentials
 from memsync.session import Session
@@ -19,10 +21,14 @@ from memsync.store import layout
 from memsync.sync import machines as boards
 from memsync.sync import remotes as known
 from memsync.sync.machines import Listed as Machine
+from memsync.sync.remotes import key_command
 from memsync.sync.transaction import Transaction
 from memsync.system import lock
 
-__all__ = ["Machine", "Remote", "Removal", "machines", "remotes", "remove", "retire"]
+__all__ = [
+    "Machine", "Remote", "Removal", "drop_patterns", "key_command", "machines", "remotes", "remove",
+    "removed_patterns", "retire",
+]  # fmt: skip
 
 
 class Remote(NamedTuple):
@@ -50,6 +56,23 @@ def remotes(session: Session) -> list[Remote]:
         return [_described(remote, _living_on(tx, remote.name)) for remote in wanted]
 
 
+def removed_patterns(session: Session) -> dict[str, list[str]]:
+    """By the name that it had, the patterns of each removed remote, which still hold notes back."""
+    paths, settings = session.load()
+    found: dict[str, list[str]] = {}
+    for name, pattern in read_patterns(settings, Registry(paths.registry), paths.home).removed:
+        found.setdefault(plain_name(name), []).append(pattern.text)
+    return found
+
+
+def drop_patterns(session: Session, name: str) -> None:
+    """Let go of a removed remote's patterns. A project that lived there still stays here."""
+    with session.changing() as tx:
+        for former, one in list(tx.registry.remotes.items()):
+            if plain_name(former) == name and former not in tx.settings.all_remotes:
+                tx.registry.put_remote(former, one._replace(patterns=()))
+
+
 def remove(
     session: Session, name: str, *, confirm: Callable[[Removal], None] = lambda _: None
 ) -> Removal:
@@ -72,8 +95,7 @@ def remove(
     )
     confirm(plan)
     with machine.locked() as tx:
-        known.bind(tx, name)
-        known.let_go(tx, name)
+        known.bind(tx, name)  # which keeps its patterns
     left = session.load()[1].with_remote(wanted._replace(url=""))
     change_settings(
         paths.settings, **{"remote": None} if name == DEFAULT else {"remotes": left.remotes}

@@ -116,9 +116,16 @@ def review(
     everywhere: bool = False,
     kinds: Collection[str] = (),
     with_kept: bool = False,
+    is_isolated: bool = False,
 ) -> Review:
-    """The findings of these kinds, or of all. It changes no note."""
-    return _gather(select(session, project, everywhere=everywhere), kinds, with_kept)
+    """The findings of these kinds, or of all. It changes no note.
+
+    An isolated review names no other project, so it may be shown to the model.
+    """
+    found = _gather(select(session, project, everywhere=everywhere), kinds, with_kept)
+    if is_isolated:
+        return found._replace(items=[item for item in found.items if not item.can_be_widened])
+    return found
 
 
 def updated(session: Session, earlier: Review) -> Review:

@@ -3,7 +3,7 @@
 import contextlib
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from memsync.client.agents import NAMES as CLIENTS
 from memsync.client.editing import ReadOnly
 from memsync.client.events import DEFAULT_CLIENT
 from memsync.conversation.importing import bring_all_in
-from memsync.errors import MemsyncError
+from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync.health import Attention
 from memsync.identity.patterns import covering_nothing, idle_message
 from memsync.paths import DEFAULT
@@ -22,23 +22,24 @@ from memsync.remote import keys
 from memsync.remote.url import ssh_address, without_credentials
 from memsync.session import Session
 from memsync.settings import Settings, is_remote_name, load_settings
-from memsync.setup import agent_hooks, connecting, hook_launcher, hooks, keyfile
+from memsync.setup import agent_hooks, connecting, hook_launcher, hooks, keyfile, rotation
 from memsync.setup.connecting import Done, Proposal, Step
 from memsync.setup.control import Control
 from memsync.setup.installation import installed_manager, is_running
-from memsync.setup.needs import needs_a_person, remote_state
+from memsync.setup.needs import found_by_looks, needs_a_person, remote_state
 from memsync.setup.plan import Wishes
 from memsync.setup.preview import EXCLUDED, STAYS, THERE, UPLOADED, Item
+from memsync.sync import machines
 from memsync.sync.machine import Machine
-from memsync.sync.remotes import reword
+from memsync.sync.remotes import key_command, reword, set_up_command
 from memsync.sync.rounds import sync_now
 from memsync.units import count
 
 __all__ = [
     "CLIENTS", "DEFAULT", "DEFAULT_CLIENT", "EXCLUDED", "STAYS", "THERE", "UPLOADED", "Done",
-    "Item", "Proposal", "Step", "Synced", "Uninstalled", "Wishes", "add_remote",
-    "clients_not_set_up", "export_key", "init", "install_hooks", "plan_init", "read_key", "sync",
-    "uninstall", "uninstall_hooks",
+    "Item", "Proposal", "Rotation", "Step", "Synced", "Uninstalled", "Wishes", "add_remote",
+    "clients_not_set_up", "export_key", "init", "install_hooks", "plan_init", "read_key",
+    "rotate_key", "sync", "uninstall", "uninstall_hooks",
 ]  # fmt: skip
 
 _PROOF = 75  # seconds for the service's first exchange: its own limit, and a first look
@@ -49,6 +50,15 @@ class Synced(NamedTuple):
     is_synced: bool  # with every remote
     errors: list[MemsyncError]
     reached: list[str]  # the addresses of those that were synced
+
+
+class Rotation(NamedTuple):
+    url: str
+    machines: list[str]  # the others that need the new key
+    export: str  # the command that prints it
+    join: str  # and the one that gives it to another machine
+    old_key: str | None = None  # where that is kept afterwards
+    error: MemsyncError | None = None  # of the sync that followed
 
 
 class Uninstalled(NamedTuple):
@@ -79,7 +89,7 @@ def init(
     A part that is left out, now or earlier, stays off until it is installed by its own call. With
     ``leave_word``, an address that is given up tells the other machines to stop pushing there.
     """
-    plan, paths = proposal.plan, proposal.paths
+    paths = proposal.paths
     if not with_service and not installed_manager(paths):
         choices.turn_off(paths, choices.SERVICE)
     if not with_hooks and not hooks.is_installed(paths):
@@ -99,8 +109,7 @@ def init(
     counts = f"{count(notes, 'note')} in {count(projects, 'project')}"
     yield Done(f"{counts}, recorded on this machine ({settings.machine_name})")
 
-    # A service that is installed has to start afresh to see another key.
-    if with_service or (plan.key_is_given and installed_manager(paths) and is_running(paths)):
+    if with_service:
         yield from _install_service(session, machine, DEFAULT)
     try:
         yield from (
@@ -148,7 +157,11 @@ def sync(session: Session) -> Synced:
     urls = {name: without_credentials(remote.url) for name, remote in remotes.items()}
     reached = [url for name, url in urls.items() if name not in result.errors]
     is_synced = bool(urls) and not result.errors
-    return Synced(urls.get(DEFAULT), is_synced, connecting.errors_of(result), reached)
+    errors = connecting.errors_of(result)
+    if machine.settings.throwaway:  # what stays on this machine is lost with it
+        found = found_by_looks(machine.paths, time.time())
+        errors += (MemsyncError(one.message, fix=one.fix) for one in found if one.kind == "home")
+    return Synced(urls.get(DEFAULT), is_synced, errors, reached)
 
 
 def read_key(source: Path | bytes) -> str:
@@ -166,6 +179,36 @@ def export_key(session: Session, remote: str = DEFAULT) -> str:
         raise MemsyncError("This machine has no encryption key.", fix=fix)
     fix = f"memsync key export {others[0]}" if others else "memsync remote list"
     raise MemsyncError(f"This machine has no encryption key for {remote!r}.", fix=fix)
+
+
+def rotate_key(
+    session: Session, remote: str = DEFAULT, *, confirm: Callable[[Rotation], None]
+) -> Rotation:
+    """Encrypt a remote again, under a new key. The other machines stop until they are given it."""
+    machine = session.machine()
+    wanted = machine.settings.entry_for(remote)
+    if not wanted.url:
+        message = f"There is no remote called {remote!r}."
+        raise MemsyncError(message, safe=NOTHING_CHANGED, fix="memsync remote list")
+    if not wanted.encrypt:
+        message = f"{remote} is not encrypted, so it has no key. To move to one that is:"
+        fix = f"{set_up_command(wanted, 'EMPTY_REMOTE')} --encrypt"
+        raise MemsyncError(message, safe=NOTHING_CHANGED, fix=fix)
+    with machine.locked() as tx:
+        others = [one for one in machines.listed(tx) if not (one.is_this or one.is_retired)]
+    plan = Rotation(
+        without_credentials(wanted.url),
+        [one.name for one in others if remote in one.remotes],
+        key_command("export", remote),
+        f"{set_up_command(wanted)} --key-file key.txt",
+    )
+    confirm(plan)
+    try:
+        kept = rotation.rotate(machine, remote)
+    except MemsyncError as error:
+        raise reword(error, wanted) from None
+    error_since = sync_now(machine).errors.get(remote)
+    return plan._replace(old_key=machine.paths.shorten(kept) if kept else None, error=error_since)
 
 
 def clients_not_set_up(session: Session) -> dict[str, str]:

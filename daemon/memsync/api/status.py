@@ -15,7 +15,7 @@ from memsync.session import Session
 from memsync.settings import RemoteSettings, Settings, load_settings
 from memsync.setup import evidence
 from memsync.setup.installation import is_running
-from memsync.setup.needs import needs_a_person, remote_states
+from memsync.setup.needs import needs_a_person, note_said, remote_states
 from memsync.units import count
 
 __all__ = ["Attention", "RemoteState", "Status", "status"]
@@ -68,6 +68,7 @@ def status(session: Session) -> Status:
     is_recorded = not (unrecorded or waiting)
     answered = (one.name for one in remotes if one.last_sync and not one.error)
     synced = {n for n in answered if is_set_up and is_recorded and not health.unpushed(paths, n)}
+    note_said(paths, needs)
     counts = findings.projects, findings.notes
     return Status(
         str(paths.store),

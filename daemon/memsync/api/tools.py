@@ -63,7 +63,7 @@ def remember(session: Session, memory: Memory, *, client: str = DEFAULT_CLIENT) 
     machine, root = _machine(session, client), root_of(session.directory)
     if not is_set_up(machine):
         raise MemsyncError("memsync is not set up on this machine.", fix="memsync init")
-    with _patiently(), desk_at(machine, root) as desk:
+    with _patiently(), desk_at(machine, session.directory) as desk:
         name = desk.spelled(memory.file)
         old = desk.read(name)
         new = memory.as_note() if old is None else memory.added_to(old, machine.clock())

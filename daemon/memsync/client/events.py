@@ -12,7 +12,6 @@ from memsync.client import directory
 CLAUDE = "claude"
 DEFAULT_CLIENT = CLAUDE  # the one that is meant wherever none is named
 CONTEXT_LIMIT = 10_000  # UTF-16 units of an answer; a longer one is replaced by a preview
-OFF_VARIABLE = "CLAUDE_CODE_DISABLE_AUTO_MEMORY"
 
 # The client's names for the moments that memsync has a hook for.
 START, PROMPT, END = "SessionStart", "UserPromptSubmit", "SessionEnd"
@@ -136,10 +135,6 @@ def allow(event: Event, reason: str) -> str:
     """An answer that lets a tool run unasked. A rule of the user's that denies it still holds."""
     decision = {"permissionDecision": "allow", "permissionDecisionReason": reason}
     return json.dumps({"hookSpecificOutput": {"hookEventName": event.name, **decision}})
-
-
-def is_turned_off(environment: Mapping[str, str]) -> bool:
-    return environment.get(OFF_VARIABLE, "").lower() in ("1", "true", "yes", "on")
 
 
 def length(text: str) -> int:

@@ -1,16 +1,13 @@
-"""Whether the client's memory is on in a directory, and which files it loads there."""
+"""Which files the client loads in a directory."""
 
 from pathlib import Path
 from typing import NamedTuple
 
-from memsync.client.records import read_json
+from memsync.client.switch import MANAGED
 from memsync.notes import front_matter
 from memsync.notes.text import decode
 from memsync.paths import Paths
-from memsync.system.platform import IS_MAC
 
-MANAGED = Path("/Library/Application Support/ClaudeCode" if IS_MAC else "/etc/claude-code")
-ENABLED_KEY = "autoMemoryEnabled"
 _RULE_HEAD = 1 << 16
 
 
@@ -18,20 +15,6 @@ class Loaded(NamedTuple):
     path: Path
     kind: str  # "instructions", "rule", "index" or "agent index"
     when: str | None = None  # None: when a conversation starts
-
-
-def turned_off_by(paths: Paths, checkout: Path) -> Path | None:
-    """The settings file that turns the client's memory off in this checkout."""
-    for file in (
-        MANAGED / "managed-settings.json",
-        checkout / ".claude" / "settings.local.json",
-        checkout / ".claude" / "settings.json",
-        paths.client / "settings.json",
-    ):
-        enabled = read_json(file).get(ENABLED_KEY)
-        if isinstance(enabled, bool):
-            return None if enabled else file
-    return None
 
 
 def instruction_files(paths: Paths, directory: Path) -> list[Loaded]:

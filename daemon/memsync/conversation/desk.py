@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from memsync.client.roots import root_of
 from memsync.conversation.identify import may_write
 from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync.folder.listing import list_folder
@@ -27,14 +28,15 @@ class NoMemory(MemsyncError):
 
 
 @contextlib.contextmanager
-def desk_at(machine: Machine, root: Path) -> Iterator["Desk"]:
+def desk_at(machine: Machine, directory: Path) -> Iterator["Desk"]:
     """Open a checkout's folder for writing. The store stays locked until the block ends."""
+    root = root_of(directory)
     with machine.locked() as tx:
         create = not machine.settings.all_remotes
         machine.look_locked(tx, [], checkouts=[root], create=create, hurry=True)
         tx.registry.save()
         folder = tx.finder.folder_of(root)
-        if not may_write(tx, root, folder):
+        if not may_write(tx, directory, folder):
             message = "memsync keeps no memory for this directory."
             raise NoMemory(message, safe=NOTHING_CHANGED, fix="memsync where")
         entry = tx.registry.folders.get(folder)

@@ -30,7 +30,7 @@ from memsync.notes.names import is_note_path
 from memsync.paths import Paths
 from memsync.session import Session
 from memsync.setup.installation import is_running
-from memsync.setup.needs import needs_a_person, remote_states
+from memsync.setup.needs import found_by_looks, needs_a_person, remote_states
 from memsync.store.layout import Branch
 from memsync.store.messages import one_line
 from memsync.store.records import MASS_DELETION
@@ -118,6 +118,8 @@ def turn_ended(session: Session, event: Event, directory: str) -> str:
     if not machine.settings.throwaway:
         return ""
     in_background(_logged(paths, push_everything(machine, THROWAWAY_WAIT)), THROWAWAY_WAIT)
+    if questions := [one for one in found_by_looks(paths, machine.clock()) if one.kind == "home"]:
+        return answer(event, "", _for_user(paths, questions))
     if not any(health.unpushed(paths, name) for name in machine.settings.all_remotes):
         return ""
     retry = paths.for_profile("memsync sync")

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from memsync.client.loading import turned_off_by
 from memsync.client.roots import root_of
+from memsync.client.switch import turned_off_by
 from memsync.conversation.scope import Scope, Shelf
 from memsync.identity.registry import IN_GIT, SHARED_SLUG
 from memsync.identity.team import trusted_team
@@ -34,7 +34,7 @@ def identify(machine: Machine, directory: Path) -> Scope:
         folder = tx.finder.folder_of(root)
         as_of = machine.settings_signature, signature(machine.paths.registry)
         here = tx.registry.at(root)
-        if turned_off_by(machine.paths, root) or (here and tx.snapshot.is_excluded(here)):
+        if _is_off(tx, directory) or (here and tx.snapshot.is_excluded(here)):
             return Scope(str(folder), as_of=as_of)
         wider = tuple(_wider(tx, directory))
         scope = Scope(str(folder), None, machine.settings.recall, as_of=as_of, wider=wider)
@@ -43,15 +43,20 @@ def identify(machine: Machine, directory: Path) -> Scope:
         return scope._replace(project=branch.key, privacy=tx.privacy(tx.registry.folders[folder]))
 
 
-def may_write(tx: Transaction, root: Path, folder: Path) -> bool:
+def may_write(tx: Transaction, directory: Path, folder: Path) -> bool:
     """Whether a note that is put in the folder would belong to this checkout's project alone."""
+    root = root_of(directory)
     here, entry = tx.registry.at(root), tx.registry.folders.get(folder)
-    if turned_off_by(tx.paths, root) or (here and tx.snapshot.is_excluded(here)):
+    if _is_off(tx, directory) or (here and tx.snapshot.is_excluded(here)):
         return False
     if entry is None or entry.alone == IN_GIT:
         return entry is None
     is_new = entry.branch is None and not (entry.untracked or entry.alone)
     return bool(here and entry.checkout == here.id) if is_new else bool(_branch(tx, root, folder))
+
+
+def _is_off(tx: Transaction, directory: Path) -> bool:
+    return turned_off_by(tx.paths.client, directory, tx.git.environment) is not None
 
 
 def _wider(tx: Transaction, directory: Path) -> Iterator[Shelf]:

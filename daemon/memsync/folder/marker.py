@@ -31,8 +31,9 @@ class Marker:
     arrived: dict[str, float] = field(default_factory=dict)  # index entries, and when they came
     replaced: Replaced = field(default_factory=dict)
     folder: str = ""  # where it was written
-    # These three repeat the registry, so that its loss never leads to a push.
+    # These four repeat the registry, so that its loss never leads to a push.
     strays: dict[str, str] = field(default_factory=dict)
+    confined: dict[str, list[str]] = field(default_factory=dict)  # as in `Privacy`
     home: str | None = None  # the remote that the project goes to
     kept: str | None = None  # or why it stays on this machine
     left: dict[str, str] = field(default_factory=dict)  # of local files, the blobs that they had
@@ -81,6 +82,7 @@ def read_marker(folder: Path) -> Marker | None:
             isinstance(marker.project, str)
             and all(isinstance(name, str | None) for name in (marker.home, marker.kept))
             and all(isinstance(entry, str) for entry in marker.had)
+            and all(isinstance(one, str) for lines in marker.confined.values() for one in lines)
             and all(one is None or _ID.fullmatch(one) for one in ids)
             and all(isinstance(time, int | float) for time in times)
         )

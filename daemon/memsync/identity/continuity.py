@@ -63,17 +63,24 @@ def is_late(old: Sighting, new: Sighting) -> bool:
 
 
 def parts_ways(
-    old: str | None, new: Evidence, former: Collection[str], others: Iterable[Evidence]
+    old: str | None,
+    new: Evidence,
+    former: Collection[str],
+    others: Iterable[Evidence],
+    *,
+    is_wary: bool = False,
 ) -> bool:
     """Whether a change of origin sets a checkout apart from the others of its project.
 
     A copy of a template gets a new origin, and so does a repository that was renamed at its host.
     It is taken for a copy if a checkout here keeps the old origin, or any has a third one.
+    With ``is_wary``, one that keeps the old origin on another machine counts too.
     """
     before, after = owner_and_name(old), owner_and_name(new.address)
     own = {owner_and_name(origin) for origin in former} | {before, after}
     return before != after and any(
-        (theirs == before and other.machine_id == new.machine_id) or (after and theirs not in own)
+        (theirs == before and (is_wary or other.machine_id == new.machine_id))
+        or (after and theirs not in own)
         for other in others
         if (theirs := owner_and_name(other.address))
     )

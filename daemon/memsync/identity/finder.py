@@ -124,7 +124,7 @@ class Finder:
         if folder == self.everywhere:
             return scopes.EVERYWHERE, scopes.place_of(scopes.EVERYWHERE)
         if folder == self.user_wide:
-            return "all-projects", f"memory:{self.paths.shorten(folder)}"
+            return scopes.ALL_PROJECTS, f"memory:{self.paths.shorten(folder)}"
         return None
 
     def candidates(self, folder: Path) -> Candidates:

@@ -60,6 +60,11 @@ def owner_and_name(origin: str | None) -> str | None:
     return "/".join(origin.split("/")[-2:]) if origin and is_network(origin) else origin
 
 
+def owner_of(origin: str | None) -> str | None:
+    """``github.com/acme`` for ``github.com/acme/shop``."""
+    return (origin.rpartition("/")[0] or None) if origin and is_network(origin) else None
+
+
 def _bare(location: str) -> str:
     return location.rstrip("/").removesuffix(".git").rstrip("/")
 

@@ -5,7 +5,7 @@ covers ``~/Work``, and ``example.com/acme`` covers a checkout with such a remote
 alias, or that ever had one. One that lets notes go is taken as it is written.
 
 A remote's ``for`` does both: as written it sends a checkout there, and widely it keeps one from
-going anywhere else unasked.
+going anywhere else unasked. It goes on doing the second after its remote has been removed.
 """
 
 import glob
@@ -20,7 +20,8 @@ from typing import NamedTuple
 
 from memsync.client.slug import slug_of
 from memsync.identity.origin import normalise, spellings
-from memsync.identity.registry import Checkout
+from memsync.identity.registry import Checkout, Registry
+from memsync.remote.url import without_credentials
 from memsync.settings import Settings
 
 
@@ -41,7 +42,9 @@ class Coverage(NamedTuple):
     exclude: str | None = None
     sync: str | None = None
     remotes: frozenset[str] = frozenset()  # the named remotes whose patterns cover it as it is now
-    near: frozenset[str] = frozenset()  # and those whose patterns do when they err wide
+    near: frozenset[str] = (
+        frozenset()
+    )  # and those, also removed, whose patterns do if they err wide
 
     @property
     def claimed_by(self) -> frozenset[str]:
@@ -53,23 +56,43 @@ class Patterns(NamedTuple):
     exclude: tuple[Pattern, ...]
     sync: tuple[Pattern, ...]
     remotes: tuple[tuple[str, Pattern], ...] = ()  # each with its remote's name
+    removed: tuple[tuple[str, Pattern], ...] = ()  # likewise, of remotes that this machine had
+
+    @property
+    def in_settings(self) -> tuple[Pattern, ...]:
+        """Those of ``keeping`` that the user can see there."""
+        return (*self.local_only, *self.exclude, *(pattern for _, pattern in self.remotes))
 
     @property
     def keeping(self) -> tuple[Pattern, ...]:
-        return (*self.local_only, *self.exclude, *(pattern for _, pattern in self.remotes))
+        """All that keep notes from ``default``."""
+        return (*self.in_settings, *(pattern for _, pattern in self.removed))
 
 
-def read_patterns(settings: Settings, home: Path) -> Patterns:
+def read_patterns(settings: Settings, registry: Registry, home: Path) -> Patterns:
+    named = [(remote.name, text) for remote in settings.remotes for text in remote.patterns]
+    in_use = {text for _, text in named}
+    removed = [
+        (name, text)
+        for name, known in registry.remotes.items()
+        # A name that has just been given another address is not filed as a former one yet.
+        if known.url != without_credentials(settings.entry_for(name).url)
+        for text in known.patterns
+        if text not in in_use
+    ]
     return Patterns(
         tuple(_with_links(_read(text, home)) for text in settings.local_only),
         tuple(_with_links(_read(text, home)) for text in settings.exclude),
         tuple(_read(text, home) for text in settings.sync),
-        tuple(
-            (remote.name, _with_links(_read(text, home)))
-            for remote in settings.remotes
-            for text in remote.patterns
-        ),
+        tuple((name, _with_links(_read(text, home))) for name, text in named),
+        tuple((name, _with_links(_read(text, home))) for name, text in removed),
     )
+
+
+def keeps_origin(patterns: Patterns, origin: str) -> bool:
+    """Whether a checkout with this origin would be kept from ``default``."""
+    found = _coverage(patterns, _Names((), (origin,), (), False, None))
+    return bool(found.local_only or found.exclude or found.near)
 
 
 def coverage(patterns: Patterns, checkout: Checkout) -> Coverage:
@@ -79,7 +102,7 @@ def coverage(patterns: Patterns, checkout: Checkout) -> Coverage:
 def covering_nothing(patterns: Patterns, checkouts: Iterable[Checkout]) -> list[str]:
     """The patterns that should keep notes back but cover no checkout, and so may be mistyped."""
     known = list(map(_names_of, checkouts))
-    return [p.text for p in patterns.keeping if not any(_keeps(p, names) for names in known)]
+    return [p.text for p in patterns.in_settings if not any(_keeps(p, names) for names in known)]
 
 
 def idle_message(idle: list[str]) -> str:
@@ -129,7 +152,7 @@ def _coverage(patterns: Patterns, names: _Names) -> Coverage:
         next((p.text for p in patterns.exclude if _keeps(p, names)), None),
         next((p.text for p in patterns.sync if _lets_go(p, names)), None),
         frozenset(remote for remote, p in patterns.remotes if _sends(p, names)),
-        frozenset(remote for remote, p in patterns.remotes if _keeps(p, names)),
+        frozenset(remote for remote, p in patterns.remotes + patterns.removed if _keeps(p, names)),
     )
 
 
@@ -148,12 +171,12 @@ def _sends(pattern: Pattern, names: _Names) -> bool:
 def _keeps(pattern: Pattern, names: _Names) -> bool:
     """Whether the pattern covers any name that the checkout has had, in any case or spelling."""
     origins = {one for known in names.origins + names.addresses for one in spellings(known)}
-    places = set(map(_folded, (*names.paths, *origins)))
+    places = set(map(folded, (*names.paths, *origins)))
     forms = {unicodedata.normalize(form, path) for path in pattern.paths for form in ("NFC", "NFD")}
     slugs = [_slug(path).lower() for path in names.paths if names.is_orphan]
     return (
-        any(_covers(_folded(path), place) for path in pattern.paths for place in places)
-        or any(_covers(_folded(p), _folded(o)) for p in spellings(pattern.origin) for o in origins)
+        any(_covers(folded(path), place) for path in pattern.paths for place in places)
+        or any(_covers(folded(p), folded(o)) for p in spellings(pattern.origin) for o in origins)
         or any(_covers_slug(path.lower(), slug) for path in forms for slug in slugs)
     )
 
@@ -168,7 +191,7 @@ def _lets_go(pattern: Pattern, names: _Names) -> bool:
     )
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
     return unicodedata.normalize("NFC", unicodedata.normalize("NFD", text).casefold())
 
 

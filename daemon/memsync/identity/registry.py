@@ -31,6 +31,7 @@ BY_USER = "user"  # `memsync home PROJECT here`
 JOINED = "joined"  # the user said that of only one of the projects that it was made from
 NEW_PROJECTS = "new_projects"  # it started under `new_projects: local_only`
 EARLIER = "earlier"  # it stayed here before, and what kept it is no longer known
+BOUNDARY = "boundary"  # another machine's pattern covered it before it was ever pushed
 MOVED = "moved"  # another machine moved it, and it has not been fetched from its new remote
 
 
@@ -40,7 +41,7 @@ class StoredHome(NamedTuple):
     remote: str | None = None  # it was fetched from there, pushed there, or put there by the user
     kept: str | None = None  # one of the reasons above
     held_by: tuple[str, ...] = ()  # every remote that has had it, and so gets its log
-    despite: tuple[str, ...] = ()  # the user chose `remote` though patterns of these cover it
+    despite: tuple[str, ...] = ()  # the names of the doubts that the user answered by choosing it
     move: str | None = None  # the id of the last move that this machine has made or followed
 
     @property
@@ -59,6 +60,29 @@ class KnownRemote(NamedTuple):
     url: str  # without credentials
     is_encrypted: bool
     board: Board
+    patterns: tuple[str, ...] = ()  # its `for`, which goes on holding notes back once it is removed
+    is_fit: bool | None = None  # whether its address passed the last check; None before the first
+    checked: float = 0  # when that was
+    outdated_key: str | None = None  # the id of this machine's key, once the remote has had another
+
+
+def plain_name(remote: str) -> str:
+    """What the user calls a remote that is filed under ``client#<id>`` (``sync/remotes.py``)."""
+    return remote.partition("#")[0]
+
+
+class EarlierSecret(NamedTuple):
+    """What seems to be a secret in some version of a note (``sync/earlier_secrets.py``)."""
+
+    note: str
+    kind: str
+    fingerprints: tuple[str, ...]
+    pushed_to: tuple[str, ...]  # the remotes that have had it, as `Registry.names_of` gives them
+
+
+class Scanned(NamedTuple):
+    erasures: tuple[str, ...]  # the entries that the project had applied by then
+    secrets: tuple[EarlierSecret, ...]
 
 
 class Checkout(NamedTuple):
@@ -105,6 +129,8 @@ class Stray(NamedTuple):
     blob: str
     checkout: str | None = None  # whose it is
     is_recorded: bool = False  # in a project's history, so that this is not its only copy
+    is_confined: bool = False  # its project has another home, so even an edit does not release it
+    lines: tuple[str, ...] = ()  # of a confined index, a hash of each line that is that project's
 
 
 class Folder(NamedTuple):
@@ -114,13 +140,28 @@ class Folder(NamedTuple):
     tracked: bool = False  # the user said that it is this checkout's
     untracked: bool = False
     strays: tuple[Stray, ...] = ()
+    unrecorded: tuple[str, ...] | None = None  # if it is excluded, a hash of each file's name
 
     def with_strays(
         self, notes: Mapping[str, str], checkout: str | None, *, is_recorded: bool
     ) -> "Folder":
+        """One that was confined stays so."""
+        confined = {stray.path: stray.lines for stray in self.strays if stray.is_confined}
         earlier = (stray for stray in self.strays if stray.path not in notes)
         new = (Stray(path, blob, checkout, is_recorded) for path, blob in notes.items())
-        return self._replace(strays=(*earlier, *new))
+        return self._replace(strays=(*earlier, *new)).confining(confined)
+
+    def confining(self, lines: Mapping[str, Iterable[str]]) -> "Folder":
+        """With the strays of these paths confined, each with the hashes of its lines."""
+        strays = (
+            stray._replace(
+                is_confined=True, lines=tuple(sorted({*stray.lines, *lines[stray.path]}))
+            )
+            if stray.path in lines
+            else stray
+            for stray in self.strays
+        )
+        return self._replace(strays=tuple(strays))
 
 
 # Why a folder is recorded on this machine alone.
@@ -139,6 +180,8 @@ class Registry:
         self.homes: dict[str, StoredHome] = {}  # by project id
         self.remotes: dict[str, KnownRemote] = {}  # by name; see `sync/remotes.py`
         self.allowed: dict[str, dict[str, list[str]]] = {}  # fingerprints, by project id and note
+        self.earlier_secrets: dict[str, Scanned] = {}  # by project key
+        self.is_scanned = False  # for those
         self.format: int | None = None  # of the file; None while there is none
         self.migrating: Record | None = None  # what `migrate/` needs, until it has finished
         self.erasing = False  # forgotten objects may still be in the store
@@ -204,6 +247,11 @@ class Registry:
         boards = (self.remotes[name].board for name in names if name in self.remotes)
         return {machine: entry for one in boards for machine, entry in one.machines.items()}
 
+    def names_of(self, remote: str, url: str) -> set[str]:
+        """What a repository is known by, whatever this machine calls it: its address and its id."""
+        known = self.remotes.get(remote)
+        return {url, known.board.id} if known and known.url == url and known.board.id else {url}
+
     def machine_names(self) -> dict[str, str]:
         """By id, what each machine last called itself on any board."""
         entries = (pair for one in self.remotes.values() for pair in one.board.machines.items())
@@ -224,6 +272,16 @@ class Registry:
     def drop_allowed(self, project_id: str) -> dict[str, list[str]]:
         self._changed |= project_id in self.allowed
         return self.allowed.pop(project_id, {})
+
+    def put_earlier_secrets(self, key: str, scanned: Scanned | None) -> None:
+        found = self.earlier_secrets | {key: scanned}
+        self.earlier_secrets = {project: one for project, one in found.items() if one}
+        self._changed = True
+        self.version += 1
+
+    def set_scanned(self, is_scanned: bool) -> None:
+        self._changed |= is_scanned != self.is_scanned
+        self.is_scanned = is_scanned
 
     def only(self, folder: Folder) -> tuple[str, ...] | None:
         """The top-level names that count in a folder, if not all do."""
@@ -254,7 +312,8 @@ class Registry:
             self.checkouts = {item["id"]: _checkout(item) for item in stored["checkouts"]}
             self.folders = {Path(path): _folder(item) for path, item in stored["folders"].items()}
             self.machine_id, self.erasing = stored["machine_id"], stored["erasing"]
-            self.allowed = dict(stored["allowed"])
+            self.allowed, self.is_scanned = dict(stored["allowed"]), stored["is_scanned"]
+            self.earlier_secrets = {k: _scanned(*it) for k, it in stored["earlier_secrets"].items()}
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise MemsyncError(
                 f"{self.path} is damaged ({error}).",
@@ -276,9 +335,11 @@ class Registry:
             "erasing": self.erasing,
             "migrating": self.migrating,
             "allowed": self.allowed,
+            "is_scanned": self.is_scanned,
+            "earlier_secrets": self.earlier_secrets,
             "homes": self.homes,
             "remotes": {
-                name: [one.url, one.is_encrypted, one.board._asdict()]
+                name: [one.url, one.is_encrypted, one.board._asdict(), *one[3:]]
                 for name, one in self.remotes.items()
             },
         }
@@ -332,12 +393,17 @@ def _home(item: list[Any]) -> StoredHome:
     return StoredHome(*map(_frozen, item))
 
 
-def _remote(url: str, is_encrypted: bool, heard: dict[str, Any]) -> KnownRemote:
-    return KnownRemote(url, is_encrypted, board.parse(heard))
+def _remote(url: str, is_encrypted: bool, heard: dict[str, Any], *rest: Any) -> KnownRemote:
+    return KnownRemote(url, is_encrypted, board.parse(heard), *map(_frozen, rest))
+
+
+def _scanned(erasures: list[str], secrets: list[list[Any]]) -> Scanned:
+    return Scanned(tuple(erasures), tuple(EarlierSecret(*map(_frozen, one)) for one in secrets))
 
 
 def _folder(item: dict[str, Any]) -> Folder:
     return Folder(**item)._replace(
         branch=item["branch"] and Branch(*item["branch"]),
-        strays=tuple(Stray(*one) for one in item["strays"]),
+        unrecorded=_frozen(item.get("unrecorded")),
+        strays=tuple(Stray(*map(_frozen, one)) for one in item["strays"]),
     )

@@ -8,12 +8,12 @@ import shutil
 
 from memsync import choices, profiles, readmodel
 from memsync.folder.disposition import ANY_NOTE
-from memsync.homes import combined
 from memsync.identity.registry import ALONE, DEFAULT, EARLIER, StoredHome
 from memsync.migrate.tombstones import RETIRED
 from memsync.notes.secrets import secrets_in
 from memsync.store import ancestry, layout
 from memsync.store.merging import merge_into
+from memsync.sync import stored_homes
 from memsync.sync.transaction import Transaction
 
 # Where it had what stayed on a machine.
@@ -34,9 +34,9 @@ def migrate(tx: Transaction) -> None:
         # Its twin among the branches was what the remote had when a pattern came to cover it.
         twin = store.tip(layout.PROJECTS + key)
         if not (twin and ancestry.contains(store, twin, commit)):
-            _add(tx, layout.id_of(key), StoredHome(kept=EARLIER))
+            stored_homes.inherit(tx.registry, layout.id_of(key), StoredHome(kept=EARLIER))
     for key in old[_ALONE]:
-        _add(tx, layout.id_of(key), StoredHome(kept=ALONE))
+        stored_homes.inherit(tx.registry, layout.id_of(key), StoredHome(kept=ALONE))
     registry.save()
 
     for prefix, refs in old.items():
@@ -48,21 +48,16 @@ def migrate(tx: Transaction) -> None:
             store.move(prefix + name, None)
 
 
-def _add(tx: Transaction, project_id: str, home: StoredHome) -> None:
-    known = tx.registry.homes.get(project_id, StoredHome())
-    tx.registry.put_home(project_id, combined([known, home]))
-
-
 def _store_homes_of_shared_projects(tx: Transaction) -> None:
     theirs, held_by = tx.store.refs(layout.MIRROR), (DEFAULT,)
     for branch in tx.catalog.copies:  # no branch names itself yet
-        _add(
-            tx,
+        stored_homes.inherit(
+            tx.registry,
             branch.id,
             StoredHome(DEFAULT, None, held_by) if branch.name in theirs else StoredHome(),
         )
     for project_id in tx.store.refs(RETIRED) if theirs or tx.settings.remote else ():
-        _add(tx, project_id, StoredHome(held_by=held_by))
+        stored_homes.inherit(tx.registry, project_id, StoredHome(held_by=held_by))
 
 
 def _narrow_what_was_allowed(tx: Transaction, local_tips: dict[str, str]) -> None:

@@ -16,7 +16,6 @@ from pathlib import Path
 
 from memsync.errors import MemsyncError
 from memsync.health import Attention
-from memsync.homes import combined
 from memsync.identity.registry import EARLIER, MOVED, Folder, StoredHome
 from memsync.migrate import old_erasure, succession, tombstones
 from memsync.migrate.tombstones import Fate, Tombstones
@@ -27,7 +26,7 @@ from memsync.store.layout import Branch
 from memsync.store.merging import merge_into
 from memsync.store.tracing import Note, lineage_of
 from memsync.store.writer import add_entry
-from memsync.sync import actions, followers, forgetting, moving, scrubbing
+from memsync.sync import actions, followers, forgetting, moving, scrubbing, stored_homes
 from memsync.sync.applying import apply
 from memsync.sync.transaction import Transaction
 from memsync.system import durable
@@ -61,9 +60,28 @@ def _act_on(tx: Transaction, project_id: str) -> None:
         _join_with_heir(tx, project_id)
     elif end.carried:
         retired = tombstones.in_logs(tx.catalog.logs)
+        fate = tombstones.fate(retired, project_id)
         if project_id in forgetting.still_here(tx):
-            _hand_on(tx, project_id, tombstones.fate(retired, project_id))
+            _hand_on(tx, project_id, fate)
         _settle_rivals(tx, project_id, retired)
+        if heir := _with_id(tx, fate.successor):
+            _pass_move_on(tx, project_id, heir)
+
+
+def _pass_move_on(tx: Transaction, project_id: str, heir: Branch) -> None:
+    """If this release has moved the project, its heir goes there too, and nowhere else before."""
+    own = (entry for entry in tx.catalog.logs[project_id].values() if not entry.carried)
+    if not (move := entries.last_move(own)):
+        return
+    if move.id not in tx.catalog.logs.get(heir.id, {}):
+        add_entry(tx.store, heir.id, move)
+    old, new = (tx.registry.homes.get(one, StoredHome()) for one in (project_id, heir.id))
+    is_due = move == tx.snapshot.moves.get(heir.id) and new.move != move.id
+    if is_due and old.move == move.id and old.remote:
+        kept = None if new.kept == MOVED else new.kept
+        moving.settle(tx, heir, move)
+        stored_homes.send(tx.registry, heir.id, old.remote, old.despite)
+        stored_homes.inherit(tx.registry, heir.id, StoredHome(kept=kept))
 
 
 def _join_with_heir(tx: Transaction, project_id: str) -> None:
@@ -78,7 +96,7 @@ def _join_with_heir(tx: Transaction, project_id: str) -> None:
     heir = tombstones.heir_of(first if first in catalog.family(old) else old)
     if heir not in catalog.projects:
         if heir.id not in homes:
-            tx.registry.put_home(heir.id, StoredHome(kept=MOVED))
+            stored_homes.inherit(tx.registry, heir.id, StoredHome(kept=MOVED))
             tx.registry.save()
         own = records.of_project(heir.key, catalog.projects[old].records)
         tip = tx.writer().commit(catalog.projects[old].tip, "Move to another remote", facts=[own])
@@ -88,7 +106,9 @@ def _join_with_heir(tx: Transaction, project_id: str) -> None:
     if last == tx.snapshot.moves.get(project_id) and stored.move != last.id:
         move = tx.snapshot.moves.get(heir.id)
         if home and home.remote and home.move == (move and move.id):
-            moving.settle(tx, old, home._replace(kept=stored.kept or home.kept), last)
+            moving.settle(tx, old, last)
+            stored_homes.send(tx.registry, old.id, home.remote, home.despite)
+            stored_homes.inherit(tx.registry, old.id, StoredHome(kept=stored.kept or home.kept))
 
 
 def _hand_on(tx: Transaction, project_id: str, fate: Fate) -> None:
@@ -142,7 +162,7 @@ def _pass_checkouts_on(
             if heir:
                 registry.allow(heir.id, note, fingerprints)
         if branch.id in registry.homes:  # a late commit must not pass that on once more
-            registry.put_home(branch.id, registry.homes[branch.id]._replace(kept=None))
+            stored_homes.drop_reason(registry, branch.id)
     forgetting.drop_refs(tx, family, folders if family else {})
 
 
@@ -168,11 +188,13 @@ def _pass_home_on(tx: Transaction, old: Branch, heir: Branch, *, has_moved: bool
         home = StoredHome(kept=None if home.kept == MOVED else home.kept)
         if not (own.remote or own.kept or home.kept or heir.id in now.moves):
             home = home._replace(kept=MOVED)  # until it is fetched from where it lives now
+    elif old.id in now.moves and not now.moves[old.id].carried:
+        home = home._replace(remote=None)  # see `_pass_move_on`
     # The heir has no record of checkouts that have gone, so no pattern would keep their notes here.
     members = now.ever_in(old) - records.departed(now.records[old])
     is_covered = any(now.coverage[one].local_only or now.coverage[one].exclude for one in members)
     held = StoredHome(kept=EARLIER if is_covered and now.home(old).pattern else None)
-    tx.registry.put_home(heir.id, combined([own, home, held]))
+    stored_homes.inherit(tx.registry, heir.id, home, held)
     tx.registry.save()
 
 

@@ -8,6 +8,7 @@ def to_format_2(stored: dict[str, Any]) -> dict[str, Any]:
     kept = "earlier" if stored.get("local") else None
     return {
         "strays": {},
+        "confined": {},
         "home": None,
         "kept": kept,
         "replaced": {},

@@ -14,7 +14,11 @@ def to_format_3(stored: dict[str, Any]) -> dict[str, Any]:
     for folder in stored["folders"].values():
         if whose := folder.pop("strays_of", None):  # then each stray is only a path and a blob
             folder["strays"] = [[path, blob, whose, True] for path, blob, *_ in folder["strays"]]
-    return {"remotes": {}} | stored | {"migrating": left}
+    # Their addresses have passed `init`, and are due for their first daily check.
+    before: dict[str, list[Any]] = stored.get("remotes", {})
+    remotes: dict[str, list[Any]] = {name: [*known, [], True, 0] for name, known in before.items()}
+    new = {"migrating": left, "remotes": remotes, "is_scanned": False, "earlier_secrets": {}}
+    return stored | new
 
 
 def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:

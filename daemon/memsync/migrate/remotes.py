@@ -23,6 +23,9 @@ _INHERITED = "inherited.json"
 def translated(tx: Transaction, theirs: Branches) -> dict[str, str]:
     """The remote's branches as this release would have pushed them. The remote is not changed."""
     store, found = tx.store, dict(theirs)
+    last = theirs.get(layout.FORMAT_BRANCH)
+    if last and format_of(store, last) != layout.FORMAT:  # its notes passed an older scanner
+        tx.registry.set_scanned(False)
     for name, commit in theirs.items():
         directory, _, project_id = name.partition("/")
         if f"{layout.HEADS}{directory}/" == tombstones.RETIRED and layout.is_id(project_id):

@@ -5,7 +5,6 @@ The registry is written first. Its new format makes an older release refuse the 
 moment loses nothing.
 """
 
-from memsync.homes import combined
 from memsync.identity.registry import StoredHome
 from memsync.migrate import format_1, heirs, tombstones
 from memsync.migrate.copies import find_copies
@@ -14,6 +13,7 @@ from memsync.store.format import REF, first_commit, format_of
 from memsync.store.layout import Branch
 from memsync.store.merging import merge_into
 from memsync.store.writer import Writer, add_entry
+from memsync.sync import stored_homes
 from memsync.sync.transaction import Transaction
 
 
@@ -62,13 +62,14 @@ def _leave(tx: Transaction, copy: Branch, original: Branch | None) -> None:
     kept = StoredHome(kept=registry.homes.get(copy.id, StoredHome()).kept)
     if original and tip:
         if original.id in registry.homes:
-            registry.put_home(original.id, combined([registry.homes[original.id], kept]))
+            stored_homes.inherit(registry, original.id, kept)
         registry.save()  # before its notes are in a project that may be pushed
         merge_into(tx.store, original.ref, tip)
     for checkout in list(registry.checkouts.values()):
         if checkout.branch == copy:
-            project, brings = original.key if original else None, kept if kept.kept else None
-            registry.put(checkout._replace(project=project, recorded=None, brings=brings))
+            project = original.key if original else None
+            registry.put(checkout._replace(project=project, recorded=None))
+            stored_homes.bring(registry, checkout.id, kept if kept.kept else None)
     for path, folder in list(registry.folders.items()):
         if folder.branch == copy:
             own = tuple(stray for stray in folder.strays if stray.checkout != folder.checkout)

@@ -8,7 +8,7 @@ import pygit2
 from memsync.migrate import old_erasure
 from memsync.migrate.tombstones import DIGITS, Fate, Legacy
 from memsync.notes.names import is_local
-from memsync.store import ancestry, entries, identities, messages, records
+from memsync.store import ancestry, entries, grafts, identities, messages, records
 from memsync.store.catalog import Project
 from memsync.store.layout import Branch
 from memsync.store.merging import merge, merge_into, merge_notes
@@ -77,10 +77,37 @@ def carry_over(tx: Transaction, old: Branch, heir: Branch, fate: Fate) -> None:
     copies = _without_erased(store, own, fate.legacy)
     if (tip := copies[own]) is None:
         return
-    if fate.legacy.keeps_past:
+    if fate.legacy.keeps_past and (base := _base_before_cut(tx, old, heir)):
+        project = tx.catalog.projects[heir]
+        merged = merge_notes(store, store.files(base), tip, project.tip).files
+        edits = difference(store.files(project.tip), merged)
+        if edits:
+            tx.writer().append(heir.ref, _CARRIED + tip[:DIGITS], edits)
+    elif fate.legacy.keeps_past:
         rewriting.take_in(tx, heir, tip, theirs_win=False)
     else:
         _add_as_one_change(tx, tip, heir, _known_copies(copies, known), fate.legacy)
+
+
+def _base_before_cut(tx: Transaction, old: Branch, heir: Branch) -> str | None:
+    """If the old project's past was cut off and the heir still has it: what both have known.
+
+    The heir's copies of those commits have other identities, so it goes by each machine's times.
+    """
+    store, tip = tx.store, tx.catalog.projects[heir].tip
+    if grafts.roots(store, tip) or not grafts.roots(store, tx.catalog.projects[old].tip):
+        return None
+    said = (one.partition(" ") for entry in tx.catalog.log_of(old) for one in entry.latest)
+    latest = dict(sorted((machine, int(time)) for time, _, machine in said if time.isdecimal()))
+    known: set[str] = set()
+    for commit in ancestry.oldest_first(store, tip):
+        is_early = commit.commit_time <= latest.get(commit.author.name, -1)
+        if (is_early or len(commit.parents) > 1) and known >= {
+            str(parent)[:DIGITS] for parent in commit.parent_ids
+        }:
+            known.add(str(commit.id)[:DIGITS])
+    bases = _last_known(store, tip, known)
+    return reduce(partial(merge, store), bases) if bases else None
 
 
 def _is_stand_in(tx: Transaction, heir: Branch) -> bool:

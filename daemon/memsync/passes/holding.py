@@ -1,5 +1,6 @@
 """Keeping what looks like a secret on this machine, along with the index lines that tell of it."""
 
+import hashlib
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 
@@ -70,6 +71,23 @@ def public_index(data: bytes, base: bytes, hidden: Collection[str], secrets: lis
             )
         data = b"".join(lines)
     return without_entries(data, hidden) if hidden else data
+
+
+def line_hashes(index: bytes) -> set[str]:
+    """They let a folder's entry know the lines of another project's index, and not hold them."""
+    return {_hash(line) for line in (decode(index) or "").splitlines() if line.strip()}
+
+
+def without_confined_lines(index: bytes, confined: Collection[str], shared: bytes) -> bytes:
+    """The index less the lines that are another project's, unless ``shared`` has them too."""
+    private = set(confined) - line_hashes(shared)
+    lines = (decode(index) or "").splitlines(keepends=True)
+    public = [line for line in lines if _hash(line) not in private]
+    return index if public == lines else "".join(public).encode()
+
+
+def _hash(line: str) -> str:
+    return hashlib.sha256(line.strip().encode()).hexdigest()[:12]
 
 
 def with_private_lines(arrived: bytes, public: bytes, whole: bytes) -> bytes:

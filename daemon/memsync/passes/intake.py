@@ -47,7 +47,8 @@ def take_in(
     intake = Intake(disk)
     # Once the project has had a note of that name here, the file is no stray any more.
     strays = {path: blob for path, blob in replica.privacy.strays.items() if path not in base}
-    privacy = replica.privacy._replace(strays=strays)
+    confined = {path: lines for path, lines in replica.privacy.confined.items() if path in strays}
+    privacy = replica.privacy._replace(strays=strays, confined=confined)
     for path, file in list(disk.files.items()):
         shared = (base.get(path), tip.get(path))
         if file.blob in shared:
@@ -110,6 +111,9 @@ def shareable_index(
     public = holding.public_index(
         data, store.read(shared[0]) if shared[0] else b"", hidden, secrets
     )
+    if lines := replica.privacy.confined.get(INDEX):
+        known = b"\n".join(store.read(one) for one in shared if one)
+        public = holding.without_confined_lines(public, lines, known)
     if replica.had:  # a conversation that was open may write an erased note's line again
         absent = listed_in(INDEX, public) - intake.public.keys() - tip.keys()
         intake.erased_lines = sorted(filter(replica.was_erased, absent))

@@ -57,6 +57,7 @@ def next_marker(
         replaced,
         str(replica.folder),
         strays=strays,
+        confined={p: list(lines) for p, lines in replica.privacy.confined.items() if p in strays},
         home=replica.home,
         kept=replica.kept,
         left=left if replica.is_checkout else {},

@@ -44,7 +44,8 @@ def bring_up_to_date(
         *waiting,
         *filter(intake.is_untouchable, [*store.files(marker.commit), *marker.behind]),
     }
-    evicted = {path for path in intake.strays if path in replica.evict}
+    unedited = (p for p in intake.strays if on_disk[p].blob == replica.privacy.strays[p])
+    evicted = {path for path in unedited if path in replica.evict}
     gone = sorted((intake.public.keys() | evicted) - wanted.keys())
     differing = [
         path
@@ -106,6 +107,9 @@ def _content(store: Store, replica: Replica, intake: Intake, path: str, wanted: 
         public = store.read(intake.public[INDEX].blob)
         if replica.evict:
             own = without_entries(own, replica.privacy.strays.keys() - intake.public.keys())
+        if INDEX in replica.evict:
+            lines = replica.privacy.confined.get(INDEX, ())
+            own = holding.without_confined_lines(own, lines, public)
     else:  # a stray, whose held lines are in no project's history
         secrets = holding.new_secrets(store, INDEX, own, replica.privacy, [blob])
         public = holding.public_index(own, arrived, intake.held.keys() - wanted.keys(), secrets)

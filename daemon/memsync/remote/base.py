@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from memsync.remote import damage, directory, public
-from memsync.remote.branches import is_own
+from memsync.remote.branches import FORMAT_BRANCH, Branches, is_own
 from memsync.remote.foreign import temporary_repository
 from memsync.remote.interface import Refusal, RemoteError, Update
 from memsync.remote.mirror import Mirror
 from memsync.remote.repository import Repository, lines
-from memsync.remote.transport import Transport
+from memsync.remote.transport import Transport, is_for_memsync
 from memsync.system import durable
 
 _MEND_EVERY = 60  # seconds
@@ -21,6 +21,7 @@ _ERASED = "erased"  # the file that lists the commits whose history a path remot
 
 class BaseRemote:
     _is_one_chain = False  # every push goes on top of the one before
+    key_id: str | None = None
 
     def __init__(self, transport: Transport, store: Path, scratch: Path, mirror: str) -> None:
         self._transport = transport
@@ -49,6 +50,9 @@ class BaseRemote:
 
     def is_public(self) -> bool | None:
         return public.is_public(self._transport)
+
+    def is_empty(self) -> bool:
+        return not any(map(is_for_memsync, self._transport.branches()))
 
     def close(self) -> None:
         self._transport.close()
@@ -89,6 +93,11 @@ class BaseRemote:
         if refused:
             self._mend_at = float("-inf")
         return refused
+
+    def _has_news_of_itself(self, branches: Branches) -> bool:
+        """Whether the format branch has moved since the last fetch, as when the remote was left."""
+        known = self._mirror.read().get(FORMAT_BRANCH)
+        return branches.get(FORMAT_BRANCH, known) != known
 
     def _note_erased(self, commits: Iterable[str | None]) -> None:
         """Call this before the push. A path remote then loses their history even after a crash."""

@@ -46,6 +46,21 @@ class EncryptedRemote(BaseRemote):
         self._copy = Mirror(self._cache, "refs/fetched/")
         self._sealer = Sealer(self._cache, key, transport.shown)
         self._snapshot = Snapshot()
+        self.key_id = self._sealer.key_id
+
+    def change_key(self, key: str) -> Refusal | None:
+        """Replace all that the remote has by the same under another key. Then close this."""
+        old, new = self._sealer, Sealer(self._cache, key, self._transport.shown)
+        refusal = None
+        for _ in range(_ATTEMPTS):
+            self._sealer = old
+            self.fetch()
+            self._sealer = new
+            refusal = self._publish({}, erasing=True) if self._snapshot.commit else None
+            if refusal != STALE:
+                break
+        self._prune()
+        return refusal
 
     def _check(self, scratch: Path) -> None:
         branches = self._transport.branches()
@@ -80,6 +95,8 @@ class EncryptedRemote(BaseRemote):
             ):
                 self._refresh()
             current = self._snapshot.branches
+            if self._has_news_of_itself(current):
+                return {update.branch: STALE for update in updates}
             pending = [u for u in updates if current.get(u.branch) != u.new]
             refused = {u.branch: STALE for u in pending if current.get(u.branch) != u.old}
             changes = {u.branch: u.new for u in pending if u.branch not in refused}

@@ -40,6 +40,10 @@ class RemoteError(MemsyncError):
         self.said = said  # by git and the host, in full, where memsync does not know the cause
 
 
+class AnotherKey(RemoteError):
+    """The remote is encrypted with another key than the one that was given."""
+
+
 @dataclass(frozen=True)
 class Update:
     """Move ``branch`` from ``old``, as the mirror has it, to ``new``. None means absent."""
@@ -74,6 +78,10 @@ class Remote(Protocol):
         """The git directory of a remote that is a path."""
 
     @property
+    def key_id(self) -> str | None:
+        """What tells its key from another, if it is encrypted. It is no secret."""
+
+    @property
     def can_wait(self) -> bool:
         """Whether ``wait_for_change`` is known to work."""
 
@@ -81,7 +89,10 @@ class Remote(Protocol):
         """Make the mirror in the store equal the remote's branches."""
 
     def push(self, updates: Sequence[Update]) -> dict[str, Refusal]:
-        """Compare and swap each branch, and return the refused ones."""
+        """Compare and swap each branch, and return the refused ones.
+
+        All are refused as stale if the format branch has moved, since that may say to push no more.
+        """
 
     def check(self) -> None:
         """Raise unless the remote is fit for use. Needs no store and pushes nothing."""
@@ -94,6 +105,9 @@ class Remote(Protocol):
 
     def is_public(self) -> bool | None:
         """Whether the remote can be read without credentials. None if that is not known."""
+
+    def is_empty(self) -> bool:
+        """Whether it has no branch of memsync's."""
 
     def wait_for_change(self, stop: threading.Event) -> bool:
         """Block until a fetch is due. False if waiting is impossible, failed or was stopped.

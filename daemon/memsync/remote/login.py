@@ -12,6 +12,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from memsync.notes.secrets import find_secrets
+from memsync.remote.url import without_credentials
 
 _WITH_CREDENTIALS = re.compile(r"(https?://)([^/:@=]+)(?::([^/]*))?@([^/@=]+)(/.*)?")
 _ALIAS = "memsync-remote:"  # given the address itself, git would apply the user's rules again
@@ -26,6 +27,20 @@ class Login(NamedTuple):
     url: str
     settings: Sequence[str] = ()
     environment: Mapping[str, str] = {}
+
+
+def shows_a_secret(url: str) -> bool:
+    """Whether git, given this address, would have more than a user's name on its command line."""
+    shown = without_credentials(url)
+    if shown == url:
+        return False
+    found = _WITH_CREDENTIALS.fullmatch(url)
+    return not found or "?" in url or hidden(url) is not None
+
+
+def aliased(url: str) -> Login:
+    """For an address with nothing to hide, to which the user's rules have been applied."""
+    return Login(_ALIAS, url, [f"url.{url}.insteadOf={_ALIAS}"])
 
 
 def hidden(url: str) -> Login | None:

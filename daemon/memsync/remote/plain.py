@@ -8,7 +8,7 @@ from pathlib import Path
 from memsync.remote.base import BaseRemote
 from memsync.remote.branches import FORMAT_BRANCH, Branches, differing, own, require_plain
 from memsync.remote.foreign import require_not_foreign
-from memsync.remote.interface import Refusal, Update
+from memsync.remote.interface import STALE, Refusal, Update
 from memsync.remote.repository import Repository
 
 
@@ -26,9 +26,8 @@ class PlainRemote(BaseRemote):
         self._mirror.replace(present, wanted)
 
     def _send(self, updates: Sequence[Update]) -> dict[str, Refusal]:
-        if any(update.old is None for update in updates):
-            # Only a new branch could land on a remote that has been encrypted since the last look.
-            self._branches()
+        if self._has_news_of_itself(self._branches()):
+            return {update.branch: STALE for update in updates}
         # `memsync` comes first: hosts make the first branch the default, and keep it.
         in_order = sorted(updates, key=lambda u: (u.branch != FORMAT_BRANCH, u.branch))
         self._note_erased(update.old for update in updates if update.erases)

@@ -9,7 +9,7 @@ import pyrage
 
 from memsync.remote import bundles, keys
 from memsync.remote.branches import ENCRYPTED_BRANCH, FORMAT, Branches, own, require_known_format
-from memsync.remote.interface import RemoteError
+from memsync.remote.interface import AnotherKey, RemoteError
 from memsync.remote.repository import Repository, RepositoryError, lines
 
 _README = b"""# Encrypted memsync notes
@@ -64,7 +64,7 @@ class Sealer:
         self._identity = pyrage.x25519.Identity.from_str(key)
         # Anyone who learns the public key can make a valid age file, but not a valid seal.
         self._seal_key = hmac.digest(key.encode(), b"memsync seal", "sha256")
-        self._key_id = hmac.digest(key.encode(), b"memsync key id", "sha256")[:8].hex()
+        self.key_id = hmac.digest(key.encode(), b"memsync key id", "sha256")[:8].hex()
 
     def verify(self, commit: str) -> None:
         content, number = self._repository.read(commit, f"{commit}:format")
@@ -72,11 +72,12 @@ class Sealer:
             raise RepositoryError(f"{self._repository.path} has lost commit {commit}.")
         require_known_format(number or b"", self._shown)
         found = _SEALED.fullmatch(content)
-        if found and found[2] != self._key_id.encode():
-            raise RemoteError(
+        if found and found[2] != self.key_id.encode():
+            raise AnotherKey(
                 "key",
-                f"{self._shown} is encrypted with another key than this machine's. "
-                "`memsync key export` prints it on a machine that syncs.",
+                f"{self._shown} is encrypted with another key than this machine's, as "
+                "after a rotation. `memsync key export` prints it on a machine that syncs.",
+                safe="All changes are recorded here, and will be pushed once it has that key.",
                 fix="memsync init --key-file KEY_FILE",
             )
         if not found or not hmac.compare_digest(found[3], self._seal(found[1])):
@@ -115,7 +116,7 @@ class Sealer:
                 f"author {person}",
                 f"committer {person}",
                 "\nUpdate encrypted notes\n",
-                f"Key: {self._key_id}",
+                f"Key: {self.key_id}",
             ]
         )
         commit = self._repository.write("commit", body + b"Seal: %s\n" % self._seal(body))

@@ -41,7 +41,17 @@ class Transport:
         self.shown = without_credentials(self._url)
         self.target = self._rewritten() or self._url
         """The URL after the user's ``insteadOf`` rules."""
-        self._login = self._without_token() or login.Login(self._url, self.target)
+        self._login = login.hidden(self.target) or login.Login(self._url, self.target)
+        self._push_login = self._for_pushes() or self._login
+        if any(login.shows_a_secret(one.url) for one in (self._login, self._push_login)):
+            raise RemoteError(
+                "credentials",
+                f"The address of {self.shown} has a token in a place where every user of this "
+                "machine could read it from git's command line. Keep it in a git credential "
+                "helper, or write the address as https://NAME:TOKEN@HOST/PATH.",
+                safe="Nothing was sent.",
+                fix=f"memsync init {shlex.quote(self.shown)}",
+            )
         self._path = local_path(self.target)
         self.ssh: Ssh | None = None
         self._waiter: Waiter | None = None
@@ -145,7 +155,7 @@ class Transport:
             source,
             *("push", *_PUSH, *self._receiver(updates)),
             *(f"--force-with-lease=refs/heads/{u.branch}:{u.old or ''}" for u in updates),
-            *("--", self._login.name),
+            *("--", self._push_login.name),
             *(f"{u.new or ''}:refs/heads/{u.branch}" for u in updates),
         )
         report = result.stdout.decode(errors="replace")
@@ -164,7 +174,9 @@ class Transport:
     def require_writable(self, source: Repository) -> None:
         """Ask to push, and send nothing. What a host decides for each branch stays unknown."""
         nothing = ":refs/heads/memsync-no-such-branch"
-        result = self._reach(source, "push", "--dry-run", *_PUSH, "--", self._login.name, nothing)
+        result = self._reach(
+            source, "push", "--dry-run", *_PUSH, "--", self._push_login.name, nothing
+        )
         # With a verdict on the branch, the host has let us in.
         if result.returncode != 0 and nothing.encode() not in result.stdout:
             raise self._explain(result)
@@ -207,13 +219,14 @@ class Transport:
     def _reach(self, repository: Repository, *arguments: str, stdin: bytes = b"") -> Result:
         reused = self.ssh is not None and self.ssh.connected
         ssh = {"GIT_SSH_COMMAND": self.ssh.command()} if self.ssh else {}
+        used = self._push_login if arguments[0] == "push" else self._login
         try:
             result = repository.attempt(
-                *as_options(self._login.settings),
+                *as_options(used.settings),
                 *arguments,
                 stdin=stdin,
                 timeout=self.timeout,
-                environment={**self._login.environment, **ssh},
+                environment={**used.environment, **ssh},
             )
         except subprocess.TimeoutExpired:
             if self.ssh:
@@ -233,13 +246,18 @@ class Transport:
             or shlex.quote(environment.get("GIT_SSH") or "ssh")
         )
 
-    def _without_token(self) -> login.Login | None:
-        """If a rule of the user's sends pushes elsewhere, git must see the address as it is."""
-        if found := login.hidden(self.target):
-            rules = self._ask("config", "--get-regexp", r"^url\..*\.pushinsteadof$").splitlines()
-            if not any(self._url.startswith(rule.partition(" ")[2]) for rule in rules):
-                return found
-        return None
+    def _for_pushes(self) -> login.Login | None:
+        """If a ``pushInsteadOf`` rule of the user's sends pushes to another address."""
+        if not self._url.startswith(("http://", "https://")):
+            return None
+        listed = self._ask("config", "--get-regexp", r"^url\..*\.pushinsteadof$")
+        rules = re.findall(r"(?m)^url\.(.*)\.pushinsteadof (.*)$", listed)
+        fitting = [(start, base) for base, start in rules if self._url.startswith(start)]
+        if not fitting:
+            return None
+        start, base = max(fitting, key=lambda rule: len(rule[0]))
+        url = base + self._url.removeprefix(start)
+        return login.hidden(url) or login.aliased(url)
 
     def _rewritten(self) -> str:
         """The URL may hold a token, so git gets it as a setting in the environment."""

@@ -28,6 +28,7 @@ from memsync.setup import access
 from memsync.sync import attention, maintenance
 from memsync.sync.look import Looked
 from memsync.sync.machine import Machine
+from memsync.system.signatures import signature
 from memsync.system.watcher import Watcher
 
 log = logging.getLogger(__name__)
@@ -49,6 +50,7 @@ class Service:
         self.agenda = Agenda()
         self._on_tick = on_tick
         machine.on_progress = lambda done, total: on_tick()
+        self._keys = _keys_of(machine)
         names = machine.settings.all_remotes
         self.networks = [Network(machine, name, self._after_round) for name in names]
         self.upkeep = Upkeep(machine)
@@ -63,7 +65,7 @@ class Service:
         self.agenda.add(Task.STOP)
 
     def run(self) -> bool:
-        """Returns True if the settings changed, and False when it was told to stop."""
+        """Returns True if the settings or a key changed, and False when it was told to stop."""
         with ExitStack() as stack:
             self._watcher = Watcher(
                 transcript_directories(self.machine.paths),
@@ -94,6 +96,8 @@ class Service:
                     return False
                 if Task.SETTINGS in due and self._settings_changed():
                     return True
+                if self._keys != _keys_of(self.machine):
+                    return True
                 due = self.agenda.take(TICK)
 
     def add(self, trigger: Trigger) -> None:
@@ -113,6 +117,8 @@ class Service:
 
     def _after_round(self, looked: Looked) -> None:
         self._follow_up(looked)
+        if self._keys != _keys_of(self.machine):
+            self.agenda.add(Task.SETTINGS)
         for folder in self._awaiting_fetch:
             self.agenda.add(folder)
 
@@ -254,3 +260,9 @@ def _about_limit(setting: str | None) -> list[Attention]:
     message = f"{setting} is used up, so changes are found by a scan every {BLIND_SCAN} seconds"
     value = 524_288 if setting.endswith("watches") else 1024
     return [Attention("watches", None, message, f"sudo sysctl {setting}={value}")]
+
+
+def _keys_of(machine: Machine) -> list[object]:
+    """It changes with any of the remotes' keys, which each network reads only when it starts."""
+    paths, names = machine.paths, machine.settings.all_remotes
+    return [signature(file) for n in names for file in (paths.key_of(n), paths.next_key_of(n))]

@@ -7,11 +7,12 @@ import shlex
 import shutil
 import time
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from memsync.client import folders as folders_of_client
-from memsync.client import loading
+from memsync.client import switch
 from memsync.client.agents import DEFAULT_TITLE
 from memsync.client.agents.agent import Agent
 from memsync.errors import MemsyncError
@@ -24,11 +25,11 @@ from memsync.setup import agent_hooks, background, evidence, needs
 from memsync.setup import hooks as integration
 from memsync.setup.control import Control
 from memsync.setup.installation import installed_manager, is_running
-from memsync.setup.plan import may_be_public
 from memsync.store import format, upkeep
 from memsync.store.repository import Store
 from memsync.sync.machine import Machine
 from memsync.sync.remotes import open_remote, reword
+from memsync.sync.vetting import may_be_public
 from memsync.system import scratch, shell
 from memsync.system.git import Git
 from memsync.system.platform import INOTIFY_LIMITS
@@ -130,10 +131,12 @@ def _without_projects(message: str) -> str:
 
 
 def patterns(paths: Paths, settings: Settings) -> Verdict:
-    wanted = read_patterns(settings, paths.home)
-    if idle := covering_nothing(wanted, Registry(paths.registry).checkouts.values()):
+    registry = Registry(paths.registry)
+    wanted = read_patterns(settings, registry, paths.home)
+    if idle := covering_nothing(wanted, registry.checkouts.values()):
         return Verdict("note", idle_message(idle), shell.to_edit(paths.settings))
-    return Verdict("ok", "Each covers a checkout" if wanted.keeping else "None keeps notes here")
+    message = "Each covers a checkout" if wanted.in_settings else "None keeps notes here"
+    return Verdict("ok", message)
 
 
 def hooks(paths: Paths) -> Verdict:
@@ -193,13 +196,13 @@ def watches(paths: Paths, limits: Path = INOTIFY_LIMITS) -> Verdict:
     return Verdict("ok", message)
 
 
-def client_memory(paths: Paths, off_by_variable: str | None) -> Verdict:
-    if off_by_variable:
-        message = f"{off_by_variable} turns the client's memory off"
-        return Verdict("failed", message, f"unset {off_by_variable}")
-    if file := loading.turned_off_by(paths, Path(os.devnull)):  # in no checkout
-        message = f"{loading.ENABLED_KEY} in {file} turns the client's memory off"
-        return Verdict("failed", message, shell.to_edit(file))
+def client_memory(paths: Paths, environment: Mapping[str, str]) -> Verdict:
+    off = switch.turned_off_by(paths.client, Path(os.devnull), environment)  # in no checkout
+    if isinstance(off, str):
+        return Verdict("failed", f"{off} turns the client's memory off", f"unset {off}")
+    if off:
+        message = f"{switch.ENABLED_KEY} in {off} turns the client's memory off"
+        return Verdict("failed", message, shell.to_edit(off))
     if not paths.client.is_dir():
         return Verdict("note", f"There is no {paths.client} yet: the client has not run here")
     return Verdict("ok", "The client's memory is on")

@@ -22,7 +22,7 @@ from memsync.setup import keyfile
 from memsync.setup.plan import InitPlan, Wishes, carry_out, make_plan
 from memsync.setup.preview import UPLOADED, Item, Preview, preview
 from memsync.store.layout import Branch
-from memsync.sync import leaving, linking, machines, moving, remotes
+from memsync.sync import leaving, linking, machines, moving, remotes, vetting
 from memsync.sync.exchange import Left
 from memsync.sync.machine import Machine
 from memsync.sync.rounds import Synced, fetch_only, sync_now
@@ -57,7 +57,8 @@ class Proposal(NamedTuple):
     def word_for(self) -> str | None:
         """The address that is given up, if word can be left there and none has been."""
         former = self.plan.former
-        is_open = former and self.found and not self.found.former_trouble
+        trouble = self.found and self.found.former_trouble
+        is_open = self.found and (not trouble or isinstance(trouble, vetting.Unfit))
         return without_credentials(former.url) if former and is_open else None
 
     @property
@@ -102,7 +103,7 @@ def propose(session: Session, wishes: Wishes, *, always_list: bool = False) -> P
     if always_list or plan.first_upload:
         machine = Machine(paths, plan.settings, git)
         with session.working("Finding notes", machine):
-            found = preview(machine.paths, old, plan, machine)
+            found = preview(machine.paths, old, plan, machine, session.directory)
     proposal = Proposal(plan, old, paths, found, [], choices.turned_off(paths))
     return proposal._replace(warnings=list(_warnings(proposal)))
 
@@ -127,6 +128,10 @@ def connect(
     if former:
         with machine.locked() as tx:
             remotes.take_along(tx, plan.name, former.url)
+    if plan.is_checked and machine.settings.entry_for(plan.name).url == plan.remote.url:
+        vetting.note_checked(machine, plan.name, is_fit=True)
+        if plan.key_is_given:
+            vetting.trust_key(machine, plan.name)
     if found and found.was_left:
         leaving.take_back(machine, plan.remote, plan.key)
     doing = "Recording and syncing" if machine.settings.all_remotes else "Recording"
@@ -168,6 +173,12 @@ def _warnings(proposal: Proposal) -> Iterator[str]:
         )
     if found and found.namesake:
         yield _name_in_use(plan.settings, found.namesake)
+    for name, machine in sorted(found.lacking.items()) if found else ():
+        yield (
+            f"{machine} has the remote {name}, and this machine does not. New projects that may "
+            f"belong there stay here, and `status` asks. To add it: `memsync remote add {name} "
+            "URL --for PATTERN`"
+        )
     if found and found.idle_patterns:
         yield f"{idle_message(found.idle_patterns)}."
 
@@ -185,7 +196,7 @@ def _about_new_key(paths: Paths, name: str) -> Attention:
         f"Made a key at {paths.shorten(paths.key_of(name))}. Back it up: without it, nobody can "
         "read the remote, you included. This prints it:"
     )
-    return Attention("key", None, message, f"memsync key export {name}".removesuffix(f" {DEFAULT}"))
+    return Attention("key", None, message, remotes.key_command("export", name))
 
 
 def _move(machine: Machine, proposal: Proposal, *, erase: bool) -> bool:

@@ -2,9 +2,10 @@
 
 import os
 
-from memsync import health
+from memsync import health, readmodel
 from memsync.health import Attention, RemoteState
 from memsync.paths import DEFAULT, Paths
+from memsync.readmodel import SAID
 from memsync.remote.url import without_credentials
 from memsync.settings import Settings
 from memsync.setup.installation import installed_manager, is_running
@@ -33,7 +34,14 @@ def found_by_looks(paths: Paths, now: float) -> list[Attention]:
     findings = health.read_findings(paths)
     found = (need for items in findings.attention.values() for need in items) if findings else ()
     news = (need for need in dict.fromkeys(found) if need.until is None or need.until > now)
-    return [need for need in news if need.about is None or os.path.exists(need.about)]
+    unsaid = (n for n in news if not (n.is_said_once and readmodel.read(paths, SAID, n.message)))
+    return [need for need in unsaid if need.about is None or os.path.exists(need.about)]
+
+
+def note_said(paths: Paths, needs: list[Attention]) -> None:
+    for need in needs:
+        if need.is_said_once:
+            readmodel.write(paths, SAID, need.message, True)
 
 
 def remote_state(paths: Paths, settings: Settings, name: str = DEFAULT) -> RemoteState | None:

@@ -29,6 +29,7 @@ from memsync.setup.needs import remote_state
 from memsync.store import layout
 from memsync.store.messages import one_line
 from memsync.sync.remotes import reword, set_up_command
+from memsync.sync.vetting import Unfit, may_be_public, public_error
 from memsync.system.git import Git
 from memsync.system.spelling import real
 
@@ -75,6 +76,7 @@ class InitPlan:
     key_is_given: bool = False
     name: str = DEFAULT
     former: RemoteSettings | None = None  # what that name meant, if it gets another address
+    is_checked: bool = False  # the address was, just now
 
     @property
     def remote(self) -> RemoteSettings:
@@ -109,18 +111,24 @@ def make_plan(paths: Paths, old: Settings, wishes: Wishes, git: Git) -> InitPlan
     state = remote_state(paths, old, remote.name)
     has_synced = remote.url == before.url and state is not None and state.last_sync is not None
     goes_back = wishes.remote is not None and state is not None and state.kind == "left"
-    is_known = has_synced and remote.encrypt == before.encrypt and same_key and not goes_back
+    was_unfit = state is not None and state.kind == Unfit.kind
+    is_known = has_synced and remote.encrypt == before.encrypt and same_key
+    is_known = is_known and not (goes_back or was_unfit)
     create = None
     is_public: bool | None = False
     # A bare `init` on a machine that syncs must work offline too.
     is_asked = wishes.remote is not None or wishes.allow_public
-    if is_asked or not is_known or remote.ssh_command != before.ssh_command:
+    is_checked = is_asked or not is_known or remote.ssh_command != before.ssh_command
+    if is_checked:
         create = _to_create(paths, remote)
         if not (create or wishes.encrypt or wishes.key) and _is_plain_again(
             paths, remote, key, git
         ):
             remote, key = remote._replace(encrypt=False), None
-        is_public = create is None and _vet(remote, key, git)
+        is_public, is_empty = (False, True) if create else _vet(remote, key, git)
+        # Whoever has the key of the former address, such as a lost laptop, must not open this one.
+        if key and is_empty and not wishes.key and _is_new_address(paths, before, remote):
+            key, key_is_new = keys.generate(), True
     if is_public and not remote.encrypt:
         remote = _allowed_to_be_public(remote, wishes)
     takes_more = (new.user_memory, new.client_directory) != (old.user_memory, old.client_directory)
@@ -139,6 +147,7 @@ def make_plan(paths: Paths, old: Settings, wishes: Wishes, git: Git) -> InitPlan
         bool(wishes.key),
         remote.name,
         before if is_readdressed else None,
+        is_checked,
     )
 
 
@@ -150,17 +159,14 @@ def carry_out(paths: Paths, plan: InitPlan, git: Git, now: float) -> Path | None
     if plan.create:
         _create_repository(plan.create, git)
     kept = keyfile.save_key(paths.key_of(plan.name), plan.key, now) if plan.key else None
+    if plan.key_is_given or plan.key_is_new:  # then a rotation that was interrupted is over
+        paths.next_key_of(plan.name).unlink(missing_ok=True)
     values = {name: value for name in _SET_BY_INIT if (value := getattr(plan.settings, name))}
     if plan.name == DEFAULT:
         values.pop("remotes", None)
         values |= {"encrypt": plan.settings.encrypt} if plan.former else {}
     change_settings(paths.settings, **values)
     return kept
-
-
-def may_be_public(remote: RemoteSettings) -> bool:
-    """The user's consent is to one address, and does not pass to the next remote."""
-    return remote.public_remote == without_credentials(remote.url)
 
 
 def _check_names(old: Settings, wishes: Wishes) -> None:
@@ -191,12 +197,8 @@ def _require_unused(old: Settings, remote: RemoteSettings) -> None:
 
 def _allowed_to_be_public(remote: RemoteSettings, wishes: Wishes) -> RemoteSettings:
     if not (wishes.allow_public or may_be_public(remote)):
-        raise MemsyncError(
-            f"Anyone can read {without_credentials(remote.url)}, without credentials. "
-            "Make it private, or encrypt it. --allow-public publishes your notes as they are.",
-            safe=_UNCHANGED,
-            fix=f"{set_up_command(remote)} --encrypt",
-        )
+        fix = f"{set_up_command(remote)} --encrypt"
+        raise MemsyncError(public_error(remote).message, safe=_UNCHANGED, fix=fix)
     return remote._replace(public_remote=without_credentials(remote.url))
 
 
@@ -244,6 +246,12 @@ def _is_known_by(paths: Paths, remote: RemoteSettings) -> bool:
     return is_set or (last is not None and last.url == without_credentials(remote.url))
 
 
+def _is_new_address(paths: Paths, before: RemoteSettings, remote: RemoteSettings) -> bool:
+    last = Registry(paths.registry).remotes.get(remote.name)
+    former = without_credentials(before.url) or (last and last.url)
+    return former != without_credentials(remote.url)
+
+
 def _is_plain_again(paths: Paths, remote: RemoteSettings, key: str | None, git: Git) -> bool:
     """Whether it is one that this machine used in plain text and left, and is still so."""
     url, known = without_credentials(remote.url), Registry(paths.registry).remotes
@@ -277,8 +285,11 @@ def _to_create(paths: Paths, remote: RemoteSettings) -> Path | None:
     raise MemsyncError(f"{path} {problem}.", safe=_UNCHANGED, fix=set_up_command(remote, "REMOTE"))
 
 
-def _vet(remote: RemoteSettings, key: str | None, git: Git) -> bool | None:
-    """Raises unless the remote is fit for use. Returns whether anyone can read it."""
+def _vet(remote: RemoteSettings, key: str | None, git: Git) -> tuple[bool | None, bool]:
+    """Raises unless it is fit for use.
+
+    Returns whether anyone can read it, and whether it is to be encrypted and holds nothing yet.
+    """
     try:
         return _check(remote, key, git)
     except MemsyncError as error:
@@ -290,7 +301,7 @@ def _vet(remote: RemoteSettings, key: str | None, git: Git) -> bool | None:
         raise reword(MemsyncError(message, safe=_UNCHANGED, fix=fix), remote) from None
 
 
-def _check(remote: RemoteSettings, key: str | None, git: Git) -> bool | None:
+def _check(remote: RemoteSettings, key: str | None, git: Git) -> tuple[bool | None, bool]:
     with tempfile.TemporaryDirectory(prefix="memsync-") as scratch:
         opened = connect(
             remote.url,
@@ -303,7 +314,7 @@ def _check(remote: RemoteSettings, key: str | None, git: Git) -> bool | None:
         )
         with contextlib.closing(opened):
             opened.check()
-            return opened.is_public()
+            return opened.is_public(), key is not None and opened.is_empty()
 
 
 def _create_repository(path: Path, git: Git) -> None:

@@ -11,9 +11,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from memsync.errors import MemsyncError
+from memsync.client.roots import root_of
+from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync.folder.listing import list_folder
-from memsync.identity.origin import is_network
+from memsync.identity.origin import owner_of
 from memsync.identity.patterns import covering_nothing
 from memsync.notes.index import INDEX
 from memsync.notes.names import is_local
@@ -26,7 +27,7 @@ from memsync.setup.plan import InitPlan
 from memsync.store import ancestry, layout, records
 from memsync.store.catalog import Project
 from memsync.store.layout import Branch
-from memsync.sync import linking, local_files, machines, maintenance, moving, remotes
+from memsync.sync import linking, local_files, machines, maintenance, moving, remotes, vetting
 from memsync.sync.exchange import Left
 from memsync.sync.machine import Machine
 from memsync.sync.rounds import Cycle, fetch_only
@@ -59,9 +60,10 @@ class Preview:
     namesake: str | None  # the id of another machine that has this one's name
     was_left: bool  # some machine has left word there
     former_trouble: MemsyncError | None  # what the address that is given up has answered
+    lacking: dict[str, str]  # the named remotes that this machine lacks, each with one that has it
 
 
-def preview(paths: Paths, old: Settings, plan: InitPlan, like: Machine) -> Preview:
+def preview(paths: Paths, old: Settings, plan: InitPlan, like: Machine, cwd: Path) -> Preview:
     """``like`` lends its git, its reader and its way to report progress."""
     with scratch.directory() as place:
         copy, name = _copy(paths, old, place), plan.name
@@ -88,7 +90,12 @@ def preview(paths: Paths, old: Settings, plan: InitPlan, like: Machine) -> Previ
                 tx.store.move(mirror + branch, None)
         with contextlib.closing(Cycle(machine, name=name)) as cycle:
             list(cycle.steps(None, push=False, sleep=time.sleep))
+            if isinstance(cycle.error, remotes.NotTheDefault):
+                raise cycle.error
             with machine.locked() as tx:
+                if plan.is_checked:
+                    tx.tracker.follow(root_of(cwd), unless_blank=True)
+                    _require_no_origin(tx, plan)
                 moves = _move(tx, name)
                 updates = cycle.exchange.prepare_push(tx) if cycle.exchange else []
                 namesake = machines.namesake(tx)
@@ -99,7 +106,20 @@ def preview(paths: Paths, old: Settings, plan: InitPlan, like: Machine) -> Previ
                     namesake and namesake.id,
                     isinstance(cycle.error, Left),
                     former_trouble,
+                    {
+                        one.remote: one.machine
+                        for one in tx.snapshot.heard.lacking
+                        if one.remote and not one.is_set_up
+                    },
                 )
+
+
+def _require_no_origin(tx: Transaction, plan: InitPlan) -> None:
+    try:
+        vetting.require_no_origin(tx, plan.remote)
+    except vetting.Unfit as error:
+        error.safe = NOTHING_CHANGED
+        raise remotes.reword(error, plan.remote) from None
 
 
 def _copy(paths: Paths, settings: Settings, place: Path) -> Paths:
@@ -156,7 +176,7 @@ def _items(
             ):
                 excluded.add(owner.branch)
                 origin = owner.seen.origin if owner.seen else None
-                yield Item(owner.name, _owner_of(origin), len(notes.keys() - {INDEX}), EXCLUDED)
+                yield Item(owner.name, owner_of(origin), len(notes.keys() - {INDEX}), EXCLUDED)
     moved = {now.resolve(branch): (branch, source) for branch, source in moves.items()}
     for project in tx.catalog.living():
         home = now.home(project.branch).remote
@@ -190,14 +210,10 @@ def _item(tx: Transaction, project: Project, fate: str) -> Item:
     local = sum(map(is_local, notes))
     return Item(
         project.name,
-        _owner_of(origin),
+        owner_of(origin),
         len(notes) - local,
         fate,
         0 if fate == STAYS else len(held),
         home.reason if home.asks else None,
         local_files=local,
     )
-
-
-def _owner_of(origin: str | None) -> str | None:
-    return origin.rpartition("/")[0] if origin and is_network(origin) else None

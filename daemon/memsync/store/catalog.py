@@ -134,6 +134,11 @@ class Catalog:
         logs = (self.logs.get(member.id, {}) for member in self.family(branch))
         return [entry for log in logs for entry in log.values()]
 
+    def is_outlived(self, branch: Branch) -> bool:
+        """Whether it was forgotten by a machine that did not know of its link to a living one."""
+        end = self.ended.get(branch.id)
+        return bool(end and end.names_its_notes) and self.resolve(branch).id not in self.ended
+
     def living(self) -> list[Project]:
         """Without those that were joined into another, or forgotten."""
         return [
@@ -159,7 +164,8 @@ class Catalog:
             for branch, project in self._branches.items():
                 is_project = branch.key in records.project_keys(project.records)
                 (self.projects if is_project else self.copies)[branch] = project
-            self.joined = follow_joins({b: one.records for b, one in self.projects.items()})
+            ended = {key for key, entry in self.ended.items() if entry.names_its_notes}
+            self.joined = follow_joins({b: one.records for b, one in self.projects.items()}, ended)
             named = {one.branch: self._names[one.branch] for one in self.living()}
             for branch, label in labels.for_namesakes(named).items():
                 self.projects[branch] = replace(self.projects[branch], longer_name=label)
@@ -194,8 +200,10 @@ class Catalog:
             self.projects[branch] = replace(self._branches[branch], longer_name=label)
 
 
-def follow_joins(projects: Mapping[Branch, Collection[Record]]) -> dict[Branch, Branch]:
-    """Of the projects that joins connect, the one with the smallest id survives."""
+def follow_joins(
+    projects: Mapping[Branch, Collection[Record]], ended: Collection[str] = ()
+) -> dict[Branch, Branch]:
+    """Of the projects that joins connect, the living one with the smallest id survives."""
     neighbours = defaultdict(set)
     for known in projects.values():
         for record in (one for one in known if one["kind"] == records.JOINED):
@@ -209,7 +217,7 @@ def follow_joins(projects: Mapping[Branch, Collection[Record]]) -> dict[Branch, 
             family.add(member := pending.pop())
             pending += neighbours.pop(member, ())
         if present := family & projects.keys():
-            survivor = min(present, key=lambda one: (one.id, one.key))
+            survivor = min(present, key=lambda one: (one.id in ended, one.id, one.key))
             joined |= dict.fromkeys(family - {survivor}, survivor)
     return joined
 

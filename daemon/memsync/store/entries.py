@@ -30,10 +30,11 @@ class LogEntry(NamedTuple):
     time: int = 0
     machine: str = ""
     machine_id: str = ""
-    marks: frozenset[str] = frozenset()  # ERASE: where the note started (`tracing.py`)
-    names: frozenset[str] = frozenset()  # ERASE: a digest of each path that it has had
+    marks: frozenset[str] = frozenset()  # ERASE, END: where each note started (`tracing.py`)
+    names: frozenset[str] = frozenset()  # ERASE, END: a digest of each path that it has had
     spared: frozenset[str] = frozenset()  # ERASE: the marks of notes that the user chose to leave
     known: frozenset[str] = frozenset()  # CUT: the commits that are the past
+    latest: frozenset[str] = frozenset()  # CUT: "TIME MACHINE" of each machine's last one of those
     apart: frozenset[str] = frozenset()  # END: the ids of projects that it was kept apart from
     erases_copy: bool = False  # MOVE: the remotes that it has left are to lose it
     carried: Record | None = None  # what `migrate/` made it from. Such an END erases no note
@@ -41,6 +42,11 @@ class LogEntry(NamedTuple):
     @property
     def order(self) -> tuple[int, int, str]:
         return self.sequence, self.time, self.id
+
+    @property
+    def names_its_notes(self) -> bool:
+        """Whether it is an END that can be carried out as an erasure. An older release's is not."""
+        return self.kind == END and self.sequence > 0
 
     def digest(self, path: str) -> str:
         return hashlib.sha256(json.dumps([self.id, path]).encode()).hexdigest()[:12]
@@ -56,7 +62,7 @@ class LogEntry(NamedTuple):
 
     def as_record(self) -> Record:
         """For a branch that has had it. An erasure can be carried out from that alone."""
-        stored = self._replace(known=frozenset(), carried=None).encode()
+        stored = self._replace(known=frozenset(), latest=frozenset(), carried=None).encode()
         return {"kind": records.APPLIED, "entry": stored}
 
 

@@ -1,7 +1,8 @@
 """Which versions in a history are one note, going only by what is certain.
 
 A note goes on through edits, merges, recorded renames and a restore. A rename that is a guess
-connects two notes, and leaves them two.
+connects two notes, and leaves them two. Two notes of one name that a merge brought together are one
+from then on, and each keeps its own earlier versions as a *part*.
 
 Other machines know a note by its *marks*. A mark is a digest of a commit's identity and a path, and
 a note has one for each time that it got a name. The root that a cut leaves repeats the marks of its
@@ -50,6 +51,7 @@ class Note:
     marks: set[str] = field(default_factory=set)
     versions: dict[tuple[str, str], str] = field(default_factory=dict)  # blobs, by commit and path
     guessed: list["Note"] = field(default_factory=list)  # those that it may be, by another name
+    parts: list["Note"] = field(default_factory=list)  # if a merge made it of several
 
     @property
     def names(self) -> set[str]:
@@ -92,12 +94,18 @@ class Lineage:
         After a cut, what is a note's start on one machine can be an edit on another. So the mark
         that any version would have counts too.
         """
-        return [
-            note
-            for note in self.notes
-            if not note.marks.isdisjoint(marks)
-            or any(_mark(self._identities[commit], path) in marks for commit, path in note.versions)
-        ]
+        return [note for note in self.notes if self._is_marked(note, marks)]
+
+    def unmarked_parts(self, note: Note, marks: Collection[str]) -> list[Note]:
+        """What was merged into a marked note without the knowledge of whoever chose the marks."""
+        named = [part for part in note.parts if self._is_marked(part, marks)]
+        texts = {blob for part in named for blob in part.versions.values()}
+        others = (part for part in note.parts if named and part not in named)
+        return [part for part in others if texts.isdisjoint(part.versions.values())]
+
+    def _is_marked(self, note: Note, marks: Collection[str]) -> bool:
+        own = (_mark(self._identities[commit], path) for commit, path in note.versions)
+        return not note.marks.isdisjoint(marks) or any(mark in marks for mark in own)
 
     def trace(self, notes: Collection[Note]) -> Trace:
         return self.trace_versions({place for note in notes for place in note.versions})
@@ -182,7 +190,8 @@ class _Grouping:
     """One walk through a history. Each start of a note gets a number, and numbers are united."""
 
     def __init__(self, steps: list[Step]) -> None:
-        self._leaders: list[int] = []
+        self._notes, self._parts = _Sets(), _Sets()
+        self._blends: list[int] = []  # the numbers under which merged notes go on
         self._marks: list[tuple[int, str]] = []
         self._versions: list[tuple[int, str, str, str]] = []  # with its commit, path and blob
         self._guesses: list[tuple[int, int]] = []
@@ -214,12 +223,30 @@ class _Grouping:
             note.name, note.is_present = path, True
         for number, mark in self._marks:
             notes[self._leader(number)].marks.add(mark)
+        for number, part in self._unmerged().items():
+            notes[self._leader(number)].parts.append(part)
         for pair in self._guesses:
             one, other = (notes[self._leader(number)] for number in pair)
             if one is not other and other not in one.guessed:
                 one.guessed.append(other)
                 other.guessed.append(one)
         return list(notes.values())
+
+    def _unmerged(self) -> dict[int, Note]:
+        """The parts of the notes that merges have made."""
+        merged, blends = (
+            set(map(self._leader, self._blends)),
+            set(map(self._parts.of, self._blends)),
+        )
+        parts: dict[int, Note] = {}
+        for number, commit, path, blob in self._versions if merged else ():
+            if self._leader(number) in merged and self._parts.of(number) not in blends:
+                part = parts.setdefault(self._parts.of(number), Note(path))
+                part.versions[commit, path], part.name = blob, path
+        for number, mark in self._marks:
+            if self._parts.of(number) in parts:
+                parts[self._parts.of(number)].marks.add(mark)
+        return parts
 
     def _edit(self, step: Step, folder: dict[str, int]) -> dict[str, int]:
         changes = {path: blobs for path, blobs in step.changes.items() if not is_index(path)}
@@ -268,8 +295,12 @@ class _Grouping:
         placed = {self._leader(*numbers) for numbers in had.values() if len(numbers) == 1}
         for path in sorted(contested):
             numbers = [one for one in had[path] if self._leader(one) not in placed] or [*had[path]]
-            folder[path] = numbers[0] if numbers else self._start(step, path)
-            self._unite(numbers)
+            if len(set(map(self._parts.of, numbers))) > 1:
+                folder[path] = self._number()
+                self._blends.append(folder[path])
+                self._notes.unite([*numbers, folder[path]])
+            else:
+                folder[path] = numbers[0] if numbers else self._start(step, path)
             blob = changes.get(path, (None, None))[1]
             if blob:
                 self._write(step, folder[path], path, blob)
@@ -282,8 +313,7 @@ class _Grouping:
         return folder
 
     def _start(self, step: Step, path: str, *, is_marked: bool = False) -> int:
-        number = len(self._leaders)
-        self._leaders.append(number)
+        number = self._number()
         if not (is_marked and step.action == "cut"):  # a cut has copied the marks that it had
             self._marks.append((number, _mark(step.identity, path)))
         return number
@@ -292,12 +322,35 @@ class _Grouping:
         self._versions.append((number, step.commit, path, blob))
         self._seen[path, blob] = number
 
+    def _number(self) -> int:
+        self._parts.add()
+        return self._notes.add()
+
     def _unite(self, numbers: Iterable[int | None]) -> None:
-        leaders = [self._leader(number) for number in numbers if number is not None]
+        known = [number for number in numbers if number is not None]
+        self._notes.unite(known)
+        self._parts.unite(known)
+
+    def _leader(self, number: int) -> int:
+        return self._notes.of(number)
+
+
+class _Sets:
+    """Numbers in disjoint sets, each of which is known by one of its members."""
+
+    def __init__(self) -> None:
+        self._leaders: list[int] = []
+
+    def add(self) -> int:
+        self._leaders.append(len(self._leaders))
+        return self._leaders[-1]
+
+    def unite(self, numbers: Iterable[int]) -> None:
+        leaders = list(map(self.of, numbers))
         for leader in leaders:
             self._leaders[leader] = leaders[0]
 
-    def _leader(self, number: int) -> int:
+    def of(self, number: int) -> int:
         leaders = self._leaders
         while leaders[number] != number:
             leaders[number] = leaders[leaders[number]]

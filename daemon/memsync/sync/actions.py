@@ -37,9 +37,28 @@ class SplitOff:
 
 
 @dataclass(frozen=True)
-class StoreHome:
-    project: str  # its id
+class Inherit:
+    """A project gets the home that some of its notes had. It and the next three are by id."""
+
+    project: str
     home: StoredHome
+
+
+@dataclass(frozen=True)
+class FixHome:
+    project: str
+    remote: str
+
+
+@dataclass(frozen=True)
+class DropReason:
+    project: str
+
+
+@dataclass(frozen=True)
+class TakeBack:
+    project: str
+    doubt: str
 
 
 @dataclass(frozen=True)
@@ -96,6 +115,6 @@ class WaitForFetch:
 
 
 Action = (
-    Assign | Announce | Join | SplitOff | StoreHome | Bring
+    Assign | Announce | Join | SplitOff | Inherit | FixHome | DropReason | TakeBack | Bring
     | Register | ChangeHands | SetAsideForgotten | Create | Keep | WaitForFetch
 )  # fmt: skip

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import assert_never
 
-from memsync.identity.registry import ALONE, NEW_PROJECTS, Checkout, StoredHome, new_id
+from memsync.identity.registry import Checkout, new_id
 from memsync.store import records
 from memsync.store.layout import Branch, key_for
-from memsync.sync import actions, rewriting, strays, unlinking
+from memsync.sync import actions, rewriting, stored_homes, strays, unlinking
 from memsync.sync.actions import Action
 from memsync.sync.grouping import checkout_record
 from memsync.sync.transaction import Transaction
@@ -38,10 +38,16 @@ def _apply(tx: Transaction, action: Action) -> None:
             _join(tx, one, other)
         case actions.SplitOff(checkout):
             unlinking.part_ways(tx, registry.checkouts[checkout])
-        case actions.StoreHome(project, home):
-            registry.put_home(project, home)
+        case actions.Inherit(project, home):
+            stored_homes.inherit(registry, project, home)
+        case actions.FixHome(project, remote):
+            stored_homes.fix(registry, project, remote)
+        case actions.DropReason(project):
+            stored_homes.drop_reason(registry, project)
+        case actions.TakeBack(project, doubt):
+            stored_homes.take_back(registry, project, doubt)
         case actions.Bring(checkout, home):
-            registry.put(registry.checkouts[checkout]._replace(brings=home))
+            stored_homes.bring(registry, checkout, home)
         case actions.Register(folder, entry):
             registry.put_folder(folder, entry)
         case actions.ChangeHands(folder, owner, alone):
@@ -65,15 +71,10 @@ def start_project(tx: Transaction, checkout: Checkout) -> Branch:
     when its last project was forgotten.
     """
     branch = checkout.branch or Branch(key_for(checkout.name, new_id()))
-    if branch.id not in tx.registry.homes:
-        tx.registry.put_home(branch.id, first_home(tx))
+    stored_homes.start(tx.registry, branch.id, tx.settings)
     sequence = checkout.sequence + (not checkout.project)
     announce(tx, tx.registry.put(checkout._replace(project=branch.key, sequence=sequence)))
     return branch
-
-
-def first_home(tx: Transaction) -> StoredHome:
-    return StoredHome(kept=NEW_PROJECTS if tx.settings.new_projects == "local_only" else None)
 
 
 def announce(tx: Transaction, checkout: Checkout) -> None:
@@ -107,7 +108,7 @@ def _create(tx: Transaction, folder: Path, branch: Branch | None) -> Branch:
     if not entry.alone:
         return start_project(tx, owner)
     branch = branch or Branch(key_for(owner.name, new_id()))
-    tx.registry.put_home(branch.id, StoredHome(kept=ALONE))
+    stored_homes.start_alone(tx.registry, branch.id)
     tx.registry.save()
     subject = f"Record a folder of {owner.name} on its own"
     tx.writer(owner).append(branch.ref, subject, facts=[records.of_project(branch.key, [])])

@@ -9,9 +9,9 @@ from memsync.errors import MemsyncError
 from memsync.folder.listing import NOT_REGULAR, SYMLINK, TOO_LARGE, TRACKED
 from memsync.folder.marker import read_marker
 from memsync.health import Attention
-from memsync.homes import Home
+from memsync.homes import SECRET, Doubt
 from memsync.identity.origin import is_network
-from memsync.identity.registry import DEFAULT, IN_GIT, MOVED, SHARED_SLUG, StoredHome
+from memsync.identity.registry import IN_GIT, MOVED, SHARED_SLUG, StoredHome
 from memsync.notes.index import INDEX, LINE_LIMIT, UNIT_LIMIT, unloaded_entries
 from memsync.notes.names import LOCAL, as_argument, is_local
 from memsync.notes.secrets import redact
@@ -22,8 +22,9 @@ from memsync.store import ancestry, identities, overrulings, records
 from memsync.store.catalog import Project
 from memsync.store.layout import Branch
 from memsync.store.overrulings import BACKUP, DROPPED, REFILLED, STALE_WRITE
-from memsync.sync import machines
+from memsync.sync import earlier_secrets, machines
 from memsync.sync.lookup import handle
+from memsync.sync.snapshot import origins_given_up
 from memsync.sync.transaction import Transaction
 from memsync.system import shell
 from memsync.units import DAY
@@ -76,7 +77,14 @@ def about_folder(
             "out of that repository with `git rm -r --cached`, and have git ignore it"
         )
         yield Attention(IN_GIT, name, message, None, _started(tx, project) + DAY)
-    if outcome.strays:
+    if any(stray.is_confined and stray.path in outcome.strays for stray in entry.strays):
+        message = (
+            f"{where} still has {_some(outcome.strays)}, forgotten or from a checkout with another "
+            "home. They stay on this machine even if edited, and you may delete them. If they all "
+            f"belong to {project.label}:"
+        )
+        yield Attention("other_notes", name, message, claim)
+    elif outcome.strays:
         message = (
             f"{where} still has {_some(outcome.strays)} from another checkout or a forgotten "
             f"project. Each joins {project.label} once it is edited. If they all belong here:"
@@ -256,37 +264,72 @@ def about_homes(tx: Transaction) -> Iterator[Attention]:
         home, stored = now.home(project.branch), now.stored_home(project.branch)
         # One that has moved away, and that nobody works on here, is only an old copy.
         is_old_copy = stored and stored.kept == MOVED and not now.checkouts_in(project.branch)
-        if home.asks and not is_old_copy:
+        if home.doubt and not is_old_copy:
             name = handle(tx.catalog, project)
             keep = command("home", name, HERE)
             message = f"{project.label} stays on this machine, because {home.reason}."
-            if fix := _to_sync(tx, project, home):
+            if fix := _to_sync(tx, project, home.doubt):
                 message += f" `{tx.paths.for_profile(keep)}` keeps it so. To sync it:"
-            else:
+            elif home.doubt.name == SECRET:
+                message += " It syncs once that is erased or allowed. To keep it here instead:"
+            elif home.pattern:
                 message += " If that is what you want:"
+            else:
+                send = tx.paths.for_profile(command("home", name, "REMOTE"))
+                message += f" `{send}` syncs it. To keep it so:"
             yield from labelled(project, [Attention("home", project.name, message, fix or keep)])
 
 
-def _to_sync(tx: Transaction, project: Project, home: Home) -> str | None:
-    """The command that would make the project sync, if there is a safe one.
-
-    It never suggests ``default`` for a project that has lived on another remote.
-    """
-    now = tx.snapshot
-    stored = now.stored_home(project.branch) or StoredHome()
-    if home.elsewhere and home.elsewhere.is_set_up:
+def _to_sync(tx: Transaction, project: Project, doubt: Doubt) -> str | None:
+    """The command that would make the project sync, if there is a safe one."""
+    now, name, there = tx.snapshot, handle(tx.catalog, project), doubt.elsewhere
+    if there and there.is_set_up:
         # One that has moved is sure to arrive. Another may be known only from an outdated claim.
-        chosen = command("home", handle(tx.catalog, project), home.elsewhere.name)
-        return command("sync") if stored.kept == MOVED else chosen
-    if home.elsewhere:
+        has_moved = (now.stored_home(project.branch) or StoredHome()).kept == MOVED
+        return command("sync") if has_moved else command("home", name, there.name)
+    if there:
         seen = (checkout.seen for checkout in now.checkouts_in(project.branch) if checkout.seen)
         names = (one.origin if is_network(one.origin) else one.path for one in seen)
         pattern = next(filter(None, names), "PATTERN")
-        return command("remote", "add", home.elsewhere.name, "URL", "--for", pattern)
-    remote = home.suggested or stored.remote or (None if stored.kept == MOVED else DEFAULT)
-    if home.pattern or remote not in now.policy.remotes:
-        return None
-    return command("home", handle(tx.catalog, project), remote)
+        return command("remote", "add", there.name, "URL", "--for", pattern)
+    if doubt.suggested and doubt.suggested in now.policy.remotes:
+        return command("home", name, doubt.suggested)
+    return None
+
+
+def about_new_owners(tx: Transaction) -> Iterator[Attention]:
+    """The checkouts whose origin went to another owner, and that share notes with the old one."""
+    now = tx.snapshot
+    for checkout in now.checkouts.values():
+        if not (checkout.path and checkout.branch and (former := origins_given_up(checkout))):
+            continue
+        project = tx.catalog.projects.get(now.resolve(checkout.branch))
+        others = (one for one, branch in now.everyone.items() if branch == checkout.branch)
+        if project and (origin := next((o.address for o in others if o.address in former), None)):
+            message = (
+                f"The origin of {now.where(checkout)} now has another owner, and it still shares "
+                f"its notes with a clone of {origin}. If it is a project of its own:"
+            )
+            fix = command("unlink", str(checkout.path))
+            yield Attention("origin", project.name, message, fix, is_said_once=True)
+
+
+def about_earlier_secrets(tx: Transaction) -> Iterator[Attention]:
+    for project in tx.catalog.living() if tx.registry.earlier_secrets else ():
+        name = handle(tx.catalog, project)
+        for one in earlier_secrets.of_project(tx, project.branch)[:MAX_OF_A_KIND]:
+            message = f"A version of {redact(one.note)} seems to hold a secret ({one.kind})"
+            message += ", and was pushed. Change it." if one.pushed_to else "."
+            allow = command("allow", as_argument(one.note), "--project", name)
+            if redact(one.note) == one.note:  # or a command would show it
+                message += f" If it is no secret, run `{tx.paths.for_profile(allow)}`."
+            if one.note == INDEX or redact(one.note) != one.note:
+                message += " Take it out. This then erases the project's past:"
+                fix = command("forget", name, "--keep-notes")
+            else:
+                message += " This erases the note, with all its versions:"
+                fix = _erasing(tx, project, one.note)
+            yield from labelled(project, [Attention("earlier_secret", project.name, message, fix)])
 
 
 def about_machines(tx: Transaction) -> Iterator[Attention]:

@@ -61,7 +61,7 @@ def replacements(tx: Transaction, remote: str, theirs: Branches) -> dict[str, st
 def _replacement(
     tx: Transaction, remote: str, branch: Branch, theirs: Branches, commit: str
 ) -> str | None:
-    """A copy that has more than today's notes after a cut is deleted, since it cannot get those.
+    """After a cut the copy is deleted, unless it has only today's notes and others need those.
 
     So is one that the project has moved away from. A machine that syncs there fills it again.
     """
@@ -69,10 +69,10 @@ def _replacement(
         return None
     wanted = rewriting.due(tx, branch)
     rewritten = rewriting.brought_up(tx, commit, wanted)
-    if not any(
-        rewriting.concerns(tx, one, commit) for one in rewriting.missing(tx, commit, wanted)
-    ):
+    lacking = rewriting.missing(tx, commit, wanted)
+    if not any(rewriting.concerns(tx, entry, commit) for entry in lacking):
         return rewritten
-    today = tx.notes(tx.catalog.resolve(branch))
-    is_current = tx.store.files(rewritten).items() <= today.items()
-    return rewritten if is_current and remote not in moving.left_behind(tx, branch) else None
+    is_current = tx.store.files(rewritten).items() <= tx.notes(tx.catalog.resolve(branch)).items()
+    has_others = bool(tx.registry.machines_at(remote).keys() - {tx.registry.machine_id})
+    is_needed = is_current and has_others and remote not in moving.left_behind(tx, branch)
+    return rewritten if is_needed else None

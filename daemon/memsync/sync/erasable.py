@@ -71,7 +71,19 @@ class Notes:
     def called(self, name: str) -> Target:
         """The note that has this name, or had it last. ``log`` shows all such as one."""
         notes = [note for note in self.lineage.notes if note.name == name]
+        for note in notes:  # which grows
+            notes += [earlier for earlier in self._replaced_by(note) if earlier not in notes]
         return self._whole(name, notes, {name})
+
+    def _replaced_by(self, note: Note) -> Iterator[Note]:
+        """The deleted notes that had one of its names before it did."""
+        order = {step.commit: number for number, step in enumerate(self.lineage.steps)}
+        since = {path: order[commit] for commit, path in reversed(note.versions)}
+        for other in self.lineage.notes:
+            if not other.is_present and other.name in since:
+                last, _ = list(other.versions)[-1]
+                if order[last] < since[other.name]:
+                    yield other
 
     def guessed(self, target: Target) -> list[Target]:
         """The notes that may be this one under another name."""

@@ -6,12 +6,13 @@ It is made with its first note.
 
 from pathlib import Path
 
-from memsync.homes import Home, Member, home_of
+from memsync.homes import Facts, Home, Member, home_of
 from memsync.identity.owners import find_owners
 from memsync.identity.registry import Checkout
 from memsync.notes.scopes import EVERYWHERE
 from memsync.store.layout import Branch
-from memsync.sync.applying import first_home, start_project
+from memsync.sync import stored_homes
+from memsync.sync.applying import start_project
 from memsync.sync.transaction import Transaction
 from memsync.system.durable import make_private_directory
 
@@ -40,8 +41,8 @@ def start(tx: Transaction) -> Branch:
 def home_to_be(tx: Transaction) -> Home:
     """The home that ``everywhere`` would get if it were started now."""
     checkout, now = _stand_in(tx), tx.snapshot
-    stored = checkout.brings or first_home(tx)
-    return home_of(stored, [Member(EVERYWHERE, now.coverage[checkout.id])], now.policy)
+    stored = checkout.brings or stored_homes.first(tx.settings)
+    return home_of(Facts(stored, [Member(EVERYWHERE, now.coverage[checkout.id])], now.policy))
 
 
 def _stand_in(tx: Transaction) -> Checkout:

@@ -13,14 +13,24 @@ from memsync.errors import MemsyncError
 from memsync.identity.registry import DEFAULT
 from memsync.migrate import remotes as old_remotes
 from memsync.remote.failures import THEN_SYNC
-from memsync.remote.interface import Refusal, Remote, Update
+from memsync.remote.interface import AnotherKey, Refusal, Remote, Update
 from memsync.remote.url import without_credentials
 from memsync.store import ancestry, grafts, layout
 from memsync.store.format import require_known_format, word_in
 from memsync.store.messages import one_line
 from memsync.store.records import Record
 from memsync.store.repository import Store
-from memsync.sync import copies_left, incoming, machines, outgoing, remotes, rewriting, unlinking
+from memsync.sync import (
+    copies_left,
+    incoming,
+    machines,
+    outgoing,
+    remotes,
+    rewriting,
+    stored_homes,
+    unlinking,
+    vetting,
+)
 from memsync.sync.look import Looked
 from memsync.sync.machine import Machine, SettingsChanged
 from memsync.sync.remotes import note_remote
@@ -60,6 +70,8 @@ class Exchange:
         before = self._merged
         with self._meeting():
             self._fetch()
+            if vetting.has_failed(self.machine, self.remote, self.name):  # so the error stays
+                vetting.require_fit(self.machine, self.remote, self.name)
             if not health.unpushed(self.machine.paths, self.name):
                 note_remote(self.machine, None, news=before != self._merged, name=self.name)
         return self.looked
@@ -118,6 +130,13 @@ class Exchange:
                 raise
             except MemsyncError as error:
                 self._merged = None
+                if isinstance(error, AnotherKey):
+                    vetting.note_another_key(self.machine, self.remote, self.name)
+                    if self.machine.paths.former_keys_of(self.name):
+                        rotate = remotes.key_command("rotate", self.name)
+                        error.message += (
+                            f" If the remote has gone back to a former key, run `{rotate}` instead."
+                        )
                 remotes.reword(error, self.machine.settings.entry_for(self.name))
                 note_remote(self.machine, error, name=self.name)
                 raise
@@ -179,6 +198,7 @@ class Exchange:
         rejected: dict[str, str] = {}
         refusals: dict[str, Refusal] = {}
         kept: dict[str, str] = {}  # the branches whose erased text the host would not let go
+        vetting.require_fit(self.machine, self.remote, self.name)
         for _ in range(ATTEMPTS):
             with self.machine.locked() as tx:
                 self.machine.require_current_settings()
@@ -229,8 +249,7 @@ class Exchange:
             if update.erases:  # a fetch may have brought back what was erased here
                 tx.registry.set_erasing(True)
             if branch and update.new and now.home(branch).remote == self.name:
-                stored = incoming.note_held(tx, self.name, branch.id)
-                tx.registry.put_home(branch.id, stored._replace(remote=self.name, kept=None))
+                stored_homes.note_pushed(tx.registry, branch.id, self.name)
 
 
 def _if_safe(tx: Transaction, update: Update) -> Update | None:

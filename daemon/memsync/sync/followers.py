@@ -60,6 +60,7 @@ def note_outdated(
     outdated = {path: blob for path, blob in store.files(old).items() if path not in kept}
     for path in folders_of(tx, branch):
         if path not in passed:
+            strays.drop_displaced(tx, path)
             folder = tx.registry.folders[path]
             notes = {name: blob for name, blob in outdated.items() if not is_local(name)}
             tx.registry.put_folder(

@@ -14,11 +14,12 @@ from memsync.folder import marker as markers
 from memsync.folder import writes
 from memsync.folder.marker import Marker
 from memsync.identity.registry import EARLIER, IN_GIT, Folder, StoredHome, new_id
-from memsync.store import grafts, layout
+from memsync.store import ancestry, grafts, identities, layout
 from memsync.store.entries import CUT, END, ERASE, LogEntry
 from memsync.store.layout import Branch
+from memsync.store.tracing import Note, lineage_of
 from memsync.store.writer import add_entry
-from memsync.sync import local_files, scrubbing, strays
+from memsync.sync import local_files, scrubbing, stored_homes, strays
 from memsync.sync.erasable import Notes, Target
 from memsync.sync.transaction import Transaction
 
@@ -27,7 +28,8 @@ def forget(tx: Transaction, branch: Branch, *, keep_notes: bool) -> None:
     branch = tx.catalog.resolve(branch)
     if not keep_notes:
         ids = {member.id for member in tx.snapshot.family(branch)}
-        log(tx, branch, END, apart=frozenset(tx.snapshot.apart_from(ids)))
+        notes = lineage_of(tx.store, tx.git, tx.catalog.projects[branch].tip).notes
+        log(tx, branch, END, apart=frozenset(tx.snapshot.apart_from(ids)), **_naming(notes))
         return
     tip = tx.catalog.projects[branch].tip
     if uncut := tx.store.tip(branch.uncut_ref):  # the remote has not accepted the last cut either
@@ -40,7 +42,12 @@ def forget(tx: Transaction, branch: Branch, *, keep_notes: bool) -> None:
 def cut(tx: Transaction, branch: Branch, tip: str) -> None:
     """Make all of this history the past. It is kept aside until ``rewriting.drop_uncut``."""
     tx.store.move(branch.uncut_ref, tip)
-    log(tx, branch, CUT, known=grafts.past_of(tx.store, tip))
+    latest: dict[str, int] = {}
+    for commit in ancestry.commits(tx.store, tip):
+        if not identities.replaced_by(commit):
+            latest[commit.author.name] = max(commit.commit_time, latest.get(commit.author.name, 0))
+    times = frozenset(f"{time} {machine}" for machine, time in latest.items())
+    log(tx, branch, CUT, known=grafts.past_of(tx.store, tip), latest=times)
 
 
 def forget_notes(
@@ -57,10 +64,16 @@ def forget_notes(
         for member in tx.snapshot.family(branch):
             scrubbing.scrub(tx, member, nothing, held_as)
     if shared:
-        entry = LogEntry(ERASE, new_id())
-        names = frozenset(map(entry.digest, shared))
-        marks = frozenset(mark for target in targets for mark in target.marks)
-        log(tx, branch, ERASE, id=entry.id, marks=marks, names=names, spared=frozenset(spared))
+        notes = [note for target in targets for note in target.notes]
+        log(tx, branch, ERASE, spared=frozenset(spared), **_naming(notes, shared))
+
+
+def _naming(notes: Collection[Note], more_names: Collection[str] = ()) -> dict[str, Any]:
+    """The fields by which an entry names these notes, with the id that salts their names."""
+    entry = LogEntry(ERASE, new_id())
+    names = {*more_names, *(name for note in notes for name in note.names)}
+    marks = frozenset(mark for note in notes for mark in note.marks)
+    return {"id": entry.id, "marks": marks, "names": frozenset(map(entry.digest, names))}
 
 
 def log(tx: Transaction, branch: Branch, kind: str, **details: Any) -> LogEntry:
@@ -87,6 +100,8 @@ def carry_out_ends(tx: Transaction) -> None:
     for project_id in still_here(tx):
         if not (entry := tx.catalog.ended[project_id]).carried:
             family = family_with_id(tx, project_id)
+            if any(map(tx.catalog.is_outlived, family)):
+                continue  # see `rewriting.leave_to_survivors`
             for member in family:
                 if member.id not in tx.catalog.ended or tx.catalog.ended[member.id].carried:
                     add_entry(tx.store, member.id, entry)
@@ -143,9 +158,9 @@ def _erase(tx: Transaction, ids: set[str], family: list[Branch]) -> None:
         if checkout.branch and checkout.branch.id in ids
     }
     for checkout_id, home in homes.items():
-        checkout = registry.checkouts[checkout_id]
         if any(home.for_new_notes):
-            checkout = checkout._replace(brings=home.for_new_notes)
+            stored_homes.bring(registry, checkout_id, home.for_new_notes)
+        checkout = registry.checkouts[checkout_id]
         key = checkout.branch and _fresh_key(tx, checkout.branch)
         registry.put(checkout._replace(project=key, recorded=None))
     for branch in family:
@@ -164,8 +179,11 @@ def _leave_blank_marker(tx: Transaction, path: Path, folder: Folder) -> None:
     goes_on = folder.branch and not (folder.untracked or tx.snapshot.is_excluded(checkout))
     if (home or kept or goes_on) and not tx.is_rehearsal:
         others = {stray.path: stray.blob for stray in folder.strays}
+        confined = {one.path: list(one.lines) for one in folder.strays if one.is_confined}
         with contextlib.suppress(OSError):
-            blank = Marker("", None, folder=str(path), strays=others, home=home, kept=kept)
+            blank = Marker(
+                "", None, folder=str(path), strays=others, confined=confined, home=home, kept=kept
+            )
             markers.write_marker(path, blank)
 
 

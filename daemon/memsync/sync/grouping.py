@@ -8,15 +8,26 @@ adds that no rule may bring notes to another remote than their own.
 
 from collections.abc import Iterator
 
-from memsync.homes import combined
+from memsync.homes import UNREADABLE, combined
 from memsync.identity.continuity import parts_ways
 from memsync.identity.evidence import Evidence
 from memsync.identity.matching import same_projects
-from memsync.identity.registry import DEFAULT, EARLIER, Checkout, StoredHome
+from memsync.identity.registry import BOUNDARY, DEFAULT, EARLIER, Checkout, StoredHome
 from memsync.store.layout import Branch
 from memsync.store.records import CHECKOUT, Record, departed
-from memsync.sync.actions import Action, Announce, Assign, Bring, Join, SplitOff, StoreHome
-from memsync.sync.snapshot import Snapshot
+from memsync.sync.actions import (
+    Action,
+    Announce,
+    Assign,
+    Bring,
+    DropReason,
+    FixHome,
+    Inherit,
+    Join,
+    SplitOff,
+    TakeBack,
+)
+from memsync.sync.snapshot import Snapshot, fingerprints, origins_given_up
 
 
 def decide(now: Snapshot) -> list[Action]:
@@ -31,9 +42,7 @@ def checkout_record(evidence: Evidence, machine: str, sequence: int) -> Record:
 
 def destination(now: Snapshot, branch: Branch) -> str | None:
     """The remote that a project goes to, or would go to if there were one. None if it is kept."""
-    home, stored = now.home(branch), now.stored_home(branch)
-    if home.elsewhere and home.elsewhere.is_set_up and stored and not stored.kept:
-        return home.elsewhere.name  # to be joined with what is fetched from there
+    home = now.home(branch)
     return None if home.is_kept else home.remote or DEFAULT
 
 
@@ -73,15 +82,28 @@ def _store_homes(now: Snapshot) -> Iterator[Action]:
         bringing = [one for one in now.checkouts_in(branch) if one.brings and one.branch == branch]
         if bringing:
             brought = filter(None, (checkout.brings for checkout in bringing))
-            yield StoreHome(branch.id, combined([own or StoredHome(kept=EARLIER), *brought]))
+            lost = [] if own else [StoredHome(kept=EARLIER)]
+            yield Inherit(branch.id, combined([*lost, *brought]))
             yield from (Bring(checkout.id, None) for checkout in bringing)
         elif own and own.kept == EARLIER and now.home(branch).pattern:
             # A pattern explains why it stayed here. So removing that pattern will let it go.
-            yield StoreHome(branch.id, own._replace(kept=None))
+            yield DropReason(branch.id)
+        elif (
+            own and UNREADABLE in own.despite and not any(m.unreadable for m in now.members(branch))
+        ):
+            yield TakeBack(branch.id, UNREADABLE)
+        elif own and not own.remote and _starts_behind_a_boundary(now, branch):
+            # It is asked about until it is answered, even if the other machine loses its pattern.
+            yield Inherit(branch.id, StoredHome(kept=BOUNDARY))
         elif own and not own.remote:
             remote = now.home(branch).remote
-            if remote not in (None, DEFAULT):
-                yield StoreHome(branch.id, own._replace(remote=remote))
+            if remote and remote != DEFAULT:
+                yield FixHome(branch.id, remote)
+
+
+def _starts_behind_a_boundary(now: Snapshot, branch: Branch) -> bool:
+    is_living = branch not in now.joined and branch.id not in now.ended
+    return is_living and now.home(branch).asks and now.facts(branch).starts_behind_a_boundary
 
 
 def _split_off(now: Snapshot) -> Iterator[Action]:
@@ -100,7 +122,8 @@ def _split_off(now: Snapshot) -> Iterator[Action]:
             # An origin beside the remote that stood in for one is no rename at the host.
             remotes = (checkout.seen and checkout.seen.remotes) or ()
             old = None if evidence.origin and before.remote in remotes else before.address
-            if parts_ways(old, evidence, checkout.former_origins, others):
+            is_wary = bool(now.policy.patterns) and old in origins_given_up(checkout)
+            if parts_ways(old, evidence, checkout.former_origins, others, is_wary=is_wary):
                 yield SplitOff(checkout.id)
                 return
 
@@ -112,35 +135,31 @@ def _match_synced(now: Snapshot) -> Iterator[Action]:
     """
     newcomers = [checkout for checkout in _newcomers(now) if not now.must_stay(checkout)]
     goes_to = {branch: destination(now, branch) for branch in set(now.everyone.values())}
-    remotes = sorted(filter(None, set(goes_to.values())))
-    # Where two remotes have a project for a newcomer, it goes to the one that is meant for it.
-    tests = [_may_turn_up_on] if remotes == [DEFAULT] else [_is_meant_for, _may_turn_up_on]
-    for is_welcome in tests:
-        for remote in remotes:
-            welcome = [one for one in newcomers if is_welcome(now, one, remote)]
-            if actions := list(_match(now, {b for b in goes_to if goes_to[b] == remote}, welcome)):
-                yield from actions
-                return
+    # Where two remotes have a project for a newcomer, it joins the named one that is meant for it.
+    for remote in sorted(filter(None, set(goes_to.values())), key=lambda r: (r == DEFAULT, r)):
+        among = {branch for branch in goes_to if goes_to[branch] == remote}
+        welcome = newcomers if remote == DEFAULT else _meant_for(now, remote, among, newcomers)
+        if actions := list(_match(now, among, welcome)):
+            yield from actions
+            return
 
 
-def _is_meant_for(now: Snapshot, checkout: Checkout, remote: str) -> bool:
-    """Whether the patterns, or else another machine, name this remote for the checkout.
+def _meant_for(
+    now: Snapshot, remote: str, projects: set[Branch], newcomers: list[Checkout]
+) -> list[Checkout]:
+    """The newcomers that may join a project of a named remote unasked.
 
-    If neither names any, the checkout is meant for ``default``.
+    Whoever can write there could otherwise claim any checkout, by starting a project in a clone of
+    it. So the remote's patterns must cover it, or one of its clones here is in such a project.
     """
-    claim = now.elsewhere(checkout)
-    named = now.coverage[checkout.id].claimed_by or ({claim.name} if claim else {DEFAULT})
-    return remote in named
-
-
-def _may_turn_up_on(now: Snapshot, checkout: Checkout, remote: str) -> bool:
-    """Whether a new checkout may be matched with a project of this remote.
-
-    For a named remote it needs an origin or a root commit. A path is not enough: every machine has
-    a ``~``, and its notes must not join those of someone else's ``~`` on a customer's remote.
-    """
-    evidence = now.evidence(checkout)
-    return remote == DEFAULT or bool(evidence.address or evidence.root)
+    accepted = (now.evidence(one) for branch in projects for one in now.checkouts_in(branch))
+    clones = {key for evidence in accepted for key in fingerprints(evidence)}
+    return [
+        checkout
+        for checkout in newcomers
+        if remote in now.coverage[checkout.id].remotes
+        or clones.intersection(fingerprints(now.evidence(checkout)))
+    ]
 
 
 def _match_kept(now: Snapshot) -> Iterator[Action]:

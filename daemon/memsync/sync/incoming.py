@@ -13,7 +13,7 @@ from memsync.identity.registry import DEFAULT, MOVED, StoredHome
 from memsync.store import identities, layout, records
 from memsync.store.grafts import uncovered
 from memsync.store.layout import Branch
-from memsync.sync import moving, rewriting
+from memsync.sync import moving, rewriting, stored_homes
 from memsync.sync.attention import command
 from memsync.sync.machine import Machine
 from memsync.sync.transaction import Transaction
@@ -41,14 +41,15 @@ def take_in(
         yield Attention("home", None, message, command("home", branch.key, remote))
     for branch, commit in projects.items():
         if not _has_lost_its_home(tx, branch, commit):
-            note_held(tx, remote, branch.id)
+            stored_homes.note_held(tx.registry, branch.id, remote)
             moving.follow(tx, remote, branch, commit)
     tx.registry.save()  # first, or a crash would leave a project that has no home
 
-    for branch, commit in projects.items():
+    # A living project may show that a forgotten one had been linked to it.
+    for branch, commit in sorted(projects.items(), key=lambda it: it[0].id in tx.catalog.ended):
         try:
             end = tx.catalog.ended.get(branch.id)
-            if end and not end.carried:
+            if end and not (end.carried or tx.catalog.is_outlived(branch)):
                 tx.registry.set_erasing(True)
             elif ours.get(branch.name) != commit:
                 is_home = tx.registry.homes.get(branch.id, StoredHome()).remote == remote
@@ -62,14 +63,6 @@ def take_in(
             yield Attention("failed", None, f"{message}. To check the store:", "memsync sync")
 
 
-def note_held(tx: Transaction, remote: str, project_id: str) -> StoredHome:
-    """Store that the remote has had this project, so that it gets the project's log."""
-    stored = tx.registry.homes.get(project_id, StoredHome())
-    stored = stored._replace(held_by=tuple(sorted({*stored.held_by, remote})))
-    tx.registry.put_home(project_id, stored)
-    return stored
-
-
 def _take_logs(
     tx: Transaction, remote: str, theirs: Mapping[str, str], ours: Mapping[str, str]
 ) -> None:
@@ -80,7 +73,7 @@ def _take_logs(
     present = {branch.id for branch in tx.catalog.projects}
     for project_id in logs:
         if project_id in tx.registry.homes or project_id not in present:
-            note_held(tx, remote, project_id)
+            stored_homes.note_held(tx.registry, project_id, remote)
     tx.registry.save()
     for project_id, names in logs.items():
         for name in names:

@@ -3,20 +3,21 @@
 The caller has a transaction, and looks afterwards, which brings the folders into line.
 """
 
+from dataclasses import replace
 from pathlib import Path
 
 from memsync.client.folders import folder_in, holds_more_than_notes, name_for, real
 from memsync.client.roots import root_of
 from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync.folder.marker import own_marker
-from memsync.homes import chosen_by_patterns
-from memsync.identity.registry import ALONE, BY_USER, DEFAULT, Checkout, Folder, StoredHome, new_id
+from memsync.homes import SECRET, open_doubts
+from memsync.identity.registry import ALONE, DEFAULT, Checkout, Folder, StoredHome, new_id
 from memsync.notes.scopes import EVERYWHERE, place_of
 from memsync.store import records
 from memsync.store.catalog import Project
 from memsync.store.layout import Branch, key_for
 from memsync.store.messages import one_line
-from memsync.sync import actions, moving, placing
+from memsync.sync import actions, moving, placing, stored_homes
 from memsync.sync.applying import apply, start_project
 from memsync.sync.grouping import destination
 from memsync.sync.transaction import Transaction
@@ -110,20 +111,17 @@ def choose_home(
     """
     now, branch = tx.snapshot, project.branch
     if remote is None:
-        for one in () if _is_alone(tx, project) else now.family(branch):
-            tx.registry.put_home(
-                one.id, now.stored.get(one.id, StoredHome())._replace(kept=BY_USER)
-            )
+        if not _is_alone(tx, project):
+            for one in now.family(branch):
+                stored_homes.keep_here(tx.registry, one.id)
         return
     check_home(tx, project, remote)
-    covering = {name for member in now.members(branch) for name in member.coverage.claimed_by}
-    chosen = StoredHome(remote, despite=tuple(sorted(covering - {remote})))
+    doubts = open_doubts(replace(now.facts(branch), stored=StoredHome(remote)))
+    answered = [doubt.name for doubt in doubts if doubt.name != SECRET]
     if moving.is_needed(tx, branch, remote, erase=erase):
-        moving.move(tx, branch, chosen, erase=erase)
-        return
+        moving.move(tx, branch, erase=erase)
     for one in now.family(branch):
-        stored = now.stored.get(one.id, StoredHome())
-        tx.registry.put_home(one.id, chosen._replace(held_by=stored.held_by, move=stored.move))
+        stored_homes.send(tx.registry, one.id, remote, answered)
 
 
 def meant_for(tx: Transaction, remote: str) -> list[Project]:
@@ -131,14 +129,13 @@ def meant_for(tx: Transaction, remote: str) -> list[Project]:
 
     ``remote add`` offers to move them.
     """
-    now = tx.snapshot
-    return [
-        project
-        for project in tx.catalog.living()
-        if now.home(project.branch).suggested == remote
-        if (stored := now.stored_home(project.branch)) and stored.remote and not stored.kept
-        if chosen_by_patterns(now.members(project.branch)) == remote
-    ]
+    now, found = tx.snapshot, []
+    for project in tx.catalog.living():
+        home, facts = now.home(project.branch), now.facts(project.branch)
+        is_settled = facts.stored and facts.stored.remote and not facts.stored.kept
+        if is_settled and home.doubt and home.doubt.name == facts.chosen == remote:
+            found.append(project)
+    return found
 
 
 def _is_alone(tx: Transaction, project: Project) -> bool:

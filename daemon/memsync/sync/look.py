@@ -6,7 +6,7 @@ applies the result (``applying.py``). Then each folder gets its pass (``passes/r
 
 import logging
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -20,6 +20,7 @@ from memsync.store.layout import Branch
 from memsync.sync import (
     actions,
     attention,
+    earlier_secrets,
     everywhere,
     forgetting,
     grouping,
@@ -79,6 +80,7 @@ class Look:
     def run(self, folders: Collection[Path] | None, checkouts: Collection[Path]) -> Looked:
         tx = self.tx
         self._apply_logs()
+        earlier_secrets.keep_current(tx)
         meant = observing.folders_meant(tx.finder, tx.tracker, folders, checkouts)
         meant |= everywhere.unfilled(tx)
         self._visit(meant | (local_files.without_a_folder(tx) if folders is None else set()))
@@ -92,6 +94,7 @@ class Look:
     def _apply_logs(self) -> None:
         """Carry out each ``forget`` that this machine has made or heard of."""
         tx, failed = self.tx, dict[Branch, Attention]()
+        rewriting.leave_to_survivors(tx)
         forgetting.carry_out_ends(tx)
         if tx.logs_applied == tx.catalog.version:
             return
@@ -167,11 +170,14 @@ class Look:
             case [*_, actions.WaitForFetch()]:
                 self.looked.need_fetch.add(folder)
             case _:
+                with suppress(OSError, MemsyncError):  # nothing of it is wanted
+                    strays.note_unrecorded(tx, folder)
                 self.report.note_left_alone(folder)
 
     def _pass(self, folder: Path, owners: list[str], before: Branch | None) -> None:
         tx, looked = self.tx, self.looked
         strays.set_aside_erased(tx, folder)
+        strays.follow_confined(tx, folder)
         entry, replica = tx.registry.folders[folder], tx.replica(folder)
         outcome = tx.passes.run(
             replace(replica, had_marker=before == entry.branch), hurry=self.hurry

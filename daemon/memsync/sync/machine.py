@@ -133,7 +133,7 @@ class Machine:
         """It is taken without the lock, so nothing may be decided by it."""
         tracker = Tracker(registry, self.reader, self.paths.home)
         store = Store(self.paths.store) if catalog.projects else None
-        patterns = read_patterns(self.settings, self.paths.home)
+        patterns = read_patterns(self.settings, registry, self.paths.home)
         return take_snapshot(store, catalog, tracker, self.settings, patterns)
 
     def require_current_settings(self) -> None:

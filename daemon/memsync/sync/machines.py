@@ -8,7 +8,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from memsync import __version__
-from memsync.identity.registry import DEFAULT, Registry, StoredHome, new_id
+from memsync.identity import boundaries
+from memsync.identity.patterns import keeps_origin
+from memsync.identity.registry import DEFAULT, Registry, StoredHome, new_id, plain_name
 from memsync.remote.interface import Update
 from memsync.settings import Settings
 from memsync.store import board, layout, records
@@ -62,6 +64,8 @@ def renew(tx: Transaction, remote: str, *, anyway: bool = False) -> None:
         "format": layout.FORMAT,
         "elsewhere": _claims(tx, old.get("elsewhere", {})) if remote == DEFAULT else {},
     }
+    if remote == DEFAULT:
+        says |= _boundaries(tx)
     if tx.settings.throwaway:
         says["throwaway"] = True
     is_current = old and old | says == old and abs(now - old["last_sync"]) < DAY
@@ -178,11 +182,29 @@ def _claims(tx: Transaction, before: Iterable[str]) -> dict[str, list[str]]:
     """
     ids = {name: known.board.id for name, known in tx.registry.remotes.items()}
     claims = {
-        key: [ids.get(remote) or "", remote.partition("#")[0]]
+        key: [ids.get(remote) or "", plain_name(remote)]
         for key, remote in tx.snapshot.on_named_remotes.items()
     }
     former = [key for key in before if key not in claims]
     return {key: ["", ""] for key in former if key not in tx.snapshot.on_default} | claims
+
+
+def _boundaries(tx: Transaction) -> records.Record:
+    now = tx.snapshot
+    origins = filter(None, (evidence.address for evidence in now.everyone))
+    apart = {origin for origin in origins if keeps_origin(tx.patterns, origin)} | now.origins_apart
+    kept, exceptions = set(), set()
+    with_folders = {folder.checkout for folder in tx.registry.folders.values()}
+    for checkout in now.checkouts.values():
+        covered, origin = now.coverage[checkout.id], checkout.seen and checkout.seen.address
+        if not (origin and (checkout.branch or checkout.id in with_folders)):
+            continue
+        if covered.local_only:
+            kept.add(origin)
+        elif covered.claimed_by and checkout.branch and now.home(checkout.branch).remote == DEFAULT:
+            exceptions.add(origin)
+    origins_known = boundaries.Origins(apart | kept, kept, exceptions)
+    return boundaries.to_publish(tx.patterns, tx.registry, origins_known)
 
 
 def _keep(tx: Transaction, remote: str, heard: Board) -> None:

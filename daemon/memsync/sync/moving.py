@@ -11,12 +11,12 @@ has shown it a move.
 
 from collections.abc import Collection, Mapping
 
-from memsync.identity.registry import MOVED, StoredHome
+from memsync.identity.registry import StoredHome
 from memsync.store import entries, identities, layout
 from memsync.store.entries import MOVE, LogEntry
 from memsync.store.grafts import uncovered
 from memsync.store.layout import Branch
-from memsync.sync import forgetting
+from memsync.sync import forgetting, stored_homes
 from memsync.sync.transaction import Transaction
 
 
@@ -57,19 +57,18 @@ def is_needed(tx: Transaction, branch: Branch, remote: str, *, erase: bool) -> b
     return erase and not last.erases_copy and bool(left_behind(tx, branch))
 
 
-def move(tx: Transaction, branch: Branch, home: StoredHome, *, erase: bool) -> None:
-    """Move the project to the remote in ``home``. After a crash, ``status`` asks again."""
+def move(tx: Transaction, branch: Branch, *, erase: bool) -> None:
+    """Tell the other machines that it moves. The caller then stores its new home."""
     entry = forgetting.log(tx, branch, MOVE, erases_copy=erase)
     for member in tx.snapshot.family(branch):
-        settle(tx, member, home, entry)
+        settle(tx, member, entry)
 
 
-def settle(tx: Transaction, branch: Branch, home: StoredHome, entry: LogEntry) -> None:
-    """Give a branch the record of a move, and its new home."""
+def settle(tx: Transaction, branch: Branch, entry: LogEntry) -> None:
+    """Give a branch the record of a move. After a crash before that, ``status`` asks again."""
     if entry.id not in entries.applied(tx.catalog.projects[branch].records):
         tx.writer().append(branch.ref, "Move to another remote", facts=[entry.as_record()])
-    held_by = tx.registry.homes.get(branch.id, StoredHome()).held_by
-    tx.registry.put_home(branch.id, home._replace(held_by=held_by, move=entry.id))
+    stored_homes.note_move(tx.registry, branch.id, entry.id)
 
 
 def hear(tx: Transaction, remote: str, project_id: str, entry_ids: Collection[str]) -> None:
@@ -79,7 +78,7 @@ def hear(tx: Transaction, remote: str, project_id: str, entry_ids: Collection[st
         known = (log.get(one) for one in (*entry_ids, stored.move or ""))
         last = entries.last_move(filter(None, known))
         if last and last.id != stored.move:
-            tx.registry.put_home(project_id, stored._replace(remote=None))
+            stored_homes.note_moved_away(tx.registry, project_id)
 
 
 def follow(tx: Transaction, remote: str, branch: Branch, commit: str) -> None:
@@ -87,10 +86,9 @@ def follow(tx: Transaction, remote: str, branch: Branch, commit: str) -> None:
     stored = tx.registry.homes[branch.id]
     last = entries.last_move(tx.catalog.logs.get(branch.id, {}).values())
     if last and stored.remote is None and last.id in entries.applied(tx.store.records(commit)):
-        stored = stored._replace(move=last.id)
-    if stored.move == (last and last.id):
-        kept = None if stored.kept == MOVED else stored.kept
-        tx.registry.put_home(branch.id, stored._replace(remote=stored.remote or remote, kept=kept))
+        stored_homes.note_move(tx.registry, branch.id, last.id)
+    if tx.registry.homes[branch.id].move == (last and last.id):
+        stored_homes.note_fetched(tx.registry, branch.id, remote)
 
 
 def is_erasable(tx: Transaction, remote: str, branch: Branch, theirs: Mapping[str, str]) -> bool:

@@ -9,10 +9,12 @@ from pathlib import Path
 from memsync.folder.listing import list_folder
 from memsync.folder.marker import read_marker
 from memsync.homes import Elsewhere, Policy
+from memsync.identity import boundaries
 from memsync.identity.finder import Finder
 from memsync.identity.patterns import Patterns, coverage
 from memsync.identity.registry import DEFAULT, IN_GIT, Checkout, Folder, Registry, StoredHome
 from memsync.identity.tracker import Tracker
+from memsync.remote.url import without_credentials
 from memsync.settings import Settings, is_remote_name
 from memsync.store import ancestry, board, grafts, identities, layout, messages
 from memsync.store.catalog import Catalog
@@ -27,7 +29,8 @@ def take_snapshot(
 ) -> Snapshot:
     registry = tracker.registry
     checkouts = dict(registry.checkouts)
-    covered = {one.id: coverage(patterns, one) for one in checkouts.values()}
+    heard = boundaries.hear(patterns, registry, settings.all_remotes)
+    covered = {one.id: heard.widened(coverage(patterns, one), one) for one in checkouts.values()}
     excluded = {one for one in covered if covered[one].exclude}
 
     def is_in_question(one: Checkout) -> bool:
@@ -37,12 +40,15 @@ def take_snapshot(
     # Asking the disk is dear. It matters only beside a checkout that is covered or has changed.
     asked = {one.project for one in checkouts.values() if one.project and is_in_question(one)}
     others = (one for one in checkouts.values() if one.project in asked and not is_in_question(one))
+    names_origins = {boundaries.hashed(one): one.may_name_an_origin for one in patterns.keeping}
+    names_origins |= {one.pattern: one.kind != boundaries.PATH for one in heard.lacking}
     return Snapshot(
         registry.machine_id,
         settings.machine_name,
         Policy(
             remotes=frozenset(settings.all_remotes),
-            has_origin_patterns=any(pattern.may_name_an_origin for pattern in patterns.keeping),
+            has_origin_patterns=any(names_origins.values()),
+            patterns=frozenset(names_origins),
         ),
         checkouts,
         covered,
@@ -55,7 +61,22 @@ def take_snapshot(
         frozenset(_with_unsent(store, catalog, registry, excluded) if store and excluded else ()),
         dict(catalog.logs),
         _claims(registry, settings),
+        heard,
+        _earlier_secrets(registry, settings),
     )
+
+
+def _earlier_secrets(registry: Registry, settings: Settings) -> dict[str, dict[str, set[str]]]:
+    """By project key and note, the names of the remotes that have what was found in it."""
+    urls = {name: without_credentials(one.url) for name, one in settings.all_remotes.items()}
+    known = {name: registry.names_of(name, url) for name, url in urls.items()}
+    return {
+        key: {
+            one.note: {name for name in known if not known[name].isdisjoint(one.pushed_to)}
+            for one in scanned.secrets
+        }
+        for key, scanned in registry.earlier_secrets.items()
+    }
 
 
 def _claims(registry: Registry, settings: Settings) -> dict[str, Elsewhere]:

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from memsync.folder.marker import Marker
-from memsync.homes import combined
 from memsync.identity.registry import (
     ALONE,
     EARLIER,
@@ -20,18 +19,18 @@ from memsync.identity.registry import (
     Folder,
     StoredHome,
 )
-from memsync.store.layout import Branch, id_of
+from memsync.store.layout import Branch
 from memsync.sync.actions import (
     Action,
     Assign,
     Bring,
     ChangeHands,
     Create,
+    Inherit,
     Join,
     Keep,
     Register,
     SetAsideForgotten,
-    StoreHome,
     WaitForFetch,
 )
 from memsync.sync.grouping import destination
@@ -61,14 +60,15 @@ def recover(now: Snapshot, folder: Path, owners: list[str], marker: Marker) -> I
         if marker.kept and marker.kept != ALONE:
             yield from (Bring(owner, StoredHome(kept=EARLIER)) for owner in owners)
         return
-    yield Register(folder, Folder(owners[0]).with_strays(marker.strays, None, is_recorded=False))
+    entry = Folder(owners[0]).with_strays(marker.strays, None, is_recorded=False)
+    yield Register(folder, entry.confining(marker.confined))
     # An excluded folder is not written, so its marker can be from before the pattern.
     is_excluded = any(now.is_excluded(now.checkouts[owner]) for owner in owners)
     kept = marker.kept or (EARLIER if is_excluded else None)
     home = StoredHome(marker.home, kept, (marker.home,) if marker.home else ())
     for branch in now.family(Branch(marker.project)):
         if branch.id not in now.stored or is_excluded:
-            yield StoreHome(branch.id, combined([now.stored.get(branch.id, home), home]))
+            yield Inherit(branch.id, home)
     if marker.kept != ALONE:
         yield from (Bring(owner, home) for owner in owners if any(home))
 
@@ -102,9 +102,10 @@ def adopt(now: Snapshot, seen: Seen) -> Iterator[Action]:
 def may_join(now: Snapshot, one: Branch, other: Branch) -> bool:
     """Whether two projects may become one.
 
-    They must have the same home, unless one of them only stays here until its origin is known.
+    They must have the same home, unless one of them only stays here until it is known whose it is.
     """
-    is_undecided = any(now.home(branch).awaits_origin for branch in (one, other))
+    doubts = (now.home(branch).doubt for branch in (one, other))
+    is_undecided = any(doubt and doubt.allows_link for doubt in doubts)
     return is_undecided or destination(now, one) == destination(now, other)
 
 
@@ -136,7 +137,7 @@ def decide(now: Snapshot, seen: Seen, *, may_create: bool) -> Iterator[Action]:
     if is_excluded:
         return  # it is neither recorded nor written
 
-    if not alone and seen.marker and id_of(seen.marker.project) in now.ended:
+    if not alone and seen.marker and now.resolve(Branch(seen.marker.project)).id in now.ended:
         yield SetAsideForgotten(folder)
     if wanted and wanted in now.records:
         yield Keep(folder, wanted)

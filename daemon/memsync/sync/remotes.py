@@ -14,16 +14,23 @@ from pathlib import Path
 
 from memsync import health
 from memsync.errors import MemsyncError
-from memsync.identity.registry import DEFAULT, EARLIER, KnownRemote, Registry, StoredHome, new_id
+from memsync.identity import boundaries
+from memsync.identity.registry import DEFAULT, KnownRemote, Registry, new_id, plain_name
 from memsync.paths import Paths
 from memsync.remote.connect import connect
 from memsync.remote.interface import Remote
 from memsync.remote.url import without_credentials
 from memsync.settings import RemoteSettings, Settings
 from memsync.store import board, layout
+from memsync.store.messages import one_line
+from memsync.sync import stored_homes
 from memsync.sync.machine import Machine
 from memsync.sync.transaction import Transaction
 from memsync.system import lock
+
+
+class NotTheDefault(MemsyncError):
+    kind = "unfit"
 
 
 def open_remote(machine: Machine, timeout: float = 60, name: str = DEFAULT) -> Remote | None:
@@ -35,6 +42,10 @@ def open_remote(machine: Machine, timeout: float = 60, name: str = DEFAULT) -> R
     if wanted.encrypt:
         from memsync.remote.keys import parse
 
+        if paths.next_key_of(name).exists():
+            message = "A change of the key was interrupted, and nothing syncs until it is finished."
+            safe = "All changes are recorded here."
+            raise MemsyncError(message, safe=safe, fix=key_command("rotate", name))
         try:
             key = parse(paths.key_of(name).read_text(errors="replace"))
         except OSError as error:
@@ -43,6 +54,11 @@ def open_remote(machine: Machine, timeout: float = 60, name: str = DEFAULT) -> R
                 safe="Nothing was sent.",
                 fix="memsync init --key-file FILE",
             ) from None
+    return open_with_key(machine, name, key, timeout)
+
+
+def open_with_key(machine: Machine, name: str, key: str | None, timeout: float = 60) -> Remote:
+    paths, wanted = machine.paths, machine.settings.entry_for(name)
     return connect(
         wanted.url,
         store=paths.store,
@@ -76,6 +92,10 @@ def set_up_command(remote: RemoteSettings, url: str | None = None) -> str:
     return shlex.join(["memsync", *verb, url or without_credentials(remote.url), *patterns])
 
 
+def key_command(verb: str, name: str) -> str:
+    return f"memsync key {verb}" if name == DEFAULT else f"memsync key {verb} {name}"
+
+
 def reword(error: MemsyncError, remote: RemoteSettings) -> MemsyncError:
     """Make an error's message and fix fit a named remote.
 
@@ -84,7 +104,7 @@ def reword(error: MemsyncError, remote: RemoteSettings) -> MemsyncError:
     """
     if remote.name == DEFAULT:
         return error
-    export = f"memsync key export {remote.name}"
+    export = key_command("export", remote.name)
     message = re.sub(r"memsync key export(?=`)", export, error.message)
     error.message = f"Remote {remote.name}: {message}"
     if error.fix:
@@ -124,14 +144,14 @@ def bind(tx: Transaction, name: str) -> None:
     """Before a remote is used: make the registry agree with the address in the settings."""
     registry, wanted = tx.registry, tx.settings.entry_for(name)
     url, known = without_credentials(wanted.url), registry.remotes.get(name)
-    heard = known.board if known else board.EMPTY
     if known and known.url != url:
-        former = f"{name}#{heard.id or new_id()}"
+        former = f"{name}#{known.board.id or new_id()}"
         registry.put_remote(former, known)
-        heard = board.EMPTY
+        known = None
         if name != DEFAULT:
-            _rename_in_homes(registry, name, former)
-    registry.put_remote(name, KnownRemote(url, wanted.encrypt, heard))
+            stored_homes.rename_remote(registry, name, former)
+    known = known or KnownRemote(url, wanted.encrypt, board.EMPTY)
+    registry.put_remote(name, known._replace(is_encrypted=wanted.encrypt, patterns=wanted.patterns))
     for former, one in _not_in_use(tx):
         if one.url == url:
             _take_over(registry, former, name)
@@ -149,6 +169,16 @@ def recognise(tx: Transaction, name: str, remote_id: str) -> None:
             message = f"{name} and {other} are one repository, or one is a copy of the other."
             fix = f"memsync remote remove {other if name == DEFAULT else name}"
             raise MemsyncError(message, safe="Nothing was taken from it, or sent.", fix=fix)
+    is_new_default = name == DEFAULT and tx.registry.remotes[name].board.id != remote_id
+    if is_new_default and (named := boundaries.named_remotes(tx.registry).get(remote_id)):
+        url = without_credentials(tx.settings.entry_for(name).url)
+        raise NotTheDefault(
+            f"{url} is the remote that {named[1]} calls {one_line(named[0])}, which is only for "
+            "some projects. As the default remote, it would get all your notes. Add it with "
+            "`memsync remote add`, and give your own repository to:",
+            safe="Nothing was taken from it, or sent.",
+            fix="memsync init REMOTE",
+        )
     for former, one in _not_in_use(tx):
         if one.board.id == remote_id:
             _take_over(tx.registry, former, name)
@@ -158,25 +188,9 @@ def take_along(tx: Transaction, name: str, former_url: str) -> None:
     """The user has given the remote another address, and wants its projects there."""
     bind(tx, name)
     for former, one in _not_in_use(tx):
-        if one.url == without_credentials(former_url) and former.partition("#")[0] == name:
-            _rename_in_homes(tx.registry, former, name)
-
-
-def let_go(tx: Transaction, name: str) -> None:
-    """Before a remote is removed, keep here the projects and checkouts that its patterns cover.
-
-    Its patterns go with it, and a customer's notes would otherwise be pushed to ``default``.
-    """
-    now, registry = tx.snapshot, tx.registry
-    for project in tx.catalog.living():
-        is_covered = any(name in one.coverage.claimed_by for one in now.members(project.branch))
-        stored = registry.homes.get(project.branch.id)
-        is_its_own = stored and (stored.remote or "").partition("#")[0] == name
-        if is_covered and stored and not is_its_own and name not in stored.despite:
-            registry.put_home(project.branch.id, stored._replace(kept=stored.kept or EARLIER))
-    for checkout in list(registry.checkouts.values()):
-        if name in now.coverage[checkout.id].claimed_by and checkout.branch not in now.records:
-            registry.put(checkout._replace(brings=checkout.brings or StoredHome(name)))
+        if one.url == without_credentials(former_url) and plain_name(former) == name:
+            tx.registry.put_remote(former, one._replace(patterns=()))
+            stored_homes.rename_remote(tx.registry, former, name)
 
 
 def _not_in_use(tx: Transaction) -> list[tuple[str, KnownRemote]]:
@@ -189,15 +203,4 @@ def _take_over(registry: Registry, former: str, name: str) -> None:
     heard = board.merged(registry.remotes[former].board, known.board)
     registry.put_remote(name, known._replace(board=heard))
     registry.put_remote(former, None)
-    _rename_in_homes(registry, former, name)
-
-
-def _rename_in_homes(registry: Registry, old: str, new: str) -> None:
-    def renamed(home: StoredHome) -> StoredHome:
-        held_by = tuple(sorted({new if remote == old else remote for remote in home.held_by}))
-        return home._replace(remote=new if home.remote == old else home.remote, held_by=held_by)
-
-    for project_id, home in list(registry.homes.items()):
-        registry.put_home(project_id, renamed(home))
-    for checkout in list(registry.checkouts.values()):
-        registry.put(checkout._replace(brings=checkout.brings and renamed(checkout.brings)))
+    stored_homes.rename_remote(registry, former, name)

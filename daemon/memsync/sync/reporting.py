@@ -52,6 +52,8 @@ class Report:
         if self._regrouped or everything:
             self.note("links", (suggesting.as_attention(tx, s) for s in suggesting.suggestions(tx)))
             self.note("homes", attention.about_homes(tx))
+            self.note("owners", attention.about_new_owners(tx))
+            self.note("secrets", attention.about_earlier_secrets(tx))
             self.note("machines", attention.about_machines(tx))
         # If another process has changed it, that one may have gone by older settings.
         if self._regrouped or everything or (old and old.staying != self._staying):

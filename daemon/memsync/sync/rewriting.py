@@ -10,17 +10,21 @@ entry, it is not pushed.
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from itertools import product
 
+from memsync.identity.registry import StoredHome
+from memsync.notes import index
+from memsync.notes.text import decode
 from memsync.store import ancestry, entries, erasure, grafts, identities, layout, records
 from memsync.store.entries import CUT, ERASE, LogEntry
 from memsync.store.layout import Branch
 from memsync.store.merging import merge, merge_into
 from memsync.store.messages import Author
 from memsync.store.records import Record
-from memsync.store.repository import difference
+from memsync.store.repository import Files, Store, difference
 from memsync.store.tracing import MOVED, Lineage, Note, Trace, lineage_of
 from memsync.store.writer import Writer
-from memsync.sync import erasable, followers, forgetting, scrubbing
+from memsync.sync import erasable, followers, forgetting, scrubbing, stored_homes
 from memsync.sync.transaction import Transaction
 
 Entries = Mapping[str, LogEntry]  # by id
@@ -29,12 +33,17 @@ _ATTEMPTS = 5  # at finding the folders at rest; each takes only what was writte
 
 
 def due(tx: Transaction, branch: Branch) -> dict[str, LogEntry]:
-    """The erasures and cuts that every branch of the project must have had."""
+    """The erasures and cuts that every branch of the project must have had.
+
+    If it was linked to a project that has been forgotten, that is an erasure of that one's notes.
+    """
     catalog = tx.catalog
     members = (catalog.projects[one] for one in catalog.family(branch) if one in catalog.projects)
     had = (entry for member in members for entry in entries.applied(member.records).values())
     erasures = {entry.id: entry for entry in had if entry.kind == ERASE}
-    return erasures | entries.rewriting(catalog.log_of(branch))
+    log = catalog.log_of(branch)
+    erasures |= {one.id: one._replace(kind=ERASE) for one in log if one.names_its_notes}
+    return erasures | entries.rewriting(log)
 
 
 def missing(tx: Transaction, commit: str, wanted: Entries) -> list[LogEntry]:
@@ -46,7 +55,8 @@ def missing(tx: Transaction, commit: str, wanted: Entries) -> list[LogEntry]:
 def behind(tx: Transaction) -> list[Branch]:
     """The store's branches that lack an entry."""
     catalog = tx.catalog
-    logged = {catalog.resolve(branch) for branch in catalog.projects if branch.id in catalog.logs}
+    known = (*catalog.projects, *catalog.joined)
+    logged = {catalog.resolve(branch) for branch in known if branch.id in catalog.logs}
     return [
         member
         for branch in sorted(logged)
@@ -105,8 +115,13 @@ def take_in(tx: Transaction, branch: Branch, commit: str, *, theirs_win: bool) -
             return grafts.agree(store, theirs, tip)[::-1]
         return grafts.agree(store, tip, theirs)
 
+    sides = tx.catalog.projects[branch].tip, theirs
     _replace(tx, branch, lambda tip: agreed(tip)[0])
     merge_into(store, branch.ref, agreed(tx.catalog.projects[branch].tip)[1])
+    if any(entry.kind == CUT for entry in wanted.values()) and not ancestry.merge_bases(
+        store, *sides
+    ):
+        _note_revived(tx, branch, sides)
 
 
 def absorb(tx: Transaction, joined: Branch) -> None:
@@ -118,6 +133,28 @@ def absorb(tx: Transaction, joined: Branch) -> None:
     if wanted:  # after a cut, its own last notes are part of the past
         winner = catalog.projects[survivor].tip
         _replace(tx, joined, lambda tip: grafts.agree(tx.store, winner, tip)[1])
+
+
+def leave_to_survivors(tx: Transaction) -> None:
+    """Finish a ``forget`` of a project that another machine had linked to a second one meanwhile.
+
+    Nobody was asked about the second, so it goes on, with all the checkouts and without the
+    forgotten notes.
+    """
+    registry = tx.registry
+    for branch in filter(tx.catalog.is_outlived, list(tx.catalog.projects)):
+        survivor = tx.catalog.resolve(branch)
+        absorb(tx, branch)
+        if home := registry.homes.get(branch.id):
+            stored_homes.inherit(registry, survivor.id, StoredHome(home.remote, home.kept))
+        for note, fingerprints in registry.drop_allowed(branch.id).items():
+            if note in tx.notes(survivor):
+                registry.allow(survivor.id, note, fingerprints)
+        for path in [path for path, one in registry.folders.items() if one.branch == branch]:
+            registry.put_folder(path, registry.folders[path]._replace(branch=survivor))
+        for checkout in [one for one in registry.checkouts.values() if one.branch == branch]:
+            registry.put(checkout._replace(project=survivor.key))
+        forgetting.drop_refs(tx, [branch], {})
 
 
 def brought_up(tx: Transaction, commit: str, wanted: Entries) -> str:
@@ -160,13 +197,21 @@ class _Rewrite:
         self._erasures = [entry for entry in lacking if entry.kind == ERASE]
         self._eraser = erasure.Eraser(tx.store, tx.git, self.is_named)
         self._doubts: list[Record] = []
+        self._put_back: dict[str, str] = {}  # the notes that had been merged into an erased one
 
     def __call__(self, tip: str) -> str:
         store, git = self._tx.store, self._tx.git
         if self._erasures:
             lineage = lineage_of(store, git, tip)
-            self.erased = lineage.marked({mark for one in self._erasures for mark in one.marks})
-            self.found = lineage.trace(self.erased)
+            marks = {mark for one in self._erasures for mark in one.marks}
+            self.erased = lineage.marked(marks)
+            places = {place for note in self.erased for place in note.versions}
+            for note in self.erased:
+                for part in lineage.unmarked_parts(note, marks):
+                    places -= part.versions.keys()
+                    if note.is_present:
+                        self._put_back[note.name] = list(part.versions.values())[-1]
+            self.found = lineage.trace_versions(places)
             self._doubts = [doubt for one in self._erasures for doubt in self._left(lineage, one)]
             tip = self._eraser.rewrite(lineage.steps, self.found)
         for entry in self._lacking:
@@ -183,16 +228,20 @@ class _Rewrite:
         writer = Writer(store, Author("memsync"), max(entry.time for entry in self._lacking))
         facts = [*(entry.as_record() for entry in self._lacking), *self._doubts]
         identity = identities.derived(identities.of(store, store.commit(tip)), facts)
-        return writer.commit(tip, "Note what was erased", facts=facts, identity=identity)
+        notes = _with_index_lines(store, tip, self._put_back)
+        return writer.commit(tip, "Note what was erased", notes, facts=facts, identity=identity)
 
     def _left(self, lineage: Lineage, entry: LogEntry) -> Iterator[Record]:
         """For ``status``: the notes that may be the erased one, and that nobody was asked about.
 
         Such a note seems to be it under another name. Or it has its name, in a history that began
-        apart from the one that it was erased from.
+        apart from the one that it was erased from, or that a merge brought to it.
         """
         own = lineage.marked(entry.marks)
         alike = [other for note in own for other in note.guessed]
+        for note in own:
+            parts = lineage.unmarked_parts(note, entry.marks)
+            alike += (part for part in parts if note.name in self._put_back)
         if not own:
             alike = [note for note in lineage.notes if entry.has_name(note.name)]
         for note in alike:
@@ -201,6 +250,44 @@ class _Rewrite:
             if is_earlier and note not in self.erased and note.marks.isdisjoint(entry.spared):
                 said = {"note": note.name, "machine": author.name, "time": entry.time}
                 yield {"kind": records.RETURNED, **said}
+
+
+def _with_index_lines(store: Store, tip: str, notes: Files) -> Files:
+    """Those of these notes that the history lacks, and its index with the last line of each."""
+    files = store.files(tip)
+    found = {path: blob for path, blob in notes.items() if path not in files}
+    text = decode(store.read_note(files[index.INDEX])) if index.INDEX in files else ""
+    unlisted, lines = found.keys() - index.targets((text or "").encode()), []
+    for commit in ancestry.commits(store, tip) if unlisted else ():
+        blob = store.blob_at(str(commit.id), index.INDEX)
+        for entry in index.entries(decode(store.read_note(blob)) or "") if blob else ():
+            if entry.target in unlisted:
+                unlisted.remove(entry.target)
+                lines.append(entry.text)
+    if lines and text is not None:
+        found[index.INDEX] = store.add_blob("\n".join([*text.splitlines(), *lines, ""]).encode())
+    return found
+
+
+def _note_revived(tx: Transaction, branch: Branch, sides: tuple[str, str]) -> None:
+    """For ``status``: the notes that were deleted before a cut, and that an edit brought back."""
+    store = tx.store
+    roots = [grafts.roots(store, side) for side in sides]
+    gone: set[str] = set()
+    for side, own, others in zip(sides, roots, roots[::-1], strict=True):
+        for root, other in product(own, others):
+            if others[other] < own[root]:
+                gone |= (
+                    store.files(other).keys() - store.files(root).keys() - store.files(side).keys()
+                )
+    tip = tx.catalog.projects[branch].tip
+    facts: list[Record] = [
+        {"kind": records.RETURNED, "note": note, "machine": machine, "time": int(tx.clock())}
+        for note in sorted(gone & store.files(tip).keys())
+        for machine in [ancestry.last_change(store, tip, note)[1]]
+    ]
+    if facts:
+        tx.writer().append(branch.ref, "Note what came back", facts=facts)
 
 
 def _replace(tx: Transaction, branch: Branch, rewrite: Callable[[str], str]) -> None:

@@ -5,11 +5,15 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 
-from memsync.homes import Elsewhere, Home, Member, Policy, chosen_by_patterns, combined, home_of
+from memsync.client.slug import slug_of
+from memsync.homes import Elsewhere, Facts, Home, Member, Policy, combined, home_of
+from memsync.identity.boundaries import PATH, Boundary, Heard, owner_hashes
 from memsync.identity.evidence import Evidence
+from memsync.identity.origin import owner_of
 from memsync.identity.patterns import Coverage
 from memsync.identity.registry import (
     ALONE,
@@ -20,8 +24,10 @@ from memsync.identity.registry import (
     MOVED,
     Checkout,
     StoredHome,
+    plain_name,
 )
 from memsync.notes.blobs import blob_id
+from memsync.notes.scopes import ALL_PROJECTS
 from memsync.store import entries
 from memsync.store.board import fingerprint
 from memsync.store.catalog import checkouts_on_record, family_of
@@ -46,6 +52,9 @@ class Snapshot:
     unsent: frozenset[str] = frozenset()  # excluded checkouts that wrote what the remote lacks
     logs: Mapping[str, Mapping[str, LogEntry]] = field(default_factory=dict)  # as in the catalog
     claims: Mapping[str, Elsewhere] = field(default_factory=dict)  # on default, by fingerprint
+    heard: Heard = Heard()  # noqa: RUF009 (a tuple)
+    # By project key and note, the remotes that have what seems to be a secret in its history.
+    earlier_secrets: Mapping[str, Mapping[str, set[str]]] = field(default_factory=dict)
     _homes: dict[Branch, Home] = field(default_factory=dict)
 
     def resolve(self, branch: Branch) -> Branch:
@@ -96,10 +105,14 @@ class Snapshot:
     def home(self, branch: Branch) -> Home:
         branch = self.resolve(branch)
         if branch not in self._homes:
-            stored, members = self.stored_home(branch), self.members(branch)
-            elsewhere = self._elsewhere(branch, members)
-            self._homes[branch] = home_of(stored, members, self.policy, elsewhere)
+            self._homes[branch] = home_of(self.facts(branch))
         return self._homes[branch]
+
+    def facts(self, branch: Branch) -> Facts:
+        facts = Facts(self.stored_home(branch), self.members(branch), self.policy)
+        found = (self.earlier_secrets.get(one.key, {}).items() for one in self.family(branch))
+        unsent = [note for its in found for note, remotes in its if facts.bound_for not in remotes]
+        return replace(facts, elsewhere=self._elsewhere(branch, facts), unsent_secrets=unsent)
 
     def elsewhere(self, checkout: Checkout) -> Elsewhere | None:
         """The named remote that has a project for this checkout, as far as anyone has said."""
@@ -232,13 +245,13 @@ class Snapshot:
     @cached_property
     def _claimed(self) -> dict[str, Elsewhere]:
         return dict(self.claims) | {
-            key: Elsewhere(remote.partition("#")[0], remote in self.policy.remotes)
+            key: Elsewhere(plain_name(remote), remote in self.policy.remotes)
             for key, remote in self.on_named_remotes.items()
         }
 
-    def _elsewhere(self, branch: Branch, members: list[Member]) -> Elsewhere | None:
+    def _elsewhere(self, branch: Branch, facts: Facts) -> Elsewhere | None:
         """What is known of a named remote that has the project, or once had it."""
-        if chosen_by_patterns(members) and self._is_clone_of_moved_project(branch):
+        if facts.chosen and self._is_clone_of_moved_project(branch):
             return Elsewhere("", is_set_up=False)  # the patterns may be older than the move
         if not self._claimed:
             return None
@@ -264,19 +277,75 @@ class Snapshot:
         keys = (key for one in evidence for key in fingerprints(one))
         return any(self._moved_to_default.get(key, branch) != branch for key in keys)
 
+    @cached_property
+    def origins_apart(self) -> set[str]:
+        """Those of the projects that were moved away from ``default``, or are kept back."""
+        origins = set()
+        for evidence, branch in self.everyone.items():
+            stored = self.stored.get(branch.id, StoredHome())
+            covered = self.coverage.get(evidence.checkout, Coverage())
+            has_left = stored.remote != DEFAULT and (stored.remote or branch.id in self.moves)
+            is_apart = has_left or stored.kept == BY_USER or covered.local_only or covered.remotes
+            if evidence.address and is_apart:
+                origins.add(evidence.address)
+        return origins
+
+    @cached_property
+    def _owners_on_default(self) -> set[str]:
+        """Hashes of the owners that have projects there, and none that any machine keeps apart."""
+        changed = {one.id for one in self.checkouts.values() if origins_given_up(one)}
+        there = (
+            evidence.address
+            for evidence, branch in self.everyone.items()
+            if (stored := self.stored.get(branch.id)) and evidence.checkout not in changed
+            if stored.remote == DEFAULT and DEFAULT in stored.held_by
+        )
+        return owner_hashes(there) - owner_hashes(self.origins_apart) - self.heard.owners
+
     def members(self, branch: Branch) -> list[Member]:
-        present = {checkout.id for checkout in self.checkouts_in(branch)}
-        return [
-            Member(
-                self.where(self.checkouts[one]),
-                self.coverage[one],
-                is_orphan=self.checkouts[one].is_orphan,
-                is_in_use=one in present and one not in self.gone,
-                unreadable=self.checkouts[one].unreadable,
-                has_unsent=one in self.unsent,
-            )
-            for one in sorted(self.ever_in(branch))
-        ]
+        present = {checkout.id for checkout in self.checkouts_in(branch)} - self.gone
+        checkouts = (self.checkouts[one] for one in sorted(self.ever_in(branch)))
+        return [self._member(one, is_in_use=one.id in present) for one in checkouts]
+
+    def _member(self, checkout: Checkout, *, is_in_use: bool) -> Member:
+        return Member(
+            self.where(checkout),
+            self.coverage[checkout.id],
+            is_orphan=checkout.is_orphan,
+            is_in_use=is_in_use,
+            unreadable=checkout.unreadable,
+            has_unsent=checkout.id in self.unsent,
+            is_foreign=checkout.is_orphan and not self._was_in_home(checkout),
+            is_shared=checkout.seen is None and checkout.name == ALL_PROJECTS,
+            has_new_owner=is_in_use and bool(origins_given_up(checkout)),
+            is_excepted=self.heard.is_excepted(checkout),
+            behind=self._behind(checkout),
+            may_be_behind=self._may_be_behind(checkout),
+        )
+
+    def _was_in_home(self, orphan: Checkout) -> bool:
+        """Its folder's slug may be all that is known of its path."""
+        slugs = (Path(path).parent.name for path in orphan.former_paths)
+        return any(slug.startswith(f"{slug_of(self.user_home)}-") for slug in slugs)
+
+    def _behind(self, checkout: Checkout) -> Boundary | None:
+        """A `sync` pattern here outranks what another machine says only by its own paths."""
+        found = self.heard.covering(checkout, self.where(checkout))
+        is_by_path = found and found.kind == PATH and not found.remote
+        return None if is_by_path and self.coverage[checkout.id].sync else found
+
+    def _may_be_behind(self, checkout: Checkout) -> Boundary | None:
+        if not (checkout.seen and self.heard.open_ended) or self.heard.is_excepted(checkout):
+            return None
+        is_trusted = owner_hashes([checkout.seen.address]) & self._owners_on_default
+        return None if is_trusted else self.heard.open_ended
+
+
+def origins_given_up(checkout: Checkout) -> set[str]:
+    """The checkout's former origins that have another owner than its present one."""
+    owner = owner_of(checkout.seen.address) if checkout.seen else None
+    former = checkout.former_origins if owner else ()
+    return {origin for origin in former if owner_of(origin) not in (None, owner)}
 
 
 def fingerprints(evidence: Evidence) -> list[str]:

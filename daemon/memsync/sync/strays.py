@@ -1,6 +1,8 @@
 """Strays: notes that are in a project's folder, and must not reach that project unless edited.
 
 They arise when a folder changes hands, as when an unrelated repository takes a checkout's path.
+If the two projects have different homes, or the notes were erased, the strays are *confined*: not
+even an edit releases one, since the whole note would go where it was kept from. ``track`` does.
 """
 
 import contextlib
@@ -10,17 +12,21 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 from memsync.folder import writes
+from memsync.folder.listing import list_folder
 from memsync.folder.marker import NAME, Marker, read_marker
 from memsync.folder.scan import read_file
-from memsync.identity.registry import IN_GIT, Checkout, Folder
+from memsync.identity.registry import DEFAULT, IN_GIT, Checkout, Folder
 from memsync.notes.blobs import blob_id
-from memsync.notes.index import is_index
+from memsync.notes.index import INDEX, is_index
+from memsync.passes import holding
 from memsync.passes.replica import Replica
 from memsync.store import identities
 from memsync.store.entries import CUT
 from memsync.store.erasure import listed_in, without_lines
 from memsync.store.layout import Branch
 from memsync.store.repository import Files
+from memsync.sync.grouping import destination
+from memsync.sync.snapshot import Snapshot
 from memsync.sync.transaction import Transaction
 from memsync.system.files import has_writer
 
@@ -35,14 +41,17 @@ def change_hands(tx: Transaction, folder: Path, owner: Checkout, alone: str | No
         entry = entry._replace(strays=())
     else:
         entry = _with_notes_as_strays(tx, folder, entry, owner)
-    tx.registry.put_folder(folder, entry._replace(checkout=owner.id, branch=None, alone=alone))
+    entry = entry._replace(checkout=owner.id, branch=None, alone=alone, unrecorded=None)
+    tx.registry.put_folder(folder, entry)
 
 
 def set_aside(tx: Transaction, folder: Path) -> None:
     """Make strays of all the notes in a folder whose marker names a forgotten project."""
     entry = tx.registry.folders[folder]
     notes = _unclaimed(tx, folder, entry, math.inf)
-    tx.registry.put_folder(folder, entry.with_strays(notes, None, is_recorded=False))
+    entry = entry.with_strays(notes, None, is_recorded=False)
+    lines = holding.line_hashes(read_file(folder / INDEX)[0]) if INDEX in notes else ()
+    tx.registry.put_folder(folder, entry.confining({p: lines if p == INDEX else () for p in notes}))
     tx.registry.save()
     drop_marker(tx, folder)
 
@@ -67,7 +76,9 @@ def set_aside_erased(tx: Transaction, folder: Path, branch: Branch | None = None
             for path, blob in left_over(tx, replica, marker, files).items()
             if path in unedited or replica.was_erased(path)
         }
-        tx.registry.put_folder(folder, entry.with_strays(notes, None, is_recorded=False))
+        erased = dict.fromkeys(notes.keys() - tx.notes(replica.branch).keys() - {INDEX}, ())
+        entry = entry.with_strays(notes, None, is_recorded=False).confining(erased)
+        tx.registry.put_folder(folder, entry)
         tx.registry.save()
         base = identities.find_base(
             tx.store, tx.catalog.projects[replica.branch].tip, marker.commit
@@ -119,6 +130,13 @@ def drop_marker(tx: Transaction, folder: Path) -> None:
     if not tx.is_rehearsal:
         with contextlib.suppress(OSError):  # a folder that cannot be written has its own report
             (folder / NAME).unlink(missing_ok=True)
+    drop_displaced(tx, folder)
+
+
+def drop_displaced(tx: Transaction, folder: Path) -> None:
+    """Remove the copies of replaced notes, as far as they hold nothing new."""
+    if not tx.is_rehearsal:
+        with contextlib.suppress(OSError):
             for displaced in writes.displaced_files(folder):
                 is_idle = not has_writer(displaced.file)
                 if is_idle and read_file(displaced.file)[1].blob in displaced.harmless:
@@ -141,8 +159,83 @@ def _with_notes_as_strays(tx: Transaction, folder: Path, entry: Folder, owner: C
         left = left.with_strays(recorded, whose, is_recorded=True)
     elif owner.id != last.id:  # under an old marker, they would pass for its project's edits
         drop_marker(tx, folder)
+    if owner.id != last.id and _changes_home(tx.snapshot, entry, owner):
+        left = _confine(tx, folder, entry, left, whose)
     others = (stray for stray in left.strays if stray.is_recorded or stray.checkout != owner.id)
     return left._replace(strays=tuple(others))
+
+
+def _changes_home(now: Snapshot, entry: Folder, owner: Checkout) -> bool:
+    """Whether the folder's old notes and its new ones may go to different places."""
+
+    def goes_to(checkout: Checkout, branch: Branch | None) -> str | None:
+        if now.must_stay(checkout):
+            return None
+        if branch and branch in now.records:
+            return destination(now, branch)
+        return min(now.coverage[checkout.id].claimed_by, default=DEFAULT)
+
+    before = goes_to(now.checkouts[entry.checkout], entry.branch)
+    return before is None or before != goes_to(owner, owner.branch)
+
+
+def _confine(
+    tx: Transaction, folder: Path, before: Folder, left: Folder, whose: str | None
+) -> Folder:
+    """Confine the last owner's notes, also those that were edited since the new one came.
+
+    Of an excluded folder only the names are known, so all that its index has counts as old.
+    """
+    files = _unclaimed(tx, folder, Folder(before.checkout), math.inf)
+    old = dict(tx.notes(before.branch))
+    if before.branch:
+        old = {**tx.store.files(tx.store.tip(before.branch.held_ref)), **old}
+    is_excluded = tx.snapshot.is_excluded(tx.registry.checkouts[before.checkout])
+
+    def was_there(path: str) -> bool:
+        names = before.unrecorded
+        return path in old or (is_excluded and (names is None or _hash(path) in names))
+
+    strays = {stray.path for stray in left.strays}
+    edited = {path: blob for path, blob in files.items() if path not in strays and was_there(path)}
+    lines = holding.line_hashes(tx.store.read(old[INDEX])) if INDEX in old else set()
+    if INDEX in edited and not is_excluded:
+        edited[INDEX] = old[INDEX]  # its new lines are the new project's
+    elif INDEX in files and (INDEX in edited or INDEX in strays):
+        lines |= holding.line_hashes(read_file(folder / INDEX)[0])
+    left = left.with_strays(edited, whose, is_recorded=False)
+    return left.confining({one.path: lines if one.path == INDEX else () for one in left.strays})
+
+
+def note_unrecorded(tx: Transaction, folder: Path) -> None:
+    """Keep what it takes to know an excluded checkout's notes, should another take its path."""
+    entry = tx.registry.folders.get(folder)
+    if entry and folder.is_dir() and tx.snapshot.is_excluded(tx.registry.checkouts[entry.checkout]):
+        names = sorted(map(_hash, list_folder(folder, tx.registry.only(entry)).notes))
+        tx.registry.put_folder(folder, entry._replace(unrecorded=tuple(names)))
+
+
+def _hash(path: str) -> str:
+    return blob_id(os.fsencode(path))[:12]
+
+
+def follow_confined(tx: Transaction, folder: Path) -> None:
+    """Keep a confined note a stray through an edit or a rename. It is then its own only copy.
+
+    Once it has left the folder, its name is free for a new note.
+    """
+    entry = tx.registry.folders[folder]
+    confined = {one.path: one for one in entry.strays if one.is_confined and one.path != INDEX}
+    if not confined:
+        return
+    by_blob, own = {one.blob: one for one in confined.values()}, tx.notes(entry.branch)
+    for path, blob in _unclaimed(tx, folder, entry, math.inf).items():
+        if path not in own and (was := confined.get(path) or by_blob.get(blob)):
+            entry = entry.with_strays({path: blob}, was.checkout, is_recorded=False)
+            entry = entry.confining({path: ()})
+    gone = {path for path in confined if not os.path.lexists(folder / path)}
+    rest = (one._replace(is_confined=False) if one.path in gone else one for one in entry.strays)
+    tx.registry.put_folder(folder, entry._replace(strays=tuple(rest)))
 
 
 def _arrival(last: Checkout, owner: Checkout) -> tuple[float, float]:

@@ -49,7 +49,7 @@ class Transaction:
         self.store = open_store(paths.store)
         self.catalog = Catalog(self.store)
         self.store.on_move = self.catalog.follow
-        self.patterns = read_patterns(settings, paths.home)
+        self.patterns = read_patterns(settings, self.registry, paths.home)
         self.finder = Finder(rehearsal_of or paths, self.registry, user_memory=settings.user_memory)
         self.tracker = Tracker(self.registry, reader, paths.home)
         self.passes = Passes(self.store, clock)
@@ -66,7 +66,7 @@ class Transaction:
         self.store.reopen_if_repacked()
         self.registry.reload()
         self.catalog.refresh()
-        self.patterns = read_patterns(self.settings, self.paths.home)
+        self.patterns = read_patterns(self.settings, self.registry, self.paths.home)
         self._clients = None
 
     def start_afresh(self, reader: Reader) -> None:
@@ -146,7 +146,8 @@ class Transaction:
         for branch in self.catalog.family(entry.branch) if entry.branch else ():
             for note, fingerprints in self.registry.allowed.get(branch.id, {}).items():
                 allowed.setdefault(note, []).extend(fingerprints)
-        return Privacy({stray.path: stray.blob for stray in entry.strays}, allowed)
+        confined = {stray.path: stray.lines for stray in entry.strays if stray.is_confined}
+        return Privacy({stray.path: stray.blob for stray in entry.strays}, allowed, confined)
 
     def _author(self, checkout: Checkout | None) -> Author:
         seen = checkout.seen if checkout else None

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from memsync.homes import combined
 from memsync.identity.evidence import Evidence
 from memsync.identity.matching import same_projects
 from memsync.identity.registry import Checkout, StoredHome, new_id
@@ -18,7 +17,7 @@ from memsync.store.messages import Trailers
 from memsync.store.records import Record
 from memsync.store.repository import Edits, Files, Store, difference
 from memsync.store.tracing import move_mark
-from memsync.sync import outgoing
+from memsync.sync import outgoing, stored_homes
 from memsync.sync.grouping import checkout_record
 from memsync.sync.transaction import Transaction
 
@@ -130,7 +129,7 @@ def _start(
     """Returns the sequence that each checkout has in its new project, which keeps the home."""
     now = tx.snapshot
     stored = now.stored_home(old.branch) or StoredHome()
-    tx.registry.put_home(fresh.id, StoredHome(stored.remote, now.why_kept(old.branch)))
+    stored_homes.inherit(tx.registry, fresh.id, StoredHome(stored.remote, now.why_kept(old.branch)))
     tx.registry.save()
     facts = []
     for evidence in leaving:
@@ -186,8 +185,7 @@ def hand_over(tx: Transaction, project: Project) -> None:
 def _keep_with(tx: Transaction, source: Branch, target: Branch) -> None:
     """A project that gets text from one that stays here stays too."""
     if kept := tx.snapshot.why_kept(source):
-        stored = tx.registry.homes.get(target.id, StoredHome())
-        tx.registry.put_home(target.id, combined([stored, StoredHome(kept=kept)]))
+        stored_homes.inherit(tx.registry, target.id, StoredHome(kept=kept))
         tx.registry.save()
 
 

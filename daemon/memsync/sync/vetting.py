@@ -1,0 +1,150 @@
+"""Checking that notes may go to an address: before the first push there, and daily after that.
+
+``init`` checks too, but an address can be typed into the settings, and a repository can be made
+public later. An address that has passed before is not stopped by a check that cannot be made.
+"""
+
+from memsync.errors import MemsyncError
+from memsync.identity.origin import normalise, spellings
+from memsync.identity.registry import Checkout
+from memsync.remote.interface import Remote, RemoteError
+from memsync.remote.url import local_path, without_credentials
+from memsync.settings import RemoteSettings
+from memsync.store import layout
+from memsync.sync import remotes
+from memsync.sync.machine import Machine
+from memsync.sync.transaction import Transaction
+from memsync.units import DAY
+
+_NOT_PUSHED = "Nothing was pushed. All changes are recorded here."
+
+
+class Unfit(MemsyncError):
+    kind = "unfit"
+
+
+def require_fit(machine: Machine, remote: Remote, name: str) -> None:
+    """Raise unless the remote may be pushed to. The caller does not hold the store's lock."""
+    wanted = machine.settings.entry_for(name)
+    with machine.locked() as tx:
+        known = tx.registry.remotes[name]
+        is_new = not tx.store.tip(layout.mirror_of(name) + layout.FORMAT_BRANCH)
+    if known.outdated_key and known.outdated_key == remote.key_id:
+        raise RemoteError(
+            "key",
+            f"{known.url} has had a newer key than this machine's, so nothing is pushed under the "
+            "old one. `memsync key export` prints the new one on the machine that made it.",
+            safe=_NOT_PUSHED,
+            fix="memsync init --key-file KEY_FILE",
+        )
+    if known.is_fit and abs(machine.clock() - known.checked) < DAY:
+        return
+    try:
+        with machine.locked() as tx:
+            require_no_origin(tx, wanted)
+        if is_new:  # one that has memsync's own branch is memsync's, whatever else it has
+            _require_no_other_work(remote)
+        if not (wanted.encrypt or may_be_public(wanted)):
+            _require_private(remote, wanted, was_fit=known.is_fit)
+    except Unfit:
+        note_checked(machine, name, is_fit=False)
+        raise
+    note_checked(machine, name, is_fit=True)
+
+
+def note_checked(machine: Machine, name: str, *, is_fit: bool) -> None:
+    with machine.locked() as tx:
+        remotes.bind(tx, name)
+        known = tx.registry.remotes[name]
+        tx.registry.put_remote(name, known._replace(is_fit=is_fit, checked=machine.clock()))
+
+
+def note_another_key(machine: Machine, remote: Remote, name: str) -> None:
+    """A remote that this machine used is under another key now, perhaps since the old one was lost.
+
+    If it is emptied or restored from a backup, it must not be filled under the old key.
+    """
+    url = without_credentials(machine.settings.entry_for(name).url)
+    with machine.locked() as tx:
+        known = tx.registry.remotes.get(name)
+        if remote.key_id and known and known.url == url and known.board.id:
+            tx.registry.put_remote(name, known._replace(outdated_key=remote.key_id))
+
+
+def trust_key(machine: Machine, name: str) -> None:
+    """The user has given this machine its key."""
+    with machine.locked() as tx:
+        tx.registry.put_remote(name, tx.registry.remotes[name]._replace(outdated_key=None))
+
+
+def has_failed(machine: Machine, remote: Remote, name: str) -> bool:
+    with machine.locked() as tx:
+        known = tx.registry.remotes[name]
+    return known.is_fit is False or bool(remote.key_id and known.outdated_key == remote.key_id)
+
+
+def may_be_public(remote: RemoteSettings) -> bool:
+    """The user's consent is to one address, and does not pass to the next remote."""
+    return remote.public_remote == without_credentials(remote.url)
+
+
+def public_error(remote: RemoteSettings) -> Unfit:
+    return Unfit(
+        f"Anyone can read {without_credentials(remote.url)}, without credentials. "
+        "Make it private, or encrypt it. --allow-public publishes your notes as they are.",
+        safe=_NOT_PUSHED,
+        fix="memsync sync",
+    )
+
+
+def require_no_origin(tx: Transaction, remote: RemoteSettings) -> None:
+    """Raise if the address is a git remote of a checkout, and so meant for code and colleagues."""
+    forms = spellings(normalise(str(local_path(remote.url) or remote.url), tx.paths.home) or "")
+    is_new = not tx.store.tip(layout.mirror_of(remote.name) + layout.FORMAT_BRANCH)
+    if is_new:  # a checkout that was made a moment ago has no folder yet
+        for path in tx.tracker.newcomers(list(tx.tracker.neighbours())):
+            tx.tracker.follow(path, unless_blank=True)
+    for checkout in tx.registry.checkouts.values():
+        addresses = checkout.seen.addresses if checkout.seen else ()
+        if not any(forms & spellings(address) for address in addresses):
+            continue
+        # Once it holds notes, a clone of it may well be one that the user made to read them.
+        is_code = is_new or (not remote.encrypt and _has_own_commits(tx, checkout))
+        if is_code and not tx.tracker.is_gone(checkout):
+            raise Unfit(
+                f"{without_credentials(remote.url)} is a git remote of the checkout "
+                f"{tx.snapshot.where(checkout)}, so whoever gets that code would get all your "
+                "notes. memsync needs a repository of its own. If that checkout is only a clone "
+                "of it, delete the clone.",
+                safe=_NOT_PUSHED,
+                fix="memsync init EMPTY_REMOTE",
+            )
+
+
+def _has_own_commits(tx: Transaction, checkout: Checkout) -> bool:
+    root = checkout.seen and checkout.seen.root
+    return bool(checkout.project and root and not tx.store.has(root))
+
+
+def _require_no_other_work(remote: Remote) -> None:
+    try:
+        remote.check()
+    except RemoteError as error:
+        if error.kind == "foreign":
+            raise Unfit(error.message, safe=_NOT_PUSHED, fix=error.fix) from None
+        raise
+
+
+def _require_private(remote: Remote, wanted: RemoteSettings, *, was_fit: bool | None) -> None:
+    """Most ssh hosts cannot be asked at all, so for those no answer is enough the first time."""
+    is_public = remote.is_public()
+    if is_public:
+        raise public_error(wanted)
+    can_be_asked = was_fit is False or wanted.url.startswith(("http://", "https://", "git://"))
+    if is_public is None and can_be_asked and not was_fit:
+        raise Unfit(
+            f"memsync could not check whether anyone can read {without_credentials(wanted.url)}. "
+            "If you are sure that it is private:",
+            safe=_NOT_PUSHED,
+            fix="memsync init",
+        )
