@@ -11,7 +11,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memsync.notes.secrets import RULES, find_secrets, redact, secrets_in
+from memsync.notes.secret_shapes import PREFIXES, RULES, SHAPES
+from memsync.notes.secrets import find_secrets, redact, secrets_in
 from support.shared import shared
 from support.sshd import make_key
 
@@ -21,7 +22,7 @@ ALPHABETS = {
     "h": "0123456789abcdef",
     "d": string.digits,
 }
-each_rule = pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.prefixes[0])
+each_rule = pytest.mark.parametrize("rule", RULES + SHAPES, ids=lambda rule: rule.example[:20])
 
 
 def fill(example, seed=0):
@@ -74,11 +75,32 @@ def test_a_token_that_was_crossed_out_is_no_secret(rule):
         "ssh://git@example.com:22/a http://localhost:3000/@vite/client",
         "http://localhost:3000?email=me@example.org",
         "[app](http://localhost:8080),me@shop.org",
+        fill("integrity sha512-{86}== and h1:{43}= and SHA256:{43}"),
+        fill("ssh-ed25519 AAAA{64} anna@laptop"),
+        fill("The sheet is `1{43}`, and its folder id is {48}."),
+        fill("https://docs.test/d/{44}/edit /var/folders/zz/{40}/T cache/{44} {44}.png"),
+        fill("![logo](data:image/png;base64,{300})"),
+        fill("-----BEGIN CERTIFICATE-----\n{64}\n{64}\n{44}\n-----END CERTIFICATE-----"),
+        "AbstractSingletonProxyFactoryBeanForOAuth2ClientRegistrationTest",
+        "rnd_seed_for_the_second_run and packagist_mirror_configuration",
     ],
 )
 def test_hashes_ids_and_placeholders_are_no_secrets(text):
     assert find_secrets(text) == []
     assert redact(text) == text
+
+
+@pytest.mark.parametrize("kind", PREFIXES)
+def test_a_prefix_marks_a_token_only_before_something_generated(kind):
+    for prefix in PREFIXES[kind]:
+        token = fill(prefix + "{20h}")
+        assert [secret.kind for secret in find_secrets(f"use {token}.")] == [kind]
+        assert redact(f"use {token}.") == "use [redacted]."
+        assert find_secrets(f"use {prefix}your_token_goes_here") == []
+
+
+def test_a_long_random_word_is_held_without_a_label():
+    assert redact(fill("Paste acme_{48} there.")) == "Paste [redacted] there."
 
 
 @pytest.mark.parametrize("password", ["hunter2", "p@ss-w0rd!", "S3cr%2Ft", "$ecure9!", "84629173"])
@@ -114,6 +136,24 @@ def test_a_fingerprint_follows_the_token_and_not_its_place():
     a, b, c = find_secrets(f"{one} {other}\nhttps://me:{one}@example.com")
     assert a.fingerprint == c.fingerprint != b.fingerprint
     assert one[4:] not in repr(a)
+
+
+@pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.prefixes[0])
+def test_a_label_or_a_longer_match_leaves_a_fingerprint_as_it_is(rule):
+    token = fill(rule.example)
+    (alone,) = find_secrets(token)
+    for around in ["password={}!more", 'secret: "{}"', "Authorization: Bearer {}", "xoxe.{}"]:
+        assert alone in find_secrets(around.format(token))
+
+
+def test_a_fingerprint_is_the_hash_that_allow_has_stored():
+    token = fill("ghp_{36}")
+    (secret,) = find_secrets(f"GITHUB_TOKEN={token}")
+    assert secret.fingerprint == hashlib.sha256(token.encode()).hexdigest()
+
+
+def test_redacting_takes_all_of_a_value_that_only_starts_with_a_token():
+    assert redact(fill("password=AKIA{16A}:{12}")) == "password=[redacted]"
 
 
 @pytest.mark.parametrize("unit", ["a", "sk-", "eyJ", "://a:", "-----BEGIN PRIVATE KEY----- "])
