@@ -4,15 +4,15 @@ A hook is not told. It cannot see the client's command line either, so it does n
 ``--settings`` that turns the memory off.
 """
 
-import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from memsync.client.directory import settings_in
 from memsync.client.records import read_json
+from memsync.client.roots import root_of
+from memsync.system import IS_MAC
 
-_IS_MAC = sys.platform == "darwin"  # `system/platform.py` is too slow to import for each prompt
-MANAGED = Path("/Library/Application Support/ClaudeCode" if _IS_MAC else "/etc/claude-code")
+MANAGED = Path("/Library/Application Support/ClaudeCode" if IS_MAC else "/etc/claude-code")
 ENABLED_KEY = "autoMemoryEnabled"
 OFF_VARIABLE = "CLAUDE_CODE_DISABLE_AUTO_MEMORY"
 REMOTE_VARIABLE, REMOTE_FOLDERS = "CLAUDE_CODE_REMOTE", "CLAUDE_CODE_REMOTE_MEMORY_DIR"
@@ -42,6 +42,7 @@ def _settings_files(client: Path, started: Path) -> Iterator[Path]:
     parts = (MANAGED / "managed-settings.d").glob("[!.]*.json")
     yield from sorted(parts, reverse=True)
     yield MANAGED / "managed-settings.json"
+    yield root_of(started) / ".claude" / "settings.local.json"
     yield started / ".claude" / "settings.local.json"
     yield started / ".claude" / "settings.json"
     yield settings_in(client)

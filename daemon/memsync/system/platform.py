@@ -12,7 +12,8 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-IS_MAC = sys.platform == "darwin"
+from memsync.system import IS_MAC as IS_MAC
+
 INOTIFY_LIMITS = Path("/proc/sys/fs/inotify")
 # macOS asks the user before it lets a program look inside these, in the home directory.
 GUARDED = ("Desktop", "Documents", "Downloads", "Library", "Movies", "Music", "Pictures")
