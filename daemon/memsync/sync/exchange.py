@@ -64,13 +64,14 @@ class Exchange:
         # The store and its mirror at the last merge. A store that was made anew is another object.
         self._merged: tuple[Store, dict[str, str]] | None = None
         self._has_unheard = False  # that merge left something, which another remote may explain
+        self._was_unfit = False  # by its last check, as of the last fetch
 
     def fetch(self) -> Looked:
         """Merge what the remote has into the store, and write the folders that this changes."""
         before = self._merged
         with self._meeting():
             self._fetch()
-            if vetting.has_failed(self.machine, self.remote, self.name):  # so the error stays
+            if self._was_unfit:  # a fetch must not clear that error
                 vetting.require_fit(self.machine, self.remote, self.name)
             if not health.unpushed(self.machine.paths, self.name):
                 note_remote(self.machine, None, news=before != self._merged, name=self.name)
@@ -155,6 +156,7 @@ class Exchange:
                 self.looked.add(self.machine.look_locked(tx, create=False))
                 self.looked.moved |= tx.registry.erasing
                 self._merged = tx.store, theirs
+            self._was_unfit = vetting.has_failed(tx, self.remote, self.name)
         if word:
             raise self._left(word)
 

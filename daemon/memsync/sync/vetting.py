@@ -77,9 +77,8 @@ def trust_key(machine: Machine, name: str) -> None:
         tx.registry.put_remote(name, tx.registry.remotes[name]._replace(outdated_key=None))
 
 
-def has_failed(machine: Machine, remote: Remote, name: str) -> bool:
-    with machine.locked() as tx:
-        known = tx.registry.remotes[name]
+def has_failed(tx: Transaction, remote: Remote, name: str) -> bool:
+    known = tx.registry.remotes[name]
     return known.is_fit is False or bool(remote.key_id and known.outdated_key == remote.key_id)
 
 
