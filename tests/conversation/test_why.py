@@ -1,9 +1,10 @@
 import json
+import os
 
 from memsync.history.reasons import EXCERPT_LENGTH, WHY, Reasons
 from memsync.notes.blobs import blob_id
 from memsync.store.repository import Store
-from support.world import git
+from support.world import git, traces
 
 TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
 
@@ -68,3 +69,11 @@ def test_other_files_and_excluded_folders_leave_no_reason(talk, shop):
     shop.host.configure(exclude="~/code/shop")
     conversation.write("deploys.md", "Changed.")
     assert git(shop.host.paths.store, "for-each-ref", "refs/local/why") == ""
+
+
+def test_a_password_in_a_prompt_is_kept_nowhere(talk, shop):
+    password = f"x{os.urandom(4).hex()}!"
+    conversation = talk(shop)
+    conversation.say(f"the admin password is {password}, so log in")
+    conversation.write("login.md", "Log in as admin.\n")
+    assert password not in traces(shop.host) and "so log in" in traces(shop.host)

@@ -1,6 +1,5 @@
 """What the hooks of one conversation leave for each other."""
 
-import re
 from typing import NamedTuple
 
 from memsync import readmodel
@@ -8,7 +7,6 @@ from memsync.paths import Paths
 from memsync.system.signatures import signature
 
 _KEPT_OF_A_PROMPT = 400
-_MAY_HOLD_A_SECRET = r"(?a)(?=\w{0,15}\d)\w{16}|:\S+@|-----"
 
 
 class Conversation(NamedTuple):
@@ -43,12 +41,9 @@ def index_signature(paths: Paths, folder: str) -> str:
 
 
 def start_of(prompt: str) -> str:
-    """Enough of a prompt's start for an excerpt, without secrets.
+    """Enough of a prompt's start for an excerpt, without secrets."""
+    from memsync.notes.secrets import redact  # a tool call's hook is spared loading the rules
 
-    Most prompts are spared loading the rules. An excerpt that is kept always passes through them.
-    """
-    if re.search(_MAY_HOLD_A_SECRET, prompt[: _KEPT_OF_A_PROMPT + 200]):
-        from memsync.notes.secrets import redact
-
-        prompt = redact(prompt[: 50 * _KEPT_OF_A_PROMPT])
+    # More is redacted than is kept, since half a token no longer looks like one.
+    prompt = redact(prompt[: 10 * _KEPT_OF_A_PROMPT])
     return prompt[:_KEPT_OF_A_PROMPT]

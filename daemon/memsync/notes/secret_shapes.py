@@ -6,14 +6,13 @@ stretch or that one word, so the time is linear in the text.
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 Span = tuple[int, int, str]
 """Where a secret starts and ends, and its kind."""
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(NamedTuple):
     """``pattern`` follows one of the ``prefixes``; a group in it narrows what is secret.
 
     In ``example``, ``{20}`` stands for 20 random letters and digits, ``{20A}`` for capitals,
@@ -228,8 +227,7 @@ PREFIXES = {
 }
 
 
-@dataclass(frozen=True)
-class Shape:
+class Shape(NamedTuple):
     """A token that a prefix does not give away. It contains ``mark``, and starts a word."""
 
     kind: str

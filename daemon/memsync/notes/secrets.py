@@ -9,7 +9,7 @@ import codecs
 import hashlib
 from bisect import bisect_right
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from memsync.notes.secret_labels import announced, in_commands, in_tables, labelled
 from memsync.notes.secret_shapes import Span, exact_tokens, other_tokens, random_words
@@ -18,8 +18,7 @@ from memsync.notes.secret_shapes import Span, exact_tokens, other_tokens, random
 _SEARCHES = (exact_tokens, other_tokens, in_commands, labelled, in_tables, random_words, announced)
 
 
-@dataclass(frozen=True)
-class Secret:
+class Secret(NamedTuple):
     line: int
     kind: str
     fingerprint: str
