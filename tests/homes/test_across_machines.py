@@ -39,7 +39,7 @@ class Story:
         self.checkouts = {}  # each with its owner
         self.count = 0
 
-    def tell(self):
+    def tell(self, only=None):
         first = self.add(self.hosts[0], "me")
         for customer in CUSTOMERS:
             for host in self.random.sample(self.hosts, self.random.choice([1, 1, 2])):
@@ -49,6 +49,7 @@ class Story:
         steps += [self.replace, self.contain, self.remove_remote, self.learn, self.claim]
         for _ in range(10):
             host, step = self.random.choice(self.hosts), self.random.choice(steps)
+            step = getattr(self, only) if only else step
             print(host.name, step.__name__)
             step(host)
             host.sync()
@@ -164,21 +165,14 @@ def test_no_note_reaches_another_owners_remote(world, seed):
     Story(world, seed).tell()
 
 
-def tell_until_a_leak(world):
-    for seed in range(20):
-        directory = world.directory / str(seed)
-        directory.mkdir()
-        Story(type(world)(directory), seed).tell()
-
-
 def test_a_bug_that_ignores_another_machines_patterns_is_found(world, monkeypatch):
     rest = tuple(doubt for doubt in homes._DOUBTS if doubt is not homes._behind_a_boundary)
     monkeypatch.setattr(homes, "_DOUBTS", rest)
     with pytest.raises(AssertionError, match="leaked to the remote of me"):
-        tell_until_a_leak(world)
+        Story(world, seed=0).tell(only="start")
 
 
 def test_a_bug_that_lets_a_remote_claim_a_checkout_is_found(world, monkeypatch):
     monkeypatch.setattr(grouping, "_meant_for", lambda now, remote, projects, new: new)
     with pytest.raises(AssertionError, match="leaked to the remote of acme"):
-        tell_until_a_leak(world)
+        Story(world, seed=0).tell(only="claim")

@@ -202,6 +202,23 @@ def test_an_erasure_spares_a_push_that_is_under_way(world):
     world.git(world.path, "fsck")
 
 
+def test_erased_text_that_a_lost_push_keeps_alive_goes_once_that_is_old(world, monkeypatch):
+    a = world.machine()
+    a.publish(BLOG, "kept")
+    secret = a.publish(SHOP, "swordfish")
+    a.publish(SHOP, "a later version")
+    lost = a.commit({"memory/other.md": "it lost a race"}, secret)
+    world.git(a.store, "push", world.path, f"{lost}:refs/heads/lost")
+    world.git(world.path, "update-ref", "-d", "refs/heads/lost")
+    assert a.remote.push([a.erasure(SHOP)]) == {}
+    assert lost in world.objects()
+
+    monkeypatch.setattr(directory, "_IN_FLIGHT", 0)
+    a.remote.fetch()
+
+    assert b"swordfish" not in world.git(world.path, "cat-file", "--batch-all-objects", "--batch")
+
+
 def test_a_small_change_takes_nothing_else_from_the_store(world):
     a = world.machine()
     a.publish(SHOP, "one")

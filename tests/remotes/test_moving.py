@@ -112,7 +112,7 @@ def test_a_customers_laptop_is_not_told_where_it_went(world, person, laptop, api
     assert not [
         word for word in ("Friday", "the end", "default", own.url) if word in acme.everything()
     ]
-    assert follow_fix(theirs.host, "home").endswith("If that is what you want:")
+    assert follow_fix(theirs.host, "home").endswith("To keep it so:")
 
 
 @pytest.mark.parametrize("keep_notes", [False, True])
@@ -163,8 +163,8 @@ def test_a_clone_that_waits_for_a_named_remote_never_falls_to_default(
     theirs = world.host("theirs")
     theirs.paths.settings.write_text("machine: theirs\n")
     theirs.checkout("api", API).open()
-    for host in (laptop, theirs):
-        add_acme(person, host, acme)
+    add_acme(person, laptop, acme, pattern="~/work")
+    add_acme(person, theirs, acme)
     workstation.checkout("src/api", API).open().write("a.md", "Acme is moving.\n").host.sync()
     if how == "forgotten":
         person.run(theirs, "forget", "api", "--yes")
@@ -194,7 +194,7 @@ def test_a_clone_that_waited_follows_its_project_to_default(
 def test_a_clone_need_not_wait_for_a_project_that_its_remote_no_longer_has(
     world, person, laptop, workstation, api, acme
 ):
-    add_acme(person, laptop, acme)
+    add_acme(person, laptop, acme, pattern="~/work")
     add_acme(person, workstation, acme, pattern="~/none")
     person.run(workstation, "forget", "api", "--yes")  # the laptop still says that it lives there
     workstation.checkout("src/api", API).open().write("a.md", "Acme is back.\n").host.sync()

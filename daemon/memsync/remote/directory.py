@@ -12,6 +12,7 @@ from memsync.system.git import FULL_FLUSH, SMALL_CACHE
 
 # Unreachable objects this young may belong to a push that is under way.
 _GRACE = "2.weeks.ago"
+_LONG_AGO = 1  # the mtime that marks an object for removal
 _IN_FLIGHT = 30  # seconds from when a push has stored its objects until it has moved its branch
 _LOOSE_OBJECTS = 2048
 _LOOSE_REFS = 32
@@ -119,7 +120,7 @@ def prune(remote: Repository, erased: Collection[str], *, is_one_chain: bool) ->
                 loose = (file for name, file in _loose_objects(remote).items() if name in doomed)
                 for file in [*loose, *objects.glob("pack/*.pack"), *abandoned]:
                     with contextlib.suppress(FileNotFoundError):
-                        os.utime(file, (1, 1))
+                        os.utime(file, (_LONG_AGO, _LONG_AGO))
                 if not _is_receiving(remote.path):
                     remote.run(*as_options(_LOOSENING), "gc", "--quiet", f"--prune={_GRACE}")
                     return is_all
@@ -140,7 +141,9 @@ def _objects_of(remote: Repository, erased: Collection[str], age: float) -> tupl
     is_all = True
     # Of those, git lists the commits that no branch has.
     for commit, *parents in walk(loose, "--parents", "--topo-order", "--reverse"):
-        if commit not in doomed and doomed.intersection(parents):
+        if commit in loose and loose[commit].stat().st_mtime == _LONG_AGO:
+            doomed.add(commit)  # an earlier call marked it, and a spared commit has kept it alive
+        elif commit not in doomed and doomed.intersection(parents):
             if commit in loose and 0 <= time.time() - loose[commit].stat().st_mtime < age:
                 is_all = False
             else:
