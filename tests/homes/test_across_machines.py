@@ -175,4 +175,4 @@ def test_a_bug_that_ignores_another_machines_patterns_is_found(world, monkeypatc
 def test_a_bug_that_lets_a_remote_claim_a_checkout_is_found(world, monkeypatch):
     monkeypatch.setattr(grouping, "_meant_for", lambda now, remote, projects, new: new)
     with pytest.raises(AssertionError, match="leaked to the remote of acme"):
-        Story(world, seed=0).tell(only="claim")
+        Story(world, seed=1).tell(only="claim")
