@@ -394,6 +394,11 @@ class Simulation:
             other != branch and (self.has is ALL or (its and its.remote))
             for other, its in map(self.standing, self.folders_of(project))
         )
+        has_missed_a_join |= any(
+            self.family(other) - self.family(folder)
+            for other in self.folders_of(project)
+            if self.standing(other)[0] == branch
+        )
         if len(self.possible[project]) > 1 or has_missed_a_join:
             self.contested.add(project)
         self.possible[project].add(new)
@@ -441,6 +446,12 @@ class Simulation:
         with folder.host.machine.locked() as tx:
             found = lookup.project_at(tx.catalog, tx.registry, folder.path)
             return (found.branch, tx.snapshot.home(found.branch)) if found else (None, None)
+
+    def family(self, folder):
+        """Its project, and those that its machine knows to be joined to that."""
+        branch = self.standing(folder)[0]
+        with folder.host.machine.locked() as tx:
+            return set(tx.catalog.family(branch))
 
     def notes_of(self, folder):
         branch = self.standing(folder)[0]
