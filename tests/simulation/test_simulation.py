@@ -57,6 +57,10 @@ def test_an_edit_that_was_made_on_both_sides_still_beats_a_deletion(seed):
     simulate(seed, homes=False)
 
 
+def test_a_note_that_two_machines_rename_across_a_cut_is_erased_under_both_names():
+    simulate(10507, steps=40, commands=True)
+
+
 @pytest.mark.parametrize("seed", range(2))
 def test_the_same_holds_over_a_real_encrypted_remote(seed):
     simulate(seed, key=keys.generate())

@@ -647,7 +647,8 @@ class Simulation:
                 host.restart()
             self.let_all_hear()
         for folder in (folder for host in self.hosts for folder in host.folders):
-            if self.oracle.forgotten and folder.checkout.is_dir() and not folder.files():
+            is_outside = self.oracle.forgotten or not self.standing(folder)[0]
+            if is_outside and folder.checkout.is_dir() and not folder.files():
                 self.add_note(folder)  # `status` asks about a checkout only once it has a note
                 self.sync(folder)
         self.let_all_hear()

@@ -20,6 +20,18 @@ _SIBLINGS = 2  # notes that were written within this many seconds are two, howev
 _LOOK_BACK = 20  # changes
 
 
+def _as_carried_out(recorded: list[Rename], changes: Changes) -> list[Rename]:
+    """Put on top of a cut, a rename may find its note under a name that it got in the past."""
+    gone = {path for path, (old, new) in changes.items() if old and not new}
+    come = {path for path, (old, new) in changes.items() if new and not old}
+    found = [one for one in recorded if one.old in gone]
+    others = [one for one in recorded if one.old not in gone and one.new in come]
+    unnamed = gone - {one.old for one in found}
+    if len(others) == len(unnamed) == 1:
+        found.append(others[0]._replace(old=unnamed.pop()))
+    return found
+
+
 def in_commit(store: Store, commit: pygit2.Commit, changes: Changes) -> list[Rename]:
     """``changes`` are against its first parent.
 
@@ -32,7 +44,7 @@ def in_commit(store: Store, commit: pygit2.Commit, changes: Changes) -> list[Ren
     if not gone:
         return []
     if identities.stamp_of(commit):
-        return [one for one in messages.renames(commit.message) if one.old in gone]
+        return _as_carried_out(messages.renames(commit.message), changes)
     come = {path: new for path, (old, new) in changes.items() if new and not old}
     action = messages.trailers(commit.message).get("Action")
     pairs = find_renames(gone, come, store.read_note) if come else {}
