@@ -5,7 +5,7 @@ set -eu
 cd "$(dirname "$0")/.."
 
 resolve() {
-    .venv/bin/uv pip compile --quiet --native-tls --no-header --no-annotate --python .venv/bin/python \
+    .venv/bin/uv pip compile --quiet --system-certs --no-header --no-annotate --python .venv/bin/python \
         --python-platform "$processor-apple-darwin" --python-version "$python" "$@"
 }
 
