@@ -28,7 +28,7 @@ def require_fit(machine: Machine, remote: Remote, name: str) -> None:
     wanted = machine.settings.entry_for(name)
     with machine.locked() as tx:
         known = tx.registry.remotes[name]
-        is_new = not tx.store.tip(layout.mirror_of(name) + layout.FORMAT_BRANCH)
+        is_new = _is_new(tx, name)
     if known.outdated_key and known.outdated_key == remote.key_id:
         raise RemoteError(
             "key",
@@ -99,7 +99,7 @@ def public_error(remote: RemoteSettings) -> Unfit:
 def require_no_origin(tx: Transaction, remote: RemoteSettings) -> None:
     """Raise if the address is a git remote of a checkout, and so meant for code and colleagues."""
     forms = spellings(normalise(str(local_path(remote.url) or remote.url), tx.paths.home) or "")
-    is_new = not tx.store.tip(layout.mirror_of(remote.name) + layout.FORMAT_BRANCH)
+    is_new = _is_new(tx, remote.name)
     if is_new:  # a checkout that was made a moment ago has no folder yet
         for path in tx.tracker.newcomers(list(tx.tracker.neighbours())):
             tx.tracker.follow(path, unless_blank=True)
@@ -118,6 +118,11 @@ def require_no_origin(tx: Transaction, remote: RemoteSettings) -> None:
                 safe=_NOT_PUSHED,
                 fix="memsync init EMPTY_REMOTE",
             )
+
+
+def _is_new(tx: Transaction, name: str) -> bool:
+    """Whether the remote had nothing of memsync's at the last fetch."""
+    return not tx.store.tip(layout.mirror_of(name) + layout.FORMAT_BRANCH)
 
 
 def _has_own_commits(tx: Transaction, checkout: Checkout) -> bool:
