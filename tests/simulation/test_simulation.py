@@ -61,6 +61,10 @@ def test_a_note_that_two_machines_rename_across_a_cut_is_erased_under_both_names
     simulate(10507, steps=40, commands=True)
 
 
+def test_what_was_overruled_between_a_cut_and_its_fuller_root_is_erased_too():
+    simulate(10643, steps=40, commands=True)
+
+
 @pytest.mark.parametrize("seed", range(2))
 def test_the_same_holds_over_a_real_encrypted_remote(seed):
     simulate(seed, key=keys.generate())

@@ -296,6 +296,9 @@ def _replace(tx: Transaction, branch: Branch, rewrite: Callable[[str], str]) -> 
         tx.registry.set_erasing(True)
         followers.record(tx, branch)
         new = _with_folders(tx, branch, rewrite)
+        before, after = (set(grafts.roots(tx.store, one).values()) for one in (tip, new))
+        if before != after:  # a fuller root has come, so more of what was here is the past
+            scrubbing.drop_the_past(tx, branch)
         tx.registry.save()
         tx.store.move(branch.ref, new)
 
