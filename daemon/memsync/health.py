@@ -49,6 +49,8 @@ class RemoteState(NamedTuple):
     fix: str | None = None
     failing_since: float | None = None
     name: str = DEFAULT
+    turned_away: float | None = None  # when the host last refused this machine's login
+    bare_error: str = ""  # for `doctor`, if the error names a project or a note
 
 
 def read_findings(paths: Paths) -> Findings | None:

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from memsync.remote import keys
-from support.gitea import cached_program
+from support.sshd import cached_program
 
 EVENTS = (
     *("pre-push", "reference-transaction", "pre-auto-gc"),

@@ -1,6 +1,7 @@
 import os
 import shutil
 import socket
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor, wait
 
@@ -25,14 +26,34 @@ def stop():
 
 
 @ssh
-def test_one_connection_serves_every_command_until_closed(world):
-    a = world.machine()
+def test_one_connection_serves_every_command_and_the_next_process(world):
+    a, b = world.machine(), world.machine()
     a.remote.check()
     a.publish(SHOP, "one")
-    a.remote.fetch()
-    ((_, process),) = world.server.connections
     a.remote.close()
-    process.wait(20)
+    b.remote.fetch()
+    assert len(world.server.connections) == 1
+
+
+@ssh
+def test_another_key_does_not_get_in_through_the_shared_connection(world, home):
+    world.machine().publish(SHOP, "one")
+    stranger = world.machine(ssh_command=world.server.command(key=make_key(home / "other")))
+    assert stranger.failure("fetch").kind == "credentials"
+
+
+@pytest.mark.parametrize("world", ["encrypted"], indirect=True)
+def test_a_slow_line_gets_the_time_that_it_needs(world):
+    slowly = (
+        f"{sys.executable} -c 'import os, time\n"
+        "while data := os.read(0, 20000): os.write(1, data); time.sleep(len(data) / 2e5)'"
+    )
+    line = world.hook("line", f'for last; do :; done\n{slowly} | sh -c "$last" | {slowly}')
+    options = {"url": f"localhost:{world.path}", "ssh_command": str(line), "timeout": 3}
+    a, b, text = world.machine(**options), world.machine(**options), os.urandom(900_000).hex()
+    a.publish(SHOP, text)
+    b.remote.fetch()
+    assert b.note(SHOP) == text
 
 
 @ssh

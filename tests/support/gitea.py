@@ -14,8 +14,7 @@ import urllib.request
 from dataclasses import dataclass
 from pathlib import Path
 
-from support.shared import ROOT
-from support.sshd import Sshd, make_key, program
+from support.sshd import Sshd, cached_program, make_key
 from support.world import eventually
 
 USER = "me"
@@ -57,12 +56,6 @@ ENABLED = false
 [log]
 LEVEL = Warn
 """
-
-
-def cached_program(name):
-    """The program as ``.ci/run`` installs it, or else as it is on PATH."""
-    cached = ROOT / ".cache" / name / "bin" / name
-    return cached if cached.exists() else Path(program(name))
 
 
 @dataclass

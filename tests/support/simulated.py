@@ -106,6 +106,9 @@ class InProcessRemote:
     def check(self):
         pass
 
+    def verify_if_due(self, now):
+        pass
+
     def is_public(self):
         return False
 

@@ -13,6 +13,9 @@ from pathlib import Path
 
 import pytest
 
+from support.shared import ROOT
+from support.world import eventually
+
 
 def program(name):
     """The path of a program that a test needs. Without it the test skips, except in CI."""
@@ -21,6 +24,12 @@ def program(name):
     if found is None:
         _cannot_run(f"{name} is not installed")
     return found
+
+
+def cached_program(name):
+    """The program as ``.ci/run`` installs it, or else as it is on PATH."""
+    cached = ROOT / ".cache" / name / "bin" / name
+    return cached if cached.exists() else Path(program(name))
 
 
 def _cannot_run(reason):
@@ -106,6 +115,31 @@ def sshd(directory, *, git_shell=False, path=None):
             server.hang_up()
             for _, process in server.connections:
                 process.wait(30)
+
+
+@contextlib.contextmanager
+def sshd_that_locks_out(directory):
+    """OpenSSH 10, which stops answering an address after its second refused login."""
+    executable = cached_program("sshd")
+    if b"OpenSSH_1" not in subprocess.run([executable, "-V"], capture_output=True).stderr:
+        _cannot_run("sshd is older than version 10")
+    if os.geteuid() == 0:
+        os.makedirs("/var/empty", mode=0o755, exist_ok=True)  # that build insists on it
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        server = Sshd(Path(directory), free.getsockname()[1])
+    config = _configure(server, False, os.environ["PATH"])
+    with config.open("a") as file:
+        file.write(f"ListenAddress 127.0.0.1:{server.port}\nPidFile none\nLogLevel VERBOSE\n")
+        file.write("PerSourcePenalties authfail:60 min:90\n")
+    log = server.directory / "log"
+    log.touch()
+    with subprocess.Popen([executable, "-D", "-f", config, "-E", log]) as process:
+        try:
+            eventually(lambda: "listening" in log.read_text() or process.poll() is not None)
+            assert process.poll() is None, log.read_text()
+            yield server
+        finally:
+            process.terminate()
 
 
 def _hang_up_after(connection, process):

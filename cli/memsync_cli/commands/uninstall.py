@@ -30,6 +30,8 @@ def uninstall(purge: bool, yes: bool) -> None:
         )
         for what in plan.never_pushed:
             terminal.say(f"! {terminal.on_one_line(what)}")
+        for why in plan.unchecked:
+            terminal.say(f"! The remote may not be whole, since it could not be checked. {why}")
         if plan.keys:
             terminal.say(f"! Without a copy of its key, nobody can read: {', '.join(plan.keys)}.")
         terminal.say(

@@ -2,7 +2,7 @@
 
 import contextlib
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,16 +10,20 @@ from memsync import health
 from memsync.api import setup
 from memsync.errors import MemsyncError
 from memsync.paths import Paths
+from memsync.remote.interface import RemoteError
 from memsync.remote.url import local_path
 from memsync.session import Session
 from memsync.settings import Settings
 from memsync.store import ancestry, layout
 from memsync.store.upkeep import kept_aside
 from memsync.sync import machines
+from memsync.sync.remotes import hang_up, note_remote, open_remote, reword
 from memsync.sync.rounds import sync_now
 from memsync.sync.transaction import Transaction
 
 __all__ = ["Purge", "Purged", "purge"]
+
+_VERIFYING = 300  # seconds in which a host has to start sending
 
 
 class Purge(NamedTuple):
@@ -28,6 +32,7 @@ class Purge(NamedTuple):
     never_pushed: list[str]  # each in a sentence
     keys: list[str]  # the remotes whose key goes
     notes: str  # the client's directory, which stays as it is
+    unchecked: Sequence[str] = ()  # why it is not known, of some remotes, that they are whole
 
 
 class Purged(NamedTuple):
@@ -44,7 +49,8 @@ def purge(session: Session, *, confirm: Callable[[Purge], None] = lambda _: None
     """
     paths, settings = session.load()
     plan = _plan(session, paths, settings)
-    confirm(plan)
+    unchecked = list(_verify_remotes(session)) if paths.store.exists() else []
+    confirm(plan._replace(unchecked=unchecked))
     uninstalled = setup.uninstall(session)
     if uninstalled.errors:  # what still runs would make the files again
         return Purged(uninstalled, [], [], settings.machine_name)
@@ -58,6 +64,7 @@ def purge(session: Session, *, confirm: Callable[[Purge], None] = lambda _: None
         with machine.locked() as tx:
             machines.retire(tx, machines.listed(tx)[0])
         unreached = list(sync_now(machine).errors)
+        hang_up(settings, machine.git)
     removed = list(_remove(paths, settings))
     kept = {
         what: place
@@ -79,6 +86,27 @@ def _plan(session: Session, paths: Paths, settings: Settings) -> Purge:
     never_pushed += (f"{store}, a damaged store that was kept aside" for store in stores)
     keys = [name for name in settings.all_remotes if paths.key_of(name).exists()]
     return Purge(never_pushed, keys, paths.shorten(paths.projects))
+
+
+def _verify_remotes(session: Session) -> Iterator[str]:
+    """Raise if one is damaged, since this store may then be the only whole copy.
+
+    Yields what kept the others from being checked.
+    """
+    machine = session.machine()
+    for name, wanted in machine.settings.all_remotes.items():
+        try:
+            with session.working("Checking that the remote is whole"):
+                if remote := open_remote(machine, _VERIFYING, name):
+                    with contextlib.closing(remote):
+                        remote.verify()
+        except MemsyncError as error:
+            reword(error, wanted)
+            if isinstance(error, RemoteError) and error.kind == "damaged":
+                note_remote(machine, error, name=name)
+                error.safe = "Nothing was removed: this machine may have the only whole history."
+                raise
+            yield error.message
 
 
 def _never_pushed(tx: Transaction) -> Iterator[str]:

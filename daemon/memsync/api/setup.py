@@ -31,8 +31,9 @@ from memsync.setup.plan import Wishes
 from memsync.setup.preview import EXCLUDED, STAYS, THERE, UPLOADED, Item
 from memsync.sync import machines
 from memsync.sync.machine import Machine
-from memsync.sync.remotes import key_command, reword, set_up_command
+from memsync.sync.remotes import hang_up, key_command, reword, set_up_command
 from memsync.sync.rounds import sync_now
+from memsync.system.git import Git
 from memsync.units import count
 
 __all__ = [
@@ -261,6 +262,7 @@ def uninstall(session: Session) -> Uninstalled:
         result.done.extend(hooks.uninstall(paths))
     except MemsyncError as error:
         result.errors.append(error)
+    hang_up(settings, Git(session.environment))
     hook_launcher.file_of(paths).unlink(missing_ok=True)  # hooks that are left then run nothing
     choices.turn_on(paths, choices.SERVICE, choices.HOOKS)  # the next `init` starts afresh
     kept = {
@@ -281,6 +283,7 @@ def _install_service(session: Session, machine: Machine, remote: str) -> Iterato
     try:
         with session.working("Starting the service"):
             control.stop()  # so that the next word on the remote is the new service's
+            hang_up(machine.settings, machine.git)  # it has to show that it can log in by itself
             before = remote_state(machine.paths, machine.settings, remote)
             control.install()
     except MemsyncError as error:

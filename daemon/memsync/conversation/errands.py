@@ -7,6 +7,7 @@ from pathlib import Path
 
 from memsync.history.reasons import add_reason
 from memsync.sync.machine import Machine
+from memsync.sync.remotes import was_just_turned_away
 from memsync.sync.rounds import Cycle, Step, remotes_for
 
 # Seconds for which this waits: for a lock, and for the remote.
@@ -30,7 +31,7 @@ def cycle(
     machine.patience = _PATIENCE
     own, *others = remotes_for(machine, root)
     for name in [own, *others] if push else [own]:
-        with contextlib.closing(Cycle(machine, timeout=timeout, name=name)) as one:
+        with _opened(machine, name, timeout) as one:
             steps = one.steps(checkouts=[root], fetch=fetch, push=push, sleep=time.sleep)
             yield from (None for step in steps if step is awaited and name == own)
 
@@ -52,6 +53,14 @@ def push_everything(machine: Machine, timeout: float) -> Iterator[None]:
     """Push every folder to every remote. With nothing to push, it does not use the network."""
     machine.patience = _PATIENCE
     for name in machine.settings.all_remotes:
-        with contextlib.closing(Cycle(machine, timeout=timeout, name=name)) as one:
+        with _opened(machine, name, timeout) as one:
             list(one.steps(None, fetch=False, sleep=time.sleep))
     yield
+
+
+@contextlib.contextmanager
+def _opened(machine: Machine, name: str, timeout: float) -> Iterator[Cycle]:
+    with contextlib.closing(Cycle(machine, timeout=timeout, name=name)) as one:
+        if was_just_turned_away(machine, name):
+            one.stay_offline()
+        yield one

@@ -18,7 +18,7 @@ from memsync.identity.origin import normalise, rewritten, stand_in
 from memsync.identity.versioning import Versioning
 from memsync.notes.secrets import redact
 from memsync.system.files import birthmark
-from memsync.system.git import Git, Result
+from memsync.system.git import NO_USER_CONFIG, Git, Result
 from memsync.system.signatures import signature
 from memsync.system.spelling import real
 
@@ -32,7 +32,6 @@ _INERT = {
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_LITERAL_PATHSPECS": "1",
 }
-_WITHOUT_USER = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 _NO_COMMIT = 128  # git's exit status on a branch that has none yet
 
 
@@ -94,7 +93,7 @@ class Reader:
     def ask(self, top: Path, *arguments: str, stdin: bytes = b"", as_user: bool = False) -> Result:
         """Run git in a work tree. With ``as_user``, the user's own settings count too."""
         # `check-ignore` refuses literal pathspecs, and is only ever given plain paths.
-        environment = {"GIT_LITERAL_PATHSPECS": "0"} if as_user else _WITHOUT_USER
+        environment = {"GIT_LITERAL_PATHSPECS": "0"} if as_user else NO_USER_CONFIG
         inside = ("-C", str(top), "--work-tree=.", *arguments)
         return self._run(git_directory(top) or top, *inside, environment=environment, stdin=stdin)
 
@@ -245,7 +244,7 @@ class Reader:
         self,
         repository: Path,
         *arguments: str,
-        environment: Mapping[str, str] = _WITHOUT_USER,
+        environment: Mapping[str, str] = NO_USER_CONFIG,
         stdin: bytes = b"",
     ) -> Result:
         options = (f"--git-dir={repository}", "--no-pager", "-c", "core.fsmonitor=false")

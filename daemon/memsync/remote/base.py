@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from memsync.remote import damage, directory, public
+from memsync.remote import damage, directory, public, verifying
 from memsync.remote.branches import FORMAT_BRANCH, Branches, is_own
 from memsync.remote.foreign import temporary_repository
 from memsync.remote.interface import Refusal, RemoteError, Update
@@ -72,6 +72,12 @@ class BaseRemote:
         except RemoteError as error:
             if error.kind != "timeout":  # a long history on a slow line is no fault
                 raise
+
+    def verify(self) -> None:
+        damage.require_whole(self._transport, self._scratch)
+
+    def verify_if_due(self, now: float) -> None:
+        verifying.verify_if_due(self._transport, self._scratch, now)
 
     def fetch(self) -> None:
         with self._mended():

@@ -18,8 +18,8 @@ from memsync.remote.branches import FORMAT_BRANCH
 from memsync.remote.foreign import temporary_repository
 from memsync.remote.interface import RemoteError
 from memsync.remote.mirror import Mirror
-from memsync.remote.repository import lines
-from memsync.remote.transport import Transport, is_for_memsync
+from memsync.remote.repository import Repository, lines
+from memsync.remote.transport import AS_A_PACK, Transport, is_for_memsync
 from memsync.system import durable
 from memsync.system.refs import read_refs
 
@@ -45,13 +45,23 @@ def confirm(transport: Transport, scratch: Path, said: str) -> None:
 def require_whole(transport: Transport, scratch: Path) -> None:
     """Raise if the remote is damaged. To find out, fetch all that a new machine would."""
     _require_readable_refs(transport)
+    with temporary_repository(transport, scratch) as empty:
+        require_fetched(transport, empty, list(filter(is_for_memsync, transport.branches())))
+
+
+def require_fetched(transport: Transport, into: Repository, branches: Collection[str]) -> None:
+    """Fetch into a repository that has only what this remote gave it, so any damage is there."""
     try:
-        with temporary_repository(transport, scratch) as empty:
-            transport.fetch(empty, list(filter(is_for_memsync, transport.branches())))
+        transport.fetch(into, branches, AS_A_PACK)
     except RemoteError as error:
         if _SIGNS.search(error.said):
             raise failures.damaged(transport.shown, transport.local_path, error.said) from None
         raise
+
+
+def object_files(repository: Path) -> list[Path]:
+    files = [*repository.glob("objects/??/*"), *repository.glob("objects/pack/*")]
+    return [file for file in files if _OBJECT_FILE.fullmatch(file.name)]
 
 
 def mend(transport: Transport, copy: Mirror, scratch: Path) -> None:
@@ -108,8 +118,7 @@ def _empty_refs(remote: Path) -> list[Path]:
 
 
 def _empty_objects(remote: Path) -> list[Path]:
-    files = [*remote.glob("objects/??/*"), *remote.glob("objects/pack/*")]
-    return [file for file in files if _OBJECT_FILE.fullmatch(file.name) and _is_empty(file)]
+    return list(filter(_is_empty, object_files(remote)))
 
 
 def _is_empty(file: Path) -> bool:

@@ -24,7 +24,7 @@ from memsync.remote.interface import STALE, Refusal, RemoteError, Update
 from memsync.remote.mirror import Mirror
 from memsync.remote.repository import Repository, RepositoryError, lines
 from memsync.remote.sealed import Bundle, Sealer, Snapshot, branches_after
-from memsync.remote.transport import Transport
+from memsync.remote.transport import AS_A_PACK, Transport
 from memsync.system.refs import read_refs
 
 CHECKPOINT_EVERY = 32
@@ -161,7 +161,7 @@ class EncryptedRemote(BaseRemote):
 
     def _download(self) -> str | None:
         try:
-            fetched = self._transport.fetch(self._cache, [ENCRYPTED_BRANCH])
+            fetched = self._transport.fetch(self._cache, [ENCRYPTED_BRANCH], AS_A_PACK)
         except RemoteError as error:
             if error.kind == "refused" and self._cache_is_damaged():
                 raise RepositoryError(error.message) from error

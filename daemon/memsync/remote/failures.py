@@ -47,11 +47,15 @@ _HUNG_UP = re.compile(
     r"|early eof|index-pack (failed|output)|unpack-objects failed|failed to push some refs",
     re.I,
 )
+_OF_A_REFUSAL = 1200  # characters: push protection ends with the file, and a link that lets it in
 _NO_ANSWER = "Could not read from remote"
 _NETWORK_DRIVE = (errno.EHOSTDOWN, errno.EHOSTUNREACH, errno.ENETUNREACH, errno.ETIMEDOUT)
 _NOISE = re.compile(
     r"(remote: *)?(warning:|hint:|(error:|remote:|=*)$)"
-    r"|to \S+$|please make sure|and the repository|@@@|done$",
+    r"|to \S+$|please make sure|and the repository|@@@|done$"
+    # What `--progress` adds.
+    r"|(remote: *)?([a-z ]{1,30}: +\d+(% \(\d+/\d+\)|, done|$)|total \d+ \(|delta compression)"
+    r"|from \S+$|\* \[new |\+? ?[0-9a-f]{7,40}\.\.",
     re.I,
 )
 
@@ -181,15 +185,18 @@ def refusal(branch: str, summary: str, stderr: bytes, url: str) -> Refusal:
     said = [line for line in said if line and not _NOISE.match(line)]
     about_branch = [line for line in said if f"'refs/heads/{branch}'" in line]
     verdict = " ".join(_clean(summary.encode(), url)).partition("(")[2].removesuffix(")")
-    detail = _summary(about_branch or said)
+    unruled = (re.sub("[—=_-]{4,}|—{2}", "", line).strip() for line in about_branch or said)
+    detail = _summary(list(filter(None, unruled)), _OF_A_REFUSAL)
     reason = f"{detail} ({verdict})" if detail else verdict or summary
     # A lock is nearly always another machine's push, caught in the act.
-    return Refusal(stale=".lock': File exists" in reason, reason=reason)
+    return Refusal(stale=".lock': File exists" in reason, reason=reason, said="\n".join(said))
 
 
 def forbids_force(refusal: Refusal | None) -> bool:
     """Whether a host has refused a push for being forced, and not for what it holds."""
-    return refusal is not None and bool(re.search("non-fast-forward|force", refusal.reason, re.I))
+    return refusal is not None and bool(
+        re.search(r"non-fast-forward|\bforce", refusal.reason, re.I)
+    )
 
 
 def _clean(output: bytes, url: str) -> list[str]:
@@ -202,7 +209,7 @@ def _clean(output: bytes, url: str) -> list[str]:
     return [line for raw in text.splitlines() if (line := raw.strip()) and not _NOISE.match(line)]
 
 
-def _summary(said: list[str]) -> str:
+def _summary(said: list[str], most: int = 400) -> str:
     useful = [line for line in said if _NO_ANSWER not in line] or said
     bare = (re.sub("^(remote: *)?((fatal|error): )?", "", line) for line in useful)
-    return " ".join(dict.fromkeys(bare))[:400].rstrip(".")
+    return " ".join(dict.fromkeys(bare))[:most].rstrip(".")

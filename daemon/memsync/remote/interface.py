@@ -65,6 +65,7 @@ class Refusal:
 
     stale: bool
     reason: str
+    said: str = ""  # by the host, in full
 
 
 STALE = Refusal(stale=True, reason="another machine pushed first")
@@ -103,6 +104,12 @@ class Remote(Protocol):
         It writes only in ``scratch``.
         """
 
+    def verify(self) -> None:
+        """Raise unless it can give a new machine everything."""
+
+    def verify_if_due(self, now: float) -> None:
+        """Likewise, but only once a day, and at a bounded cost."""
+
     def is_public(self) -> bool | None:
         """Whether the remote can be read without credentials. None if that is not known."""
 
@@ -125,4 +132,4 @@ class Remote(Protocol):
         """End what ``poll`` keeps open."""
 
     def close(self) -> None:
-        """End the connections that are kept open."""
+        """End all that this object keeps open. The ssh connection stays, for other processes."""

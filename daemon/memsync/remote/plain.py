@@ -11,6 +11,8 @@ from memsync.remote.foreign import require_not_foreign
 from memsync.remote.interface import STALE, Refusal, Update
 from memsync.remote.repository import Repository
 
+_REFUSES_EVERYTHING = 16  # a host that has refused so many branches one by one, and taken none
+
 
 class PlainRemote(BaseRemote):
     def _check(self, scratch: Path) -> None:
@@ -32,7 +34,28 @@ class PlainRemote(BaseRemote):
         in_order = sorted(updates, key=lambda u: (u.branch != FORMAT_BRANCH, u.branch))
         self._note_erased(update.old for update in updates if update.erases)
         with self._view() as view:
-            return self._transport.push(view, in_order)
+            return self._push_in_parts(view, in_order)
+
+    def _push_in_parts(self, view: Repository, updates: list[Update]) -> dict[str, Refusal]:
+        """A host may refuse a whole push for one branch's sake, or for having too many.
+
+        So what it refuses together is offered again in halves, until each refusal is of one branch.
+        """
+        refusals: dict[str, Refusal] = {}
+        parts, alone, has_accepted = [updates], 0, False
+        while parts and (has_accepted or alone < _REFUSES_EVERYTHING):
+            part = parts.pop()
+            answer = self._transport.push(view, part)
+            has_accepted |= len(answer) < len(part)
+            for update in part:
+                refusals.pop(update.branch, None)
+            refusals |= answer
+            refused = [u for u in part if u.branch in answer and not answer[u.branch].stale]
+            if len(refused) > 1:
+                parts += [refused[len(refused) // 2 :], refused[: len(refused) // 2]]
+            else:
+                alone += len(refused)
+        return refusals
 
     def _branches(self) -> Branches:
         branches = self._transport.branches()

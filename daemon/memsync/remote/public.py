@@ -7,6 +7,7 @@ from memsync.remote import failures
 from memsync.remote.repository import as_options
 from memsync.remote.transport import Transport
 from memsync.remote.url import SshAddress, without_credentials
+from memsync.system.git import NO_USER_CONFIG
 
 # Of the user's git config, only what it takes to reach the host.
 _KEPT = ("http.proxy", "http.sslcainfo", "http.sslcapath", "http.sslverify", "http.sslbackend")
@@ -26,8 +27,8 @@ def is_public(transport: Transport) -> bool | None:
     pairs = (line.split(" ", 1) for line in os.fsdecode(configured).splitlines())
     settings = ["=".join(pair) for pair in pairs if pair[0] in _KEPT]
     # No home means no .netrc; no config means no credential helper, header or certificate.
-    nobody = dict.fromkeys(("HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "NETRC"), os.devnull)
-    nobody |= {"GIT_CONFIG_NOSYSTEM": "1"}
+    nobody = dict.fromkeys(("HOME", "XDG_CONFIG_HOME", "NETRC"), os.devnull)
+    nobody |= {**NO_USER_CONFIG, "GIT_ASKPASS": ""}
     try:
         result = git.run(
             *(nowhere, *as_options(settings), "ls-remote", "--heads", "--", url),

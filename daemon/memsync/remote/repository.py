@@ -26,7 +26,6 @@ _SETTINGS = (
     "core.hooksPath=/dev/null",
     "core.logAllRefUpdates=false",  # a reflog would keep erased history alive
     "core.sharedRepository=umask",
-    "credential.interactive=false",
     "fetch.bundleURI=",
     "fetch.fsckObjects=false",  # one odd file name must not stop every project
     "fetch.writeCommitGraph=false",
@@ -72,6 +71,13 @@ class Repository:
     objects: Path | None = None
     """Another repository's objects, which this one reads and writes as its own."""
 
+    @property
+    def _settings(self) -> tuple[str, ...]:
+        """From git 2.46 on, forbidding questions also keeps ``GIT_ASKPASS`` from being run."""
+        if self.git.environment["GIT_ASKPASS"]:
+            return _SETTINGS
+        return (*_SETTINGS, "credential.interactive=false")
+
     def create(self, known: Iterable[str] = ()) -> "Repository":
         """Lay it out by hand, since ``git init`` follows the user's templates and formats.
 
@@ -100,7 +106,7 @@ class Repository:
         objects = {"GIT_OBJECT_DIRECTORY": str(self.objects)} if self.objects else {}
         return self.git.run(
             f"--git-dir={self.path}",
-            *as_options([*_SETTINGS, fsync_setting(self.git)]),
+            *as_options([*self._settings, fsync_setting(self.git)]),
             *(self.without_users_hooks() if _RUN_HOOKS.intersection(arguments) else ()),
             *arguments,
             stdin=stdin,
@@ -111,7 +117,7 @@ class Repository:
     def started(
         self, *arguments: str, environment: Mapping[str, str]
     ) -> AbstractContextManager[subprocess.Popen[bytes]]:
-        options = (f"--git-dir={self.path}", *as_options(_SETTINGS))
+        options = (f"--git-dir={self.path}", *as_options(self._settings))
         return self.git.started(*options, *arguments, environment=environment)
 
     def without_users_hooks(self) -> list[str]:

@@ -2,6 +2,7 @@
 
 import hmac
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,26 +15,28 @@ from memsync.remote.repository import Repository, RepositoryError, lines
 
 _README = b"""# Encrypted memsync notes
 
-Each `.age` file is a git bundle, encrypted with age. Change nothing on this branch.
+Each `.age` file is a git bundle, encrypted with age. A large one goes on in `.age.001` and so on.
+Change nothing on this branch.
 To read the notes without memsync, run this in a clone, with the key in `../key.txt`:
 
     git init --object-format=sha1 ../notes
     for file in *.age; do
-        age --decrypt --identity ../key.txt "$file" > ../bundle
+        cat "$file"* | age --decrypt --identity ../key.txt > ../bundle
         git -C ../notes fetch ../bundle '+refs/heads/*:refs/remotes/memsync/*'
     done
 """
-_BUNDLE = re.compile(r"^100644 blob (\w+) +(\d+)\t(\d+)-(\d+)\.age$", re.MULTILINE)
+FILE_BYTES = 48 << 20  # GitHub warns of a file over 50 MiB, and refuses one over 100
+_BUNDLE = re.compile(r"^100644 blob (\w+) +(\d+)\t(\d+)-(\d+)\.age(?:\.\d+)?$", re.MULTILINE)
 _SEALED = re.compile(rb"(.*\nKey: (\w+)\n)Seal: (\w+)\n", re.DOTALL)
 
 
 @dataclass(frozen=True)
 class Bundle:
-    """One encrypted file, covering the pushes numbered ``first`` to ``last``."""
+    """One encrypted bundle, covering the pushes numbered ``first`` to ``last``."""
 
     first: int
     last: int
-    blob: str
+    blobs: tuple[str, ...]  # its files, in order
     size: int
     tips: Branches
 
@@ -86,24 +89,39 @@ class Sealer:
     def read(self, commit: str, earlier: Snapshot) -> Snapshot:
         """Verify, then decrypt the bundles that ``earlier`` does not have."""
         self.verify(commit)
-        seen = {bundle.blob: bundle.tips for bundle in earlier.bundles}
+        seen = {bundle.blobs: bundle.tips for bundle in earlier.bundles}
         listed = _BUNDLE.findall(self._repository.run("ls-tree", "--long", commit).decode())
-        if new := [blob for blob, *_ in listed if blob not in seen]:
-            for blob, content in zip(new, self._repository.read(*new), strict=True):
-                seen[blob] = own(bundles.tips(self._decrypt(content)))
-        found = (Bundle(int(a), int(z), blob, int(size), seen[blob]) for blob, size, a, z in listed)
+        files: dict[tuple[int, int], dict[str, int]] = defaultdict(dict)  # the size of each blob
+        for blob, size, first, last in listed:
+            files[int(first), int(last)][blob] = int(size)
+        new = [tuple(sizes) for sizes in files.values() if tuple(sizes) not in seen]
+        wanted = [blob for blobs in new for blob in blobs]
+        contents = dict(zip(wanted, self._repository.read(*wanted), strict=True)) if new else {}
+        for blobs in new:
+            seen[blobs] = own(bundles.tips(self._decrypt([contents[blob] for blob in blobs])))
+        found = (
+            Bundle(first, last, tuple(sizes), sum(sizes.values()), seen[tuple(sizes)])
+            for (first, last), sizes in files.items()
+        )
         return Snapshot(commit, tuple(found))
 
     def open(self, bundle: Bundle) -> bytes:
-        return self._decrypt(self._repository.read(bundle.blob)[0])
+        return self._decrypt(self._repository.read(*bundle.blobs))
 
     def encrypt(self, content: bytes, first: int, last: int) -> Bundle:
         ciphertext = pyrage.encrypt(content, [self._identity.to_public()])
-        blob = self._repository.write("blob", ciphertext)
-        return Bundle(first, last, blob, len(ciphertext), bundles.tips(content))
+        blobs = tuple(
+            self._repository.write("blob", ciphertext[start : start + FILE_BYTES])
+            for start in range(0, len(ciphertext), FILE_BYTES)
+        )
+        return Bundle(first, last, blobs, len(ciphertext), bundles.tips(content))
 
     def write(self, parent: str | None, content: Sequence[Bundle]) -> Snapshot:
-        files = {f"{b.first:010}-{b.last:010}.age": b.blob for b in content}
+        files = {}
+        for bundle in content:
+            name = f"{bundle.first:010}-{bundle.last:010}.age"
+            files[name], *rest = bundle.blobs
+            files |= {f"{name}.{number:03}": blob for number, blob in enumerate(rest, 1)}
         files["README.md"] = self._repository.write("blob", _README)
         files["format"] = self._repository.write("blob", b"%d\n" % FORMAT)
         listing = lines(f"100644 blob {blob}\t{name}" for name, blob in files.items())
@@ -134,10 +152,10 @@ class Sealer:
     def _seal(self, body: bytes) -> bytes:
         return hmac.digest(self._seal_key, body, "sha256").hex().encode()
 
-    def _decrypt(self, ciphertext: bytes | None) -> bytes:
-        if ciphertext is None:
+    def _decrypt(self, parts: Sequence[bytes | None]) -> bytes:
+        if None in parts:
             raise RepositoryError(f"{self._repository.path} has lost a bundle.")
         try:
-            return bytes(pyrage.decrypt(ciphertext, [self._identity]))
+            return bytes(pyrage.decrypt(b"".join(filter(None, parts)), [self._identity]))
         except pyrage.DecryptError:
             raise self.tampered() from None

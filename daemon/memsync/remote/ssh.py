@@ -1,11 +1,18 @@
-"""One ssh connection, shared by every command that goes to the remote."""
+"""One ssh connection for each account, since a login can cost a touch of a key.
+
+It is the user's own, if their config shares connections. Otherwise it is one that all of memsync's
+processes share, and that outlasts them.
+"""
 
 import contextlib
 import functools
+import hashlib
 import os
 import re
 import shlex
 import shutil
+import socket
+import stat
 import subprocess
 import tempfile
 import threading
@@ -17,14 +24,14 @@ from memsync.remote.url import SshAddress
 
 _OPTIONS = (
     "BatchMode=yes",
-    "ClearAllForwardings=yes",
-    "ControlMaster=auto",
-    "ControlPersist=120",
     "RemoteCommand=none",
     "RequestTTY=no",
     "ServerAliveCountMax=2",
     "ServerAliveInterval=10",
+    "ClearAllForwardings=yes",
 )
+_OWN_CONNECTION = ("ControlMaster=auto", "ControlPersist=1h")
+_LASTS = 60  # seconds: a connection that idles for less would not reach the service's next poll
 
 
 def time_asleep() -> float:
@@ -45,11 +52,12 @@ def host_behind(alias: str, config: str, version: object, search_path: str) -> s
         capture_output=True,
         timeout=10,
     )
-    return _host_name_in(settings.stdout.decode(errors="replace")) or alias
+    return _setting(settings.stdout.decode(errors="replace"), "hostname") or alias
 
 
-def _host_name_in(settings: str) -> str | None:
-    found = re.search(r"^hostname (\S+)$", settings, re.MULTILINE)
+def _setting(settings: str, name: str) -> str | None:
+    """From what ``ssh -G`` printed."""
+    found = re.search(rf"^{name} (.+)$", settings, re.MULTILINE)
     return found[1] if found else None
 
 
@@ -73,8 +81,7 @@ class Ssh:
 
     @property
     def connected(self) -> bool:
-        directory = self._directory
-        return directory is not None and (directory / "ssh").exists()
+        return self._is_openssh() and _answers(self._users_socket() or self._own_socket())
 
     @property
     def by_hand(self) -> str | None:
@@ -90,9 +97,9 @@ class Ssh:
             if abs(self._asleep() - self._slept) > 5:
                 self.disconnect()
             self._slept = self._asleep()
-            if self._directory is None or not _is_private(self._directory):
-                self._directory = self._make_directory()
-            return self._with_options(self._directory)
+            if self._users_socket():
+                return self._with(*_OPTIONS)
+            return self._with(*_OPTIONS, *_OWN_CONNECTION, f"ControlPath={self._own_socket()}")
 
     def start(self, command: str) -> subprocess.Popen[bytes]:
         """Start ``command`` on the remote's machine."""
@@ -100,31 +107,53 @@ class Ssh:
 
     def host_name(self) -> str:
         """The host behind an alias in the user's ssh config."""
-        settings = self._ask(self._program, "-G") if self._is_openssh() else ""
-        return _host_name_in(settings) or self.address.host
+        settings = self._settings if self._is_openssh() else ""
+        return _setting(settings, "hostname") or self.address.host
 
     def disconnect(self) -> None:
+        """End memsync's own connection. The user's is theirs to end."""
+        if self._is_openssh() and os.path.exists(own := self._own_socket()):
+            self._ask(self._program, "-S", own, "-O", "exit")
+            Path(own).unlink(missing_ok=True)  # it takes a moment to do that itself
+
+    @functools.cached_property
+    def _settings(self) -> str:
+        return self._ask(self._program, "-G")
+
+    def _users_socket(self) -> str | None:
+        """If it is open, or if ssh would open it and keep it so."""
+        path = _setting(self._settings, "controlpath")
+        persists = _setting(self._settings, "controlpersist") or "no"
+        lasts = persists == "yes" or (persists.isdigit() and int(persists) >= _LASTS)
+        opens_it = lasts and _setting(self._settings, "controlmaster") == "auto"
+        return path if path and (opens_it or _answers(path)) else None
+
+    def _own_socket(self) -> str:
+        """Another ssh command may have another key, and so has another connection."""
         with self._lock:
-            directory, self._directory = self._directory, None
-            if directory is not None and _is_private(directory):
-                if (directory / "ssh").exists():
-                    self._ask(self._with_options(directory), "-O", "exit")
-                shutil.rmtree(directory, ignore_errors=True)
+            if self._directory is None or not _is_private(self._directory):
+                self._directory = self._make_directory()
+            account = (self._environment.get("HOME"), self._program, self.address.arguments)
+            return f"{self._directory}/{hashlib.sha256(ascii(account).encode()).hexdigest()[:16]}"
 
     def _is_openssh(self) -> bool:
         return re.match(r"""\s*(\S*/)?ssh(\s|$)|(['"])(.*/)?ssh\3""", self._program) is not None
 
-    def _with_options(self, directory: Path) -> str:
-        options = (*_OPTIONS, f"ControlPath={directory}/ssh")
+    def _with(self, *options: str) -> str:
         return " ".join([self._program, *(f"-o {option}" for option in options)])
 
     def _make_directory(self) -> Path:
         # A socket's path may have about 100 bytes, and ssh expands "%" and splits at spaces.
         runtime = self._environment.get("XDG_RUNTIME_DIR", "")
-        if re.fullmatch(r"/[\w/.-]{1,50}", runtime, re.ASCII):
+        places = (
+            [runtime, "/tmp"] if re.fullmatch(r"/[\w/.-]{1,40}", runtime, re.ASCII) else ["/tmp"]
+        )
+        for directory in (Path(place, f"memsync-ssh-{os.geteuid()}") for place in places):
             with contextlib.suppress(OSError):
-                return Path(tempfile.mkdtemp(prefix="memsync-", dir=runtime))
-        return Path(tempfile.mkdtemp(prefix="memsync-", dir="/tmp"))
+                directory.mkdir(mode=0o700)
+            if _is_private(directory):
+                return directory
+        return Path(tempfile.mkdtemp(prefix="memsync-", dir="/tmp"))  # someone else has that name
 
     def _ask(self, program: str, *options: str) -> str:
         with self._start(program, *options, *self.address.arguments) as process:
@@ -147,9 +176,22 @@ class Ssh:
         )
 
 
+def _answers(path: str) -> bool:
+    """Whether a connection's socket is alive. One that was killed leaves its file."""
+    with socket.socket(socket.AF_UNIX) as probe:
+        probe.settimeout(1)
+        try:
+            probe.connect(path)
+        except OSError:
+            return False
+    return True
+
+
 def _is_private(directory: Path) -> bool:
     """False once a cleaner of /tmp has removed it, whoever has taken its name since."""
     try:
-        return directory.lstat().st_uid == os.geteuid()
+        status = directory.lstat()
     except OSError:
         return False
+    is_closed = stat.S_ISDIR(status.st_mode) and not status.st_mode & 0o077
+    return is_closed and status.st_uid == os.geteuid()

@@ -19,9 +19,11 @@ from memsync.remote.waiting import Waiter
 from memsync.system.git import Git, Result
 from memsync.system.refs import read_refs
 
-_FETCH = ("--quiet", "--no-tags", "--no-prune", "--no-recurse-submodules", "--no-write-fetch-head")
+_FETCH = ("--no-tags", "--no-prune", "--no-recurse-submodules", "--no-write-fetch-head")
 _PUSH = ("--porcelain", "--no-verify", "--no-signed", "--no-follow-tags", "--recurse-submodules=no")
+AS_A_PACK = "--keep"  # for a fetch of a few large objects: only then does git report its progress
 _FEW = 20
+_FATAL = 128  # git's exit status where it has no verdict on any branch
 _BROKEN = "0" * 40  # what git lists for a branch whose file names no commit
 
 
@@ -84,9 +86,8 @@ class Transport:
 
     def close(self) -> None:
         self.stop_polling()
-        if self._waiter and self.ssh:
+        if self._waiter:
             self._waiter.close()
-            self.ssh.disconnect()
 
     def branches(self) -> Branches:
         """Every branch of the remote, memsync's or not."""
@@ -108,7 +109,7 @@ class Transport:
         while wanted:
             result = self._reach(
                 into,
-                *("fetch", *_FETCH, *options, "--stdin", "--", self._login.name),
+                *("fetch", "--progress", *_FETCH, *options, "--stdin", "--", self._login.name),
                 stdin=b"".join(
                     os.fsencode(f"+refs/heads/{name}:refs/fetched/{name}\n") for name in wanted
                 ),
@@ -153,7 +154,7 @@ class Transport:
     def _push(self, source: Repository, updates: Sequence[Update]) -> dict[str, Refusal]:
         result = self._reach(
             source,
-            *("push", *_PUSH, *self._receiver(updates)),
+            *("push", "--progress", *_PUSH, *self._receiver(updates)),
             *(f"--force-with-lease=refs/heads/{u.branch}:{u.old or ''}" for u in updates),
             *("--", self._push_login.name),
             *(f"{u.new or ''}:refs/heads/{u.branch}" for u in updates),
@@ -217,11 +218,21 @@ class Transport:
         return ["--receive-pack=" + command.replace("!", r"'\!'")]  # csh expands it even in quotes
 
     def _reach(self, repository: Repository, *arguments: str, stdin: bytes = b"") -> Result:
+        """An old connection may have died, or be bound to a key that the host has replaced."""
         reused = self.ssh is not None and self.ssh.connected
+        result = self._attempt(repository, arguments, stdin)
+        if self.ssh and reused and result.returncode > 0:
+            if result.returncode == _FATAL:
+                self.ssh.disconnect()
+            if not self.ssh.connected:
+                return self._attempt(repository, arguments, stdin)
+        return result
+
+    def _attempt(self, repository: Repository, arguments: Sequence[str], stdin: bytes) -> Result:
         ssh = {"GIT_SSH_COMMAND": self.ssh.command()} if self.ssh else {}
         used = self._push_login if arguments[0] == "push" else self._login
         try:
-            result = repository.attempt(
+            return repository.attempt(
                 *as_options(used.settings),
                 *arguments,
                 stdin=stdin,
@@ -234,9 +245,6 @@ class Transport:
             message = f"{self.shown} did not answer within {self.timeout:g} seconds."
             # Not chained: the command line in that exception may hold credentials.
             raise RemoteError("timeout", message) from None
-        if self.ssh and reused and result.returncode > 0 and not self.ssh.connected:
-            return self._reach(repository, *arguments, stdin=stdin)  # the old connection died
-        return result
 
     def _users_ssh(self) -> str:
         environment = self.git.environment
@@ -262,7 +270,8 @@ class Transport:
     def _rewritten(self) -> str:
         """The URL may hold a token, so git gets it as a setting in the environment."""
         setting = f"remote.memsync.url={self._url}".replace("'", r"'\''")
-        environment = {"GIT_CONFIG_PARAMETERS": f"'{setting}'"}
+        given = self.git.environment.get("GIT_CONFIG_PARAMETERS", "")
+        environment = {"GIT_CONFIG_PARAMETERS": f"{given} '{setting}'".lstrip()}
         return self._ask("ls-remote", "--get-url", "memsync", environment=environment)
 
     def _ask(self, *arguments: str, environment: Mapping[str, str] | None = None) -> str:

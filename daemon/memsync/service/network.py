@@ -9,12 +9,14 @@ from collections.abc import Callable
 
 from memsync import health
 from memsync.errors import MemsyncError
-from memsync.remote.interface import Remote
+from memsync.remote.interface import Remote, RemoteError
 from memsync.service.agenda import Agenda
 from memsync.service.triggers import Task
+from memsync.setup.needs import PASSING, remote_state
 from memsync.sync.exchange import Exchange
 from memsync.sync.look import Looked
 from memsync.sync.machine import Machine
+from memsync.sync.refusals import Rejected
 from memsync.sync.remotes import note_remote
 from memsync.sync.rounds import Cycle
 
@@ -25,6 +27,9 @@ ALL_PUSHES_A_MINUTE = 6  # from all machines together, which is what GitHub reco
 QUICK_POLL = 2  # seconds; GitHub recommends at most 15 reads a second, room for 25 machines
 FIRST_RETRY = 2
 LAST_RETRY = 300
+FIRST_AFTER_A_REFUSAL = 300
+LAST_AFTER_A_REFUSAL = 3600
+_LEAST_REST = 20  # after one, even if someone else has got through
 
 
 class Pace:
@@ -32,6 +37,7 @@ class Pace:
 
     def __init__(self) -> None:
         self.failures = 0
+        self.refusals = 0  # those of the failures in which the host answered, and said no
         self._not_before = 0.0
         self._pushes: deque[float] = deque(maxlen=PUSHES_A_MINUTE)
         self._all_pushes: deque[float] = deque(maxlen=ALL_PUSHES_A_MINUTE)
@@ -51,12 +57,22 @@ class Pace:
         counted_from = max((past[0] for past in full), default=-math.inf)
         return max(0, min(counted_from, self._pushes[-1]) + 60 - now)
 
-    def note(self, now: float, *, pushes: int, failed: bool, others: int = 0) -> None:
+    def note(
+        self, now: float, *, pushes: int, failed: bool, refused: bool = False, others: int = 0
+    ) -> None:
         """Count a round that has ended. ``others`` are other machines' pushes that it found."""
         self._pushes.extend([now] * pushes)
         self._all_pushes.extend([now] * (pushes + others))
         self.failures = self.failures + 1 if failed else 0
-        wait = min(LAST_RETRY, FIRST_RETRY * 2 ** min(self.failures - 1, 10)) if failed else 0
+        self.refusals = self.refusals + 1 if refused else 0
+        if refused:
+            wait = min(
+                LAST_AFTER_A_REFUSAL, FIRST_AFTER_A_REFUSAL * 2 ** min(self.refusals - 1, 10)
+            )
+        elif failed:
+            wait = min(LAST_RETRY, FIRST_RETRY * 2 ** min(self.failures - 1, 10))
+        else:
+            wait = 0
         self._not_before = now + wait
 
     def start_over(self) -> None:
@@ -75,6 +91,9 @@ class Network:
         self._is_awaited = False
         self._on_round = on_round
         self._stop = threading.Event()
+        self._is_logged_in = threading.Event()  # the last round got through
+        self._refused_at = -math.inf
+        self._last_error = ""
         self._threads = [threading.Thread(target=self._work, daemon=True)]
         if remote and remote.local_path is None:
             self._threads.append(threading.Thread(target=self._listen, args=[remote], daemon=True))
@@ -85,6 +104,7 @@ class Network:
 
     def stop(self) -> None:
         self._stop.set()
+        self._is_logged_in.set()
         self.agenda.add(Task.STOP)
         self._threads[0].join(1)  # time for a push that is under way
         for _ in range(20):
@@ -130,6 +150,8 @@ class Network:
     def _round(self, exchange: Exchange, *, fetch: bool) -> None:
         """Run the cycle once, as far as the pace allows. What must wait goes back on the agenda."""
         now, remote = time.monotonic(), exchange.remote
+        if self.pace.refusals and self._may_try_early(now):
+            self.pace.start_over()
         if wait := self.pace.until_try(now):
             self.agenda.add(Task.FETCH, wait)
             return
@@ -142,29 +164,56 @@ class Network:
         looked, error = self._cycle.run(fetch=fetch, push=not until_push), self._cycle.error
         if self._stop.is_set():
             return  # any error is only that its git was ended
-        if error and not self.pace.failures:
+        if error and error.message != self._last_error and not self.pace.failures:
             log.warning("%s", error.message)
         elif not error and self.pace.failures:
             log.info("The remote can be reached again (%s)", self.name)
+        self._last_error = error.message if error else ""
+        # A branch that is refused holds up no other, so that is no reason to wait.
+        failed = error is not None and not isinstance(error, Rejected)
+        refused = _is_a_refusal(error, remote)
         ours, others = exchange.pushes - ours, exchange.others_pushes - others
-        self.pace.note(time.monotonic(), pushes=ours, others=others, failed=bool(error))
-        if error:
-            self.agenda.add(Task.FETCH, self.pace.until_try(time.monotonic()))
+        now = time.monotonic()
+        self.pace.note(now, pushes=ours, others=others, failed=failed, refused=refused)
+        if refused:
+            self._refused_at = now
+        if failed:
+            self._is_logged_in.clear()
+            self.agenda.add(Task.FETCH, self.pace.until_try(now))
+        else:
+            self._is_logged_in.set()
         self._on_round(looked)
+
+    def _may_try_early(self, now: float) -> bool:
+        """Whether a command or a hook has got through since the refusal."""
+        state = remote_state(self.machine.paths, self.machine.settings, self.name)
+        return now - self._refused_at > _LEAST_REST and state is not None and not state.error
 
     def _listen(self, remote: Remote) -> None:
         """Ask for a fetch whenever an ssh account with a shell reports a push.
 
         A git host has no shell and reports nothing, so it is polled by ``_poll`` and by the timer.
+        This thread starts only after a round that got through, so it adds no refused login.
         """
         pause = FIRST_RETRY
-        while not self._stop.is_set():
+        while self._is_logged_in.wait() and not self._stop.is_set():
             if remote.wait_for_change(self._stop):
                 self.agenda.add(Task.FETCH)
                 pause = FIRST_RETRY
-            else:
-                self._stop.wait(pause)
-                pause = min(pause * 2, LAST_RETRY)
+                continue
+            self._is_logged_in.clear()
+            if self._stop.wait(pause):
+                break
+            if pause == FIRST_RETRY:  # the connection may have been lost, and a push with it
+                self.agenda.add(Task.FETCH)
+            pause = min(pause * 2, LAST_RETRY)
+
+
+def _is_a_refusal(error: MemsyncError | None, remote: Remote) -> bool:
+    """Whether trying again soon would only get the same answer. Looking at a path costs nothing."""
+    if not isinstance(error, RemoteError) or error.kind in PASSING:
+        return False
+    return remote.local_path is None or error.kind == "damaged"
 
 
 def _failure(error: Exception) -> MemsyncError:

@@ -104,7 +104,7 @@ def _remote(machine: Machine, name: str) -> Verdict:
     if state.error and state.kind == "left":
         return Verdict("failed", state.error, state.fix)
     if state.error:
-        return _last_failure(paths, state.kind, _without_projects(state.error))
+        return _last_failure(paths, state.kind, _without_projects(state.bare_error or state.error))
     for need in needs.about_remote(state, machine.clock()):
         return Verdict("failed", need.message, need.fix)
     if is_exposed:

@@ -30,7 +30,7 @@ from memsync.store import layout
 from memsync.store.messages import one_line
 from memsync.sync.remotes import reword, set_up_command
 from memsync.sync.vetting import Unfit, may_be_public, public_error
-from memsync.system.git import Git
+from memsync.system.git import NO_USER_CONFIG, Git
 from memsync.system.spelling import real
 
 _UNCHANGED = "Nothing was changed, and nothing was pushed."
@@ -322,7 +322,7 @@ def _create_repository(path: Path, git: Git) -> None:
     result = git.run(
         *("init", *options, f"--initial-branch={layout.FORMAT_BRANCH}", "--", path),
         # The user's config may name hooks, or a format that another machine's git cannot read.
-        environment={"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"},
+        environment=NO_USER_CONFIG,
     )
     if result.returncode:
         said = " ".join(result.stderr.decode(errors="replace").split())

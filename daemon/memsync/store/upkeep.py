@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from memsync.errors import MemsyncError
-from memsync.system.git import FULL_FLUSH, SMALL_CACHE, Git, Result
+from memsync.system.git import FULL_FLUSH, NO_USER_CONFIG, SMALL_CACHE, Git, Result
 from memsync.system.refs import loose_refs, read_refs
 
 LOOSE_OBJECTS = 1024
@@ -117,5 +117,5 @@ def _attempt(git: Git, store: Path, *arguments: str, stdin: bytes = b"") -> Resu
         *arguments,
         stdin=stdin,
         timeout=PATIENCE,
-        environment={"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"},
+        environment=NO_USER_CONFIG,
     )

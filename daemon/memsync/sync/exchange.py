@@ -12,7 +12,6 @@ from memsync import health
 from memsync.errors import MemsyncError
 from memsync.identity.registry import DEFAULT
 from memsync.migrate import remotes as old_remotes
-from memsync.remote.failures import THEN_SYNC
 from memsync.remote.interface import AnotherKey, Refusal, Remote, Update
 from memsync.remote.url import without_credentials
 from memsync.store import ancestry, grafts, layout
@@ -33,16 +32,13 @@ from memsync.sync import (
 )
 from memsync.sync.look import Looked
 from memsync.sync.machine import Machine, SettingsChanged
+from memsync.sync.refusals import Refused, erasure_refused, push_refused
 from memsync.sync.remotes import note_remote
 from memsync.sync.transaction import Transaction
 from memsync.system import lock
 from memsync.system.refs import read_refs
 
 ATTEMPTS = 8
-
-
-class Rejected(MemsyncError):
-    kind = "rejected"
 
 
 class Left(MemsyncError):
@@ -64,6 +60,7 @@ class Exchange:
         # The store and its mirror at the last merge. A store that was made anew is another object.
         self._merged: tuple[Store, dict[str, str]] | None = None
         self._has_unheard = False  # that merge left something, which another remote may explain
+        self._refused = Refused()
         self._was_unfit = False  # by its last check, as of the last fetch
 
     def fetch(self) -> Looked:
@@ -73,7 +70,7 @@ class Exchange:
             self._fetch()
             if self._was_unfit:  # a fetch must not clear that error
                 vetting.require_fit(self.machine, self.remote, self.name)
-            if not health.unpushed(self.machine.paths, self.name):
+            if not (health.unpushed(self.machine.paths, self.name) or self._was_damaged()):
                 note_remote(self.machine, None, news=before != self._merged, name=self.name)
         return self.looked
 
@@ -91,6 +88,7 @@ class Exchange:
                         return self.looked
                 self._fetch()
             self._push()
+            self.remote.verify_if_due(self.machine.clock())
             note_remote(self.machine, None, news=self.pushes > before, name=self.name)
         return self.looked
 
@@ -141,6 +139,11 @@ class Exchange:
                 remotes.reword(error, self.machine.settings.entry_for(self.name))
                 note_remote(self.machine, error, name=self.name)
                 raise
+
+    def _was_damaged(self) -> bool:
+        """A fetch does not meet old damage, so only the check after a push can clear that."""
+        url = without_credentials(self.machine.settings.entry_for(self.name).url)
+        return health.read_remote_state(self.machine.paths, url, self.name).kind == "damaged"
 
     def _fetch(self) -> None:
         if self._merged is None or not self.machine.paths.store.exists():
@@ -197,9 +200,9 @@ class Exchange:
         )
 
     def _push(self) -> None:
-        rejected: dict[str, str] = {}
+        rejected: dict[str, Refusal] = {}
         refusals: dict[str, Refusal] = {}
-        kept: dict[str, str] = {}  # the branches whose erased text the host would not let go
+        kept: dict[str, Refusal] = {}  # the branches whose erased text the host would not let go
         vetting.require_fit(self.machine, self.remote, self.name)
         for _ in range(ATTEMPTS):
             with self.machine.locked() as tx:
@@ -210,13 +213,10 @@ class Exchange:
                 ours = tx.store.refs(layout.HEADS)
             if not updates or layout.FORMAT_BRANCH in rejected:
                 break
-            refusals = self.remote.push(updates)
-            self.pushes += 1
-            self._last_seen = read_refs(self.machine.paths.store, self._mirror)
-            self.looked.moved |= any(update.erases for update in updates)
+            refusals = self._send(updates)
             for update in updates:
                 if (why := refusals.get(update.branch)) and not why.stale:
-                    (kept if update.erases else rejected)[update.branch] = why.reason
+                    (kept if update.erases else rejected)[update.branch] = why
             of_projects = (update for update in updates if layout.branch_named(update.branch))
             sent_another = any(u.new not in (None, ours.get(u.branch)) for u in of_projects)
             if sent_another or any(refusal.stale for refusal in refusals.values()):
@@ -224,20 +224,25 @@ class Exchange:
             elif not any(map(_leads_to_more, updates)):
                 break
         else:
-            rejected |= {name: why.reason for name, why in refusals.items()}
+            rejected |= refusals
         if kept:
-            raise Rejected(
-                f"The host still has what was erased from {', '.join(sorted(kept))}. It refused "
-                f"the push: {'; '.join(dict.fromkeys(kept.values()))}. Allow forced pushes or "
-                f"deletions there for a moment, {THEN_SYNC}",
-                safe="All changes are recorded here, and the other machines erase it anyway.",
-            )
+            raise erasure_refused(kept)
         if rejected:
-            reasons = "; ".join(dict.fromkeys(rejected.values()))
-            raise Rejected(
-                f"The remote refused the push: {reasons}. Put that right at the host, {THEN_SYNC}",
-                safe="All changes are recorded here, and will be pushed once it accepts.",
-            )
+            with self.machine.locked() as tx:
+                error = push_refused(tx, self.name, rejected)
+            raise error
+
+    def _send(self, updates: list[Update]) -> dict[str, Refusal]:
+        """Push these, except those that the host has refused lately. Returns all refusals."""
+        now = self.machine.clock()
+        refusals = self._refused.among(updates, now)
+        if fresh := [update for update in updates if update.branch not in refusals]:
+            refusals |= self.remote.push(fresh)
+            self._refused.add(fresh, refusals, now)
+            self.pushes += 1
+            self._last_seen = read_refs(self.machine.paths.store, self._mirror)
+            self.looked.moved |= any(update.erases for update in fresh)
+        return refusals
 
     def _note_leaving(self, tx: Transaction, updates: list[Update]) -> None:
         """Store, for each project that is about to be pushed, that this remote has it.

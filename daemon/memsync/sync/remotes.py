@@ -19,6 +19,7 @@ from memsync.identity.registry import DEFAULT, KnownRemote, Registry, new_id, pl
 from memsync.paths import Paths
 from memsync.remote.connect import connect
 from memsync.remote.interface import Remote
+from memsync.remote.transport import Transport
 from memsync.remote.url import without_credentials
 from memsync.settings import RemoteSettings, Settings
 from memsync.store import board, layout
@@ -27,6 +28,9 @@ from memsync.sync import stored_homes
 from memsync.sync.machine import Machine
 from memsync.sync.transaction import Transaction
 from memsync.system import lock
+from memsync.system.git import Git
+
+_BETWEEN_LOGINS = 60  # seconds
 
 
 class NotTheDefault(MemsyncError):
@@ -71,6 +75,14 @@ def open_with_key(machine: Machine, name: str, key: str | None, timeout: float =
     )
 
 
+def hang_up(settings: Settings, git: Git) -> None:
+    """End the ssh connections that memsync keeps open."""
+    for remote in settings.all_remotes.values():
+        with contextlib.suppress(MemsyncError):
+            if ssh := Transport(remote.url, git, remote.ssh_command, timeout=60).ssh:
+                ssh.disconnect()
+
+
 def note_remote(
     machine: Machine, error: MemsyncError | None, *, news: bool = True, name: str = DEFAULT
 ) -> None:
@@ -82,7 +94,17 @@ def note_remote(
         old = health.read_remote_state(paths, url, name)
         kind, since = getattr(error, "kind", "failed"), old.failing_since or now
         new = old._replace(error=error.message, kind=kind, fix=error.fix, failing_since=since)
+        new = new._replace(bare_error=getattr(error, "bare", ""))
+        if kind == "credentials":
+            new = new._replace(turned_away=now)
     health.write_remote_state(paths, new, news=news and error is None)
+
+
+def was_just_turned_away(machine: Machine, name: str) -> bool:
+    """OpenSSH locks out an address after a few refused logins in a row, whatever key comes next."""
+    url = without_credentials(machine.settings.entry_for(name).url)
+    when = health.read_remote_state(machine.paths, url, name).turned_away
+    return when is not None and abs(machine.clock() - when) < _BETWEEN_LOGINS
 
 
 def set_up_command(remote: RemoteSettings, url: str | None = None) -> str:

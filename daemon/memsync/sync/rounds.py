@@ -72,6 +72,10 @@ class Cycle:
         if self.exchange:
             self.exchange.remote.close()
 
+    def stay_offline(self) -> None:
+        """From now on, only record."""
+        self._unusable = MemsyncError("The remote was not tried.")
+
     def steps(
         self,
         folders: Collection[Path] | None = (),

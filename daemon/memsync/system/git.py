@@ -11,19 +11,28 @@ from pathlib import Path
 from memsync.errors import MemsyncError
 
 # Any other GIT_ variable could point a command at the wrong repository.
-_KEPT_PREFIXES = ("GIT_SSH", "GIT_SSL_", "GIT_PROXY_", "GIT_HTTP_", "GIT_EXEC_PATH")
-_KEPT_NAMES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
+_KEPT_PREFIXES = (
+    *("GIT_SSH", "GIT_SSL_", "GIT_PROXY_", "GIT_HTTP_", "GIT_CURL_FTP", "GIT_EXEC_PATH"),
+    *("GIT_CONFIG_", "GIT_ALLOW_PROTOCOL"),
+)
 _NEVER_PROMPT = {
     "GIT_TERMINAL_PROMPT": "0",
-    "GIT_ASKPASS": "",
     "SSH_ASKPASS_REQUIRE": "never",
     "GCM_INTERACTIVE": "never",
     "LC_ALL": "C",
+}
+# For a command that none of the user's settings may change, from a file or from the environment.
+NO_USER_CONFIG = {
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_CONFIG_COUNT": "0",
+    "GIT_CONFIG_PARAMETERS": "",
 }
 # On a Mac, git's default leaves the order of writes to the drive. This asks for F_FULLFSYNC there.
 FULL_FLUSH = "core.fsyncMethod=fsync"
 # Notes are small. With the default of 96 MB for each thread, git takes more memory than memsync.
 SMALL_CACHE = "core.deltaBaseCacheLimit=8m"
+_TRANSFERS = (b"Writing objects:", b"Receiving objects:", b"Unpacking objects:")
 
 Result = subprocess.CompletedProcess[bytes]
 
@@ -35,8 +44,10 @@ class Git:
         self.environment = {
             name: value
             for name, value in environment.items()
-            if not name.startswith("GIT_") or name.startswith(_KEPT_PREFIXES) or name in _KEPT_NAMES
+            if not name.startswith("GIT_") or name.startswith(_KEPT_PREFIXES)
         } | _NEVER_PROMPT
+        # CI hands git its token this way. Left unset, git would turn to programs that ask a person.
+        self.environment["GIT_ASKPASS"] = environment.get("GIT_ASKPASS", "")
         self._running: set[int] = set()
 
     @property
@@ -53,10 +64,22 @@ class Git:
         timeout: float = 60,
         environment: Mapping[str, str] | None = None,
     ) -> Result:
-        """Run one command. Raises ``subprocess.TimeoutExpired`` once it has been ended."""
+        """Run one command. Raises ``subprocess.TimeoutExpired`` once it has been ended.
+
+        One that reports its progress gets that time again, for as long as objects keep moving.
+        """
         source = subprocess.PIPE if stdin else subprocess.DEVNULL
         with self._process(arguments, source, subprocess.PIPE, environment) as process:
-            out, err = process.communicate(stdin or None, timeout=timeout)
+            given, reported = stdin or None, b""
+            while True:
+                try:
+                    out, err = process.communicate(given, timeout=timeout)
+                    break
+                except subprocess.TimeoutExpired as error:
+                    latest = (error.stderr or b"").rpartition(b"\n")[2]
+                    if latest == reported or not latest.startswith(_TRANSFERS):
+                        raise
+                    given, reported = None, latest
         return subprocess.CompletedProcess(process.args, process.returncode, out, err)
 
     @contextlib.contextmanager
