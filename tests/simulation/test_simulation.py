@@ -61,6 +61,10 @@ def test_a_note_that_two_machines_rename_across_a_cut_is_erased_under_both_names
     simulate(10507, steps=40, commands=True)
 
 
+def test_a_deleted_note_that_comes_back_under_two_later_names_is_one_note():
+    simulate(12296, steps=40, commands=True)
+
+
 def test_what_was_overruled_between_a_cut_and_its_fuller_root_is_erased_too():
     simulate(10643, steps=40, commands=True)
 

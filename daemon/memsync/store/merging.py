@@ -9,6 +9,7 @@ from functools import partial, reduce
 from typing import NamedTuple
 
 from memsync.merge.folder import Side, merge_folder
+from memsync.merge.renames import find_renames
 from memsync.store import ancestry, identities, messages, renames
 from memsync.store.messages import Rename
 from memsync.store.repository import Files, Store, difference, in_memory
@@ -85,7 +86,7 @@ def _base_files(store: Store, base: str, one: str, other: str) -> Files:
     names, say ``a.md`` and ``b.md``. ``base`` has the deletion, so those would look like two new
     notes, and the text would be doubled. So the note is put back into the base, and the merge sees
     a rename. Either side or both may have renamed it. Or it was renamed before the deletion, and
-    each side's edit has brought back one of its names.
+    each side's edit has brought back one of its names, which that side may have changed again.
     """
     files = store.files(base)
     ours, theirs = (store.files(side).keys() - files.keys() for side in (one, other))
@@ -96,16 +97,22 @@ def _base_files(store: Store, base: str, one: str, other: str) -> Files:
     present = {**store.files(one), **store.files(other)}
     shared = sorted(first.items() & second.items())
     revived = {path: blob for path, blob in shared if path in present and present[path] != blob}
-    only_theirs, at_base = theirs - ours, ancestry.LastChanges(store, base)
-    names = {blob: path for path, blob in second.items() if path in only_theirs}
-    for path in sorted(first.keys() & ours - theirs - revived.keys()):
-        if (twin := names.pop(first[path], None)) and twin not in revived:
-            former = min(path, twin, key=at_base.of)
-            revived[former] = first[path]
+    at_base = ancestry.LastChanges(store, base)
+    only_ours = _gone_on_as(store, base, one, first, ours - theirs - revived.keys())
+    only_theirs = _gone_on_as(store, base, other, second, theirs - ours - revived.keys())
+    for path, twin in find_renames(only_ours, only_theirs, store.read_note).items():
+        former = min(path, twin, key=at_base.of)
+        revived[former] = {**only_ours, **only_theirs}[former]
     known = {*files.values(), *revived.values()}  # a note is in the base once, under one name
     left_by_both = {blob: path for path, blob in shared if path not in present}
     revived |= {path: blob for blob, path in left_by_both.items() if blob not in known}
     return {**files, **revived}
+
+
+def _gone_on_as(store: Store, base: str, tip: str, notes: Files, names: Collection[str]) -> Files:
+    """Those of the notes that have one of these names at the tip, be it through a rename."""
+    renamed = renames.since(store, base, tip) if notes else {}
+    return {path: blob for path, blob in notes.items() if renamed.get(path, path) in names}
 
 
 def _inherited(store: Store, tip: str, base: str, skipped: Collection[str]) -> Files:
