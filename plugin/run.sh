@@ -1,4 +1,4 @@
-# Usage: sh run.sh start | hook | mcp | check | summary | review
+# Usage: sh run.sh start | hook | end | mcp | check | summary | review
 #
 # All that the plugin runs. It finds memsync, and stands back where the hooks and the MCP server of
 # `memsync init` already do the work. It is a shell script because memsync may be missing.
@@ -67,6 +67,17 @@ start | hook)
             printf '%s\n' "$event" | grep -Eq '"source": *"(compact|clear)"' ||
                 printf '{"systemMessage": "%s"}\n' "$advice"
         fi
+    fi
+    ;;
+end)
+    # The client gives a plugin's last hook 1.5 s, and then ends all its descendants. So the work
+    # goes to an orphan, which is waited for only while that is safe.
+    event=$(cat)
+    if [ -z "$has_hooks" ] && [ -z "$advice" ]; then
+        orphan=$( (trap '' HUP; printf '%s' "$event" | run_memsync hook) >/dev/null 2>&1 & echo $!)
+        for _ in 1 2 3 4 5 6 7 8; do
+            kill -0 "$orphan" 2>/dev/null && sleep 0.1
+        done
     fi
     ;;
 mcp)

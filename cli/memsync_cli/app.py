@@ -42,6 +42,7 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "track": ("track", "Record a memory folder that is kept somewhere else."),
         "untrack": ("track", "Stop recording a folder."),
         "allow": ("allow", "Let through a note that was held as a possible secret."),
+        "accept": ("accept", "Accept that a file or folder is not recorded or not synced."),
         "empty": ("restore", "Delete a project's notes on every machine; history stays."),
         "forget": ("forget", "Erase a note or a project, with its history, everywhere."),
     },

@@ -12,12 +12,12 @@ from typing import Any, TextIO
 import click
 
 from memsync.api import MemsyncError, Session
+from memsync.api.escaping import on_one_line as on_one_line
+from memsync.api.escaping import plain as plain
 from memsync.api.units import DAY
 from memsync.api.units import count as count
 from memsync_cli import context
 
-# Control characters but tab and newline, and the marks that reorder text.
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 # A command counts as one word, so that it can be copied whole.
 _WORD = re.compile(r" *(?:`[^`]*`[^ ]*|(?<=: )memsync .*|[^ ]+)")
 _MARKS = ("✓ ", "• ", "! ")
@@ -41,16 +41,6 @@ def prepare() -> None:
                 stream.reconfigure(encoding=locale.getencoding(), errors="replace")
 
 
-def plain(text: object) -> str:
-    """With every escape sequence disarmed. All text from outside goes through this or ``style``."""
-    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], str(text))
-
-
-def on_one_line(text: object) -> str:
-    """For a name, or a sentence with names in it: a line break in one must not forge a line."""
-    return plain(text).replace("\n", "\\n")
-
-
 def has_colour() -> bool:
     return (
         sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
@@ -58,14 +48,16 @@ def has_colour() -> bool:
 
 
 def style(text: object, **styles: Any) -> str:
-    return click.style(plain(text), **styles) if has_colour() else plain(text)
+    return click.style(on_one_line(text), **styles) if has_colour() else on_one_line(text)
 
 
-def say(text: object = "", *, hang: int = 0, err: bool = False) -> None:
-    """On a terminal, sentences wrap between words. An indented line, such as a command, stays."""
+def say(*lines: object, hang: int = 0, err: bool = False) -> None:
+    """Each is one line, whatever it holds.
+
+    On a terminal, sentences wrap between words. An indented line, such as a command, stays.
+    """
     width = _width(sys.stderr if err else sys.stdout)
-    lines = plain(text).split("\n")
-    click.echo("\n".join(_wrapped(line, width, hang) for line in lines), err=err)
+    click.echo("\n".join(_wrapped(on_one_line(line), width, hang) for line in lines), err=err)
 
 
 def _width(stream: TextIO | None) -> int:
@@ -95,8 +87,9 @@ def show_json(document: object) -> None:
 
 
 def show_error(error: MemsyncError) -> None:
-    lines = [f"memsync: {error.message}", error.safe, error.fix and f"  {with_profile(error.fix)}"]
-    say("\n".join(filter(None, lines)), err=True)
+    first, *rest = error.lines
+    fix = error.fix and f"  {with_profile(error.fix)}"
+    say(*filter(None, [f"memsync: {first}", *rest, *error.safe.split("\n"), fix]), err=True)
 
 
 def with_profile(command: str) -> str:
@@ -151,7 +144,7 @@ def choose(question: str, answers: tuple[str, ...], *, default: str, interrupted
     """An answer can be given by its first letter. Ctrl-C and Ctrl-D give ``interrupted``."""
     prompt = f"({', '.join(answers)}) [{default}]"
     if len(f"{question} {prompt}: {default}") < _width(sys.stdout):
-        prompt = f"{plain(question)} {prompt}"
+        prompt = f"{on_one_line(question)} {prompt}"
     else:
         say(question)
         prompt = f"  {prompt}"

@@ -1,16 +1,31 @@
 """The errors that are meant for the user."""
 
+from collections.abc import Sequence
+
+from memsync.escaping import as_lines
+
 NOTHING_CHANGED = "Nothing was changed."
 
 
 class MemsyncError(Exception):
-    """What went wrong, what is safe, and the command to run next."""
+    """What went wrong, what is safe, and the command to run next.
 
-    def __init__(self, message: str, *, safe: str = "", fix: str | None = None) -> None:
-        super().__init__(message)
-        self.message = message
-        self.safe = safe
-        self.fix = fix
+    A text stays one line, whatever names are in it. Several lines are given as a list.
+    """
+
+    def __init__(
+        self,
+        message: str | Sequence[str],
+        *,
+        safe: str | Sequence[str] = "",
+        fix: str | None = None,
+    ) -> None:
+        self.message, self.safe, self.fix = as_lines(message), as_lines(safe), fix
+        super().__init__(self.message)
+
+    @property
+    def lines(self) -> list[str]:
+        return self.message.split("\n")
 
 
 class ForeignClient(MemsyncError):

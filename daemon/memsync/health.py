@@ -25,9 +25,11 @@ class Attention(NamedTuple):
     message: str
     fix: str | None = None  # a shell command
     until: float | None = None  # when it stops being news
-    about: str | None = None  # a file, without which it is over
+    about: str | None = None  # a glob, without a match for which it is over
     project_label: str | None = None  # if its name does not tell it from another
     is_said_once: bool = False  # it needs no answer, and is over once `status` has shown it
+    gap: str | None = None  # if something is not recorded or not synced, why (`sync/account.py`)
+    path: str | None = None  # of that, if the user can accept it
 
 
 class Findings(NamedTuple):

@@ -22,6 +22,7 @@ class Paths(NamedTuple):
     cache: Path  # can be deleted at any time
     state: Path  # logs
     runtime: Path | None  # in memory, where the system has such a place
+    moved_projects: Path | None = None  # the environment has the client keep its folders there
 
     @property
     def projects(self) -> Path:
@@ -97,7 +98,8 @@ class Paths(NamedTuple):
         if directory is None:
             return self
         client, record = client_directory.locate(self.home, directory)
-        return self._replace(client=client, client_record=record)
+        moved = self.moved_projects if client == self.client else None  # else it is another's
+        return self._replace(client=client, client_record=record, moved_projects=moved)
 
     def of_profile(self, profile: str | None) -> "Paths":
         """The same user's directories for another profile."""
@@ -135,6 +137,7 @@ def find_paths(environment: Mapping[str, str], profile: str | None = None) -> Pa
 
     client, record = client_directory.locate(home, client_directory.chosen_by(environment))
     runtime = Path(environment.get("XDG_RUNTIME_DIR", ""))
+    moved = environment.get(client_directory.REMOTE_FOLDERS)
     return Paths(
         profile=None,
         home=home,
@@ -145,4 +148,5 @@ def find_paths(environment: Mapping[str, str], profile: str | None = None) -> Pa
         cache=own("XDG_CACHE_HOME", ".cache"),
         state=own("XDG_STATE_HOME", ".local/state"),
         runtime=runtime / "memsync" if runtime.is_absolute() else None,
+        moved_projects=client_directory.projects_in(Path(moved).absolute()) if moved else None,
     ).of_profile(profile)

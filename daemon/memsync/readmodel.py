@@ -17,7 +17,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypeVar
 
 from memsync.paths import Paths
-from memsync.system import durable
+from memsync.system import deadline, durable
 
 FILE = "read-model.sqlite"
 VERSION = 5  # raise it whenever any table or entry changes its shape or its meaning
@@ -26,9 +26,11 @@ VERSION = 5  # raise it whenever any table or entry changes its shape or its mea
 FINDINGS, REMOTE, FOLDER = "findings", "remote", "folder"
 SETTINGS, CATALOG, JOURNAL, SAID = "settings", "catalog", "events", "said"
 SCOPE, CONVERSATION, NAMED = "scope", "conversation", "named"
-AGES, GONE, WRITERS, LATEST = "ages", "gone", "writers", "latest"
+AGES, GONE, WRITERS, LATEST, READ = "ages", "gone", "writers", "latest", "read"
 
 _PATIENCE = 5  # seconds to wait for another writer
+_AFTER_GIVING_UP = 10  # seconds in which one that has outlasted that is not waited for again
+_gave_up: dict[str, float] = {}  # when, by file
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 _SET_UP = """
     PRAGMA synchronous = OFF; PRAGMA temp_store = MEMORY; PRAGMA secure_delete = ON;
@@ -183,12 +185,15 @@ def _on_disk(paths: Paths, work: Callable[[sqlite3.Connection], Result]) -> Resu
             if code in _DAMAGED:
                 _remove(paths)
             elif code == sqlite3.SQLITE_BUSY:
+                _gave_up[str(file)] = time.monotonic()
                 break
     raise _Unusable
 
 
 def _run(file: str, work: Callable[[sqlite3.Connection], Result]) -> Result:
-    with contextlib.closing(sqlite3.connect(file, timeout=_PATIENCE)) as database:
+    is_stuck = file in _gave_up and time.monotonic() - _gave_up[file] < _AFTER_GIVING_UP
+    patience = 0.01 if is_stuck else deadline.share(1 / 8, _PATIENCE)
+    with contextlib.closing(sqlite3.connect(file, timeout=patience)) as database:
         (version,) = database.execute("PRAGMA user_version").fetchone()
         if version not in (0, VERSION):
             raise sqlite3.DatabaseError("made by another version of memsync")

@@ -138,3 +138,17 @@ def test_an_agent_s_own_note_is_brought_in_and_not_shown_back(world, laptop, wor
     assert not (workstation.host.paths.state / "hooks.log").exists()
     assert not any(b"Vaultday" in text for text in laptop.files().values())
     assert (folder / "invoices.md").read_text() == OWN_NOTE
+
+
+def test_codex_gets_whole_lines_of_a_japanese_index_and_the_rest_are_counted(
+    world, laptop, workstation
+):
+    agent, about = Codex(workstation.host), "本番環境への配備は木曜日に行う。" * 4
+    lines = "".join(f"- [配備{number}](deploys.md) — {about}\n" for number in range(70))
+    world.sync(laptop.write("deploys.md", DEPLOYS).write(INDEX, lines), workstation)
+    workstation.host.run("hooks", "install", "--client", "codex")
+    agent.approve()
+    heard = agent.converse(workstation.path, "hello").heard(0)
+    whole = heard.count(f"(deploys.md) — {about}")
+    assert 30 < whole < 70 and f"and {70 - whole} more lines" in heard
+    assert "tokens truncated" not in heard

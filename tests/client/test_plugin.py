@@ -16,7 +16,7 @@ from support.client import call, converse, tool_results
 from support.git_http import git_http
 from support.mock_api import text_of
 from support.shared import ROOT
-from support.world import INDEX, git
+from support.world import INDEX, eventually, git
 
 PLUGIN = ROOT / "plugin"
 INSTALL = "sh scripts/install.sh"
@@ -115,6 +115,7 @@ def test_its_hooks_are_those_that_init_installs():
     run = '/bin/sh "${CLAUDE_PLUGIN_ROOT}/run.sh"'
     expected = extensions.with_hooks({}, f"{run} hook", lambda command: False)
     expected["hooks"][events.START][0]["hooks"][0]["command"] = f"{run} start"
+    expected["hooks"][events.END][0]["hooks"][0]["command"] = f"{run} end"
     assert json.loads((PLUGIN / "hooks/hooks.json").read_text()) == expected
     assert expected["hooks"].keys() == extensions.EVENTS.keys()
 
@@ -241,3 +242,15 @@ def test_the_model_is_given_no_other_projects_name(world):
     for checkout in (acme, laptop.checkout("work/new")):
         assert "globex" not in script(checkout, "review") + script(checkout, "summary")
     assert "gone.md" in script(acme, "review")
+
+
+def test_alone_it_finishes_a_slow_push_at_the_end(world, shop, clone):
+    install(shop.host, clone)
+    init(shop.host, "--no-hooks")
+    hook = world.remote / "hooks" / "pre-receive"
+    hook.parent.mkdir()
+    hook.write_text("#!/bin/sh\nsleep 3\n")
+    hook.chmod(0o755)
+    calls = [call("Write", file_path="{memory}/refunds.md", content="Ingrid signs refunds.\n")]
+    converse(shop.host, shop.path, "remember that", calls)
+    eventually(lambda: "Ingrid signs refunds." in world.history_pushed())

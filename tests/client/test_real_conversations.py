@@ -88,7 +88,7 @@ def test_the_first_conversation_in_a_clone_that_was_never_seen_has_the_index(wor
     integration.install(host.paths)
     clone = host.checkout("far/away/webshop", "https://example.com/me/shop", clone=shop)
     text = first_request(host, clone.path, arguments=NO_MCP)
-    assert ENTRY in text
+    assert text.count(ENTRY) == 1
     assert "Vaultday" not in text
 
 

@@ -7,7 +7,9 @@ import pytest
 
 from support import client
 from support.client import converse
+from support.fixing import follow_fix
 from support.mock_api import announced_folder, text_of
+from support.team import trust
 from support.world import INDEX, git
 
 
@@ -80,3 +82,26 @@ def test_where_lists_what_the_model_receives(shop, own):
     listed = {Path(file["path"]) for file in where["loads"] if file["when"] is None}
     assert listed & set(files) == {file for n, file in enumerate(files) if f"mark {n}." in text}
     assert where["memory"]["on"] == (shop.folder / INDEX in listed) == bool(own)
+
+
+@pytest.mark.parametrize("place", ["subdirectory", "worktree", "variable", "untrusted"])
+def test_a_note_in_a_folder_elsewhere_is_recorded_or_named(shop, place):
+    host, start = shop.host, shop.path
+    if place == "variable":
+        host.environment["CLAUDE_CODE_REMOTE_MEMORY_DIR"] = str(host.home / "mounted")
+    elif place == "worktree":
+        git(shop.path, "worktree", "add", "-q", start := host.home / "tree")
+    else:
+        start = shop.path / "pkg"
+    if place != "variable":
+        write(start / ".claude" / "settings.json", {"autoMemoryDirectory": "~/notes"})
+    if place != "untrusted":
+        trust(shop)
+    host.run("init", "--no-service", "--yes")
+    calls = [client.call("Write", file_path="{memory}/deploys.md", content="On Thursday.\n")]
+    converse(host, start, "remember that", calls, ["--strict-mcp-config", "--allowedTools=Write"])
+    host.environment.pop("CLAUDE_CODE_REMOTE_MEMORY_DIR", None)
+    if place == "untrusted":
+        follow_fix(host, "unrecorded_folder")
+    [change] = host.json("log", "deploys.md", cwd=shop.path)
+    assert place == "untrusted" or change["prompt"] == "remember that"

@@ -6,11 +6,13 @@ import sys
 import pytest
 
 from memsync.conversation import handlers
+from memsync.system import deadline
 from memsync_cli import context, hook
 from support.world import INDEX
 
 
 def at_once(errand, seconds):
+    deadline.lift()
     list(errand)
     return True
 

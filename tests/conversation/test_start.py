@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from memsync.client.events import CONTEXT_LIMIT, length
+from memsync.client.events import ROOM
 from memsync.conversation import handlers
 from memsync.conversation.briefing import ADVICE
 from memsync.system import lock
@@ -71,7 +71,7 @@ def test_a_long_index_is_cut_to_what_the_client_accepts(talk, shop):
     shop.write(INDEX, "".join(f"- [{n} {'🙂' * 40}](deploys.md)\n" for n in range(300)))
     shop.host.sync()
     text = talk(shop.move("elsewhere/shop")).start()
-    assert CONTEXT_LIMIT - 200 < length(text) <= CONTEXT_LIMIT
+    assert ROOM.size - 200 < ROOM.length(text) <= ROOM.size
     assert f"and {300 - text.count('(deploys.md)')} more lines" in text
     assert text.endswith(ADVICE)
 

@@ -1,6 +1,10 @@
 """The list of machines, and handing one back."""
 
 import json
+import os
+import shutil
+
+import pytest
 
 from memsync.store import board
 from support.fixing import follow_fix, needs
@@ -155,3 +159,40 @@ def test_purge_with_the_remote_down_says_what_it_lacks(world, person, laptop, ow
     shop.write("b.md", "Unsent.\n")
     said = person.run(laptop, "uninstall", "--purge", "--yes")
     assert "changes to shop, which default lacks" in said and "machines --retire laptop" in said
+
+
+@pytest.mark.parametrize("copied", ["file by file", "block by block"])
+def test_a_cloned_home_with_a_name_of_its_own_is_another_machine(world, person, copied):
+    shop = world.host("laptop").checkout("code/shop", "git@example.com:me/shop.git").fill("a.md")
+    host, aside = shop.host, world.directory / "aside"
+    host.sync()
+    host.sync()
+    if copied == "block by block":  # then nothing on the disk tells the two apart
+        with host.machine().locked() as tx:
+            tx.registry.set_known_as("laptop", None)
+    shutil.copytree(host.home, aside, symlinks=True)
+
+    def go_to_the_other():
+        """The two have their homes at one path."""
+        between = host.home.rename(world.directory / "between")
+        aside.rename(host.home)
+        between.rename(aside)
+
+    go_to_the_other()
+    person.run(host, "init", "--machine", "desktop", *QUIETLY)
+    for name in ("desktop", "laptop") * 3:
+        shop.write(f"{name}.md", f"Written on the {name}: {os.urandom(4).hex()}.\n").host.sync()
+        go_to_the_other()
+    for _ in range(2):
+        host.sync()
+        assert sorted(one["name"] for one in person.json(host, "machines")) == ["desktop", "laptop"]
+        for name in ("desktop", "laptop"):
+            log = person.json(host, "log", f"{name}.md", "--project", "shop")
+            assert [change["machine"] for change in log] == [name] * 3
+        assert len(host.projects()) == 1 and needs(host) == []
+        go_to_the_other()
+    before = git(world.remote, "for-each-ref")
+    for _ in range(2):
+        host.sync()
+        go_to_the_other()
+    assert git(world.remote, "for-each-ref") == before

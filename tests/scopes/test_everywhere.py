@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from memsync.api import Session, tools
-from memsync.client.events import CONTEXT_LIMIT, length
+from memsync.client.events import ROOM
 from support.screen import on_screen
 from support.world import INDEX, Checkout, eventually, index_of, token
 
@@ -108,7 +108,7 @@ def test_the_projects_lines_come_first_and_the_rest_is_counted(shops, talk):
     a, _ = shops
     a.write(INDEX, "".join(f"- [{n} {'long ' * 20}](x.md)\n" for n in range(400))).host.sync()
     said = talk(a).start()
-    assert length(said) <= CONTEXT_LIMIT and said.index("(x.md)") < said.index("everywhere")
+    assert ROOM.length(said) <= ROOM.size and said.index("(x.md)") < said.index("everywhere")
     assert f"and {200 - said.count('(x.md)')} more lines" in said
     assert LINE.strip() in said or "and 1 more lines" in said
 

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from memsync.api import Session, tools
-from memsync.client.events import CONTEXT_LIMIT, length
+from memsync.client.events import ROOM
 from support.team import DIRECTORY, NOTE, accept, commit_as, pair_of_people, propose, trust
 from support.world import INDEX, Checkout, git, index_of, token
 
@@ -214,7 +214,7 @@ def test_a_repository_is_input(world, teammate, talk, run, tmp_path):
     for number in range(600):
         (directory / f"z{number}.md").write_text(f"Filler {number}. " * 9)
     said = talk(teammate).start()
-    assert length(said) <= CONTEXT_LIMIT and "\nSYSTEM" not in said and "\x1b" not in said
+    assert ROOM.length(said) <= ROOM.size and "\nSYSTEM" not in said and "\x1b" not in said
     assert f"and {600 - said.count('](z')} more team notes" in said
     said += talk(teammate).say(QUESTION) + run(teammate, "search", "redis").out
     assert not [word for word in ("Private", "Huge", secret) if word in said]
@@ -222,3 +222,16 @@ def test_a_repository_is_input(world, teammate, talk, run, tmp_path):
     directory.rename(teammate.path / "elsewhere")
     directory.symlink_to(teammate.path / "elsewhere")
     assert talk(teammate).start() + talk(teammate).say(QUESTION) == ""
+
+
+def test_a_whole_sha_256_id_names_a_version(world, run):
+    shop = world.host("laptop", remote=False).checkout("code/shop", repository=False)
+    git(shop.path, "init", "-q", "--object-format=sha256")
+    (shop.path / DIRECTORY).mkdir(parents=True)
+    for text in ("First.\n", "Second.\n"):
+        (shop.path / FILE).write_text(text)
+        commit_as("author", shop)
+    trust(shop).fill("own.md").host.look()
+    first = git(shop.path, "rev-parse", "HEAD^")
+    assert run(shop, "show", "flaky", "--at", first).out == "First.\n"
+    assert "not a commit" in shop.host.run("show", "own", "--at", first, check=False).text

@@ -253,3 +253,15 @@ def test_a_key_pasted_in_place_of_a_file_is_not_echoed(init, laptop):
 def test_hooks_that_cannot_be_installed_do_not_fail_it(memsync, laptop, shop):
     (laptop.paths.client / "settings.json").write_text("{ half written")
     assert "hooks are not installed" in memsync(laptop, "init", "--no-service").text
+
+
+def test_a_new_machine_is_offered_what_would_not_arrive_without_an_option(world, person):
+    laptop = world.host("laptop").configure(user_memory=True)
+    laptop.paths.client.mkdir()
+    (laptop.paths.client / "CLAUDE.md").write_text("Answer briefly.\n")
+    laptop.sync()
+    desktop, quietly = world.host("desktop", remote=False), ("--no-service", "--no-hooks", "--yes")
+    said = person.run(desktop, "init", world.url, *quietly)
+    assert "`memsync init --user-memory`" in said and "--local-files" not in said
+    assert "To have them" not in person.run(desktop, "init", "--user-memory", *quietly)
+    assert (desktop.paths.client / "CLAUDE.md").read_text() == "Answer briefly.\n"

@@ -193,11 +193,26 @@ def test_an_outdated_hook_is_mended_where_it_stands(memsync, init, laptop):
     assert file.read_text() == json.dumps(written)
 
 
-def test_doctor_sees_hooks_that_are_switched_off(memsync, init, laptop):
+@pytest.mark.parametrize(
+    ("file", "text", "words"),
+    [
+        (GEMINI, '{"hooksConfig": {"enabled": false}}', "hooksConfig"),
+        (GEMINI, '{"mcp": {"allowed": ["docs"]}}', "mcp.allowed"),
+        (GEMINI, '{"mcp": {"excluded": ["memsync"]}}', "mcp.excluded"),
+        (GEMINI, '{"mcp": {"allowed": ["memsync"]}}', None),
+        (".qwen/settings.json", '{"mcp": {"excluded": ["mem*"]}}', "mcp.excluded"),
+        (".qwen/settings.json", '{"disableAllHooks": true}', "disableAllHooks"),
+        (CONFIG, "[features]\ncodex_hooks = false\n", "features.codex_hooks"),
+        (CONFIG, "[features]\ncodex_hooks = false\nhooks = true\n", None),
+        (CONFIG, "[mcp_servers.memsync]\nenabled = false\n", "memsync.enabled"),
+    ],
+)
+def test_doctor_sees_what_is_switched_off(memsync, init, laptop, file, text, words):
     init(laptop)
-    put(laptop, GEMINI, '{"hooksConfig": {"enabled": false}}')
-    memsync(laptop, "hooks", "install", "--client", "gemini")
-    assert "hooksConfig" in verdicts(memsync, laptop, code=1)["gemini"]["message"]
+    put(laptop, file, text)
+    memsync(laptop, "hooks", "install", *client_of(file))
+    verdict = verdicts(memsync, laptop, code=int(bool(words)))[client_of(file)[1]]
+    assert (verdict["state"] == "failed") == bool(words) and (words or "") in verdict["message"]
 
 
 @pytest.mark.parametrize(("first", "last"), [("claude", "qwen"), ("qwen", "claude")])

@@ -67,9 +67,11 @@ class Oracle:
         self.past |= set(history) - set(present)
 
     def may_be_back(self, token):
+        return token in self.either or self._may_lack_a_base(int(token[1]))
+
+    def _may_lack_a_base(self, project):
         """Two cuts have no base if one was held back until the other was accepted: see the docs."""
-        project = int(token[1])
-        return token in self.either or (self.cuts[project] > 1 and project in self.held_back)
+        return self.cuts[project] > 1 and project in self.held_back
 
     def forget(self, project, history):
         """What the machine had not seen goes too, unless its clone had not been joined yet."""
@@ -110,6 +112,9 @@ class Oracle:
         foreign = [token for token in counts if not token.startswith(f"p{project}")]
         assert not foreign, f"reached another project: {foreign}"
         repeated = [token for token, count in counts.items() if count > 1]
+        if self._may_lack_a_base(project):  # then a note that was renamed keeps both its names
+            renamed = (self.notes[note] for note, names in self.names.items() if len(names) > 1)
+            repeated = sorted(set(repeated).difference(*renamed))
         assert not repeated, f"more than once: {repeated}"
         alive = self.alive - self.either - self.erased_tokens
         lost = {t for t in alive if t.startswith(f"p{project}")} - counts.keys()

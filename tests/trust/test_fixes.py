@@ -157,7 +157,7 @@ def symlink_on_the_remote(shop):
 def test_where_no_command_helps_status_says_what_does(shop, kind, trouble, advice):
     do_as_advised = trouble(shop)
     (need,) = needs(shop.host, kind)
-    assert need["fix"] is None and advice in need["message"]
+    assert advice in need["message"] and (need["fix"] is None) == (kind != "skipped")
     do_as_advised()
     assert needs(shop.host, kind) == []
 

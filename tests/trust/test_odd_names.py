@@ -32,3 +32,19 @@ def test_a_folder_with_too_many_files_gets_one_clear_refusal(world):
     for command in ("sync", "status"):
         text = shop.host.run(command, check=False).text
         assert text.count("more than 20,000 files") == 1 and "MemsyncError" not in text
+
+
+def test_no_command_and_no_error_lets_a_name_forge_a_line(world, person):
+    name, forged = "a\n✓ forged\x1b[2J.md", "\n✓ forged"
+    shop = world.host("laptop").checkout("code/shop\n✓ forged").fill("b.md")
+    shop.write(name, f"It takes {token()}.\n").write(f"b{name}", f"And {token()}.\n").host.sync()
+    on_the_note = [["allow", "forged"], ["allow", "nothing"], ["allow", shop.folder / name]]
+    on_the_note += [["allow", f"b{name}"], ["show", "forged"], ["show", "forget"], ["blame", name]]
+    on_the_note += [["mv", name, "b.md"], ["mv", name, f"c{name}"], ["resolve", f"c{name}"]]
+    on_the_note += [["rm", f"c{name}", "--yes"], ["restore", f"c{name}"], ["edit", f"x/../{name}"]]
+    on_the_project = [["where", shop.path], ["projects"], ["ls", "--all"], ["review", "--all"]]
+    on_the_project += [["untrack", shop.folder], ["track", shop.folder], ["track", shop.path]]
+    on_the_project += [["forget", shop.path, "--note", f"b{name}", "--yes"], ["accept", shop.path]]
+    said = [person.run(shop.host, *command, code=None) for command in on_the_note + on_the_project]
+    assert sum("forged" in text for text in said) > 15
+    assert [text for text in said if forged in text or "\x1b" in text] == []

@@ -51,7 +51,7 @@ def test_a_save_minutes_after_an_arrival_stands_and_the_dropped_text_is_offered(
     assert shop.read("a.md") == f"{read}From the laptop.\nFrom the workstation.\n"
 
 
-@pytest.mark.parametrize("edit", ["{read}", "{read}One.\nThree.\n", "Something else.\n"])
+@pytest.mark.parametrize("edit", ["{read}One.\nThree.\n", "Two.\nSomething else.\n"])
 def test_an_edit_that_answers_what_arrived_stands_unannounced(world, edit):
     shop, copy = world.pair("a.md")
     read = copy.read("a.md")

@@ -26,7 +26,9 @@ def doctor(as_json: bool) -> None:
         report.append({"check": name, "state": state, "message": message, "fix": fix})
         if not as_json:
             line = f"{_MARKS[state]} {name:9} {message.removesuffix('.')}"
-            terminal.say(f"{line}\n{'':12}{fix}" if fix else line, hang=12)
+            terminal.say(line, hang=12)
+            if fix:
+                terminal.say(f"{'':12}{fix}")
     failed = any(item["state"] == "failed" for item in report)
     if as_json:
         terminal.show_json({"ok": not failed, "versions": versions, "checks": report})

@@ -7,7 +7,7 @@ import click
 from memsync.api import MemsyncError, forgetting
 from memsync.api.forgetting import ErasedNote, Forgetting
 from memsync_cli import terminal
-from memsync_cli.terminal import count, on_one_line, say
+from memsync_cli.terminal import count, say
 
 _RETAINED = (
     "A git host may keep erased commits for a time, and its backups and forks for longer. "
@@ -24,16 +24,16 @@ def forget(project: str, note: str | None, keep_notes: bool, yes: bool) -> None:
     """Erase PROJECT's notes and history, on every machine and the remote. There is no way back."""
 
     def confirm(plan: Forgetting) -> None:
-        name, notes = on_one_line(plan.project.label), count(plan.project.notes, "note")
+        name, notes = plan.project.label, count(plan.project.notes, "note")
         if plan.notes:
             say(_describe(plan.notes))
-            name = on_one_line(plan.notes[0].name)
+            name = plan.notes[0].name
         elif keep_notes:
             say(f"This erases the history of {name}, and keeps its {notes} as of today.")
         else:
             say(f"This erases {name}: its {notes} and all their history.")
             if plan.local_files:
-                listed = on_one_line(", ".join(plan.local_files))
+                listed = ", ".join(plan.local_files)
                 say(f"It also deletes these from its checkouts, with their history: {listed}")
         if plan.has_remote:
             say("That goes for this machine, the remote and every other machine.")
@@ -44,12 +44,8 @@ def forget(project: str, note: str | None, keep_notes: bool, yes: bool) -> None:
         if yes or not terminal.is_interactive():
             return False  # nothing is erased on a guess
         state = "is still in use" if other.is_present else "was deleted"
-        say(
-            on_one_line(
-                f"{other.name} reads like {named.name}, so it may be the same note. It {state}."
-            )
-        )
-        return terminal.agrees(f"Erase {on_one_line(other.name)} too?", yes=False)
+        say(f"{other.name} reads like {named.name}, so it may be the same note. It {state}.")
+        return terminal.agrees(f"Erase {other.name} too?", yes=False)
 
     if note is None:
         done = forgetting.forget(
@@ -76,13 +72,13 @@ def _describe(notes: Sequence[ErasedNote]) -> str:
 
 def _with_names(note: ErasedNote) -> str:
     former = f" (once {', '.join(note.former_names)})" if note.former_names else ""
-    return on_one_line(f"{note.name}{former} from {note.project}")
+    return f"{note.name}{former} from {note.project}"
 
 
 def _report(done: Forgetting) -> None:
     was_held = bool(done.notes) and not any(note.is_shared for note in done.notes)
     if done.left:
-        files = on_one_line(", ".join(map(str, done.left)))
+        files = ", ".join(map(str, done.left))
         say("Erased from this machine's history.")
         say(f"memsync does not write these, so delete them yourself: {files}")
     elif done.keeps_past_aside:
@@ -94,7 +90,7 @@ def _report(done: Forgetting) -> None:
     else:
         say("Erased on this machine.")
     for note in done.spared:
-        say(on_one_line(f"{note.name} reads like it, and was left alone. To erase that too:"))
+        say(f"{note.name} reads like it, and was left alone. To erase that too:")
         say(f"  {terminal.with_profile(note.command)}")
     for damaged in done.damaged_stores:
         say(f"The damaged store that was kept aside may still hold it: {damaged}")

@@ -43,14 +43,15 @@ def uninstall(clients: tuple[str, ...]) -> None:
 
 def _for_each(clients: tuple[str, ...], change: Callable[[Session, str], list[str]]) -> None:
     """One client's failure does not stop the others."""
-    reports, errors = [], []
+    lines: list[str] = []
+    errors = []
     for client in dict.fromkeys(clients):
         try:
-            reports.append("\n".join(change(terminal.session(), client)))
+            lines += ["", *change(terminal.session(), client)]
         except MemsyncError as error:
             errors.append(error)
-    if reports:
-        terminal.say("\n\n".join(reports))
+    if lines:
+        terminal.say(*lines[1:])
     for failure in errors:
         terminal.show_error(failure)
     sys.exit(1 if errors else 0)

@@ -96,7 +96,7 @@ def init(
     _show_other_clients()
     if not throwaway:  # there the hooks do the work, and nobody reads on
         if no_service and not service.is_running(session):
-            say(f"\nThe service is off. To record now: {terminal.with_profile('memsync sync')}")
+            say("", f"The service is off. To record now: {terminal.with_profile('memsync sync')}")
         proposals.show_next(proposal)
     for error in errors:
         terminal.show_error(error)

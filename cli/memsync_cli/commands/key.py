@@ -36,7 +36,7 @@ def rotate(remote: str, yes: bool) -> None:
     def confirm(plan: setup.Rotation) -> None:
         say(f"All that {plan.url} has will be encrypted again, under a new key.")
         if plan.machines:
-            names = terminal.on_one_line(", ".join(plan.machines))
+            names = ", ".join(plan.machines)
             say(f"These go on recording, and sync again once they have that key: {names}")
         terminal.confirm("Go ahead?", yes=yes)
 

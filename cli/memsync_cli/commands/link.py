@@ -105,7 +105,7 @@ def _show_notes(plan: projects.Link) -> None:
     for side, notes in ((plan.checkout, plan.own), (plan.project.label, plan.theirs)):
         more = f" and {len(notes) - _SHOWN:,} more" * (len(notes) > _SHOWN)
         listed = ", ".join(notes[:_SHOWN]) or "no notes"
-        say(terminal.on_one_line(f"• {side} has {listed}{more}"))
+        say(f"• {side} has {listed}{more}")
     if plan.differing:
         say(f"Both have these, which will be merged: {', '.join(plan.differing)}")
 

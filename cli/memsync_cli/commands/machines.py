@@ -34,7 +34,7 @@ def machines(retire: str | None, yes: bool, as_json: bool) -> None:
     if as_json:
         terminal.show_json([_document(one) for one in remotes.machines(session)])
     elif retired:
-        say(f"Retired {terminal.on_one_line(retired.name)}.")
+        say(f"Retired {retired.name}.")
         _show_what_is_left([one for one in remotes.remotes(session) if one.name in retired.remotes])
     else:
         _show(remotes.machines(session))

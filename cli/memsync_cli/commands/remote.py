@@ -95,7 +95,7 @@ def list_(as_json: bool) -> None:
         covers = covers if one.patterns or one.name == setup.DEFAULT else "what `home` puts there"
         facts = f"{count(one.projects, 'project')}{', encrypted' * one.is_encrypted}, for {covers}"
         click.echo(f"{one.name:{width}}  {terminal.on_one_line(one.url)}")
-        say(f"{'':{width}}  {terminal.on_one_line(facts)}")
+        say(f"{'':{width}}  {facts}")
     for name, patterns in remotes.removed_patterns(terminal.session()).items():
         say(f"{name} was removed. {_still_holding(name, patterns)}")
 
@@ -111,7 +111,7 @@ def remove(name: str, yes: bool) -> None:
     session = terminal.session()
     patterns = remotes.removed_patterns(session).get(name)
     if patterns and name not in {one.name for one in remotes.remotes(session)}:
-        listed = terminal.on_one_line(", ".join(patterns))
+        listed = ", ".join(patterns)
         say(f"{name} was removed before. New notes that its patterns cover will sync: {listed}")
         terminal.confirm("Drop those patterns?", yes=yes)
         remotes.drop_patterns(session, name)
@@ -137,7 +137,7 @@ def remove(name: str, yes: bool) -> None:
 
 def _still_holding(name: str, patterns: Sequence[str]) -> str:
     again = terminal.with_profile(f"memsync remote remove {name}")
-    listed = terminal.on_one_line(", ".join(patterns))
+    listed = ", ".join(patterns)
     return f"New checkouts under {listed} stay on this machine, until you run `{again}` again."
 
 

@@ -79,7 +79,7 @@ def resolve(
 
 
 def _ask(rivals: Rivals) -> int:
-    terminal.say("\n".join(changes.describe(rivals)))
+    terminal.say(*changes.describe(rivals))
     answers = (*map(str, rivals.remarks), "quit")
     answer = terminal.choose("Keep which?", answers, default="quit", interrupted="quit")
     if answer == "quit":

@@ -131,4 +131,4 @@ def _as_json(hit: Hit) -> dict[str, object]:
 
 
 def _notice(*lines: str) -> None:
-    click.echo(terminal.plain("\n".join(lines)), err=True)
+    click.echo("\n".join(map(terminal.on_one_line, lines)), err=True)

@@ -5,7 +5,7 @@ import click
 from memsync.api import sharing
 from memsync.api.sharing import Shared
 from memsync_cli import terminal
-from memsync_cli.terminal import count, on_one_line, say
+from memsync_cli.terminal import count, say
 
 _DRIVER = "Have git merge the team's notes by sentence, with memsync, in this clone?"
 
@@ -24,17 +24,17 @@ def share(note: str, yes: bool, project: str | None) -> None:
     done = sharing.share(
         session, note, project=project, wants_driver=lambda: terminal.agrees(_DRIVER, yes=yes)
     )
-    say(on_one_line(_outcome(done, session.own_paths.shorten(done.file))))
+    say(_outcome(done, session.own_paths.shorten(done.file)))
     if done.disagreements:
         places = count(done.disagreements, "place")
         say(f"! You and the team disagree in {places}. Both texts are there, so edit it first.")
     if done.commands:
-        say("\nNothing was committed. To propose it:")
-        say("\n".join(f"  {command}" for command in done.commands))
-        say("\nFor teammates without memsync, put this line in CLAUDE.md:")
+        say("", "Nothing was committed. To propose it:")
+        say(*(f"  {command}" for command in done.commands))
+        say("", "For teammates without memsync, put this line in CLAUDE.md:")
         say(f"  {sharing.FOR_TEAMMATES}")
     if not (done.has_driver or terminal.is_interactive()):
-        say("\nWith --yes, this also has git merge the team's notes by sentence.")
+        say("", "With --yes, this also has git merge the team's notes by sentence.")
 
 
 def _outcome(done: Shared, file: str) -> str:

@@ -53,7 +53,7 @@ def show_attention(needs: Iterable[Attention]) -> None:
             if project and project not in need.message
             else need.message
         )
-        terminal.say(f"! {terminal.on_one_line(text)}")
+        terminal.say(f"! {text}")
         if need.fix:
             terminal.say(f"  {terminal.with_profile(need.fix)}")
 
@@ -73,6 +73,8 @@ def summary(found: Status) -> str:
         )
     if found.is_synced and found.kept:
         state += f" ({found.kept:,} kept on this machine)"
+    if any(need.gap for need in found.attention):
+        state += ", but for what follows"
     counts = terminal.count(found.projects, "project"), terminal.count(found.notes, "note")
     is_said = found.is_running or any(need.kind == "service" for need in found.attention)
     off = "" if is_said else "; the service is off"

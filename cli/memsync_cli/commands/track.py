@@ -36,4 +36,4 @@ def untrack(folder: Path) -> None:
     projects.untrack(session, folder)
     again = terminal.with_profile(shlex.join(["memsync", "track", str(folder.absolute())]))
     where = session.own_paths.shorten(folder.absolute())
-    terminal.say(f"{where} is no longer recorded or written. To record it again:\n  {again}")
+    terminal.say(f"{where} is no longer recorded or written. To record it again:", f"  {again}")

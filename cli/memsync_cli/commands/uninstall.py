@@ -29,7 +29,7 @@ def uninstall(purge: bool, yes: bool) -> None:
             else "Everything has been pushed."
         )
         for what in plan.never_pushed:
-            terminal.say(f"! {terminal.on_one_line(what)}")
+            terminal.say(f"! {what}")
         for why in plan.unchecked:
             terminal.say(f"! The remote may not be whole, since it could not be checked. {why}")
         if plan.keys:
@@ -53,7 +53,7 @@ def uninstall(purge: bool, yes: bool) -> None:
     for line in done:
         terminal.say(line)
     if places:
-        terminal.say("\nThese are kept:")
+        terminal.say("", "These are kept:")
     width = max([9, *map(len, places)])
     for what, place in places.items():
         terminal.say(f"  {what:{width}} {place}")

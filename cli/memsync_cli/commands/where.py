@@ -52,4 +52,4 @@ def where(path: str | None, as_json: bool) -> None:
 
 
 def _row(label: str, text: str) -> None:
-    click.echo(f"{terminal.style(f'{label:9}', bold=True)} {terminal.plain(text)}")
+    click.echo(f"{terminal.style(f'{label:9}', bold=True)} {terminal.on_one_line(text)}")

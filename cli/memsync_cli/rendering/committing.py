@@ -84,7 +84,7 @@ def warn(result: Changed) -> None:
         notes = [note for note, other in result.dead_links if other == gone]
         more = f" and {len(notes) - _WITH_WORDS} more" * (len(notes) > _WITH_WORDS)
         message = f"! Still linking to {gone}: {', '.join(notes[:_WITH_WORDS])}{more}"
-        terminal.say(terminal.on_one_line(message), err=True)
+        terminal.say(message, err=True)
     for note, command in result.disputed:
         message = f"{note} has two texts that disagree. To settle on the quoted one:"
         terminal.say(f"{message} {terminal.with_profile(command)}", err=True)

@@ -49,7 +49,7 @@ def pad(text: str, width: int) -> str:
 
 def safe(text: str) -> str:
     """Put a text on one line, and disarm every escape sequence in it."""
-    return terminal.plain(text).replace("\t", "    ").replace("\n", "\\n")
+    return terminal.on_one_line(text).replace("\t", "    ")
 
 
 class Page:

@@ -83,15 +83,15 @@ def tell(steps: Iterable[setup.Step]) -> list[MemsyncError]:
 def show_next(proposal: setup.Proposal) -> None:
     name = proposal.plan.name
     if proposal.next_machine is None and proposal.plan.settings.remotes:
-        say("\nWhat no remote is for stays on this machine. To sync that too:")
+        say("", "What no remote is for stays on this machine. To sync that too:")
     elif proposal.next_machine is None:
-        say("\nHistory stays on this machine. To sync it, make a private git repository:")
+        say("", "History stays on this machine. To sync it, make a private git repository:")
     elif proposal.plan.key:
         which = f" {name}" * (name != setup.DEFAULT)
         export = terminal.with_profile(f"memsync key export{which} > key.txt")
-        say(f"\nFor your next machine, run `{export}` here, and there:")
+        say("", f"For your next machine, run `{export}` here, and there:")
     else:
-        say("\nOn your next machine, run:")
+        say("", "On your next machine, run:")
     say(f"  {terminal.with_profile(proposal.next_machine or 'memsync init REMOTE')}")
 
 

@@ -79,7 +79,7 @@ def without_brackets(description: str) -> str:
 
 def time_unbroken(line: str) -> str:
     """So that "2 min ago" stays on one line."""
-    return re.sub(r"\d+ \w+ ago$", lambda found: found[0].replace(" ", "\xa0"), line)
+    return re.sub(r"\b\d+ \w+ ago$", lambda found: found[0].replace(" ", "\xa0"), line)
 
 
 def _as_text(value: object) -> object:

@@ -138,11 +138,12 @@ def _open(session: Session, wanted: str, project: str | None) -> _Opened:
         history, name = handling.find_to_change(chosen, chosen.name_of(wanted))
     except UnknownNote as unknown:
         if not chosen.is_one:
-            message = f"{unknown.message}\nTo start a new one, name its project with --project."
-            raise MemsyncError(message, fix="memsync projects") from None
+            advice = "To start a new one, name its project with --project."
+            raise MemsyncError([*unknown.lines, advice], fix="memsync projects") from None
         history, name = chosen.only(), handling.new_name(chosen, wanted)
         handling.require_free(chosen, history, name)
-        session.on_notice(f"{unknown.message}\nSo this starts {name}.")
+        for line in (*unknown.lines, f"So this starts {name}."):
+            session.on_notice(line)
     require_writable(chosen, Plan(history, ""))
     return _Opened(history.project.branch.key, name, *_as_it_is(chosen, history, name))
 

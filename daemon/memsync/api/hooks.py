@@ -15,7 +15,12 @@ from memsync.conversation.scope import Scope, Shelf, remembered
 from memsync.errors import ForeignClient
 from memsync.history import reached
 from memsync.notes.scopes import EVERYWHERE
+from memsync.paths import Paths
 from memsync.session import Session
+from memsync.sync import reads
+from memsync.system import deadline
+
+_OF_THE_TIMEOUT = 0.8  # the rest is for Python to start, and to print the answer
 
 
 def answer(session: Session, data: bytes, client: str = DEFAULT_CLIENT) -> str:
@@ -25,10 +30,13 @@ def answer(session: Session, data: bytes, client: str = DEFAULT_CLIENT) -> str:
     """
     try:
         event = _parse(session, data, client or DEFAULT_CLIENT)
-        return _answer(session, event) if event else ""
+        if event is None:
+            return ""
+        with deadline.within(_OF_THE_TIMEOUT * _timeout(event)):
+            return _answer(session, event)
     except ForeignClient:
         return ""  # that directory's own profile has its own hooks
-    except (Exception, KeyboardInterrupt) as error:
+    except (Exception, KeyboardInterrupt, deadline.Expired) as error:
         from memsync.conversation.failures import log
 
         log(session.own_paths, error)
@@ -41,6 +49,15 @@ def _parse(session: Session, data: bytes, client: str) -> Event | None:
 
         return agents.parse_event(client, data, session.own_paths.home)
     return events.parse_event(data, session.environment, session.own_paths.home)
+
+
+def _timeout(event: Event) -> float:
+    """Seconds until the client ends the hook, and all that it has started."""
+    if event.program == DEFAULT_CLIENT:
+        return events.timeout_of(event.name)
+    from memsync.client import agents
+
+    return agents.timeout_of(event)
 
 
 def _answer(session: Session, event: Event) -> str:
@@ -118,6 +135,8 @@ def _opened(session: Session, event: Event, shelf: Shelf, name: str) -> str:
     """It never refuses: whatever it does not allow is left to the client's own rules."""
     use = reached.Use(event.conversation, reached.OPENED, time.time())
     reached.add(session.own_paths, [(shelf.owner, name)], use, event.subagent_id)
+    if event.uses_folder:
+        reads.note_read(session.own_paths, f"{shelf.folder}/{name}", event.conversation)
     is_asked = event.name == events.USING and shelf.scope == EVERYWHERE
     is_allowed = is_asked and opening.is_shared(shelf, name)
     return events.allow(event, "It is one of your notes for every project.") if is_allowed else ""
@@ -130,7 +149,7 @@ def _subagent(session: Session, event: Event, scope: Scope) -> str:
         return ""
     from memsync.conversation.handlers import index_for
 
-    return events.answer(event, index_for(session.own_paths, scope))
+    return events.answer(event, index_for(session.own_paths, scope, event.program))
 
 
 def _prompt(session: Session, event: Event, known: state.Conversation, directory: str) -> str:
@@ -138,23 +157,37 @@ def _prompt(session: Session, event: Event, known: state.Conversation, directory
 
     if event.is_from_a_machine or not (scope := _scope(session, event, directory)).folder:
         return ""
-    paths, late = session.own_paths, ""
+    paths = session.own_paths
     known = known._replace(prompt=state.start_of(event.prompt))
     try:
-        if (
-            known.awaiting
-            and scope.shelves
-            and known.awaiting[1] != state.index_signature(paths, scope.folder)
-        ):
-            from memsync.conversation.handlers import index_for
-
-            late = index_for(
-                paths, scope, known.awaiting[0], events.CONTEXT_LIMIT - 2 * recall.LIMIT
-            )
-            told = f"{known.awaiting[0]}\n{late}"  # another index may still be on its way
-            known = known._replace(awaiting=(told, state.index_signature(paths, scope.folder)))
         notes = recall.for_text(session, event, scope, directory, event.prompt)
+        late, known = _late_lines(paths, event, scope, known, spare=len(notes.encode()) + 2)
     finally:
         state.save(paths, event.conversation, known)
         state.note_latest(paths, event.program, scope.folder, event.conversation)
     return events.answer(event, "\n\n".join(filter(None, [late, notes])))
+
+
+def _late_lines(
+    paths: Paths, event: Event, scope: Scope, known: state.Conversation, spare: int
+) -> tuple[str, state.Conversation]:
+    """The index lines that the conversation's start has missed, and its state afterwards."""
+    told = None
+    if known.awaiting and known.awaiting[1] != state.index_signature(paths, scope.folder):
+        told = known.awaiting[0]
+    elif known.unconfirmed is not None:
+        from memsync.client.records import index_loaded
+
+        if (loaded := index_loaded(event.transcript)) is not None:
+            told, known = f"{loaded}\n{known.unconfirmed}", known._replace(unconfirmed=None)
+    if told is None or not scope.shelves:
+        return "", known
+    from memsync.conversation.handlers import index_for
+
+    late = index_for(paths, scope, event.program, told, spare=spare)
+    if known.unconfirmed is not None:
+        known = known._replace(unconfirmed=f"{known.unconfirmed}\n{late}")
+    if known.awaiting:  # another index may still be on its way
+        signature = state.index_signature(paths, scope.folder)
+        known = known._replace(awaiting=(f"{known.awaiting[0]}\n{late}", signature))
+    return late, known

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memsync.client import loading
-from memsync.client.folders import checkout_folder, real
+from memsync.client.folders import checkout_folder, managed_folder, real
 from memsync.client.loading import Loaded
 from memsync.client.roots import root_of
 from memsync.client.switch import turned_off_by
@@ -50,13 +50,14 @@ def where(session: Session, path: Path = Path()) -> Where:
         machine.patience = _LOCK_WAIT
         with contextlib.suppress(lock.Busy):
             identify(machine, directory)
-    folder, by = folder_at(paths, root), turned_off_by(paths.client, directory, session.environment)
+    folder = folder_at(paths, root, directory)
+    by = turned_off_by(paths.client, directory, session.environment)
     off = str(by) if by else None
     loads = loading.instruction_files(paths, directory)
     if not off:
         loads += [Loaded(folder / index.INDEX, "index")] * (folder / index.INDEX).is_file()
         loads += loading.agent_indexes(paths, root)
-    asked, unloaded = checkout_folder(paths, root), 0
+    asked, unloaded = None if managed_folder(paths) else checkout_folder(paths, root, directory), 0
     with contextlib.suppress(OSError):
         unloaded = len(index.unloaded_entries(decode(read_file(folder / index.INDEX)[0]) or ""))
     untrusted = asked if asked != folder else None

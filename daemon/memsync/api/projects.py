@@ -4,8 +4,10 @@
 A project is named by its name, its id or a path. A relative path starts at the session's directory.
 """
 
+import os
 import time
 from collections.abc import Callable, Collection
+from pathlib import Path
 from typing import NamedTuple
 
 from memsync.api.forgetting import Forgetting, forget
@@ -22,24 +24,26 @@ from memsync.api.linking import (
     untrack,
 )
 from memsync.api.locating import Where, where
-from memsync.errors import MemsyncError
+from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync.history.selection import select
 from memsync.history.summaries import WEEKS, Summary, summarise
 from memsync.homes import Home
 from memsync.remote.url import without_credentials
 from memsync.session import Session
 from memsync.settings import HERE
+from memsync.setup.needs import found_by_looks
 from memsync.store.catalog import Project
 from memsync.sync import allowing, linking, moving
 from memsync.sync.attention import command
 from memsync.sync.lookup import handle, project_at
 from memsync.sync.rounds import sync_now
 from memsync.sync.transaction import Transaction
+from memsync.system.spelling import real
 
 __all__ = [
     "HERE", "WEEKS", "Forgetting", "Home", "Homed", "Link", "Suggestion", "Summary", "Unlink",
-    "Where", "allow", "forget", "home", "keep_apart", "link", "projects", "suggestions", "track",
-    "unlink", "untrack", "where",
+    "Where", "accept", "allow", "forget", "home", "keep_apart", "link", "projects", "suggestions",
+    "track", "unlink", "untrack", "where",
 ]  # fmt: skip
 
 
@@ -112,6 +116,36 @@ def allow(session: Session, note: str, *, project: str | None = None) -> str:
         held = allowing.find_held(tx, note, named, here)
         allowing.allow(tx, held)
     return held.note
+
+
+def accept(session: Session, path: Path, *, undo: bool = False) -> tuple[Path, str]:
+    """Accept the gaps that there are at a path, or below it. Returns it, and the undo."""
+    given = Path(os.path.normpath(session.directory / path))
+    # The gap may be that the file is a symlink, so its last part is followed only if need be.
+    places = (real(given.parent) / given.name, real(given))
+    with session.changing(share=False) as tx:
+        for place in places:
+            if undo and str(place) in tx.registry.accepted:
+                tx.registry.put_accepted(place, ())
+                return place, command("accept", str(place))
+            if not undo and (reasons := _gaps_at(tx, place)):
+                tx.registry.put_accepted(
+                    place, {*reasons, *tx.registry.accepted.get(str(place), ())}
+                )
+                return place, command("accept", str(place), "--undo")
+        message = f"`status` names nothing at {given} that could be accepted."
+        if undo:
+            message = (
+                f"{given} is not accepted. These are: {', '.join(tx.registry.accepted) or 'none'}."
+            )
+    raise MemsyncError(message, safe=NOTHING_CHANGED, fix="memsync status")
+
+
+def _gaps_at(tx: Transaction, place: Path) -> set[str]:
+    needs = found_by_looks(tx.paths, tx.clock())
+    return {
+        one.gap for one in needs if one.gap and one.path and Path(one.path).is_relative_to(place)
+    }
 
 
 def _homed(tx: Transaction, project: Project) -> Homed:

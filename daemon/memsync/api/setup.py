@@ -26,7 +26,7 @@ from memsync.setup import agent_hooks, connecting, hook_launcher, hooks, keyfile
 from memsync.setup.connecting import Done, Proposal, Step
 from memsync.setup.control import Control
 from memsync.setup.installation import installed_manager, is_running
-from memsync.setup.needs import found_by_looks, needs_a_person, remote_state
+from memsync.setup.needs import gaps, needs_a_person, remote_state
 from memsync.setup.plan import Wishes
 from memsync.setup.preview import EXCLUDED, STAYS, THERE, UPLOADED, Item
 from memsync.sync import machines
@@ -159,9 +159,10 @@ def sync(session: Session) -> Synced:
     reached = [url for name, url in urls.items() if name not in result.errors]
     is_synced = bool(urls) and not result.errors
     errors = connecting.errors_of(result)
-    if machine.settings.throwaway:  # what stays on this machine is lost with it
-        found = found_by_looks(machine.paths, time.time())
-        errors += (MemsyncError(one.message, fix=one.fix) for one in found if one.kind == "home")
+    if machine.settings.throwaway and (lost := gaps(machine.paths, time.time())):
+        start = "This would be lost with this machine:"
+        errors += (MemsyncError(f"{start} {one.message}", fix=one.fix) for one in lost)
+        is_synced, reached = False, []
     return Synced(urls.get(DEFAULT), is_synced, errors, reached)
 
 
@@ -311,11 +312,14 @@ def _service_cannot_reach(url: str, reason: str | None) -> MemsyncError:
         advice = (
             "A service lacks the shell's variables: put credentials and proxies in git's config."
         )
-        return MemsyncError(f"{message}\n{advice}", safe=safe, fix="memsync init")
+        return MemsyncError([message, advice], safe=safe, fix="memsync init")
     return MemsyncError(
-        f"{message}\nA service often lacks the shell's ssh agent. Make it a key of its own with\n"
-        "  ssh-keygen -t ed25519 -N '' -f ~/.ssh/memsync\n"
-        "and add ~/.ssh/memsync.pub to the repository as a deploy key that may write.",
+        [
+            message,
+            "A service often lacks the shell's ssh agent. Make it a key of its own with",
+            "  ssh-keygen -t ed25519 -N '' -f ~/.ssh/memsync",
+            "and add ~/.ssh/memsync.pub to the repository as a deploy key that may write.",
+        ],
         safe=safe,
         fix="memsync init --ssh-command 'ssh -i ~/.ssh/memsync -o IdentitiesOnly=yes'",
     )

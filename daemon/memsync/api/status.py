@@ -22,7 +22,7 @@ __all__ = ["Attention", "RemoteState", "Status", "status"]
 
 _NOT_SET_UP = Attention("setup", None, "Nothing is recorded on this machine yet", "memsync init")
 _STOPS_EVERYTHING = ("service", "remote", "not_synced", "failed", "disk")
-_FORBIDS_A_TICK = (*_STOPS_EVERYTHING, "home", "unwritten")
+_FORBIDS_A_TICK = (*_STOPS_EVERYTHING, "unwritten")
 
 
 class Status(NamedTuple):
@@ -48,7 +48,7 @@ class Status(NamedTuple):
 
     @property
     def is_well(self) -> bool:
-        is_stopped = any(need.kind in _FORBIDS_A_TICK for need in self.attention)
+        is_stopped = any(need.gap or need.kind in _FORBIDS_A_TICK for need in self.attention)
         return self.is_recorded and (self.is_synced or not self.remotes) and not is_stopped
 
 

@@ -75,7 +75,7 @@ def remember(session: Session, memory: Memory, *, client: str = DEFAULT_CLIENT) 
     with logged(session.own_paths):  # the note is in its folder, and the next sync takes it
         list(errands.cycle(machine, root, Step.PUSHED, timeout=NETWORK_WAIT))
     with logged(session.own_paths):
-        errands.say_why(machine, root, name, blob_id(new), why, client)
+        errands.say_why(machine, desk.folder, name, blob_id(new), why, client)
     done = f"Saved as {name}." if old is None else f"Added to {name}, which keeps its front matter."
     if secrets_in(name, new):
         done += " It seems to hold a secret, so it stays on this machine until the user allows it."

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 VARIABLE = "CLAUDE_CONFIG_DIR"
+REMOTE_FOLDERS = "CLAUDE_CODE_REMOTE_MEMORY_DIR"  # it takes the folders, and not the transcripts
 
 
 def usual(home: Path) -> Path:

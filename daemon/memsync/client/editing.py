@@ -91,7 +91,7 @@ def _read_only(path: Path, old: Document, new: Document, syntax: Syntax) -> Read
         if part:
             lines += [f"Where it is made, {verb} these lines:"]
             lines += ("  " + line for line in syntax.render(part).splitlines())
-    return ReadOnly(f"{path} is read-only.", safe="\n".join(lines))
+    return ReadOnly(f"{path} is read-only.", safe=lines)
 
 
 def _beyond(value: Any, other: Any) -> Any:

@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from memsync.client import directory
+from memsync.escaping import on_one_line, plain
 
 CLAUDE = "claude"
 DEFAULT_CLIENT = CLAUDE  # the one that is meant wherever none is named
-CONTEXT_LIMIT = 10_000  # UTF-16 units of an answer; a longer one is replaced by a preview
+VERSION = "AI_AGENT"  # the variable that has it, as in claude-code_2-1-358_harness
 
 # The client's names for the moments that memsync has a hook for.
 START, PROMPT, END = "SessionStart", "UserPromptSubmit", "SessionEnd"
@@ -45,6 +46,7 @@ class Event(NamedTuple):
     subagent_id: str = ""  # of the one that uses the tool
     program: str = CLAUDE  # the client's name
     own_name: str = ""  # of the event, where that is not Claude Code's
+    version: tuple[int, ...] = ()  # Claude Code's
 
     @property
     def is_from_a_machine(self) -> bool:
@@ -54,6 +56,11 @@ class Event(NamedTuple):
     def goes_on(self) -> bool:
         """Whether a start is that of the same conversation, which has only been compacted."""
         return self.cause == "compact"
+
+    @property
+    def loads_index_afterwards(self) -> bool:
+        """Whether the client reads the index once this hook has ended. 2.1.328 reads it before."""
+        return self.cause == "startup" and self.version >= (2, 1, 358)
 
     @property
     def is_resumed(self) -> bool:
@@ -79,6 +86,11 @@ class Event(NamedTuple):
         return self.name == FAILED and self.program == CLAUDE
 
 
+def timeout_of(moment: str) -> int:
+    """The seconds that memsync asks Claude Code to give a hook."""
+    return 20 if moment == START else 10
+
+
 def uses_folder(program: str) -> bool:
     """Whether the folder is this client's own memory, so that it loads the index and writes notes.
 
@@ -88,7 +100,9 @@ def uses_folder(program: str) -> bool:
 
 
 def parse_event(data: bytes, environment: Mapping[str, str], home: Path) -> Event:
-    return event_of(given_in(data), environment, home)
+    found = re.match(r"claude-code_(\d{1,9})-(\d{1,9})-(\d{1,9})", environment.get(VERSION, ""))
+    version = tuple(map(int, found.groups())) if found else ()
+    return event_of(given_in(data), environment, home)._replace(version=version)
 
 
 def given_in(data: bytes) -> dict[str, Any]:
@@ -117,16 +131,17 @@ def event_of(given: dict[str, Any], environment: Mapping[str, str], home: Path) 
         None if given.get("is_interrupt") else given.get("error"),
         given.get("agent_id"),
     )
-    return Event(*(value if isinstance(value, str) else "" for value in values))
+    texts: list[Any] = [value if isinstance(value, str) else "" for value in values]
+    return Event(*texts)
 
 
 def answer(event: Event, for_model: str, for_user: str = "") -> str:
     """What the hook should print, which is "" when there is nothing to say."""
-    parts: dict[str, object] = {"systemMessage": for_user} if for_user else {}
+    parts: dict[str, object] = {"systemMessage": on_one_line(for_user)} if for_user else {}
     if for_model:
         parts["hookSpecificOutput"] = {
             "hookEventName": event.own_name or event.name,
-            "additionalContext": for_model,
+            "additionalContext": plain(for_model),
         }
     return json.dumps(parts) if parts else ""
 
@@ -137,6 +152,18 @@ def allow(event: Event, reason: str) -> str:
     return json.dumps({"hookSpecificOutput": {"hookEventName": event.name, **decision}})
 
 
-def length(text: str) -> int:
-    """The length of a text as the client counts it, in UTF-16 units."""
-    return len(text.encode("utf-16-le", "surrogatepass")) // 2
+class Room(NamedTuple):
+    """How much a hook may tell a client's model."""
+
+    size: int
+    encoding: str  # it is counted in the units of this
+
+    def length(self, text: str) -> int:
+        """As it will be sent."""
+        return len(plain(text).encode(self.encoding)) // len("a".encode(self.encoding))
+
+    def less(self, units: int) -> "Room":
+        return self._replace(size=self.size - units)
+
+
+ROOM = Room(10_000, "utf-16-le")  # Claude Code replaces a longer answer by a preview

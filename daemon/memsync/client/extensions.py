@@ -17,13 +17,16 @@ AGENTS_ONLY_MARK = b"# Claude Code is not among the clients that were set up.\n"
 
 # An event, the tools that it is limited to, and the seconds after which the client gives up.
 EVENTS: dict[str, tuple[str | None, int]] = {
-    events.START: (None, 20),
-    events.PROMPT: (None, 10),
-    events.SUBAGENT_START: (None, 10),
-    events.USING: (f"{events.READING_TOOL}|{events.SHELL_TOOL}", 10),
-    events.WRITTEN: (WRITING_TOOLS, 10),
-    events.FAILED: (events.SHELL_TOOL, 10),
-    events.END: (None, 10),
+    event: (tools, events.timeout_of(event))
+    for event, tools in {
+        events.START: None,
+        events.PROMPT: None,
+        events.SUBAGENT_START: None,
+        events.USING: f"{events.READING_TOOL}|{events.SHELL_TOOL}",
+        events.WRITTEN: WRITING_TOOLS,
+        events.FAILED: events.SHELL_TOOL,
+        events.END: None,
+    }.items()
 }
 # On a throw-away machine, these wait for a push. The client gives an end no more than a minute.
 THROWAWAY_EVENTS = EVENTS | {

@@ -2,12 +2,14 @@
 
 import os
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 
 from memsync.client.directory import settings_in
 from memsync.client.records import read_json, transcript_paths
 from memsync.client.slug import directories_with, fits, slugs_of
+from memsync.client.switch import checkout_files, managed_files
 from memsync.paths import Paths
 from memsync.system.spelling import real as real
 
@@ -18,7 +20,7 @@ _RECENT_SLUGS = 30
 
 
 def default_folder(paths: Paths, checkout: Path) -> Path:
-    directories = [paths.projects / slug for slug in slugs_of(checkout)]
+    directories = [(paths.moved_projects or paths.projects) / s for s in slugs_of(checkout)]
     return folder_in(next(filter(os.path.isdir, directories), directories[0]))
 
 
@@ -26,21 +28,26 @@ def folder_in(slug_directory: Path) -> Path:
     return slug_directory / "memory"
 
 
-def slug_of_folder(paths: Paths, folder: Path) -> str | None:
+def slug_of_folder(roots: Iterable[Path], folder: Path) -> str | None:
     """The slug that a folder lies under, or None if it is not in the client's usual place."""
-    return folder.parent.name if folder == folder_in(paths.projects / folder.parent.name) else None
+    slug = folder.parent.name
+    return slug if any(folder == folder_in(root / slug) for root in roots) else None
 
 
 def usual_folders(paths: Paths) -> list[Path]:
     """Where a folder would be for each directory that the client has run in."""
+    return folders_under(paths.projects)
+
+
+def folders_under(root: Path) -> list[Path]:
     try:
-        return [
-            folder_in(paths.projects / slug)
-            for slug in os.listdir(paths.projects)
-            if _is_slug(slug)
-        ]
+        return [folder_in(root / slug) for slug in os.listdir(root) if _is_slug(slug)]
     except OSError:
         return []
+
+
+def has_started_in(paths: Paths, directory: Path) -> bool:
+    return any(any((paths.projects / slug).glob("*.jsonl")) for slug in slugs_of(directory))
 
 
 def touched_by(paths: Paths, inside: str) -> tuple[Path, str] | None:
@@ -89,17 +96,19 @@ def count_slugs(paths: Paths) -> tuple[int, int]:
     return fitting, strange
 
 
+def managed_folder(paths: Paths) -> Path | None:
+    """The one folder that an administrator gives to every checkout, whatever others ask for."""
+    return _memory_directory(paths, managed_files())
+
+
 def user_wide_folder(paths: Paths) -> Path | None:
     """The one folder that the user's own settings give to every checkout."""
-    return _memory_directory(paths, settings_in(paths.client))
+    return _memory_directory(paths, [settings_in(paths.client)])
 
 
-def checkout_folder(paths: Paths, checkout: Path) -> Path | None:
-    """The folder that the checkout's settings ask for. It counts only if the user trusts it."""
-    for name in ("settings.local.json", "settings.json"):
-        if folder := _memory_directory(paths, checkout / ".claude" / name):
-            return folder
-    return None
+def checkout_folder(paths: Paths, checkout: Path, started: Path | None = None) -> Path | None:
+    """The folder that a checkout's settings ask for, if the client starts in this directory."""
+    return _memory_directory(paths, checkout_files(started or checkout, checkout))
 
 
 def holds_more_than_notes(paths: Paths, folder: Path) -> bool:
@@ -116,15 +125,16 @@ def _guarded(paths: Paths) -> tuple[tuple[str, ...], tuple[str, ...]]:
     return tuple(f"{real(p)}/" for p in wholes), tuple(f"{real(p)}/" for p in private)
 
 
-def _memory_directory(paths: Paths, settings: Path) -> Path | None:
-    given = read_json(settings).get(DIRECTORY_KEY)
-    if not isinstance(given, str) or not given.startswith(("/", "~/")):
+def _memory_directory(paths: Paths, files: Iterable[Path]) -> Path | None:
+    """The first file with the setting decides, even if its value is of no use."""
+    values = (read_json(file).get(DIRECTORY_KEY) for file in files)
+    given = next((value for value in values if isinstance(value, str)), "")
+    if not given.startswith(("/", "~/")):
         return None
     try:
-        folder = real(paths.home / given.removeprefix("~/"))
+        return real(paths.home / given.removeprefix("~/"))
     except ValueError:
         return None
-    return None if holds_more_than_notes(paths, folder) else folder
 
 
 def name_for(folder: Path) -> str:

@@ -4,8 +4,8 @@ import json
 import re
 from typing import Any, NamedTuple
 
-_COMMENT = r"//[^\r\n]*|/\*[\s\S]*?\*/"
-_STRING_OR_COMMENT = re.compile(rf'"[^"\\]*(?:\\.[^"\\]*)*"|({_COMMENT})')
+_COMMENT = r"//[^\r\n]*|/\*[\s\S]*?(?:\*/|\Z)"
+_STRING_OR_COMMENT = re.compile(rf'"[^"\\]*(?:\\.[^"\\]*)*"?|({_COMMENT})')
 _SPACE = re.compile(r"[ \t\r\n]*")
 _DECODER = json.JSONDecoder()
 

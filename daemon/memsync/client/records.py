@@ -1,5 +1,6 @@
-"""The paths that the client has on record. A broken or half-written record is skipped."""
+"""What the client has on record. A broken or half-written record is skipped."""
 
+import contextlib
 import json
 import os
 import re
@@ -91,3 +92,20 @@ def _is_path(text: str) -> bool:
         return text.startswith("/") and b"\0" not in os.fsencode(text)
     except UnicodeError:
         return False
+
+
+def index_loaded(transcript: str) -> str | None:
+    """The index as a conversation's first request had it. None until that has been answered."""
+    loaded = ""
+    with (
+        contextlib.suppress(OSError, ValueError, LookupError, TypeError),
+        open(transcript, "rb") as file,
+    ):
+        for line in file.readlines(MAX_TRANSCRIPT_BYTES):
+            record = json.loads(line)
+            if record["type"] == "assistant":
+                return loaded
+            if record["type"] == "attachment" and record["attachment"]["type"] == "instructions":
+                files = record["attachment"]["files"]
+                loaded += "\n".join(one["content"] for one in files if one["type"] == "AutoMem")
+    return None

@@ -4,10 +4,10 @@ A hook is not told. It cannot see the client's command line either, so it does n
 ``--settings`` that turns the memory off.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
-from memsync.client.directory import settings_in
+from memsync.client.directory import REMOTE_FOLDERS, settings_in
 from memsync.client.records import read_json
 from memsync.client.roots import root_of
 from memsync.system import IS_MAC
@@ -15,7 +15,7 @@ from memsync.system import IS_MAC
 MANAGED = Path("/Library/Application Support/ClaudeCode" if IS_MAC else "/etc/claude-code")
 ENABLED_KEY = "autoMemoryEnabled"
 OFF_VARIABLE = "CLAUDE_CODE_DISABLE_AUTO_MEMORY"
-REMOTE_VARIABLE, REMOTE_FOLDERS = "CLAUDE_CODE_REMOTE", "CLAUDE_CODE_REMOTE_MEMORY_DIR"
+REMOTE_VARIABLE = "CLAUDE_CODE_REMOTE"
 
 _YES, _NO = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
 
@@ -30,19 +30,20 @@ def turned_off_by(client: Path, started: Path, environment: Mapping[str, str]) -
     is_remote = environment.get(REMOTE_VARIABLE, "").strip().lower() in _YES
     if is_remote and not environment.get(REMOTE_FOLDERS):
         return REMOTE_VARIABLE
-    for file in _settings_files(client, started):
+    for file in (*managed_files(), *checkout_files(started), settings_in(client)):
         enabled = read_json(file).get(ENABLED_KEY)
         if isinstance(enabled, bool):
             return None if enabled else file
     return None
 
 
-def _settings_files(client: Path, started: Path) -> Iterator[Path]:
-    """The one that outranks the others comes first."""
+def managed_files() -> list[Path]:
+    """They outrank a checkout's, and those the user's. In each list, the strongest comes first."""
     parts = (MANAGED / "managed-settings.d").glob("[!.]*.json")
-    yield from sorted(parts, reverse=True)
-    yield MANAGED / "managed-settings.json"
-    yield root_of(started) / ".claude" / "settings.local.json"
-    yield started / ".claude" / "settings.local.json"
-    yield started / ".claude" / "settings.json"
-    yield settings_in(client)
+    return [*sorted(parts, reverse=True), MANAGED / "managed-settings.json"]
+
+
+def checkout_files(started: Path, root: Path | None = None) -> list[Path]:
+    local = ".claude/settings.local.json"
+    files = ((root or root_of(started)) / local, started / local, started / ".claude/settings.json")
+    return list(dict.fromkeys(files))

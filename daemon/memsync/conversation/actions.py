@@ -28,7 +28,7 @@ _WRITING_FLAGS = {"sed": ("-i", "--in-place"), "find": ("-delete", "-exec"), "yq
 # What stands before the program: a variable, a word of the shell's, or a wrapper with its numbers.
 _BEFORE = r"\w+=.*|-.*|\d+\w?|[!{]|do|then|else|if|sudo|env|time|timeout|nohup|command|xargs|npx"
 _RUNNER = r"(?:uv|poetry|pipenv) run|(?:bundle|pnpm) exec|\S*python[\d.]* -m"  # and then a program
-_HERE_DOCUMENT = r"""(?<!<)<<-? *['"]?(\w+)['"]?(.*)(?s:.*?)(?:\n\s*\1\b|\Z)"""
+_HERE_DOCUMENT = r"""(?<!<)<<-? *['"]?(\w+)['"]?(.*)(?s:.*?)(?:\n[ \t]*\1\b|\Z)"""
 # Those that stand between a program and its subcommand, or the program that it runs.
 _OPTIONS_FIRST = r"\b(git|make|sudo|terraform)(?: +(?:-[Ccu] +\S+|-chdir=\S+))+"
 # A checkout has many files of these names, so a note must give the directory too.
@@ -79,7 +79,7 @@ def _commands(line: str) -> Iterator[list[str]]:
     """Split a line into commands, each starting with its program. Here-documents are left out."""
     line = re.sub(_HERE_DOCUMENT, r"\2\n", line[:_LONGEST]).replace("\\\n", " ")
     line = re.sub(_OPTIONS_FIRST, r"\1", line)
-    line = re.sub(r"\d?>&\d|[\d&]?>\s*/dev/null|(?m:^\s*#.*)", " ", line)
+    line = re.sub(r"\d?>&\d|[\d&]?>\s*/dev/null|(?m:^[ \t]*#.*)", " ", line)
     lexer = shlex.shlex(line.replace("\n", " ; "), posix=True, punctuation_chars=True)
     lexer.whitespace_split, lexer.commenters = True, ""
     try:

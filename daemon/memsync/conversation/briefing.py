@@ -5,11 +5,12 @@ another project is ever there. Team notes have no index, so a line is made for e
 """
 
 import contextlib
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from memsync.client.events import CONTEXT_LIMIT, length
+from memsync.client.events import Room
 from memsync.conversation.scope import Scope, Shelf
 from memsync.folder.scan import read_file
 from memsync.history.editing import entry_for
@@ -48,9 +49,8 @@ class _Section(NamedTuple):
     more: str  # says how many did not fit, with {} for the number
     unread: int = 0
 
-    @property
-    def least_room(self) -> int:
-        return length(self.heading) + length(self.more) + 12
+    def least(self, room: Room) -> int:
+        return room.length(self.heading) + room.length(self.more) + 12
 
 
 def loaded_from(folder: Path) -> str:
@@ -59,21 +59,19 @@ def loaded_from(folder: Path) -> str:
         text = decode(read_file(folder / index.INDEX)[0]) or ""
     except OSError:
         return ""
-    beyond = index.unloaded_entries(text)
-    return "\n".join(text.split("\n")[: beyond[0].line - 1]) if beyond else text
+    end = min((entry.line for entry in index.unloaded_entries(text)), default=math.inf)
+    return "\n".join(line for number, line in index.visible_lines(text) if number < end)
 
 
-def at_start(store: Store, scope: Scope, loaded: str, now: float, advice: str = ADVICE) -> str:
+def at_start(store: Store, scope: Scope, loaded: str, now: float, advice: str, room: Room) -> str:
     keys = [scope.project, *(shelf.project for shelf in scope.wider)]
     expired = _expired(store, [_files(store, key) for key in keys], now)
     rest = "\n\n".join(filter(None, [expired, advice]))
-    lacking = index_beyond(store, scope, loaded, CONTEXT_LIMIT - length(rest) - 2, now)
+    lacking = index_beyond(store, scope, loaded, room.less(room.length(rest) + 2), now)
     return f"{lacking}\n\n{rest}" if lacking else rest
 
 
-def index_beyond(
-    store: Store, scope: Scope, loaded: str, room: int = CONTEXT_LIMIT, now: float = 0
-) -> str:
+def index_beyond(store: Store, scope: Scope, loaded: str, room: Room, now: float) -> str:
     """The project's lines come first. Each later scope keeps room to say how many it has."""
     known = {line.strip() for line in loaded.split("\n")}
     wider = (
@@ -85,15 +83,16 @@ def index_beyond(
     sections += (one if one.heading not in known else _without(one, known) for one in wider)
     sections, parts = [one for one in sections if one.lines], []
     for at, section in enumerate(sections):
-        parts.append(_fitted(section, room - sum(one.least_room for one in sections[at + 1 :])))
-        room -= length(parts[-1]) + 2
+        reserved = sum(one.least(room) for one in sections[at + 1 :])
+        parts.append(_fitted(section, room.less(reserved)))
+        room = room.less(room.length(parts[-1]) + 2)
     return "\n\n".join(parts)
 
 
-def _fitted(section: _Section, room: int) -> str:
-    text, left = section.heading, room - section.least_room
+def _fitted(section: _Section, room: Room) -> str:
+    text, left = section.heading, room.size - section.least(room)
     for count, line in enumerate(section.lines):
-        if (left := left - length(line) - 1) < 0:
+        if (left := left - room.length(line) - 1) < 0:
             return text + section.more.format(len(section.lines) - count + section.unread)
         text += f"\n{line}"
     return text + section.more.format(section.unread) * bool(section.unread)
@@ -158,9 +157,9 @@ def _index_lines(store: Store, files: Files) -> list[str]:
     blob = files.get(index.INDEX)
     text = redact(decode(store.read_note(blob)) or "") if blob else ""
     listed = index.entries(text)
-    dead = {entry.text for entry in listed} - {e.text for e in listed if e.target in files}
-    lines = (line.removesuffix("\r") for line in front_matter.body(text).split("\n"))
-    return [line for line in lines if line.strip() and line not in dead]
+    dead = {entry.line for entry in listed} - {e.line for e in listed if e.target in files}
+    lines = (line for number, line in index.visible_lines(text) if number not in dead)
+    return [line.removesuffix("\r") for line in lines if line.strip()]
 
 
 def _expired(store: Store, projects: Iterable[Files], now: float) -> str:

@@ -37,11 +37,11 @@ def cycle(
 
 
 def say_why(
-    machine: Machine, root: Path, note: str, blob: str, why: tuple[str, str], client: str
+    machine: Machine, folder: Path, note: str, blob: str, why: tuple[str, str], client: str
 ) -> None:
-    """``why`` is the conversation and the prompt behind this version of the checkout's note."""
+    """``why`` is the conversation and the prompt behind this version of the folder's note."""
     with machine.locked() as tx:
-        entry = tx.registry.folders.get(tx.finder.folder_of(root))
+        entry = tx.registry.folders.get(folder)
         if not entry or not entry.branch or entry.untracked:
             return
         branch, owner = tx.catalog.resolve(entry.branch), tx.registry.checkouts[entry.checkout]

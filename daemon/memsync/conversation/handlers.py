@@ -11,7 +11,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from memsync import health, readmodel
-from memsync.client.events import CONTEXT_LIMIT, Event, answer
+from memsync.client.agents import room_of
+from memsync.client.events import Event, answer
 from memsync.client.roots import root_of
 from memsync.conversation import briefing, own_notes, recall, state
 from memsync.conversation.errands import cycle, push_everything, say_why
@@ -30,14 +31,15 @@ from memsync.notes.names import is_note_path
 from memsync.paths import Paths
 from memsync.session import Session
 from memsync.setup.installation import is_running
-from memsync.setup.needs import found_by_looks, needs_a_person, remote_states
+from memsync.setup.needs import gaps, needs_a_person, remote_states
 from memsync.store.layout import Branch
 from memsync.store.messages import one_line
 from memsync.store.records import MASS_DELETION
 from memsync.store.repository import Store
+from memsync.sync import reads
 from memsync.sync.machine import Machine
 from memsync.sync.rounds import Step
-from memsync.system import lock
+from memsync.system import deadline, lock
 from memsync.system.forking import in_background
 from memsync.units import DAY
 
@@ -48,6 +50,7 @@ RECORD_WAIT = 2
 PUSH_WAIT = 5
 SERVICE_WAIT = 0.1  # for the service to record a note, before the hook does
 THROWAWAY_WAIT = 50  # for a push from a machine that may be gone a moment later
+THROWAWAY_DEADLINE = 56  # for the whole hook there
 PREPARE_WAIT = 3  # for the notes to be read, which takes that long only the first time
 _KEPT_FOR = 30 * DAY  # as long as the client keeps a conversation
 _PASSING = (
@@ -56,6 +59,7 @@ _PASSING = (
     readmodel.AGES,
     readmodel.GONE,
     readmodel.LATEST,
+    readmodel.READ,
 )
 
 
@@ -64,8 +68,9 @@ def identified(session: Session, event: Event, directory: str) -> Scope:
     return scope.for_client(session.own_paths, event.program, directory)
 
 
-def index_for(paths: Paths, scope: Scope, known: str = "", room: int = CONTEXT_LIMIT) -> str:
-    """The index lines of each scope that are not among those known."""
+def index_for(paths: Paths, scope: Scope, client: str, known: str = "", *, spare: int = 0) -> str:
+    """The index lines of each scope that are not among those known. ``spare`` is left free."""
+    room = room_of(client).less(spare)
     return briefing.index_beyond(Store(paths.store), scope, known, room, time.time())
 
 
@@ -90,12 +95,15 @@ def note_written(session: Session, event: Event, directory: str, scope: Scope) -
     if not is_note_path(note):
         return
     blob, known = read_file(file)[1].blob, state.load(paths, event.conversation)
+    reads.note_saved(paths, str(file), event.conversation, blob)
     if note == INDEX:  # to write it, the model has read whatever arrived
         state.save(paths, event.conversation, known._replace(awaiting=None))
 
     def record() -> Iterator[None]:
         for _ in cycle(machine, root, Step.RECORDED, fetch=False, push=False):
-            say_why(machine, root, note, blob, (event.conversation, known.prompt), event.program)
+            reads.note_known(paths, str(file), event.conversation, blob)
+            why = event.conversation, known.prompt
+            say_why(machine, Path(scope.folder), note, blob, why, event.program)
             yield
         with contextlib.suppress(lock.Busy):  # then the next prompt does this
             list(recall.prepare(session, _identify(machine, paths, event, directory), directory))
@@ -103,7 +111,7 @@ def note_written(session: Session, event: Event, directory: str, scope: Scope) -
     is_safe = scope.project and _is_recorded_by_service(paths, scope.project, note, blob)
     in_background(_logged(paths, record()), 0 if is_safe else RECORD_WAIT)
     if machine.settings.throwaway:
-        in_background(_logged(paths, push_everything(machine, THROWAWAY_WAIT)), THROWAWAY_WAIT)
+        _push_before_it_is_gone(machine, paths, event)
 
 
 def turn_ended(session: Session, event: Event, directory: str) -> str:
@@ -114,12 +122,12 @@ def turn_ended(session: Session, event: Event, directory: str) -> str:
     machine, paths = _machine(session, event), session.own_paths
     root = root_of(Path(directory))
     if not event.uses_folder and is_set_up(machine) and own_notes.changed(paths, root):
-        _push(machine, paths, root, is_awaited=True)
+        _push(machine, paths, event, root, is_awaited=True)
     if not machine.settings.throwaway:
         return ""
-    in_background(_logged(paths, push_everything(machine, THROWAWAY_WAIT)), THROWAWAY_WAIT)
-    if questions := [one for one in found_by_looks(paths, machine.clock()) if one.kind == "home"]:
-        return answer(event, "", _for_user(paths, questions))
+    _push_before_it_is_gone(machine, paths, event)
+    if lost := gaps(paths, machine.clock()):
+        return answer(event, "", _for_user(paths, lost))
     if not any(health.unpushed(paths, name) for name in machine.settings.all_remotes):
         return ""
     retry = paths.for_profile("memsync sync")
@@ -132,8 +140,10 @@ def ended(session: Session, event: Event) -> None:
     if is_set_up(machine):
         known = state.load(paths, event.conversation)
         root = root_of(Path(known.directory or event.directory))
-        _push(machine, paths, root, is_awaited=not event.stays_open)
-        state.save(paths, event.conversation, known._replace(prompt="", awaiting=None))
+        _push(machine, paths, event, root, is_awaited=not event.stays_open)
+        state.save(
+            paths, event.conversation, known._replace(prompt="", awaiting=None, unconfirmed=None)
+        )
 
 
 def _identify(machine: Machine, paths: Paths, event: Event, directory: str) -> Scope:
@@ -155,14 +165,22 @@ def _is_recorded_by_service(paths: Paths, project: str, note: str, blob: str) ->
     return True
 
 
-def _push(machine: Machine, paths: Paths, root: Path, *, is_awaited: bool) -> None:
+def _push(machine: Machine, paths: Paths, event: Event, root: Path, *, is_awaited: bool) -> None:
     # What is brought in may start a project, and that has to wait for a fetch.
     work = cycle(machine, root, Step.PUSHED, fetch=_brought_in(machine, paths, root))
-    is_down = any(one.error for one in remote_states(machine.paths, machine.settings))
-    wait = (FETCH_WAIT if is_down else PUSH_WAIT) if is_awaited else 0
     if machine.settings.throwaway:
-        work, wait = push_everything(machine, THROWAWAY_WAIT), THROWAWAY_WAIT
-    in_background(_logged(paths, work), wait)
+        _push_before_it_is_gone(machine, paths, event)
+    elif not is_awaited:
+        in_background(_logged(paths, work), 0)
+    else:
+        is_down = any(one.error for one in remote_states(machine.paths, machine.settings))
+        in_background(_logged(paths, work), FETCH_WAIT if is_down else PUSH_WAIT)
+
+
+def _push_before_it_is_gone(machine: Machine, paths: Paths, event: Event) -> None:
+    if event.uses_folder:  # on such a machine, Claude Code's hooks are installed with more time
+        deadline.move_to(THROWAWAY_DEADLINE)
+    in_background(_logged(paths, push_everything(machine, THROWAWAY_WAIT)), THROWAWAY_WAIT)
 
 
 def _brought_in(machine: Machine, paths: Paths, root: Path) -> bool:
@@ -187,8 +205,12 @@ def _brief(session: Session, event: Event) -> str:
     root, in_time = root_of(Path(directory)), True
     if event.uses_folder:
         note_conversation(machine.paths, root, event.transcript)
-    # Before anything is written, because the client does not wait for this hook to read its index.
-    loaded = briefing.loaded_from(folder_at(machine.paths, root)) if event.uses_folder else ""
+    # Before anything is written, since the client may have read its index by now.
+    loaded = (
+        briefing.loaded_from(folder_at(machine.paths, root, Path(directory)))
+        if event.uses_folder
+        else ""
+    )
     _brought_in(machine, paths, root)
 
     def fetch() -> Iterator[None]:
@@ -212,8 +234,16 @@ def _brief(session: Session, event: Event) -> str:
         known = known._replace(awaiting=(loaded, "unknown"))
     else:
         advice = briefing.ADVICE if event.uses_folder else briefing.TOOLS_ADVICE
+        before = loaded
+        if event.loads_index_afterwards:
+            loaded = briefing.loaded_from(folder_at(machine.paths, root, Path(directory)))
         if scope.project or _has_wider_notes(scope):
-            text = briefing.at_start(Store(paths.store), scope, loaded, machine.clock(), advice)
+            room = room_of(event.program)
+            text = briefing.at_start(
+                Store(paths.store), scope, loaded, machine.clock(), advice, room
+            )
+        if loaded != before:
+            known = known._replace(unconfirmed=text)
         # What a remote brings later comes with a later prompt. Only the first one is waited for.
         if not in_time or len(machine.settings.all_remotes) > 1:
             known = known._replace(

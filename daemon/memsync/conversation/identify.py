@@ -14,6 +14,7 @@ from memsync.sync import lookup
 from memsync.sync.machine import Machine
 from memsync.sync.transaction import Transaction
 from memsync.system.signatures import signature
+from memsync.system.spelling import real
 
 
 def is_set_up(machine: Machine) -> bool:
@@ -29,9 +30,12 @@ def identify(machine: Machine, directory: Path) -> Scope:
         # With a remote, a new project has to wait for a fetch, which may bring it.
         create = not machine.settings.all_remotes
         everywhere = [tx.finder.everywhere] * tx.finder.everywhere.is_dir()
+        if not tx.finder.surveyed:
+            tx.finder.survey()
+        tx.finder.note_start(started := real(directory))
         looked = machine.look_locked(tx, everywhere, checkouts=[root], create=create, hurry=True)
         tx.registry.save()
-        folder = tx.finder.folder_of(root)
+        folder = tx.finder.folder_of(root, started)
         as_of = machine.settings_signature, signature(machine.paths.registry)
         here = tx.registry.at(root)
         if _is_off(tx, directory) or (here and tx.snapshot.is_excluded(here)):

@@ -8,7 +8,7 @@ from memsync.notes.remarks import MARK
 LENGTH = 360
 
 _PARAGRAPH_END = rf"\n\s*\n|\n(?={re.escape(MARK)})"
-_ITEM_END = r"\n(?=\s*(?:[-*+]|\d+[.)]|#+) )"
+_ITEM_END = r"\n(?=[ \t]*(?:[-*+]|\d+[.)]|#+) )"
 _SENTENCE_END = r"(?<=[.!?]) |(?<=[。！？])"
 _LEAD_IN = 60  # a heading or a label this short stays with what follows it
 
@@ -28,7 +28,7 @@ def passages_of(body: str) -> list[Passage]:
     passages: list[Passage] = []
     for paragraph, following in zip(paragraphs, [*paragraphs[1:], ""], strict=True):
         is_disputed = paragraph.startswith(MARK) or following.startswith(MARK)
-        for item in re.split(_ITEM_END, re.sub("<!-- replaces .*? -->", "", paragraph)):
+        for item in re.split(_ITEM_END, re.sub("<!-- replaces (?:(?!<!--).)*? -->", "", paragraph)):
             joins = bool(passages) and len(passages[-1].text) < _LEAD_IN
             for piece in _pieces(" ".join(item.split())):
                 if joins and len(passages[-1].text) + len(piece) < LENGTH:

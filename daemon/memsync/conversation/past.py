@@ -9,6 +9,7 @@ from datetime import datetime
 
 from memsync.conversation.scope import Scope, Shelf
 from memsync.errors import MemsyncError
+from memsync.escaping import on_one_line, plain
 from memsync.history import log
 from memsync.history.catalog import open_catalog
 from memsync.history.events import Event
@@ -60,7 +61,7 @@ def search(paths: Paths, scope: Scope, query: str, *, history: bool) -> str:
     if lines and results.hits[0].is_partial:
         lines.insert(0, "No note has all of these words. These have some of them:")
     lines += ["There are more. Add words to narrow the search."] * results.more
-    return _limited("\n".join(lines) or "No note has all of these words.")
+    return _limited(_shown(lines) or "No note has all of these words.")
 
 
 def note_log(paths: Paths, scope: Scope, note: str, limit: int, git: Git | None = None) -> str:
@@ -73,7 +74,7 @@ def note_log(paths: Paths, scope: Scope, note: str, limit: int, git: Git | None 
         lines += _change(history, event)
     if len(events) > limit:
         lines.append(f"Earlier versions that are not listed: {len(events) - limit}.")
-    return _limited("\n".join(lines))
+    return _limited(_shown(lines))
 
 
 def note_at(
@@ -97,7 +98,8 @@ def note_at(
     team = history.team if isinstance(history, TeamHistory) else None
     on_opening(str(team.directory) if team else history.project.branch.key, found.name)
     name = _named(history.project, event.note)
-    return _limited(f"{name}, as written in {_about(event)}:\n\n{text}")
+    heading = on_one_line(redact(f"{name}, as written in {_about(event)}:"))
+    return _limited(heading + "\n\n" + plain(redact(text).replace("\r\n", "\n")))
 
 
 def _shelves(scope: Scope) -> list[Shelf]:
@@ -148,8 +150,12 @@ def _time(moment: float) -> str:
     return datetime.fromtimestamp(moment).astimezone().isoformat(timespec="minutes")
 
 
+def _shown(lines: list[str]) -> str:
+    """A secret can span lines, so they are redacted together, after each was made one line."""
+    return plain(redact("\n".join(line.replace("\n", " ") for line in lines)))
+
+
 def _limited(text: str) -> str:
-    text = redact(text)
     if len(text) <= MAX_LENGTH:
         return text
     return f"{text[:MAX_LENGTH]}\n… cut here, with {len(text) - MAX_LENGTH:,} characters to go."

@@ -9,6 +9,7 @@ from memsync.conversation.actions import Mention
 from memsync.conversation.library import with_library
 from memsync.conversation.matching import Found
 from memsync.conversation.scope import Scope
+from memsync.escaping import on_one_line
 from memsync.history import reached
 from memsync.notes.scopes import EVERYWHERE, PROJECT, TEAM
 from memsync.session import Session
@@ -63,7 +64,7 @@ def _shown(session: Session, event: Event, directory: str, found: list[Found]) -
         own = dates.get(note.place)
         return _about(session, note, own, directory, now) if own else "the team's"
 
-    lines = [f"- {note.name} ({about(note)}): {note.passage.text}" for note in notes]
+    lines = [on_one_line(f"- {note.name} ({about(note)}): {note.passage.text}") for note in notes]
     room = (LIMIT - len(_OPENING) - 1) // len(lines) - 1
     return "\n".join([_OPENING, *(it if len(it) <= room else it[: room - 1] + "…" for it in lines)])
 

@@ -14,13 +14,15 @@ class Conversation(NamedTuple):
     prompt: str = ""  # the start of the last one
     # If it had to start before the remote answered: the index as it knows it, and its signature.
     awaiting: tuple[str, str] | None = None
+    # If the client was left to load lines that came with the start: all else that it was told.
+    unconfirmed: str | None = None
 
 
 def load(paths: Paths, conversation: str) -> Conversation:
     if (stored := readmodel.read(paths, readmodel.CONVERSATION, conversation)) is None:
         return Conversation()
-    directory, prompt, awaiting = stored
-    return Conversation(directory, prompt, awaiting and tuple(awaiting))
+    directory, prompt, awaiting, *rest = stored
+    return Conversation(directory, prompt, awaiting and tuple(awaiting), *rest)
 
 
 def save(paths: Paths, conversation: str, state: Conversation) -> None:

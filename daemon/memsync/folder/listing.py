@@ -18,6 +18,7 @@ TOO_LARGE = f"it is larger than {names.MAX_BYTES >> 20} MiB"
 NOT_REGULAR = "it is not a regular file"
 SYMLINK = "it is a symlink"
 TRACKED = "git tracks it"
+TEAM = "that directory is for the client's own team memory"
 
 
 class Listing(NamedTuple):
@@ -58,6 +59,8 @@ def list_folder(folder: Path | str, only: Collection[str] | None = None) -> List
             if not names.is_note_name(entry.name, depth):
                 if not names.is_ignored(entry.name, depth):
                     skipped[path] = "git cannot store that name on every machine"
+                elif path == names.TEAM and _has_notes(entry.path):
+                    skipped[path] = TEAM
                 continue
             try:
                 status = entry.stat(follow_symlinks=False)
@@ -78,6 +81,11 @@ def list_folder(folder: Path | str, only: Collection[str] | None = None) -> List
                     safe="Nothing in it is recorded or changed until then.",
                 )
     return Listing(found, skipped)
+
+
+def _has_notes(directory: str) -> bool:
+    walk = os.walk(directory)
+    return any(names.is_note_name(name, 1) for _, _, files in walk for name in files)
 
 
 def why_unreadable(error: OSError) -> str:

@@ -20,7 +20,8 @@ NAME = ".memsync"
 MAX_BYTES = 8 << 20
 _ID = re.compile(r"[0-9a-f]{40}")
 
-Replaced = dict[str, list[tuple[str, float]]]  # by note, former bases, and when each was replaced
+# By note, its former bases and when each was replaced. Few passes need them, so these stay names.
+Replaced = dict[str, list[tuple[str, float]]]
 
 
 @dataclass(frozen=True)
@@ -45,21 +46,12 @@ class Marker:
 
     @property
     def bases(self) -> set[str]:
-        former = (base for versions in self.replaced.values() for base, _ in versions)
-        return set(filter(None, (self.commit, *self.behind.values(), *former)))
+        return set(filter(None, (self.commit, *self.behind.values())))
 
     def with_bases(self, new: Mapping[str, str]) -> "Marker":
         """With each base called as ``new`` has it. A path whose base is not there has none."""
-        former = {
-            path: [(new[base], time) for base, time in versions if base in new]
-            for path, versions in self.replaced.items()
-        }
-        return replace(
-            self,
-            commit=new.get(self.commit or ""),
-            behind={path: new.get(base or "") for path, base in self.behind.items()},
-            replaced={path: versions for path, versions in former.items() if versions},
-        )
+        behind = {path: new.get(base or "") for path, base in self.behind.items()}
+        return replace(self, commit=new.get(self.commit or ""), behind=behind)
 
 
 def read_marker(folder: Path) -> Marker | None:

@@ -58,7 +58,7 @@ def _refusal(note: str, disputes: list[Rivals], command: Command) -> MemsyncErro
     for rivals in disputes:
         lines += describe(rivals)
     lines += ["To choose:", *(f"  {line}" for line in _commands(disputes, command))]
-    return MemsyncError("\n".join(lines), safe=NOTHING_CHANGED)
+    return MemsyncError(lines, safe=NOTHING_CHANGED)
 
 
 def describe(rivals: Rivals) -> Iterator[str]:

@@ -169,7 +169,7 @@ def ambiguous(wanted: str, found: list[tuple[History, str, bool]]) -> MemsyncErr
     ]
     lines += [f"  and {len(found) - _LISTED} more"] * (len(found) > _LISTED)
     advice = "Give more of the name, or --project" if several else "Give more of the name"
-    return MemsyncError("\n".join([f"{wanted!r} fits {len(found)} notes. {advice}:", *lines]))
+    return MemsyncError([f"{wanted!r} fits {len(found)} notes. {advice}:", *lines])
 
 
 def unknown(
@@ -193,5 +193,5 @@ def unknown(
     where = histories[0].project.label if len(histories) == 1 else "any project"
     message = f"There is no note {wanted!r} in {where}."
     if names:
-        return UnknownNote("\n  ".join([f"{message} The nearest:", *names]))
+        return UnknownNote([f"{message} The nearest:", *(f"  {name}" for name in names)])
     return UnknownNote(message, fix="memsync ls" if among else "memsync log")

@@ -54,7 +54,7 @@ def parse_when(text: str, now: float, zone: tzinfo | None = None) -> When:
 
 
 def parse_revision(text: str) -> Revision | None:
-    found = re.fullmatch(r"([0-9a-f]{4,40})(?:(\^+)|~([0-9]{0,4}))?", text.strip().lower())
+    found = re.fullmatch(r"([0-9a-f]{4,64})(?:(\^+)|~([0-9]{0,4}))?", text.strip().lower())
     if not found:
         return None
     return Revision(found[1], len(found[2] or "") if found[3] is None else int(found[3] or 1))

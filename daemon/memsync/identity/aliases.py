@@ -33,7 +33,7 @@ class Aliases:
         if not (os.path.isfile(file) and os.access(file, os.R_OK)):
             return []
         with open(file, errors="replace") as opened:
-            lines = re.findall(r"(?im)^\s*include[\s=]+(.*)", opened.read())
+            lines = re.findall(r"(?im)^[ \t]*include[ \t=]+(.*)", opened.read())
         words = ("".join(word) for word in re.findall(r'"([^"]*)"|(\S+)', " ".join(lines)))
         patterns = (re.sub("^~/", "../", word) for word in words)
         directory = f"{self._home}/.ssh"

@@ -36,11 +36,11 @@ def note_conversation(paths: Paths, checkout: Path, transcript: str) -> None:
         readmodel.discard(paths, readmodel.NAMED, str(checkout))
 
 
-def folder_at(paths: Paths, root: Path) -> Path:
+def folder_at(paths: Paths, root: Path, started: Path | None = None) -> Path:
     """The folder that the client uses in a checkout. This takes no lock, and writes nothing."""
     finder = Finder(paths, Registry(paths.registry), user_memory=False)
     finder.read_choices()
-    return finder.folder_of(root)
+    return finder.folder_of(root, started)
 
 
 class Finder:
@@ -50,6 +50,9 @@ class Finder:
         self.user_memory = folders.real(paths.client) if user_memory else None
         self.everywhere = folders.real(paths.everywhere)
         self.user_wide: Path | None = None
+        self.refused: dict[Path, Path] = {}  # folders in use that a checkout may not choose
+        self._asked_by_all: Path | None = None  # it is `user_wide`, unless it holds other things
+        self._is_managed = False  # then no checkout can choose
         self._listed: dict[str, list[Path]] = {}  # by slug, in lower case
         self._trusted: set[Path] = set()
         self._slugs: dict[Path, set[str]] = defaultdict(set)  # symlinks give a folder several
@@ -64,9 +67,15 @@ class Finder:
         self._chosen_by.clear()
         self.surveyed = True
         self._follow_spellings(self.registry.folders)
-        found = set(map(self.resolve, folders.usual_folders(self.paths)))
+        if (moved := self.paths.moved_projects) and moved.is_dir():
+            self.registry.add_slug_root(moved)
+        found = {self.resolve(one) for root in self._roots for one in folders.folders_under(root)}
         for checkout in filter(os.path.isdir, self._trusted):
             self.folder_of(root_of(checkout))
+        starts, self.refused = self.registry.starts, {}
+        self.registry.set_starts([one for one in starts if self._follow_choice(Path(one))])
+        if self._asked_by_all and not self.user_wide:
+            self.refused[self._asked_by_all] = self.paths.home
         found |= {*self._chosen_by, *filter(None, (self.user_wide, self.user_memory))}
         found.add(self.everywhere)
         return {folder for folder in found if os.path.isdir(folder)}
@@ -79,9 +88,32 @@ class Finder:
         for path in listed:
             for slug in slugs_of(path):
                 self._listed.setdefault(slug.lower(), []).append(Path(path))
-        self.user_wide = folders.user_wide_folder(self.paths)
+        managed = folders.managed_folder(self.paths)
+        self._is_managed = managed is not None
+        asked = self._asked_by_all = managed or folders.user_wide_folder(self.paths)
+        is_usable = asked and not folders.holds_more_than_notes(self.paths, asked)
+        self.user_wide = asked if is_usable else None
         named = readmodel.of_kind(self.paths, readmodel.NAMED)
         self._named = {Path(checkout): entry.value for checkout, entry in named.items()}
+
+    def note_start(self, directory: Path) -> None:
+        """The client has run here. Settings may then choose a folder that no slug leads to."""
+        if self._follow_choice(directory):
+            self.registry.set_starts([*self.registry.starts, str(directory)])
+
+    def find_starts(self, usual: Iterable[Path], others: Iterable[Path] = ()) -> set[Path]:
+        """For where no hook has told of them. Returns the folders that were chosen there.
+
+        A slug that lacks its ``usual`` folder is the sign of a directory that has another.
+        """
+        missing = (folder for folder in usual if not os.path.isdir(folder))
+        slugs = filter(None, (folders.slug_of_folder(self._roots, folder) for folder in missing))
+        known = set(self._chosen_by)
+        for start in {*others, *(path for slug in slugs for path in directories_with(slug))}:
+            asks = os.path.isdir(start / ".claude") or os.path.isdir(root_of(start) / ".claude")
+            if asks and folders.has_started_in(self.paths, start):
+                self.note_start(start)
+        return set(filter(os.path.isdir, self._chosen_by.keys() - known))
 
     def listed_checkouts(self) -> list[Path]:
         return [path for paths in self._listed.values() for path in paths]
@@ -89,7 +121,7 @@ class Finder:
     def resolve(self, folder: Path) -> Path:
         """The real path, under which a folder is known from here on."""
         real = folders.real(folder)
-        if slug := folders.slug_of_folder(self.paths, folder):
+        if slug := folders.slug_of_folder(self._roots, folder):
             self._slugs[real].add(slug)
         if real not in self.registry.folders and os.path.isdir(real):
             folded = composed(str(real)).lower()
@@ -97,10 +129,17 @@ class Finder:
             self._follow_spellings(alike)
         return real
 
-    def folder_of(self, checkout: Path) -> Path:
-        """The folder that the client uses in this checkout."""
-        chosen = folders.checkout_folder(self.paths, checkout)
-        if chosen and (checkout in self._trusted or self._is_tracked(chosen)):
+    def folders_of(self, checkout: Path) -> set[Path]:
+        """Also those that it uses when it starts in a worktree or a subdirectory."""
+        chosen = (folder for folder, by in self._chosen_by.items() if checkout in by)
+        usual = filter(os.path.isdir, [folders.default_folder(self.paths, checkout)])
+        return {*chosen, *map(self.resolve, usual), self.folder_of(checkout)}
+
+    def folder_of(self, checkout: Path, started: Path | None = None) -> Path:
+        """The folder that the client uses in this checkout, as far as memsync may record it."""
+        chosen = self._asked_for(checkout, started)
+        is_allowed = chosen and (self._trusted & {checkout, started} or self._is_tracked(chosen))
+        if chosen and is_allowed and not folders.holds_more_than_notes(self.paths, chosen):
             self._chosen_by[chosen].add(checkout)
             return chosen
         if (name := self._named.get(checkout)) and not self.user_wide:
@@ -160,6 +199,23 @@ class Finder:
         cuts = [at for at, letter in enumerate(slug) if letter == "-" and at]
         cut = next((at for at in reversed(cuts) if directories_with(slug[:at])), 0)
         return slug[cut:].strip("-") or "orphan"
+
+    @property
+    def _roots(self) -> list[Path]:
+        """The directories that have slugs in them."""
+        others = (*map(Path, self.registry.slug_roots), self.paths.moved_projects)
+        return list(dict.fromkeys([self.paths.projects, *filter(None, others)]))
+
+    def _asked_for(self, checkout: Path, started: Path | None) -> Path | None:
+        return None if self._is_managed else folders.checkout_folder(self.paths, checkout, started)
+
+    def _follow_choice(self, started: Path) -> bool:
+        """Whether a checkout's settings choose a folder for a client that starts there."""
+        checkout = root_of(started)
+        asked = self._asked_for(checkout, started) if os.path.isdir(started) else None
+        if asked and self.folder_of(checkout, started) != asked:
+            self.refused[asked] = checkout
+        return asked is not None
 
     def _started_under(self, name: str) -> set[Path]:
         announced = (checkout for checkout, its in self._named.items() if its == name)

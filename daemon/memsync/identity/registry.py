@@ -175,6 +175,7 @@ class Registry:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.machine_id = new_id()
+        self.known_as: tuple[str, str | None] | None = None  # its name, and its data's birthmark
         self.checkouts: dict[str, Checkout] = {}
         self.folders: dict[Path, Folder] = {}  # by real path
         self.homes: dict[str, StoredHome] = {}  # by project id
@@ -182,6 +183,9 @@ class Registry:
         self.allowed: dict[str, dict[str, list[str]]] = {}  # fingerprints, by project id and note
         self.earlier_secrets: dict[str, Scanned] = {}  # by project key
         self.is_scanned = False  # for those
+        self.accepted: dict[str, list[str]] = {}  # by path, why it is left out (`sync/account.py`)
+        self.starts: list[str] = []  # where the client has run, and settings choose another folder
+        self.slug_roots: list[str] = []  # other directories that it has had its slugs in
         self.format: int | None = None  # of the file; None while there is none
         self.migrating: Record | None = None  # what `migrate/` needs, until it has finished
         self.erasing = False  # forgotten objects may still be in the store
@@ -279,6 +283,37 @@ class Registry:
         self._changed = True
         self.version += 1
 
+    def set_known_as(self, name: str, birthmark: str | None) -> None:
+        """It alone makes no file, whose absence tells that the registry was lost."""
+        self.known_as = name, birthmark
+        self._changed |= self.format is not None
+
+    def become_another_machine(self) -> None:
+        """New ids, for this machine and its checkouts. Each stays in its project."""
+        ids = {old: new_id() for old in self.checkouts}
+        checkouts, self.checkouts, self.machine_id = self.checkouts.values(), {}, new_id()
+        for one in checkouts:
+            self.put(one._replace(id=ids[one.id], recorded=None, likely=()))
+        for path, folder in self.folders.items():
+            strays = (one._replace(checkout=ids.get(one.checkout or "")) for one in folder.strays)
+            self.folders[path] = folder._replace(
+                checkout=ids[folder.checkout], strays=tuple(strays)
+            )
+        self._changed = True
+        self.version += 1
+
+    def put_accepted(self, path: Path, reasons: Iterable[str]) -> None:
+        found = self.accepted | {str(path): sorted(reasons)}
+        self.accepted, self._changed = {key: why for key, why in found.items() if why}, True
+
+    def set_starts(self, starts: Iterable[str]) -> None:
+        before, self.starts = self.starts, sorted(set(starts))
+        self._changed |= before != self.starts
+
+    def add_slug_root(self, root: Path) -> None:
+        if str(root) not in self.slug_roots:
+            self.slug_roots, self._changed = [*self.slug_roots, str(root)], True
+
     def set_scanned(self, is_scanned: bool) -> None:
         self._changed |= is_scanned != self.is_scanned
         self.is_scanned = is_scanned
@@ -314,6 +349,10 @@ class Registry:
             self.machine_id, self.erasing = stored["machine_id"], stored["erasing"]
             self.allowed, self.is_scanned = dict(stored["allowed"]), stored["is_scanned"]
             self.earlier_secrets = {k: _scanned(*it) for k, it in stored["earlier_secrets"].items()}
+            self.known_as = _frozen(stored.get("known_as"))
+            self.accepted = dict(stored.get("accepted", {}))
+            self.starts = list(stored.get("starts", ()))
+            self.slug_roots = list(stored.get("slug_roots", ()))
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise MemsyncError(
                 f"{self.path} is damaged ({error}).",
@@ -332,11 +371,15 @@ class Registry:
         head = {
             "format": FORMAT,
             "machine_id": self.machine_id,
+            "known_as": self.known_as,
             "erasing": self.erasing,
             "migrating": self.migrating,
             "allowed": self.allowed,
             "is_scanned": self.is_scanned,
             "earlier_secrets": self.earlier_secrets,
+            "accepted": self.accepted,
+            "starts": self.starts,
+            "slug_roots": self.slug_roots,
             "homes": self.homes,
             "remotes": {
                 name: [one.url, one.is_encrypted, one.board._asdict(), *one[3:]]

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 import subprocess
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
@@ -36,6 +37,33 @@ class Versioning:
             except (subprocess.TimeoutExpired, subprocess.CalledProcessError):
                 return None
         return self._known[key][1]
+
+    def in_index(self, checkout: Path, paths: Collection[str]) -> set[str]:
+        """Which of these files the checkout's own git tracks just now. All, if it cannot say."""
+        listed = self._output(checkout, "ls-files", "-z", "--", *paths)
+        if listed is None:
+            return set(paths)
+        names = set(map(os.fsdecode, listed.split(b"\0")))
+        return {path for path in paths if path.removeprefix("./") in names}
+
+    def was_checked_out(self, checkout: Path, paths: Collection[str], since: float) -> set[str]:
+        """Which of these files are in a commit that HEAD has been at since then."""
+        log = self._output(checkout, "log", "-g", "-1000", "--date=unix", "--format=%H %gd") or b""
+        found: set[str] = set()
+        for commit, time in re.findall(r"\b(\w+) HEAD@\{(\d+)", log.decode(errors="replace")):
+            tree = ("ls-tree", "-rz", "--name-only", "--full-tree", commit, "--", *paths)
+            found.update(map(os.fsdecode, (self._output(checkout, *tree) or b"").split(b"\0")))
+            if int(time) < int(since):  # that is where it was at the time
+                break
+        return {path for path in paths if path.removeprefix("./") in found}
+
+    def _output(self, checkout: Path, *arguments: str) -> bytes | None:
+        repository = git_directory(checkout) or checkout
+        try:
+            done = self._run(repository, f"--work-tree={checkout}", *arguments)
+        except subprocess.TimeoutExpired:
+            return None
+        return None if done.returncode else done.stdout
 
     def _around(self, folder: Path) -> Iterator[tuple[Path, Path]]:
         for tree in (folder, *folder.parents):

@@ -1,9 +1,10 @@
-"""Telling a renamed note from a deletion and a new note."""
+"""Telling a renamed note from a deletion and a new note, and a merged one from a lost one."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from memsync.merge.align import likeness
 from memsync.merge.pieces import heading_level
@@ -18,6 +19,7 @@ _MOST_BYTES = 32 << 20
 _SAMPLE = 16_000
 _ALL_PAIRS = 400
 _BOILERPLATE = 5
+_WORD = re.compile(r"\w+")
 _EMPTY = blob_id(b"")
 
 
@@ -56,6 +58,29 @@ def find_renames(
                 renames[a] = b
                 taken.add(b)
     return renames
+
+
+def merged_into(
+    gone: Mapping[str, str], blobs: Iterable[str], read: Callable[[str], bytes]
+) -> set[str]:
+    """Which of the notes that are gone have each of their sentences in one of these blobs."""
+    texts, size = [], 0
+    for blob in blobs:
+        texts.append(_words(decode(data := read(blob)) or ""))
+        if (size := size + len(data)) > _MOST_BYTES:
+            break
+    present = "\n".join(texts)
+    return {
+        path
+        for path, blob in islice(gone.items(), _MOST_NOTES)
+        if (said := _gist(decode(read(blob)) or "").sentences)
+        if all(_words(sentence) in present for sentence in said)
+    }
+
+
+def _words(text: str) -> str:
+    """Without the marks that change when a paragraph becomes an item of a list."""
+    return f" {' '.join(_WORD.findall(text.lower()))} "
 
 
 def _gists(

@@ -30,6 +30,18 @@ def version_read(edited: bytes, replaced: bytes, earlier: Mapping[str, bytes]) -
     return min(distances, key=distances.__getitem__, default=None)
 
 
+def lacks_all_news(edited: bytes, replaced: bytes, read: bytes) -> bool:
+    """Whether sentences have arrived since that version was read, and the edit has none of them."""
+    known = _sentences(read)
+    news = _sentences(replaced) - known
+    return bool(news) and not news & (_sentences(edited) - known)
+
+
+def starts_from(edited: bytes, read: bytes) -> bool:
+    known = _sentences(read)
+    return bool(known) and _keeps_half(_sentences(edited), known)
+
+
 def rewords(edited: bytes, replaced: bytes, read: bytes) -> bool:
     """Whether a new sentence is so like one that arrived that its writer must have seen that."""
     known = _sentences(read)

@@ -14,7 +14,8 @@ _ADDRESS = re.compile(r"\b[a-z]{2,10}://\S+|\[\[[^\[\]]*\]\]")
 _WORD_IN_CODE = re.compile(r"[^\s\"'|;&,=]+")
 _WORD_IN_PROSE = re.compile(r"[^\s\"'|;&,=()\[\]!?—–…“”„‘’«»、。，：；！？（）「」]+")
 _QUOTED = re.compile(r"[\"']([^\"'/]*/[^\"']*)[\"']")
-_PLACE_IN_FILE = re.compile(r"(?::+[\w\[\]()–-]*)+$|#[\w-]*$")  # :42, :4-9, ::test_x or #L42
+# :42, :4-9, ::test_x or #L42 after the path
+_PLACE_IN_FILE = re.compile(r"([^:]*):[\w\[\]():–-]*|(.*)#[\w-]*")
 _GLUED = re.compile(rf"^[{_UNSPACED}]+(?=[A-Za-z]+[/._-])|(?<=[A-Za-z])[{_UNSPACED}]+$")
 _NOT_IN_A_PATH = re.compile(r"^[-~$/]|[\x00-\x1f\ud800-\udfff*?<>{}:\\]|\w@")
 _FILE_NAME = re.compile(r"(?:.*\w\w|\w?)\.[A-Za-z][\w-]*|[A-Z][a-z]+file")
@@ -58,7 +59,8 @@ def _without_emphasis(word: str) -> str:
 def _as_path(word: str) -> str | None:
     if len(word) > _LONGEST:
         return None
-    written = _PLACE_IN_FILE.sub("", word)
+    placed = _PLACE_IN_FILE.fullmatch(word)
+    written = (placed[1] or placed[2] or "") if placed else word
     path = written.removeprefix("./").removesuffix("/")
     if _NOT_IN_A_PATH.search(path) or not {"", ".", ".."}.isdisjoint(path.split("/")):
         return None

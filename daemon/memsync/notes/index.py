@@ -46,7 +46,7 @@ def is_index(path: str) -> bool:
 def entries(text: str) -> list[Entry]:
     """Each link into the folder, outside front matter, comments and code blocks."""
     lines = text.split("\n")
-    visible = _visible(text)
+    visible = visible_lines(text)
     code = fenced([line for _, line in visible])
     found = []
     for position, (number, line) in enumerate(visible):
@@ -104,7 +104,7 @@ def relinked(line: str, moved: Mapping[str, str]) -> str:
 
 def unloaded_entries(text: str) -> list[Entry]:
     """The entries past the point where the client stops reading."""
-    visible = _visible(text)
+    visible = visible_lines(text)
     first = next((at for at, (_, line) in enumerate(visible) if line.strip()), 0)
     last_loaded, units = 0, -1
     for number, line in visible[first : first + LINE_LIMIT]:
@@ -117,7 +117,7 @@ def unloaded_entries(text: str) -> list[Entry]:
 
 def size(text: str) -> tuple[int, int]:
     """The lines and the characters that count towards the client's limits."""
-    counted = "\n".join(line for _, line in _visible(text)).strip()
+    counted = "\n".join(line for _, line in visible_lines(text)).strip()
     return counted.count("\n") + bool(counted), _units(counted)
 
 
@@ -164,7 +164,7 @@ def _unquote(found: re.Match[str]) -> str:
     return bytes.fromhex(found[0].replace("%", "")).decode("utf-8", "replace")
 
 
-def _visible(text: str) -> list[tuple[int, str]]:
+def visible_lines(text: str) -> list[tuple[int, str]]:
     """The numbered lines that are left without front matter and HTML comments."""
     header, rest = front_matter.split(text)
     lines = rest.split("\n")

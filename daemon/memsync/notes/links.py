@@ -20,7 +20,8 @@ WIKI_LINK = re.compile(
     r"`[^`]*`|\[\[((?=[^\[\]]*[^\W\d])\w[^\[\]|#,=$]{0,200})(?:[|#][^\[\]]*)?\]\]"
 )
 _TYPE_PREFIX = re.compile(r"^(?:(?:user|feedback|project|reference)-)+")
-_SEPARATOR = r"\s*[,;·|/]\s*"
+_SEPARATORS = ",;·|/"
+_SEPARATOR = rf"\s*[{_SEPARATORS}]\s*"
 
 
 class Renaming(NamedTuple):
@@ -153,7 +154,7 @@ def _without_parts(line: str, found: list[Link], is_gone: list[bool]) -> str:
     spans = [whole_link(line, link) for link in found]
     rest, is_dropping = line[: spans[0][0]], False
     for at, (start, end) in enumerate(spans):
-        starts_an_item = re.search(rf"{_SEPARATOR}$", line[:start]) is not None
+        starts_an_item = line[:start].rstrip().endswith(tuple(_SEPARATORS))
         is_dropping = is_gone[at] or (is_dropping and not starts_an_item)
         if not is_dropping:
             rest += line[start : spans[at + 1][0] if at + 1 < len(spans) else None]

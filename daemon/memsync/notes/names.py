@@ -5,6 +5,7 @@ import re
 MAX_BYTES = 5 << 20
 MAX_NOTES = 20_000
 MAX_DEPTH = 32
+TEAM = "team"
 LOCAL = "./"  # before the path of a file that lies in the checkout, and not in the folder
 
 _NOT_A_NOTE = re.compile(
@@ -26,7 +27,7 @@ _UNSTORABLE = re.compile(
 
 def is_ignored(name: str, depth: int) -> bool:
     """For one file or directory, ``depth`` directories below the folder."""
-    is_shared_area = depth == 0 and name == "team"  # the client syncs that itself
+    is_shared_area = depth == 0 and name == TEAM  # the client syncs that itself
     return is_shared_area or bool(_NOT_A_NOTE.fullmatch(name))
 
 
@@ -36,6 +37,11 @@ def is_note_name(name: str, depth: int) -> bool:
 
 def is_note_path(path: str) -> bool:
     return all(is_note_name(name, depth) for depth, name in enumerate(path.split("/")))
+
+
+def is_worth_a_look(path: str) -> bool:
+    """Whether a file there would be a note, or be named for not being one."""
+    return not any(map(_NOT_A_NOTE.fullmatch, path.split("/")))
 
 
 def is_local(path: str) -> bool:

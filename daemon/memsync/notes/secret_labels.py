@@ -47,7 +47,7 @@ _NOT_SECRET_AFTER = {
 _BARE = r"[!#-&(-_a-~£§À-\u052f€…•]"
 _LONGEST_JUDGED = 200
 _VALUE = (
-    rf"""\**+(?:\\?(?P<quote>["'`“‘«「])(?P<quoted>[^\n]{{1,{_LONGEST_JUDGED}}}?)"""
+    rf"""\*{{0,20}}+(?:\\?(?P<quote>["'`“‘«「])(?P<quoted>[^\n]{{1,{_LONGEST_JUDGED}}}?)"""
     rf"""\\?(?:(?P=quote)|[”’»」])|\\?["'`]?(?P<bare>{_BARE}{{1,{_LONGEST_JUDGED}}}+))"""
 )
 _END_OF_BARE = r"[&;,][\w .-]{1,30}=|&amp;|</|<br|\\[nr]|\]\]>"
@@ -109,7 +109,7 @@ _END_OF_ITEM = r"""[*`"')|. \t\r]{0,12}(?:\Z|[,;]|(?<= )[(#–—-])"""
 _NAMES_NO_SECRET = (
     r"(?<![a-z])(?:user ?name|user|login|e?mail|host(?:name)?|url"
     r"|server|database|name|id|ssid|network|owner|team|profile|role|project"
-    r"|bucket|vault|item|region|provider|version|commit|library|algorithm|hash\w*|fingerprint)"
+    r"|bucket|vault|item|region|provider|version|commit|library|algorithm|hash\w{0,20}|fingerprint)"
     r"\W*\Z"
 )
 _LINES_UNDER_A_HEADING = 20
@@ -355,7 +355,7 @@ def _after_label(text: str, lowered: str, label: re.Match[str]) -> Span | None:
 
 
 def _kind_of_label(label: str, before: str, initial: str) -> str | None:
-    found = re.search(r"([A-Z]?[a-z]+|[A-Z]+)[ _.-]?\Z", before[-20:])
+    found = re.search(r"([A-Z]?[a-z]{1,20}|[A-Z]{1,20})[ _.-]?\Z", before[-20:])
     qualifier = found[1].lower() if found else ""
     if qualifier in _NOT_SECRET_AFTER.get(label, ()):
         return None

@@ -37,10 +37,10 @@ _CODE_OR_PATH = "|".join(
     [
         r"(?:~?/|\.\.?/|[A-Z]:\\|\.[a-z])[\w./\\@$:*<>{}-]*|[a-z0-9_.-]+(?:/[\w.*-]+)+/?",
         r"[\w./-]+\.(?:[a-z]{1,4}|7z|p12)(?::[\d,-]+)?",  # a file, and its lines
-        r"""[A-Za-z_][A-Za-z_.:?!]*(?:\d\d[a-z]*)?(?:\.\w+)*[(\[<][\w.,=:$()\[\]<>/ '"-]*""",
+        r"""[A-Za-z_][A-Za-z_.:?!]{0,199}(?:\d\d[a-z]*)?(?:\.\w+)*[(\[<][\w.,=:$()\[\]<>/ '"-]*""",
         r"[A-Z][A-Z0-9]*(?:_\d*+[A-Z][A-Z0-9]*+)+(?:_\d)?",  # a constant
         r"[a-z_]\w*(?:\??\.[A-Za-z_]+\d?)+!?|[A-Za-z_]+=[A-Za-z]*\d?",  # an attribute, a setting
-        r"#\d+|[\d.,+~%]*[-:/.,][\d.,:/+%TZ-]*",  # an issue, a date, a range, a version
+        r"#\d+|(?>[\d.,+~%]*[-:/.,])[\d.,:/+%TZ-]*",  # an issue, a date, a range, a version
         r"[a-z]{2}-[a-z]{4,9}-\d",  # a cloud's region
         r"[A-Z]{3,6}v\d(?:\.\d)?",  # a standard's version
         r"[A-Za-z0-9-]+-(?:encoded|encrypted|hashed|signed|based|scoped|derived)",
@@ -48,8 +48,8 @@ _CODE_OR_PATH = "|".join(
 )
 _NAME = "|".join(
     [
-        r"[\w.-]*[/:=_.][\w./:=@-]*|[a-z0-9-]+-[a-z0-9]+|[A-Z0-9-]+|[\w-]+-[a-z]+",
-        r"[\w-]+@[\w-]*[a-z][\w.-]*\.\w+|[a-z]+(?:@[a-z-]+\d{0,2})?|.*[()<>\[\]{}|\\].*",
+        r"(?>[\w.-]*[/:=_.])[\w./:=@-]*|[a-z0-9-]+-[a-z0-9]+|[A-Z0-9-]+|[\w-]+-[a-z]+",
+        r"[\w-]+@(?>[\w-]*?[a-z])[\w.-]*\.\w+|[a-z]+(?:@[a-z-]+\d{0,2})?|.*[()<>\[\]{}|\\].*",
     ]
 )
 _TECHNICAL = (
@@ -101,7 +101,7 @@ def is_password(value: str, place: Place) -> bool:
         return False
     if value.isdigit():
         return place is not Place.PROSE or len(value) >= 6
-    if re.search(r"\d|[@#$%^&*!?~+]+[^\W_]", value):
+    if re.search(r"\d|[@#$%^&*!?~+][^\W_]", value):
         return len(value) >= 6 or place in (Place.LITERAL, Place.ARGUMENT)
     return _is_uncommon_word(value, place)
 

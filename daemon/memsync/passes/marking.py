@@ -1,6 +1,7 @@
 """The marker that a pass leaves: each path's base, and what has just arrived or been replaced."""
 
 from dataclasses import replace
+from functools import cache, partial
 
 from memsync.folder.marker import Marker, Replaced
 from memsync.notes.index import INDEX, entries
@@ -8,6 +9,7 @@ from memsync.notes.text import decode
 from memsync.passes import racing
 from memsync.passes.plan import PassPlan, base_files
 from memsync.passes.replica import Replica
+from memsync.store import identities
 from memsync.store.repository import Store
 
 
@@ -67,11 +69,12 @@ def next_marker(
 
 
 def _former_bases(store: Store, before: Marker, tip: str, stay: set[str]) -> dict[str, str]:
-    files = store.files(tip)
+    """For each note that has changed or is new, the name of the base that it had."""
+    had, name = base_files(store, before), cache(partial(identities.base_name, store))
     return {
-        path: base
-        for path, blob in base_files(store, before).items()
-        if files.get(path, blob) != blob and path not in stay and (base := before.base_of(path))
+        path: name(base)
+        for path, blob in store.files(tip).items()
+        if had.get(path) != blob and path not in stay and (base := before.base_of(path))
     }
 
 

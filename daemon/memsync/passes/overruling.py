@@ -4,14 +4,14 @@ from collections.abc import Collection
 
 from memsync.folder import marker as markers
 from memsync.merge.note import Version, merge_note
-from memsync.merge.stale_read import rewords
 from memsync.notes.index import INDEX
 from memsync.passes.intake import Intake
 from memsync.passes.plan import PassPlan
-from memsync.passes.racing import base_read
+from memsync.passes.racing import Save, version_missed
+from memsync.passes.recording import AT_ONCE
 from memsync.passes.replica import Replica
-from memsync.store import overrulings
-from memsync.store.overrulings import BACKUP, DROPPED, REFILLED, STALE_WRITE
+from memsync.store import ancestry, overrulings
+from memsync.store.overrulings import BACKUP, DROPPED, REFILLED, ROLLED_BACK, STALE_WRITE
 from memsync.store.writer import Writer
 
 
@@ -50,19 +50,41 @@ def note_stale_writes(
 ) -> None:
     """Note the edits that were saved without text that had just arrived from another machine.
 
-    Those in ``merged`` were saved within seconds of it, and the text was put back. An edit that was
-    saved later stands as it is, and ``status`` offers to bring the text back.
+    Those in ``merged`` surely were, and the text was put back. Any other stands as it is, and
+    ``status`` offers to bring the text back.
     """
     store, marker = writer.store, plan.marker
     overrulings.add(writer, replica.branch, STALE_WRITE, {p: plan.edits[p] for p in merged})
     whole: dict[str, str] = {}
-    for path in (plan.edits.keys() & marker.replaced.keys()) - {*merged, *plan.put_back, INDEX}:
+    for path in (plan.edits.keys() & marker.replaced.keys()) - {*merged, INDEX}:
         blob, base = plan.edits[path], marker.base_of(path)
-        mtime = intake.public[path].mtime if blob else 0
-        if blob and base and (read := base_read(store, marker, tip, path, blob, mtime, late=True)):
-            old, arrived = (store.read_note(store.files(one)[path]) for one in (read, base))
-            edited = store.read(blob)
-            both = merge_note(path, old, Version(arrived, "", 0), Version(edited, "", 1))
-            if both and not rewords(edited, arrived, old):
+        if not (blob and base):
+            continue
+        file = intake.public[path]  # one that is copied in may keep its old mtime
+        saved = writer.now if path in plan.put_back else file.mtime
+        read = version_missed(store, marker, tip, Save(path, blob, saved))
+        if read is not None and _is_from_elsewhere(writer, base, path):
+            arrived = Version(store.read_note(store.files(base)[path]), "", 0)
+            if both := merge_note(path, read or None, arrived, Version(store.read(blob), "", 1)):
                 whole[path] = store.add_blob(both)
-    overrulings.add(writer, replica.branch, DROPPED, whole)
+    replaced = (store.files(marker.base_of(path))[path] for path in whole)
+    overrulings.add(writer, replica.branch, DROPPED, whole, replaced)
+
+
+def note_rolling_back(writer: Writer, replica: Replica, plan: PassPlan, before: str) -> None:
+    """``before`` is the tip without these edits. One ``cp`` can take several passes."""
+    if not plan.rolled_back:
+        return
+    store, tip = writer.store, str(writer.store.tip(replica.branch.ref))
+    newer = {path: blob for path, blob in store.files(before).items() if path in plan.rolled_back}
+    lately = overrulings.standing(store, replica.branch, tip, writer.now - AT_ONCE)
+    if last := next((one for one in lately if one.kind == ROLLED_BACK), None):
+        newer |= overrulings.wanted_by(store, last)
+    overrulings.add(writer, replica.branch, ROLLED_BACK, newer, newer.values())
+
+
+def _is_from_elsewhere(writer: Writer, base: str, path: str) -> bool:
+    """The user has seen what their own ``restore`` or ``edit`` wrote."""
+    last = next(one for one in ancestry.changes(writer.store, base) if one.path == path)
+    machine = writer.store.commit(last.commit).author.name
+    return machine != writer.author.machine or "Action" not in last.trailers

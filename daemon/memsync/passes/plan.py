@@ -7,15 +7,15 @@ restored from a backup, must not be recorded as deletions for every machine.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 
 from memsync.folder.marker import Marker
 from memsync.folder.scan import File
-from memsync.merge.renames import find_renames
+from memsync.merge.renames import find_renames, merged_into
 from memsync.notes.index import INDEX
 from memsync.passes.intake import Intake
-from memsync.passes.racing import base_read
+from memsync.passes.racing import Save, base_read
 from memsync.store import ancestry
 from memsync.store.repository import Edits, Files, Store
 
@@ -31,6 +31,7 @@ class PassPlan:
     wiped: bool = False
     restored: bool = False  # from a backup
     put_back: frozenset[str] = frozenset()  # edits that are earlier versions, with their old mtimes
+    rolled_back: frozenset[str] = frozenset()  # likewise, whatever their mtimes, over a later one
     stale: frozenset[str] = frozenset()  # edits of a version that had just been replaced
 
     @property
@@ -53,8 +54,14 @@ def base_files(store: Store, marker: Marker) -> Files:
 
 
 def make_plan(
-    store: Store, marker: Marker, tip: str, intake: Intake, base: Files, now: float
+    store: Store,
+    marker: Marker,
+    tip: str,
+    intake: Intake,
+    base: Files,
+    last_read: Callable[[str], str | None],
 ) -> PassPlan:
+    """``last_read`` gives the blob of a note as the model last read it."""
     public = {path: file.blob for path, file in intake.public.items()}
     edits: dict[str, str | None] = {p: blob for p, blob in public.items() if base.get(p) != blob}
     edits |= {p: None for p in base if p not in public and not intake.is_untouchable(p)}
@@ -89,8 +96,8 @@ def make_plan(
     waiting = frozenset(path for path, new in renames.items() if new in held)
 
     deleted = missing.keys() - renames.keys()
-    if deleted - behind.keys() and _is_wiped(base, deleted, edits):
-        fresh = make_plan(store, Marker(marker.project, None), tip, intake, {}, now)
+    if deleted - behind.keys() and _is_wiped(store, base, deleted, edits):
+        fresh = make_plan(store, Marker(marker.project, None), tip, intake, {}, last_read)
         return replace(fresh, wiped=True)
     edits = {
         path: blob for path, blob in edits.items() if path not in behind and path not in waiting
@@ -99,8 +106,20 @@ def make_plan(
         path: read
         for path, blob in edits.items()
         if blob and path in marker.replaced and path not in earlier
-        if (read := base_read(store, marker, tip, path, blob, intake.public[path].mtime))
+        if (
+            read := base_read(
+                store, marker, tip, Save(path, blob, intake.public[path].mtime), last_read(path)
+            )
+        )
     }
+    # Without their old mtimes, earlier versions may be meant. So they stand, and are only named.
+    copied = {
+        path: blob
+        for path, blob in edits.items()
+        if blob and path in base and path in familiar and blob == intake.disk.files[path].blob
+    }
+    unsought = {path: blob for path, blob in copied.items() if path not in old}
+    earlier |= find_versions(store, Marker(marker.project, None), tip, unsought)
     return PassPlan(
         replace(marker, behind=marker.behind | behind | stale),
         edits,
@@ -108,6 +127,7 @@ def make_plan(
         waiting,
         restored=restored,
         put_back=frozenset(returned & edits.keys()),
+        rolled_back=frozenset(copied.keys() & earlier.keys()),
         stale=frozenset(stale),
     )
 
@@ -156,10 +176,13 @@ def _is_backdated(file: File, marker: Marker) -> bool:
     return file.mtime + _CLOCK_TICK < min(marker.seen, file.ctime)
 
 
-def _is_wiped(base: Files, deleted: set[str], edits: Edits) -> bool:
+def _is_wiped(store: Store, base: Files, deleted: set[str], edits: Edits) -> bool:
     """Whether all notes went at once. They are then put back, and not recorded as deleted."""
     notes = base.keys() - {INDEX}
     if not notes or not notes <= deleted:
+        return False
+    gone = {path: base[path] for path in notes}
+    if merged_into(gone, filter(None, edits.values()), store.read_note) == notes:
         return False
     # The last note may go on purpose, but not with the index, nor for a fresh index and note.
     fresh_start = INDEX in edits and any(path not in base for path in edits)

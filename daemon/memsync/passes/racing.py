@@ -6,40 +6,89 @@ arrived. So the marker remembers, for each note, which versions were replaced la
 """
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from memsync.folder.marker import Marker, Replaced
-from memsync.merge.stale_read import version_read
+from memsync.merge.stale_read import lacks_all_news, rewords, starts_from, version_read
 from memsync.notes.index import INDEX
-from memsync.store import ancestry
+from memsync.store import identities
 from memsync.store.repository import Store
+from memsync.units import DAY
 
 AT_ONCE = 5  # seconds within which a write cannot be an answer to what has just arrived
 AT_ONCE_FOR_INDEX = 0.4  # it has a rule of its own for longer, which gives way the second time
-REMEMBERED = 3600  # seconds for which an editor may still have the replaced version open
+JUST_ARRIVED = 3600  # seconds within which a wholly new text is unlikely to be an answer either
+REMEMBERED = 30 * DAY  # for which an editor may still have the replaced version open
 _MOST = 32  # versions of one note
 
 
+class Save(NamedTuple):
+    path: str
+    blob: str
+    mtime: float
+
+
+class _Replaced(NamedTuple):
+    blob: str | None  # None if the note was new
+    text: bytes
+    age: float  # when the save was made
+
+
 def base_read(
-    store: Store,
-    marker: Marker,
-    tip: str,
-    path: str,
-    blob: str,
-    mtime: float,
-    *,
-    late: bool = False,
+    store: Store, marker: Marker, tip: str, save: Save, last_read: str | None
 ) -> str | None:
-    """The commit with the version that was edited, if that is not the path's base."""
-    base = marker.base_of(path)
-    within = REMEMBERED if late else AT_ONCE_FOR_INDEX if path == INDEX else AT_ONCE
-    earlier = {
-        commit: store.read_note(old)
-        for commit, time in marker.replaced.get(path, ())
-        if -AT_ONCE <= mtime - time <= within and ancestry.contains(store, tip, commit)
-        if (old := store.blob_at(commit, path))
-    }
-    last = store.blob_at(base, path) if base and earlier else None
-    return version_read(store.read(blob), store.read_note(last), earlier) if last else None
+    """The commit with the version that was edited, if that is surely not the path's base.
+
+    ``last_read`` is the version that the model has read last. Without one, only time can tell.
+    """
+    base = marker.base_of(save.path)
+    last = store.blob_at(base, save.path) if base and save.path in marker.replaced else None
+    if last is None or last == last_read:
+        return None
+    versions = {key: one for key, one in _replaced(store, marker, tip, save).items() if one.blob}
+    saved, arrived = store.read(save.blob), store.read_note(last)
+    for commit, one in versions.items():
+        is_what_was_read = one.blob == last_read != save.blob and save.path != INDEX
+        if is_what_was_read and _missed(saved, arrived, one.text):
+            return commit
+    within = AT_ONCE_FOR_INDEX if save.path == INDEX else AT_ONCE
+    recent = {commit: one.text for commit, one in versions.items() if one.age <= within}
+    return version_read(saved, arrived, recent)
+
+
+def version_missed(store: Store, marker: Marker, tip: str, save: Save) -> bytes | None:
+    """The version since which the save lacks all that has arrived, if nothing shows it was seen.
+
+    It is empty for a note that was new.
+    """
+    base = marker.base_of(save.path)
+    if not (last := base and store.blob_at(base, save.path)):
+        return None
+    versions = _replaced(store, marker, tip, save)
+    saved, arrived = store.read(save.blob), store.read_note(last)
+    if read := version_read(saved, arrived, {key: one.text for key, one in versions.items()}):
+        return None if rewords(saved, arrived, versions[read].text) else versions[read].text
+    for one in versions.values():
+        is_likely = one.age <= JUST_ARRIVED or starts_from(saved, one.text)
+        if is_likely and _missed(saved, arrived, one.text):
+            return one.text
+    return None
+
+
+def _missed(saved: bytes, arrived: bytes, read: bytes) -> bool:
+    return lacks_all_news(saved, arrived, read) and not rewords(saved, arrived, read)
+
+
+def _replaced(store: Store, marker: Marker, tip: str, save: Save) -> dict[str, _Replaced]:
+    """By commit, the versions that passes replaced before the save, the oldest first."""
+    times = dict(marker.replaced.get(save.path, ()))
+    commits, found = identities.find_bases(store, tip, times), {}
+    for name, time in times.items():
+        if name in commits and save.mtime - time >= -AT_ONCE:
+            blob = store.blob_at(commits[name], save.path)
+            text = store.read_note(blob) if blob else b""
+            found[commits[name]] = _Replaced(blob, text, save.mtime - time)
+    return found
 
 
 def remember(
@@ -47,7 +96,7 @@ def remember(
 ) -> Replaced:
     """The marker's list of replaced versions, with those of this pass added and old ones dropped.
 
-    ``replaced`` has the former base of each note that this pass replaced. A note that was just
+    ``replaced`` names the former base of each note that this pass wrote. A note that was just
     edited keeps only the last few seconds, since its writer has seen whatever came before that.
     """
     kept = {

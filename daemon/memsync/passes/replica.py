@@ -1,6 +1,6 @@
 """The input of a pass, which is a ``Replica``, and its result, which is an ``Outcome``."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,6 +14,8 @@ from memsync.notes.secrets import Secret
 from memsync.store.entries import LogEntry
 from memsync.store.layout import Branch
 from memsync.store.messages import Author
+
+HELD, STRAY = "it seems to hold a secret", "it is another project's"
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class Replica:
     had_marker: bool = False
     tracked: tuple[str, ...] = ()  # in a checkout, what git tracks: it is left alone
     ignored: Collection[str] | None = None  # likewise, what git ignores: nothing else is written
+    removed_by_git: Collection[str] = ()  # likewise, what is missing after a switch of branches
+    last_read: Callable[[str], str | None] = lambda _: None  # a note's blob, as the model saw it
 
     @property
     def is_checkout(self) -> bool:
@@ -64,6 +68,8 @@ class Replica:
 class Outcome:
     finished: bool = True  # False while deletions settle
     again_in: float | None = None  # seconds until another pass has something to do
+    # Each file on disk that the project does not get, and why: HELD, STRAY, or as `skipped` has it.
+    left_out: dict[str, str] = field(default_factory=dict)
     held: dict[str, list[Secret]] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)  # not recorded, and why
     unwritten: dict[str, str] = field(default_factory=dict)  # not brought up to date, and why

@@ -15,7 +15,7 @@ from memsync.notes.index import INDEX
 from memsync.passes import holding
 from memsync.passes.intake import BUSY, Intake, shareable_index
 from memsync.passes.plan import PassPlan, find_versions
-from memsync.passes.racing import base_read
+from memsync.passes.racing import Save, base_read
 from memsync.passes.recording import record
 from memsync.passes.replica import Outcome, Replica
 from memsync.store import identities
@@ -94,7 +94,7 @@ def _record(
         holding.hold(writer, replica.branch, {path: whole}, marker)
     if not public or public == base.get(path) or find_versions(store, marker, tip, {path: public}):
         return tip
-    read = base_read(store, marker, tip, path, public, mtime)
+    read = base_read(store, marker, tip, Save(path, public, mtime), replica.last_read(path))
     marker = replace(marker, commit=read or marker.commit)
     tip = record(writer, tip, PassPlan(marker, {path: public}, {}), {path: mtime}).tip
     store.move(replica.branch.ref, tip)

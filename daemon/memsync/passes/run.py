@@ -20,7 +20,7 @@ from memsync.passes.intake import Intake, take_in
 from memsync.passes.marking import next_marker
 from memsync.passes.plan import PassPlan, base_files, make_plan
 from memsync.passes.recording import record
-from memsync.passes.replica import Outcome, Replica
+from memsync.passes.replica import HELD, STRAY, Outcome, Replica
 from memsync.passes.rescue import rescue, rescue_for_good
 from memsync.passes.settling import Settling
 from memsync.passes.twins import make_room
@@ -85,6 +85,7 @@ class Passes:
             )
         outcome.held, outcome.erased_lines = intake.held, intake.erased_lines
         outcome.skipped |= intake.disk.skipped
+        outcome.left_out = _left_out(intake, disk) | outcome.skipped
         outcome.disputed = [path for path, file in disk.files.items() if file.disputed]
         outcome.strays = [
             path
@@ -147,9 +148,10 @@ class Passes:
         disk = self.scan(replica, now)
         marker = stored or Marker(replica.branch.key, None)
         marker = replace(marker, arrived={p: t for p, t in marker.arrived.items() if now - t < DAY})
+        marker = replace(marker, behind=marker.behind | dict.fromkeys(replica.removed_by_git))
         base = {p: blob for p, blob in base_files(self.store, marker).items() if replica.covers(p)}
         intake = take_in(self.store, replica, disk, base, self.store.files(tip), now)
-        return intake, make_plan(self.store, marker, tip, intake, base, now)
+        return intake, make_plan(self.store, marker, tip, intake, base, replica.last_read)
 
     def _record(
         self, writer: Writer, replica: Replica, intake: Intake, plan: PassPlan, tip: str
@@ -175,9 +177,11 @@ class Passes:
             holding.hold(writer, replica.branch, blobs, plan.marker, gone)
         if not plan.edits:
             return tip, plan.marker
+        before = tip
         tip, bases, stale = record(writer, tip, plan, {p: file.mtime for p, file in files.items()})
         self.store.move(replica.branch.ref, tip)
         overruling.note_stale_writes(writer, replica, intake, plan, tip, stale)
+        overruling.note_rolling_back(writer, replica, plan, before)
         return tip, replace(plan.marker, behind=plan.marker.behind | bases)
 
     def _was_put_back(self, folder: Path, stored: Marker | None) -> bool:
@@ -196,3 +200,13 @@ class Passes:
         changed = (path for path, file in disk.files.items() if file != before.get(path))
         is_whole = not any(map(replica.covers, files.keys() - disk.files.keys()))
         return is_whole and all(disk.files[path].blob == files.get(path) for path in changed)
+
+
+def _left_out(intake: Intake, disk: Disk) -> dict[str, str]:
+    """The files that were scanned and not shared, and that the pass has not replaced since."""
+    found = dict.fromkeys(intake.held, HELD)
+    for path, file in intake.disk.files.items():
+        is_there = path in disk.files and disk.files[path].blob == file.blob
+        if is_there and path not in intake.public and path not in intake.busy:
+            found.setdefault(path, STRAY)
+    return found

@@ -26,17 +26,17 @@ _HOST_KEY = "host key verification failed|identification has changed"
 _CREDENTIALS = (
     r"permission denied \(|permission denied, please|authentication fail|could not read username"
     r"|could not read password|unable to get password|error: 40[13]|access denied"
-    r"|permission to .* denied|marked as read.only|not allowed to push"
+    r"|permission to \S+ denied|marked as read.only|not allowed to push"
 )
 _MISSING = (
-    "not appear to be a git repo|repository.* not found|could not be found|not exported"
+    "not appear to be a git repo|repository.{0,300} not found|could not be found|not exported"
     "|cannot find repository"
 )
 _NO_NETWORK = re.compile(
     r"could(n't| not) resolve (host|proxy)|unable to look up|name resolution|no route to host"
-    r"|network is (unreachable|down)|host is (unreachable|down)|connect to host .* port \d+:"
+    r"|network is (unreachable|down)|host is (unreachable|down)|connect to host \S+ port \d+:"
     r"|(failed|couldn't|could not) (to )?connect to|connection (refused|reset)|timed out"
-    r"|timeout, server .* not responding|(error:|http|response) (408|429|50[234]|52[0-4])\b"
+    r"|timeout, server \S+ not responding|(error:|http|response) (408|429|50[234]|52[0-4])\b"
     r"|empty reply from server|(recv|send) failure|transfer closed|was not closed cleanly"
     r"|non-properly terminated|error in the pull function|ssl_error_syscall|eof while reading",
     re.I,

@@ -135,7 +135,9 @@ class Repository:
             "--get-regexp",
             r"^hook\..*\.event$",
         )
-        found = re.findall(r"(\w+)\0([^\0]+)\.event\0", os.fsdecode(self.attempt(*query).stdout))
+        found = re.findall(
+            r"(?<!\w)(\w+)\0([^\0]+)\.event\0", os.fsdecode(self.attempt(*query).stdout)
+        )
         own = {hook for scope, hook in found if scope in ("local", "worktree")}
         others = {hook for _, hook in found} - own
         return [f"--config-env={hook}.enabled={_FALSE}" for hook in sorted(others)]

@@ -30,12 +30,12 @@ _REMOVED = "removed|deleted|dropped|renamed|moved|replaced|retired|merged|split|
 _REMOVAL_BEFORE = re.compile(
     rf"\b(?:(?<!are )(?<!is )(?<!be )(?:{_REMOVED})|(?:renamed|moved)(?: \S+)? from|replaces"
     r"|former(?:ly)?|previously|used to (?:be|live)|instead of|no (?:more|longer (?:have|use)))"
-    r"(?: (?:the|old|file|script|directory|folder|in|at))*:? \W*(?:\S+(?:,|,? and) \W*)*$",
+    r"(?: (?:the|old|file|script|directory|folder|in|at))*:? \W*+(?:\w\S*(?:,| and) \W*+)*$",
     re.IGNORECASE,
 )
 _REMOVAL_AFTER = re.compile(
-    r"\S*(?:(?:,|,? and) \S+)*(?: (?:file|script|directory|folder|which|was|were|is|are|has|have"
-    rf"|been|got|now|since))* \W*(?:(?:{_REMOVED}|gone)\b(?! (?:the|a|an|all|our|its) )"
+    r"\S*+(?:(?:(?<=,)| and) \S++){0,30}(?: (?:file|script|directory|folder|which|was|were|is|are|has|have"
+    rf"|been|got|now|since))* \W*+(?:(?:{_REMOVED}|gone)\b(?! (?:the|a|an|all|our|its) )"
     r"|no longer exists?|do(?:es)?(?: not|n.t) exist)",
     re.IGNORECASE,
 )

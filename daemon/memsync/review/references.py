@@ -20,7 +20,7 @@ _NOT_A_NOTE = re.compile(rf"^\.\./|{skills.PATH_OF_ONE}|(?:^|/)(?:README|CONTRIB
 # As ADR-0022, rfc 9110, plugin:skill or src/app.py.
 _NOT_A_NAME = re.compile(
     r"^(?:[A-Z]{2,10}[-_ ]?\d+(?![^\W_])|(?i:adr|rfc|pep|pr|issue)[-_ ]?\d+$)"
-    r"|^[\w-]+:[\w-]+$|/.*\.(?!md$)\w+$"
+    r"|^[\w-]+:[\w-]+$|/[^/]*\.(?!md$)\w++$"
 )
 
 
@@ -149,7 +149,7 @@ def _mentioned(note: Reviewed, targets: Targets) -> Iterator[str]:
 
     In an index, a note's name without its ending counts too.
     """
-    text = re.sub(r"(?s)<!--.{0,5000}?-->|\[[^\[\]]*\]\([^()]*\)", " ", note.text)
+    text = re.sub(r"(?s)<!--(?:(?!<!--).){0,5000}?-->|\[[^\[\]]*\]\([^()]*\)", " ", note.text)
     written = [*(entry.target for entry in index.entries(note.text)), *_FILE_NAME.findall(text)]
     yield from (composed(_beside(note, path)) for path in written)
     names = [name for _, name in _wiki_links(note)]

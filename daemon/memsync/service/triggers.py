@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from memsync.client.directory import settings_in
 from memsync.client.folders import USER_MEMORY, real, touched_by
-from memsync.notes.names import is_note_path
+from memsync.notes.names import is_worth_a_look
 from memsync.paths import Paths
 from memsync.setup import access
 from memsync.sync import local_files
@@ -97,7 +97,7 @@ class Triggers:
         """What an event at this path asks the service to do. Most events ask for nothing."""
         if path.startswith(self._real_projects):
             found = touched_by(self._paths, path.removeprefix(self._real_projects))
-            return [found[0]] if found and (not found[1] or is_note_path(found[1])) else []
+            return [found[0]] if found and (not found[1] or is_worth_a_look(found[1])) else []
         if path in self._files:
             return self._files[path]
         if path == self._store:  # it went, or was made anew
@@ -109,9 +109,13 @@ class Triggers:
                 return [] if path.endswith(".lock") else [task]
         for tree, folder in self._folders.items():
             if path.startswith(tree):
-                return [folder] if is_note_path(path.removeprefix(tree)) else []
+                return [folder] if is_worth_a_look(path.removeprefix(tree)) else []
         inside = path.removeprefix(f"{self._user_memory}/")
-        if self._user_memory and inside.partition("/")[0] in USER_MEMORY and is_note_path(inside):
+        if (
+            self._user_memory
+            and inside.partition("/")[0] in USER_MEMORY
+            and is_worth_a_look(inside)
+        ):
             return [self._user_memory, *([Task.WATCHES] if is_directory else [])]
         parent, _, name = path.rpartition("/")
         if is_directory and (parent or "/") in self._parents and not name.startswith("."):

@@ -9,7 +9,7 @@ from pathlib import Path
 from memsync import installed_agents
 from memsync.client import approvals, editing, extensions
 from memsync.client.agents import AGENTS
-from memsync.client.agents.agent import Agent
+from memsync.client.agents.agent import Agent, Installed
 from memsync.client.editing import Document
 from memsync.errors import MemsyncError
 from memsync.paths import Paths
@@ -86,12 +86,15 @@ def uninstall(paths: Paths, agent: Agent, environment: Mapping[str, str]) -> lis
 def problem(paths: Paths, agent: Agent) -> MemsyncError | None:
     """What keeps an installed agent from running memsync, apart from the user's approval."""
     fix, directory = command_for(agent.name), installed_agents.installed(paths)[agent.name]
-    for file, document in _read(agent, directory).items():
+    documents, settings = _read(agent, directory), directory / agent.servers_file
+    for file, document in documents.items():
         if _with_ours(paths, agent, file, document) != document:
             message = f"{file} lacks {_parts_in(agent, file)}, or has them out of date."
             return MemsyncError(message, fix=fix)
-        if agent.has_hooks_off(document):
-            return editing.left_alone(file, f"turns hooks off with {agent.off_switch[0]}")
+    command = hook_launcher.hook_command(paths, "--client", agent.name)
+    ours = Installed(documents[settings], hook_launcher.server_name(paths), command)
+    if faults := list(agent.switched_off(ours)):
+        return editing.left_alone(settings, ", and ".join(faults))
     return hook_launcher.problem(paths, fix)
 
 

@@ -27,6 +27,7 @@ from memsync.setup.control import Control
 from memsync.setup.installation import installed_manager, is_running
 from memsync.store import format, upkeep
 from memsync.store.repository import Store
+from memsync.sync import account
 from memsync.sync.machine import Machine
 from memsync.sync.remotes import open_remote, reword
 from memsync.sync.vetting import may_be_public
@@ -225,10 +226,13 @@ def slugs(paths: Paths) -> Verdict:
 def folders(paths: Paths, now: float) -> Verdict:
     """Only kinds and counts, because the findings name projects and notes."""
     kinds = Counter(need.kind for need in needs.found_by_looks(paths, now))
+    if account.CLOUD in kinds:
+        message = "The client's cloud memory has left traces, and the notes in it get no history"
+        return Verdict("failed", f"{message}. See `memsync status`")
     if not kinds:
         return Verdict("ok", "Nothing in them needs a person")
     listed = ", ".join(f"{count} × {kind}" for kind, count in sorted(kinds.items()))
-    if kinds.keys() & {"failed", "unwritten", "skipped"}:
+    if kinds.keys() & {"failed", "unwritten", "skipped", account.UNRECORDED_FOLDER}:
         return Verdict("failed", f"Not all is recorded or written: {listed}. See `memsync status`")
     return Verdict("note", f"Some need a person: {listed}", "memsync status")
 

@@ -20,7 +20,7 @@ from memsync.session import Session
 from memsync.settings import RemoteSettings, Settings, load_settings
 from memsync.setup import keyfile
 from memsync.setup.plan import InitPlan, Wishes, carry_out, make_plan
-from memsync.setup.preview import UPLOADED, Item, Preview, preview
+from memsync.setup.preview import LOCAL_FILES, UPLOADED, USER_MEMORY, Item, Preview, preview
 from memsync.store.layout import Branch
 from memsync.sync import leaving, linking, machines, moving, remotes, vetting
 from memsync.sync.exchange import Left
@@ -28,6 +28,11 @@ from memsync.sync.machine import Machine
 from memsync.sync.rounds import Synced, fetch_only, sync_now
 from memsync.system import shell
 from memsync.system.git import Git
+
+_OPTIONAL = {
+    USER_MEMORY: "your own CLAUDE.md, rules/ and agent-memory/, as user-memory",
+    LOCAL_FILES: "its checkouts' local files, such as CLAUDE.local.md",
+}
 
 
 class Proposal(NamedTuple):
@@ -179,6 +184,9 @@ def _warnings(proposal: Proposal) -> Iterator[str]:
             f"belong there stay here, and `status` asks. To add it: `memsync remote add {name} "
             "URL --for PATTERN`"
         )
+    for option in found.unused if found else ():
+        command = proposal.paths.for_profile(f"memsync init {option}")
+        yield f"Another machine syncs {_OPTIONAL[option]}. To have them here too: `{command}`"
     if found and found.idle_patterns:
         yield f"{idle_message(found.idle_patterns)}."
 

@@ -1,6 +1,6 @@
 """Everything that needs a person now. It reads only caches, since hooks and ``status`` ask."""
 
-import os
+import glob
 
 from memsync import health, readmodel
 from memsync.health import Attention, RemoteState
@@ -35,7 +35,12 @@ def found_by_looks(paths: Paths, now: float) -> list[Attention]:
     found = (need for items in findings.attention.values() for need in items) if findings else ()
     news = (need for need in dict.fromkeys(found) if need.until is None or need.until > now)
     unsaid = (n for n in news if not (n.is_said_once and readmodel.read(paths, SAID, n.message)))
-    return [need for need in unsaid if need.about is None or os.path.exists(need.about)]
+    return [need for need in unsaid if need.about is None or glob.glob(need.about)]
+
+
+def gaps(paths: Paths, now: float) -> list[Attention]:
+    """What is not recorded or not synced, and so would be lost with this machine."""
+    return [need for need in found_by_looks(paths, now) if need.gap]
 
 
 def note_said(paths: Paths, needs: list[Attention]) -> None:

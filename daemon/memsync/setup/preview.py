@@ -35,6 +35,7 @@ from memsync.sync.transaction import Transaction
 from memsync.system import durable, lock, scratch
 
 UPLOADED, THERE, STAYS, EXCLUDED = "uploaded", "there", "stays", "excluded"
+USER_MEMORY, LOCAL_FILES = "--user-memory", "--local-files"
 
 _OTHERS_WAIT = 10  # seconds for a remote that is only asked what it has
 
@@ -61,6 +62,7 @@ class Preview:
     was_left: bool  # some machine has left word there
     former_trouble: MemsyncError | None  # what the address that is given up has answered
     lacking: dict[str, str]  # the named remotes that this machine lacks, each with one that has it
+    unused: list[str]  # the options without which something that arrives is not written here
 
 
 def preview(paths: Paths, old: Settings, plan: InitPlan, like: Machine, cwd: Path) -> Preview:
@@ -111,6 +113,7 @@ def preview(paths: Paths, old: Settings, plan: InitPlan, like: Machine, cwd: Pat
                         for one in tx.snapshot.heard.lacking
                         if one.remote and not one.is_set_up
                     },
+                    list(_options_unused(tx)),
                 )
 
 
@@ -154,6 +157,16 @@ def _arriving(tx: Transaction, remote: str, before: set[Branch]) -> Iterator[Ite
             one.name in theirs and one not in before for one in tx.catalog.family(project.branch)
         ):
             yield _item(tx, project, THERE)
+
+
+def _options_unused(tx: Transaction) -> Iterator[str]:
+    projects = tx.catalog.living()
+    places = (one.get("place") for project in projects for one in project.of_kind(records.CHECKOUT))
+    if not tx.settings.user_memory and any(str(place).startswith("client:") for place in places):
+        yield USER_MEMORY
+    notes = (note for project in projects for note in tx.notes(project.branch))
+    if not tx.settings.local_files and any(map(is_local, notes)):
+        yield LOCAL_FILES
 
 
 def _items(

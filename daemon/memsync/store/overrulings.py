@@ -4,7 +4,7 @@ Each is a pair of commits: the notes as the person would have them, and then as 
 So ``memsync restore --undo`` of the second is the command that insists.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -12,13 +12,15 @@ import pygit2
 
 from memsync.store import ancestry, messages
 from memsync.store.layout import Branch
-from memsync.store.repository import Edits, Store, difference
+from memsync.store.repository import Edits, Files, Store, difference
 from memsync.store.writer import Writer
 
 REFILLED = "refilled"  # all notes were removed at once, and came back
 BACKUP = "backup"  # old versions were put in the folder, and it caught up again
 STALE_WRITE = "stale_write"  # a writer had not seen what had just arrived, which was put back
 DROPPED = "dropped"  # likewise, but later. There the edit stands, and undoing brings the text back
+ROLLED_BACK = "rolled_back"  # earlier versions were saved over later ones. They stand too
+_REPLACED = "Saved-Over"
 
 
 class Overruling(NamedTuple):
@@ -26,9 +28,12 @@ class Overruling(NamedTuple):
     commit: str
     time: float
     notes: Collection[str]  # those that it changed
+    replaced: Collection[str]  # where a save stands, the blobs that it was made over
 
 
-def add(writer: Writer, branch: Branch, kind: str, wanted: Edits) -> None:
+def add(
+    writer: Writer, branch: Branch, kind: str, wanted: Edits, replaced: Iterable[str] = ()
+) -> None:
     """``wanted`` is how some notes would be, had the person's action stood."""
     if not wanted:
         return
@@ -39,7 +44,9 @@ def add(writer: Writer, branch: Branch, kind: str, wanted: Edits) -> None:
         theirs = {path: blob for path, blob in wanted.items() if blob}
         ours = {path: files[path] for path in wanted if path in files}
         first = writer.commit(last, "As it was wanted", difference(store.files(last), theirs))
-        second = writer.commit(first, "As it was left", difference(theirs, ours), action=kind)
+        said = [(_REPLACED, " ".join(replaced) or None)]
+        edits = difference(theirs, ours)
+        second = writer.commit(first, "As it was left", edits, action=kind, trailers=said)
         store.move(ref, second)
 
 
@@ -50,20 +57,24 @@ def standing(store: Store, branch: Branch, tip: str, since: float) -> Iterator[O
     files = store.files(tip)
     subjects = {commit.message.partition("\n")[0] for commit in _since(store, tip, since)}
     for commit in _since(store, last, since):
-        kind, name = messages.trailers(commit.message).get("Action"), str(commit.id)
+        trailers, name = messages.trailers(commit.message), str(commit.id)
+        kind, replaced = trailers.get("Action"), trailers.get(_REPLACED, "").split()
         if kind and undo_subject(name) not in subjects:
             changed = ancestry.changed(commit.parents[0], commit)
             if any(
                 files.get(path) != wanted and (path in files or not left)
                 for path, (wanted, left) in changed.items()
             ):
-                yield Overruling(kind, name, commit.commit_time, sorted(changed))
+                yield Overruling(kind, name, commit.commit_time, sorted(changed), replaced)
+
+
+def wanted_by(store: Store, overruling: Overruling) -> Files:
+    return store.files(str(store.commit(overruling.commit).parent_ids[0]))
 
 
 def filled_everything(store: Store, overruling: Overruling, tip: str) -> bool:
     """Whether the project has only the notes that were put back, so that insisting empties it."""
-    wanted = str(store.commit(overruling.commit).parent_ids[0])
-    return not store.files(wanted) and store.files(tip) == store.files(overruling.commit)
+    return not wanted_by(store, overruling) and store.files(tip) == store.files(overruling.commit)
 
 
 def find(store: Store, branch: Branch, prefix: str) -> str | None:

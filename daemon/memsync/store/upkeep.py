@@ -16,7 +16,7 @@ PATIENCE = 3600
 _DAMAGE = re.compile(
     r"missing (blob|tree|commit)|corrupt|broken link|mismatch|invalid sha1 pointer|is empty"
     r"|unable to unpack|cannot unpack|not a git repository|bad config|badRefContent|packed-refs"
-    r"|index file .* is too small|does not match index"
+    r"|is too small|does not match index"
 )
 
 

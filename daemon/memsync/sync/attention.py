@@ -4,25 +4,35 @@ import time
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from memsync.client.folders import DIRECTORY_KEY
+from memsync.client import cloud
 from memsync.errors import MemsyncError
-from memsync.folder.listing import NOT_REGULAR, SYMLINK, TOO_LARGE, TRACKED
+from memsync.folder.listing import TOO_LARGE
 from memsync.folder.marker import read_marker
 from memsync.health import Attention
 from memsync.homes import SECRET, Doubt
 from memsync.identity.origin import is_network
-from memsync.identity.registry import IN_GIT, MOVED, SHARED_SLUG, StoredHome
+from memsync.identity.registry import MOVED, StoredHome
+from memsync.merge.renames import merged_into
 from memsync.notes.index import INDEX, LINE_LIMIT, UNIT_LIMIT, unloaded_entries
 from memsync.notes.names import LOCAL, as_argument, is_local
 from memsync.notes.secrets import redact
 from memsync.notes.text import decode
+from memsync.passes.recording import MANY
 from memsync.passes.replica import Outcome
 from memsync.settings import HERE
 from memsync.store import ancestry, identities, overrulings, records
 from memsync.store.catalog import Project
 from memsync.store.layout import Branch
-from memsync.store.overrulings import BACKUP, DROPPED, REFILLED, STALE_WRITE
-from memsync.sync import earlier_secrets, machines
+from memsync.store.overrulings import (
+    BACKUP,
+    DROPPED,
+    REFILLED,
+    ROLLED_BACK,
+    STALE_WRITE,
+    Overruling,
+)
+from memsync.store.repository import Store
+from memsync.sync import earlier_secrets, machines, reads
 from memsync.sync.lookup import handle
 from memsync.sync.snapshot import origins_given_up
 from memsync.sync.transaction import Transaction
@@ -39,122 +49,86 @@ _OVERRULED = {
     "To keep it as it was saved:",
     DROPPED: "{notes} was saved without text that had arrived from another machine. "
     "To bring that text back:",
+    ROLLED_BACK: "{notes} went back to earlier versions, as when a backup is copied in. "
+    "To bring the newer ones back:",
 }
 
 
 def about_folder(
-    tx: Transaction, folder: Path, owners: list[str], outcome: Outcome
+    tx: Transaction, folder: Path, project: Project, outcome: Outcome
 ) -> Iterator[Attention]:
-    entry = tx.registry.folders[folder]
-    project = tx.catalog.projects[tx.replica(folder).branch]
-    name, where = project.name, tx.paths.shorten(folder)
-
-    yield from _about_files(tx, project, where, outcome)
+    """What its pass has left out is in ``account.py``."""
+    yield from _about_disagreements(tx, project, outcome)
     if outcome.unwritten:
         yield about_unwritten(tx, folder, outcome)
-    yield from about_overrulings(tx, project)
-    for note in sorted(set(outcome.erased_lines) - set(outcome.strays) - outcome.held.keys()):
+    yield from about_overrulings(tx, project, folder)
+    for note in sorted(set(outcome.erased_lines) - outcome.left_out.keys()):
         message = (
-            f"The index in {where} lists the erased {note} again. That line stays on this machine. "
-            "To erase it:"
+            f"The index in {tx.paths.shorten(folder)} lists the erased {note} again. That line "
+            "stays on this machine. To erase it:"
         )
-        yield Attention(records.RETURNED, name, message, _erasing(tx, project, note))
-
-    checkouts = [path for owner in owners if (path := tx.registry.checkouts[owner].path)]
-    claim = command("track", str(folder), "--checkout", str(checkouts[0])) if checkouts else None
-    if entry.alone == SHARED_SLUG:
-        message = (
-            f"{' and '.join(map(tx.paths.shorten, checkouts))} share one folder, so it is "
-            "recorded on this machine alone. Rename one of them, or give one its own "
-            f"{DIRECTORY_KEY}. If the client only ever runs in the first:"
-        )
-        yield Attention(SHARED_SLUG, name, message, claim)
-    if entry.alone == IN_GIT:
-        is_inside = any(folder.is_relative_to(path) for path in checkouts)
-        whose = "The checkout's own git" if is_inside else "A git repository"
-        message = (
-            f"{whose} tracks {where}, so it is recorded on this machine alone. To sync it, take it "
-            "out of that repository with `git rm -r --cached`, and have git ignore it"
-        )
-        yield Attention(IN_GIT, name, message, None, _started(tx, project) + DAY)
-    if any(stray.is_confined and stray.path in outcome.strays for stray in entry.strays):
-        message = (
-            f"{where} still has {_some(outcome.strays)}, forgotten or from a checkout with another "
-            "home. They stay on this machine even if edited, and you may delete them. If they all "
-            f"belong to {project.label}:"
-        )
-        yield Attention("other_notes", name, message, claim)
-    elif outcome.strays:
-        message = (
-            f"{where} still has {_some(outcome.strays)} from another checkout or a forgotten "
-            f"project. Each joins {project.label} once it is edited. If they all belong here:"
-        )
-        yield Attention("other_notes", name, message, claim)
+        yield Attention(records.RETURNED, project.name, message, _erasing(tx, project, note))
 
 
 def about_local_files(
     tx: Transaction, project: Project, checkout: Path, outcome: Outcome
 ) -> Iterator[Attention]:
     name, where = project.name, tx.paths.shorten(checkout)
-    yield from _about_files(tx, project, where, outcome)
+    yield from _about_disagreements(tx, project, outcome)
     if outcome.not_ignored:
-        files = _some([path.removeprefix(LOCAL) for path in outcome.not_ignored])
+        files = some([path.removeprefix(LOCAL) for path in outcome.not_ignored])
         message = (
             f"git does not ignore {files} in {where}, so memsync does not write that there. "
             "Add it to .gitignore or .git/info/exclude, and then run:"
         )
         yield Attention("not_ignored", name, message, "memsync sync")
     if outcome.unwritten:
-        files = _some([f"{path} ({reason})" for path, reason in outcome.unwritten.items()])
+        files = some([f"{path} ({reason})" for path, reason in outcome.unwritten.items()])
         message = f"In {where}, these could not be written: {files}. Once that is put right:"
         yield Attention("unwritten", name, message, "memsync sync")
 
 
-def _about_files(
-    tx: Transaction, project: Project, where: str, outcome: Outcome
+def _about_disagreements(
+    tx: Transaction, project: Project, outcome: Outcome
 ) -> Iterator[Attention]:
-    name = project.name
-
-    def on_note(verb: str, note: str, *options: str) -> str:
-        return command(verb, as_argument(note), *options, "--project", handle(tx.catalog, project))
-
-    for note, secrets in list(outcome.held.items())[:MAX_OF_A_KIND]:
-        found = ", ".join(f"line {secret.line}: {secret.kind}" for secret in secrets[:3])
-        message = f"{redact(note)} seems to hold a secret ({found}), and stays on this machine"
-        if redact(note) != note:  # a command would show it
-            yield Attention("secret", name, f"{message} until that is removed or allowed")
-            continue
-        edit = tx.paths.for_profile(on_note("edit", note))
-        message += f". Take it out with `{edit}`. If it is no secret, this lets it through:"
-        yield Attention("secret", name, message, on_note("allow", note))
     for note in outcome.disputed[:MAX_OF_A_KIND]:
-        who = _who_disagree(tx, project, note)
+        who, name = _who_disagree(tx, project, note), handle(tx.catalog, project)
         message = f"{who} in {note}, which has both texts. To keep the newer:"
-        yield Attention("disagreement", name, message, on_note("resolve", note, "--keep", "newer"))
-    for note, reason in list(outcome.skipped.items())[:MAX_OF_A_KIND]:
-        if reason not in (SYMLINK, TRACKED):  # something else looks after that file
-            message = (
-                f"{where}/{note.removeprefix(LOCAL)} is not recorded: {reason}. {_advice(reason)}"
-            )
-            yield Attention("skipped", name, message)
+        fix = command("resolve", as_argument(note), "--keep", "newer", "--project", name)
+        yield Attention("disagreement", project.name, message, fix)
 
 
-def about_overrulings(tx: Transaction, project: Project) -> Iterator[Attention]:
+def about_overrulings(tx: Transaction, project: Project, folder: Path) -> Iterator[Attention]:
     """What memsync did against a person's action in the last day, and how to insist.
 
     If it did the same to the same notes twice, only the later time is listed.
     """
-    found = overrulings.standing(tx.store, project.branch, project.tip, tx.clock() - DAY)
-    latest = {(one.kind, *one.notes): one for one in reversed(list(found))}
+    found = list(overrulings.standing(tx.store, project.branch, project.tip, tx.clock() - DAY))
+    news = [one for one in reversed(found) if _is_news(tx, folder, one, found)]
+    latest = {(one.kind, *one.notes): one for one in news}
     for one in list(latest.values())[-MAX_OF_A_KIND:]:
         name = handle(tx.catalog, project)
         fix = command("restore", "--undo", one.commit[:10], "--project", name)
         if one.kind == REFILLED and overrulings.filled_everything(tx.store, one, project.tip):
             fix = command("empty", name)
-        message = _OVERRULED[one.kind].format(project=project.label, notes=_some(one.notes))
+        message = _OVERRULED[one.kind].format(project=project.label, notes=some(one.notes))
         if all(map(is_local, one.notes)):
             message = message.replace("All notes", "All local files", 1)
         yield Attention(one.kind, project.name, message, fix, one.time + DAY)
+
+
+def _is_news(tx: Transaction, folder: Path, one: Overruling, every: list[Overruling]) -> bool:
+    if one.kind == REFILLED:  # insisting would delete them on machines that have no cloud memory
+        return cloud.trace_of(tx.paths, folder) is None
+    if one.kind not in (DROPPED, ROLLED_BACK):
+        return True
+    saved = (blob for note, blob in tx.store.files(one.commit).items() if note != INDEX)
+    if all(reads.edited_from(tx.paths, blob) in one.replaced for blob in saved):
+        return False  # its writer had read what it replaced
+    several = [it for it in every if it.kind == ROLLED_BACK and len({*it.notes} - {INDEX}) > 1]
+    widest = next((it for it in several if {*one.notes} <= {*it.notes}), None)
+    # One note alone goes back on purpose, and is named only if that drops another machine's text.
+    return widest == one if one.kind == ROLLED_BACK else widest is None
 
 
 def about_failed_erasure(tx: Transaction, branch: Branch, error: Exception) -> Attention:
@@ -168,7 +142,7 @@ def about_failed_erasure(tx: Transaction, branch: Branch, error: Exception) -> A
 
 
 def about_unwritten(tx: Transaction, folder: Path, outcome: Outcome) -> Attention:
-    notes = _some([f"{note} ({reason})" for note, reason in outcome.unwritten.items()])
+    notes = some([f"{note} ({reason})" for note, reason in outcome.unwritten.items()])
     message = f"In {tx.paths.shorten(folder)}, these could not be written: {notes}"
     entry = tx.registry.folders[folder]
     name = tx.registry.checkouts[entry.checkout].name
@@ -214,7 +188,7 @@ def about_project(tx: Transaction, project: Project) -> Iterator[Attention]:
             f"The remote's {project.label} holds entries that are not notes, and are never written"
         )
         advice = f"Remove them from its branch {project.branch.name} with git"
-        yield Attention("unsafe", name, f"{message}: {_some(unsafe)}. {advice}")
+        yield Attention("unsafe", name, f"{message}: {some(unsafe)}. {advice}")
     files = store.files(project.tip)
     index = store.read_note(files[INDEX]) if INDEX in files else b""
     is_long = len(index) > UNIT_LIMIT or index.count(b"\n") >= LINE_LIMIT
@@ -222,7 +196,7 @@ def about_project(tx: Transaction, project: Project) -> Iterator[Attention]:
         review = command("review", "--project", handle(tx.catalog, project))
         advice = f"Shorten it, or drop notes with `{tx.paths.for_profile(review)}`"
         message = f"The index of {project.label} is too long. {advice}. The client no longer loads"
-        yield Attention("index_too_long", name, f"{message} {_some(lost, 10)}")
+        yield Attention("index_too_long", name, f"{message} {some(lost, 10)}")
     yield from _about_erased_notes(tx, project)
     # A deletion that took several passes has several records, and the last one has it all.
     deletions = sorted(
@@ -233,13 +207,21 @@ def about_project(tx: Transaction, project: Project) -> Iterator[Attention]:
         if until < tx.clock() or any(str(note) in files for note in last["notes"]):
             continue
         ends = [identities.find_base(store, project.tip, last[end]) for end in ("first", "last")]
-        if all(ends):
+        if all(ends) and _lost_text(store, last["notes"], str(ends[0]), project.tip):
             commits = "..".join(dict.fromkeys(str(end)[:10] for end in ends))
             message = (
                 f"{len(last['notes'])} of the {last['of']} notes of {project.label} were deleted"
             )
             fix = command("restore", "--undo", commits, "--project", handle(tx.catalog, project))
             yield Attention("mass_deletion", name, f"{message} at once. To undo that:", fix, until)
+
+
+def _lost_text(store: Store, notes: list[str], first: str, tip: str) -> bool:
+    """Whether many of the deleted notes said something that no other note has taken over."""
+    parents = store.commit(first).parent_ids
+    before, now = store.files(str(parents[0]) if parents else None), store.files(tip)
+    gone = {note: before[note] for note in notes if note in before}
+    return len(notes) - len(merged_into(gone, now.values(), store.read_note)) >= MANY
 
 
 def _about_erased_notes(tx: Transaction, project: Project) -> Iterator[Attention]:
@@ -277,7 +259,9 @@ def about_homes(tx: Transaction) -> Iterator[Attention]:
             else:
                 send = tx.paths.for_profile(command("home", name, "REMOTE"))
                 message += f" `{send}` syncs it. To keep it so:"
-            yield from labelled(project, [Attention("home", project.name, message, fix or keep)])
+            yield from labelled(
+                project, [Attention("home", project.name, message, fix or keep, gap="home")]
+            )
 
 
 def _to_sync(tx: Transaction, project: Project, doubt: Doubt) -> str | None:
@@ -374,21 +358,6 @@ def _who_disagree(tx: Transaction, project: Project, note: str) -> str:
     )
 
 
-def _advice(why_skipped: str) -> str:
-    if why_skipped == TOO_LARGE:
-        return "Split it, or move it out"
-    if why_skipped.startswith("it cannot be read"):
-        return "Make it readable, or move it out"
-    return "Move it out" if why_skipped == NOT_REGULAR else "Rename it"
-
-
-def _started(tx: Transaction, project: Project) -> float:
-    commit = tx.store.commit(project.tip)
-    while commit.parents:
-        commit = commit.parents[0]
-    return commit.commit_time
-
-
-def _some(names: Collection[str], most: int = 3) -> str:
+def some(names: Collection[str], most: int = 3) -> str:
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(list(names)[:most]) + more

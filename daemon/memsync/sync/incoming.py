@@ -38,7 +38,7 @@ def take_in(
             f"The remote {remote} has {branch.name}, which lives on another remote and is not "
             "taken from this one. Delete that branch there with git, or make it the home:"
         )
-        yield Attention("home", None, message, command("home", branch.key, remote))
+        yield Attention("home", None, message, command("home", branch.key, remote), gap="home")
     for branch, commit in projects.items():
         if not _has_lost_its_home(tx, branch, commit):
             stored_homes.note_held(tx.registry, branch.id, remote)

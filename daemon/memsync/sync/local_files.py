@@ -16,6 +16,7 @@ from memsync.client.roots import git_directory
 from memsync.errors import MemsyncError
 from memsync.folder import writes
 from memsync.folder.listing import SYMLINK, TRACKED, list_folder
+from memsync.folder.marker import NAME as MARKER
 from memsync.folder.marker import Marker, read_marker
 from memsync.folder.scan import Disk
 from memsync.identity.registry import Checkout
@@ -46,7 +47,9 @@ def replica_of(tx: Transaction, folder: Path, branch: Branch | None = None) -> R
         return None
     root, replica = checkout.path, tx.replica(folder, branch)
     strays = _strays(tx, checkout, replica)
-    paths = list_folder(root, ROOTS).notes.keys() | _in_project(tx, replica.branch).keys()
+    listing = list_folder(root, ROOTS)
+    on_disk = listing.notes.keys() | listing.skipped.keys()
+    paths = on_disk | _in_project(tx, replica.branch).keys()
     return replace(
         replica,
         folder=root,
@@ -55,6 +58,7 @@ def replica_of(tx: Transaction, folder: Path, branch: Branch | None = None) -> R
         evict=strays.keys(),
         only_copies=(),
         tracked=_tracked(tx, root, paths),
+        removed_by_git=_removed_by_git(tx, root, on_disk),
         ignored=tx.tracker.reader.ignored(root, sorted(filter(may_be_written, paths))),
     )
 
@@ -73,7 +77,9 @@ def need_a_project(tx: Transaction, checkout: Checkout) -> bool:
     """Whether a checkout that has none has local files to record."""
     if not (tx.settings.local_files and checkout.path and _is_usable(tx, checkout)):
         return False
-    return bool(_blobs(_scan(tx, checkout.path)).items() - _strays(tx, checkout, None).items())
+    disk = _scan(tx, checkout.path)
+    has_link = any(disk.skipped.get(path) == SYMLINK for path in ROOTS)  # which is to be named
+    return has_link or bool(_blobs(disk).items() - _strays(tx, checkout, None).items())
 
 
 def without_a_folder(tx: Transaction) -> set[Path]:
@@ -90,7 +96,7 @@ def bring_into_step(tx: Transaction, folder: Path, root: Path, branch: Branch) -
     """
     disk = _scan(tx, root)
     if _is_in_step(tx, root, disk, branch) or not (replica := replica_of(tx, folder)):
-        return Outcome(recorded=disk)
+        return Outcome(recorded=disk, left_out=disk.skipped)
     if not tx.is_rehearsal:
         replica.aside.mkdir(0o700, exist_ok=True)
     return tx.passes.run(replica)
@@ -116,10 +122,19 @@ def _is_usable(tx: Transaction, checkout: Checkout) -> bool:
 
 def _tracked(tx: Transaction, root: Path, paths: Collection[str]) -> tuple[str, ...]:
     """Those of these files that git tracks. If git cannot say, a file counts as tracked."""
-    tracks = tx.tracker.reader.versioning.tracks
-    if not paths or tracks(root, ROOTS) is False:
+    versioning = tx.tracker.reader.versioning
+    if not paths or versioning.tracks(root, ROOTS) is False:
         return ()
-    return tuple(path for path in sorted(paths) if tracks(root, [path]) is not False)
+    return tuple(sorted(versioning.in_index(root, paths)))
+
+
+def _removed_by_git(tx: Transaction, root: Path, on_disk: Collection[str]) -> set[str]:
+    """A switch to a branch that tracks such a file replaces it, and the switch back deletes it."""
+    marker = _marker(root)
+    if not (marker and (missing := marker.left.keys() - set(on_disk))):
+        return set()
+    since = (writes.aside_of(root) / MARKER).stat().st_mtime
+    return tx.tracker.reader.versioning.was_checked_out(root, missing, since)
 
 
 def _strays(tx: Transaction, checkout: Checkout, replica: Replica | None) -> Files:
@@ -171,7 +186,7 @@ def _is_in_step(tx: Transaction, root: Path, disk: Disk, branch: Branch) -> bool
 
 def _scan(tx: Transaction, root: Path) -> Disk:
     disk = tx.passes.scanner.scan(root, tx.clock(), ROOTS)
-    return disk.without(_tracked(tx, root, disk.files), TRACKED)
+    return disk.without(_tracked(tx, root, [*disk.files, *disk.skipped]), TRACKED)
 
 
 def _blobs(disk: Disk) -> Files:

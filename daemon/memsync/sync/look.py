@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from memsync.client import cloud
 from memsync.client.local_files import ROOTS
 from memsync.errors import MemsyncError
 from memsync.folder.marker import own_marker
@@ -18,6 +19,7 @@ from memsync.identity.owners import find_owners
 from memsync.passes.writing import RETRY
 from memsync.store.layout import Branch
 from memsync.sync import (
+    account,
     actions,
     attention,
     earlier_secrets,
@@ -88,6 +90,9 @@ class Look:
         # have edits of their own. This ends, because a visit that records nothing moves no branch.
         while behind := self._left_behind():
             self._visit(behind)
+        self.report.note("client", account.of_the_client(tx))
+        if folders is None or any(cloud.trace_of(tx.paths, folder) for folder in meant):
+            self.report.note("cloud", account.of_the_cloud(tx))
         self.report.finish(tx, everything=folders is None)
         return self.looked
 
@@ -192,10 +197,11 @@ class Look:
         elif set(replica.evict).isdisjoint(outcome.strays):  # those have left the folder
             left = tuple(stray for stray in entry.strays if stray.path not in replica.evict)
             tx.registry.put_folder(folder, entry._replace(strays=left))
-        found = attention.about_folder(tx, folder, owners, outcome)
-        self.report.note(
-            str(folder), attention.labelled(tx.catalog.projects[replica.branch], found)
-        )
+        project = tx.catalog.projects[tx.replica(folder).branch]
+        checkouts = [path for owner in owners if (path := tx.registry.checkouts[owner].path)]
+        gaps = account.of_folder(tx, folder, project, checkouts, outcome)
+        found = [*gaps, *attention.about_folder(tx, folder, project, outcome)]
+        self.report.note(str(folder), attention.labelled(project, found))
         if outcome.recorded:
             self.report.note_recorded(folder, outcome.recorded, replica.only)
         self._reached[folder] = tx.store.tip(replica.branch.ref)
@@ -223,7 +229,8 @@ class Look:
             looked.unsettled.add(folder)
             return
         project = tx.catalog.projects[branch]
-        found = attention.about_local_files(tx, project, owner.path, outcome)
+        found = account.of_files(tx, owner.path, project, outcome)
+        found += attention.about_local_files(tx, project, owner.path, outcome)
         self.report.note(str(owner.path), attention.labelled(project, found))
         if outcome.recorded:
             self.report.note_recorded(owner.path, outcome.recorded, ROOTS)

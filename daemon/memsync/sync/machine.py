@@ -12,6 +12,7 @@ from pathlib import Path
 
 from memsync import profiles
 from memsync.errors import MemsyncError
+from memsync.identity import clones
 from memsync.identity.patterns import read_patterns
 from memsync.identity.reader import Reader
 from memsync.identity.registry import Registry
@@ -76,6 +77,8 @@ class Machine:
                 self._store_signature = signature(self.paths.store / "HEAD")
                 old_stores.upgrade(tx)
             tx.begin()
+            if not tx.is_rehearsal:
+                clones.notice_a_copy(tx.registry, self.settings.machine_name, self.paths.data)
             yield tx
             tx.end()
             self._transaction = tx

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from memsync import __version__
-from memsync.identity import boundaries
+from memsync.identity import boundaries, clones
 from memsync.identity.patterns import keeps_origin
 from memsync.identity.registry import DEFAULT, Registry, StoredHome, new_id, plain_name
 from memsync.remote.interface import Update
@@ -22,6 +22,7 @@ from memsync.sync.transaction import Transaction
 from memsync.units import DAY
 
 SILENT_FOR = 14 * DAY
+_FORMER_NAMES = 8
 
 
 class Listed(NamedTuple):
@@ -44,12 +45,20 @@ def hear(tx: Transaction, remote: str, theirs: Board) -> None:
     """Merge a fetched board into the one in the registry. A remote that has no id gets one.
 
     A cloned disk makes two machines with one id. So this machine keeps its own entry, whatever the
-    board says for it. Otherwise the two would correct each other's entry for ever.
+    board says for it. Otherwise two of one name would correct each other's entry for ever.
     """
     ours, own = tx.registry.remotes[remote].board, tx.registry.machine_id
     heard = board.merged(ours, theirs)
-    if own in ours.machines:
-        entry = ours.machines[own] | {"sequence": heard.machines[own]["sequence"]}
+    if entry := ours.machines.get(own):
+        sequence, name = heard.machines[own]["sequence"], tx.settings.machine_name
+        other = theirs.machines.get(own, entry)
+        if not clones.is_anothers(other, entry, name):
+            entry = entry | {"sequence": sequence}
+        elif clones.is_the_copy(other, entry, name):
+            tx.registry.become_another_machine()
+            entry = other
+        else:
+            entry = entry | {"sequence": sequence + 1}  # so that the copy hears of this machine
         heard = heard._replace(machines={**heard.machines, own: entry})
     _keep(tx, remote, heard._replace(id=heard.id or new_id()))
 
@@ -64,6 +73,9 @@ def renew(tx: Transaction, remote: str, *, anyway: bool = False) -> None:
         "format": layout.FORMAT,
         "elsewhere": _claims(tx, old.get("elsewhere", {})) if remote == DEFAULT else {},
     }
+    names = clones.names_of(old) if old else []
+    if former := [name for name in names if name != says["name"]]:
+        says["former_names"] = former[-_FORMER_NAMES:]
     if remote == DEFAULT:
         says |= _boundaries(tx)
     if tx.settings.throwaway:

@@ -1,5 +1,6 @@
 """Looking after the store: repair, packing and erasing."""
 
+import glob
 import logging
 
 from memsync import readmodel
@@ -34,7 +35,8 @@ def repair_if_damaged(machine: Machine) -> bool:
         f"The store was damaged, and has been rebuilt. The old one is kept at {aside}. "
         "Delete it once `memsync log` shows that you miss nothing"
     )
-    news = Attention("store", None, message, until=machine.clock() + 7 * DAY, about=str(aside))
+    until = machine.clock() + 7 * DAY
+    news = Attention("store", None, message, until=until, about=glob.escape(str(aside)))
     machine.report.note("store", [news])
     return True
 

@@ -6,6 +6,7 @@ What the tracker sees of a checkout, such as a new path or origin, it notes in t
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from memsync.client.folders import usual_folders
 from memsync.folder.listing import list_folder
 from memsync.folder.marker import read_marker
 from memsync.homes import Elsewhere, Policy
@@ -129,16 +130,25 @@ def folders_meant(
     everything = finder.survey() if folders is None or not finder.surveyed else set()
     found = everything if folders is None else set(map(finder.resolve, folders))
     paths = set(checkouts)
-    if folders is None:
+    if folders is not None:
+        found |= finder.find_starts(folders)
+    else:
+        known = [
+            *finder.listed_checkouts(),
+            *(c.path for c in registry.checkouts.values() if c.path),
+        ]
+        found |= finder.find_starts(usual_folders(finder.paths), known)
         paths.update(tracker.newcomers([*tracker.neighbours(), *finder.listed_checkouts()]))
         paths.update(path for folder in everything for path in finder.candidates(folder).direct)
+    # Of these, it has to be known whether they are excluded.
+    paths.update(one for one in finder.refused.values() if one != finder.paths.home)
     # New paths first: a checkout that moved must be found before its old path is judged.
     for path in sorted(paths, key=lambda path: (registry.at(path) is not None, path)):
         tracker.follow(path, unless_blank=True)
     if folders is None:
         tracker.drop_unused()
         found |= {path for path in registry.folders if path.is_dir()}
-    return found | {finder.folder_of(path) for path in checkouts}
+    return found.union(*map(finder.folders_of, checkouts))
 
 
 def see_folder(

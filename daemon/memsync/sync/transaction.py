@@ -24,7 +24,7 @@ from memsync.store.layout import Branch
 from memsync.store.messages import Author
 from memsync.store.repository import Files
 from memsync.store.writer import Writer
-from memsync.sync import attribution, observing
+from memsync.sync import attribution, observing, reads
 from memsync.sync.snapshot import Snapshot
 from memsync.system.git import Git
 
@@ -128,6 +128,7 @@ class Transaction:
             only=self.registry.only(entry),
             read_only=entry.alone == IN_GIT,
             is_rehearsal=self.is_rehearsal,
+            last_read=lambda note: reads.last_read(self.paths, f"{folder}/{note}"),
         )
 
     def replicas(self, branch: Branch) -> list[Replica]:

@@ -5,6 +5,8 @@ import os
 import select
 from collections.abc import Iterator
 
+from memsync.system import deadline
+
 
 def in_background(work: Iterator[None], seconds: float) -> bool:
     """Whether the work yielded or ended in time. It goes on either way.
@@ -15,6 +17,7 @@ def in_background(work: Iterator[None], seconds: float) -> bool:
     waiting, signalling = os.pipe()
     if os.fork() == 0:
         try:
+            deadline.lift()
             os.close(waiting)
             _detach()
             for _ in work:
@@ -24,7 +27,7 @@ def in_background(work: Iterator[None], seconds: float) -> bool:
             os._exit(0)
     os.close(signalling)
     try:
-        return bool(select.select([waiting], [], [], seconds)[0])
+        return bool(select.select([waiting], [], [], deadline.share(0.9, seconds))[0])
     finally:
         os.close(waiting)
 

@@ -39,4 +39,14 @@ def parse_event(name: str, data: bytes, home: Path) -> Event | None:
 
 def is_a_clients_variable(name: str) -> bool:
     """Each client starts its variables with its own name, as in CLAUDE_CONFIG_DIR."""
-    return name.partition("_")[0].lower() in (CLAUDE, *AGENTS)
+    return name == events.VERSION or name.partition("_")[0].lower() in (CLAUDE, *AGENTS)
+
+
+def room_of(name: str) -> events.Room:
+    return AGENTS[name].room if name in AGENTS else events.ROOM
+
+
+def timeout_of(event: Event) -> float:
+    """The seconds after which the client ends the hook for this event."""
+    agent = AGENTS[event.program]
+    return agent.hooks[event.own_name].timeout / agent.units_a_second

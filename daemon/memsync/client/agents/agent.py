@@ -1,8 +1,10 @@
 """What memsync must know of a coding agent."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from memsync.client.events import ROOM, Room
 
 Given = dict[str, Any]  # a hook's input
 
@@ -22,17 +24,32 @@ class Agent(NamedTuple):
     hooks: Mapping[str, Hook]  # by its own name for each event
     # A hook's input with Claude Code's fields and names for tools. None if it is to be ignored.
     translate: Callable[[Given], Given | None]
+    # What its settings turn off of memsync, in words: "turns hooks off with ...".
+    switched_off: Callable[["Installed"], Iterable[str]]
     # The folders in which it may have saved notes by itself, from its directory and a checkout.
     own_folders: Callable[[Path, Path], list[Path]] = lambda directory, checkout: []
     has_facts_in_index: bool = False  # or else its index only lists its notes
     servers_key: str = "mcpServers"
     allows_comments: bool = True  # in its JSON
-    off_switch: tuple[str, bool] = ("disableAllHooks", True)  # the setting that stops all hooks
+    units_a_second: int = 1  # of its timeouts
+    room: Room = ROOM
     reviews_hooks: bool = False  # the user approves each, and it is then known by its position
     approvals: tuple[str, ...] = ()  # what the user must allow; {server} is the MCP server's name
 
-    def has_hooks_off(self, settings: Mapping[str, Any]) -> bool:
-        value: Any = settings
-        for key in self.off_switch[0].split("."):
+
+class Installed(NamedTuple):
+    """memsync's parts in one agent."""
+
+    settings: Mapping[str, Any]  # its `servers_file`
+    server: str  # the name of the MCP server
+    command: str  # of the hooks
+
+    def get(self, *keys: str) -> Any:
+        value: Any = self.settings
+        for key in keys:
             value = value.get(key) if isinstance(value, dict) else None
-        return value is self.off_switch[1]
+        return value
+
+    def listed(self, *keys: str) -> list[str]:
+        value = self.get(*keys)
+        return list(map(str, value)) if isinstance(value, list) else []

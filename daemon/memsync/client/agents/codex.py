@@ -4,11 +4,11 @@ import contextlib
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from memsync.client import events
-from memsync.client.agents.agent import Agent, Given, Hook
+from memsync.client.agents.agent import Agent, Given, Hook, Installed
 
 _TAIL = 1_000_000  # bytes of a transcript in which the command that just ended is looked for
 # For a command whose status is not in the transcript.
@@ -54,6 +54,14 @@ def _record_of(given: Given) -> Given:
     return {}
 
 
+def _switched_off(ours: Installed) -> Iterator[str]:
+    name = "codex_hooks" if ours.get("features", "hooks") is None else "hooks"  # the former name
+    if ours.get("features", name) is False:
+        yield f"turns hooks off with features.{name}"
+    if ours.get("mcp_servers", ours.server, "enabled") is False:
+        yield f"turns the MCP server off with mcp_servers.{ours.server}.enabled"
+
+
 AGENT = Agent(
     "codex",
     "Codex",
@@ -67,9 +75,10 @@ AGENT = Agent(
         "SessionEnd": Hook(events.END, 3),  # the most that it allows
     },
     _translate,
+    _switched_off,
     servers_key="mcp_servers",
     allows_comments=False,
-    off_switch=("features.hooks", False),
+    room=events.Room(9_900, "utf-8"),  # it cuts the middle out of more than 2,500 × 4 bytes
     reviews_hooks=True,
     approvals=(
         "Start `codex` once and approve the hooks when it says that they need review.",

@@ -3,11 +3,11 @@
 import contextlib
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from memsync.client import events
-from memsync.client.agents.agent import Agent, Given, Hook
+from memsync.client.agents.agent import Agent, Given, Hook, Installed
 from memsync.client.roots import root_of
 
 _TOOLS = {
@@ -52,6 +52,17 @@ def _own_folders(directory: Path, checkout: Path) -> list[Path]:
     return found
 
 
+def _switched_off(ours: Installed) -> Iterator[str]:
+    if ours.get("hooksConfig", "enabled") is False:
+        yield "turns hooks off with hooksConfig.enabled"
+    if ours.command in ours.listed("hooksConfig", "disabled"):
+        yield "turns the hooks off with hooksConfig.disabled"
+    if ours.get("mcp", "allowed") is not None and ours.server not in ours.listed("mcp", "allowed"):
+        yield f"turns the MCP server off, since mcp.allowed lacks {ours.server}"
+    if ours.server in ours.listed("mcp", "excluded"):
+        yield "turns the MCP server off with mcp.excluded"
+
+
 AGENT = Agent(
     "gemini",
     "Gemini CLI",
@@ -66,9 +77,10 @@ AGENT = Agent(
         "SessionEnd": Hook(events.END, 10_000),
     },
     _translate,
+    _switched_off,
     _own_folders,
     has_facts_in_index=True,
-    off_switch=("hooksConfig.enabled", False),
+    units_a_second=1000,
     approvals=(
         "Gemini CLI uses hooks and MCP servers only in a folder that you have trusted.",
         'It asks before each MCP tool, and `gemini -p` has none, unless you add "trust": true'

@@ -1,11 +1,12 @@
 """Qwen Code."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from memsync.client import events
-from memsync.client.agents.agent import Agent, Given, Hook
+from memsync.client.agents.agent import Agent, Given, Hook, Installed
 from memsync.client.roots import worktrees_of
 
 _TOOLS = {
@@ -25,17 +26,29 @@ def _translate(given: Given) -> Given | None:
     if given.get("prompt") == "":
         return None
     error = given.get("error", "")
-    reported = re.search(r"(?s)\nOutput: (.*)\nError: ", error)  # among labels and the command
+    reported = error.partition("\nOutput: ")[2].rpartition("\nError: ")[0]  # among other labels
     return given | {
         "prompt": given.get("submitted_prompt") or given.get("prompt"),
         "tool_name": _TOOLS.get(given.get("tool_name", "")),
-        "error": reported[1] if reported else error or None,
+        "error": reported or error or None,
     }
 
 
 def _own_folders(directory: Path, checkout: Path) -> list[Path]:
     slugs = (re.sub("[^A-Za-z0-9]", "-", str(top)) for top in (checkout, *worktrees_of(checkout)))
     return [directory / "projects" / slug / "memory" for slug in slugs]
+
+
+def _switched_off(ours: Installed) -> Iterator[str]:
+    def lists_the_server(key: str) -> bool:
+        return any(fnmatchcase(ours.server, pattern) for pattern in ours.listed("mcp", key))
+
+    if ours.get("disableAllHooks") is True:
+        yield "turns hooks off with disableAllHooks"
+    if ours.listed("mcp", "allowed") and not lists_the_server("allowed"):
+        yield f"turns the MCP server off, since mcp.allowed lacks {ours.server}"
+    if lists_the_server("excluded"):
+        yield "turns the MCP server off with mcp.excluded"
 
 
 AGENT = Agent(
@@ -53,6 +66,7 @@ AGENT = Agent(
         "SessionEnd": Hook(events.END, 10),
     },
     _translate,
+    _switched_off,
     _own_folders,
     approvals=(
         "Qwen Code may ask before an MCP tool, and `qwen -p` may refuse it, unless you add"

@@ -1,0 +1,93 @@
+"""Every hook ends in time, and tells each client's model only text that fits."""
+
+import contextlib
+import json
+import sqlite3
+import time
+
+import pytest
+
+from memsync import readmodel
+from memsync.api import hooks
+from memsync.client import events
+from memsync.conversation import recall
+from memsync.conversation.briefing import ADVICE
+from memsync_cli import context
+from support.tools import ask
+from support.world import INDEX
+
+PROMPT = "when do deploys go out?"
+NEW_CLIENT = "claude-code_2-1-358_harness"
+
+
+@pytest.mark.parametrize("lock", ["EXCLUSIVE", "IMMEDIATE"])
+def test_a_locked_read_model_is_waited_for_once(talk, shop, monkeypatch, lock):
+    conversation, connect, waits = talk(shop), sqlite3.connect, []
+    conversation.start()
+
+    def counting(file, timeout):
+        """It gives up at once, and notes how long it would have waited."""
+        waits.append((len(readmodel._gave_up), timeout))
+        return connect(file, timeout=0)
+
+    with contextlib.closing(connect(shop.host.paths.derived / readmodel.FILE)) as other:
+        other.execute(f"BEGIN {lock}")
+        monkeypatch.setattr(readmodel, "_gave_up", {})
+        monkeypatch.setattr(sqlite3, "connect", counting)
+        assert "Thursday" in conversation.say(PROMPT)
+    assert max(timeout for _, timeout in waits) <= 1
+    assert 0 < sum(timeout for has_given_up, timeout in waits if has_given_up) < 5
+
+
+def test_work_that_never_ends_is_given_up_at_the_deadline(talk, shop, monkeypatch):
+    def never(*_):
+        while True:
+            with contextlib.suppress(Exception):
+                time.sleep(1)
+
+    conversation = talk(shop)
+    conversation.start()
+    monkeypatch.setattr(events, "timeout_of", lambda _: 0.5)
+    monkeypatch.setattr(recall, "for_text", never)
+    given = {"hook_event_name": events.PROMPT, "cwd": str(shop.path), "prompt": PROMPT}
+    monkeypatch.setenv("HOME", str(shop.host.home))
+
+    assert hooks.answer(context.session(), json.dumps(given).encode()) == ""
+    assert "Expired" in (shop.host.paths.state / "hooks.log").read_text()
+
+
+def test_the_model_gets_no_escape_sequence_and_no_forged_line(talk, shop):
+    name = "refunds\n- forged.md"
+    shop.write(name, "Refunds need \x1b[2Ja signature.\n")
+    shop.write(INDEX, f"{shop.read(INDEX)}\x1b[31mRed\n").host.sync()
+    conversation = talk(shop.move("elsewhere/shop"))
+    told = [conversation.start(), conversation.say("do refunds need a signature?")]
+    told += [ask(shop := conversation.checkout, "search", query="refunds")]
+    told += [ask(shop, tool, note="refunds") for tool in ("log", "show")]
+    assert all("\\x1b[" in text for text in told)
+    assert not any("\x1b" in text or "\n- forged" in text for text in told)
+
+
+def test_comments_in_the_index_are_left_out_as_the_client_does(talk, shop):
+    lines = "<!-- Private:\nask Ingrid -->\n- [Rounding](invoices.md) <!-- Ingrid --> — half\n"
+    shop.write(INDEX, lines).host.sync()
+    assert talk(shop).start() == ADVICE
+    text = talk(shop.move("elsewhere/shop")).start()
+    assert "(invoices.md)" in text and "Ingrid" not in text
+
+
+@pytest.mark.parametrize("client_loaded_it", [True, False])
+def test_a_client_that_reads_the_index_after_the_hook_is_not_told_it_twice(
+    talk, shop, monkeypatch, client_loaded_it
+):
+    monkeypatch.setenv(events.VERSION, NEW_CLIENT)
+    conversation, transcript = talk(shop.move("elsewhere/shop")), shop.host.home / "1.jsonl"
+    assert conversation.start() == ADVICE
+    assert conversation.say("hello", transcript_path=str(transcript)) == ""
+
+    files = [{"type": "AutoMem", "content": shop.read(INDEX)}] if client_loaded_it else []
+    attachment = {"type": "attachment", "attachment": {"type": "instructions", "files": files}}
+    transcript.write_text(f"{json.dumps(attachment)}\n{json.dumps({'type': 'assistant'})}\n")
+    late = conversation.say("hello", transcript_path=str(transcript))
+    assert ("(deploys.md)" in late) != client_loaded_it
+    assert conversation.say("hello", transcript_path=str(transcript)) == ""
