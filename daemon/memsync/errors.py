@@ -1,7 +1,5 @@
 """The errors that are meant for the user."""
 
-from collections.abc import Sequence
-
 from memsync.escaping import as_lines
 
 NOTHING_CHANGED = "Nothing was changed."
@@ -15,9 +13,9 @@ class MemsyncError(Exception):
 
     def __init__(
         self,
-        message: str | Sequence[str],
+        message: str | list[str],
         *,
-        safe: str | Sequence[str] = "",
+        safe: str | list[str] = "",
         fix: str | None = None,
     ) -> None:
         self.message, self.safe, self.fix = as_lines(message), as_lines(safe), fix

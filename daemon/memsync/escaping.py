@@ -3,16 +3,14 @@
 Errors, the terminal, the page, the hooks and the MCP server all put what they show through here.
 """
 
-import re
-from collections.abc import Iterable
-
 # Control characters but tab and newline, and the marks that reorder text.
-_UNSAFE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+_UNSAFE = [(0x00, 0x08), (0x0B, 0x1F), (0x7F, 0x9F), (0x2028, 0x202E), (0x2066, 0x2069)]
+_ESCAPES = {code: ascii(chr(code))[1:-1] for low, high in _UNSAFE for code in range(low, high + 1)}
 
 
 def plain(text: object) -> str:
     """With every escape sequence disarmed. For a note's own lines."""
-    return re.sub(_UNSAFE, lambda found: ascii(found[0])[1:-1], str(text))
+    return str(text).translate(_ESCAPES).encode(errors="backslashreplace").decode()
 
 
 def on_one_line(text: object) -> str:
@@ -20,6 +18,6 @@ def on_one_line(text: object) -> str:
     return plain(text).replace("\n", "\\n")
 
 
-def as_lines(text: str | Iterable[str]) -> str:
+def as_lines(text: str | list[str]) -> str:
     """One line, or several that memsync itself has parted."""
     return "\n".join(map(on_one_line, [text] if isinstance(text, str) else text))

@@ -111,6 +111,12 @@ class Paths(NamedTuple):
         config, data, cache, state = map(sibling, (self.config, self.data, self.cache, self.state))
         return self._replace(profile=profile, config=config, data=data, cache=cache, state=state)
 
+    def of_other_profiles(self) -> list["Paths"]:
+        default = self.of_profile(None)
+        tops = (default.data, default.config)
+        names = sorted({path.name for top in tops for path in top.glob("profiles/*")})
+        return [self.of_profile(name) for name in (None, *names) if name != self.profile]
+
     def for_profile(self, command: str) -> str:
         """A command to suggest, for this profile."""
         if not self.profile:

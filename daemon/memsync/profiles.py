@@ -46,24 +46,21 @@ def require_free_client(paths: Paths, settings: Settings, asked: str | None) -> 
 
 def is_anothers(paths: Paths, folder: Path) -> bool:
     """Whether a folder lies in a client directory that the settings give to another profile."""
-    stated = (_settings_of(other).client_directory for other in _others(paths))
+    stated = (_settings_of(other).client_directory for other in paths.of_other_profiles())
     clients = {real(paths.with_client(one).client) for one in stated if one} - {real(paths.client)}
     return any(map(folder.is_relative_to, clients))
 
 
 def others(paths: Paths) -> list[str | None]:
     """The other profiles that have recorded something."""
-    return [other.profile for other in _others(paths) if other.store.exists()]
-
-
-def _others(paths: Paths) -> list[Paths]:
-    default = paths.of_profile(None)
-    names = {path.name for top in (default.data, default.config) for path in top.glob("profiles/*")}
-    return [paths.of_profile(name) for name in (None, *sorted(names)) if name != paths.profile]
+    return [other.profile for other in paths.of_other_profiles() if other.store.exists()]
 
 
 def _strongest_rival(paths: Paths) -> tuple[Paths, _Claim]:
-    claims = [(other, _claim(other, _settings_of(other), paths.client)) for other in _others(paths)]
+    claims = [
+        (other, _claim(other, _settings_of(other), paths.client))
+        for other in paths.of_other_profiles()
+    ]
     return max(claims, key=lambda pair: pair[1], default=(paths, _Claim.NONE))
 
 

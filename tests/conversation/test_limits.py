@@ -64,7 +64,7 @@ def test_the_model_gets_no_escape_sequence_and_no_forged_line(talk, shop):
     told = [conversation.start(), conversation.say("do refunds need a signature?")]
     told += [ask(shop := conversation.checkout, "search", query="refunds")]
     told += [ask(shop, tool, note="refunds") for tool in ("log", "show")]
-    assert all("\\x1b[" in text for text in told)
+    assert all("[2J" in text or "[31m" in text for text in told)
     assert not any("\x1b" in text or "\n- forged" in text for text in told)
 
 

@@ -17,6 +17,11 @@ def pair(world):
     return world.pair("a.md")
 
 
+def read_in(conversation):
+    conversation.say("hello")
+    conversation.read(conversation.checkout.folder / "a.md")
+
+
 def arrive(world, pair, name="a.md"):
     shop, copy = pair
     world.sync(shop.write(name, (shop.read(name) or "") + ARRIVED), copy)
@@ -78,7 +83,7 @@ def test_a_new_text_long_after_an_arrival_stands_unannounced(world, pair):
 def test_what_the_model_had_not_read_is_merged_however_late(world, pair, talk, text):
     _, copy = pair
     conversation, read = talk(copy), copy.read("a.md")
-    conversation.read(copy.folder / "a.md")
+    read_in(conversation)
     arrive(world, pair)
     copy.write("a.md", text.format(read=read), mtime=copy.host.clock() + 600).host.sync()
     assert ARRIVED.strip() in copy.read("a.md") and "Invoices" in copy.read("a.md")
@@ -91,7 +96,7 @@ def test_what_the_model_had_read_may_go_however_soon(world, pair, talk, text):
     _, copy = pair
     conversation, read = talk(copy), copy.read("a.md")
     arrive(world, pair)
-    conversation.read(copy.folder / "a.md")
+    read_in(conversation)
     conversation.write("a.md", text.format(read=read))
     assert copy.read("a.md") == text.format(read=read) and needs(copy.host) == []
 
@@ -100,7 +105,7 @@ def test_one_conversations_reading_does_not_vouch_for_an_editor(world, pair, tal
     _, copy = pair
     buffer = copy.read("a.md")
     arrive(world, pair)
-    talk(copy).read(copy.folder / "a.md")
+    read_in(talk(copy))
     copy.write("a.md", f"{buffer}From the editor.\n").host.sync()
     assert needs(copy.host, "dropped")
 
@@ -108,7 +113,7 @@ def test_one_conversations_reading_does_not_vouch_for_an_editor(world, pair, tal
 def test_the_models_own_save_is_what_it_has_seen_last(world, pair, talk):
     _, copy = pair
     conversation, own = talk(copy), copy.read("a.md") + "First.\n"
-    conversation.read(copy.folder / "a.md")
+    read_in(conversation)
     conversation.write("a.md", own)
     world.sync(copy, pair[0])
     arrive(world, pair)
@@ -135,3 +140,45 @@ def test_the_alarm_ends_if_the_text_comes_later_and_stays_if_it_does_not(world):
     assert needs(copy.host, "mass_deletion")
     world.sync(shop.write("all.md", "".join(texts)), copy)
     assert needs(copy.host) == []
+
+
+def test_a_read_in_a_conversation_that_has_ended_overrules_nobody(world, pair, talk):
+    _, copy = pair
+    conversation, text = talk(copy), copy.read("a.md") + "The gateway is gone.\n"
+    read_in(conversation)
+    conversation.send("SessionEnd")
+    arrive(world, pair)
+    copy.write("a.md", text, mtime=copy.host.clock() + 600).host.sync()
+    assert copy.read("a.md") == text
+
+
+def test_a_read_of_some_lines_vouches_for_nothing(world, pair, talk):
+    _, copy = pair
+    conversation, given = talk(copy), {"file_path": str(copy.folder / "a.md"), "limit": 1}
+    arrive(world, pair)
+    conversation.send("PreToolUse", tool_name="Read", tool_input=given)
+    conversation.write("a.md", "Invoices are rounded.\n")
+    assert needs(copy.host, "dropped")
+
+
+@pytest.mark.parametrize("name", ["a.md", INDEX])
+def test_an_edit_here_in_between_does_not_hide_what_an_editor_drops(world, pair, name):
+    _, copy = pair
+    buffer = copy.write(name, f"{copy.read(name)}Some prose.\n").read(name)
+    world.sync(copy, pair[0])
+    arrive(world, pair, name)
+    world.skip(600)
+    copy.write(name, f"{copy.read(name)}Added here.\n").host.sync()
+    world.skip(7200)
+    copy.write(name, f"{buffer}From the editor.\n").host.sync()
+    (need,) = copy.host.attention()
+    copy.host.run(*need.fix.split()[1:])
+    assert ARRIVED in copy.read(name) and "From the editor." in copy.read(name)
+
+
+def test_a_container_says_what_a_save_dropped_of_its_first_sync(pair, person, talk):
+    _, copy = pair
+    copy.write("a.md", "Invoices are rounded.\n").host.configure(throwaway=True)
+    assert "restore --undo" in person.run(copy.host, "sync")
+    (conversation := talk(copy)).send("Stop")
+    assert "a.md" in conversation.for_user

@@ -76,7 +76,7 @@ def test_a_host_that_refuses_everything_is_not_asked_for_each_branch(world, monk
     first, *_ = projects(world, *(f"p{number}" for number in range(6)))
     on_receiving(world, "echo push >> offered; echo Commits must be signed; exit 1")
     assert "Commits must be signed" in first.host.sync(may_fail=True).error.message
-    assert len(offered(world)) < 8
+    assert len(offered(world)) < 8  # eight branches would take 15
 
 
 def test_the_same_update_is_offered_again_only_after_a_rest(world):

@@ -1,6 +1,7 @@
 """A remote is whole before memsync says so, though a fetch never reads what is old."""
 
 import os
+import shutil
 
 import pytest
 
@@ -104,3 +105,14 @@ def test_damage_in_a_path_is_found_out_of_turn(world, fetched):
     (world.remote / "objects" / blob[:2] / blob[2:]).unlink()
     world.skip(DAY)
     assert laptop.sync(may_fail=True).error.kind == "damaged"
+
+
+def test_a_refused_branch_does_not_put_the_check_off(world):
+    shop = world.host("laptop").checkout("code/shop").fill("a.md")
+    shop.host.sync()
+    shop.write("a.md", "The second version.\n").host.sync()
+    (world.remote / "hooks").mkdir()
+    (world.remote / "hooks/pre-receive").symlink_to(shutil.which("false"))
+    truncate_the_first_note(world)
+    world.skip(DAY)
+    assert shop.write("b.md", "New.\n").host.sync(may_fail=True).error.kind == "damaged"

@@ -162,14 +162,15 @@ def test_purge_with_the_remote_down_says_what_it_lacks(world, person, laptop, ow
 
 
 @pytest.mark.parametrize("copied", ["file by file", "block by block"])
-def test_a_cloned_home_with_a_name_of_its_own_is_another_machine(world, person, copied):
+def test_a_cloned_home_with_a_name_of_its_own_is_another_machine(
+    world, person, monkeypatch, copied
+):
     shop = world.host("laptop").checkout("code/shop", "git@example.com:me/shop.git").fill("a.md")
     host, aside = shop.host, world.directory / "aside"
     host.sync()
     host.sync()
     if copied == "block by block":  # then nothing on the disk tells the two apart
-        with host.machine().locked() as tx:
-            tx.registry.set_known_as("laptop", None)
+        monkeypatch.setattr("memsync.identity.clones.birthmark", lambda _: None)
     shutil.copytree(host.home, aside, symlinks=True)
 
     def go_to_the_other():
@@ -189,7 +190,7 @@ def test_a_cloned_home_with_a_name_of_its_own_is_another_machine(world, person, 
         for name in ("desktop", "laptop"):
             log = person.json(host, "log", f"{name}.md", "--project", "shop")
             assert [change["machine"] for change in log] == [name] * 3
-        assert len(host.projects()) == 1 and needs(host) == []
+        assert len(host.projects()) == 1 and host.attention("machine") == []
         go_to_the_other()
     before = git(world.remote, "for-each-ref")
     for _ in range(2):

@@ -296,7 +296,8 @@ def test_the_users_own_memory_syncs_and_nothing_else_of_the_clients(world, lapto
     world.sync(laptop.configure(user_memory=True), workstation.configure(user_memory=True))
     files = (path for path in workstation.paths.client.rglob("*") if path.is_file())
     assert {str(p.relative_to(workstation.paths.client)) for p in files} == {*wanted, ".memsync"}
-    assert "private" not in world.everything_pushed() and not laptop.attention()
+    assert "private" not in world.everything_pushed()
+    assert ["linked.md" in need.message for need in laptop.attention()] == [True]
 
 
 def test_losing_the_registry_loses_no_project(world, laptop):

@@ -12,6 +12,7 @@ from memsync.client.slug import slug_of
 from memsync.units import DAY
 from support.fixing import follow_fix, in_a_shell, needs
 from support.local_files import LOCAL, ignore, local, put
+from support.team import trust
 from support.world import eventually, git, token
 
 NOTE = "Deploys go out on Thursday.\n"
@@ -52,9 +53,7 @@ def start_of(shop, place):
 @pytest.mark.parametrize("place", ["subdirectory", "worktree"])
 def test_a_folder_that_a_trusted_checkout_chooses_anywhere_is_recorded(world, shop, place):
     host, start = shop.host, start_of(shop, place)
-    write(
-        host.paths.client_record, {"projects": {str(shop.path): {"hasTrustDialogAccepted": True}}}
-    )
+    trust(shop)
     write(start / ".claude/settings.local.json", {"autoMemoryDirectory": "~/notes"})
     run_client_in(host, start, host.home / "notes")
     host.sync()
@@ -276,3 +275,60 @@ def test_a_checkout_with_only_a_linked_local_file_is_named(world):
     link_a_local_file(blog)
     laptop.sync()
     assert needs(laptop, "skipped")
+
+
+def test_a_folder_that_profiles_would_share_is_recorded_by_none_unasked(world, shop):
+    host, moved = shop.host, shop.host.home / "mounted"
+    host.paths.of_profile("work").store.mkdir(parents=True)
+    write(moved / "projects" / slug_of(shop.path) / "memory/deploys.md", NOTE)
+    host.environment["CLAUDE_CODE_REMOTE_MEMORY_DIR"] = str(moved)
+    host.sync()
+    assert NOTE not in world.everything_pushed()
+    assert "every profile" in follow_fix(host, "unrecorded_folder")
+    assert NOTE in world.history_pushed()
+
+
+def test_a_folder_that_an_untrusted_checkout_uses_too_stays_here(world, shop):
+    host, api = shop.host, shop.host.checkout("work/api", "git@example.com:acme/api.git")
+    trust(shop)
+    for checkout in (shop, api):
+        write(checkout.path / ".claude/settings.json", {"autoMemoryDirectory": "~/notes"})
+        run_client_in(host, checkout.path, host.home / "notes")
+    host.sync()
+    assert NOTE not in world.everything_pushed() and needs(host, "shared_slug")
+
+
+@pytest.mark.parametrize("pattern", ["~/code/tree", "~/notes"])
+def test_a_pattern_on_a_worktree_or_its_folder_keeps_that_folder_back(world, shop, pattern):
+    host, start = trust(shop).host, start_of(shop, "worktree")
+    host.set_patterns(local_only=[pattern])
+    write(start / ".claude/settings.local.json", {"autoMemoryDirectory": "~/notes"})
+    run_client_in(host, start, host.home / "notes")
+    host.sync()
+    assert NOTE not in world.everything_pushed() and needs(host, "unrecorded_folder")
+
+
+def test_a_folder_whose_worktree_is_gone_is_named_once_it_has_something_new(world, shop):
+    host, start = trust(shop).host, start_of(shop, "worktree")
+    write(start / ".claude/settings.local.json", {"autoMemoryDirectory": "~/notes"})
+    run_client_in(host, start, host.home / "notes")
+    host.sync()
+    git(shop.path, "worktree", "remove", "--force", start)
+    assert needs(host) == []
+    write(host.home / "notes/late.md", "Written last.\n")
+    follow_fix(host, "unrecorded_folder")
+    assert "Written last." in world.history_pushed()
+
+
+def test_a_colleagues_local_file_that_git_lets_go_of_does_not_replace_the_users(world):
+    shop, copy = world.pair("a.md")
+    git(shop.path, "switch", "-qc", "theirs")
+    git(put(shop, LOCAL, "Committed by a colleague.\n").path, "add", LOCAL)
+    git(shop.commit().path, "switch", "-q", "main")
+    for one in (shop, copy):
+        ignore(one).host.configure(local_files=True)
+    world.sync(put(shop, LOCAL, NOTE), copy)
+    git(shop.path, "switch", "theirs")
+    git(shop.path, "rm", "--cached", LOCAL)
+    world.sync(shop, copy)
+    assert NOTE.strip() in local(copy)[LOCAL]

@@ -23,15 +23,14 @@ def uninstall(purge: bool, yes: bool) -> None:
 
     def confirm(plan: purging.Purge) -> None:
         terminal.say("This removes memsync's history, keys, caches and settings from this machine.")
-        terminal.say(
-            "This was never pushed, and goes for good:"
-            if plan.never_pushed
-            else "Everything has been pushed."
-        )
+        if plan.never_pushed:
+            terminal.say("This was never pushed, and goes for good:")
+        elif not plan.unchecked:
+            terminal.say("Everything has been pushed.")
         for what in plan.never_pushed:
             terminal.say(f"! {what}")
         for why in plan.unchecked:
-            terminal.say(f"! The remote may not be whole, since it could not be checked. {why}")
+            terminal.say(f"! The remote could not be checked, so it may lack history. {why}")
         if plan.keys:
             terminal.say(f"! Without a copy of its key, nobody can read: {', '.join(plan.keys)}.")
         terminal.say(

@@ -135,7 +135,7 @@ def _opened(session: Session, event: Event, shelf: Shelf, name: str) -> str:
     """It never refuses: whatever it does not allow is left to the client's own rules."""
     use = reached.Use(event.conversation, reached.OPENED, time.time())
     reached.add(session.own_paths, [(shelf.owner, name)], use, event.subagent_id)
-    if event.uses_folder:
+    if event.uses_folder and not event.is_in_part:
         reads.note_read(session.own_paths, f"{shelf.folder}/{name}", event.conversation)
     is_asked = event.name == events.USING and shelf.scope == EVERYWHERE
     is_allowed = is_asked and opening.is_shared(shelf, name)

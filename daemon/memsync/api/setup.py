@@ -26,7 +26,7 @@ from memsync.setup import agent_hooks, connecting, hook_launcher, hooks, keyfile
 from memsync.setup.connecting import Done, Proposal, Step
 from memsync.setup.control import Control
 from memsync.setup.installation import installed_manager, is_running
-from memsync.setup.needs import gaps, needs_a_person, remote_state
+from memsync.setup.needs import dropped_text, gaps, needs_a_person, remote_state
 from memsync.setup.plan import Wishes
 from memsync.setup.preview import EXCLUDED, STAYS, THERE, UPLOADED, Item
 from memsync.sync import machines
@@ -159,7 +159,11 @@ def sync(session: Session) -> Synced:
     reached = [url for name, url in urls.items() if name not in result.errors]
     is_synced = bool(urls) and not result.errors
     errors = connecting.errors_of(result)
-    if machine.settings.throwaway and (lost := gaps(machine.paths, time.time())):
+    if not machine.settings.throwaway:
+        return Synced(urls.get(DEFAULT), is_synced, errors, reached)
+    for one in dropped_text(machine.paths, time.time()):
+        session.on_notice(f"! {one.message} {machine.paths.for_profile(one.fix or '')}")
+    if lost := gaps(machine.paths, time.time()):
         start = "This would be lost with this machine:"
         errors += (MemsyncError(f"{start} {one.message}", fix=one.fix) for one in lost)
         is_synced, reached = False, []

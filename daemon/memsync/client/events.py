@@ -44,6 +44,7 @@ class Event(NamedTuple):
     command: str = ""  # that the shell tool runs
     error: str = ""  # the output of one that failed
     subagent_id: str = ""  # of the one that uses the tool
+    is_in_part: bool = False  # the tool reads only some lines of the file
     program: str = CLAUDE  # the client's name
     own_name: str = ""  # of the event, where that is not Claude Code's
     version: tuple[int, ...] = ()  # Claude Code's
@@ -132,7 +133,7 @@ def event_of(given: dict[str, Any], environment: Mapping[str, str], home: Path) 
         given.get("agent_id"),
     )
     texts: list[Any] = [value if isinstance(value, str) else "" for value in values]
-    return Event(*texts)
+    return Event(*texts)._replace(is_in_part=bool(tool.get("limit") or tool.get("offset")))
 
 
 def answer(event: Event, for_model: str, for_user: str = "") -> str:

@@ -31,7 +31,7 @@ from memsync.notes.names import is_note_path
 from memsync.paths import Paths
 from memsync.session import Session
 from memsync.setup.installation import is_running
-from memsync.setup.needs import gaps, needs_a_person, remote_states
+from memsync.setup.needs import dropped_text, gaps, needs_a_person, remote_states
 from memsync.store.layout import Branch
 from memsync.store.messages import one_line
 from memsync.store.records import MASS_DELETION
@@ -126,7 +126,7 @@ def turn_ended(session: Session, event: Event, directory: str) -> str:
     if not machine.settings.throwaway:
         return ""
     _push_before_it_is_gone(machine, paths, event)
-    if lost := gaps(paths, machine.clock()):
+    if lost := gaps(paths, machine.clock()) + dropped_text(paths, machine.clock()):
         return answer(event, "", _for_user(paths, lost))
     if not any(health.unpushed(paths, name) for name in machine.settings.all_remotes):
         return ""

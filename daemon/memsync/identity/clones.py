@@ -13,10 +13,11 @@ from memsync.system.files import birthmark
 
 def notice_a_copy(registry: Registry, name: str, data: Path) -> None:
     """If the name is new, and the data directory is not the one that had the old name."""
-    if registry.known_as and registry.known_as[0] == name:
-        return
     mark = birthmark(data)
-    if registry.known_as and mark and registry.known_as[1] not in (None, mark):
+    if registry.known_as == (name, mark):
+        return
+    former_name, former_mark = registry.known_as or (name, mark)
+    if name != former_name and mark and former_mark and mark != former_mark:
         registry.become_another_machine()
     registry.set_known_as(name, mark)
 

@@ -5,7 +5,7 @@ The slug is lossy, so it is never decoded: candidates are collected, and those t
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +23,17 @@ class Candidates(NamedTuple):
     direct: list[Path]  # the client uses this folder when it runs there
     indirect: list[Path]  # an older client did, in a worktree or a subdirectory of these
     gone: list[Path]  # on record, but not on this machine's disks
+
+
+class Refused(NamedTuple):
+    why: str
+    checkouts: frozenset[Path] = frozenset()  # that use it, as far as that is known
+
+
+UNTRUSTED = "a checkout that you have not trusted in the client chooses that folder"
+KEPT = "a pattern covers that folder, or the place that chooses it, but not their checkout"
+FOR_ALL_PROFILES = "every profile's client would use that folder"
+TOO_WIDE = "that folder holds more than notes"
 
 
 def note_conversation(paths: Paths, checkout: Path, transcript: str) -> None:
@@ -44,14 +55,24 @@ def folder_at(paths: Paths, root: Path, started: Path | None = None) -> Path:
 
 
 class Finder:
-    def __init__(self, paths: Paths, registry: Registry, *, user_memory: bool) -> None:
+    def __init__(
+        self,
+        paths: Paths,
+        registry: Registry,
+        *,
+        user_memory: bool,
+        is_kept: Callable[[Path], bool] = lambda _: False,
+    ) -> None:
+        """``is_kept`` says whether a pattern keeps back what is at a path."""
+        self._is_kept = is_kept
         self.paths = paths
         self.registry = registry
         self.user_memory = folders.real(paths.client) if user_memory else None
         self.everywhere = folders.real(paths.everywhere)
         self.user_wide: Path | None = None
-        self.refused: dict[Path, Path] = {}  # folders in use that a checkout may not choose
-        self._asked_by_all: Path | None = None  # it is `user_wide`, unless it holds other things
+        self.refused: dict[Path, Refused] = {}  # folders in use that are not recorded unasked
+        self._has_other_profiles = False
+        self._refused_for_all: dict[Path, Refused] = {}  # what would otherwise be `user_wide`
         self._is_managed = False  # then no checkout can choose
         self._listed: dict[str, list[Path]] = {}  # by slug, in lower case
         self._trusted: set[Path] = set()
@@ -69,13 +90,16 @@ class Finder:
         self._follow_spellings(self.registry.folders)
         if (moved := self.paths.moved_projects) and moved.is_dir():
             self.registry.add_slug_root(moved)
+        self.refused = dict(self._refused_for_all)
         found = {self.resolve(one) for root in self._roots for one in folders.folders_under(root)}
+        for root in self._moved_roots if self._has_other_profiles else ():
+            for folder in folders.folders_under(root):
+                users = frozenset(directories_with(folder.parent.name))
+                self.refused[folders.real(folder)] = Refused(FOR_ALL_PROFILES, users)
         for checkout in filter(os.path.isdir, self._trusted):
             self.folder_of(root_of(checkout))
-        starts, self.refused = self.registry.starts, {}
+        starts = self.registry.starts
         self.registry.set_starts([one for one in starts if self._follow_choice(Path(one))])
-        if self._asked_by_all and not self.user_wide:
-            self.refused[self._asked_by_all] = self.paths.home
         found |= {*self._chosen_by, *filter(None, (self.user_wide, self.user_memory))}
         found.add(self.everywhere)
         return {folder for folder in found if os.path.isdir(folder)}
@@ -90,9 +114,13 @@ class Finder:
                 self._listed.setdefault(slug.lower(), []).append(Path(path))
         managed = folders.managed_folder(self.paths)
         self._is_managed = managed is not None
-        asked = self._asked_by_all = managed or folders.user_wide_folder(self.paths)
-        is_usable = asked and not folders.holds_more_than_notes(self.paths, asked)
-        self.user_wide = asked if is_usable else None
+        self._has_other_profiles = any(one.store.exists() for one in self.paths.of_other_profiles())
+        asked, self._refused_for_all = managed or folders.user_wide_folder(self.paths), {}
+        if asked and folders.holds_more_than_notes(self.paths, asked):
+            self._refused_for_all = {asked: Refused(TOO_WIDE)}
+        elif managed and self._has_other_profiles:
+            self._refused_for_all = {managed: Refused(FOR_ALL_PROFILES)}
+        self.user_wide = None if self._refused_for_all else asked
         named = readmodel.of_kind(self.paths, readmodel.NAMED)
         self._named = {Path(checkout): entry.value for checkout, entry in named.items()}
 
@@ -110,8 +138,7 @@ class Finder:
         slugs = filter(None, (folders.slug_of_folder(self._roots, folder) for folder in missing))
         known = set(self._chosen_by)
         for start in {*others, *(path for slug in slugs for path in directories_with(slug))}:
-            asks = os.path.isdir(start / ".claude") or os.path.isdir(root_of(start) / ".claude")
-            if asks and folders.has_started_in(self.paths, start):
+            if self._asked_for(root_of(start), start) and folders.has_started_in(self.paths, start):
                 self.note_start(start)
         return set(filter(os.path.isdir, self._chosen_by.keys() - known))
 
@@ -138,8 +165,7 @@ class Finder:
     def folder_of(self, checkout: Path, started: Path | None = None) -> Path:
         """The folder that the client uses in this checkout, as far as memsync may record it."""
         chosen = self._asked_for(checkout, started)
-        is_allowed = chosen and (self._trusted & {checkout, started} or self._is_tracked(chosen))
-        if chosen and is_allowed and not folders.holds_more_than_notes(self.paths, chosen):
+        if chosen and not self._why_not(chosen, checkout, started):
             self._chosen_by[chosen].add(checkout)
             return chosen
         if (name := self._named.get(checkout)) and not self.user_wide:
@@ -168,6 +194,8 @@ class Finder:
 
     def candidates(self, folder: Path) -> Candidates:
         direct, indirect, gone = set(self._chosen_by.get(folder, ())), set(), set()
+        if folder in self.refused:  # it is recorded for another's sake, and has their notes too
+            direct |= self.refused[folder].checkouts
         for slug in self._slugs.get(folder, ()):
             if folders.is_named(slug):
                 started = self._started_under(slug)
@@ -202,9 +230,25 @@ class Finder:
 
     @property
     def _roots(self) -> list[Path]:
-        """The directories that have slugs in them."""
-        others = (*map(Path, self.registry.slug_roots), self.paths.moved_projects)
-        return list(dict.fromkeys([self.paths.projects, *filter(None, others)]))
+        """The directories whose slugs have folders to record."""
+        return [self.paths.projects, *([] if self._has_other_profiles else self._moved_roots)]
+
+    @property
+    def _moved_roots(self) -> set[Path]:
+        roots = {*map(Path, self.registry.slug_roots), self.paths.moved_projects}
+        return set(filter(None, roots)) - {self.paths.projects}
+
+    def _why_not(self, chosen: Path, checkout: Path, started: Path | None) -> str | None:
+        """Why a folder that a checkout's settings choose is not recorded, if it is not."""
+        if folders.holds_more_than_notes(self.paths, chosen):
+            return TOO_WIDE
+        if self._is_tracked(chosen):
+            return None
+        if not self._trusted & {checkout, started}:
+            return UNTRUSTED
+        if started and chosen != self._asked_for(checkout, None) and not self._is_kept(checkout):
+            return KEPT if self._is_kept(started) or self._is_kept(chosen) else None
+        return None
 
     def _asked_for(self, checkout: Path, started: Path | None) -> Path | None:
         return None if self._is_managed else folders.checkout_folder(self.paths, checkout, started)
@@ -213,8 +257,11 @@ class Finder:
         """Whether a checkout's settings choose a folder for a client that starts there."""
         checkout = root_of(started)
         asked = self._asked_for(checkout, started) if os.path.isdir(started) else None
-        if asked and self.folder_of(checkout, started) != asked:
-            self.refused[asked] = checkout
+        if asked and (why := self._why_not(asked, checkout, started)):
+            others = self.refused.get(asked, Refused(why)).checkouts
+            self.refused[asked] = Refused(why, others | {checkout})
+        elif asked:
+            self._chosen_by[asked].add(checkout)
         return asked is not None
 
     def _started_under(self, name: str) -> set[Path]:

@@ -95,6 +95,12 @@ def keeps_origin(patterns: Patterns, origin: str) -> bool:
     return bool(found.local_only or found.exclude or found.near)
 
 
+def keeps_path(patterns: Patterns, path: Path) -> bool:
+    """Whether a checkout at this path would be kept from ``default``."""
+    found = _coverage(patterns, _Names((str(path),), (), (), False, None))
+    return bool(found.local_only or found.exclude or found.near)
+
+
 def coverage(patterns: Patterns, checkout: Checkout) -> Coverage:
     return _coverage(patterns, _names_of(checkout)) if any(patterns) else Coverage()
 

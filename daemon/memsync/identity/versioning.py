@@ -46,16 +46,20 @@ class Versioning:
         names = set(map(os.fsdecode, listed.split(b"\0")))
         return {path for path in paths if path.removeprefix("./") in names}
 
-    def was_checked_out(self, checkout: Path, paths: Collection[str], since: float) -> set[str]:
-        """Which of these files are in a commit that HEAD has been at since then."""
+    def checked_out(
+        self, checkout: Path, paths: Collection[str], since: float
+    ) -> set[tuple[str, str]]:
+        """The path and blob of these files in each commit that HEAD has been at since then."""
         log = self._output(checkout, "log", "-g", "-1000", "--date=unix", "--format=%H %gd") or b""
-        found: set[str] = set()
+        found: set[tuple[str, str]] = set()
         for commit, time in re.findall(r"\b(\w+) HEAD@\{(\d+)", log.decode(errors="replace")):
-            tree = ("ls-tree", "-rz", "--name-only", "--full-tree", commit, "--", *paths)
-            found.update(map(os.fsdecode, (self._output(checkout, *tree) or b"").split(b"\0")))
+            tree = self._output(checkout, "ls-tree", "-rz", "--full-tree", commit, "--", *paths)
+            for entry in filter(None, os.fsdecode(tree or b"").split("\0")):
+                about, _, path = entry.partition("\t")
+                found.add((f"./{path}", about.split()[2]))
             if int(time) < int(since):  # that is where it was at the time
                 break
-        return {path for path in paths if path.removeprefix("./") in found}
+        return found
 
     def _output(self, checkout: Path, *arguments: str) -> bytes | None:
         repository = git_directory(checkout) or checkout

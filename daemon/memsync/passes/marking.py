@@ -35,11 +35,14 @@ def next_marker(
         arrived = arrived | dict.fromkeys(_targets(store, files.get(INDEX)) - known, now)
     behind = (path for path in sorted(stay) if base.get(path) != files.get(path))
     replaced: Replaced = {}
-    if stored and not (plan.wiped or plan.restored):
+    if stored is None:
+        new = filter(replica.covers, files.keys() - base.keys() - stay)
+        replaced = racing.remember({}, dict.fromkeys(new, racing.ABSENT), now)
+    elif not (plan.wiped or plan.restored):
         # From the stored bases, since a pass that was killed may have replaced notes too.
         edited = {path: recorded.base_of(path) for path in plan.edits}
         former = _former_bases(store, replace(stored, behind=stored.behind | edited), tip, stay)
-        replaced = racing.remember(stored.replaced, former, plan.edits, now)
+        replaced = racing.remember(stored.replaced, former, now)
     if replica.had:
         erased = {path for path in {*arrived, *replaced} - files.keys() if replica.was_erased(path)}
         arrived = {path: time for path, time in arrived.items() if path not in erased}
@@ -72,9 +75,9 @@ def _former_bases(store: Store, before: Marker, tip: str, stay: set[str]) -> dic
     """For each note that has changed or is new, the name of the base that it had."""
     had, name = base_files(store, before), cache(partial(identities.base_name, store))
     return {
-        path: name(base)
+        path: name(base) if path in had and (base := before.base_of(path)) else racing.ABSENT
         for path, blob in store.files(tip).items()
-        if had.get(path) != blob and path not in stay and (base := before.base_of(path))
+        if had.get(path) != blob and path not in stay
     }
 
 

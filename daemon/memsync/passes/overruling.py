@@ -4,10 +4,11 @@ from collections.abc import Collection
 
 from memsync.folder import marker as markers
 from memsync.merge.note import Version, merge_note
+from memsync.merge.stale_read import lacks_all_news
 from memsync.notes.index import INDEX
 from memsync.passes.intake import Intake
 from memsync.passes.plan import PassPlan
-from memsync.passes.racing import Save, version_missed
+from memsync.passes.racing import Former, Save, prose_of, version_missed
 from memsync.passes.recording import AT_ONCE
 from memsync.passes.replica import Replica
 from memsync.store import ancestry, overrulings
@@ -56,16 +57,17 @@ def note_stale_writes(
     store, marker = writer.store, plan.marker
     overrulings.add(writer, replica.branch, STALE_WRITE, {p: plan.edits[p] for p in merged})
     whole: dict[str, str] = {}
-    for path in (plan.edits.keys() & marker.replaced.keys()) - {*merged, INDEX}:
+    for path in (plan.edits.keys() & marker.replaced.keys()) - set(merged):
         blob, base = plan.edits[path], marker.base_of(path)
         if not (blob and base):
             continue
         file = intake.public[path]  # one that is copied in may keep its old mtime
         saved = writer.now if path in plan.put_back else file.mtime
         read = version_missed(store, marker, tip, Save(path, blob, saved))
-        if read is not None and _is_from_elsewhere(writer, base, path):
+        if read and _drops_anothers_text(writer, base, path, read):
             arrived = Version(store.read_note(store.files(base)[path]), "", 0)
-            if both := merge_note(path, read or None, arrived, Version(store.read(blob), "", 1)):
+            edited = Version(store.read(blob), "", 1)
+            if both := merge_note(path, read.text if read.blob else None, arrived, edited):
                 whole[path] = store.add_blob(both)
     replaced = (store.files(marker.base_of(path))[path] for path in whole)
     overrulings.add(writer, replica.branch, DROPPED, whole, replaced)
@@ -83,8 +85,18 @@ def note_rolling_back(writer: Writer, replica: Replica, plan: PassPlan, before: 
     overrulings.add(writer, replica.branch, ROLLED_BACK, newer, newer.values())
 
 
-def _is_from_elsewhere(writer: Writer, base: str, path: str) -> bool:
-    """The user has seen what their own ``restore`` or ``edit`` wrote."""
-    last = next(one for one in ancestry.changes(writer.store, base) if one.path == path)
-    machine = writer.store.commit(last.commit).author.name
-    return machine != writer.author.machine or "Action" not in last.trailers
+def _drops_anothers_text(writer: Writer, base: str, path: str, read: Former) -> bool:
+    """The user has seen what was written in this folder, and by their own commands."""
+    store, author = writer.store, writer.author
+    present = prose_of(path, store.read_note(store.files(base)[path]))
+    for change in ancestry.changes(store, base, since=read.commit):
+        if change.path == path and change.blob and not change.is_merge:
+            is_here = store.commit(change.commit).author.name == author.machine
+            is_own = (
+                change.trailers.get("Checkout") == author.checkout or "Action" in change.trailers
+            )
+            if not (is_here and is_own) and not lacks_all_news(
+                store.read_note(change.blob), present, read.text
+            ):
+                return True
+    return False

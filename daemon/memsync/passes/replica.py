@@ -38,7 +38,7 @@ class Replica:
     had_marker: bool = False
     tracked: tuple[str, ...] = ()  # in a checkout, what git tracks: it is left alone
     ignored: Collection[str] | None = None  # likewise, what git ignores: nothing else is written
-    removed_by_git: Collection[str] = ()  # likewise, what is missing after a switch of branches
+    changed_by_git: Collection[str] = ()  # likewise, what a switch of branches replaced or removed
     last_read: Callable[[str], str | None] = lambda _: None  # a note's blob, as the model saw it
 
     @property

@@ -148,7 +148,7 @@ class Passes:
         disk = self.scan(replica, now)
         marker = stored or Marker(replica.branch.key, None)
         marker = replace(marker, arrived={p: t for p, t in marker.arrived.items() if now - t < DAY})
-        marker = replace(marker, behind=marker.behind | dict.fromkeys(replica.removed_by_git))
+        marker = replace(marker, behind=marker.behind | dict.fromkeys(replica.changed_by_git))
         base = {p: blob for p, blob in base_files(self.store, marker).items() if replica.covers(p)}
         intake = take_in(self.store, replica, disk, base, self.store.files(tip), now)
         return intake, make_plan(self.store, marker, tip, intake, base, replica.last_read)

@@ -1,5 +1,6 @@
 """A remote whose branches are the store's own, readable with git alone."""
 
+import random
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ from memsync.remote.foreign import require_not_foreign
 from memsync.remote.interface import STALE, Refusal, Update
 from memsync.remote.repository import Repository
 
-_REFUSES_EVERYTHING = 16  # a host that has refused so many branches one by one, and taken none
+_REFUSES_EVERYTHING = 32  # a host that has refused so many branches one by one, and taken none
 
 
 class PlainRemote(BaseRemote):
@@ -52,6 +53,7 @@ class PlainRemote(BaseRemote):
             refusals |= answer
             refused = [u for u in part if u.branch in answer and not answer[u.branch].stale]
             if len(refused) > 1:
+                random.shuffle(refused)  # so that giving up does not miss the same branch each time
                 parts += [refused[len(refused) // 2 :], refused[: len(refused) // 2]]
             else:
                 alone += len(refused)

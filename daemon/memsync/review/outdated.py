@@ -34,7 +34,8 @@ _REMOVAL_BEFORE = re.compile(
     re.IGNORECASE,
 )
 _REMOVAL_AFTER = re.compile(
-    r"\S*+(?:(?:(?<=,)| and) \S++){0,30}(?: (?:file|script|directory|folder|which|was|were|is|are|has|have"
+    r"\S*+(?:(?:(?<=,)| and) \S++){0,30}"
+    r"(?: (?:file|script|directory|folder|which|was|were|is|are|has|have"
     rf"|been|got|now|since))* \W*+(?:(?:{_REMOVED}|gone)\b(?! (?:the|a|an|all|our|its) )"
     r"|no longer exists?|do(?:es)?(?: not|n.t) exist)",
     re.IGNORECASE,

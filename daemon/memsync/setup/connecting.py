@@ -27,11 +27,12 @@ from memsync.sync.exchange import Left
 from memsync.sync.machine import Machine
 from memsync.sync.rounds import Synced, fetch_only, sync_now
 from memsync.system import shell
+from memsync.system.durable import make_private_directory
 from memsync.system.git import Git
 
 _OPTIONAL = {
-    USER_MEMORY: "your own CLAUDE.md, rules/ and agent-memory/, as user-memory",
-    LOCAL_FILES: "its checkouts' local files, such as CLAUDE.local.md",
+    USER_MEMORY: "your own instructions and rules, as user-memory",
+    LOCAL_FILES: "the local files of its checkouts",
 }
 
 
@@ -130,6 +131,8 @@ def connect(
         yield _about_new_key(paths, plan.name)
 
     machine = session.machine()  # the user may have edited the settings while being asked
+    if machine.settings.user_memory:  # the client may not have run here yet
+        make_private_directory(machine.paths.client)
     if former:
         with machine.locked() as tx:
             remotes.take_along(tx, plan.name, former.url)

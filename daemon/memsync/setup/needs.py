@@ -35,12 +35,17 @@ def found_by_looks(paths: Paths, now: float) -> list[Attention]:
     found = (need for items in findings.attention.values() for need in items) if findings else ()
     news = (need for need in dict.fromkeys(found) if need.until is None or need.until > now)
     unsaid = (n for n in news if not (n.is_said_once and readmodel.read(paths, SAID, n.message)))
-    return [need for need in unsaid if need.about is None or glob.glob(need.about)]
+    return [n for n in unsaid if n.about is None or any(glob.iglob(n.about, recursive=True))]
 
 
 def gaps(paths: Paths, now: float) -> list[Attention]:
     """What is not recorded or not synced, and so would be lost with this machine."""
     return [need for need in found_by_looks(paths, now) if need.gap]
+
+
+def dropped_text(paths: Paths, now: float) -> list[Attention]:
+    """Only this machine knows of it, so one that is thrown away has to say so first."""
+    return [need for need in found_by_looks(paths, now) if need.kind in ("dropped", "rolled_back")]
 
 
 def note_said(paths: Paths, needs: list[Attention]) -> None:

@@ -11,10 +11,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from memsync.client import cloud
-from memsync.client.folders import DIRECTORY_KEY, holds_more_than_notes, usual_folders
+from memsync.client.folders import DIRECTORY_KEY, usual_folders
 from memsync.client.local_files import ROOTS
+from memsync.errors import MemsyncError
 from memsync.folder.listing import NOT_REGULAR, SYMLINK, TEAM, TOO_LARGE, TRACKED
 from memsync.health import Attention
+from memsync.identity.finder import TOO_WIDE
 from memsync.identity.registry import IN_GIT, SHARED_SLUG
 from memsync.notes.index import INDEX
 from memsync.notes.names import LOCAL, as_argument
@@ -77,11 +79,28 @@ def of_files(tx: Transaction, root: Path, project: Project, outcome: Outcome) ->
 
 def of_the_client(tx: Transaction) -> Iterator[Attention]:
     """For the folders that the client uses, and that get no pass."""
-    for folder, checkout in sorted(tx.finder.refused.items()):
-        entry, known = tx.registry.folders.get(folder), tx.registry.at(checkout)
-        is_unwanted = (entry and entry.untracked) or (known and tx.snapshot.is_excluded(known))
-        if not (is_unwanted or tx.finder.is_wanted(folder)):
-            yield from _gap(tx, UNRECORDED_FOLDER, folder, _about_refused(tx, folder, checkout))
+    for folder, refused in sorted(tx.finder.refused.items()):
+        entry, users = tx.registry.folders.get(folder), map(tx.registry.at, refused.checkouts)
+        is_excluded = any(one and tx.snapshot.is_excluded(one) for one in users)
+        if not (is_excluded or (entry and entry.untracked) or tx.finder.is_wanted(folder)):
+            need = _about_refused(tx, folder, refused.why, min(refused.checkouts, default=None))
+            yield from _gap(tx, UNRECORDED_FOLDER, folder, need)
+
+
+def of_former_folder(tx: Transaction, folder: Path) -> list[Attention]:
+    """For one that no setting chooses any more, as when its worktree has been removed."""
+    entry = tx.registry.folders.get(folder)
+    if not entry or entry.untracked or tx.registry.only(entry) or folder in tx.finder.refused:
+        return []
+    owner = tx.registry.checkouts[entry.checkout]
+    try:
+        files = {} if tx.snapshot.is_excluded(owner) else tx.passes.scanner.scan(folder, 0).files
+    except (OSError, MemsyncError):
+        return []
+    if all(tx.store.has(file.blob) for file in files.values()):
+        return []
+    need = _about_refused(tx, folder, "no setting chooses that folder any more", owner.path)
+    return _gap(tx, UNRECORDED_FOLDER, folder, need)
 
 
 def of_the_cloud(tx: Transaction) -> Iterator[Attention]:
@@ -132,7 +151,8 @@ def _about_skipped(tx: Transaction, project: Project, file: Path, why: str) -> l
     is_unreadable = why.startswith("it cannot be read")
     advice = "Make it readable, or move it out" if is_unreadable else _ADVICE.get(why, "Rename it")
     message = f"{tx.paths.shorten(file)} is not recorded: {why}. {advice}. To leave it so:"
-    need = Attention("skipped", project.name, message, command("accept", str(file)))
+    shown = file if redact(str(file)) == str(file) else file.parent
+    need = Attention("skipped", project.name, redact(message), command("accept", str(shown)))
     return _gap(tx, why, file, need)
 
 
@@ -149,17 +169,19 @@ def _about_strays(tx: Transaction, folder: Path, project: Project, strays: list[
     )
 
 
-def _about_refused(tx: Transaction, folder: Path, checkout: Path) -> Attention:
+def _about_refused(tx: Transaction, folder: Path, why: str, checkout: Path | None) -> Attention:
     """It counts only while the folder has notes, which come without any look."""
-    where, there = tx.paths.shorten(folder), glob.escape(str(folder))
-    start = f"The notes in {where} are not recorded. `{DIRECTORY_KEY}` sends them there"
-    if holds_more_than_notes(tx.paths, folder):
-        message = f"{start}, but it holds more than notes. Choose another. To leave it so:"
-        fix = command("accept", str(folder))
-        return Attention(UNRECORDED_FOLDER, None, message, fix, about=f"{there}/{INDEX}")
-    message = (
-        f"{start} in {tx.paths.shorten(checkout)}, which you have not trusted in the client. If "
-        "that folder holds only this checkout's notes:"
+    message, there = (
+        f"The notes in {tx.paths.shorten(folder)} are not recorded: {why}.",
+        str(folder),
     )
-    fix = command("track", str(folder), "--checkout", str(checkout))
-    return Attention(UNRECORDED_FOLDER, None, message, fix, about=f"{there}/*.md")
+    if why == TOO_WIDE:
+        message += f" Give `{DIRECTORY_KEY}` another. To leave it so:"
+        fix, notes = command("accept", there), INDEX
+    elif checkout:
+        message += f" If they are all notes of {tx.paths.shorten(checkout)}:"
+        fix, notes = command("track", there, "--checkout", str(checkout)), "**/*.md"
+    else:
+        message += " To record them in this profile:"
+        fix, notes = command("track", there), "**/*.md"
+    return Attention(UNRECORDED_FOLDER, None, message, fix, about=f"{glob.escape(there)}/{notes}")

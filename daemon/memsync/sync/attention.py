@@ -99,12 +99,17 @@ def _about_disagreements(
 
 
 def about_overrulings(tx: Transaction, project: Project, folder: Path) -> Iterator[Attention]:
-    """What memsync did against a person's action in the last day, and how to insist.
+    """What memsync did against a person's action lately, and how to insist.
 
     If it did the same to the same notes twice, only the later time is listed.
     """
-    found = list(overrulings.standing(tx.store, project.branch, project.tip, tx.clock() - DAY))
-    news = [one for one in reversed(found) if _is_news(tx, folder, one, found)]
+
+    def until(one: Overruling) -> float:
+        return one.time + (7 * DAY if one.kind == ROLLED_BACK else DAY)
+
+    recent = overrulings.standing(tx.store, project.branch, project.tip, tx.clock() - 7 * DAY)
+    found = [one for one in recent if until(one) > tx.clock()]
+    news = [one for one in reversed(found) if _is_news(tx, one, found)]
     latest = {(one.kind, *one.notes): one for one in news}
     for one in list(latest.values())[-MAX_OF_A_KIND:]:
         name = handle(tx.catalog, project)
@@ -114,15 +119,21 @@ def about_overrulings(tx: Transaction, project: Project, folder: Path) -> Iterat
         message = _OVERRULED[one.kind].format(project=project.label, notes=some(one.notes))
         if all(map(is_local, one.notes)):
             message = message.replace("All notes", "All local files", 1)
-        yield Attention(one.kind, project.name, message, fix, one.time + DAY)
+        if one.kind == REFILLED and cloud.trace_of(tx.paths, folder):
+            # Insisting would delete them on the machines that have no cloud memory.
+            yield Attention(one.kind, project.name, message.partition(". To ")[0], None, until(one))
+        else:
+            yield Attention(one.kind, project.name, message, fix, until(one))
 
 
-def _is_news(tx: Transaction, folder: Path, one: Overruling, every: list[Overruling]) -> bool:
-    if one.kind == REFILLED:  # insisting would delete them on machines that have no cloud memory
-        return cloud.trace_of(tx.paths, folder) is None
+def _is_news(tx: Transaction, one: Overruling, every: list[Overruling]) -> bool:
     if one.kind not in (DROPPED, ROLLED_BACK):
         return True
-    saved = (blob for note, blob in tx.store.files(one.commit).items() if note != INDEX)
+    saved = (
+        blob
+        for note, blob in tx.store.files(one.commit).items()
+        if note != INDEX or len(one.notes) == 1
+    )
     if all(reads.edited_from(tx.paths, blob) in one.replaced for blob in saved):
         return False  # its writer had read what it replaced
     several = [it for it in every if it.kind == ROLLED_BACK and len({*it.notes} - {INDEX}) > 1]

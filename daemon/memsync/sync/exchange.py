@@ -32,7 +32,7 @@ from memsync.sync import (
 )
 from memsync.sync.look import Looked
 from memsync.sync.machine import Machine, SettingsChanged
-from memsync.sync.refusals import Refused, erasure_refused, push_refused
+from memsync.sync.refusals import Refused, Rejected, erasure_refused, push_refused
 from memsync.sync.remotes import note_remote
 from memsync.sync.transaction import Transaction
 from memsync.system import lock
@@ -87,8 +87,10 @@ class Exchange:
                     if not self.prepare_push(tx):
                         return self.looked
                 self._fetch()
-            self._push()
+            rejected = self._push()
             self.remote.verify_if_due(self.machine.clock())
+            if rejected:
+                raise rejected
             note_remote(self.machine, None, news=self.pushes > before, name=self.name)
         return self.looked
 
@@ -199,7 +201,7 @@ class Exchange:
             fix="memsync init NEW_REMOTE",
         )
 
-    def _push(self) -> None:
+    def _push(self) -> Rejected | None:
         rejected: dict[str, Refusal] = {}
         refusals: dict[str, Refusal] = {}
         kept: dict[str, Refusal] = {}  # the branches whose erased text the host would not let go
@@ -226,11 +228,11 @@ class Exchange:
         else:
             rejected |= refusals
         if kept:
-            raise erasure_refused(kept)
+            return erasure_refused(kept)
         if rejected:
             with self.machine.locked() as tx:
-                error = push_refused(tx, self.name, rejected)
-            raise error
+                return push_refused(tx, self.name, rejected)
+        return None
 
     def _send(self, updates: list[Update]) -> dict[str, Refusal]:
         """Push these, except those that the host has refused lately. Returns all refusals."""

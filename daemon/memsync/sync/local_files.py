@@ -48,8 +48,8 @@ def replica_of(tx: Transaction, folder: Path, branch: Branch | None = None) -> R
     root, replica = checkout.path, tx.replica(folder, branch)
     strays = _strays(tx, checkout, replica)
     listing = list_folder(root, ROOTS)
-    on_disk = listing.notes.keys() | listing.skipped.keys()
-    paths = on_disk | _in_project(tx, replica.branch).keys()
+    paths = {*listing.notes, *listing.skipped, *_in_project(tx, replica.branch)}
+    tracked = _tracked(tx, root, paths)
     return replace(
         replica,
         folder=root,
@@ -57,8 +57,8 @@ def replica_of(tx: Transaction, folder: Path, branch: Branch | None = None) -> R
         privacy=replica.privacy._replace(strays=strays),
         evict=strays.keys(),
         only_copies=(),
-        tracked=_tracked(tx, root, paths),
-        removed_by_git=_removed_by_git(tx, root, on_disk),
+        tracked=tracked,
+        changed_by_git=_changed_by_git(tx, root) - set(tracked),
         ignored=tx.tracker.reader.ignored(root, sorted(filter(may_be_written, paths))),
     )
 
@@ -78,8 +78,9 @@ def need_a_project(tx: Transaction, checkout: Checkout) -> bool:
     if not (tx.settings.local_files and checkout.path and _is_usable(tx, checkout)):
         return False
     disk = _scan(tx, checkout.path)
-    has_link = any(disk.skipped.get(path) == SYMLINK for path in ROOTS)  # which is to be named
-    return has_link or bool(_blobs(disk).items() - _strays(tx, checkout, None).items())
+    hidden = (path for path in ROOTS if disk.is_skipped(path) and disk.skipped.get(path) != TRACKED)
+    has_gap = any(os.path.exists(checkout.path / path) for path in hidden)  # which is to be named
+    return has_gap or bool(_blobs(disk).items() - _strays(tx, checkout, None).items())
 
 
 def without_a_folder(tx: Transaction) -> set[Path]:
@@ -128,13 +129,17 @@ def _tracked(tx: Transaction, root: Path, paths: Collection[str]) -> tuple[str, 
     return tuple(sorted(versioning.in_index(root, paths)))
 
 
-def _removed_by_git(tx: Transaction, root: Path, on_disk: Collection[str]) -> set[str]:
+def _changed_by_git(tx: Transaction, root: Path) -> set[str]:
     """A switch to a branch that tracks such a file replaces it, and the switch back deletes it."""
-    marker = _marker(root)
-    if not (marker and (missing := marker.left.keys() - set(on_disk))):
+    marker, on_disk = _marker(root), _blobs(_scan(tx, root))
+    changed = (
+        [path for path, blob in marker.left.items() if on_disk.get(path) != blob] if marker else []
+    )
+    if not changed:
         return set()
     since = (writes.aside_of(root) / MARKER).stat().st_mtime
-    return tx.tracker.reader.versioning.was_checked_out(root, missing, since)
+    versions = tx.tracker.reader.versioning.checked_out(root, changed, since)
+    return {path for path, blob in versions if on_disk.get(path) in (None, blob)}
 
 
 def _strays(tx: Transaction, checkout: Checkout, replica: Replica | None) -> Files:

@@ -122,7 +122,7 @@ class Look:
         self._reached |= dict.fromkeys(folders)
         for folder in sorted(folders):
             if not tx.finder.is_wanted(folder):
-                self.report.note_left_alone(folder)
+                self.report.note_left_alone(folder, account.of_former_folder(tx, folder))
                 continue
             with self._apart_from_the_others(folder):
                 owners[folder] = find_owners(tx.finder, tx.tracker, folder)

@@ -141,7 +141,7 @@ def folders_meant(
         paths.update(tracker.newcomers([*tracker.neighbours(), *finder.listed_checkouts()]))
         paths.update(path for folder in everything for path in finder.candidates(folder).direct)
     # Of these, it has to be known whether they are excluded.
-    paths.update(one for one in finder.refused.values() if one != finder.paths.home)
+    paths.update(path for one in finder.refused.values() for path in one.checkouts)
     # New paths first: a checkout that moved must be found before its old path is judged.
     for path in sorted(paths, key=lambda path: (registry.at(path) is not None, path)):
         tracker.follow(path, unless_blank=True)

@@ -10,6 +10,7 @@ from memsync import readmodel
 from memsync.notes.blobs import blob_id
 from memsync.notes.names import MAX_BYTES
 from memsync.paths import Paths
+from memsync.units import DAY
 
 _CONVERSATIONS = 8  # that are remembered for one note
 
@@ -37,8 +38,13 @@ def edited_from(paths: Paths, blob: str) -> str | None:
 
 
 def last_read(paths: Paths, file: str) -> str | None:
-    """The blob that any conversation on this machine has read last."""
-    return next(reversed(_versions(paths, file).values()), None)
+    """The blob that was read last by a conversation that may still save over it."""
+    for conversation, blob in reversed(_versions(paths, file).items()):
+        # A conversation's entry has its last prompt, until it ends.
+        entry = readmodel.recent(paths, readmodel.CONVERSATION, DAY).get(conversation)
+        if entry and entry.value[1]:
+            return blob
+    return None
 
 
 def _versions(paths: Paths, file: str) -> dict[str, str]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from memsync.folder.disposition import Privacy
 from memsync.identity.finder import Finder
-from memsync.identity.patterns import read_patterns
+from memsync.identity.patterns import keeps_path, read_patterns
 from memsync.identity.reader import Reader
 from memsync.identity.registry import IN_GIT, Checkout, Folder, Registry, Stray
 from memsync.identity.tracker import Tracker
@@ -50,7 +50,12 @@ class Transaction:
         self.catalog = Catalog(self.store)
         self.store.on_move = self.catalog.follow
         self.patterns = read_patterns(settings, self.registry, paths.home)
-        self.finder = Finder(rehearsal_of or paths, self.registry, user_memory=settings.user_memory)
+        self.finder = Finder(
+            rehearsal_of or paths,
+            self.registry,
+            user_memory=settings.user_memory,
+            is_kept=lambda path: keeps_path(self.patterns, path),
+        )
         self.tracker = Tracker(self.registry, reader, paths.home)
         self.passes = Passes(self.store, clock)
         self.settled: Snapshot | None = None  # the last in which every checkout had its project
