@@ -334,7 +334,8 @@ def _exactly(moment: float) -> str:
 
 def _machines(chosen: Selection) -> set[str]:
     recorded = (record for p in chosen.projects for record in p.of_kind(records.CHECKOUT))
-    return {*(record["machine"] for record in recorded), *chosen.registry.machine_names().values()}
+    announced = (names[-1] for names in chosen.registry.machine_names().values())
+    return {*(record["machine"] for record in recorded), *announced}
 
 
 def _is_by(machine: str, history: History, event: Event) -> bool:

@@ -28,7 +28,7 @@ class History:
         store: Store,
         project: Project,
         paths: Paths,
-        announced: Mapping[str, str] | None = None,
+        announced: Mapping[str, list[str]] | None = None,
         remembered: dict[object, tuple[object, object]] | None = None,
     ) -> None:
         self.store = store

@@ -7,6 +7,7 @@ keep one name are left as one, since nothing that is shown could tell them apart
 from pathlib import Path
 
 from memsync.identity.registry import Registry
+from memsync.store.board import names_of
 from memsync.store.records import Record
 from memsync.system.files import birthmark
 
@@ -34,9 +35,3 @@ def is_the_copy(entry: Record, own: Record, name: str) -> bool:
     """Of the two, the one that has given up the other's name. Both come to the same answer."""
     gave_up_theirs, gave_up_ours = entry["name"] in names_of(own), name in names_of(entry)
     return gave_up_theirs if gave_up_theirs != gave_up_ours else name > str(entry["name"])
-
-
-def names_of(entry: Record) -> list[str]:
-    """All that a machine has been called."""
-    former = entry.get("former_names")
-    return [*map(str, former if isinstance(former, list) else ()), str(entry["name"])]

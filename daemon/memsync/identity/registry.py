@@ -256,11 +256,11 @@ class Registry:
         known = self.remotes.get(remote)
         return {url, known.board.id} if known and known.url == url and known.board.id else {url}
 
-    def machine_names(self) -> dict[str, str]:
-        """By id, what each machine last called itself on any board."""
+    def machine_names(self) -> dict[str, list[str]]:
+        """By id, what each machine has called itself on any board. Its present name is last."""
         entries = (pair for one in self.remotes.values() for pair in one.board.machines.items())
         by_age = sorted(entries, key=lambda pair: pair[1]["last_sync"])
-        return {machine: entry["name"] for machine, entry in by_age}
+        return {machine: board.names_of(entry) for machine, entry in by_age}
 
     def put_remote(self, name: str, remote: KnownRemote | None) -> None:
         if self.remotes.get(name) != remote:

@@ -69,7 +69,7 @@ def version_missed(store: Store, marker: Marker, tip: str, save: Save) -> Former
     if read := version_read(saved, arrived, {key: text for key, text in texts.items() if text}):
         return None if rewords(saved, arrived, texts[read]) else versions[read]
     for key, one in versions.items():
-        is_likely = one.age <= JUST_ARRIVED or starts_from(saved, texts[key])
+        is_likely = one.age <= JUST_ARRIVED or starts_from(store.read(save.blob), one.text)
         if is_likely and _missed(saved, arrived, texts[key]):
             return one
     return None

@@ -52,6 +52,12 @@ def merged(ours: Board, theirs: Board) -> Board:
     return Board(theirs.id or ours.id, dict(entries), dict(retirements))
 
 
+def names_of(entry: Record) -> list[str]:
+    """All that a machine has been called, with its present name last."""
+    former = entry.get("former_names")
+    return [*map(str, former if isinstance(former, list) else ()), str(entry["name"])]
+
+
 def claims(machines: Mapping[str, Record]) -> Iterator[tuple[str, str, str]]:
     """What lives on other remotes: a ``fingerprint``, that remote's id, and its name.
 

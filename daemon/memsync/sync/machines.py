@@ -73,7 +73,7 @@ def renew(tx: Transaction, remote: str, *, anyway: bool = False) -> None:
         "format": layout.FORMAT,
         "elsewhere": _claims(tx, old.get("elsewhere", {})) if remote == DEFAULT else {},
     }
-    names = clones.names_of(old) if old else []
+    names = board.names_of(old) if old else []
     if former := [name for name in names if name != says["name"]]:
         says["former_names"] = former[-_FORMER_NAMES:]
     if remote == DEFAULT:
