@@ -529,3 +529,35 @@ def test_a_note_that_an_offline_edit_brings_back_across_a_cut_is_named(world, sh
 
     assert "at night" in a.read("db.md")
     assert all("forget shop --note db.md" in run(one, "status").out for one in shops)
+
+
+def test_what_a_killed_fetch_left_is_erased_on_a_machine_that_never_had_the_project(world, run):
+    a, _ = world.pair("other.md")
+    late = world.host("late").configure(remote=str(world.remote))
+    run(late, "sync")
+    api = a.host.checkout("api").write("db.md", DB)
+    world.sync(api)
+    git(late.paths.store, "fetch", "-q", world.remote, "refs/heads/projects/*:refs/killed/*")
+    for ref in git(late.paths.store, "for-each-ref", "--format=%(refname)", "refs/killed").split():
+        git(late.paths.store, "update-ref", "-d", ref)
+    assert "swordfish" in traces(late)
+
+    run(api, "forget", "api", "--note", "db", "--yes")
+    run(late, "sync")
+    assert "swordfish" not in traces(late)
+
+
+def test_a_stale_copy_that_was_fetched_and_never_taken_in_is_erased(world, run):
+    a, b = world.pair("other.md")
+    world.sync(a.write("db.md", DB), b)
+    backup = shutil.copytree(world.remote, world.directory / "backup.git")
+    forget(run, a, "--note", "db")
+    run(b, "sync")
+    assert "swordfish" not in traces(b.host)
+
+    # As if the host had gone back to its backup for a while, and that fetch had been killed.
+    projects = "+refs/heads/projects/*:refs/remotes/origin/projects/*"
+    git(b.host.paths.store, "fetch", "-q", backup, projects)
+    assert "swordfish" in traces(b.host)
+    run(b, "sync")
+    assert "swordfish" not in traces(b.host)

@@ -151,9 +151,12 @@ class Exchange:
         if self._merged is None or not self.machine.paths.store.exists():
             with self.machine.locked():
                 pass  # which makes the store, and refuses one of a newer format
+        before = read_refs(self.machine.paths.store, self._mirror)
         self.remote.fetch()
         with self.machine.locked() as tx:
             theirs, word = tx.store.refs(self._mirror), {}
+            if _has_lost_history(tx.store, before, theirs):
+                tx.registry.set_erasing(True)
             self.others_pushes += self._last_seen not in (None, theirs)
             self._last_seen = theirs
             if (tx.store, theirs) != self._merged or self._has_unheard:
@@ -259,6 +262,18 @@ class Exchange:
                 tx.registry.set_erasing(True)
             if branch and update.new and now.home(branch).remote == self.name:
                 stored_homes.note_pushed(tx.registry, branch.id, self.name)
+
+
+def _has_lost_history(store: Store, before: dict[str, str], after: dict[str, str]) -> bool:
+    """Whether a project was rewritten or deleted on the remote between two fetches.
+
+    What the first one brought is then still in the store, even if it was never taken in.
+    """
+    return any(
+        name not in after or not ancestry.contains(store, after[name], commit)
+        for name, commit in before.items()
+        if after.get(name) != commit and layout.branch_named(name)
+    )
 
 
 def _if_safe(tx: Transaction, update: Update) -> Update | None:

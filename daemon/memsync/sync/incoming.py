@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping
 from memsync.health import Attention
 from memsync.identity.registry import DEFAULT, MOVED, StoredHome
 from memsync.store import identities, layout, records
+from memsync.store.entries import MOVE
 from memsync.store.grafts import uncovered
 from memsync.store.layout import Branch
 from memsync.sync import moving, rewriting, stored_homes
@@ -74,11 +75,15 @@ def _take_logs(
     for project_id in logs:
         if project_id in tx.registry.homes or project_id not in present:
             stored_homes.note_held(tx.registry, project_id, remote)
+    # An entry never changes, but `migrate/` may have made one on two machines.
+    changed = [name for names in logs.values() for name in names if ours.get(name) != theirs[name]]
+    new = {name: entry for name in changed if (entry := tx.store.log_entry(theirs[name]))}
+    if any(entry.get("kind") != MOVE for entry in new.values()):
+        tx.registry.set_erasing(True)  # a fetch that was killed may have left the text here
     tx.registry.save()
     for project_id, names in logs.items():
         for name in names:
-            # An entry never changes, but `migrate/` may have made one on two machines.
-            if ours.get(name) != theirs[name] and tx.store.log_entry(theirs[name]):
+            if name in new:
                 tx.store.move(layout.HEADS + name, theirs[name])
         moving.hear(tx, remote, project_id, list(map(layout.id_of, names)))
 
