@@ -369,6 +369,8 @@ class Simulation:
         branch, home = self.standing(folder)
         if not (home and home.remote in self.possible[folder.project]) or self.oracle.forgotten:
             return
+        if self.would_part_clones(folder):
+            return
         checkout = host.paths.home / "code" / f"linked{self.count}"
         (checkout / ".git").mkdir(parents=True)
         facts = {"origin": f"example.com/me/{checkout.name}", "root": f"{self.count:040}"}
@@ -381,6 +383,12 @@ class Simulation:
             linking.link(tx, tx.catalog.projects[branch], linking.checkout_at(tx, checkout))
         host.events = None
         self.record(host)
+
+    def would_part_clones(self, folder):
+        """Clones without an origin stay apart if each is linked to one before they meet."""
+        others = self.folders_of(folder.project)
+        linked = [self.standing(one)[0] for one in others if one.checkout.name.startswith("linked")]
+        return not FACTS[folder.project]["origin"] and not set(linked) <= self.family(folder)
 
     def send_elsewhere(self, folder):
         host, project = folder.host, folder.project
