@@ -80,7 +80,7 @@ ROWS = {
     "path-scale": Row("write to other machine, against the fewest projects", times, 1.5),
     "commit-history": Row("write to commit after 100,000 commits, against few", times, 1.5),
     "path-history": Row("write to other machine after 100,000 commits, against few", times, 1.5),
-    "memory": Row("the service's resident memory after 500 changes", megabytes, 0.9, FASTEST),
+    "memory": Row("the service's resident memory after 500 changes", megabytes),
     "memory-growth": Row("resident memory after 10,000 changes, against 500", times, 1.1),
     "store": Row("store after 10,000 changes", megabytes, 20e6),
     "idle": Row("idle, share of a core", percent, 0.001),

@@ -171,8 +171,8 @@ def test_a_change_whose_event_was_dropped_is_found_by_the_next_scan(world):
     assert eventually(lambda: "Unannounced." in shop.history())
 
 
-def test_the_service_leaves_out_what_its_libraries_import_in_vain(world):
-    """Each of these costs it a megabyte or more. An encrypted remote needs pyrage."""
+def test_the_service_loads_no_library_that_a_plain_remote_does_not_need(world):
+    """Each of these costs it a megabyte or more."""
     shop, _ = world.pair("a.md")
     script = (
         "import atexit, runpy, sys; "
@@ -185,8 +185,7 @@ def test_the_service_leaves_out_what_its_libraries_import_in_vain(world):
     world.close()
     loaded = set((shop.host.home / "service.log").read_text().splitlines())
     assert "pygit2" in loaded
-    assert not loaded & {"ssl", "_ssl", "asyncio", "multiprocessing", "email", "pyrage", "tomlkit"}
-    assert "_hashlib" not in loaded or "_sha1" not in loaded
+    assert not loaded & {"pyrage", "tomlkit"}
 
 
 def test_the_service_reads_many_new_commits_ahead_of_log(world):

@@ -14,5 +14,4 @@ from memsync_cli import context
 )
 def run(managed: bool) -> None:
     """Run the service loop in the foreground, until SIGTERM or Ctrl-C."""
-    service.slim_down()
     service.run(context.session(), managed=managed)

@@ -14,7 +14,7 @@ internal, and change between releases. Other programs use the commands, with ``-
     changes    restore, undelete, reverse, empty, resolve, settle, merge_file
     review     review, updated, keep, remedy
     findings   Findings, a review that stays up to date
-    projects   projects, where, home, link, unlink, track, untrack, allow
+    projects   projects, where, home, link, unlink, track, untrack, allow, accept
     forgetting forget, forget_note
     setup      plan_init, init, add_remote, sync, uninstall, the hooks and the key
     remotes    remotes, remove, machines, retire

@@ -1,26 +1,14 @@
-"""The user service: running it, and having the system's manager run it.
-
-It imports little at first, so that ``slim_down`` comes in time.
-"""
+"""The user service: running it, and having the system's manager run it."""
 
 import sys
 import time
-from typing import TYPE_CHECKING
 
+from memsync import choices
 from memsync.paths import Paths
-from memsync.service import desktop
+from memsync.service import desktop, logs, process
 from memsync.session import Session
 from memsync.setup import installation
-
-if TYPE_CHECKING:
-    from memsync.setup.control import Control
-
-
-def slim_down() -> None:
-    """Before ``run``, in a process that does nothing else: leave out what it would never use."""
-    from memsync.service import slimming
-
-    slimming.import_libraries()
+from memsync.setup.control import Control
 
 
 def run(session: Session, *, managed: bool = False) -> None:
@@ -28,8 +16,6 @@ def run(session: Session, *, managed: bool = False) -> None:
 
     ``managed``: log only to the file, wait out wrong settings, and restart after an upgrade.
     """
-    from memsync.service import process
-
     process.run(session, managed=managed)
 
 
@@ -42,8 +28,6 @@ def install(session: Session) -> str:
 
 def uninstall(session: Session) -> str:
     """Stop it, and remove it. ``init`` leaves it off from now on. Returns what was done."""
-    from memsync import choices
-
     choices.turn_off(session.own_paths, choices.SERVICE)
     found = _control(session, session.own_paths).uninstall()
     return "Removed the service." if found else "There was no service."
@@ -65,8 +49,6 @@ def stop(session: Session) -> None:
 
 def read_log(session: Session) -> tuple[str, str]:
     """The text of its older log file, and of the present one."""
-    from memsync.service import logs
-
     older, present = (
         file.read_text("utf-8", "replace") if file.exists() else ""
         for file in logs.log_files(session.own_paths)
@@ -83,7 +65,5 @@ def note_ended(session: Session) -> None:
         desktop.announce(paths, "service", text, environment)
 
 
-def _control(session: Session, paths: Paths) -> "Control":
-    from memsync.setup.control import Control  # the running service does without
-
+def _control(session: Session, paths: Paths) -> Control:
     return Control(paths, sys.executable, session.environment)
