@@ -69,7 +69,9 @@ def _width(stream: TextIO | None) -> int:
 def _wrapped(line: str, width: int, hang: int = 0) -> str:
     if len(line) <= width or line.startswith(" "):
         return line
-    indent = " " * (hang or 2 * line.startswith(_MARKS))
+    if not hang and line.startswith(_MARKS):
+        hang = 2
+    indent = " " * hang
     first, *words = _WORD.findall(line)
     rows = [first]
     for word in words:

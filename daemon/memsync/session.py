@@ -103,7 +103,7 @@ class Session:
         """Report a step that may take a while."""
 
         def count(done: int, total: int) -> None:
-            self.on_progress(f"{doing}…" + f" folder {done + 1} of {total}" * bool(total))
+            self.on_progress(f"{doing}… folder {done + 1} of {total}" if total else f"{doing}…")
 
         if machine:
             machine.on_progress = count

@@ -162,7 +162,8 @@ def change_settings(path: Path, **changes: Any) -> None:
         ] or [found.span() for found in re.finditer(rf"(?m)^# {name}: [^\r\n]*", text)]
         if spans:
             start, end = spans[0]
-            text = text[:start] + line + "\n" * text[:end].endswith("\n") + text[end:]
+            ending = "\n" if text[:end].endswith("\n") else ""
+            text = text[:start] + line + ending + text[end:]
         else:
             text = text.rstrip("\n") + f"\n{line}\n"
     durable.make_private_directory(path.parent)

@@ -62,7 +62,8 @@ def _lines(page: Page, found: list[Difference]) -> Iterator[str]:
             if difference.renamed_from
             else difference.action
         )
-        yield from [""] * bool(at)
+        if at:
+            yield ""
         yield from rendering.heading(page, difference.note, action, " → ".join(ends))
         if difference.is_edited:
             yield from changes.patch(page, *difference.contents, [("  ", PLAIN)])

@@ -38,7 +38,8 @@ def forget(project: str, note: str | None, keep_notes: bool, yes: bool) -> None:
         if plan.has_remote:
             say("That goes for this machine, the remote and every other machine.")
         say("It cannot be undone.")
-        terminal.confirm(f"Forget {'the past of ' * keep_notes}{name}?", yes=yes)
+        what = f"the past of {name}" if keep_notes else name
+        terminal.confirm(f"Forget {what}?", yes=yes)
 
     def is_same(named: ErasedNote, other: ErasedNote) -> bool:
         if yes or not terminal.is_interactive():

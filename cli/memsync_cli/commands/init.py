@@ -72,8 +72,11 @@ def init(
     proposal = setup.plan_init(session, wishes, always_list=dry_run)
     proposals.show(proposal)
     if dry_run:
-        steps = ["the service"] * (not no_service and "service" not in proposal.turned_off)
-        steps += ["the client's hooks"] * (not no_hooks and "hooks" not in proposal.turned_off)
+        steps = []
+        if not no_service and "service" not in proposal.turned_off:
+            steps.append("the service")
+        if not no_hooks and "hooks" not in proposal.turned_off:
+            steps.append("the client's hooks")
         say(f"It would install {' and '.join(steps) or 'no service and no hooks'}.")
         _show_turned_off(proposal)
         _show_other_clients()

@@ -103,9 +103,10 @@ def _describe_link(plan: projects.Link) -> None:
 
 def _show_notes(plan: projects.Link) -> None:
     for side, notes in ((plan.checkout, plan.own), (plan.project.label, plan.theirs)):
-        more = f" and {len(notes) - _SHOWN:,} more" * (len(notes) > _SHOWN)
         listed = ", ".join(notes[:_SHOWN]) or "no notes"
-        say(f"• {side} has {listed}{more}")
+        if len(notes) > _SHOWN:
+            listed += f" and {len(notes) - _SHOWN:,} more"
+        say(f"• {side} has {listed}")
     if plan.differing:
         say(f"Both have these, which will be merged: {', '.join(plan.differing)}")
 
@@ -128,9 +129,9 @@ def _describe_unlink(plan: projects.Unlink) -> None:
             "and will keep it."
         )
         return
-    clones = f", along with {count(plan.clones, 'other checkout')} of its repository," * bool(
-        plan.clones
-    )
+    clones = ""
+    if plan.clones:
+        clones = f", along with {count(plan.clones, 'other checkout')} of its repository,"
     say(
         f"{plan.checkout}{clones} will get a project of its own, "
         f"and take {count(plan.taken, 'note')}."

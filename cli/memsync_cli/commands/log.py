@@ -72,18 +72,18 @@ def log(
         return
     page = Page()
     layout = rendering.Layout(page, note is not None, found.is_one_project, patch)
-    gap = [""] * bool(found.changes)
+    gap = [""] if found.changes else []
     page.show(chain(_heading(page, found), gap, rendering.lines(layout, found.changes)))
 
 
 def _heading(page: Page, found: history.Log) -> Iterator[str]:
     total = terminal.count(found.total, "version" if found.note else "change")
     by, who = ("by", "author") if found.is_teams else ("on", "machine")
-    total += f" {by} {terminal.count(found.machines, who)}" * bool(found.machines)
-    details = [
-        total,
-        *[f"{len(found.changes) or 'none'} shown"] * (len(found.changes) < found.total),
-    ]
+    if found.machines:
+        total += f" {by} {terminal.count(found.machines, who)}"
+    details = [total]
+    if len(found.changes) < found.total:
+        details.append(f"{len(found.changes) or 'none'} shown")
     titles = filter(None, [found.note, found.project or "All projects"])
     yield from rendering.heading(page, *titles, *details)
     if found.restore:

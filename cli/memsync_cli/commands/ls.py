@@ -72,9 +72,11 @@ def _lines(page: Page, notes: list[Listed]) -> Iterator[str]:
         groupby(notes, lambda n: (n.project, n.scope))
     ):
         group = list(grouped)
-        yield from [""] * bool(at)
+        if at:
+            yield ""
         yield from heading(page, project, terminal.count(len(group), "note") + _WHOSE[scope])
-        yield page.line(("  ".join([*map(pad, head, widths), "description" * beside]), DIM))
+        headings = [*map(pad, head, widths), "description" if beside else ""]
+        yield page.line(("  ".join(headings), DIM))
         for note in group:
             name, kind, written, recalled = _columns(note)
             if cells(name) > widths[0]:

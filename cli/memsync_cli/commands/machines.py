@@ -57,7 +57,7 @@ def _show(found: list[remotes.Machine]) -> None:
     rows = [("machine", "last sync", "version", "remotes", "")]
     rows += [
         (
-            terminal.on_one_line(one.name + f" ({one.id})" * (namesakes[one.name] > 1)),
+            terminal.on_one_line(f"{one.name} ({one.id})" if namesakes[one.name] > 1 else one.name),
             last_sync(one),
             terminal.on_one_line(one.version or "unknown"),
             ", ".join(one.remotes) or "none",

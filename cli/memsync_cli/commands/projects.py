@@ -78,10 +78,12 @@ def _lines(page: Page, shorten: Callable[[Path], str], summaries: list[Summary])
     for summary in ordered:
         if summary.home.remote is None:
             by_reason[summary.home.reason].append(summary.project.label)
-    yield from [""] * bool(by_reason)
+    if by_reason:
+        yield ""
     for reason, names in by_reason.items():
-        who = "Each of " * (len(names) > 1) + ", ".join(names)  # a reason speaks of one project
-        who = "Each" if len(names) == len(ordered) > 1 else who
+        who = ", ".join(names)
+        if len(names) > 1:  # a reason speaks of one project
+            who = "Each" if len(names) == len(ordered) else f"Each of {who}"
         yield from page.wrapped([(f"{who} stays on this machine, because {reason}.", DIM)], hang=2)
 
 
@@ -107,7 +109,9 @@ def _fitted(widths: list[int], room: int | None) -> list[int]:
     rest -= name + 2
     if rest >= min(where, 2 * _NARROWEST) + 2 + machines:
         return [name, *fixed, min(where, rest - 2 - machines), machines]
-    return [name, *fixed, *[min(where, rest)] * (rest >= _NARROWEST)]
+    if rest >= _NARROWEST:
+        return [name, *fixed, min(where, rest)]
+    return [name, *fixed]
 
 
 def _sparkline(counts: list[int]) -> str:

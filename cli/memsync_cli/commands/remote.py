@@ -93,9 +93,11 @@ def list_(as_json: bool) -> None:
     for one in found:
         covers = ", ".join(one.patterns) or ("the rest" if len(found) > 1 else "everything")
         covers = covers if one.patterns or one.name == setup.DEFAULT else "what `home` puts there"
-        facts = f"{count(one.projects, 'project')}{', encrypted' * one.is_encrypted}, for {covers}"
+        facts = count(one.projects, "project")
+        if one.is_encrypted:
+            facts += ", encrypted"
         click.echo(f"{one.name:{width}}  {terminal.on_one_line(one.url)}")
-        say(f"{'':{width}}  {facts}")
+        say(f"{'':{width}}  {facts}, for {covers}")
     for name, patterns in remotes.removed_patterns(terminal.session()).items():
         say(f"{name} was removed. {_still_holding(name, patterns)}")
 
@@ -127,7 +129,7 @@ def remove(name: str, yes: bool) -> None:
         terminal.confirm(f"Remove {name}?", yes=yes)
 
     done = remotes.remove(session, name, confirm=confirm)
-    say(f"Removed {name}." + f" Its key is still at {done.key}." * bool(done.key))
+    say(f"Removed {name}. Its key is still at {done.key}." if done.key else f"Removed {name}.")
     if done.projects:
         say("`memsync forget PROJECT` now erases one from this machine, and not from there.")
     if done.remote.patterns:

@@ -58,7 +58,8 @@ def restore(
         )
     else:
         done, nothing = "Restored in {project}", "Nothing to restore: that is how it is now."
-        nothing += " Notes added since are always kept." * (not notes)
+        if not notes:
+            nothing += " Notes added since are always kept."
     report(result, done=done, nothing=nothing, was_shown=bool(confirm), as_json=as_json)
 
 

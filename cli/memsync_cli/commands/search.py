@@ -65,8 +65,11 @@ def search(
         or_nearest=not as_json,
     )
     hits, more, chosen = found.hits, found.more, found.project
-    wider = ["--history looks at what notes used to say."] * (not history)
-    wider += ["--all looks in every project."] * (chosen is not None)
+    wider = []
+    if not history:
+        wider.append("--history looks at what notes used to say.")
+    if chosen is not None:
+        wider.append("--all looks in every project.")
     if as_json:
         terminal.show_json(list(map(_as_json, hits)))
     elif hits:
@@ -92,7 +95,8 @@ def _lines(page: Page, found: Found) -> Iterator[str]:
         heading = [(hit.note, BOLD), *([] if is_as_asked else [DOT, (hit.project.label, CYAN)])]
         if hit.ended is None:
             heading += [DOT, (times.short(hit.written.time), DIM)]
-            heading += [DOT, ("partial match", YELLOW)] * hit.is_partial
+            if hit.is_partial:
+                heading += [DOT, ("partial match", YELLOW)]
         else:
             how = ("deleted", RED) if hit.deleted else ("changed", YELLOW)
             until = f"said this until {times.short(hit.ended.time)}"

@@ -40,4 +40,6 @@ def share(note: str, yes: bool, project: str | None) -> None:
 def _outcome(done: Shared, file: str) -> str:
     if not done.is_changed:
         return f"{file} already has all that {done.note} has to add."
-    return f"Wrote {file}" + ", merged with what the team has written" * done.is_merged + "."
+    if done.is_merged:
+        return f"Wrote {file}, merged with what the team has written."
+    return f"Wrote {file}."

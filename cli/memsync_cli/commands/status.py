@@ -40,7 +40,8 @@ def status(check: bool, as_json: bool) -> None:
             if found.is_set_up and len(found.remotes) > 1:
                 terminal.say(f"  {one.name}: {standing(one, found)}")
             if one.error and not any(one.error in need.message for need in needs):
-                terminal.say(f"  {one.error}" + " The service keeps trying." * running)
+                retrying = " The service keeps trying." if running else ""
+                terminal.say(f"  {one.error}{retrying}")
         show_attention(needs)
     sys.exit(1 if check and needs else 0)
 
@@ -64,13 +65,16 @@ def summary(found: Status) -> str:
         state = "and a change that is not recorded yet"
     elif not remotes:
         state = "recorded on this machine (no remote)"
-    elif len(remotes) == 1:
-        state = "recorded here, " * (not found.is_synced) + standing(remotes[0], found)
-    else:
-        which = "" if found.is_synced else f"{len(found.synced)} of "
+    elif found.is_synced:
         state = (
-            "recorded here, " * (not found.is_synced) + f"synced with {which}{len(remotes)} remotes"
+            standing(remotes[0], found)
+            if len(remotes) == 1
+            else f"synced with {len(remotes)} remotes"
         )
+    elif len(remotes) == 1:
+        state = f"recorded here, {standing(remotes[0], found)}"
+    else:
+        state = f"recorded here, synced with {len(found.synced)} of {len(remotes)} remotes"
     if found.is_synced and found.kept:
         state += f" ({found.kept:,} kept on this machine)"
     if any(need.gap for need in found.attention):

@@ -57,7 +57,7 @@ def uninstall(purge: bool, yes: bool) -> None:
     for what, place in places.items():
         terminal.say(f"  {what:{width}} {place}")
     for profile in profiles:
-        option = f" --profile {profile}" * bool(profile)
+        option = f" --profile {profile}" if profile else ""
         terminal.say(f"Another profile is left as it is. To remove it: memsync{option} uninstall")
     for failure in errors:
         terminal.show_error(failure)

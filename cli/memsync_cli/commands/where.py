@@ -45,8 +45,10 @@ def where(path: str | None, as_json: bool) -> None:
     _row("Memory", f"off, by {paths.shorten(off)}" if off else "on")
     for number, file in enumerate(loads):
         past = f"without its last {unloaded} entries" if file.kind == "index" and unloaded else None
-        remark = file.when or past
-        _row("" if number else "Loads", paths.shorten(file.path) + f" ({remark})" * bool(remark))
+        shown = paths.shorten(file.path)
+        if remark := file.when or past:
+            shown += f" ({remark})"
+        _row("" if number else "Loads", shown)
     if not loads:
         _row("Loads", "no instruction or memory files")
 

@@ -82,8 +82,9 @@ def warn(result: Changed) -> None:
     """Say what a change leaves for the user to see to. Raises if a file was not written."""
     for gone in dict.fromkeys(gone for _, gone in result.dead_links):
         notes = [note for note, other in result.dead_links if other == gone]
-        more = f" and {len(notes) - _WITH_WORDS} more" * (len(notes) > _WITH_WORDS)
-        message = f"! Still linking to {gone}: {', '.join(notes[:_WITH_WORDS])}{more}"
+        message = f"! Still linking to {gone}: {', '.join(notes[:_WITH_WORDS])}"
+        if len(notes) > _WITH_WORDS:
+            message += f" and {len(notes) - _WITH_WORDS} more"
         terminal.say(message, err=True)
     for note, command in result.disputed:
         message = f"{note} has two texts that disagree. To settle on the quoted one:"

@@ -27,7 +27,8 @@ def consequences(plan: Moving) -> str:
     else:
         gets = f"So the first remote that you add will get {note}."
     past = f"Its past stays in {source.project.label}."
-    gets += " The model will get it in every project." * (target.project.scope == EVERYWHERE)
+    if target.project.scope == EVERYWHERE:
+        gets += " The model will get it in every project."
     return f"{_home(source)}, but {_home(target)}. {gets} {past}"
 
 

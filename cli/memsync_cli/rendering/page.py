@@ -141,7 +141,7 @@ def _pager() -> Iterator[IO[str]]:
 def _rows(text: str, width: int, hang: int) -> Iterator[tuple[int, int]]:
     start = 0
     while start < len(text):
-        room = width - hang * (start > 0)
+        room = width - hang if start else width
         end = start + max(1, _fitting(text[start : start + room * 4], room))
         # A row ends at a space, or anywhere in Chinese and Japanese, which have none.
         if re.match(_IN_WORD, text[end : end + 1]):

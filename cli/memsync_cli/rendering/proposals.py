@@ -37,9 +37,8 @@ def show(proposal: setup.Proposal) -> None:
         items = proposal.found.items
         leaving = [item for item in items if item.fate in (setup.UPLOADED, setup.THERE)]
         staying = [item for item in items if item.fate == setup.STAYS]
-        _show_items(
-            f"To be uploaded{', encrypted,' * bool(plan.key)} to {url}, with all history:", leaving
-        )
+        uploaded = "uploaded, encrypted," if plan.key else "uploaded"
+        _show_items(f"To be {uploaded} to {url}, with all history:", leaving)
         _show_items(f"To arrive from {url}:", proposal.found.arriving, remarks=False)
         if plan.name != setup.DEFAULT:  # the rest is not this remote's business
             staying, items = [item for item in staying if item.doubt], []
@@ -87,7 +86,7 @@ def show_next(proposal: setup.Proposal) -> None:
     elif proposal.next_machine is None:
         say("", "History stays on this machine. To sync it, make a private git repository:")
     elif proposal.plan.key:
-        which = f" {name}" * (name != setup.DEFAULT)
+        which = "" if name == setup.DEFAULT else f" {name}"
         export = terminal.with_profile(f"memsync key export{which} > key.txt")
         say("", f"For your next machine, run `{export}` here, and there:")
     else:
@@ -102,11 +101,16 @@ def _show_items(title: str, items: list[setup.Item], *, remarks: bool = True) ->
     for owner, group in groupby(ordered, lambda item: item.owner):
         say(f"  {owner or 'no origin on a host'}")
         for item in group:
-            held = f", of which {item.held} held back as a possible secret" * bool(item.held)
-            remark = ", already there" * (item.fate == setup.THERE and remarks)
-            remark += f", moves from {item.moves_from}" * bool(item.moves_from)
-            remark += f", because {item.doubt}" * bool(item.doubt)
-            local = f" and {terminal.count(item.local_files, 'local file')}" * bool(
-                item.local_files
-            )
-            say(f"    {item.name} ({terminal.count(item.notes, 'note')}{local}{held}){remark}")
+            contents = terminal.count(item.notes, "note")
+            if item.local_files:
+                contents += f" and {terminal.count(item.local_files, 'local file')}"
+            if item.held:
+                contents += f", of which {item.held} held back as a possible secret"
+            line = f"    {item.name} ({contents})"
+            if remarks and item.fate == setup.THERE:
+                line += ", already there"
+            if item.moves_from:
+                line += f", moves from {item.moves_from}"
+            if item.doubt:
+                line += f", because {item.doubt}"
+            say(line)

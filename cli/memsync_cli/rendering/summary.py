@@ -56,8 +56,11 @@ def _lines(page: Page, found: list[Summarised], is_a_week: bool, patch: bool) ->
     ):
         group = list(grouped)
         counts = ", ".join(f"{n:,} {word}" for word, n in Counter(map(_word, group)).items())
-        yield from [""] * bool(at)
-        yield from heading(page, project, counts + " in the last week" * is_a_week)
+        if is_a_week:
+            counts += " in the last week"
+        if at:
+            yield ""
+        yield from heading(page, project, counts)
         widest = min(_WIDEST_NAME, (page.width or 1000) // 2)
         width = min(max(cells(safe(one.difference.note)) for one in group), widest)
         for note in group:

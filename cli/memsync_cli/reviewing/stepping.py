@@ -59,8 +59,9 @@ def _preview(page: Page, item: Item, note: str, line: int | None) -> list[str]:
     """The lines around that one, or else the start of the note. Each takes two rows at most."""
     lines = item.excerpt(note, line)
     shown = [cut(safe(one), 2 * (page.width or 80) - 24) for one in lines[:_PREVIEW]]
-    more = terminal.count(len(lines) - _PREVIEW, "more line")
-    return shown + [f"… {more}"] * (len(lines) > _PREVIEW)
+    if len(lines) > _PREVIEW:
+        shown.append(f"… {terminal.count(len(lines) - _PREVIEW, 'more line')}")
+    return shown
 
 
 def _quoting(page: Page, lines: list[str]) -> Iterator[str]:
@@ -77,7 +78,8 @@ def _unless_shown(finding: Finding, preview: list[str]) -> str:
 
 def _ask(item: Item) -> str:
     finding = item.finding
-    offers = ["edit", *["move"] * item.can_be_widened, *item.remedies]
+    moves = ["move"] if item.can_be_widened else []
+    offers = ["edit", *moves, *item.remedies]
     answers = ("keep", *offers, "skip", "quit")
     is_entry = finding.kind == review.DEAD_LINK and finding.partial
     question = f"  What about the line for {finding.others[0]}?" if is_entry else ""

@@ -37,7 +37,7 @@ def _action(act: Callable[[Visit], Message]) -> Callable[[Visit], Response]:
         try:
             return visit.say(act(visit))
         except MemsyncError as error:
-            details = [error.safe] * bool(error.safe)
+            details = [error.safe] if error.safe else []
             return visit.say(
                 Message(error.message, _back(visit), None, "problem", details, error.fix)
             )
@@ -116,7 +116,8 @@ def answer(visit: Visit) -> Message:
     """Carry out the user's answer to a finding of the review."""
     item = next((one for one in visit.findings.current() if one.id == visit.path["finding"]), None)
     choice, back = visit.form.get("answer", ""), _back(visit)
-    if item is None or choice not in ("keep", *["move"] * item.can_be_widened, *item.remedies):
+    moves = ["move"] if item and item.can_be_widened else []
+    if item is None or choice not in ("keep", *moves, *item.remedies):
         raise MemsyncError("That note changed meanwhile.", safe=NOTHING_CHANGED)
     note = item.finding.note
     if choice == "keep":

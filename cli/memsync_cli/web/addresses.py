@@ -26,4 +26,5 @@ def with_query(address: str, **changes: object) -> str:
     """It has only a path and a query, so it cannot lead off this page. An empty value goes."""
     parts = urlsplit(address)
     query = urlencode({k: v for k, v in (dict(parse_qsl(parts.query)) | changes).items() if v})
-    return "/" + parts.path.lstrip("/\\") + f"?{query}" * bool(query)
+    path = "/" + parts.path.lstrip("/\\")
+    return f"{path}?{query}" if query else path

@@ -23,7 +23,7 @@ def day(moment: float) -> str:
     date, today = time.localtime(moment), time.localtime()
     if date[:3] == today[:3]:
         return "Today"
-    year = f" {date.tm_year}" * (date.tm_year != today.tm_year)
+    year = "" if date.tm_year == today.tm_year else f" {date.tm_year}"
     return time.strftime(f"%A, {date.tm_mday} %B{year}", date)
 
 
@@ -37,10 +37,12 @@ def in_context(lines: Sequence[Line], around: int = 3) -> Iterator[Line | int]:
     near = {at + step for at in changed for step in range(-around, around + 1)}
     done = 0
     for at in sorted(near.intersection(range(len(lines)))):
-        yield from [at - done] * (at > done)
+        if at > done:
+            yield at - done
         yield lines[at]
         done = at + 1
-    yield from [len(lines) - done] * (len(lines) > done)
+    if len(lines) > done:
+        yield len(lines) - done
 
 
 def worded_changes(change: Change) -> list[Line]:
@@ -51,8 +53,11 @@ def worded_changes(change: Change) -> list[Line]:
 def in_brief(line: Line) -> Iterator[tuple[str, str]]:
     """Its pieces, with little of what stayed the same."""
     for at, (kind, text) in enumerate(line.pieces):
-        head, tail = (_AROUND * (at > 0), _AROUND * (at < len(line.pieces) - 1))
-        head, tail = (head, tail) if kind == SAME else (4 * _AROUND, 0)
+        if kind == SAME:
+            head = _AROUND if at > 0 else 0
+            tail = _AROUND if at < len(line.pieces) - 1 else 0
+        else:
+            head, tail = 4 * _AROUND, 0
         is_long = len(text) > head + tail + 10
         yield kind, f"{text[:head]} … {text[len(text) - tail :]}" if is_long else text
 

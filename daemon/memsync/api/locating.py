@@ -55,7 +55,8 @@ def where(session: Session, path: Path = Path()) -> Where:
     off = str(by) if by else None
     loads = loading.instruction_files(paths, directory)
     if not off:
-        loads += [Loaded(folder / index.INDEX, "index")] * (folder / index.INDEX).is_file()
+        if (folder / index.INDEX).is_file():
+            loads.append(Loaded(folder / index.INDEX, "index"))
         loads += loading.agent_indexes(paths, root)
     asked, unloaded = None if managed_folder(paths) else checkout_folder(paths, root, directory), 0
     with contextlib.suppress(OSError):

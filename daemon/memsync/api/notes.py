@@ -173,9 +173,9 @@ def move(
     way_back = (
         ["--everywhere"] if source.scope == EVERYWHERE else ["--to", handle(chosen.catalog, source)]
     )
-    undo = target.command(
-        arriving.history.project, "mv", new, *[as_argument(old)] * (new != old), *way_back
-    )
+    if new != old:
+        way_back.insert(0, as_argument(old))
+    undo = target.command(arriving.history.project, "mv", new, *way_back)
     return Moved(outcome(chosen, leaving, left), outcome(target, arriving, arrived), undo)
 
 

@@ -91,7 +91,7 @@ def remove(
         projects,
         bool(projects and health.unpushed(paths, name)),
         paths.shorten(paths.key_of(name)) if wanted.encrypt else None,
-        known.set_up_command(wanted) + " --encrypt" * wanted.encrypt,
+        known.set_up_command(wanted) + (" --encrypt" if wanted.encrypt else ""),
     )
     confirm(plan)
     with machine.locked() as tx:

@@ -150,8 +150,9 @@ def _set_up_driver(reader: Reader, team: Team) -> bool:
     with contextlib.suppress(FileNotFoundError):
         before = b"" if file.is_symlink() else file.read_bytes()
     if _ATTRIBUTE.strip() not in before.splitlines():
-        ending = b"\n" * (not before.endswith(b"\n") and bool(before))
-        durable.replace(file, before + ending + _ATTRIBUTE, mode=0o644)
+        if before and not before.endswith(b"\n"):
+            before += b"\n"
+        durable.replace(file, before + _ATTRIBUTE, mode=0o644)
     return not reader.ask(team.top, "config", *_DRIVER).returncode
 
 
@@ -161,7 +162,7 @@ def _proposal(session: Session, reader: Reader, team: Team, name: str) -> list[s
     if not files:
         return []
     git = ["git"] if session.directory == team.top else ["git", "-C", str(team.top)]
-    forced = ["--force"] * bool(reader.ignored(team.top, [f"./{file}" for file in files]))
+    forced = ["--force"] if reader.ignored(team.top, [f"./{file}" for file in files]) else []
     specs = [f":(literal){file}" if re.search(r"[*?\[\\]", file) else file for file in files]
     topic = re.sub(r"[^A-Za-z0-9_]+", "-", stem(name)).strip("-")[:40] or "note"
     return [

@@ -52,7 +52,9 @@ def _changed(text: str, old: Any, new: Any, style: _Style, depth: int) -> str:
     items, end = _items(text)
     margin = style.newline + (style.indent or "") * depth
     inner_margin = margin + (style.indent or "")
-    gap = _split(items[-1].before)[1] if items else inner_margin * (style.indent is not None)
+    gap = "" if style.indent is None else inner_margin
+    if items:
+        gap = _split(items[-1].before)[1]
     kept, added = _pair(items, old, new)
 
     parts, comments = [], ""  # the comments wait for whatever is written next

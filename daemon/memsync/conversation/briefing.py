@@ -95,7 +95,9 @@ def _fitted(section: _Section, room: Room) -> str:
         if (left := left - room.length(line) - 1) < 0:
             return text + section.more.format(len(section.lines) - count + section.unread)
         text += f"\n{line}"
-    return text + section.more.format(section.unread) * bool(section.unread)
+    if section.unread:
+        text += section.more.format(section.unread)
+    return text
 
 
 def _own(store: Store, scope: Scope, known: set[str]) -> _Section:

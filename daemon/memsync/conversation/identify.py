@@ -29,7 +29,7 @@ def identify(machine: Machine, directory: Path) -> Scope:
     with machine.locked() as tx:
         # With a remote, a new project has to wait for a fetch, which may bring it.
         create = not machine.settings.all_remotes
-        everywhere = [tx.finder.everywhere] * tx.finder.everywhere.is_dir()
+        everywhere = [tx.finder.everywhere] if tx.finder.everywhere.is_dir() else []
         if not tx.finder.surveyed:
             tx.finder.survey()
         tx.finder.note_start(started := real(directory))

@@ -141,6 +141,6 @@ def _free_name(desk: Desk, source: Source, machine: str, data: bytes) -> str:
     """
     stem = f"facts-{machine}" if source.name == INDEX else Path(source.name).stem
     stem = "note" if secrets_in(stem, b"") else re.sub(r"[^\w-]+", "-", stem)[:50]
-    suffixes = (f"-{number}" * (number > 1) for number in count(1))
+    suffixes = (f"-{number}" if number > 1 else "" for number in count(1))
     names = (desk.spelled(f"{source.agent.name}-{stem}{suffix}.md") for suffix in suffixes)
     return next(it for it in names if it not in desk.strays and desk.read(it) in (None, data))

@@ -60,7 +60,8 @@ def search(paths: Paths, scope: Scope, query: str, *, history: bool) -> str:
         lines.append(f"- {_named(hit.project, hit.note)} ({about}): {hit.snippet}")
     if lines and results.hits[0].is_partial:
         lines.insert(0, "No note has all of these words. These have some of them:")
-    lines += ["There are more. Add words to narrow the search."] * results.more
+    if results.more:
+        lines.append("There are more. Add words to narrow the search.")
     return _limited(_shown(lines) or "No note has all of these words.")
 
 
@@ -128,7 +129,9 @@ def _find(paths: Paths, scope: Scope, note: str, git: Git | None) -> tuple[Histo
 def _named(project: Project, note: str) -> str:
     if project.scope == TEAM:
         return TEAM_PREFIX + note
-    return note + _FOR_EVERY_PROJECT * (project.scope == EVERYWHERE)
+    if project.scope == EVERYWHERE:
+        return note + _FOR_EVERY_PROJECT
+    return note
 
 
 def _change(history: History, event: Event) -> list[str]:
@@ -138,7 +141,8 @@ def _change(history: History, event: Event) -> list[str]:
     for mark, own, other in (("-", old, set(new)), ("+", new, set(old))):
         changed = [line for line in own if line.strip() and line not in other]
         lines += [f"  {mark} {line[:_LINE_LENGTH]}" for line in changed[:_LINES_OF_A_CHANGE]]
-        lines += [f"  {mark} …"] * (len(changed) > _LINES_OF_A_CHANGE)
+        if len(changed) > _LINES_OF_A_CHANGE:
+            lines.append(f"  {mark} …")
     return lines
 
 

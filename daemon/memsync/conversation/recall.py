@@ -75,12 +75,16 @@ def _about(
     from memsync.conversation import standing
 
     written, lapses = dates
-    parts = ["for every project, " * (note.shelf.scope == EVERYWHERE) + _age(now - written)]
-    parts += ["disputed: another machine wrote this differently"] * note.passage.is_disputed
-    parts += ["lapsed: it speaks of a time that has passed"] * bool(lapses and lapses < now)
+    age = _age(now - written)
+    parts = [f"for every project, {age}" if note.shelf.scope == EVERYWHERE else age]
+    if note.passage.is_disputed:
+        parts.append("disputed: another machine wrote this differently")
+    if lapses and lapses < now:
+        parts.append("lapsed: it speaks of a time that has passed")
     gone = standing.gone_of(session, note, directory) if note.shelf.scope == PROJECT else []
     for path, renamed_to in gone[:_MOST_GONE]:
-        parts.append(f"outdated: {path} is gone" + f", renamed to {renamed_to}" * bool(renamed_to))
+        renamed = f", renamed to {renamed_to}" if renamed_to else ""
+        parts.append(f"outdated: {path} is gone{renamed}")
     return "; ".join(parts)
 
 

@@ -43,7 +43,9 @@ class Memory(NamedTuple):
         if said is None or (ends and (ends <= now or not own or own > ends)):
             fault = "is not text" if said is None else "expires sooner than this would"
             raise MemsyncError(f"{self.file} {fault}. Choose another name.", safe=NOTHING_CHANGED)
-        text = repair(self.text.strip()) + f" (Until {self.expires}.)" * bool(self.expires)
+        text = repair(self.text.strip())
+        if self.expires:
+            text += f" (Until {self.expires}.)"
         if f"\n{text}\n" in "\n".join(["", *said.splitlines(), ""]):
             return note
         return with_lines(note, ["", *text.splitlines()])
@@ -67,7 +69,7 @@ def with_lines(note: bytes, lines: list[str]) -> bytes:
     """Add lines at the end of a note, in its encoding and with its line endings."""
 
     def add(text: str) -> str:
-        added = [""] * (not text.endswith("\n")) + lines
+        added = lines if text.endswith("\n") else ["", *lines]
         return text + "".join(line + ("\r\n" if "\r\n" in text else "\n") for line in added)
 
     return edited(note, add) if lines else note

@@ -50,8 +50,10 @@ def list_folder(folder: Path | str, only: Collection[str] | None = None) -> List
         for entry in entries:
             path = prefix + entry.name
             if start and f"{path}/" in ways:  # it leads to what is wanted, and is itself no note
-                pending += [f"{path}/"] * entry.is_dir(follow_symlinks=False)
-                skipped |= {path: SYMLINK} if entry.is_symlink() else {}
+                if entry.is_dir(follow_symlinks=False):
+                    pending.append(f"{path}/")
+                elif entry.is_symlink():
+                    skipped[path] = SYMLINK
                 continue
             wanted = only is None or prefix not in ways or path in only
             if not wanted or is_litter(entry.name):

@@ -91,7 +91,8 @@ def new_name(chosen: Selection, given: str, old: str = "note.md") -> str:
         "./"
     )
     ending = posixpath.splitext(old)[1]
-    name += ending * (not name.lower().endswith(ending.lower()))
+    if not name.lower().endswith(ending.lower()):
+        name += ending
     editing.require_name(name)
     return name
 

@@ -56,7 +56,7 @@ def _insert(lines: list[str], theirs: list[str], number: int) -> None:
     above = next((i for i in range(number)[::-1] if _identity(theirs[i]) in places), None)
     between = range(0 if above is None else above + 1, number)
     heading = next((i for i in between[::-1] if theirs[i].startswith("#")), None)
-    gap = [""] * (number > 0 and not theirs[number - 1].strip())
+    gap = [""] if number > 0 and not theirs[number - 1].strip() else []
     if heading is None and above is not None:
         at = places[_identity(theirs[above])] + 1
         if gap and at < len(lines) - 1 and not lines[at].strip():
@@ -65,15 +65,21 @@ def _insert(lines: list[str], theirs: list[str], number: int) -> None:
         return
     block = [theirs[number]]
     if heading is not None:
-        block[:0] = [theirs[heading], *[""] * (not theirs[heading + 1].strip())]
+        if not theirs[heading + 1].strip():
+            block.insert(0, "")
+        block.insert(0, theirs[heading])
     below = next((line for line in theirs[number + 1 :] if _identity(line) in places), None)
     if below is not None and (above is None or below.startswith("#")):
         at = places[_identity(below)]
-        lines[at:at] = block + [""] * below.startswith("#")
+        if below.startswith("#"):
+            block.append("")
+        lines[at:at] = block
         return
     if lines[-1]:
         lines.append("")
-    lines[-1:-1] = [""] * (heading is not None and any(lines[-2:])) + block
+    if heading is not None and any(lines[-2:]):
+        block.insert(0, "")
+    lines[-1:-1] = block
 
 
 @lru_cache(maxsize=MAX_NOTES)

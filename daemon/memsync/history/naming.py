@@ -34,7 +34,8 @@ def find_note(
     """
     private = {history: held_events(history) if held else [] for history in histories}
     exact, in_part = _tests(wanted)
-    for test in exact + in_part * (not whole):
+    tests = exact if whole else exact + in_part
+    for test in tests:
         found = [
             (history, note)
             for history in histories
@@ -90,7 +91,8 @@ def find_present(
     With ``whole``, none is.
     """
     exact, in_part = _tests(wanted)
-    for test in exact + in_part * (not whole and not wanted.endswith(".md")):
+    tests = exact if whole or wanted.endswith(".md") else exact + in_part
+    for test in tests:
         found = [
             (history, note)
             for history, notes in present.items()
@@ -163,11 +165,12 @@ def _fold(text: str) -> str:
 def ambiguous(wanted: str, found: list[tuple[History, str, bool]]) -> MemsyncError:
     """Each note comes with whether it is still there."""
     several = len({history for history, _, _ in found}) > 1
-    lines = [
-        f"  {note}" + f" in {history.project.label}" * several + " (deleted)" * (not is_there)
-        for history, note, is_there in found[:_LISTED]
-    ]
-    lines += [f"  and {len(found) - _LISTED} more"] * (len(found) > _LISTED)
+    lines = []
+    for history, note, is_there in found[:_LISTED]:
+        line = f"  {note} in {history.project.label}" if several else f"  {note}"
+        lines.append(line if is_there else f"{line} (deleted)")
+    if len(found) > _LISTED:
+        lines.append(f"  and {len(found) - _LISTED} more")
     advice = "Give more of the name, or --project" if several else "Give more of the name"
     return MemsyncError([f"{wanted!r} fits {len(found)} notes. {advice}:", *lines])
 

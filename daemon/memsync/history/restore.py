@@ -141,4 +141,5 @@ def _wanted_version(history: History, note: Note, when: When | None) -> Event:
 
 
 def _log_command(note: Note) -> str:
-    return shell.join("memsync", "log", "./" * note.name.startswith("-") + note.name)
+    name = f"./{note.name}" if note.name.startswith("-") else note.name
+    return shell.join("memsync", "log", name)

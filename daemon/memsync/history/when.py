@@ -80,7 +80,8 @@ def _calendar(said: str, present: datetime) -> Period | None:
     if re.fullmatch(r"\d{4}-\d\d-\d\d[t ]\d\d:\d\d(:\d\d([.,]\d+)?)? ?(z|[+-][\d:]+)?", said):
         exact = datetime.fromisoformat(re.sub(r" (?=[z+-])", "", said).upper())
         moment = exact.replace(tzinfo=exact.tzinfo or zone).timestamp()
-        return Period(moment, moment + 59 * (re.search(r"[t ]\d\d:\d\d:", said) is None))
+        has_seconds = re.search(r"[t ]\d\d:\d\d:", said)
+        return Period(moment, moment if has_seconds else moment + 59)
     clock = re.search(_CLOCK, said)
     days = _days(said[: clock.start()] or "today" if clock else said, present.date())
     if days is None:
@@ -89,7 +90,7 @@ def _calendar(said: str, present: datetime) -> Period | None:
     if clock:
         hour = int(clock[1])
         if clock[4] and hour <= 12:
-            hour = hour % 12 + 12 * (clock[4] == "pm")
+            hour = hour % 12 + 12 if clock[4] == "pm" else hour % 12
         start = time(hour, int(clock[2] or 0), int(clock[3] or 0))
         end = start if clock[3] else start.replace(second=59)
     return Period(

@@ -95,7 +95,10 @@ def _pieces(old: str | None, new: str | None) -> list[Piece]:
         ]
         done = gone.stop
     pieces.append(Piece(SAME, "".join(a[done:])))
-    return [piece for piece in pieces if piece.text] + [Piece(SAME, "")] * (not (old and new))
+    pieces = [piece for piece in pieces if piece.text]
+    if not (old and new):
+        pieces.append(Piece(SAME, ""))
+    return pieces
 
 
 def _joined(tokens: list[str], edits: list[tuple[range, range]]) -> list[tuple[range, range]]:

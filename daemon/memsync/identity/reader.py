@@ -280,7 +280,8 @@ def _follow_pointer(dot_git: Path) -> None:
 def _state(repository: Path) -> object:
     """Changes when the origin or the checked-out commit does."""
     names = ["HEAD", "config", "packed-refs", "shallow", "reftable/tables.list"]
-    names += ["refs/heads"] * (jujutsu.DIRECTORY in repository.parts)
+    if jujutsu.DIRECTORY in repository.parts:
+        names.append("refs/heads")
     if (repository / "HEAD").is_file():
         with (repository / "HEAD").open("rb") as file:
             names.append(os.fsdecode(file.readline(1024)).removeprefix("ref: ").strip())

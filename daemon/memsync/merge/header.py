@@ -36,7 +36,9 @@ def merge_header(base: str, older: str, newer: str) -> str:
     }
     first, *_, last = newer.removesuffix("\n").split("\n")
     lines = _lay_out(chosen, lead, other)
-    merged = "\n".join([first, *lines, last]) + "\n" * newer.endswith("\n")
+    merged = "\n".join([first, *lines, last])
+    if newer.endswith("\n"):
+        merged += "\n"
     return merged if _aliases_hold(merged, older + newer) else newer
 
 

@@ -69,7 +69,8 @@ def without_stamp(text: str) -> str:
         return text
     lines = header.removesuffix("\n").split("\n")
     kept = [line for field in parse(header) if field.key != STAMP for line in field.lines]
-    return "\n".join([lines[0], *kept, lines[-1]]) + "\n" * header.endswith("\n") + rest
+    ending = "\n" if header.endswith("\n") else ""
+    return "\n".join([lines[0], *kept, lines[-1]]) + ending + rest
 
 
 def parse(header: str) -> list[Field]:

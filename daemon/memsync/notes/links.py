@@ -72,7 +72,9 @@ def following(note: str, text: str, renaming: Renaming) -> str:
     def follow_name(found: re.Match[str]) -> str:
         if not (found[1] and renaming.is_meant_by(found[1].strip())):
             return found[0]
-        name = stem(new) + ".md" * found[1].strip().endswith(".md")
+        name = stem(new)
+        if found[1].strip().endswith(".md"):
+            name += ".md"
         return f"[[{name}{found.string[found.end(1) : found.end()]}"
 
     def follow(line: str) -> str:

@@ -90,4 +90,8 @@ def quoted(text: str, around: int = 0, length: int = 120) -> str:
     """Quote a text on one line. Of a long text, only the part near ``around`` is given."""
     start = max(0, min(around - length // 2, len(text) - length))
     part = " ".join(text[start : start + length].split())
-    return f"“{'…' * (start > 0)}{part}{'…' * (start + length < len(text))}”"
+    if start > 0:
+        part = f"…{part}"
+    if start + length < len(text):
+        part += "…"
+    return f"“{part}”"

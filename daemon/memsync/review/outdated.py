@@ -182,7 +182,9 @@ def _was_there(later: list[Change], time: float, is_known_absent: bool) -> bool:
 
 def _lasting(repository: Repository, removals: dict[_Citation, Change]) -> dict[_Citation, Change]:
     """Leave out the paths that git now ignores, and those that the next pull brings back."""
-    spelled = {one: one.path + "/" * (it.path != one.path) for one, it in removals.items()}
+    spelled = {
+        one: one.path if it.path == one.path else f"{one.path}/" for one, it in removals.items()
+    }
     ignored = repository.ignores(set(spelled.values()))
     coming = set()
     if (upstream := repository.upstream()) and not repository.contains(upstream):

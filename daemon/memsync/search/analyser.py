@@ -123,8 +123,10 @@ def _without_grammar(found: list[Word]) -> list[Word]:
             dropped.add(at)
         if any(fold(piece) in one for one in listed):
             dropped.add(at)
-            dropped.update([at - 1] * (len(piece) > 1 and pieces.get(at - 1, "")[1:] == piece[0]))
-            dropped.update([at + 1] * (len(piece) > 1 and pieces.get(at + 1, " ")[0] == piece[1:]))
+            if len(piece) > 1 and pieces.get(at - 1, "")[1:] == piece[0]:
+                dropped.add(at - 1)
+            if len(piece) > 1 and pieces.get(at + 1, " ")[0] == piece[1:]:
+                dropped.add(at + 1)
     return [word for at, word in enumerate(found) if at not in dropped]
 
 

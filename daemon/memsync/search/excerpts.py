@@ -77,4 +77,6 @@ def _window(query: Query, line: str, length: int) -> str:
     end = start + length
     if end < len(line) and (space := line.rfind(" ", end - 20, end)) > first:
         end = space
-    return "…" * (start > 0) + line[start:end] + "…" * (end < len(line))
+    before = "…" if start > 0 else ""
+    after = "…" if end < len(line) else ""
+    return before + line[start:end] + after

@@ -110,8 +110,12 @@ def _remote(machine: Machine, name: str) -> Verdict:
         return Verdict("failed", need.message, need.fix)
     if is_exposed:
         return Verdict("note", f"Anyone can read your notes at {state.url}, as you allowed")
-    unchecked = "; memsync could not check whether anyone can read it" * (is_exposed is None)
-    return Verdict("ok", f"{state.url} answers{', and the key fits' * settings.encrypt}{unchecked}")
+    message = f"{state.url} answers"
+    if settings.encrypt:
+        message += ", and the key fits"
+    if is_exposed is None:
+        message += "; memsync could not check whether anyone can read it"
+    return Verdict("ok", message)
 
 
 def _last_failure(paths: Paths, kind: str | None, error: str) -> Verdict:

@@ -81,12 +81,15 @@ class Proposal(NamedTuple):
     def next_machine(self) -> str | None:
         """The command that joins another machine, given the key in ``key.txt``."""
         plan, remote = self.plan, self.plan.remote
-        options = " --key-file key.txt" * remote.encrypt
+        options = " --key-file key.txt" if remote.encrypt else ""
         if remote.ssh_command:
             options += f" {shell.join('--ssh-command', remote.ssh_command)}"
-        options += " --user-memory" * (plan.settings.user_memory and plan.name == DEFAULT)
-        options += " --local-files" * (plan.settings.local_files and plan.name == DEFAULT)
-        options += " --allow-public" * bool(plan.is_public and not remote.encrypt)
+        if plan.settings.user_memory and plan.name == DEFAULT:
+            options += " --user-memory"
+        if plan.settings.local_files and plan.name == DEFAULT:
+            options += " --local-files"
+        if plan.is_public and not remote.encrypt:
+            options += " --allow-public"
         return remotes.set_up_command(remote) + options if remote.url else None
 
 
@@ -149,7 +152,8 @@ def connect(
             synced = sync_now(machine)
     is_synced = plan.name in machine.settings.all_remotes and plan.name not in synced.errors
     if is_synced:
-        yield Done(f"Synced with {proposal.url}{', encrypted' * plan.remote.encrypt}")
+        encrypted = ", encrypted" if plan.remote.encrypt else ""
+        yield Done(f"Synced with {proposal.url}{encrypted}")
     yield from _about_moves(machine, proposal)
     yield from errors_of(synced)
     if former:
@@ -258,9 +262,9 @@ def _leave(
         yield Attention("former_remote", None, message, proposal.next_machine)
     path = local_path(former.url)
     how = f"with `{shell.join('rm', '-rf', str(path))}`" if path else "at its host"
+    unencrypted = ", unencrypted" if proposal.plan.remote.encrypt and not former.encrypt else ""
     message = (
-        f"The former remote, {url}, keeps what it has"
-        f"{', unencrypted' * (proposal.plan.remote.encrypt and not former.encrypt)}, and `forget` "
+        f"The former remote, {url}, keeps what it has{unencrypted}, and `forget` "
         f"no longer reaches it. If that is another repository, delete it {how} once "
         f"`memsync machines` shows every machine on {former.name}."
     )

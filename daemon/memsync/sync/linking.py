@@ -94,8 +94,9 @@ def check_home(tx: Transaction, project: Project, remote: str) -> None:
         fix = None if now.policy.remotes else "memsync init REMOTE"
         raise MemsyncError(message, safe=NOTHING_CHANGED, fix=fix)
     if home.pattern or _is_alone(tx, project):
-        advice = f" Take that pattern out of {tx.paths.settings} first." * bool(home.pattern)
-        message = f"{project.label} stays on this machine, because {home.reason}.{advice}"
+        message = f"{project.label} stays on this machine, because {home.reason}."
+        if home.pattern:
+            message += f" Take that pattern out of {tx.paths.settings} first."
         raise MemsyncError(message, safe=NOTHING_CHANGED)
     if remote != DEFAULT and any(map(records.is_personal, project.records)):
         message = f"{project.label} belongs to no checkout, and syncs only through {DEFAULT}."
