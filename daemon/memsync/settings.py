@@ -290,15 +290,16 @@ def _remote(path: Path, name: str, node: yaml.Node) -> RemoteSettings:
     import yaml
 
     given = {}
-    for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
-        where = f"Line {key.start_mark.line + 1} of {path}"
-        if str(key.value) not in _REMOTE_KEYS or key.value in given:
-            known = ", ".join(_REMOTE_KEYS)
-            raise _wrong(path, f"{where}: a remote takes each of these once: {known}.")
-        try:
-            given[key.value] = _value(_REMOTE_KEYS[key.value], value)
-        except ValueError as error:
-            raise _wrong(path, f"{where}: {key.value!r} must be {error}.") from None
+    if isinstance(node, yaml.MappingNode):
+        for key, value in node.value:
+            where = f"Line {key.start_mark.line + 1} of {path}"
+            if str(key.value) not in _REMOTE_KEYS or key.value in given:
+                known = ", ".join(_REMOTE_KEYS)
+                raise _wrong(path, f"{where}: a remote takes each of these once: {known}.")
+            try:
+                given[key.value] = _value(_REMOTE_KEYS[key.value], value)
+            except ValueError as error:
+                raise _wrong(path, f"{where}: {key.value!r} must be {error}.") from None
     if not given.get("url"):
         where = f"Line {node.start_mark.line + 1} of {path}"
         raise _wrong(path, f"{where}: the remote {name} needs a `url:` indented under it.")

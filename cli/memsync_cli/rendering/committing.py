@@ -39,8 +39,9 @@ def report(
         terminal.say(nothing.format(project=name))
     elif undo:
         terminal.say(done.format(project=name) + ("." if was_shown else ":"))
-        for line in () if was_shown else lines(result):
-            click.echo(line)
+        if not was_shown:
+            for line in lines(result):
+                click.echo(line)
         terminal.say(f"To reverse this: {undo}")
     else:
         terminal.say(f"This would be done in {name}:")

@@ -171,9 +171,10 @@ def _body(layout: Layout, entry: Change) -> Iterator[str]:
         yield from page.wrapped(
             [(f"{machine} had instead: ", styles.MAGENTA), (text, PLAIN)], _LEAD, 2
         )
-    for machine, text in () if layout.patch else entry.disagreements:
-        said = cut(" ".join(text.split()), _LONGEST_QUOTE)
-        yield from page.wrapped([(f"{machine} disagrees: ", YELLOW), (said, PLAIN)], _LEAD, 2)
+    if not layout.patch:
+        for machine, text in entry.disagreements:
+            said = cut(" ".join(text.split()), _LONGEST_QUOTE)
+            yield from page.wrapped([(f"{machine} disagrees: ", YELLOW), (said, PLAIN)], _LEAD, 2)
     is_edit = entry.has_two_sides and entry.action != history.MERGED
     if not (layout.patch or is_edit) or entry.is_only_renamed:
         return

@@ -65,9 +65,10 @@ def of_command(line: str, checkout: str) -> list[Mention]:
     found: list[Mention] = []
     for command in _commands(line):
         found += [] if _is_reader(command) else _by_first_words(command)
-        for word in () if _only_reads(command) else command:
-            if re.fullmatch(r"[^\s=:]*(?:/[\w.-]+|\w\.[a-z]\w{0,4})", word):
-                found += of_file(word, checkout)
+        if not _only_reads(command):
+            for word in command:
+                if re.fullmatch(r"[^\s=:]*(?:/[\w.-]+|\w\.[a-z]\w{0,4})", word):
+                    found += of_file(word, checkout)
     return list(dict.fromkeys(found))[:_MOST_MENTIONS]
 
 

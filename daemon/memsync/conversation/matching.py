@@ -105,8 +105,9 @@ def _candidates(library: Library, text: str) -> Iterator[tuple[int, bool]]:
         {note: where for note, _, where in library.postings(one.terms)}
         for one in asked(text, frozenset())
     ]
-    for note in library.showable.intersection(*places) if places else ():
-        yield note, all(where[note] & 1 for where in places)
+    if places:
+        for note in library.showable.intersection(*places):
+            yield note, all(where[note] & 1 for where in places)
 
 
 def _found(library: Library, number: int, passage: Passage, sentence: str) -> Found:

@@ -76,11 +76,12 @@ def known_to(paths: Paths, root: Path, folder: str, client: str) -> tuple[str, .
     own = [one.key for one in sources(paths, root) if one.agent.name == client]
     ledger, found = read_ledger(paths) if own else {}, []
     written = {ledger[key].note: ledger[key].data for key in own if key in ledger}
+    if not written:
+        return ()
     with contextlib.suppress(OSError, MemsyncError):
-        for name in list_folder(folder).notes if written else ():
-            if (data := written.get(digest(name))) and data == digest(
-                Path(folder, name).read_bytes()
-            ):
+        for name in list_folder(folder).notes:
+            data = written.get(digest(name))
+            if data and data == digest(Path(folder, name).read_bytes()):
                 found.append(name)
     return tuple(found)
 

@@ -30,11 +30,12 @@ def blame(history: History, note: Note, version: Event) -> list[Blamed]:
             for i, j in equal_pairs(old, lines):
                 if j not in authors or wrote[i].time < authors[j].time:
                     authors[j] = wrote[i]
-        for old, wrote in sources if len(authors) < len(lines) else ():
-            was = singles(old)
-            for line, j in singles(lines).items():
-                if line in was:
-                    authors.setdefault(j, wrote[was[line]])
+        if len(authors) < len(lines):
+            for old, wrote in sources:
+                was = singles(old)
+                for line, j in singles(lines).items():
+                    if line in was:
+                        authors.setdefault(j, wrote[was[line]])
         fallback = ever if event.action != CHANGED and (event.sources or event.cause) else {}
         by_line = [
             # A remark quotes the side that gave way.

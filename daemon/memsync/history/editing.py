@@ -67,9 +67,10 @@ def add(plan: Plan, note: str, data: bytes, entry: str | None = None) -> None:
         for other in sorted(filter(_is_markdown, plan.files.keys() - {note})):
             if not is_index(other):
                 list_note(plan, other)
-    for past in plan.history.notes({note}) if entry else ():  # a note that returns gets its place
-        if past.name == note and (last := plan.history.previous(past, past.events[-1])):
-            bring_lines_back(plan, [(past, last)])
+    if entry:
+        for past in plan.history.notes({note}):  # a note that returns gets its place
+            if past.name == note and (last := plan.history.previous(past, past.events[-1])):
+                bring_lines_back(plan, [(past, last)])
     if entry or note not in targets(plan.read(plan.files.get(INDEX))):
         list_note(plan, note, entry)
 

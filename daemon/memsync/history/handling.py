@@ -28,9 +28,10 @@ def _names(chosen: Selection, history: History) -> set[str]:
 def find(chosen: Selection, wanted: str, *, in_all: bool = False) -> list[tuple[History, str]]:
     """The note that is meant. With ``in_all``, each project's note of just that whole name."""
     there, wanted, found = present(chosen), chosen.name_of(wanted), []
-    for history, notes in there.items() if in_all else ():
-        with contextlib.suppress(UnknownNote):
-            found.append(find_present({history: notes}, wanted, whole=True))
+    if in_all:
+        for history, notes in there.items():
+            with contextlib.suppress(UnknownNote):
+                found.append(find_present({history: notes}, wanted, whole=True))
     found = found or [find_to_change(chosen, wanted, whole=in_all)]
     for history, note in found:
         if is_index(note):

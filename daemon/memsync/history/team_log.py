@@ -54,9 +54,10 @@ class TeamLog:
         sizes = {row[0]: int(row[2]) for row in rows if len(row) == 3 and int(row[2]) <= MAX_BYTES}
         data = self._git("cat-file", "--batch", stdin=b"".join(blob + b"\n" for blob in sizes))
         found, at = {}, 0
-        for blob, size in sizes.items() if data else ():
-            start = data.index(b"\n", at) + 1
-            found[blob.decode()], at = data[start : start + size], start + size + 1
+        if data:
+            for blob, size in sizes.items():
+                start = data.index(b"\n", at) + 1
+                found[blob.decode()], at = data[start : start + size], start + size + 1
         return found
 
     def commit(self, revision: str) -> str | None:

@@ -92,10 +92,11 @@ class Finder:
             self.registry.add_slug_root(moved)
         self.refused = dict(self._refused_for_all)
         found = {self.resolve(one) for root in self._roots for one in folders.folders_under(root)}
-        for root in self._moved_roots if self._has_other_profiles else ():
-            for folder in folders.folders_under(root):
-                users = frozenset(directories_with(folder.parent.name))
-                self.refused[folders.real(folder)] = Refused(FOR_ALL_PROFILES, users)
+        if self._has_other_profiles:
+            for root in self._moved_roots:
+                for folder in folders.folders_under(root):
+                    users = frozenset(directories_with(folder.parent.name))
+                    self.refused[folders.real(folder)] = Refused(FOR_ALL_PROFILES, users)
         for checkout in filter(os.path.isdir, self._trusted):
             self.folder_of(root_of(checkout))
         starts = self.registry.starts

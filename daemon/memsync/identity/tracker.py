@@ -152,10 +152,11 @@ class Tracker:
 
     def _update(self, checkout: Checkout, seen: Sighting) -> Checkout:
         old, path = checkout.seen or seen, Path(seen.path)
-        for folder, entry in list(self.registry.folders.items()) if old.path != seen.path else ():
-            if entry.tracked and folder.is_relative_to(old.path):  # it moved along
-                self.registry.put_folder(path / folder.relative_to(old.path), entry)
-                self.registry.put_folder(folder, entry._replace(tracked=False))
+        if old.path != seen.path:
+            for folder, entry in list(self.registry.folders.items()):
+                if entry.tracked and folder.is_relative_to(old.path):  # it moved along
+                    self.registry.put_folder(path / folder.relative_to(old.path), entry)
+                    self.registry.put_folder(folder, entry._replace(tracked=False))
         seen = seen._replace(is_late=checkout.project is not None and continuity.is_late(old, seen))
         by_place = not (seen.head or seen.address) and path.is_relative_to(self.home)
         paths, origins = {*checkout.former_paths, old.path}, {*checkout.former_origins, old.origin}

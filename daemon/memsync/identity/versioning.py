@@ -73,7 +73,9 @@ class Versioning:
         for tree in (folder, *folder.parents):
             if os.path.exists(f"{tree}/.git") and (repository := git_directory(tree)):
                 yield repository, tree
-        for pattern in _DETACHED if folder.is_relative_to(self._home) else ():
+        if not folder.is_relative_to(self._home):
+            return
+        for pattern in _DETACHED:
             for head in glob.glob(f"{pattern}/HEAD", root_dir=self._home):
                 repository = (self._home / head).parent
                 if repository.name != ".git" and (repository / "index").is_file():

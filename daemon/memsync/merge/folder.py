@@ -73,11 +73,12 @@ def merge_folder(base: Mapping[str, str], one: Side, other: Side, read: Read) ->
             result[path] = _index(merge, path, placed[path][0], fates, aside)
         else:
             result[path] = _content(merge, path, placed[path], aside)
-    for path in sorted(filter(is_index, base.keys() - placed.keys())) if fates.revived else ():
-        lines = revived_lines(path, read(base[path]), fates)
-        held = path in one.files or path in other.files
-        if lines and held and names.fold(path) not in names.occupied(result):
-            result[path] = lines
+    if fates.revived:
+        for path in sorted(filter(is_index, base.keys() - placed.keys())):
+            lines = revived_lines(path, read(base[path]), fates)
+            held = path in one.files or path in other.files
+            if lines and held and names.fold(path) not in names.occupied(result):
+                result[path] = lines
     taken = names.occupied(result) if aside else set()
     moves = {pair for moved in fates.moved_on for pair in moved.items()}
     for path, data in aside:

@@ -43,9 +43,11 @@ def merge_header(base: str, older: str, newer: str) -> str:
 
 
 def _named(header: str) -> Fields:
+    if not header.strip("-\n"):
+        return {}
     found = {}
     seen: Counter[str] = Counter()
-    for field in parse(header) if header.strip("-\n") else ():
+    for field in parse(header):
         name = field.key or "\n" + field.lines[0].strip()
         seen[name] += 1
         found[_NEST if is_nest(field) and _NEST not in found else (name, seen[name])] = field

@@ -49,7 +49,9 @@ def find_copies(store: Store, tips: Mapping[Branch, str]) -> dict[Branch, Branch
     for sharing in (sharing for sharing in holders.values() if len(sharing) > 1):
         claims = {branch: _claim(branch, branches[branch]) for branch in sharing}
         best = max(sharing, key=lambda branch: (claims[branch], branch))
-        for branch in sharing if layout.is_id(best.id) else ():
+        if not layout.is_id(best.id):
+            continue
+        for branch in sharing:
             is_joined = branch in joined or branch in joined.values()
             has_moved = _is_heir(branch, sharing) or any(_is_heir(one, [branch]) for one in sharing)
             is_ours = is_joined or has_moved or _names_itself(branch, branches[branch])

@@ -56,15 +56,18 @@ def _store_homes_of_shared_projects(tx: Transaction) -> None:
             branch.id,
             StoredHome(DEFAULT, None, held_by) if branch.name in theirs else StoredHome(),
         )
-    for project_id in tx.store.refs(RETIRED) if theirs or tx.settings.remote else ():
-        stored_homes.inherit(tx.registry, project_id, StoredHome(held_by=held_by))
+    if theirs or tx.settings.remote:
+        for project_id in tx.store.refs(RETIRED):
+            stored_homes.inherit(tx.registry, project_id, StoredHome(held_by=held_by))
 
 
 def _narrow_what_was_allowed(tx: Transaction, local_tips: dict[str, str]) -> None:
     """Release 0.1.0 allowed a token in every project. Keep that only where a note has it now."""
     allowed = set((tx.registry.migrating or {})["allowed"])
     shared_tips = {branch.key: p.tip for branch, p in tx.catalog.copies.items() if not p.problem}
-    for key, tip in (*shared_tips.items(), *local_tips.items()) if allowed else ():
+    if not allowed:
+        return
+    for key, tip in (*shared_tips.items(), *local_tips.items()):
         for note, blob in tx.store.files(tip).items():
             found = {secret.fingerprint for secret in secrets_in(note, tx.store.read_note(blob))}
             if found & allowed:

@@ -52,7 +52,9 @@ def meet(tx: Transaction, heir: Branch, theirs: str) -> str:
             one for one in _roots(store, real) if _action(one) not in (_STAND_IN, _PROVISIONAL)
         ]
         standing_in = [one for one in _roots(store, other) if _action(one) == _PROVISIONAL]
-        for root in standing_in if first else ():
+        if not first:
+            continue
+        for root in standing_in:
             identity = identities.of(store, root)
             if not identities.includes(store, real, str(root.id)):
                 known = identities.stands_for(store, first[0]) | {identities.short(store, root)}

@@ -118,7 +118,9 @@ def fate(retired: Tombstones, project_id: str) -> Fate:
 def _erasures(tombstone: Record) -> Iterator[Erasure]:
     """It comes from a remote, so whatever has the wrong shape is left out."""
     listed = tombstone.get("erased")
-    for one in listed if isinstance(listed, list) else ():
+    if not isinstance(listed, list):
+        return
+    for one in listed:
         match one:
             case [str(salt), list(names), list(texts), list(starts)]:
                 yield Erasure(salt, *(frozenset(map(str, it)) for it in (names, texts, starts)))

@@ -67,8 +67,10 @@ def links(line: str) -> list[Link]:
 
 def links_from(directory: str, line: str) -> list[Link]:
     """For a line of a file in that directory of the folder. Targets start at the folder."""
+    if "](" not in line:
+        return []
     found = []
-    for link in _LINK.finditer(line) if "](" in line else ():
+    for link in _LINK.finditer(line):
         if link["target"] is None:
             continue  # a code span
         written = link["target"].strip()

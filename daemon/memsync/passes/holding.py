@@ -22,9 +22,10 @@ def new_secrets(
 ) -> list[Secret]:
     """The secrets in a note, less those that were allowed or that its shared versions have."""
     found = [one for one in secrets_in(path, data) if not privacy.allows(path, one.fingerprint)]
-    for blob in filter(None, shared) if found else ():
-        known = {secret.fingerprint for secret in secrets_in(path, store.read_note(blob))}
-        found = [secret for secret in found if secret.fingerprint not in known]
+    if found:
+        for blob in filter(None, shared):
+            known = {secret.fingerprint for secret in secrets_in(path, store.read_note(blob))}
+            found = [secret for secret in found if secret.fingerprint not in known]
     return found
 
 

@@ -143,7 +143,9 @@ def find_versions(store: Store, marker: Marker, tip: str, edits: Edits) -> dict[
     for path in edits.keys() - found.keys():
         by_base[marker.base_of(path)].add(path)
     for base, paths in by_base.items():
-        for change in ancestry.changes(store, tip, since=base) if base != tip else ():
+        if base == tip:
+            continue
+        for change in ancestry.changes(store, tip, since=base):
             if change.path in paths and change.blob == edits[change.path]:
                 found[change.path] = change.commit
                 paths.remove(change.path)

@@ -63,9 +63,10 @@ def rescue_for_good(
     outcome = Outcome()
     idle = [d for d in writes.displaced_files(replica.aside, tidy=False) if not has_writer(d.file)]
     tip = rescue(writer, replica, intake, tip, replaced, outcome)
-    for displaced in () if replica.is_rehearsal else idle:
-        if displaced.file.name not in outcome.skipped:
-            writes.discard(displaced)
+    if not replica.is_rehearsal:
+        for displaced in idle:
+            if displaced.file.name not in outcome.skipped:
+                writes.discard(displaced)
     return tip
 
 

@@ -72,12 +72,13 @@ def _check_files(transport: Transport, scratch: Path, known: Mapping[str, str]) 
     So neither proves damage, but each is a reason to fetch everything.
     """
     found, is_suspect = {}, False
-    for file in damage.object_files(transport.local_path) if transport.local_path else ():
-        with contextlib.suppress(FileNotFoundError):
-            name, status = f"{file.parent.name}/{file.name}", file.stat()
-            found[name] = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-            if known.get(name) != found[name] and not _is_intact(file):
-                is_suspect = True
+    if transport.local_path:
+        for file in damage.object_files(transport.local_path):
+            with contextlib.suppress(FileNotFoundError):
+                name, status = f"{file.parent.name}/{file.name}", file.stat()
+                found[name] = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+                if known.get(name) != found[name] and not _is_intact(file):
+                    is_suspect = True
     if is_suspect or known.keys() - found.keys():
         damage.require_whole(transport, scratch)
     return found

@@ -123,7 +123,9 @@ def _citations(
         return [path for path in paths if not all(_has(one, path) for one in repositories)]
 
     for number, line in enumerate(lines_of(note.text) if repositories else (), 1):
-        for start, end in sentences(line) if "/" in line or "." in line or "file" in line else ():
+        if not ("/" in line or "." in line or "file" in line):
+            continue
+        for start, end in sentences(line):
             sentence = line[start:end].strip()
             for path in lacking(sentence):
                 if not _tells_of_removal(sentence, path):

@@ -99,11 +99,14 @@ def unindexed(targets: Targets) -> Iterator[Finding]:
 
 def dead_links(note: Reviewed, targets: Targets) -> Iterator[Finding]:
     dead: dict[str, tuple[int, str | None]] = {}  # as it is shown: its line, and its former path
-    for entry in index.entries(note.text) if "](" in note.text else ():
-        path = _beside(note, entry.target)
-        is_there = targets.has_path(path) or targets.has_path(entry.target)
-        if not is_there and (path in targets.former or _should_be_a_note(note, entry.target)):
-            dead.setdefault(entry.target, (entry.line, path if path in targets.former else None))
+    if "](" in note.text:
+        for entry in index.entries(note.text):
+            path = _beside(note, entry.target)
+            is_there = targets.has_path(path) or targets.has_path(entry.target)
+            if not is_there and (path in targets.former or _should_be_a_note(note, entry.target)):
+                dead.setdefault(
+                    entry.target, (entry.line, path if path in targets.former else None)
+                )
     for line, name in _wiki_links(note):
         is_there = bool(targets.by_name(name)) or targets.is_on_disk(f"{name}.md")
         if not is_there and (targets.formerly(name) or _should_name_a_note(note, name, targets)):
@@ -158,9 +161,10 @@ def _mentioned(note: Reviewed, targets: Targets) -> Iterator[str]:
 
 
 def _wiki_links(note: Reviewed) -> Iterator[tuple[int, str]]:
-    for number, line in note.prose() if "[[" in note.text else ():
-        if "[[" in line:
-            yield from ((number, name.strip()) for name in WIKI_LINK.findall(line) if name)
+    if "[[" in note.text:
+        for number, line in note.prose():
+            if "[[" in line:
+                yield from ((number, name.strip()) for name in WIKI_LINK.findall(line) if name)
 
 
 def _beside(note: Reviewed, target: str) -> str:

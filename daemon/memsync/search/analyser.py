@@ -134,7 +134,9 @@ def _stems(word: str, languages: frozenset[str]) -> Iterator[str]:
     """Stemmers need the accents, and people leave them out, so both spellings are stemmed."""
     folded = fold(word)
     yield stemmer(ENGLISH).stemWord(folded)
-    for language in languages if folded.isalpha() or not folded.isascii() else ():
+    if folded.isascii() and not folded.isalpha():
+        return
+    for language in languages:
         for stem in map(fold, stemmer(language).stemWords({word, folded})):
             yield f"{language}·{stem}"
             if len(stem) > 4:  # an ending may change the letter before it: záloha, záloze

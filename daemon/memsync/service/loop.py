@@ -110,7 +110,9 @@ class Service:
             self.agenda.add(trigger, GATHER)
 
     def _on_change(self, path: str, is_directory: bool) -> None:
-        for trigger in self._triggers.of(path, is_directory) if self._triggers else ():
+        if not self._triggers:
+            return
+        for trigger in self._triggers.of(path, is_directory):
             self.add(trigger)
             if trigger == Task.PUSH:  # a branch has moved, perhaps by a command's fetch
                 self.upkeep.agenda.add(Task.UPKEEP, QUIET)

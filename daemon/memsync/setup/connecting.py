@@ -178,23 +178,25 @@ def _warnings(proposal: Proposal) -> Iterator[str]:
         yield f"{doubt} Make sure that it is private."
     if proposal.drops_encryption:
         yield f"{url} is not encrypted, so your notes go there as plain text again."
-    if found and found.was_left:
+    if not found:
+        return
+    if found.was_left:
         yield (
             f"A machine has left {url} for another remote. Going on takes that back, so the "
             "machines that still have this address push there again."
         )
-    if found and found.namesake:
+    if found.namesake:
         yield _name_in_use(plan.settings, found.namesake)
-    for name, machine in sorted(found.lacking.items()) if found else ():
+    for name, machine in sorted(found.lacking.items()):
         yield (
             f"{machine} has the remote {name}, and this machine does not. New projects that may "
             f"belong there stay here, and `status` asks. To add it: `memsync remote add {name} "
             "URL --for PATTERN`"
         )
-    for option in found.unused if found else ():
+    for option in found.unused:
         command = proposal.paths.for_profile(f"memsync init {option}")
         yield f"Another machine syncs {_OPTIONAL[option]}. To have them here too: `{command}`"
-    if found and found.idle_patterns:
+    if found.idle_patterns:
         yield f"{idle_message(found.idle_patterns)}."
 
 

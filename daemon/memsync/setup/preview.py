@@ -88,8 +88,9 @@ def preview(paths: Paths, old: Settings, plan: InitPlan, like: Machine, cwd: Pat
             if plan.former:
                 remotes.take_along(tx, name, plan.former.url)
             is_new = plan.create or plan.remote.url != old.entry_for(name).url
-            for branch in tx.store.refs(mirror) if is_new else ():
-                tx.store.move(mirror + branch, None)
+            if is_new:
+                for branch in tx.store.refs(mirror):
+                    tx.store.move(mirror + branch, None)
         with contextlib.closing(Cycle(machine, name=name)) as cycle:
             list(cycle.steps(None, push=False, sleep=time.sleep))
             if isinstance(cycle.error, remotes.NotTheDefault):
@@ -144,9 +145,10 @@ def _copy(paths: Paths, settings: Settings, place: Path) -> Paths:
 def _move(tx: Transaction, remote: str) -> dict[Branch, str | None]:
     """Returns each project that was moved there, with the remote that it had."""
     moves = {}
-    for project in linking.meant_for(tx, remote) if remote != DEFAULT else ():
-        moves[project.branch] = min(moving.holders(tx, project.branch), default=None)
-        linking.choose_home(tx, project, remote)
+    if remote != DEFAULT:
+        for project in linking.meant_for(tx, remote):
+            moves[project.branch] = min(moving.holders(tx, project.branch), default=None)
+            linking.choose_home(tx, project, remote)
     return moves
 
 
@@ -207,13 +209,12 @@ def _items(
 
 def _item(tx: Transaction, project: Project, fate: str) -> Item:
     held: set[str] = set()
-    for folder, entry in (
-        tx.registry.folders.items() if tx.store.tip(project.branch.held_ref) else ()
-    ):
-        if entry.branch == project.branch and not entry.untracked:
-            with contextlib.suppress(OSError, MemsyncError):
-                for replica in (tx.replica(folder), local_files.replica_of(tx, folder)):
-                    held.update(tx.passes.held(replica) if replica else ())
+    if tx.store.tip(project.branch.held_ref):
+        for folder, entry in tx.registry.folders.items():
+            if entry.branch == project.branch and not entry.untracked:
+                with contextlib.suppress(OSError, MemsyncError):
+                    for replica in (tx.replica(folder), local_files.replica_of(tx, folder)):
+                        held.update(tx.passes.held(replica) if replica else ())
     origins = [record.get("origin") for record in project.of_kind(records.CHECKOUT)]
     origin = next((origin for origin in origins if isinstance(origin, str)), None)
     home, notes = (

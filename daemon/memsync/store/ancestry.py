@@ -87,7 +87,9 @@ def written_times(store: Store, tip: str, paths: Collection[str]) -> dict[str, f
     """When each of these notes, as it is at the tip, was written."""
     files = store.files(tip)
     times: dict[str, float] = {}
-    for change in changes(store, tip) if paths else ():
+    if not paths:
+        return times
+    for change in changes(store, tip):
         if change.path in paths and change.blob == files[change.path]:
             times.setdefault(change.path, change.time)
             if len(times) == len(paths):

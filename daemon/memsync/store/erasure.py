@@ -227,14 +227,15 @@ class _Lines:
         data = rest = self._data if blob == self._blob else self._store.read(blob)
         if not _is_in_lines(data):
             rest = without_lines(self._index, data, names)
-        for line in telling if _is_in_lines(data) else ():
-            found = len(rest)
-            while (found := rest.rfind(line, 0, found)) >= 0:
-                end = _end_of_line(rest, found)
-                while rest.startswith((b" ", b"\t"), end):  # it goes on below
-                    end = _end_of_line(rest, end)
-                found = rest.rfind(b"\n", 0, found) + 1
-                rest = rest[:found] + self._without(rest[found:end], names) + rest[end:]
+        else:
+            for line in telling:
+                found = len(rest)
+                while (found := rest.rfind(line, 0, found)) >= 0:
+                    end = _end_of_line(rest, found)
+                    while rest.startswith((b" ", b"\t"), end):  # it goes on below
+                        end = _end_of_line(rest, end)
+                    found = rest.rfind(b"\n", 0, found) + 1
+                    rest = rest[:found] + self._without(rest[found:end], names) + rest[end:]
         return None if rest == data else rest
 
     def _load(self, blob: str) -> bytes:

@@ -100,16 +100,17 @@ def _onto(store: Store, tip: str, other: str, *, only_roots: bool) -> str:
     later = {str(commit.id): identities.replaced_by(commit) for commit in theirs}
     later = {root: replaced for root, replaced in later.items() if replaced}
     swapped: dict[str, str] = {}
-    for commit in ancestry.oldest_first(store, tip, since=other) if theirs else ():
-        if twin := twins.get(identities.of(store, commit)):
-            if not only_roots:
-                swapped[str(commit.id)] = twin
-            continue
-        own, below = identities.stands_for(store, commit), map(str, commit.parent_ids)
-        root = next((root for root, replaced in later.items() if own <= replaced), None)
-        # A replay may have put the commit on top of something that the root has never had.
-        if root and all(swapped.get(parent) == root for parent in below):
-            swapped[str(commit.id)] = root
+    if theirs:
+        for commit in ancestry.oldest_first(store, tip, since=other):
+            if twin := twins.get(identities.of(store, commit)):
+                if not only_roots:
+                    swapped[str(commit.id)] = twin
+                continue
+            own, below = identities.stands_for(store, commit), map(str, commit.parent_ids)
+            root = next((root for root, replaced in later.items() if own <= replaced), None)
+            # A replay may have put the commit on top of something that the root has never had.
+            if root and all(swapped.get(parent) == root for parent in below):
+                swapped[str(commit.id)] = root
     return replayed(store, tip, swapped)
 
 

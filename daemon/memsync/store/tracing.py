@@ -239,10 +239,11 @@ class _Grouping:
             set(map(self._parts.of, self._blends)),
         )
         parts: dict[int, Note] = {}
-        for number, commit, path, blob in self._versions if merged else ():
-            if self._leader(number) in merged and self._parts.of(number) not in blends:
-                part = parts.setdefault(self._parts.of(number), Note(path))
-                part.versions[commit, path], part.name = blob, path
+        if merged:
+            for number, commit, path, blob in self._versions:
+                if self._leader(number) in merged and self._parts.of(number) not in blends:
+                    part = parts.setdefault(self._parts.of(number), Note(path))
+                    part.versions[commit, path], part.name = blob, path
         for number, mark in self._marks:
             if self._parts.of(number) in parts:
                 parts[self._parts.of(number)].marks.add(mark)

@@ -253,7 +253,9 @@ def _erasing(tx: Transaction, project: Project, note: str) -> str:
 def about_homes(tx: Transaction) -> Iterator[Attention]:
     """The projects that stay here until the user says where they go. With no remote, none."""
     now = tx.snapshot
-    for project in tx.catalog.living() if now.policy.remotes else ():
+    if not now.policy.remotes:
+        return
+    for project in tx.catalog.living():
         home, stored = now.home(project.branch), now.stored_home(project.branch)
         # One that has moved away, and that nobody works on here, is only an old copy.
         is_old_copy = stored and stored.kept == MOVED and not now.checkouts_in(project.branch)
@@ -310,7 +312,9 @@ def about_new_owners(tx: Transaction) -> Iterator[Attention]:
 
 
 def about_earlier_secrets(tx: Transaction) -> Iterator[Attention]:
-    for project in tx.catalog.living() if tx.registry.earlier_secrets else ():
+    if not tx.registry.earlier_secrets:
+        return
+    for project in tx.catalog.living():
         name = handle(tx.catalog, project)
         for one in earlier_secrets.of_project(tx, project.branch)[:MAX_OF_A_KIND]:
             message = f"A version of {redact(one.note)} seems to hold a secret ({one.kind})"

@@ -103,9 +103,10 @@ class Notes:
             held_as |= {
                 one.old for one in version.renames if one.new in held_as and not one.is_guess
             }
-        for version in self.held if not notes else ():
-            if version.path in held_as and version.base:
-                notes += self._notes_at(version.base, version.path)
+        if not notes:
+            for version in self.held:
+                if version.path in held_as and version.base:
+                    notes += self._notes_at(version.base, version.path)
         notes = list(dict.fromkeys(notes))
         owned = own_versions(self._store, self.held, self.lineage.trace(notes), held_as)
         return Target(self.branch, name, notes, owned)
@@ -169,7 +170,9 @@ def moved(tx: Transaction, marks: Collection[str], but: Branch) -> list[Target]:
     """The notes of other projects that have one of these marks of a move."""
     marks = {mark for mark in marks if mark.startswith(MOVED)}
     found: list[Target] = []
-    for project in tx.catalog.living() if marks else ():
+    if not marks:
+        return found
+    for project in tx.catalog.living():
         if project.branch != tx.catalog.resolve(but) and not project.problem:
             past = (commit.message for commit in ancestry.commits(tx.store, project.tip))
             if any("\nAction: mv\n" in one or f"\nNote: {MOVED}" in one for one in past):

@@ -134,7 +134,9 @@ def drop_refs(tx: Transaction, family: list[Branch], folders: dict[Path, Folder]
         scrubbing.drop_copies(tx, branch)
         (tx.paths.kept / branch.id).unlink(missing_ok=True)
     ids = {branch.id for branch in family}
-    for prefix in ("refs/local/", layout.PROJECTS) if family else ():
+    if not family:
+        return
+    for prefix in ("refs/local/", layout.PROJECTS):
         for name in tx.store.refs(prefix):
             if layout.id_of(name) in ids:
                 tx.store.move(prefix + name, None)

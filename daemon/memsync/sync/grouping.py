@@ -178,7 +178,9 @@ def _match_kept(now: Snapshot) -> Iterator[Action]:
         yield from actions
         return
     # The others take in a newcomer, and are joined to nothing.
-    for branch in (*sorted(kept), *lost) if newcomers else ():
+    if not newcomers:
+        return
+    for branch in (*sorted(kept), *lost):
         takes_any = branch in lost or now.home(branch).pattern
         welcome = [one for one in newcomers if takes_any or not now.must_stay(one) or one.brings]
         if actions := list(_match(now, {branch}, welcome)):
@@ -194,7 +196,9 @@ def _newcomers(now: Snapshot) -> list[Checkout]:
 def _match(now: Snapshot, among: set[Branch], newcomers: list[Checkout]) -> Iterator[Action]:
     projects: dict[Evidence, str | None] = dict.fromkeys(map(now.evidence, newcomers))
     projects |= {member: branch.key for member, branch in now.everyone.items() if branch in among}
-    for group in same_projects(projects, now.apart_keys) if among else ():
+    if not among:
+        return
+    for group in same_projects(projects, now.apart_keys):
         branches = {Branch(key) for member in group if (key := projects[member])}
         # The smallest id survives. A key that has no branch yet gives way to one that has.
         ranked = sorted(branches, key=lambda b: (b not in now.records, b.id, b.key))

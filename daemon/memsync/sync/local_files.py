@@ -105,7 +105,9 @@ def bring_into_step(tx: Transaction, folder: Path, root: Path, branch: Branch) -
 
 def erase(tx: Transaction, branch: Branch) -> None:
     """Delete a forgotten project's local files from its checkouts, unless git tracks them."""
-    for replica in replicas(tx, branch) if not tx.is_rehearsal else ():
+    if tx.is_rehearsal:
+        return
+    for replica in replicas(tx, branch):
         with contextlib.suppress(OSError, MemsyncError):  # one bad checkout never stops the rest
             for path, file in _scan(tx, replica.folder).files.items():
                 writes.delete(replica.folder, path, base=None, old=file.blob, now=tx.clock())

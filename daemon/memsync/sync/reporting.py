@@ -70,10 +70,9 @@ class Report:
         notes = sum(project.notes for project in living.values())
         owed = {name: _owed(tx, name) for name in tx.settings.all_remotes if catalog.logs}
         new = Findings(len(living), notes, merged, self._staying, self._kept, owed)
-        for checkout in (
-            freshness.checkouts(self.paths).keys() - self._folders if everything else ()
-        ):
-            self.note_left_alone(checkout)  # it has moved, and another may take its path
+        if everything:
+            for checkout in freshness.checkouts(self.paths).keys() - self._folders:
+                self.note_left_alone(checkout)  # it has moved, and another may take its path
         if readmodel.write_all(self.paths, self._folders.values()):
             self._folders = {}
         # A part of the folders cannot stand for all: without findings, `status` looks at them all.

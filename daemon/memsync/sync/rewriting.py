@@ -258,12 +258,15 @@ def _with_index_lines(store: Store, tip: str, notes: Files) -> Files:
     found = {path: blob for path, blob in notes.items() if path not in files}
     text = decode(store.read_note(files[index.INDEX])) if index.INDEX in files else ""
     unlisted, lines = found.keys() - index.targets((text or "").encode()), []
-    for commit in ancestry.commits(store, tip) if unlisted else ():
-        blob = store.blob_at(str(commit.id), index.INDEX)
-        for entry in index.entries(decode(store.read_note(blob)) or "") if blob else ():
-            if entry.target in unlisted:
-                unlisted.remove(entry.target)
-                lines.append(entry.text)
+    if unlisted:
+        for commit in ancestry.commits(store, tip):
+            blob = store.blob_at(str(commit.id), index.INDEX)
+            if not blob:
+                continue
+            for entry in index.entries(decode(store.read_note(blob)) or ""):
+                if entry.target in unlisted:
+                    unlisted.remove(entry.target)
+                    lines.append(entry.text)
     if lines and text is not None:
         found[index.INDEX] = store.add_blob("\n".join([*text.splitlines(), *lines, ""]).encode())
     return found

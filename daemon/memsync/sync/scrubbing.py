@@ -84,9 +84,10 @@ def _scrub_folder(
     strays.unlist(tx, replica, unlisted.__contains__, unlisted)
     for path in doomed:
         writes.delete(folder, path, base=None, old=files[path].blob, now=tx.clock())
-    for displaced in writes.displaced_files(replica.aside) if replica.aside.is_dir() else ():
-        if displaced.path in names:  # what a racing writer still adds is the erased note's too
-            writes.discard(displaced)
+    if replica.aside.is_dir():
+        for displaced in writes.displaced_files(replica.aside):
+            if displaced.path in names:  # what a racing writer still adds is the erased note's too
+                writes.discard(displaced)
 
 
 def _scrub_held(

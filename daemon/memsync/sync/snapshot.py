@@ -131,7 +131,9 @@ class Snapshot:
         found = {fingerprint("project", branch.id): remote for branch, remote in homes.items()}
         # One that was joined to another while it moved is in doubt, and no clone may leave either.
         homes = {self.resolve(branch): remote for branch, remote in homes.items()}
-        for evidence, branch in self.everyone.items() if homes else ():
+        if not homes:
+            return found
+        for evidence, branch in self.everyone.items():
             # A path says little: another person's `~/notes` is not this user's.
             is_telling = evidence.address or evidence.root or evidence.checkout in self.checkouts
             if branch in homes and is_telling:

@@ -120,7 +120,9 @@ def _doubts(tx: Transaction, present: list[Checkout]) -> Iterator[tuple[Branch, 
                 "there confirms that). If the repository was only renamed:"
             )
             yield old, checkout, message
-        for other, branch in by_root[evidence.root] if evidence.root else ():
+        if not evidence.root:
+            continue
+        for other, branch in by_root[evidence.root]:
             own = checkout.branch
             if own and may_be_one(evidence, other) and may_join(tx.snapshot, own, branch):
                 yield branch, checkout, f"{where} may be another machine's {other.name}"

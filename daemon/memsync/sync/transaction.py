@@ -149,9 +149,10 @@ class Transaction:
     def privacy(self, entry: Folder) -> Privacy:
         """The folder's strays, and the apparent secrets that are allowed in its project."""
         allowed: dict[str, list[str]] = {}
-        for branch in self.catalog.family(entry.branch) if entry.branch else ():
-            for note, fingerprints in self.registry.allowed.get(branch.id, {}).items():
-                allowed.setdefault(note, []).extend(fingerprints)
+        if entry.branch:
+            for branch in self.catalog.family(entry.branch):
+                for note, fingerprints in self.registry.allowed.get(branch.id, {}).items():
+                    allowed.setdefault(note, []).extend(fingerprints)
         confined = {stray.path: stray.lines for stray in entry.strays if stray.is_confined}
         return Privacy({stray.path: stray.blob for stray in entry.strays}, allowed, confined)
 

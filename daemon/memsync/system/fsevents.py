@@ -85,8 +85,9 @@ class Poller:
                 old = before[path]
                 if old.signature != new.signature and not (old.is_directory and new.is_directory):
                     self._on_change(str(path), old.is_directory or new.is_directory)
-                for name, _, is_directory in () if old is new else old.entries ^ new.entries:
-                    self._on_change(str(path / name), is_directory)
+                if old is not new:
+                    for name, _, is_directory in old.entries ^ new.entries:
+                        self._on_change(str(path / name), is_directory)
 
 
 def _look(path: Path, before: _Seen | None) -> _Seen:
