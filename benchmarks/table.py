@@ -125,12 +125,13 @@ class Table:
         """Without the columns that would tell nothing."""
         tools = [tool for tool in TOOLS if any(tool in found for found in self.figures.values())]
         has_sizes = len({projects for _, projects in self.figures} - {0}) > 1
-        head = ["measure", *["projects"] * has_sizes, *tools, "target", "met"]
+        sizes = ["projects"] if has_sizes else []
+        head = ["measure", *sizes, *tools, "target", "met"]
         lines = [head, ["---"] * len(head)]
         for name, projects in sorted(self.figures, key=lambda k: (list(ROWS).index(k[0]), k[1])):
             row, found = ROWS[name], self.figures[name, projects]
             cells = [row.show(found[tool]) if tool in found else "" for tool in tools]
-            size = [str(projects or "")] * has_sizes
+            size = [str(projects or "")] if has_sizes else []
             lines.append([row.title, *size, *cells, *_verdict(row, found)])
         return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
@@ -142,6 +143,5 @@ def _verdict(row: Row, found: dict[str, float]) -> tuple[str, str]:
     if MEMSYNC not in found or (row.peer and row.peer not in found):
         return target, ""
     value = found[MEMSYNC] / found[row.peer] if row.peer else found[MEMSYNC]
-    return target, ("yes" if value <= row.limit else "**no**") + f", {times(value)}" * bool(
-        row.peer
-    )
+    verdict = "yes" if value <= row.limit else "**no**"
+    return target, f"{verdict}, {times(value)}" if row.peer else verdict

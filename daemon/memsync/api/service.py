@@ -5,7 +5,7 @@ import time
 
 from memsync import choices
 from memsync.paths import Paths
-from memsync.service import desktop, logs, process
+from memsync.service import desktop, logs
 from memsync.session import Session
 from memsync.setup import installation
 from memsync.setup.control import Control
@@ -16,6 +16,8 @@ def run(session: Session, *, managed: bool = False) -> None:
 
     ``managed``: log only to the file, wait out wrong settings, and restart after an upgrade.
     """
+    from memsync.service import process  # three quarters of the start of `memsync service`
+
     process.run(session, managed=managed)
 
 
