@@ -261,7 +261,8 @@ def test_a_dry_run_whose_terminal_was_closed_leaves_no_copy_after_an_erasure(
     temporary = tmp_path / "tmp"
     temporary.mkdir()
     a.host.environment["TMPDIR"] = str(temporary)
-    hang = "import time; from memsync.setup import preview; preview.fetch_only = None; "
+    hang = "import signal; signal.signal(signal.SIGHUP, signal.SIG_DFL); "  # also under nohup
+    hang += "import time; from memsync.setup import preview; preview.fetch_only = None; "
     hang += "preview.Cycle = lambda *_, **__: time.sleep(600); "
     hang += "from memsync_cli.__main__ import main; main()"
     with subprocess.Popen(
