@@ -49,7 +49,8 @@ def test_folders_are_found_in_a_projects_directory_that_is_new_or_made_again(wor
     laptop.start()
     assert recorded(laptop.checkout("one").write("a.md", "The first.\n"), "The first.")
     assert recorded(laptop.checkout("two").write("a.md", "The second.\n"), "The second.")
-    shutil.rmtree(laptop.paths.projects)
+    with laptop.machine().locked():  # or the service may still be writing a marker there
+        shutil.rmtree(laptop.paths.projects)
     assert recorded(laptop.checkout("three").write("a.md", "The third.\n"), "The third.")
     laptop.paths.client.rename(laptop.home / ".claude-old")
     assert recorded(laptop.checkout("four").write("a.md", "The fourth.\n"), "The fourth.")
