@@ -169,6 +169,8 @@ def test_filters(shop, run, save):
     assert commits("--machine", "LAPTOP") == [new, middle, old]
     assert "There are: laptop" in run(shop, "log", "--machine", "desk", code=1).err
     assert "ambiguous" in run(shop, "log", "--since", "03/04/2026", code=2).err
+    said = run(shop, "log", "--since", "\x1b[2Jsoon", code=2).err
+    assert "\nTry 2026-03-04" in said and "\x1b" not in said
 
 
 def test_outside_a_project_all_are_covered(shop, run, save):

@@ -43,8 +43,7 @@ def understand(text: str | None, option: str, *, start: bool = False) -> "When |
     try:
         when = history.understand(text, start=start)
     except MemsyncError as error:
-        message = f"{option}: {error.message}".replace(" Try ", "\nTry ")
-        raise click.UsageError(terminal.on_one_line(message)) from None
+        raise click.UsageError(f"{option}: {error.message}".replace(" Try ", "\nTry ")) from None
     if isinstance(when, history.Period):
         terminal.say(f"{option} {text} is {full(when.end)}", err=True)
     return when
