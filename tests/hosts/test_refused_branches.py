@@ -7,7 +7,7 @@ import pytest
 from memsync.sync import refusals
 from memsync.sync.rounds import Cycle
 from support.fixing import follow_fix, needs
-from support.world import eventually, git
+from support.world import INDEX, eventually, git
 
 # As a host's push protection does, it refuses the whole push, and names the file last.
 PROTECTION = r"""
@@ -60,6 +60,16 @@ def test_the_other_projects_go_and_the_note_is_named(world, person, note):
     said = follow_fix(shop.host, "remote")
     assert f"refused shop because of {note}" in said and "https://localhost/unblock/1" in said
     assert pushed(world) == {"blog", "shop", "wiki"} and shop.notes() == {"a.md"}
+
+
+def test_a_refused_line_of_the_index_costs_no_note(world):
+    [shop] = projects(world, "shop")
+    on_receiving(world, PROTECTION)
+    index = shop.read(INDEX)
+    shop.write(INDEX, f"{index}HOSTWORD\n").host.sync(may_fail=True)
+    shop.write(INDEX, index).host.sync(may_fail=True)
+    assert "take that out of the index" in follow_fix(shop.host, "remote")
+    assert pushed(world) == {"shop"} and shop.notes() == {"a.md"}
 
 
 def test_a_host_that_takes_five_branches_in_a_push_gets_them_all(world, person):

@@ -244,8 +244,8 @@ def test_on_a_throw_away_machine_a_gap_is_a_failure(person, shop, make):
     person.run(shop.host, "sync")
 
 
-@pytest.mark.parametrize("looks", ["never", "at each step"])
-def test_a_local_file_that_a_switch_of_branches_took_is_put_back(world, looks):
+def pair_with_a_colleagues_branch(world):
+    """The user's local file is synced, and the branch `theirs` tracks another of that name."""
     shop, copy = world.pair("a.md")
     git(shop.path, "switch", "-qc", "theirs")
     git(put(shop, LOCAL, "Committed by a colleague.\n").path, "add", LOCAL)
@@ -253,6 +253,12 @@ def test_a_local_file_that_a_switch_of_branches_took_is_put_back(world, looks):
     for one in (shop, copy):
         ignore(one).host.configure(local_files=True)
     world.sync(put(shop, LOCAL, NOTE), copy)
+    return shop, copy
+
+
+@pytest.mark.parametrize("looks", ["never", "at each step"])
+def test_a_local_file_that_a_switch_of_branches_took_is_put_back(world, looks):
+    shop, copy = pair_with_a_colleagues_branch(world)
 
     for step in (["switch", "theirs"], ["switch", "main"], ["commit", "--allow-empty", "-m", "On"]):
         git(shop.path, *step)
@@ -306,6 +312,7 @@ def test_a_pattern_on_a_worktree_or_its_folder_keeps_that_folder_back(world, sho
     run_client_in(host, start, host.home / "notes")
     host.sync()
     assert NOTE not in world.everything_pushed() and needs(host, "unrecorded_folder")
+    assert "a pattern covers" in follow_fix(host, "unrecorded_folder")
 
 
 def test_a_folder_whose_worktree_is_gone_is_named_once_it_has_something_new(world, shop):
@@ -321,13 +328,7 @@ def test_a_folder_whose_worktree_is_gone_is_named_once_it_has_something_new(worl
 
 
 def test_a_colleagues_local_file_that_git_lets_go_of_does_not_replace_the_users(world):
-    shop, copy = world.pair("a.md")
-    git(shop.path, "switch", "-qc", "theirs")
-    git(put(shop, LOCAL, "Committed by a colleague.\n").path, "add", LOCAL)
-    git(shop.commit().path, "switch", "-q", "main")
-    for one in (shop, copy):
-        ignore(one).host.configure(local_files=True)
-    world.sync(put(shop, LOCAL, NOTE), copy)
+    shop, copy = pair_with_a_colleagues_branch(world)
     git(shop.path, "switch", "theirs")
     git(shop.path, "rm", "--cached", LOCAL)
     world.sync(shop, copy)
