@@ -65,12 +65,10 @@ def summary(found: Status) -> str:
         state = "and a change that is not recorded yet"
     elif not remotes:
         state = "recorded on this machine (no remote)"
+    elif found.is_synced and len(remotes) == 1:
+        state = standing(remotes[0], found)
     elif found.is_synced:
-        state = (
-            standing(remotes[0], found)
-            if len(remotes) == 1
-            else f"synced with {len(remotes)} remotes"
-        )
+        state = f"synced with {len(remotes)} remotes"
     elif len(remotes) == 1:
         state = f"recorded here, {standing(remotes[0], found)}"
     else:

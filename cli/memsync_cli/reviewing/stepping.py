@@ -78,8 +78,7 @@ def _unless_shown(finding: Finding, preview: list[str]) -> str:
 
 def _ask(item: Item) -> str:
     finding = item.finding
-    moves = ["move"] if item.can_be_widened else []
-    offers = ["edit", *moves, *item.remedies]
+    offers = ["edit", *item.offers]
     answers = ("keep", *offers, "skip", "quit")
     is_entry = finding.kind == review.DEAD_LINK and finding.partial
     question = f"  What about the line for {finding.others[0]}?" if is_entry else ""

@@ -116,8 +116,7 @@ def answer(visit: Visit) -> Message:
     """Carry out the user's answer to a finding of the review."""
     item = next((one for one in visit.findings.current() if one.id == visit.path["finding"]), None)
     choice, back = visit.form.get("answer", ""), _back(visit)
-    moves = ["move"] if item and item.can_be_widened else []
-    if item is None or choice not in ("keep", *moves, *item.remedies):
+    if item is None or choice not in ("keep", *item.offers):
         raise MemsyncError("That note changed meanwhile.", safe=NOTHING_CHANGED)
     note = item.finding.note
     if choice == "keep":

@@ -79,6 +79,11 @@ class Item:
         return "--everywhere" in self.finding.command
 
     @property
+    def offers(self) -> list[str]:
+        """What can be done about it, besides keeping or editing the note."""
+        return ["move", *self.remedies] if self.can_be_widened else self.remedies
+
+    @property
     def scope(self) -> str:
         return self._history.project.scope
 

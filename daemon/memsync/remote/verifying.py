@@ -27,9 +27,7 @@ _FILE = "verified.json"
 
 class _Verified(NamedTuple):
     time: float
-    days: float = (
-        1  # until the next turn: more, after one that had to fetch more than a day's share
-    )
+    days: float = 1  # until the next turn: more, after one that fetched more than a day's share
     last_branch: str = ""
     files: Mapping[str, str] = {}  # of a path: the size and times of each file that was read
 

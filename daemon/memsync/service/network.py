@@ -66,11 +66,9 @@ class Pace:
         self.failures = self.failures + 1 if failed else 0
         self.refusals = self.refusals + 1 if refused else 0
         if refused:
-            wait = min(
-                LAST_AFTER_A_REFUSAL, FIRST_AFTER_A_REFUSAL * 2 ** min(self.refusals - 1, 10)
-            )
+            wait = _doubling(self.refusals, FIRST_AFTER_A_REFUSAL, LAST_AFTER_A_REFUSAL)
         elif failed:
-            wait = min(LAST_RETRY, FIRST_RETRY * 2 ** min(self.failures - 1, 10))
+            wait = _doubling(self.failures, FIRST_RETRY, LAST_RETRY)
         else:
             wait = 0
         self._not_before = now + wait
@@ -207,6 +205,11 @@ class Network:
             if pause == FIRST_RETRY:  # the connection may have been lost, and a push with it
                 self.agenda.add(Task.FETCH)
             pause = min(pause * 2, LAST_RETRY)
+
+
+def _doubling(times: int, first: float, last: float) -> float:
+    """The wait after something has gone wrong so many times in a row."""
+    return min(last, first * 2.0 ** min(times - 1, 10))
 
 
 def _is_a_refusal(error: MemsyncError | None, remote: Remote) -> bool:

@@ -171,10 +171,8 @@ def _about_strays(tx: Transaction, folder: Path, project: Project, strays: list[
 
 def _about_refused(tx: Transaction, folder: Path, why: str, checkout: Path | None) -> Attention:
     """It counts only while the folder has notes, which come without any look."""
-    message, there = (
-        f"The notes in {tx.paths.shorten(folder)} are not recorded: {why}.",
-        str(folder),
-    )
+    message = f"The notes in {tx.paths.shorten(folder)} are not recorded: {why}."
+    there = str(folder)
     if why == TOO_WIDE:
         message += f" Give `{DIRECTORY_KEY}` another. To leave it so:"
         fix, notes = command("accept", there), INDEX

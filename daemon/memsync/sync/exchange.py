@@ -144,8 +144,7 @@ class Exchange:
 
     def _was_damaged(self) -> bool:
         """A fetch does not meet old damage, so only the check after a push can clear that."""
-        url = without_credentials(self.machine.settings.entry_for(self.name).url)
-        return health.read_remote_state(self.machine.paths, url, self.name).kind == "damaged"
+        return remotes.last_state(self.machine, self.name).kind == "damaged"
 
     def _fetch(self) -> None:
         if self._merged is None or not self.machine.paths.store.exists():

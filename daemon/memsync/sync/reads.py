@@ -39,9 +39,12 @@ def edited_from(paths: Paths, blob: str) -> str | None:
 
 def last_read(paths: Paths, file: str) -> str | None:
     """The blob that was read last by a conversation that may still save over it."""
-    for conversation, blob in reversed(_versions(paths, file).items()):
+    if not (versions := _versions(paths, file)):
+        return None
+    conversations = readmodel.recent(paths, readmodel.CONVERSATION, DAY)
+    for conversation, blob in reversed(versions.items()):
         # A conversation's entry has its last prompt, until it ends.
-        entry = readmodel.recent(paths, readmodel.CONVERSATION, DAY).get(conversation)
+        entry = conversations.get(conversation)
         if entry and entry.value[1]:
             return blob
     return None

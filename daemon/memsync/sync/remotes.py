@@ -100,10 +100,15 @@ def note_remote(
     health.write_remote_state(paths, new, news=news and error is None)
 
 
+def last_state(machine: Machine, name: str) -> health.RemoteState:
+    """What ``note_remote`` has noted last, in any process."""
+    url = without_credentials(machine.settings.entry_for(name).url)
+    return health.read_remote_state(machine.paths, url, name)
+
+
 def was_just_turned_away(machine: Machine, name: str) -> bool:
     """OpenSSH locks out an address after a few refused logins in a row, whatever key comes next."""
-    url = without_credentials(machine.settings.entry_for(name).url)
-    when = health.read_remote_state(machine.paths, url, name).turned_away
+    when = last_state(machine, name).turned_away
     return when is not None and abs(machine.clock() - when) < _BETWEEN_LOGINS
 
 
