@@ -9,7 +9,7 @@ import sys
 
 import click
 
-from memsync.api import MemsyncError
+from memsync.errors import MemsyncError
 from memsync_cli import context, terminal
 
 # By section of the help: a command, its module under `commands`, and its line.

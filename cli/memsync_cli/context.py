@@ -2,7 +2,9 @@
 
 import os
 
-import memsync.api
+TYPE_CHECKING = False  # a hook that the service answers loads neither `typing` nor `Session`
+if TYPE_CHECKING:
+    from memsync.session import Session
 
 _profile: str | None = None
 
@@ -16,11 +18,13 @@ def profile() -> str | None:
     return _profile
 
 
-def session() -> "memsync.api.Session":
-    from pathlib import Path  # a hook that the standby answers does without
+def session() -> "Session":
+    from pathlib import Path
+
+    from memsync.session import Session
 
     try:
         directory = Path.cwd()
     except OSError:  # it has been removed
         directory = Path("/")
-    return memsync.api.Session(os.environ, _profile, directory)
+    return Session(os.environ, _profile, directory)

@@ -6,7 +6,7 @@ import signal
 import subprocess
 from pathlib import Path
 
-from memsync.api import NOTHING_CHANGED, MemsyncError
+from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync_cli import terminal
 
 

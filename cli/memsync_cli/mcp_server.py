@@ -12,7 +12,8 @@ from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
-from memsync.api import MemsyncError, Session
+from memsync.errors import MemsyncError
+from memsync.session import Session
 
 INSTRUCTIONS = (
     "The history of this project's memory files, from all of the user's machines. Use it to find "

@@ -11,11 +11,12 @@ from typing import Any, TextIO
 
 import click
 
-from memsync.api import MemsyncError, Session
-from memsync.api.escaping import on_one_line as on_one_line
-from memsync.api.escaping import plain as plain
-from memsync.api.units import DAY
-from memsync.api.units import count as count
+from memsync.errors import MemsyncError
+from memsync.escaping import on_one_line as on_one_line
+from memsync.escaping import plain as plain
+from memsync.session import Session
+from memsync.units import DAY
+from memsync.units import count as count
 from memsync_cli import context
 
 # A command counts as one word, so that it can be copied whole.

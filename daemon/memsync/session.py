@@ -39,6 +39,7 @@ class Session:
         # A person may type a part of a note's name, or a path. Without this, the note that is
         # changed is the one of just that name in just that project, or none.
         self.guesses_names = True
+        self.running: Machine | None = None  # the service's, when that answers a hook
         self.remembered: dict[object, tuple[object, object]] = {}  # see `History.remember`
 
     def load(self, settings: Settings | None = None) -> tuple[Paths, Settings]:
@@ -57,6 +58,8 @@ class Session:
         from memsync.sync.machine import Machine
         from memsync.system.git import Git
 
+        if self.running:
+            return self.running
         return Machine(*self.load(), Git(self.environment))
 
     def machine_for_client(self, in_use: str | None) -> Machine:

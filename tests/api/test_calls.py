@@ -9,17 +9,9 @@ from pathlib import Path
 import pytest
 
 from memsync import readmodel
-from memsync.api import (
-    MemsyncError,
-    Session,
-    changes,
-    history,
-    notes,
-    projects,
-    review,
-    search,
-    status,
-)
+from memsync.api import changes, history, notes, projects, review, search, status
+from memsync.errors import MemsyncError
+from memsync.session import Session
 
 SOURCE = Path(__file__).parents[2]
 
@@ -97,6 +89,7 @@ def test_status_beside_the_service_neither_opens_the_store_nor_decodes_anything(
 def test_one_package_alone_knows_the_client_and_one_the_system(package, knowledge):
     files = [*SOURCE.glob("daemon/**/*.py"), *SOURCE.glob("cli/**/*.py")]
     files.remove(SOURCE / "daemon/memsync/remote/watcher.py")  # it runs on the remote's machine
+    files.remove(SOURCE / "daemon/memsync/relay.py")  # a hook is spared loading `system`
     knowing = [file for file in files if re.search(knowledge, file.read_text("utf-8"))]
     assert {file.relative_to(SOURCE).parts[2] for file in knowing} == {package}
 

@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
+from memsync import relay
 from memsync.setup import hooks as integration
-from memsync.system import relay
 from support import client
 from support.client import call, converse, first_request, tool_results
 from support.mock_api import text_of
@@ -63,13 +63,13 @@ def test_a_note_follows_the_services_to_another_machine_and_through_a_rename(wor
         ]
 
 
-def test_with_the_service_on_the_hooks_after_the_first_go_to_the_standby(shop):
+def test_with_the_service_on_the_hooks_ask_it(shop):
     shop.host.start()
     writing = [call("Write", file_path="{memory}/day.md", content="It is Monday.\n")]
     prompt = "when do deploys go out?"
     requests = converse(shop.host, shop.path, prompt, writing, arguments=NO_MCP)
     assert "Deploys go out on Thursday" in text_of(requests[0])
-    assert (shop.host.paths.cache / relay.NAME).is_socket()
+    assert (shop.host.paths.state / relay.NAME).is_socket()
     eventually(lambda: prompt in shop.host.run("log", "day.md", cwd=shop.path).text)
 
 

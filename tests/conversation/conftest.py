@@ -1,19 +1,19 @@
+import contextvars
 import io
 import json
 import os
 import sys
+from functools import partial
 
 import pytest
 
 from memsync.conversation import handlers
-from memsync.system import deadline
 from memsync_cli import context, hook
 from support.world import INDEX
 
 
 def at_once(errand, seconds):
-    deadline.lift()
-    list(errand)
+    contextvars.Context().run(list, errand)  # which has no deadline
     return True
 
 
@@ -68,6 +68,7 @@ class Talk:
 @pytest.fixture
 def talk(monkeypatch):
     context.use_profile(None)
+    monkeypatch.setattr(hook, "_answer_apart", partial(hook._answer_here, may_sync=True))
     monkeypatch.setattr(handlers, "in_background", at_once)
     return lambda checkout, client="claude": Talk(checkout, monkeypatch, client)
 

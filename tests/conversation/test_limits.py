@@ -52,7 +52,7 @@ def test_work_that_never_ends_is_given_up_at_the_deadline(talk, shop, monkeypatc
     given = {"hook_event_name": events.PROMPT, "cwd": str(shop.path), "prompt": PROMPT}
     monkeypatch.setenv("HOME", str(shop.host.home))
 
-    assert hooks.answer(context.session(), json.dumps(given).encode()) == ""
+    assert hooks.answer(context.session(), json.dumps(given).encode(), "", may_sync=False) == ""
     assert "Expired" in (shop.host.paths.state / "hooks.log").read_text()
 
 

@@ -13,7 +13,7 @@ NAMES = ("deploys", "invoices", "shared", INDEX, "payroll", "payrol", "wages", "
 def told(checkout):
     """Every answer that the model's tools can give."""
     host, answers = checkout.host, []
-    paths, scope = host.paths, identify(host.machine(), checkout.path)
+    paths, scope = host.paths, identify(host.machine(), checkout.path, {})
     commits = [line.split()[1] for line in checkout.history().split("\n") if line[:7] == "commit "]
 
     def ask(tool, *arguments, **options):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pytest
 
-from memsync.api import Session
+from memsync.session import Session
 from memsync.sync import rounds
 from memsync_cli import app
 

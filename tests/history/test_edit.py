@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from memsync.api import Session, notes
+from memsync.api import notes
+from memsync.session import Session
 from support.world import INDEX, index_of, token
 
 

@@ -10,8 +10,9 @@ from unittest import mock
 
 import pytest
 
-from memsync.api import Session, notes
+from memsync.api import notes
 from memsync.passes.run import Passes
+from memsync.session import Session
 from memsync.store import erasure
 from memsync.sync import exchange
 from memsync.sync.rounds import fetch_only

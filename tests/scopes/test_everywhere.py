@@ -6,8 +6,9 @@ import shutil
 
 import pytest
 
-from memsync.api import Session, tools
+from memsync.api import tools
 from memsync.client.events import ROOM
+from memsync.session import Session
 from support.screen import on_screen
 from support.world import INDEX, Checkout, eventually, index_of, token
 

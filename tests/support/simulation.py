@@ -16,12 +16,13 @@ from functools import partial
 from pathlib import Path
 from unittest import mock
 
-from memsync.api import Session, forgetting, notes
+from memsync.api import forgetting, notes
 from memsync.client.slug import slug_of
 from memsync.notes.blobs import blob_id
 from memsync.notes.index import INDEX, without_entries
 from memsync.paths import find_paths
 from memsync.remote.connect import connect
+from memsync.session import Session
 from memsync.settings import RemoteSettings, Settings
 from memsync.store import ancestry, layout
 from memsync.sync import linking, lookup, maintenance, rounds

@@ -5,7 +5,7 @@ import asyncio
 from mcp import Client
 from mcp.types import Implementation
 
-from memsync.api import Session
+from memsync.session import Session
 from memsync_cli.mcp_server import make_server
 
 

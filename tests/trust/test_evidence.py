@@ -9,7 +9,8 @@ import time
 import pytest
 
 from memsync import health
-from memsync.api import Session, status
+from memsync.api import status
+from memsync.session import Session
 from support.fixing import in_a_shell, needs
 from support.world import eventually
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 import click
 
-from memsync.api import MemsyncError
+from memsync.errors import MemsyncError
 from memsync_cli import app, context, terminal
 
 _OF_PRESENT_NOTES = ("edit", "mv", "rm", "share")

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import click
 
-from memsync.api import MemsyncError, forgetting
+from memsync.api import forgetting
 from memsync.api.forgetting import ErasedNote, Forgetting
+from memsync.errors import MemsyncError
 from memsync_cli import terminal
 from memsync_cli.terminal import count, say
 

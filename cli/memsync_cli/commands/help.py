@@ -2,7 +2,7 @@
 
 import click
 
-from memsync.api import MemsyncError
+from memsync.errors import MemsyncError
 from memsync_cli import terminal
 
 _EVERYDAY = {

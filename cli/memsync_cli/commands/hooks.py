@@ -5,7 +5,9 @@ from collections.abc import Callable
 
 import click
 
-from memsync.api import MemsyncError, Session, setup
+from memsync.api import setup
+from memsync.errors import MemsyncError
+from memsync.session import Session
 from memsync_cli import terminal
 
 _CLIENT = click.Choice(setup.CLIENTS)

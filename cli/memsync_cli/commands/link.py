@@ -5,7 +5,8 @@ from pathlib import Path
 
 import click
 
-from memsync.api import MemsyncError, projects
+from memsync.api import projects
+from memsync.errors import MemsyncError
 from memsync_cli import terminal
 from memsync_cli.terminal import count, say
 

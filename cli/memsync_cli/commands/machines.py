@@ -6,7 +6,7 @@ from collections import Counter
 import click
 
 from memsync.api import remotes
-from memsync.api.units import DAY
+from memsync.units import DAY
 from memsync_cli import terminal
 from memsync_cli.rendering.page import cells, pad
 from memsync_cli.terminal import say

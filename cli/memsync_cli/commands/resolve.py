@@ -5,8 +5,9 @@ import sys
 
 import click
 
-from memsync.api import NOTHING_CHANGED, MemsyncError, changes
+from memsync.api import changes
 from memsync.api.changes import Keep, Rivals
+from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync_cli import terminal
 from memsync_cli.rendering.committing import report
 

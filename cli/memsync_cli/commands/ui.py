@@ -8,7 +8,7 @@ import webbrowser
 
 import click
 
-from memsync.api import MemsyncError
+from memsync.errors import MemsyncError
 from memsync_cli import context, terminal
 
 _LOOPBACK = "127.0.0.1"

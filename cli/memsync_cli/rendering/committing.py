@@ -6,9 +6,10 @@ from collections.abc import Iterator
 
 import click
 
-from memsync.api import NOTHING_CHANGED, MemsyncError, history
+from memsync.api import history
 from memsync.api.changes import Changed, Confirm
 from memsync.api.notes import Edited
+from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync_cli import terminal
 from memsync_cli.rendering import changes
 from memsync_cli.rendering.log import ACTION_STYLES

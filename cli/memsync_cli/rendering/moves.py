@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import click
 
-from memsync.api import NOTHING_CHANGED
 from memsync.api.notes import EVERYWHERE, Homed, Moved, Moving
+from memsync.errors import NOTHING_CHANGED
 from memsync_cli import terminal
 from memsync_cli.rendering import committing
 

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import click
 
-from memsync.api import MemsyncError, setup
+from memsync.api import setup
+from memsync.errors import MemsyncError
 from memsync_cli import terminal
 from memsync_cli.commands.status import show_attention
 from memsync_cli.terminal import say

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from memsync.api import MemsyncError
-from memsync.api.units import WEEK
+from memsync.errors import MemsyncError
+from memsync.units import WEEK
 from memsync_cli import terminal
 
 if TYPE_CHECKING:

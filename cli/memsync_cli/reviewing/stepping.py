@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import click
 
-from memsync.api import MemsyncError, review
+from memsync.api import review
 from memsync.api.review import KINDS, Finding, Item
+from memsync.errors import MemsyncError
 from memsync_cli import keys, terminal
 from memsync_cli.editor import run_editor
 from memsync_cli.rendering import moves

@@ -8,10 +8,12 @@ from typing import cast
 
 from starlette.responses import Response
 
-from memsync.api import NOTHING_CHANGED, MemsyncError, Session, changes, history, notes, review
+from memsync.api import changes, history, notes, review
 from memsync.api.changes import Changed, Keep
 from memsync.api.notes import Draft, Moving, Removed
 from memsync.api.review import Item
+from memsync.errors import NOTHING_CHANGED, MemsyncError
+from memsync.session import Session
 from memsync_cli.rendering.moves import consequences
 from memsync_cli.web import addresses
 from memsync_cli.web.messages import Message, Offer

@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from memsync.api.visitors import is_from_another_user
+from memsync.system.sockets import is_from_another_user
 
 _HEADERS = {
     "Content-Security-Policy": (

@@ -8,7 +8,7 @@ import secrets
 from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
-from memsync.api import Session
+from memsync.session import Session
 
 _KEPT = 200
 

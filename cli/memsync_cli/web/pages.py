@@ -9,11 +9,12 @@ from typing import Any
 from starlette.background import BackgroundTask
 from starlette.responses import RedirectResponse, Response
 
-from memsync.api import MemsyncError, browsing, history, notes, reading
+from memsync.api import browsing, history, notes, reading
 from memsync.api import search as searching
 from memsync.api.history import Change
 from memsync.api.listing import Listed
 from memsync.api.reading import OpenNote
+from memsync.errors import MemsyncError
 from memsync_cli.web import addresses
 from memsync_cli.web.markdown import to_html
 from memsync_cli.web.visit import Visit

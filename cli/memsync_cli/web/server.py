@@ -15,9 +15,11 @@ from starlette.responses import Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from memsync.api import MemsyncError, Session, browsing, search
+from memsync.api import browsing, search
 from memsync.api.findings import Findings
 from memsync.api.reading import UnknownNote
+from memsync.errors import MemsyncError
+from memsync.session import Session
 from memsync_cli.web import actions, addresses, pages
 from memsync_cli.web.guard import Guard
 from memsync_cli.web.messages import Messages

@@ -6,8 +6,8 @@ from functools import cached_property
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from memsync.api import Session
 from memsync.api.findings import Findings
+from memsync.session import Session
 from memsync_cli.web import addresses
 from memsync_cli.web.messages import Message, Messages
 from memsync_cli.web.rendering import TEMPLATES

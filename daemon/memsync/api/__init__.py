@@ -1,7 +1,7 @@
 """The use cases: one call for each, which takes a ``Session`` and returns data.
 
-The command line, the hooks, the MCP server and the web page use nothing else. These names are
-internal, and change between releases. Other programs use the commands, with ``--json``.
+The command line, the hooks, the MCP server and the web page do all their work through these.
+The names are internal. Other programs use the commands, with ``--json``.
 
     status     status
     search     search
@@ -22,9 +22,6 @@ internal, and change between releases. Other programs use the commands, with ``-
     doctor     doctor
     service    run, install, start, stop, the log
     hooks      answer
-    standby    start a process that answers hooks sooner; relay asks it
-    units      a day, a week, and counting in words
-    visitors   whether a connection is from another user
     tools      what the MCP server offers
 
 ``status``, ``search`` and ``hooks`` load pygit2 only when there is something new to record.
@@ -32,20 +29,3 @@ internal, and change between releases. Other programs use the commands, with ``-
 A call that uploads, joins or erases takes ``confirm``. It is given what will be done, and stops
 that by raising. Every failure that is meant for the user is a ``MemsyncError``.
 """
-
-from memsync.errors import NOTHING_CHANGED, MemsyncError
-
-TYPE_CHECKING = False  # a hook that the standby answers loads neither `typing` nor `Session`
-if TYPE_CHECKING:
-    from memsync.session import Session
-else:
-
-    def __getattr__(name: str) -> type:
-        if name != "Session":
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from memsync.session import Session
-
-        return Session
-
-
-__all__ = ["NOTHING_CHANGED", "MemsyncError", "Session"]

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from memsync.client import events, switch
 from memsync.client.events import DEFAULT_CLIENT, Event
-from memsync.conversation import actions, opening, state
+from memsync.client.records import index_loaded
+from memsync.conversation import actions, failures, opening, recall, state
 from memsync.conversation.scope import Scope, Shelf, remembered
 from memsync.errors import ForeignClient
 from memsync.history import reached
@@ -23,23 +24,25 @@ from memsync.system import deadline
 _OF_THE_TIMEOUT = 0.8  # the rest is for Python to start, and to print the answer
 
 
-def answer(session: Session, data: bytes, client: str = DEFAULT_CLIENT) -> str:
+finish_syncing = deadline.finish_background
+
+
+def answer(session: Session, data: bytes, client: str, *, may_sync: bool) -> str | None:
     """What to print for an event that the client sent. Whatever goes wrong is only logged.
 
-    An empty ``client`` is the default one.
+    Syncing goes on in threads after the answer. A caller that cannot stay for that passes
+    ``may_sync=False``, and gets None for such an event. An empty ``client`` is the default one.
     """
     try:
         event = _parse(session, data, client or DEFAULT_CLIENT)
         if event is None:
             return ""
-        with deadline.within(_OF_THE_TIMEOUT * _timeout(event)):
-            return _answer(session, event)
+        seconds = _OF_THE_TIMEOUT * _timeout(event)
+        return deadline.within(seconds, lambda: _answer(session, event, may_sync))
     except ForeignClient:
         return ""  # that directory's own profile has its own hooks
-    except (Exception, KeyboardInterrupt, deadline.Expired) as error:
-        from memsync.conversation.failures import log
-
-        log(session.own_paths, error)
+    except Exception as error:
+        failures.log(session.own_paths, error)
         return ""
 
 
@@ -60,7 +63,7 @@ def _timeout(event: Event) -> float:
     return agents.timeout_of(event)
 
 
-def _answer(session: Session, event: Event) -> str:
+def _answer(session: Session, event: Event, may_sync: bool) -> str | None:
     if not os.path.isabs(event.directory):
         return ""
     paths = session.own_paths
@@ -73,23 +76,33 @@ def _answer(session: Session, event: Event) -> str:
         return _prompt(session, event, known, directory)
     if event.name in (events.USING, events.WRITTEN, events.FAILED) and event.command:
         return _command(session, event, directory)
-    if event.name in (events.USING, events.WRITTEN):
-        return _file(session, event, directory)
     if event.name == events.SUBAGENT_START:
         return _subagent(session, event, _scope(session, event, directory))
+    if event.name in (events.USING, events.WRITTEN):
+        scope = _scope(session, event, directory)
+        if not _has_written_a_note(event, scope):
+            return _file(session, event, scope, directory)
+    elif event.name not in (events.START, events.TURN_END, events.END):
+        return ""
+    if not may_sync:
+        return None
+    from memsync.conversation import handlers
+
     if event.name == events.START:
-        from memsync.conversation.handlers import started
-
-        return started(session, event)
+        return handlers.started(session, event)
     if event.name == events.TURN_END:
-        from memsync.conversation.handlers import turn_ended
-
-        return turn_ended(session, event, directory)
+        return handlers.turn_ended(session, event, directory)
     if event.name == events.END:
-        from memsync.conversation.handlers import ended
-
-        ended(session, event)
+        handlers.ended(session, event)
+    else:
+        handlers.note_written(session, event, directory, scope)
     return ""
+
+
+def _has_written_a_note(event: Event, scope: Scope) -> bool:
+    has_written = event.name == events.WRITTEN and event.tool != events.READING_TOOL
+    is_in_folder = os.path.realpath(event.file).startswith(f"{scope.folder}/")
+    return has_written and bool(scope.folder) and is_in_folder
 
 
 def _scope(session: Session, event: Event, directory: str) -> Scope:
@@ -103,7 +116,6 @@ def _scope(session: Session, event: Event, directory: str) -> Scope:
 def _command(session: Session, event: Event, directory: str) -> str:
     if actions.only_reads(event.command):
         return ""
-    from memsync.conversation import recall
 
     scope = _scope(session, event, directory)
     told = event.error and recall.for_text(session, event, scope, directory, event.error)
@@ -113,22 +125,14 @@ def _command(session: Session, event: Event, directory: str) -> str:
     return events.answer(event, told)
 
 
-def _file(session: Session, event: Event, directory: str) -> str:
-    scope, path = _scope(session, event, directory), os.path.realpath(event.file)
-    is_read = event.tool == events.READING_TOOL
-    if is_read and (found := opening.note_at(scope, event.file)):
+def _file(session: Session, event: Event, scope: Scope, directory: str) -> str:
+    if event.tool == events.READING_TOOL and (found := opening.note_at(scope, event.file)):
         return _opened(session, event, *found)
     folders = filter(None, [scope.folder, *(shelf.folder for shelf in scope.wider)])
-    if not path.startswith(tuple(f"{folder}/" for folder in folders)):
-        from memsync.conversation import recall
-
-        mentions = actions.of_file(event.file, directory)
-        return events.answer(event, recall.for_action(session, event, scope, directory, mentions))
-    if event.name == events.WRITTEN and not is_read and path.startswith(f"{scope.folder}/"):
-        from memsync.conversation.handlers import note_written
-
-        note_written(session, event, directory, scope)
-    return ""
+    if os.path.realpath(event.file).startswith(tuple(f"{folder}/" for folder in folders)):
+        return ""
+    mentions = actions.of_file(event.file, directory)
+    return events.answer(event, recall.for_action(session, event, scope, directory, mentions))
 
 
 def _opened(session: Session, event: Event, shelf: Shelf, name: str) -> str:
@@ -153,7 +157,6 @@ def _subagent(session: Session, event: Event, scope: Scope) -> str:
 
 
 def _prompt(session: Session, event: Event, known: state.Conversation, directory: str) -> str:
-    from memsync.conversation import recall
 
     if event.is_from_a_machine or not (scope := _scope(session, event, directory)).folder:
         return ""
@@ -175,11 +178,8 @@ def _late_lines(
     told = None
     if known.awaiting and known.awaiting[1] != state.index_signature(paths, scope.folder):
         told = known.awaiting[0]
-    elif known.unconfirmed is not None:
-        from memsync.client.records import index_loaded
-
-        if (loaded := index_loaded(event.transcript)) is not None:
-            told, known = f"{loaded}\n{known.unconfirmed}", known._replace(unconfirmed=None)
+    elif known.unconfirmed is not None and (loaded := index_loaded(event.transcript)) is not None:
+        told, known = f"{loaded}\n{known.unconfirmed}", known._replace(unconfirmed=None)
     if told is None or not scope.shelves:
         return "", known
     from memsync.conversation.handlers import index_for

@@ -47,9 +47,8 @@ def where(session: Session, path: Path = Path()) -> Where:
     machine, directory = session.machine(), real(session.directory / path)
     paths, root = machine.paths, root_of(directory)
     if paths.store.exists():  # the checkout may have been moved or cloned a moment ago
-        machine.patience = _LOCK_WAIT
         with contextlib.suppress(lock.Busy):
-            identify(machine, directory)
+            identify(machine.with_patience(_LOCK_WAIT), directory, session.environment)
     folder = folder_at(paths, root, directory)
     by = turned_off_by(paths.client, directory, session.environment)
     off = str(by) if by else None

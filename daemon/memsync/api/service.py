@@ -16,9 +16,11 @@ def run(session: Session, *, managed: bool = False) -> None:
 
     ``managed``: log only to the file, wait out wrong settings, and restart after an upgrade.
     """
-    from memsync.service import process  # three quarters of the start of `memsync service`
+    # These are three quarters of the start of `memsync service`.
+    from memsync.api import hooks
+    from memsync.service import process
 
-    process.run(session, managed=managed)
+    process.run(session, hooks.answer, managed=managed)
 
 
 def install(session: Session) -> str:

@@ -63,7 +63,7 @@ def remember(session: Session, memory: Memory, *, client: str = DEFAULT_CLIENT) 
     machine, root = _machine(session, client), root_of(session.directory)
     if not is_set_up(machine):
         raise MemsyncError("memsync is not set up on this machine.", fix="memsync init")
-    with _patiently(), desk_at(machine, session.directory) as desk:
+    with _patiently(), desk_at(machine, session.directory, session.environment) as desk:
         name = desk.spelled(memory.file)
         old = desk.read(name)
         new = memory.as_note() if old is None else memory.added_to(old, machine.clock())
@@ -90,14 +90,12 @@ def _git(session: Session) -> Git:
 
 def _machine(session: Session, client: str) -> Machine:
     in_use = None if client in agents.AGENTS else directory.chosen_by(session.environment)
-    machine = session.machine_for_client(in_use)
-    machine.patience = LOCK_WAIT
-    return machine
+    return session.machine_for_client(in_use).with_patience(LOCK_WAIT)
 
 
 def _scope(session: Session, client: str) -> Scope:
     with _patiently():
-        return identify(_machine(session, client), session.directory)
+        return identify(_machine(session, client), session.directory, session.environment)
 
 
 @contextlib.contextmanager

@@ -5,7 +5,7 @@ They are put in the folder as Claude Code would put them, so the usual pass reco
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,7 +28,7 @@ class NoMemory(MemsyncError):
 
 
 @contextlib.contextmanager
-def desk_at(machine: Machine, directory: Path) -> Iterator["Desk"]:
+def desk_at(machine: Machine, directory: Path, environment: Mapping[str, str]) -> Iterator["Desk"]:
     """Open a checkout's folder for writing. The store stays locked until the block ends."""
     root = root_of(directory)
     with machine.locked() as tx:
@@ -36,7 +36,7 @@ def desk_at(machine: Machine, directory: Path) -> Iterator["Desk"]:
         machine.look_locked(tx, [], checkouts=[root], create=create, hurry=True)
         tx.registry.save()
         folder = tx.finder.folder_of(root)
-        if not may_write(tx, directory, folder):
+        if not may_write(tx, directory, folder, environment):
             message = "memsync keeps no memory for this directory."
             raise NoMemory(message, safe=NOTHING_CHANGED, fix="memsync where")
         entry = tx.registry.folders.get(folder)

@@ -28,7 +28,7 @@ def cycle(
 
     A failure is left for ``status`` to report.
     """
-    machine.patience = _PATIENCE
+    machine = machine.with_patience(_PATIENCE)
     own, *others = remotes_for(machine, root)
     for name in [own, *others] if push else [own]:
         with _opened(machine, name, timeout) as one:
@@ -40,7 +40,7 @@ def say_why(
     machine: Machine, folder: Path, note: str, blob: str, why: tuple[str, str], client: str
 ) -> None:
     """``why`` is the conversation and the prompt behind this version of the folder's note."""
-    with machine.locked() as tx:
+    with machine.with_patience(_PATIENCE).locked() as tx:
         entry = tx.registry.folders.get(folder)
         if not entry or not entry.branch or entry.untracked:
             return
@@ -51,7 +51,7 @@ def say_why(
 
 def push_everything(machine: Machine, timeout: float) -> Iterator[None]:
     """Push every folder to every remote. With nothing to push, it does not use the network."""
-    machine.patience = _PATIENCE
+    machine = machine.with_patience(_PATIENCE)
     for name in machine.settings.all_remotes:
         with _opened(machine, name, timeout) as one:
             list(one.steps(None, fetch=False, sleep=time.sleep))

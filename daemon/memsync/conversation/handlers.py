@@ -30,9 +30,7 @@ from memsync.notes.index import INDEX
 from memsync.notes.names import is_note_path
 from memsync.paths import Paths
 from memsync.session import Session
-from memsync.setup.installation import is_running
 from memsync.setup.needs import dropped_text, gaps, needs_a_person, remote_states
-from memsync.store.layout import Branch
 from memsync.store.messages import one_line
 from memsync.store.records import MASS_DELETION
 from memsync.store.repository import Store
@@ -40,7 +38,7 @@ from memsync.sync import reads
 from memsync.sync.machine import Machine
 from memsync.sync.rounds import Step
 from memsync.system import deadline, lock
-from memsync.system.forking import in_background
+from memsync.system.deadline import in_background
 from memsync.units import DAY
 
 # Seconds for which a conversation waits: for a lock, a fetch, a note's commit and the last push.
@@ -48,7 +46,6 @@ LOCK_WAIT = 1
 FETCH_WAIT = 1
 RECORD_WAIT = 2
 PUSH_WAIT = 5
-SERVICE_WAIT = 0.1  # for the service to record a note, before the hook does
 THROWAWAY_WAIT = 50  # for a push from a machine that may be gone a moment later
 THROWAWAY_DEADLINE = 56  # for the whole hook there
 PREPARE_WAIT = 3  # for the notes to be read, which takes that long only the first time
@@ -64,7 +61,7 @@ _PASSING = (
 
 
 def identified(session: Session, event: Event, directory: str) -> Scope:
-    scope = _identify(_machine(session, event), session.own_paths, event, directory)
+    scope = _identify(session, _machine(session, event), event, directory)
     return scope.for_client(session.own_paths, event.program, directory)
 
 
@@ -106,10 +103,9 @@ def note_written(session: Session, event: Event, directory: str, scope: Scope) -
             say_why(machine, Path(scope.folder), note, blob, why, event.program)
             yield
         with contextlib.suppress(lock.Busy):  # then the next prompt does this
-            list(recall.prepare(session, _identify(machine, paths, event, directory), directory))
+            list(recall.prepare(session, _identify(session, machine, event, directory), directory))
 
-    is_safe = scope.project and _is_recorded_by_service(paths, scope.project, note, blob)
-    in_background(_logged(paths, record()), 0 if is_safe else RECORD_WAIT)
+    in_background(_logged(paths, record()), RECORD_WAIT)
     if machine.settings.throwaway:
         _push_before_it_is_gone(machine, paths, event)
 
@@ -122,7 +118,7 @@ def turn_ended(session: Session, event: Event, directory: str) -> str:
     machine, paths = _machine(session, event), session.own_paths
     root = root_of(Path(directory))
     if not event.uses_folder and is_set_up(machine) and own_notes.changed(paths, root):
-        _push(machine, paths, event, root, is_awaited=True)
+        _push(session, machine, event, root, is_awaited=True)
     if not machine.settings.throwaway:
         return ""
     _push_before_it_is_gone(machine, paths, event)
@@ -140,34 +136,25 @@ def ended(session: Session, event: Event) -> None:
     if is_set_up(machine):
         known = state.load(paths, event.conversation)
         root = root_of(Path(known.directory or event.directory))
-        _push(machine, paths, event, root, is_awaited=not event.stays_open)
+        _push(session, machine, event, root, is_awaited=not event.stays_open)
         state.save(
             paths, event.conversation, known._replace(prompt="", awaiting=None, unconfirmed=None)
         )
 
 
-def _identify(machine: Machine, paths: Paths, event: Event, directory: str) -> Scope:
-    scope = identify(machine, Path(directory))
+def _identify(session: Session, machine: Machine, event: Event, directory: str) -> Scope:
+    scope = identify(machine, Path(directory), session.environment)
     if scope.folder:
-        remember(paths, event.client, directory, scope)
+        remember(session.own_paths, event.client, directory, scope)
     return scope
 
 
-def _is_recorded_by_service(paths: Paths, project: str, note: str, blob: str) -> bool:
-    """Once the version is in history, the conversation need not wait for its reason."""
-    if not is_running(paths):
-        return False
-    store, deadline = Store(paths.store), time.monotonic() + SERVICE_WAIT
-    while not ((tip := store.tip(Branch(project).ref)) and store.blob_at(tip, note) == blob):
-        if time.monotonic() > deadline:
-            return False
-        time.sleep(0.001)
-    return True
-
-
-def _push(machine: Machine, paths: Paths, event: Event, root: Path, *, is_awaited: bool) -> None:
+def _push(
+    session: Session, machine: Machine, event: Event, root: Path, *, is_awaited: bool
+) -> None:
+    paths = session.own_paths
     # What is brought in may start a project, and that has to wait for a fetch.
-    work = cycle(machine, root, Step.PUSHED, fetch=_brought_in(machine, paths, root))
+    work = cycle(machine, root, Step.PUSHED, fetch=_brought_in(session, machine, root))
     if machine.settings.throwaway:
         _push_before_it_is_gone(machine, paths, event)
     elif not is_awaited:
@@ -183,10 +170,10 @@ def _push_before_it_is_gone(machine: Machine, paths: Paths, event: Event) -> Non
     in_background(_logged(paths, push_everything(machine, THROWAWAY_WAIT)), THROWAWAY_WAIT)
 
 
-def _brought_in(machine: Machine, paths: Paths, root: Path) -> bool:
+def _brought_in(session: Session, machine: Machine, root: Path) -> bool:
     """Whatever goes wrong with that, the conversation's own work goes on."""
-    with logged(paths):
-        return bring_in(machine, root)
+    with logged(session.own_paths):
+        return bring_in(machine, root, session.environment)
     return False
 
 
@@ -211,12 +198,12 @@ def _brief(session: Session, event: Event) -> str:
         if event.uses_folder
         else ""
     )
-    _brought_in(machine, paths, root)
+    _brought_in(session, machine, root)
 
     def fetch() -> Iterator[None]:
         for _ in cycle(machine, root, Step.FETCHED):
             with logged(paths):  # it is quicker here, where all has just been read
-                _identify(machine, paths, event, directory)
+                _identify(session, machine, event, directory)
             yield
 
     fetched = None
@@ -282,9 +269,7 @@ def _for_user(paths: Paths, needs: list[Attention]) -> str:
 
 
 def _machine(session: Session, event: Event) -> Machine:
-    machine = session.machine_for_client(event.client)
-    machine.patience = LOCK_WAIT
-    return machine
+    return session.machine_for_client(event.client).with_patience(LOCK_WAIT)
 
 
 def _logged(paths: Paths, work: Iterator[None]) -> Iterator[None]:

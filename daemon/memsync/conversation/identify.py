@@ -1,6 +1,6 @@
 """Finding the one project that a conversation may see, and the wider scopes. In doubt, none."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from memsync.client.roots import root_of
@@ -21,7 +21,7 @@ def is_set_up(machine: Machine) -> bool:
     return machine.paths.store.exists() or bool(machine.settings.all_remotes)
 
 
-def identify(machine: Machine, directory: Path) -> Scope:
+def identify(machine: Machine, directory: Path, environment: Mapping[str, str]) -> Scope:
     """Pass the folder that the client uses in this directory, and say what it then belongs to."""
     root = root_of(directory)
     if not is_set_up(machine) or not directory.is_dir():
@@ -30,15 +30,15 @@ def identify(machine: Machine, directory: Path) -> Scope:
         # With a remote, a new project has to wait for a fetch, which may bring it.
         create = not machine.settings.all_remotes
         everywhere = [tx.finder.everywhere] if tx.finder.everywhere.is_dir() else []
-        if not tx.finder.surveyed:
-            tx.finder.survey()
+        tx.finder.read_choices()
         tx.finder.note_start(started := real(directory))
         looked = machine.look_locked(tx, everywhere, checkouts=[root], create=create, hurry=True)
         tx.registry.save()
         folder = tx.finder.folder_of(root, started)
         as_of = machine.settings_signature, signature(machine.paths.registry)
         here = tx.registry.at(root)
-        if _is_off(tx, directory) or (here and tx.snapshot.is_excluded(here)):
+        is_off = turned_off_by(tx.paths.client, directory, environment)
+        if is_off or (here and tx.snapshot.is_excluded(here)):
             return Scope(str(folder), as_of=as_of)
         wider = tuple(_wider(tx, directory))
         scope = Scope(str(folder), None, machine.settings.recall, as_of=as_of, wider=wider)
@@ -47,20 +47,19 @@ def identify(machine: Machine, directory: Path) -> Scope:
         return scope._replace(project=branch.key, privacy=tx.privacy(tx.registry.folders[folder]))
 
 
-def may_write(tx: Transaction, directory: Path, folder: Path) -> bool:
+def may_write(
+    tx: Transaction, directory: Path, folder: Path, environment: Mapping[str, str]
+) -> bool:
     """Whether a note that is put in the folder would belong to this checkout's project alone."""
     root = root_of(directory)
     here, entry = tx.registry.at(root), tx.registry.folders.get(folder)
-    if _is_off(tx, directory) or (here and tx.snapshot.is_excluded(here)):
+    is_off = turned_off_by(tx.paths.client, directory, environment)
+    if is_off or (here and tx.snapshot.is_excluded(here)):
         return False
     if entry is None or entry.alone == IN_GIT:
         return entry is None
     is_new = entry.branch is None and not (entry.untracked or entry.alone)
     return bool(here and entry.checkout == here.id) if is_new else bool(_branch(tx, root, folder))
-
-
-def _is_off(tx: Transaction, directory: Path) -> bool:
-    return turned_off_by(tx.paths.client, directory, tx.git.environment) is not None
 
 
 def _wider(tx: Transaction, directory: Path) -> Iterator[Shelf]:

@@ -9,6 +9,7 @@ import contextlib
 import os
 import re
 from collections import Counter
+from collections.abc import Mapping
 from itertools import count
 from pathlib import Path
 
@@ -33,10 +34,10 @@ _PASSED_OVER = "-"  # in the place of a note, so that it counts as deleted
 def bring_all_in(machine: Machine) -> None:
     if installed(machine.paths):
         for root in _checkouts(machine):
-            bring_in(machine, root)
+            bring_in(machine, root, machine.git.environment)
 
 
-def bring_in(machine: Machine, root: Path) -> bool:
+def bring_in(machine: Machine, root: Path, environment: Mapping[str, str]) -> bool:
     """Whether anything may have changed. What fails now is tried again later.
 
     What may not come into this project is passed over for good, since the path may later be that
@@ -46,7 +47,7 @@ def bring_in(machine: Machine, root: Path) -> bool:
         return False
     with contextlib.suppress(MemsyncError):
         try:
-            with desk_at(machine, root) as desk:
+            with desk_at(machine, root, environment) as desk:
                 _take_each(machine, root, desk)
         except NoMemory:
             with machine.locked():

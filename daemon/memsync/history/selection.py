@@ -283,8 +283,7 @@ def _record(session: Session, folders: list[Path], checkouts: list[Path]) -> set
     from memsync.sync.rounds import settle
 
     try:
-        machine = session.machine()
-        machine.patience = _PATIENCE
+        machine = session.machine().with_patience(_PATIENCE)
         # A new project waits for a fetch, since another machine may have it already.
         looked = machine.look(folders, checkouts=checkouts, create=not machine.settings.all_remotes)
         waits = bool(looked.need_fetch)

@@ -14,6 +14,7 @@ import memsync
 from memsync.errors import MemsyncError
 from memsync.service import desktop, logs
 from memsync.service.heartbeat import Heartbeat, WatchedGit, sd_notify
+from memsync.service.hook_server import Answer, HookServer
 from memsync.service.instance import Instance
 from memsync.service.loop import Service
 from memsync.service.supervisor import Supervisor
@@ -27,7 +28,7 @@ log = logging.getLogger("memsync")
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
-def run(session: Session, *, managed: bool) -> None:
+def run(session: Session, answer_hook: Answer, *, managed: bool) -> None:
     paths = session.own_paths
     heartbeat, instance = Heartbeat(paths.store), Instance(paths)
     supervisor = _supervisor(session, heartbeat, instance, managed)
@@ -42,10 +43,12 @@ def run(session: Session, *, managed: bool) -> None:
         log.info("Started")
         gc.freeze()  # what was imported stays, so looking for garbage after a change passes it by
         try:
-            with supervisor:
+            with supervisor, HookServer(session, answer_hook) as hooks:
                 while machine := _next_machine(session, heartbeat, supervisor):
-                    if supervisor.serve(Service(machine, heartbeat.tick), machine.git):
+                    hooks.service = Service(machine, heartbeat.tick)
+                    if supervisor.serve(hooks.service, machine.git):
                         log.info("The settings changed")
+                    hooks.service = None
         except Exception:
             log.exception("The service failed")
             sys.exit(1)  # the log has the cause, without the text that an error may quote

@@ -5,9 +5,11 @@ Every change goes through ``with machine.locked() as tx``, which takes the store
 """
 
 import contextlib
+import copy
 import logging
 import time
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from memsync import profiles
@@ -36,6 +38,14 @@ from memsync.system.signatures import signature
 logging.getLogger("memsync").addHandler(logging.NullHandler())
 
 
+@dataclass
+class _Kept:
+    """What one turn with the lock leaves for the next, so that it reads only what has changed."""
+
+    transaction: Transaction | None = None
+    store_signature: object = None
+
+
 class Machine:
     def __init__(
         self,
@@ -59,8 +69,18 @@ class Machine:
         self.reader = reader or Reader(git)
         self._rehearsal_of = rehearsal_of
         self.settings_signature = signature(paths.settings)
-        self._store_signature: object = None
-        self._transaction: Transaction | None = None
+        self._kept = _Kept()
+
+    def with_patience(self, seconds: float) -> "Machine":
+        """The same machine, for a caller that waits no longer than that for a lock."""
+        patient = copy.copy(self)
+        patient.patience = seconds
+        return patient
+
+    def is_current_for(self, paths: Paths) -> bool:
+        """Whether a machine that was made for these paths now would be the same."""
+        has_those_paths = paths.with_client(self.settings.client_directory) == self.paths
+        return has_those_paths and self._has_current_settings()
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[Transaction]:
@@ -68,33 +88,21 @@ class Machine:
         if self._rehearsal_of is None:
             profiles.require_own_client(self.paths, self.settings)
         with lock.hold(self.paths.store_lock, self.patience):
-            tx, self._transaction = self._transaction, None  # after an error, all is read afresh
-            if tx is None or self._store_signature != signature(self.paths.store / "HEAD"):
+            kept = self._kept
+            tx, kept.transaction = kept.transaction, None  # after an error, all is read afresh
+            if tx is None or kept.store_signature != signature(self.paths.store / "HEAD"):
                 tx = Transaction(
                     self.paths, self.settings, self.git, self.reader, self.clock, self._rehearsal_of
                 )
                 tx.tracker.on_follow = lambda: self.on_progress(0, 0)
-                self._store_signature = signature(self.paths.store / "HEAD")
+                kept.store_signature = signature(self.paths.store / "HEAD")
                 old_stores.upgrade(tx)
             tx.begin()
             if not tx.is_rehearsal:
                 clones.notice_a_copy(tx.registry, self.settings.machine_name, self.paths.data)
             yield tx
             tx.end()
-            self._transaction = tx
-
-    def take_over(self, other: "Machine") -> None:
-        """In a forked process: reuse the transaction that the parent's machine has loaded.
-
-        The next ``locked`` then reads only what has changed since, and not every project. If the
-        two machines differ in their paths or settings, nothing is reused.
-        """
-        tx = other._transaction
-        if tx and (other.paths, other.settings) == (self.paths, self.settings):
-            tx.start_afresh(self.reader)
-            tx.git = self.git
-            self._transaction, other._transaction = tx, None
-            self._store_signature, self.report = other._store_signature, other.report
+            kept.transaction = tx
 
     def look(
         self,
@@ -145,12 +153,17 @@ class Machine:
         It is called before each push. The user may just have added a ``local_only`` pattern, and
         the push must not go by the old ones.
         """
-        file = self.paths.settings
-        with contextlib.suppress(MemsyncError):
-            if signature(file) == self.settings_signature or load_settings(file) == self.settings:
-                return
-        message = "The settings changed during the sync, so nothing was pushed."
-        raise SettingsChanged(message, fix="memsync sync")
+        if not self._has_current_settings():
+            message = "The settings changed during the sync, so nothing was pushed."
+            raise SettingsChanged(message, fix="memsync sync")
+
+    def _has_current_settings(self) -> bool:
+        now = signature(self.paths.settings)
+        if now != self.settings_signature:
+            with contextlib.suppress(MemsyncError):
+                if load_settings(self.paths.settings) == self.settings:
+                    self.settings_signature = now  # it was only saved again
+        return now == self.settings_signature
 
 
 class SettingsChanged(MemsyncError):

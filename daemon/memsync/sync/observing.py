@@ -127,7 +127,9 @@ def folders_meant(
     """
     registry = tracker.registry
     tracker.moved.clear()
-    everything = finder.survey() if folders is None or not finder.surveyed else set()
+    # A checkout that a conversation names, or that has just appeared, may choose a new folder.
+    is_due = folders is None or checkouts or not finder.surveyed
+    everything = finder.survey() if is_due else set()
     found = everything if folders is None else set(map(finder.resolve, folders))
     paths = set(checkouts)
     if folders is not None:

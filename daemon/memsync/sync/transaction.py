@@ -74,13 +74,6 @@ class Transaction:
         self.patterns = read_patterns(self.settings, self.registry, self.paths.home)
         self._clients = None
 
-    def start_afresh(self, reader: Reader) -> None:
-        """In a forked process: reopen the store, and drop the caches that ``begin`` would keep."""
-        self.store.reopen()
-        self.passes = Passes(self.store, self.clock)
-        self.tracker.reader = reader
-        self.finder.surveyed = False
-
     def end(self) -> None:
         self.registry.save()
 
