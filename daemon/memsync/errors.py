@@ -28,3 +28,13 @@ class MemsyncError(Exception):
 
 class ForeignClient(MemsyncError):
     """The client directory in use is not this profile's."""
+
+
+class ChangedMeanwhile(MemsyncError):
+    """What the user was shown, or agreed to, no longer holds."""
+
+    def __init__(self, what: str = "The notes", *, fix: str | None = None) -> None:
+        message = f"{what} changed while you were being asked."
+        super().__init__(
+            message if fix else f"{message} Run the command again.", safe=NOTHING_CHANGED, fix=fix
+        )

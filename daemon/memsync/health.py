@@ -55,16 +55,16 @@ class RemoteState(NamedTuple):
     bare_error: str = ""  # for `doctor`, if the error names a project or a note
 
 
+FINDINGS = readmodel.Kind(readmodel.CACHE, "findings", Findings, outlives_forget=True)
+_REMOTES = readmodel.Kind(readmodel.CACHE, "remote", RemoteState, outlives_forget=True)  # by name
+
+
 def read_findings(paths: Paths) -> Findings | None:
-    if (stored := readmodel.read(paths, readmodel.FINDINGS)) is None:
-        return None
-    projects, notes, found, *rest = stored
-    attention = {about: [Attention(*item) for item in items] for about, items in found.items()}
-    return Findings(projects, notes, attention, *rest)
+    return FINDINGS.read(paths)
 
 
 def write_findings(paths: Paths, findings: Findings) -> bool:
-    return readmodel.write(paths, readmodel.FINDINGS, "", findings)
+    return FINDINGS.write(paths, "", findings)
 
 
 def note_failure(paths: Paths, about: str, failure: Attention) -> None:
@@ -86,7 +86,7 @@ def write_remote_state(paths: Paths, state: RemoteState, *, news: bool) -> None:
     old = _stored_state(paths, state.url, state.name)
     overdue = abs((state.last_sync or 0) - (old.last_sync or 0)) > _IDLE_WRITE
     if news or overdue or old._replace(last_sync=None) != state._replace(last_sync=None):
-        readmodel.write(paths, readmodel.REMOTE, state.name, state, stamp=state.url)
+        _REMOTES.write(paths, state.name, state, stamp=state.url)
     if state.last_sync and (file := _idle_mark(paths, state.url)):
         with contextlib.suppress(OSError):
             make_private_directory(file.parent)
@@ -111,8 +111,8 @@ def unpushed(paths: Paths, remote: str = DEFAULT) -> list[str]:
 
 
 def _stored_state(paths: Paths, url: str, name: str) -> RemoteState:
-    if stored := readmodel.read(paths, readmodel.REMOTE, name, stamp=url):
-        return RemoteState(*stored)
+    if stored := _REMOTES.read(paths, name, stamp=url):
+        return stored
     if (earlier := remote_state_of_format_1(paths.cache, url)) and name == DEFAULT:
         return RemoteState(*earlier)
     return RemoteState(url, name=name)

@@ -5,6 +5,7 @@ Making one reads nothing and loads nothing heavy, since each prompt waits for th
 
 from __future__ import annotations
 
+import copy
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -40,7 +41,12 @@ class Session:
         # changed is the one of just that name in just that project, or none.
         self.guesses_names = True
         self.running: Machine | None = None  # the service's, when that answers a hook
-        self.remembered: dict[object, tuple[object, object]] = {}  # see `History.remember`
+
+    def without_recording(self) -> Session:
+        """For further questions of one call, and for those asked under the store's lock."""
+        session = copy.copy(self)
+        session.records_first = False
+        return session
 
     def load(self, settings: Settings | None = None) -> tuple[Paths, Settings]:
         """The paths and the settings. Raises if the client directory is another profile's."""

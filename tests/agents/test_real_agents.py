@@ -7,8 +7,7 @@ import json
 
 import pytest
 
-from memsync.setup import hooks
-from support import client
+from support import client, hooks
 from support.agents import Codex, Gemini, Qwen
 from support.mock_api import text_of
 from support.world import INDEX

@@ -55,24 +55,29 @@ def test_confirm_stops_a_call_by_raising(shop, session):
 
 def test_an_entry_of_the_read_model_counts_only_under_its_stamp(session):
     paths = session.own_paths
-    readmodel.write(paths, readmodel.SCOPE, "caf\udce9", {"a": (1, 2)}, stamp=("tip", 1))
-    assert readmodel.read(paths, readmodel.SCOPE, "caf\udce9", ("tip", 1)) == {"a": [1, 2]}
-    assert readmodel.read(paths, readmodel.SCOPE, "caf\udce9", ("tip", 2)) is None
+    kind = readmodel.Kind(readmodel.CACHE, "test", dict[str, tuple[int, int]])
+    kind.write(paths, "caf\udce9", {"a": (1, 2)}, stamp=("tip", 1))
+    assert kind.read(paths, "caf\udce9", ("tip", 1)) == {"a": (1, 2)}
+    assert kind.read(paths, "caf\udce9", ("tip", 2)) is None
+    assert readmodel.Kind(readmodel.CACHE, "test", int).read(paths, "caf\udce9", ("tip", 1)) is None
 
 
 def test_erasing_the_read_model_leaves_no_text_and_keeps_the_last_sync(session):
     search.search(session, "thursday")
-    file, before = session.own_paths.derived / readmodel.FILE, status.status(session).remote
+    file, before = readmodel.CACHE.file_of(session.own_paths), status.status(session).remote
     assert b"Thursday" in file.read_bytes()
     readmodel.erase_text(session.own_paths)
     assert b"hursday" not in file.read_bytes() and status.status(session).remote == before
 
 
-def test_status_beside_the_service_neither_opens_the_store_nor_decodes_anything(shop):
+@pytest.mark.parametrize("words", [["status"], ["log", "deploy.md"], ["search", "thursday"]])
+def test_a_question_beside_the_service_neither_opens_the_store_nor_guesses_an_encoding(shop, words):
     shop.host.start()
-    shop.host.run("status")
-    command = [sys.executable, "-X", "importtime", "-m", "memsync_cli", "status"]
-    imported = subprocess.run(command, env=shop.host.environment, capture_output=True).stderr
+    shop.host.run(*words, cwd=shop.path)
+    command = [sys.executable, "-X", "importtime", "-m", "memsync_cli", *words]
+    imported = subprocess.run(
+        command, env=shop.host.environment, cwd=shop.path, capture_output=True
+    ).stderr
     assert b"sqlite3" in imported and not re.search(b"pygit2|ftfy", imported)
 
 

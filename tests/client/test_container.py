@@ -10,8 +10,7 @@ import venv
 
 import pytest
 
-from memsync.client import events
-from memsync.client.extensions import EVENTS
+from memsync.client import agents, events
 from memsync.passes.run import DAY
 from memsync.remote import keys
 from support import client
@@ -89,7 +88,8 @@ def before_each_push(world, command):
 def slow_down(world):
     """A push of a note takes longer than the client waits for an ordinary machine's hook."""
     flag = world.directory / "slow"
-    before_each_push(world, f"if rm '{flag}' 2>&-; then sleep {EVENTS[events.END][1] + 1}; fi")
+    usual = agents.DEFAULT.hooks[events.END].timeout
+    before_each_push(world, f"if rm '{flag}' 2>&-; then sleep {usual + 1}; fi")
     return call("Bash", command=f"touch '{flag}'"), flag
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from memsync.client.json_text import rewrite
 from memsync.errors import MemsyncError
 from memsync.paths import find_paths
-from memsync.setup.hooks import LAUNCHER, install, problem, uninstall
+from support.hooks import LAUNCHER, install, problem, uninstall
 
 OWN_HOOK = {"matcher": "Bash", "hooks": [{"type": "command", "command": "memsync sync"}]}
 SETTINGS = {"model": "opus", "name": "Zoë", "hooks": {"PostToolUse": [OWN_HOOK], "Stop": []}}
@@ -45,7 +45,7 @@ def test_installing_twice_adds_nothing_and_uninstalling_restores_every_byte(
     assert (settings.read_bytes(), paths.client_record.read_bytes()) == once
     uninstall(paths)
     assert settings.read_bytes() == original
-    assert json.loads(paths.client_record.read_bytes()) == {}
+    assert not paths.client_record.exists()
 
 
 def test_a_symlinked_file_stays_a_symlink_with_its_mode(paths, settings, home):
@@ -129,7 +129,7 @@ def test_with_broken_settings_uninstalling_still_stops_the_hooks_and_the_server(
     with pytest.raises(MemsyncError, match="not valid JSON"):
         uninstall(paths)
     assert not (paths.data / LAUNCHER).exists()
-    assert json.loads(paths.client_record.read_bytes()) == {}
+    assert not paths.client_record.exists()
 
 
 def test_for_read_only_settings_the_lines_to_add_are_printed_and_they_are_enough(world):

@@ -9,9 +9,8 @@ import tomllib
 
 import pytest
 
-from memsync.client import events, extensions
-from memsync.setup import hooks
-from support import client
+from memsync.client import agents, events, extensions
+from support import client, hooks
 from support.client import call, converse, tool_results
 from support.git_http import git_http
 from support.mock_api import text_of
@@ -113,11 +112,11 @@ def clone(world):
 
 def test_its_hooks_are_those_that_init_installs():
     run = '/bin/sh "${CLAUDE_PLUGIN_ROOT}/run.sh"'
-    expected = extensions.with_hooks({}, f"{run} hook", lambda command: False)
+    expected = extensions.with_hooks({}, f"{run} hook", lambda command: False, agents.DEFAULT.hooks)
     expected["hooks"][events.START][0]["hooks"][0]["command"] = f"{run} start"
     expected["hooks"][events.END][0]["hooks"][0]["command"] = f"{run} end"
     assert json.loads((PLUGIN / "hooks/hooks.json").read_text()) == expected
-    assert expected["hooks"].keys() == extensions.EVENTS.keys()
+    assert expected["hooks"].keys() == agents.DEFAULT.hooks.keys()
 
 
 def test_its_version_is_the_package_s():

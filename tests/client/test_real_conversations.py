@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from memsync import relay
-from memsync.setup import hooks as integration
 from support import client
+from support import hooks as integration
 from support.client import call, converse, first_request, tool_results
 from support.mock_api import text_of
 from support.world import INDEX, eventually, git

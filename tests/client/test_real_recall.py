@@ -2,8 +2,7 @@
 
 import pytest
 
-from memsync.setup import hooks
-from support import client
+from support import client, hooks
 from support.client import call, converse, tool_results
 from support.mock_api import text_of
 

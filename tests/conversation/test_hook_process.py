@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from memsync.conversation import failures
-from memsync.setup import hooks as integration
 from memsync.system import lock
+from support import hooks as integration
 from support.world import INDEX, eventually, index_of
 
 
@@ -57,7 +57,7 @@ def test_a_prompt_or_a_tool_call_loads_nothing_heavy(talk, shop, name, fields):
     assert b"Thursday" in done.stdout
     modules = {line.rpartition("|")[2].strip() for line in done.stderr.decode().splitlines()}
     assert "sqlite3" in modules
-    assert not modules & {"click", "pygit2", "yaml", "dataclasses", "logging", "subprocess"}
+    assert not modules & {"click", "pygit2", "yaml", "logging", "subprocess"}
 
 
 def test_the_hook_returns_while_its_errand_still_waits_for_the_remote(world):

@@ -16,7 +16,6 @@ import pytest
 from memsync import relay
 from memsync.history.reasons import Reasons
 from memsync.notes.blobs import blob_id
-from memsync.store.repository import Store
 from memsync.system import lock
 from support.world import INDEX, eventually, git, index_of, token
 
@@ -84,10 +83,10 @@ def test_a_note_is_recorded_with_its_reason(world, shop, service):
     assert relayed(shop, "PostToolUse", session_id="one", **call) == ""
 
     def reason():
-        reasons = Reasons(Store(shop.host.paths.store), [shop.project().branch.key])
+        reasons = Reasons(shop.host.paths, [shop.project().branch.key])
         return reasons.find("deploys.md", blob_id(b"Monday"))
 
-    eventually(lambda: reason() == ("one", "make it Monday"))
+    assert (eventually(reason).conversation, reason().excerpt) == ("one", "make it Monday")
     relayed(shop, "SessionEnd", session_id="one")
     eventually(lambda: "Monday" in world.everything_pushed())
 

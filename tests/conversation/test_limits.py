@@ -21,19 +21,21 @@ NEW_CLIENT = "claude-code_2-1-358_harness"
 
 
 @pytest.mark.parametrize("lock", ["EXCLUSIVE", "IMMEDIATE"])
-def test_a_locked_read_model_is_waited_for_once(talk, shop, monkeypatch, lock):
-    conversation, connect, waits = talk(shop), sqlite3.connect, []
+@pytest.mark.parametrize("database", [readmodel.CACHE, readmodel.ACTIVITY])
+def test_a_locked_database_is_waited_for_once(talk, shop, monkeypatch, database, lock):
+    conversation, connection, waits = talk(shop), database._connection, []
     conversation.start()
+    shop.write("new.md", "News.\n")
 
-    def counting(file, timeout):
+    def counting(name, identity, patience):
         """It gives up at once, and notes how long it would have waited."""
-        waits.append((len(readmodel._gave_up), timeout))
-        return connect(file, timeout=0)
+        waits.append((len(database._gave_up), patience))
+        return connection(name, identity, 0)
 
-    with contextlib.closing(connect(shop.host.paths.derived / readmodel.FILE)) as other:
+    with contextlib.closing(sqlite3.connect(database.file_of(shop.host.paths))) as other:
         other.execute(f"BEGIN {lock}")
-        monkeypatch.setattr(readmodel, "_gave_up", {})
-        monkeypatch.setattr(sqlite3, "connect", counting)
+        monkeypatch.setattr(database, "_gave_up", {})
+        monkeypatch.setattr(database, "_connection", counting)
         assert "Thursday" in conversation.say(PROMPT)
     assert max(timeout for _, timeout in waits) <= 1
     assert 0 < sum(timeout for has_given_up, timeout in waits if has_given_up) < 5

@@ -86,7 +86,8 @@ def test_damaged_or_deleted_caches_are_made_again(talk, shop):
         file.write_bytes(b"rubbish" * 100)
     assert "deploys.md" in conversation.say(QUESTION)
     shutil.rmtree(shop.host.paths.derived)
-    assert "deploys.md" in conversation.say(QUESTION)
+    assert conversation.say(QUESTION) == ""  # what it was told is no part of the cache
+    assert "deploys.md" in talk(shop).say(QUESTION)
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,10 @@
 import json
 import os
 
-from memsync.history.reasons import EXCERPT_LENGTH, WHY, Reasons
+from memsync.history.reasons import Reasons
 from memsync.notes.blobs import blob_id
-from memsync.store.repository import Store
+from memsync.store.layout import WHY
+from memsync.store.reasons import EXCERPT_LENGTH
 from support.world import git, traces
 
 TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
@@ -14,8 +15,9 @@ def reasons(checkout):
     store, key = checkout.host.paths.store, checkout.project().branch.key
     files = git(store, "ls-tree", "-r", "--name-only", WHY + key).split()
     stored = [json.loads(git(store, "show", f"{WHY}{key}:{file}")) for file in files]
-    found = Reasons(Store(store), [key])
-    return {(one["note"], one["blob"]): found.find(one["note"], one["blob"]) for one in stored}
+    found = Reasons(checkout.host.paths, [key])
+    each = (found.find(one["note"], one["blob"]) for one in stored)
+    return {(one.note, one.blob): (one.conversation, one.excerpt) for one in each}
 
 
 def test_each_version_keeps_the_prompt_that_led_to_it(world, talk, shop):
@@ -36,8 +38,9 @@ def test_a_reason_is_found_under_any_key_but_only_for_its_own_version(talk, shop
     conversation = talk(shop)
     conversation.say("make it Monday")
     conversation.write("deploys.md", "Monday")
-    found = Reasons(Store(shop.host.paths.store), [shop.project().branch.key, "joined-1"])
-    assert found.find("deploys.md", blob_id(b"Monday")) == (conversation.id, "make it Monday")
+    found = Reasons(shop.host.paths, [shop.project().branch.key, "joined-1"])
+    reason = found.find("deploys.md", blob_id(b"Monday"))
+    assert (reason.conversation, reason.excerpt) == (conversation.id, "make it Monday")
     assert found.find("deploys.md", blob_id(b"Friday")) is None
     assert found.find("other.md", blob_id(b"Monday")) is None
 
@@ -48,17 +51,17 @@ def test_the_first_note_of_a_project_has_a_reason_too(talk, shop):
     conversation.start()
     conversation.say("remember this")
     conversation.write("first.md", "This.")
-    assert [reason.excerpt for reason in reasons(checkout).values()] == ["remember this"]
+    assert [excerpt for _, excerpt in reasons(checkout).values()] == ["remember this"]
 
 
 def test_a_secret_in_a_prompt_is_kept_nowhere(talk, shop):
     conversation = talk(shop)
     conversation.say(f"{'x' * (EXCERPT_LENGTH - 20)} {TOKEN} {'y' * 500}")
     conversation.write("deploys.md", "Changed.")
-    (reason,) = reasons(shop).values()
-    assert "[redacted]" in reason.excerpt
-    assert len(reason.excerpt) == EXCERPT_LENGTH
-    assert not any(b"ghp_" in file.read_bytes() for file in shop.host.paths.derived.iterdir())
+    ((_, excerpt),) = reasons(shop).values()
+    assert "[redacted]" in excerpt
+    assert len(excerpt) == EXCERPT_LENGTH
+    assert "ghp_" not in traces(shop.host)
 
 
 def test_other_files_and_excluded_folders_leave_no_reason(talk, shop):

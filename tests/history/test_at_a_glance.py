@@ -2,8 +2,9 @@
 
 import pytest
 
-from memsync.history.reasons import add_reason
 from memsync.notes.blobs import blob_id
+from memsync.store import reasons
+from memsync.store.records import Reason
 from support.world import INDEX, index_of
 
 NOTE = "---\nname: tests\ndescription: How to test\nmetadata:\n  type: feedback\n---\nRun pytest.\n"
@@ -72,7 +73,9 @@ def test_blame_has_the_prompt_and_elsewhere_says_where_to_ask(world, run):
     world.sync(a, b)
     key = a.project().branch.key
     with a.host.machine().locked() as tx:
-        add_reason(tx.writer(), key, "x.md", blob_id(text.encode()), "c1", "we moved deploys")
+        reasons.add(
+            tx.writer(), key, Reason("x.md", blob_id(text.encode()), "c1", "we moved deploys")
+        )
     world.sync(a, b)
     here, there = run(a, "blame", "x").out, run(b, "blame", "x").out
     assert "prompt: “we moved deploys”" in here and "run this on" not in here

@@ -5,10 +5,10 @@ from unittest import mock
 
 import pytest
 
-from memsync.history.reasons import add_reason
 from memsync.notes.blobs import blob_id
 from memsync.notes.links import without_mention
-from memsync.store import erasure
+from memsync.store import erasure, reasons
+from memsync.store.records import Reason
 from memsync.sync import scrubbing
 from support.person import answering
 from support.simulated import Crash
@@ -29,7 +29,7 @@ def erase(run, checkout, note, code=0):
 def say_why(checkout, note, prompt):
     key, blob = checkout.project().branch.key, blob_id(checkout.files()[note])
     with checkout.host.machine().locked() as tx:
-        add_reason(tx.writer(), key, note, blob, "talk-1", prompt)
+        reasons.add(tx.writer(), key, Reason(note, blob, "talk-1", prompt))
 
 
 def prompts(run, checkout, note):

@@ -2,7 +2,8 @@ import shutil
 
 import pytest
 
-from memsync.history.reasons import add_reason
+from memsync.store import reasons
+from memsync.store.records import Reason
 from support.world import INDEX, git
 
 DEPLOY = """---
@@ -223,7 +224,9 @@ def test_the_prompt_behind_a_version_is_shown(shop, run, save):
     project = shop.project()
     with shop.host.machine().locked() as tx:
         blob = tx.store.blob_at(project.tip, "a.md")
-        add_reason(tx.writer(), project.branch.key, "a.md", blob, "c1", "remember the number")
+        reasons.add(
+            tx.writer(), project.branch.key, Reason("a.md", blob, "c1", "remember the number")
+        )
     assert "remember the number" in run(shop, "log", "a").out
     assert story(run(shop, "log", "--json"), "prompt", "conversation") == [
         ("remember the number", "c1")

@@ -9,7 +9,6 @@ from memsync.history.project import History
 from memsync.history.restore import restore_folder
 from memsync.history.undo import undo
 from memsync.history.when import Revision
-from memsync.store.repository import Store
 from support.world import INDEX, index_of
 
 SEEDS = (2, 14)
@@ -17,7 +16,7 @@ SEEDS = (2, 14)
 
 def history_of(checkout):
     paths = checkout.host.paths
-    return History(Store(paths.store), checkout.project(), paths)
+    return History(checkout.project(), paths)
 
 
 def work(rng, checkout):

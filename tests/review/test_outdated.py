@@ -1,14 +1,16 @@
+import os
 import shutil
 import time
 
 import pytest
 
 from memsync.history.project import History
+from memsync.identity.reader import Reader
 from memsync.notes.citations import cited_paths
 from memsync.review.findings import DAY, Reviewed
 from memsync.review.outdated import gone
-from memsync.review.survey import reviewed
-from memsync.store.repository import Store
+from memsync.review.removals import Repository
+from memsync.review.survey import gone_from
 from memsync.system.git import Git
 from support import team
 from support.world import git
@@ -59,7 +61,8 @@ def move(top, old, new):
 
 def found(*tops, text=f"Run {SCRIPT}.", at=None, days=50, using=None):
     note = Reviewed("a.md", text, ago(days), lambda _: ago(days), lambda _: at)
-    return [one[:3] for _, one in gone([note], tops, using or Git({}), ())]
+    checkouts = [Repository(Reader(using or Git({})), top, os.path.lexists) for top in tops]
+    return [one[:3] for _, one in gone([note], checkouts, ())]
 
 
 def clone(top, name, *options):
@@ -115,12 +118,9 @@ def test_review_names_the_commit_and_the_new_path(shop):
         ("a.md", 1, f"It cites {SCRIPT}, which commit {removal[:7]} removed"),
         ("a.md", 2, f"It cites src/app.py, which commit {renaming[:7]} renamed to src/main.py"),
     ]
-    history = History(Store(shop.host.paths.store), shop.project(), shop.host.paths)
-    assert [it.commit for _, it in gone(reviewed(history, ["a.md"]), [shop.path], Git({}), ())] == [
-        removal,
-        renaming,
-    ]
-    assert reviewed(history, ["none.md"]) == []
+    history = History(shop.project(), shop.host.paths)
+    assert [it.commit for it in gone_from(history, "a.md", shop.path, {})] == [removal, renaming]
+    assert gone_from(history, "none.md", shop.path, {}) == []
 
 
 def test_a_team_note_is_judged_by_its_own_commit(shop):

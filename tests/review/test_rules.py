@@ -4,7 +4,7 @@ import time
 import pytest
 
 from memsync.notes.index import INDEX
-from memsync.review import ageing, duplicates, references
+from memsync.review import ageing, duplicates, references, wordings
 from memsync.review.findings import DAY, Reviewed
 from memsync.review.references import Targets
 
@@ -17,7 +17,7 @@ def reviewed(text, name="note.md", days=0):
 
 def aged(header, body="", days=0, name="note.md"):
     note = reviewed(f"---\n{header}\n---\n{body}\n", name, days)
-    return [finding.kind for finding in ageing.aged(note, NOW)]
+    return [finding.kind for finding in ageing.aged(ageing.age_of(note), NOW)]
 
 
 def targets(notes, former=None, on_disk=()):
@@ -105,7 +105,7 @@ def test_wording_that_names_no_particular_time_does_not_lapse(body):
     ],
 )
 def test_wordings_of_other_languages(days, sentences):
-    assert [one for one in sentences.split("|") if ageing.lasts_for(f"{one}.") != days] == []
+    assert [one for one in sentences.split("|") if wordings.lasts_for(f"{one}.") != days] == []
 
 
 def test_preferences_go_stale_later_and_a_stated_expiry_outranks_age():

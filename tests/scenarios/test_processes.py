@@ -10,7 +10,7 @@ import time
 import pytest
 
 from memsync import readmodel
-from memsync.service.journals import UNREAD
+from memsync.service.reading_ahead import MANY
 from memsync.system import files, lock
 from support.world import MEMSYNC, eventually, git
 
@@ -193,11 +193,13 @@ def test_the_service_reads_many_new_commits_ahead_of_log(world):
     copy.host.start()
     with shop.host.machine().locked() as tx:
         ref = next(iter(tx.catalog.projects)).ref
-        for number in range(UNREAD):
+        for number in range(MANY):
             blob = tx.store.add_blob(f"Version {number}.\n".encode())
             tx.writer().append(ref, "Change a.md", {"a.md": blob})
     shop.host.sync()
     tip = shop.project().tip
-    eventually(lambda: readmodel.stamps(copy.host.paths, readmodel.JOURNAL).get(ref) == tip)
-    assert f"Version {UNREAD - 1}." in copy.host.run("show", "a.md", cwd=copy.path).text
-    assert not readmodel.stamps(shop.host.paths, readmodel.JOURNAL)
+    eventually(
+        lambda: (ref, tip) in readmodel.CACHE.rows(copy.host.paths, "SELECT ref, tip FROM branches")
+    )
+    assert f"Version {MANY - 1}." in copy.host.run("show", "a.md", cwd=copy.path).text
+    assert not readmodel.CACHE.rows(shop.host.paths, "SELECT * FROM branches")

@@ -3,13 +3,12 @@
 import json
 import os
 from typing import NamedTuple
-from unittest import mock
 
 import pytest
-from click.testing import CliRunner
 
 from memsync.setup.background import Background
-from memsync_cli import app, context, terminal
+from memsync_cli import terminal
+from support.in_process import run_here
 
 
 class Done(NamedTuple):
@@ -28,18 +27,13 @@ def memsync(monkeypatch):
 
     def run(host, *arguments, code=0, answer=None, stdin=None, cwd=None):
         monkeypatch.setattr(terminal, "is_interactive", lambda: answer is not None)
-        monkeypatch.chdir(cwd or host.home)
-        environment = mock.patch.dict(os.environ, host.environment, clear=True)
-        with environment, CliRunner().isolation(input=answer or stdin) as (_, _, output):
-            with pytest.raises(SystemExit) as ended:
-                app.run(list(map(str, arguments)))
-            done = Done(ended.value.code or 0, output.getvalue().decode())
+        ran = run_here(arguments, host.environment, cwd or host.home, answer or stdin)
+        done = Done(ran.returncode, ran.output)
         started.add(host.paths)
         assert done.code == code, done.text
         return done
 
     yield run
-    context.use_profile(None)
     for paths in started:
         Background(paths, os.environ).stop()
 

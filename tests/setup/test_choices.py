@@ -5,8 +5,8 @@ import json
 import pytest
 
 from memsync.settings import load_settings
-from memsync.setup import hooks
 from memsync.setup.installation import is_running
+from support import hooks
 
 BOTH = {"service", "hooks"}
 

@@ -8,10 +8,11 @@ import tomllib
 import pytest
 
 from memsync import installed_agents
-from memsync.client.agents import AGENTS
-from memsync.setup import hooks
+from memsync.client import agents
+from support import hooks
 from support.agents import Codex
 
+AGENTS = {name: agents.AGENTS[name] for name in ("codex", "gemini", "qwen")}
 ALL = ("--client", "codex", "--client", "gemini", "--client", "qwen")
 MINE = {"hooks": [{"type": "command", "command": "echo mine"}]}
 GEMINI, HOOKS, CONFIG = ".gemini/settings.json", ".codex/hooks.json", ".codex/config.toml"
@@ -67,10 +68,11 @@ def test_without_claude_code_all_is_installed_checked_and_removed(memsync, init,
     directories = installed_agents.installed(laptop.paths)
     assert directories == {name: laptop.home / f".{name}" for name in AGENTS}
     for name, agent in AGENTS.items():
-        written = json.loads((directories[name] / agent.hooks_file).read_text())["hooks"]
+        hooks_file, servers_file = agent.files(laptop.paths, directories[name])
+        written = json.loads(hooks_file.read_text())["hooks"]
         assert written.keys() == agent.hooks.keys()
         assert f" hook --client {name} " in written["SessionStart"][0]["hooks"][0]["command"]
-        assert not re.search("trust|approv", (directories[name] / agent.servers_file).read_text())
+        assert not re.search("trust|approv", servers_file.read_text())
 
     before = [snapshot(directory) for directory in directories.values()]
     memsync(laptop, "hooks", "install", *ALL)

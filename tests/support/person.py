@@ -8,10 +8,8 @@ import sys
 from pathlib import Path
 from unittest import mock
 
-import pytest
-from click.testing import CliRunner
-
-from memsync_cli import app, terminal
+from memsync_cli import terminal
+from support.in_process import run_here
 
 
 @contextlib.contextmanager
@@ -32,13 +30,9 @@ class Person:
     """The command line runs in this process, which saves starting Python each time."""
 
     def run(self, host, *arguments, code=0):
-        environment = mock.patch.dict(os.environ, host.environment, clear=True)
-        with environment, contextlib.chdir(host.home), CliRunner().isolation() as (_, _, output):
-            with pytest.raises(SystemExit) as ended:
-                app.run(list(map(str, arguments)))
-            text = output.getvalue().decode()
-        assert code in (None, ended.value.code or 0), text
-        return text
+        done = run_here(arguments, host.environment, host.home)
+        assert code in (None, done.returncode), done.output
+        return done.output
 
     def json(self, host, *arguments):
         return json.loads(self.run(host, *arguments, "--json"))

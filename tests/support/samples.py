@@ -4,7 +4,6 @@ import re
 import tarfile
 
 from memsync.history.project import History
-from memsync.store.repository import Store
 from support.world import Checkout
 
 MADE_AT = "/tmp/memsync-sample"
@@ -40,4 +39,4 @@ def at(host, name, parent="code"):
 
 def history_of(checkout):
     paths = checkout.host.paths
-    return History(Store(paths.store), checkout.project(), paths)
+    return History(checkout.project(), paths)

@@ -8,10 +8,11 @@ import signal
 import string
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
-from memsync import health, readmodel
+from memsync import health
 from memsync.client.slug import slug_of
 from memsync.paths import find_paths
 from memsync.settings import change_settings, load_settings
@@ -19,6 +20,7 @@ from memsync.sync import forgetting, linking, lookup, rounds, unlinking
 from memsync.sync.machine import Machine
 from memsync.sync.remotes import open_remote
 from memsync.system.git import Git
+from support.in_process import run_here
 
 BOARD = "memsync-machines"
 MEMSYNC = [sys.executable, "-m", "memsync_cli"]
@@ -259,26 +261,38 @@ class Host:
         return int(git(self.paths.store, "rev-list", "--count", "--exclude=*/overruled/*", "--all"))
 
     def run(self, *arguments, cwd=None, check=True, stdin=b"", script=None):
-        """The real program, in a process of its own, with no terminal."""
-        done = subprocess.run(
-            [*([sys.executable, "-c", script] if script else MEMSYNC), *map(str, arguments)],
-            env=self.environment,
-            cwd=cwd or self.home,
-            input=stdin,
-            capture_output=True,
-            timeout=120,
-        )
+        """The real program, with no terminal. It has a process of its own only if it needs one."""
+        arguments, cwd = list(map(str, arguments)), cwd or self.home
+        if script or self._needs_a_process(arguments):
+            done = subprocess.run(
+                [*([sys.executable, "-c", script] if script else MEMSYNC), *arguments],
+                env=self.environment,
+                cwd=cwd,
+                input=stdin,
+                capture_output=True,
+                timeout=120,
+            )
+        else:
+            done = run_here(arguments, self.environment, cwd, stdin)
         done.text = (done.stdout + done.stderr).decode(errors="replace")
         assert done.returncode == 0 or not check, done.text
         assert "Traceback" not in done.text
         return done
+
+    def _needs_a_process(self, arguments):
+        """It starts or is a process that lasts, or its environment counts when Python starts."""
+        lasts = {"hook", "mcp", "run", "ui", "service", "edit"}.intersection(arguments)
+        starts_a_service = "init" in arguments and "--no-service" not in arguments
+        at_start = any(name.startswith(("PYTHON", "LC_", "LD_", "TZ")) for name in self.environment)
+        is_beside_others = any(one.name.startswith("Thread") for one in threading.enumerate())
+        return lasts or starts_a_service or at_start or is_beside_others
 
     def json(self, *arguments, cwd=None):
         return json.loads(self.run(*arguments, "--json", cwd=cwd).stdout)
 
     def start(self, script=None, wrapper=(), options=()):
         """Start the service, or a script that runs it, and wait for its first look."""
-        readmodel.discard(self.paths, readmodel.FINDINGS)
+        health.FINDINGS.discard(self.paths)
         with open(self.home / "service.log", "ab") as log:
             service = subprocess.Popen(
                 [*wrapper, sys.executable, "-c", *script]

@@ -115,7 +115,8 @@ def about(entry: Change) -> dict[str, Any]:
 
 
 def why(entry: Change) -> dict[str, str | None]:
-    conversation, prompt = entry.reason or (None, None)
+    reason = entry.reason
+    conversation, prompt = (reason.conversation, reason.excerpt) if reason else (None, None)
     return {"prompt": prompt or None, "conversation": conversation or None}
 
 

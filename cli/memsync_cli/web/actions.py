@@ -116,7 +116,9 @@ def settle(visit: Visit) -> Message:
 @_action
 def answer(visit: Visit) -> Message:
     """Carry out the user's answer to a finding of the review."""
-    item = next((one for one in visit.findings.current() if one.id == visit.path["finding"]), None)
+    item = next(
+        (one for one in review.pressing(visit.session) if one.id == visit.path["finding"]), None
+    )
     choice, back = visit.form.get("answer", ""), _back(visit)
     if item is None or choice not in ("keep", *item.offers):
         raise MemsyncError("That note changed meanwhile.", safe=NOTHING_CHANGED)

@@ -6,10 +6,10 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
-from starlette.background import BackgroundTask
 from starlette.responses import RedirectResponse, Response
 
 from memsync.api import browsing, history, notes, reading
+from memsync.api import review as reviewing
 from memsync.api import search as searching
 from memsync.api.history import Change
 from memsync.api.listing import Listed
@@ -136,14 +136,16 @@ def search(visit: Visit) -> Response:
 
 
 def review(visit: Visit) -> Response:
-    items = [item for item in visit.findings.current() if visit.project in (None, item.key)]
+    items = [
+        item for item in reviewing.pressing(visit.session) if visit.project in (None, item.key)
+    ]
     position = visit.number("at")
     item = items[position - 1] if position <= len(items) else None
     opened = None
     if item:
         name = addresses.name_of(item.finding.note, item.scope)
         opened = reading.open_note(visit.session, name, project=item.key)
-    response = visit.page(
+    return visit.page(
         "review",
         items=items,
         position=position,
@@ -152,8 +154,6 @@ def review(visit: Visit) -> Response:
         kinds=Counter(item.finding.kind for item in items),
         projects=browsing.all_projects(visit.session),
     )
-    response.background = BackgroundTask(visit.findings.renew)
-    return response
 
 
 def failure(visit: Visit, error: MemsyncError, status: int) -> Response:

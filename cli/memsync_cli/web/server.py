@@ -3,6 +3,7 @@
 import contextlib
 import socket
 import threading
+import time
 from collections.abc import Callable
 from pathlib import Path
 from urllib.parse import parse_qsl
@@ -15,9 +16,9 @@ from starlette.responses import Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from memsync.api import browsing, search
-from memsync.api.findings import Findings
+from memsync.api import browsing
 from memsync.api.reading import UnknownNote
+from memsync.api.reading_ahead import read_ahead
 from memsync.errors import MemsyncError
 from memsync.session import Session
 from memsync_cli.web import actions, addresses, pages
@@ -27,6 +28,7 @@ from memsync_cli.web.visit import Visit
 
 Handler = Callable[[Visit], Response]
 
+_REST = 10  # times as long as reading ahead took, before it starts again, since it slows the pages
 _NOTE = "{project}/{note:path}"
 _PAGES: dict[str, Handler] = {
     "/": pages.overview,
@@ -55,7 +57,7 @@ _ACTIONS: dict[str, Handler] = {
 class Server:
     def __init__(self, session: Session, listener: socket.socket) -> None:
         self._session, self._listener = session, listener
-        self._messages, self._findings = Messages(), Findings(session)
+        self._messages, self._is_reviewing = Messages(), threading.Event()
         routes = [
             *(self._route(path, page, "GET") for path, page in _PAGES.items()),
             *(self._route(path, action, "POST") for path, action in _ACTIONS.items()),
@@ -78,22 +80,27 @@ class Server:
             uvicorn.Server(config).run([self._listener])
 
     def _read_ahead(self) -> None:
-        """Do the slow first readings while the browser starts."""
-        with contextlib.suppress(Exception):  # the page that needs it will say what is wrong
-            browsing.overview(self._session)
-            browsing.timeline(self._session)
-            self._findings.current()
-            search.search(self._session, "memory", everywhere=True)
+        """While the browser starts, and again after a page of the review, to find new repeats."""
+        while True:
+            self._is_reviewing.clear()
+            before = time.thread_time()
+            with contextlib.suppress(Exception):  # the page that needs it will say what is wrong
+                read_ahead(self._session)
+            time.sleep(_REST * (time.thread_time() - before))
+            self._is_reviewing.wait()
 
     def _route(self, path: str, handler: Handler, method: str) -> Route:
         async def endpoint(request: Request) -> Response:
             form = dict(parse_qsl((await request.body()).decode(errors="replace")))
-            return await run_in_threadpool(_answer, handler, self._visit(request, form))
+            response = await run_in_threadpool(_answer, handler, self._visit(request, form))
+            if handler is pages.review:
+                self._is_reviewing.set()
+            return response
 
         return Route(path, endpoint, methods=[method])
 
     def _visit(self, request: Request, form: dict[str, str]) -> Visit:
-        return Visit(request, form, self._session, self._messages, self._findings)
+        return Visit(request, form, self._session, self._messages)
 
     def _no_such_page(self, request: Request, error: Exception) -> Response:
         return pages.failure(self._visit(request, {}), MemsyncError("There is no such page."), 404)

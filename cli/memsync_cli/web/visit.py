@@ -6,7 +6,6 @@ from functools import cached_property
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from memsync.api.findings import Findings
 from memsync.session import Session
 from memsync_cli.web import addresses
 from memsync_cli.web.messages import Message, Messages
@@ -20,12 +19,11 @@ class Visit:
         form: dict[str, str],
         session: Session,
         messages: Messages,
-        findings: Findings,
     ) -> None:
         self.path, self.query, self.form = request.path_params, request.query_params, form
-        self.messages, self.findings = messages, findings
+        self.messages = messages
         self.notices: list[str] = []
-        self.session = copy.copy(session)  # it shares what the others have read
+        self.session = copy.copy(session)
         self.session.on_notice = self.notices.append
         self.session.guesses_names = False  # a page can be older than a rename or a move
         given = (request.scope[part].decode() for part in ("raw_path", "query_string"))

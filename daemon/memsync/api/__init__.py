@@ -12,8 +12,8 @@ The names are internal. Other programs use the commands, with ``--json``.
     notes      edit, draft, save, remove, rename, move
     sharing    share
     changes    restore, undelete, reverse, empty, resolve, settle, merge_file
-    review     review, updated, keep, remedy
-    findings   Findings, a review that stays up to date
+    review     review, pressing, keep, remedy
+    reading_ahead  read_ahead
     projects   projects, where, home, link, unlink, track, untrack, allow, accept
     forgetting forget, forget_note
     setup      plan_init, init, add_remote, sync, uninstall, the hooks and the key

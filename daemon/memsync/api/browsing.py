@@ -1,14 +1,10 @@
 """Looking around: all that one page shows, in one call.
 
-    for note in browsing.overview(session).learned:
-        print(note.project, note.description)
-
-These are meant for a session that lasts, which reads a project again only when it has changed.
+for note in browsing.overview(session).learned:
+    print(note.project, note.description)
 """
 
-import copy
 import time
-from itertools import islice
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -20,7 +16,7 @@ from memsync.history.project import History
 from memsync.history.reasons import reasons_of
 from memsync.history.selection import select, select_recorded
 from memsync.notes import index
-from memsync.notes.index import INDEX, LINE_LIMIT, UNIT_LIMIT, is_index
+from memsync.notes.index import INDEX, LINE_LIMIT, UNIT_LIMIT
 from memsync.notes.text import decode
 from memsync.session import Session
 from memsync.store.catalog import Project
@@ -62,7 +58,7 @@ def overview(session: Session) -> Overview:
     found = status.status(session)  # which records, unless the service does
     if not found.is_set_up:
         return Overview(found, [], [], [])
-    session = _without_recording(session)
+    session = session.without_recording()
     summaries = sorted(projects.projects(session), key=lambda one: -(one.last_change or 0))
     notes, since = listing.ls(session, everywhere=True, newest=_LEARNED).notes, time.time() - WEEK
     learned = sorted((n for n in notes if n.time > since), key=attrgetter("time"), reverse=True)
@@ -83,14 +79,19 @@ def project_here(session: Session) -> Project | None:
 def contents(session: Session, project: str) -> Contents:
     """One project: what it has, and what it has lost."""
     history = select(session, project).only()
-    session, key = _without_recording(session), history.project.branch.key
-    ends = ((note, note.events[-1]) for note in history.notes() if note.blob is None)
+    session, key = session.without_recording(), history.project.branch.key
+    gone = history.journal.titles.keys() - history.files.keys()
+    ends = (
+        (note, note.events[-1])
+        for note in history.notes(gone, inheriting=False)
+        if note.blob is None
+    )
     deleted = [(note, end) for note, end in ends if end.action == DELETED and not end.successor]
     deleted.sort(key=lambda pair: (pair[1].time, pair[1].position), reverse=True)
     return Contents(
         projects.projects(session, key)[0],
         listing.ls(session, project=key).notes,
-        history.remember("fullness", lambda: _fullness(history)),
+        _fullness(history),
         [Change(history, note, end) for note, end in deleted],
     )
 
@@ -105,18 +106,9 @@ def timeline(
 ) -> list[Change]:
     """A stretch of the changes to one project or to all, newest first."""
     chosen = select(session, project, everywhere=True)
-    every = log.newest_first(chosen.histories)
-    wanted = (entry for entry in every if with_indexes or not is_index(entry.event.note))
-    entries = list(islice(wanted, skip, skip + limit))
+    entries = log.newest(chosen.histories, skip + limit, with_indexes=with_indexes)[skip:]
     reasons = {one: reasons_of(one, chosen.catalog) for one in {e.history for e in entries}}
     return [Change(*entry, reasons[entry.history]) for entry in entries]
-
-
-def _without_recording(session: Session) -> Session:
-    """For the further questions of one call, since looking through a large folder takes time."""
-    session = copy.copy(session)
-    session.records_first = False
-    return session
 
 
 def _fullness(history: History) -> Fullness | None:

@@ -6,14 +6,14 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from memsync.errors import NOTHING_CHANGED, MemsyncError
+from memsync.errors import NOTHING_CHANGED, ChangedMeanwhile, MemsyncError
 from memsync.folder.scan import differing_on_disk
 from memsync.history import choosing, editing, events
 from memsync.history import restore as restoring
 from memsync.history.choosing import describe
 from memsync.history.plans import Plan
 from memsync.history.project import History
-from memsync.history.selection import Selection, select, select_recorded
+from memsync.history.selection import Selection, select
 from memsync.history.undo import undo as undoing
 from memsync.history.when import Revision, When
 from memsync.identity.registry import IN_GIT
@@ -26,6 +26,7 @@ from memsync.notes.remarks import remarks
 from memsync.notes.text import decode
 from memsync.review.remedies import resolution
 from memsync.session import Session
+from memsync.store.catalog import Project
 from memsync.sync.transaction import Transaction
 from memsync.system import durable
 
@@ -57,6 +58,13 @@ class Changed(NamedTuple):
 
 
 Confirm = Callable[[Changed], None]
+
+
+class Planned(NamedTuple):
+    chosen: Selection
+    plans: list[Plan]  # one for each project, in the order of their commits
+    terms: object = None  # what the user is asked about, and so must not change meanwhile
+    along: Callable[[Transaction], None] = lambda tx: None  # what else goes with the commits
 
 
 def restore(
@@ -147,8 +155,7 @@ def resolve(
 
         if found.blob not in decided:
             if any(decided.values()):
-                message = f"{found.name} changed meanwhile. Run the command again."
-                raise MemsyncError(message, safe=NOTHING_CHANGED)
+                raise ChangedMeanwhile(found.name)
             data = history.read(found.blob)
             decided[found.blob] = choosing.decide(found.name, data, choice, ask, command)
         return resolution(history, found.name, keep, decided[found.blob])
@@ -195,6 +202,30 @@ def merge_file(
     return merged
 
 
+def commit_plan(
+    session: Session,
+    make: Callable[[Session, Transaction | None], Planned],
+    ask: Callable[[list[Changed]], bool],
+) -> list[Changed]:
+    """Plan, ask, and plan again under the lock, since the notes may have changed meanwhile.
+
+    Every command that changes notes by a commit goes through here. ``make`` gets the transaction
+    the second time. ``ask`` returns False to leave it at the plan, as for ``--dry-run``.
+    """
+    first = make(session, None)
+    for plan in first.plans:
+        require_writable(first.chosen, plan.history.project)
+    if not ask(planned := [outcome(first.chosen, plan, None) for plan in first.plans]):
+        return planned
+    with session.changing() as tx:
+        chosen, plans, terms, along = make(session.without_recording(), tx)
+        if terms != first.terms:
+            raise ChangedMeanwhile
+        along(tx)
+        commits = [plan.commit(tx.writer()) for plan in plans]
+    return [outcome(chosen, plan, commit) for plan, commit in zip(plans, commits, strict=True)]
+
+
 def carry_out(
     session: Session,
     make: Callable[[Selection], Plan],
@@ -204,26 +235,19 @@ def carry_out(
     confirm: Confirm | None = None,
     along: Callable[[Transaction, Plan], None] = lambda tx, plan: None,
 ) -> Changed:
-    """Plan, ask, and then plan again under the lock, since the notes may have changed meanwhile.
+    """``commit_plan``, for a change to one project."""
 
-    ``along`` does what goes with the commit.
-    """
-    chosen = select(session, project, note)
-    plan = make(chosen)
-    require_writable(chosen, plan)
-    if plan.edits and not dry_run:
-        if confirm:
-            confirm(outcome(chosen, plan, None))
-        with session.changing() as tx:
-            agreed, chosen = plan.edits, select_recorded(session, project, note)
-            plan = make(chosen)
-            if confirm and plan.edits != agreed:
-                message = "The notes changed while you were being asked. Run the command again."
-                raise MemsyncError(message, safe=NOTHING_CHANGED)
-            along(tx, plan)
-            commit = plan.commit(tx.writer())
-        return outcome(chosen, plan, commit)
-    return outcome(chosen, plan, None)
+    def planned(session: Session, tx: Transaction | None) -> Planned:
+        plan = make(chosen := select(session, project, note))
+        return Planned(chosen, [plan], confirm and plan.edits, lambda tx: along(tx, plan))
+
+    def ask(changes: list[Changed]) -> bool:
+        is_wanted = bool(changes[0].steps) and not dry_run
+        if is_wanted and confirm:
+            confirm(changes[0])
+        return is_wanted
+
+    return commit_plan(session, planned, ask)[0]
 
 
 def outcome(chosen: Selection, plan: Plan, commit: str | None) -> Changed:
@@ -266,9 +290,9 @@ def _steps(plan: Plan) -> Iterator[Step]:
             yield Step(note, action, moved.get(note), plan.read(before.get(note)), plan.read(blob))
 
 
-def require_writable(chosen: Selection, plan: Plan) -> None:
+def require_writable(chosen: Selection, project: Project) -> None:
     for path, folder in chosen.registry.folders.items():
-        if folder.branch == plan.history.project.branch and folder.alone == IN_GIT:
+        if folder.branch == project.branch and folder.alone == IN_GIT:
             raise MemsyncError(
                 f"The checkout's own git tracks {chosen.session.own_paths.shorten(path)}, so "
                 "memsync never writes there. Use git, or `memsync show NOTE --at WHEN > FILE`.",

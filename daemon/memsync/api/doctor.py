@@ -8,11 +8,12 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from importlib import metadata
 
+from memsync.client import agents
 from memsync.errors import MemsyncError
 from memsync.notes.secrets import redact
 from memsync.session import Session
 from memsync.settings import Settings
-from memsync.setup import access, agent_hooks, checks, filesystems
+from memsync.setup import access, checks, filesystems, hooks
 from memsync.setup.checks import Verdict
 from memsync.setup.control import Control
 from memsync.sync.machine import Machine
@@ -64,10 +65,11 @@ def _verdicts(session: Session) -> Iterator[tuple[str, Verdict]]:
         "service": (lambda: checks.service(control(), settings), [of_git]),
         "checkouts": (lambda: access.check(paths), []),
         "watches": (lambda: checks.watches(paths), []),
-        "hooks": (lambda: checks.hooks(paths), [of_settings]),
+        "hooks": (partial(checks.hooks, paths, agents.DEFAULT, environment), [of_settings]),
         **{
-            agent.name: (partial(checks.agent, paths, agent), [])
-            for agent in agent_hooks.installed(paths)
+            name: (partial(checks.hooks, paths, agents.AGENTS[name], environment), [])
+            for name in hooks.installed(paths)
+            if name != agents.DEFAULT.name
         },
         "memory": (lambda: checks.client_memory(paths, environment), []),
         "slugs": (lambda: checks.slugs(paths), []),

@@ -106,7 +106,7 @@ def save(session: Session, edited: Draft) -> Edited:
     """A draft with a new text. The note keeps its encoding and its line endings."""
     chosen = select_recorded(session, edited.project)
     history, base = chosen.only(), None
-    require_writable(chosen, Plan(history, ""))
+    require_writable(chosen, history.project)
     if edited.note not in history.journal.titles:
         editing.require_name(edited.note)
     if edited.base:
@@ -144,7 +144,7 @@ def _open(session: Session, wanted: str, project: str | None) -> _Opened:
         handling.require_free(chosen, history, name)
         for line in (*unknown.lines, f"So this starts {name}."):
             session.on_notice(line)
-    require_writable(chosen, Plan(history, ""))
+    require_writable(chosen, history.project)
     return _Opened(history.project.branch.key, name, *_as_it_is(chosen, history, name))
 
 
@@ -152,7 +152,7 @@ def _as_it_is(chosen: Selection, history: History, note: str) -> tuple[bytes | N
     """A note's content, and its folder if it is held there."""
     if folders := held_notes(history, chosen.places(history)).get(note):
         return in_folder.read(folders[0], note), folders[0]
-    blob = history.store.blob_at(history.project.tip, note)
+    blob = history.files.get(note)
     return history.read(blob) if blob else None, None
 
 
@@ -203,7 +203,7 @@ def _save(session: Session, opened: _Opened, saved: bytes) -> Edited:
 
 def _name_now(history: History, opened: _Opened) -> str:
     """It may have been renamed while the editor was open."""
-    if opened.data is None or history.store.blob_at(history.project.tip, opened.note):
+    if opened.data is None or history.files.get(opened.note):
         return opened.note
     blob = blob_id(opened.data)
     heirs = (one for one in history.notes({opened.note}) if one.blob)

@@ -13,7 +13,6 @@ from memsync.api.changes import require_writable
 from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync.history import naming, texts
 from memsync.history.places import places_of
-from memsync.history.plans import Plan
 from memsync.history.selection import Selection
 from memsync.identity.registry import StoredHome, plain_name
 from memsync.notes.index import INDEX, is_index
@@ -224,7 +223,7 @@ def _reach(
 ) -> tuple[list[Target], list[Target]]:
     """What is to be erased, and the guesses that the user has not said to be the same note."""
     chosen = Selection(session, tx.catalog, tx.registry, [_project(session, tx, key)], True, True)
-    require_writable(chosen, Plan(chosen.only(), ""))
+    require_writable(chosen, chosen.only().project)
     erased, spared = [_find(tx, chosen, chosen.name_of(wanted))], dict[tuple[Branch, str], Target]()
     for target in erased:
         guessed = Notes(tx, target.branch).guessed(target)

@@ -66,7 +66,7 @@ def ls(
         team, keys = chosen.team_of(history.project), chosen.owners_of(history.project)
         label, scope = _label(history.project, team), history.project.scope
         key = chosen.key_of(history.project)
-        found = present_notes(history, chosen.places(history))
+        found = present_notes(history, chosen.places(history), newest)
         wanted = found if newest is None else nlargest(newest, found, key=attrgetter("time"))
         for note in sorted(wanted, key=attrgetter("name")):
             uses = [] if used.isdisjoint(note.names) else _uses(recalled, keys, note.names)

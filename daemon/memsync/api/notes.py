@@ -11,10 +11,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from memsync.api import projects
-from memsync.api.changes import Changed, carry_out, outcome, require_writable
+from memsync.api.changes import Changed, Planned, carry_out, commit_plan
 from memsync.api.editing import Draft, Edited, draft, edit, save
 from memsync.api.projects import Home, Homed
-from memsync.errors import NOTHING_CHANGED, MemsyncError
+from memsync.errors import NOTHING_CHANGED, ChangedMeanwhile, MemsyncError
 from memsync.history import editing, handling, in_folder
 from memsync.history.places import held_notes
 from memsync.history.plans import Plan
@@ -89,25 +89,21 @@ def remove(
 
     ``confirm`` is asked for that, and for a note that is held as a possible secret.
     """
-    first = next(iter(notes), None)
-    chosen = select(session, project, first, everywhere=in_all)
-    plans, held = _removal(chosen, notes, in_all)
-    planned = Removed([outcome(chosen, plan, None) for plan in plans], [redact(n) for _, n in held])
-    if dry_run:
-        return planned
-    if in_all or held:
-        confirm(planned)
-    with session.changing() as tx:
-        agreed = [plan.before.keys() - plan.files.keys() for plan in plans], held
-        chosen = select_recorded(session, project, first, everywhere=in_all)
-        plans, held = _removal(chosen, notes, in_all)
-        if agreed != ([plan.before.keys() - plan.files.keys() for plan in plans], held):
-            raise _changed_meanwhile()
-        for branch, note in held:
-            _delete_held(tx, chosen, branch, note)
-        commits = [plan.commit(tx.writer()) for plan in plans]
-    done = [outcome(chosen, plan, commit) for plan, commit in zip(plans, commits, strict=True)]
-    return planned._replace(changes=done)
+    held: list[str] = []
+
+    def make(session: Session, tx: Transaction | None) -> Planned:
+        chosen = select(session, project, next(iter(notes), None), everywhere=in_all)
+        plans, private = _removal(chosen, notes, in_all)
+        held[:] = [redact(note) for _, note in private]
+        terms = [plan.before.keys() - plan.files.keys() for plan in plans], private
+        return Planned(chosen, plans, terms, lambda tx: _delete_held(tx, chosen, private))
+
+    def ask(changes: list[Changed]) -> bool:
+        if not dry_run and (in_all or held):
+            confirm(Removed(changes, held))
+        return not dry_run
+
+    return Removed(commit_plan(session, make, ask), held)
 
 
 def rename(
@@ -148,35 +144,43 @@ def move(
     Its past stays behind, and neither project's history names the other. ``confirm`` is asked if
     the two have different homes.
     """
-    chosen, target = select(session, project, note), _target(session, to)
-    leaving, arriving, old, new = _transfer(chosen, note, target, name)
-    source, end = (plan.history.project for plan in (leaving, arriving))
-    is_new = end.branch == _NOT_STARTED
+    target = _target(session, to)
+    leaving, arriving, old, new = _transfer(select(session, project, note), note, target, name)
+    source, end = leaving.history.project, arriving.history.project
     homes = projects.home(session, source.branch.key), _home_of_target(session, end)
-    if _audience(homes[0].home) != _audience(homes[1].home):
-        if homes[1].home.remote or not homes[1].home.is_kept:
+
+    def make(session: Session, tx: Transaction | None) -> Planned:
+        ends, goes_to, present = [source.branch, end.branch], target, [one.home for one in homes]
+        if tx:
+            ends[1] = everywhere.start(tx) if end.branch == _NOT_STARTED else end.branch
+            goes_to, present = select(session, ends[1].key), list(map(tx.snapshot.home, ends))
+        chosen = select(session, source.branch.key)
+        leaving, arriving, *_ = _transfer(chosen, old, goes_to, name)
+        is_shown_to_others = _audience(present[0]) != _audience(present[1])
+        if is_shown_to_others and (present[1].remote or not present[1].is_kept):
             _require_no_secret(chosen, leaving.history, old, arriving)
-        if not dry_run:
-            confirm(Moving(old, *homes))
-    if dry_run:
-        return Moved(outcome(chosen, leaving, None), outcome(target, arriving, None))
-    with session.changing() as tx:
-        agreed = arriving.files[new], *(_audience(one.home) for one in homes)
-        ends = source.branch, everywhere.start(tx) if is_new else end.branch
-        chosen, target = (select_recorded(session, branch.key) for branch in ends)
-        leaving, arriving, old, new = _transfer(chosen, old, target, name)
-        if agreed != (arriving.files[new], *(_audience(tx.snapshot.home(end)) for end in ends)):
-            raise _changed_meanwhile()
-        _carry_allowed(tx, ends[0], old, ends[1], new)
+        terms = arriving.files[new], *map(_audience, present)
         # In this order, a crash leaves two copies and never none.
-        arrived, left = arriving.commit(tx.writer()), leaving.commit(tx.writer())
-    way_back = (
-        ["--everywhere"] if source.scope == EVERYWHERE else ["--to", handle(chosen.catalog, source)]
-    )
+        plans = [arriving, leaving]
+        return Planned(
+            chosen, plans, terms, lambda tx: _carry_allowed(tx, ends[0], old, ends[1], new)
+        )
+
+    def ask(changes: list[Changed]) -> bool:
+        if not dry_run and _audience(homes[0].home) != _audience(homes[1].home):
+            confirm(Moving(old, *homes))
+        return not dry_run
+
+    arrived, left = commit_plan(session, make, ask)
+    if dry_run:
+        return Moved(left, arrived)
+    now = select_recorded(session, arrived.project_key)
+    way_back = ["--to", handle(now.catalog, source)]
+    if source.scope == EVERYWHERE:
+        way_back = ["--everywhere"]
     if new != old:
         way_back.insert(0, as_argument(old))
-    undo = target.command(arriving.history.project, "mv", new, *way_back)
-    return Moved(outcome(chosen, leaving, left), outcome(target, arriving, arrived), undo)
+    return Moved(left, arrived, now.command(now.projects[0], "mv", new, *way_back))
 
 
 def _target(session: Session, to: str | None) -> Selection:
@@ -218,10 +222,9 @@ def _removal(
         found.setdefault(history, []).append(note)
     plans, held = [], []
     for history, notes in found.items():
-        recorded = [note for note in notes if history.store.blob_at(history.project.tip, note)]
+        recorded = [note for note in notes if history.files.get(note)]
         what = recorded[0] if len(recorded) == 1 else f"{len(recorded)} notes"
         plans.append(plan := Plan(history, f"Delete {what}", "rm"))
-        require_writable(chosen, plan)
         for note in recorded:
             editing.remove(plan, note)
         private = held_notes(history, chosen.places(history))
@@ -229,14 +232,15 @@ def _removal(
     return plans, held
 
 
-def _delete_held(tx: Transaction, chosen: Selection, branch: Branch, note: str) -> None:
+def _delete_held(tx: Transaction, chosen: Selection, held: list[tuple[Branch, str]]) -> None:
     """Only a version that the store has, so that nothing is lost."""
-    history = chosen.history_of(chosen.catalog.projects[branch])
-    for folder in held_notes(history, chosen.places(history)).get(note, ()):
-        data = in_folder.read(folder, note)
-        if data is None or not tx.store.has(blob_id(data)):
-            raise _changed_meanwhile()
-        in_folder.delete(folder, note, data)
+    for branch, note in held:
+        history = chosen.history_of(chosen.catalog.projects[branch])
+        for folder in held_notes(history, chosen.places(history)).get(note, ()):
+            data = in_folder.read(folder, note)
+            if data is None or not tx.store.has(blob_id(data)):
+                raise ChangedMeanwhile(redact(note))
+            in_folder.delete(folder, note, data)
 
 
 def _transfer(
@@ -256,8 +260,6 @@ def _transfer(
     editing.add(arriving, new, renamed.read(renamed.files[new]), editing.entry_of(renamed, new))
     editing.remove(leaving, old)
     leaving.marks[old] = arriving.marks[new] = move_mark(new_id())  # by which `forget` finds both
-    require_writable(chosen, leaving)
-    require_writable(target, arriving)
     return leaving, arriving, old, new
 
 
@@ -289,7 +291,3 @@ def _carry_allowed(tx: Transaction, source: Branch, old: str, target: Branch, ne
     for member in tx.catalog.family(source):
         if fingerprints := tx.registry.allowed.get(member.id, {}).get(old):
             tx.registry.allow(target.id, new, fingerprints)
-
-
-def _changed_meanwhile() -> MemsyncError:
-    return MemsyncError("The notes changed meanwhile. Run the command again.", safe=NOTHING_CHANGED)

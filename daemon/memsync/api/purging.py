@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from memsync import health
+from memsync import health, readmodel
 from memsync.api import setup
 from memsync.errors import MemsyncError
 from memsync.paths import Paths
@@ -14,7 +14,7 @@ from memsync.remote.interface import RemoteError
 from memsync.remote.url import local_path
 from memsync.session import Session
 from memsync.settings import Settings
-from memsync.store import ancestry, layout
+from memsync.store import layout
 from memsync.store.upkeep import kept_aside
 from memsync.sync import machines
 from memsync.sync.remotes import hang_up, note_remote, open_remote, reword
@@ -115,7 +115,7 @@ def _never_pushed(tx: Transaction) -> Iterator[str]:
         there = home.remote and tx.store.tip(layout.mirror_of(home.remote) + project.branch.name)
         if home.remote is None:
             yield f"the history of {name}, which stays on this machine because {home.reason}"
-        elif not (there and ancestry.contains(tx.store, there, project.tip)):
+        elif not (there and tx.store.contains(there, project.tip)):
             yield f"changes to {name}, which {home.remote} lacks"
         if tx.store.tip(project.branch.held_ref):
             yield f"versions of notes of {name} that were held back"
@@ -126,6 +126,8 @@ def _never_pushed(tx: Transaction) -> Iterator[str]:
 
 def _remove(paths: Paths, settings: Settings) -> Iterator[str]:
     """The settings go first, so that no hook sets the machine up again."""
+    readmodel.CACHE.close()  # a network file system cannot remove a file that is open
+    readmodel.ACTIVITY.close()
     remotes = filter(None, (local_path(remote.url) for remote in settings.all_remotes.values()))
     spared = [path.resolve() for path in (paths.client, *remotes)]
     for directory in filter(Path.is_dir, (paths.config, paths.data, paths.cache, paths.state)):

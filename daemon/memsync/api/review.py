@@ -4,7 +4,7 @@ import copy
 import hashlib
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import NamedTuple, get_args
 
 from memsync.api import notes
 from memsync.api.changes import Changed, carry_out
-from memsync.errors import NOTHING_CHANGED, MemsyncError
+from memsync.errors import ChangedMeanwhile, MemsyncError
 from memsync.history import in_folder, reached, texts
 from memsync.history.places import Places, held_notes
 from memsync.history.plans import Plan
@@ -20,18 +20,31 @@ from memsync.history.project import History
 from memsync.history.selection import Selection, select, select_recorded
 from memsync.merge.resolve import Keep
 from memsync.notes import front_matter
-from memsync.notes.scopes import EVERYWHERE, PROJECT, TEAM
+from memsync.notes.scopes import PROJECT, TEAM
 from memsync.review import findings, kept, remedies
 from memsync.review.findings import DEAD_LINK, DISAGREEMENT, DUPLICATE, KINDS, Finding
 from memsync.review.repeats import repeats
 from memsync.review.survey import fingerprint, survey
 from memsync.session import Session
-from memsync.store.layout import Branch
-from memsync.system.git import Git
 
 __all__ = [
-    "DEAD_LINK", "DISAGREEMENT", "DUPLICATE", "KINDS", "PROJECT", "TEAM", "Finding", "Item",
-    "Review", "bring_up", "edit", "keep", "remedy", "review", "still_open", "updated", "widen",
+    "DEAD_LINK",
+    "DISAGREEMENT",
+    "DUPLICATE",
+    "KINDS",
+    "PROJECT",
+    "TEAM",
+    "Finding",
+    "Item",
+    "Review",
+    "bring_up",
+    "edit",
+    "keep",
+    "pressing",
+    "remedy",
+    "review",
+    "still_open",
+    "widen",
 ]  # fmt: skip
 
 _OLDEST = 5  # of a project's stale notes, so that they do not bury the rest
@@ -46,7 +59,7 @@ _REMEDIES: dict[str, Callable[[History, Finding], Plan | None]] = {
 class Item:
     finding: Finding
     project: str
-    fix: str | None  # a command that helps
+    _chosen: Selection
     _history: History
     _places: Places
     key: str | None = None  # what to give as `project` to ask about its note
@@ -56,6 +69,13 @@ class Item:
         """The same in a later review, unless the note has changed."""
         about = _identity(self), self.finding.others, _blob(self._history, self.finding.note)
         return hashlib.sha256(ascii(about).encode()).hexdigest()[:16]
+
+    @property
+    def fix(self) -> str | None:
+        """A command that helps. The team's notes have none, since git is how they are changed."""
+        if self.finding.command and self.scope != TEAM:
+            return self._chosen.command(self._history.project, *self.finding.command)
+        return None
 
     @property
     def project_label(self) -> str:
@@ -100,7 +120,6 @@ class Review(NamedTuple):
     kept: int  # how many are left out because they were answered with "keep"
     notes: int
     project: str | None  # the name of the one that was reviewed; None for all
-    stamps: Mapping[Branch, object] = {}  # what each project was like, for `updated`
 
     @property
     def pressing(self) -> list[Item]:
@@ -133,25 +152,18 @@ def review(
     return found
 
 
-def updated(session: Session, earlier: Review) -> Review:
-    """A review of all projects, in which those that have changed since are gone through again.
+def pressing(session: Session) -> list[Item]:
+    """``review(everywhere=True).pressing``, for a page that asks again after every answer.
 
-    This is quick, since it does not compare projects: only ``review`` finds a new repeat.
+    It does not compare projects anew, so a note that has just become a repeat is not among them.
     """
     chosen = select(session, None, everywhere=True)
-    if (stamps := _stamps(chosen)) == earlier.stamps:
-        return earlier
-    same = {branch for branch, stamp in stamps.items() if stamp == earlier.stamps.get(branch)}
-    changed = {h.project.branch: h for h in _reviewed(chosen) if h.project.branch not in same}
-    found = _findings(chosen, list(changed.values()), KINDS.keys() - {findings.REPEATED})
-    for item in earlier.items:
-        history, note = changed.get(item._history.project.branch), item.finding.note
-        is_repeat = item.finding.kind == findings.REPEATED
-        if history and is_repeat and _blob(history, note) == _blob(item._history, note):
-            found[history].append(item.finding)
-    items = [item for item in earlier.items if item._history.project.branch in same]
-    items += _items(chosen, found, with_kept=False)
-    return earlier._replace(items=_in_order(items, stamps), stamps=stamps)
+    found = _findings(chosen, KINDS, in_a_hurry=True)
+    for history, own in found.items():  # or each stale note would be read, to see if it was kept
+        stale = [one for one in own if one.kind == findings.STALE]
+        found[history] = [one for one in own if one.kind != findings.STALE]
+        found[history] += stale[: _OLDEST + len(_answered(chosen, history))]
+    return Review(_items(chosen, found, with_kept=False), 0, 0, None).pressing
 
 
 def keep(session: Session, item: Item) -> None:
@@ -173,7 +185,7 @@ def remedy(session: Session, item: Item, name: str) -> Changed:
     def make(chosen: Selection) -> Plan:
         is_same = _blob(chosen.only(), note) == _blob(item._history, note)
         if not (plan := is_same and _REMEDIES[name](chosen.only(), item.finding)):
-            raise _changed_meanwhile(note)
+            raise ChangedMeanwhile(note, fix="memsync review")
         return plan
 
     return carry_out(session, make, item._history.project.branch.key)
@@ -191,7 +203,7 @@ def edit(session: Session, item: Item, editor: Callable[[Path], None]) -> notes.
     if item.scope == TEAM:
         return _edit_in_place(item._places.folders[0], note, editor)
     if note not in select(session, key).only().files:
-        raise _changed_meanwhile(note)
+        raise ChangedMeanwhile(note, fix="memsync review")
     exact = copy.copy(session)
     exact.guesses_names = False
     return notes.edit(exact, note, editor, project=key)
@@ -199,17 +211,12 @@ def edit(session: Session, item: Item, editor: Callable[[Path], None]) -> notes.
 
 def _edit_in_place(folder: Path, note: str, editor: Callable[[Path], None]) -> notes.Edited:
     if (before := in_folder.read(folder, note)) is None:
-        raise _changed_meanwhile(note)
+        raise ChangedMeanwhile(note, fix="memsync review")
     try:
         editor(folder / note)
     except MemsyncError as error:
         raise MemsyncError(error.message, safe="Whatever it saved is in the note.") from None
     return notes.Edited(note, unrecorded=None if in_folder.read(folder, note) == before else folder)
-
-
-def _changed_meanwhile(note: str) -> MemsyncError:
-    message = f"{note} changed while you were being asked."
-    return MemsyncError(message, safe=NOTHING_CHANGED, fix="memsync review")
 
 
 def still_open(session: Session, pending: list[Item], changed: Item) -> list[Item]:
@@ -227,25 +234,11 @@ def still_open(session: Session, pending: list[Item], changed: Item) -> list[Ite
 
 
 def _gather(chosen: Selection, kinds: Collection[str], with_kept: bool) -> Review:
-    stamps, reviewed = _stamps(chosen), _reviewed(chosen)
-    found = _findings(chosen, reviewed, kinds or KINDS)
-    items = _in_order(_items(chosen, found, with_kept), stamps)
+    found = _findings(chosen, kinds or KINDS)
+    items = _items(chosen, found, with_kept)
     put_by = sum(map(len, found.values())) - len(items)
     only = chosen.projects[0].label if chosen.is_one else None
-    return Review(items, put_by, sum(history.project.notes for history in reviewed), only, stamps)
-
-
-def _reviewed(chosen: Selection) -> list[History]:
-    return [*chosen.histories, *chosen.wider]
-
-
-def _stamps(chosen: Selection) -> dict[Branch, object]:
-    stamps: dict[Branch, object] = {}
-    for history in _reviewed(chosen):
-        project, team = history.project, chosen.team_of(history.project)
-        on_disk = team.notes() if team else list(held_notes(history, chosen.places(history)))
-        stamps[project.branch] = project.tip, on_disk, _answered(chosen, history)
-    return stamps
+    return Review(items, put_by, sum(history.project.notes for history in found), only)
 
 
 def _answered(chosen: Selection, history: History) -> set[str]:
@@ -256,39 +249,32 @@ def _answered(chosen: Selection, history: History) -> set[str]:
 def _items(
     chosen: Selection, found: Mapping[History, list[Finding]], with_kept: bool
 ) -> list[Item]:
+    """By kind, and then by project."""
     items = []
     for history, own in found.items():
         project, places = history.project, chosen.places(history)
         answered, key = set() if with_kept else _answered(chosen, history), chosen.key_of(project)
         for finding in own:
             if not (answered and fingerprint(history, finding) in answered):
-                has_fix = finding.command and project.scope != TEAM  # git is how that is changed
-                fix = chosen.command(project, *finding.command) if has_fix else None
-                items.append(Item(finding, project.name, fix, history, places, key))
-    return items
-
-
-def _in_order(items: list[Item], projects: Iterable[Branch]) -> list[Item]:
-    """By kind, and then by project."""
-    rank = {one: at for at, one in enumerate([*KINDS, *projects])}
-    return sorted(items, key=lambda it: (rank[it.finding.kind], rank[it._history.project.branch]))
+                items.append(Item(finding, project.name, chosen, history, places, key))
+    rank = {kind: at for at, kind in enumerate(KINDS)}
+    return sorted(items, key=lambda item: rank[item.finding.kind])
 
 
 def _findings(
-    chosen: Selection, reviewed: list[History], kinds: Collection[str]
+    chosen: Selection, kinds: Collection[str], *, in_a_hurry: bool = False
 ) -> dict[History, list[Finding]]:
-    now = time.time()
-    git = Git(chosen.session.environment) if findings.OUTDATED in kinds else None
-    recalled, found = reached.times(chosen.session.own_paths), {}
+    session, now, reviewed = chosen.session, time.time(), [*chosen.histories, *chosen.wider]
+    recalled, found = reached.times(session.own_paths), {}
     for history in reviewed:
-        has_checkout = history.project.scope != EVERYWHERE
-        used = _used(chosen, history, recalled)
-        places = chosen.places(history)
-        found[history] = survey(history, places, now, git if has_checkout else None, used)
+        used, places = _used(chosen, history, recalled), chosen.places(history)
+        found[history] = survey(history, places, now, session.environment, used)
     if findings.REPEATED in kinds:
         known = {history.project.branch for history in reviewed}
         others = (p for p in chosen.catalog.living() if p.branch not in known and not p.problem)
-        for history, finding in repeats(reviewed, list(map(chosen.history_of, others))):
+        for history, finding in repeats(
+            reviewed, list(map(chosen.history_of, others)), in_a_hurry=in_a_hurry
+        ):
             if finding.note not in held_notes(history, chosen.places(history)):
                 found[history].append(finding)
     return {history: [one for one in own if one.kind in kinds] for history, own in found.items()}

@@ -10,19 +10,18 @@ from typing import NamedTuple
 from memsync import choices, health, profiles
 from memsync.api import service
 from memsync.client.agents import AGENTS
-from memsync.client.agents import NAMES as CLIENTS
 from memsync.client.editing import ReadOnly
 from memsync.client.events import DEFAULT_CLIENT
 from memsync.conversation.importing import bring_all_in
 from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync.health import Attention
 from memsync.identity.patterns import covering_nothing, idle_message
-from memsync.paths import DEFAULT
+from memsync.paths import DEFAULT, Paths
 from memsync.remote import keys
 from memsync.remote.url import ssh_address, without_credentials
 from memsync.session import Session
 from memsync.settings import Settings, is_remote_name, load_settings
-from memsync.setup import agent_hooks, connecting, hook_launcher, hooks, keyfile, rotation
+from memsync.setup import connecting, hook_launcher, hooks, keyfile, rotation
 from memsync.setup.connecting import Done, Proposal, Step
 from memsync.setup.control import Control
 from memsync.setup.installation import installed_manager, is_running
@@ -42,6 +41,8 @@ __all__ = [
     "clients_not_set_up", "export_key", "init", "install_hooks", "plan_init", "read_key",
     "rotate_key", "sync", "uninstall", "uninstall_hooks",
 ]  # fmt: skip
+
+CLIENTS = tuple(AGENTS)
 
 _PROOF = 75  # seconds for the service's first exchange: its own limit, and a first look
 
@@ -93,7 +94,7 @@ def init(
     paths = proposal.paths
     if not with_service and not installed_manager(paths):
         choices.turn_off(paths, choices.SERVICE)
-    if not with_hooks and not hooks.is_installed(paths):
+    if not with_hooks and DEFAULT_CLIENT not in hooks.installed(paths):
         choices.turn_off(paths, choices.HOOKS)
     with_service = with_service and choices.SERVICE not in proposal.turned_off
     with_hooks = with_hooks and choices.HOOKS not in proposal.turned_off
@@ -112,16 +113,9 @@ def init(
 
     if with_service:
         yield from _install_service(session, machine, DEFAULT)
-    try:
-        yield from (
-            Done(line.removesuffix(".")) for line in (hooks.install(paths) if with_hooks else ())
-        )
-    except MemsyncError as error:  # history and sync work without them
-        message = f"The client's hooks are not installed. {error.message}"
-        if isinstance(error, ReadOnly):
-            message += " This prints the lines to add:"
-        yield Attention("hooks", None, message, error.fix or hooks.INSTALL)
-    if agent_hooks.installed(paths):
+    if with_hooks:
+        yield from _install_hooks(session, paths)
+    if hooks.installed(paths).keys() - {DEFAULT_CLIENT}:
         hook_launcher.refresh(paths)
     with machine.locked() as tx:
         idle = covering_nothing(tx.patterns, tx.registry.checkouts.values())
@@ -221,8 +215,8 @@ def clients_not_set_up(session: Session) -> dict[str, str]:
     """The other agents that are on this machine, by title, and the command that sets each up."""
     paths = session.own_paths
     return {
-        agent.title: paths.for_profile(agent_hooks.command_for(agent.name))
-        for agent in agent_hooks.not_set_up(paths, session.environment)
+        agent.title: paths.for_profile(hooks.command_for(agent))
+        for agent in hooks.not_set_up(paths, session.environment)
     }
 
 
@@ -231,20 +225,18 @@ def install_hooks(session: Session, client: str = DEFAULT_CLIENT) -> list[str]:
     paths, _ = session.load()
     idle = f"They have nothing to work on until `{paths.for_profile('memsync init')}`."
     when = "They apply from the next conversation on." if paths.store.exists() else idle
-    if client == DEFAULT_CLIENT:
-        return [*hooks.install(paths), when]
     agent = AGENTS[client]
-    done = agent_hooks.install(paths, agent, session.environment)
-    return [*done, when, *agent_hooks.still_needed(paths, agent)]
+    done = hooks.install(paths, agent, session.environment)
+    return [*done, when, *hooks.still_needed(paths, agent)]
 
 
 def uninstall_hooks(session: Session, client: str = DEFAULT_CLIENT) -> list[str]:
     """Remove a client's hooks and MCP server. ``init`` leaves them off from now on."""
-    own = session.own_paths  # whoever's the directory is, this profile's hooks may leave it
-    if client != DEFAULT_CLIENT:
-        return agent_hooks.uninstall(own, AGENTS[client], session.environment)
-    choices.turn_off(own, choices.HOOKS)
-    return hooks.uninstall(own.with_client(load_settings(own.settings).client_directory))
+    paths = session.own_paths  # whoever's the directory is, this profile's hooks may leave it
+    if client == DEFAULT_CLIENT:
+        choices.turn_off(paths, choices.HOOKS)
+        paths = paths.with_client(load_settings(paths.settings).client_directory)
+    return hooks.uninstall(paths, AGENTS[client], session.environment)
 
 
 def uninstall(session: Session) -> Uninstalled:
@@ -258,15 +250,11 @@ def uninstall(session: Session) -> Uninstalled:
         result.done.append(service.uninstall(session))
     except MemsyncError as error:
         result.errors.append(error)
-    for agent in agent_hooks.installed(paths):
+    for name in dict.fromkeys([*hooks.installed(paths), DEFAULT_CLIENT]):
         try:
-            result.done.extend(agent_hooks.uninstall(paths, agent, session.environment))
+            result.done.extend(hooks.uninstall(paths, AGENTS[name], session.environment))
         except MemsyncError as error:
             result.errors.append(error)
-    try:
-        result.done.extend(hooks.uninstall(paths))
-    except MemsyncError as error:
-        result.errors.append(error)
     hang_up(settings, Git(session.environment))
     hook_launcher.file_of(paths).unlink(missing_ok=True)  # hooks that are left then run nothing
     choices.turn_on(paths, choices.SERVICE, choices.HOOKS)  # the next `init` starts afresh
@@ -281,6 +269,18 @@ def uninstall(session: Session) -> Uninstalled:
     for name, remote in settings.all_remotes.items():
         result.kept[f"remote {name}".removesuffix(f" {DEFAULT}")] = without_credentials(remote.url)
     return result
+
+
+def _install_hooks(session: Session, paths: Paths) -> Iterator[Step]:
+    agent = AGENTS[DEFAULT_CLIENT]
+    try:
+        for line in hooks.install(paths, agent, session.environment):
+            yield Done(line.removesuffix("."))
+    except MemsyncError as error:  # history and sync work without them
+        message = f"The client's hooks are not installed. {error.message}"
+        if isinstance(error, ReadOnly):
+            message += " This prints the lines to add:"
+        yield Attention("hooks", None, message, error.fix or hooks.command_for(agent))
 
 
 def _install_service(session: Session, machine: Machine, remote: str) -> Iterator[Step]:

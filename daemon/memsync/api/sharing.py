@@ -61,7 +61,7 @@ def share(
     _require_fit(chosen, history, name, own[-1])
     team, machine = Team(_work_tree(chosen, history)), session.machine()
     file = _file(team, name)
-    theirs = _versions(TeamHistory(history.store, team, history.paths, machine.reader), name)
+    theirs = _versions(TeamHistory(team, history.paths, session.environment), name)
     data = sharing.merged(name, own, theirs, time.time()) if theirs else sharing.for_team(own[-1])
     if data is None:
         message = f"{file} is not text. Rename the note, or remove that file."

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import time
-from itertools import starmap
 from typing import NamedTuple
 
 from memsync import health, readmodel
@@ -12,7 +11,7 @@ from memsync.folder import freshness
 from memsync.health import Attention, Findings, RemoteState
 from memsync.paths import DEFAULT, Paths
 from memsync.session import Session
-from memsync.settings import RemoteSettings, Settings, load_settings
+from memsync.settings import Settings, load_settings
 from memsync.setup import evidence
 from memsync.setup.installation import is_running
 from memsync.setup.needs import needs_a_person, note_said, remote_states
@@ -21,6 +20,7 @@ from memsync.units import count
 __all__ = ["Attention", "RemoteState", "Status", "status"]
 
 _NOT_SET_UP = Attention("setup", None, "Nothing is recorded on this machine yet", "memsync init")
+_SETTINGS = readmodel.Kind(readmodel.CACHE, "settings", Settings)
 _STOPS_EVERYTHING = ("service", "remote", "not_synced", "failed", "disk")
 _FORBIDS_A_TICK = (*_STOPS_EVERYTHING, "unwritten")
 
@@ -90,10 +90,10 @@ def _settings(paths: Paths) -> Settings:
     ):
         return load_settings(paths.settings)
     stamp = hashlib.sha256(paths.settings.read_bytes()).hexdigest()
-    if known := readmodel.read(paths, readmodel.SETTINGS, stamp=stamp):
-        return Settings(**known | {"remotes": tuple(starmap(RemoteSettings, known["remotes"]))})
+    if known := _SETTINGS.read(paths, stamp=stamp):
+        return known
     settings = load_settings(paths.settings)
-    readmodel.write(paths, readmodel.SETTINGS, "", vars(settings), stamp)
+    _SETTINGS.write(paths, "", settings, stamp)
     return settings
 
 

@@ -23,6 +23,7 @@ from memsync.history import reached
 from memsync.notes.blobs import blob_id
 from memsync.notes.secrets import secrets_in
 from memsync.session import Session
+from memsync.store.records import Reason
 from memsync.sync.machine import Machine
 from memsync.sync.rounds import Step
 from memsync.system import lock
@@ -71,11 +72,13 @@ def remember(session: Session, memory: Memory, *, client: str = DEFAULT_CLIENT) 
             return f"{name} says that already."
         desk.write(name, old, new, client)
     conversation = state.latest(session.own_paths, client, str(desk.folder))
-    why = conversation, state.load(session.own_paths, conversation).prompt
+    prompt = state.load(session.own_paths, conversation).prompt
     with logged(session.own_paths):  # the note is in its folder, and the next sync takes it
         list(errands.cycle(machine, root, Step.PUSHED, timeout=NETWORK_WAIT))
     with logged(session.own_paths):
-        errands.say_why(machine, desk.folder, name, blob_id(new), why, client)
+        errands.say_why(
+            machine, desk.folder, Reason(name, blob_id(new), conversation, prompt, client)
+        )
     done = f"Saved as {name}." if old is None else f"Added to {name}, which keeps its front matter."
     if secrets_in(name, new):
         done += " It seems to hold a secret, so it stays on this machine until the user allows it."
@@ -89,7 +92,8 @@ def _git(session: Session) -> Git:
 
 
 def _machine(session: Session, client: str) -> Machine:
-    in_use = None if client in agents.AGENTS else directory.chosen_by(session.environment)
+    is_another = client in agents.AGENTS and client != DEFAULT_CLIENT
+    in_use = None if is_another else directory.chosen_by(session.environment)
     return session.machine_for_client(in_use).with_patience(LOCK_WAIT)
 
 

@@ -5,7 +5,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from memsync.history.reasons import add_reason
+from memsync.store import reasons
+from memsync.store.records import Reason
 from memsync.sync.machine import Machine
 from memsync.sync.remotes import was_just_turned_away
 from memsync.sync.rounds import Cycle, Step, remotes_for
@@ -36,17 +37,14 @@ def cycle(
             yield from (None for step in steps if step is awaited and name == own)
 
 
-def say_why(
-    machine: Machine, folder: Path, note: str, blob: str, why: tuple[str, str], client: str
-) -> None:
-    """``why`` is the conversation and the prompt behind this version of the folder's note."""
+def say_why(machine: Machine, folder: Path, reason: Reason) -> None:
     with machine.with_patience(_PATIENCE).locked() as tx:
         entry = tx.registry.folders.get(folder)
         if not entry or not entry.branch or entry.untracked:
             return
         branch, owner = tx.catalog.resolve(entry.branch), tx.registry.checkouts[entry.checkout]
         if not (tx.snapshot.is_excluded(owner) or branch.id in tx.catalog.ended):
-            add_reason(tx.writer(), branch.key, note, blob, *why, client)
+            reasons.add(tx.writer(), branch.key, reason)
 
 
 def push_everything(machine: Machine, timeout: float) -> Iterator[None]:

@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from memsync import health, readmodel
+from memsync import health
 from memsync.client.agents import room_of
 from memsync.client.events import Event, answer
 from memsync.client.roots import root_of
@@ -19,7 +19,7 @@ from memsync.conversation.errands import cycle, push_everything, say_why
 from memsync.conversation.failures import log, logged
 from memsync.conversation.identify import identify, is_set_up
 from memsync.conversation.importing import bring_in
-from memsync.conversation.scope import Scope, remember, remembered
+from memsync.conversation.scope import SCOPES, Scope, remember, remembered
 from memsync.errors import ForeignClient, MemsyncError
 from memsync.folder.scan import read_file
 from memsync.health import Attention
@@ -32,7 +32,7 @@ from memsync.paths import Paths
 from memsync.session import Session
 from memsync.setup.needs import dropped_text, gaps, needs_a_person, remote_states
 from memsync.store.messages import one_line
-from memsync.store.records import MASS_DELETION
+from memsync.store.records import MASS_DELETION, Reason
 from memsync.store.repository import Store
 from memsync.sync import reads
 from memsync.sync.machine import Machine
@@ -50,14 +50,6 @@ THROWAWAY_WAIT = 50  # for a push from a machine that may be gone a moment later
 THROWAWAY_DEADLINE = 56  # for the whole hook there
 PREPARE_WAIT = 3  # for the notes to be read, which takes that long only the first time
 _KEPT_FOR = 30 * DAY  # as long as the client keeps a conversation
-_PASSING = (
-    readmodel.SCOPE,
-    readmodel.CONVERSATION,
-    readmodel.AGES,
-    readmodel.GONE,
-    readmodel.LATEST,
-    readmodel.READ,
-)
 
 
 def identified(session: Session, event: Event, directory: str) -> Scope:
@@ -99,11 +91,11 @@ def note_written(session: Session, event: Event, directory: str, scope: Scope) -
     def record() -> Iterator[None]:
         for _ in cycle(machine, root, Step.RECORDED, fetch=False, push=False):
             reads.note_known(paths, str(file), event.conversation, blob)
-            why = event.conversation, known.prompt
-            say_why(machine, Path(scope.folder), note, blob, why, event.program)
+            reason = Reason(note, blob, event.conversation, known.prompt, event.program)
+            say_why(machine, Path(scope.folder), reason)
             yield
         with contextlib.suppress(lock.Busy):  # then the next prompt does this
-            list(recall.prepare(session, _identify(session, machine, event, directory), directory))
+            recall.prepare(session, _identify(session, machine, event, directory))
 
     in_background(_logged(paths, record()), RECORD_WAIT)
     if machine.settings.throwaway:
@@ -186,8 +178,9 @@ def _brief(session: Session, event: Event) -> str:
     known = state.Conversation(directory, known.prompt if event.goes_on else "")
     if not event.is_resumed:
         reached.start_anew(paths, event.conversation)
-    readmodel.discard(paths, readmodel.SCOPE, directory)  # another repository may be there by now
-    readmodel.discard_older(paths, _PASSING, _KEPT_FOR)
+    SCOPES.discard(paths, directory)  # another repository may be there by now
+    for kind in (SCOPES, reads.CONVERSATIONS, reads.VERSIONS, reads.EDITED_FROM, state.LATEST):
+        kind.discard_older(paths, _KEPT_FOR)
 
     root, in_time = root_of(Path(directory)), True
     if event.uses_folder:
@@ -236,7 +229,7 @@ def _brief(session: Session, event: Event) -> str:
             known = known._replace(
                 awaiting=(f"{loaded}\n{text}", state.index_signature(paths, scope.folder))
             )
-        _prepare(session, scope, directory)
+        _prepare(session, scope)
     state.save(paths, event.conversation, known)
     needs = (
         [] if event.goes_on else needs_a_person(machine.paths, machine.settings, machine.clock())
@@ -244,11 +237,14 @@ def _brief(session: Session, event: Event) -> str:
     return answer(event, text, _for_user(paths, needs))
 
 
-def _prepare(session: Session, scope: Scope, directory: str) -> None:
-    """It is waited for only the first time. Later, a prompt can read what has changed itself."""
-    paths = session.own_paths
-    wait = 0 if readmodel.latest(paths, readmodel.AGES, scope.folder) else PREPARE_WAIT
-    in_background(_logged(paths, recall.prepare(session, scope, directory)), wait)
+def _prepare(session: Session, scope: Scope) -> None:
+    """It takes a while only the first time, and is then given longer than a prompt could be."""
+
+    def prepare() -> Iterator[None]:
+        recall.prepare(session, scope)
+        yield
+
+    in_background(_logged(session.own_paths, prepare()), PREPARE_WAIT)
 
 
 def _has_wider_notes(scope: Scope) -> bool:

@@ -16,18 +16,6 @@ from memsync.notes.leftovers import copied_from
 from memsync.paths import Paths
 
 _AT_ONCE = 1200  # notes; a larger folder is read over several calls, so that no hook times out
-# `shelf` is a short number for the folder, which keeps its postings together.
-_TABLES = """
-    CREATE TABLE IF NOT EXISTS notes (
-        id INTEGER PRIMARY KEY, folder BLOB, name TEXT, signature TEXT, entry TEXT,
-        blob TEXT, length INTEGER, expires REAL, secrets TEXT, says INTEGER, languages TEXT);
-    CREATE INDEX IF NOT EXISTS notes_in ON notes (folder);
-    CREATE TABLE IF NOT EXISTS passages (note INTEGER PRIMARY KEY, texts TEXT);
-    CREATE TABLE IF NOT EXISTS postings (
-        shelf INTEGER, term TEXT, note INTEGER, count INTEGER, places TEXT,
-        PRIMARY KEY (shelf, term, note)
-    ) WITHOUT ROWID;
-"""
 
 Result = TypeVar("Result")
 
@@ -48,15 +36,15 @@ def with_lexicons(
     paths: Paths, folders: Sequence[str], work: Callable[[list["Lexicon"]], Result]
 ) -> Result:
     """Run ``work`` on the folders' lexicons, once each has taken in the notes that changed."""
-    return readmodel.with_tables(
-        paths, _TABLES, lambda database: work([Lexicon(database, folder) for folder in folders])
+    return readmodel.CACHE.ask(
+        paths, lambda database: work([Lexicon(database, folder) for folder in folders])
     )
 
 
 class Lexicon:
     def __init__(self, database: sqlite3.Connection, folder: str) -> None:
         self._database, self._folder = database, os.fsencode(folder)
-        self._shelf = zlib.crc32(self._folder)
+        self._shelf = zlib.crc32(self._folder)  # a short number, which keeps its postings together
         on_disk, notes = _signatures(folder), self._read()
         if on_disk != {note.name: note.signature for note in notes}:
             database.rollback()
@@ -89,12 +77,12 @@ class Lexicon:
             self._database.execute("BEGIN")  # so that the postings will be those of these notes
         query = (
             "SELECT id, name, signature, blob, length, expires, secrets, says, languages"
-            " FROM notes WHERE folder = ?"
+            " FROM recallable WHERE folder = ?"
         )
         return list(map(Note._make, self._database.execute(query, (self._folder,))))
 
     def _known(self) -> dict[tuple[str, str, str], int]:
-        query = "SELECT id, name, signature, entry FROM notes WHERE folder = ?"
+        query = "SELECT id, name, signature, entry FROM recallable WHERE folder = ?"
         return {row[1:]: row[0] for row in self._database.execute(query, (self._folder,))}
 
     def _update(self, folder: str, on_disk: dict[str, str]) -> None:
@@ -108,9 +96,9 @@ class Lexicon:
         execute("BEGIN IMMEDIATE")
         known = self._known()
         self._drop(self._folder, [known[row] for row in known.keys() - wanted])
-        for (other,) in execute("SELECT DISTINCT folder FROM notes").fetchall():
+        for (other,) in execute("SELECT DISTINCT folder FROM recallable").fetchall():
             if not os.path.isdir(other):
-                rows = execute("SELECT id FROM notes WHERE folder = ?", (other,))
+                rows = execute("SELECT id FROM recallable WHERE folder = ?", (other,))
                 self._drop(other, [note for (note,) in rows])
         for row in sorted(digests.keys() - known.keys()):
             found = digests[row]
@@ -128,7 +116,7 @@ class Lexicon:
             )
             values = (self._folder, *row, *about)
             note = execute(
-                "INSERT INTO notes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values
+                "INSERT INTO recallable VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values
             ).lastrowid
             if found:
                 execute("INSERT INTO passages VALUES (?, ?)", (note, json.dumps(found.passages)))
@@ -141,7 +129,7 @@ class Lexicon:
     def _drop(self, folder: bytes, notes: list[int]) -> None:
         if ids := ",".join(map(str, notes)):
             execute = self._database.execute
-            execute(f"DELETE FROM notes WHERE id IN ({ids})")
+            execute(f"DELETE FROM recallable WHERE id IN ({ids})")
             execute(f"DELETE FROM passages WHERE note IN ({ids})")
             execute(f"DELETE FROM postings WHERE shelf = {zlib.crc32(folder)} AND note IN ({ids})")
 

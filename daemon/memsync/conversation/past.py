@@ -20,7 +20,6 @@ from memsync.history.team import TeamHistory
 from memsync.history.texts import content_lines
 from memsync.history.unlinked import OwnHistory
 from memsync.history.when import parse_when
-from memsync.identity.reader import Reader
 from memsync.identity.team import Team
 from memsync.notes.leftovers import copied_from
 from memsync.notes.scopes import EVERYWHERE, TEAM, TEAM_PREFIX
@@ -30,7 +29,6 @@ from memsync.paths import Paths
 from memsync.search import find
 from memsync.store.catalog import Project
 from memsync.store.layout import Branch
-from memsync.store.repository import Store
 from memsync.system.git import Git
 
 MAX_LENGTH = 40_000  # of an answer; the client sets aside one that is much longer
@@ -116,9 +114,10 @@ def _teams(scope: Scope) -> list[Team]:
 def _find(paths: Paths, scope: Scope, note: str, git: Git | None) -> tuple[History, Note]:
     """Without ``git``, team notes are left out."""
     keys = filter(None, [shelf.project for shelf in _shelves(scope)])
-    store, projects = Store(paths.store), open_catalog(paths).projects
-    histories: list[History] = [OwnHistory(store, projects[Branch(key)], paths) for key in keys]
-    histories += (TeamHistory(store, team, paths, Reader(git)) for team in _teams(scope) if git)
+    projects = open_catalog(paths).projects
+    histories: list[History] = [OwnHistory(projects[Branch(key)], paths) for key in keys]
+    if git:
+        histories += (TeamHistory(team, paths, git.environment) for team in _teams(scope))
     name = note.removesuffix(_FOR_EVERY_PROJECT)
     for history, shelf in zip(histories, _shelves(scope), strict=False):
         if name.startswith(f"{shelf.folder}/"):  # as recall names it

@@ -1,18 +1,29 @@
 """Showing the model the notes that bear on a moment: each once, and with how far to trust it."""
 
+import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from pathlib import Path
 
 from memsync.client.events import Event
+from memsync.client.team import work_tree_of
 from memsync.conversation import matching
 from memsync.conversation.actions import Mention
 from memsync.conversation.library import with_library
 from memsync.conversation.matching import Found
-from memsync.conversation.scope import Scope
+from memsync.conversation.scope import Scope, Shelf
 from memsync.escaping import on_one_line
 from memsync.history import reached
+from memsync.history.catalog import open_catalog
+from memsync.history.lineage import first_saying
+from memsync.history.project import History
+from memsync.history.texts import said
+from memsync.notes.citations import cited_paths
 from memsync.notes.scopes import EVERYWHERE, PROJECT, TEAM
+from memsync.paths import Paths
+from memsync.review.wordings import lasts_for
 from memsync.session import Session
+from memsync.store.layout import Branch
 from memsync.units import DAY, count
 
 LIMIT = 1500  # characters, which the whole text stays under
@@ -33,19 +44,11 @@ def for_action(
     return _shown(session, event, directory, found)
 
 
-def prepare(session: Session, scope: Scope, directory: str) -> Iterator[None]:
-    """Do what the next prompt would have to. It yields when only the work with git is left."""
-    from memsync.conversation import standing
-
-    paths = session.own_paths
-    notes = with_library(paths, scope, time.time(), lambda library: list(library.notes.values()))
-    blobs = [(one, {it.name: it.blob for own, it in notes if own == one}) for one in scope.shelves]
-    for shelf, own in blobs:
-        if shelf.project:
-            standing.dates(paths, shelf, own)
-    yield
-    if scope.project:
-        standing.removals(session, *blobs[0], directory)
+def prepare(session: Session, scope: Scope) -> None:
+    """Read into the cache what the next prompt would have to."""
+    with_library(session.own_paths, scope, time.time(), lambda library: [])
+    for history in _histories(session.own_paths, scope.shelves).values():
+        history.present(1)
 
 
 def _shown(session: Session, event: Event, directory: str, found: list[Found]) -> str:
@@ -55,37 +58,76 @@ def _shown(session: Session, event: Event, directory: str, found: list[Found]) -
     new = reached.add(session.own_paths, [note.place for note in found], use, event.subagent_id)
     if not (notes := [note for note in found if note.place in new]):
         return ""
-    from memsync.conversation import standing
-
-    # A team note's file is only as old as the checkout, so its age is not told.
-    dates = standing.dates_of_all(session.own_paths, [n for n in notes if n.shelf.scope != TEAM])
-
-    def about(note: Found) -> str:
-        own = dates.get(note.place)
-        return _about(session, note, own, directory, now) if own else "the team's"
-
-    lines = [on_one_line(f"- {note.name} ({about(note)}): {note.passage.text}") for note in notes]
+    histories, shown = _histories(session.own_paths, [note.shelf for note in notes]), []
+    for note in notes:
+        # A team note's file is only as old as the checkout, so its age is not told.
+        about = "the team's"
+        if note.shelf.scope != TEAM:
+            about = _about(session, note, histories.get(note.shelf.folder), directory, now)
+        shown.append(f"- {note.name} ({about}): {note.passage.text}")
+    lines = list(map(on_one_line, shown))
     room = (LIMIT - len(_OPENING) - 1) // len(lines) - 1
     return "\n".join([_OPENING, *(it if len(it) <= room else it[: room - 1] + "…" for it in lines)])
 
 
-def _about(
-    session: Session, note: Found, dates: tuple[float, float | None], directory: str, now: float
-) -> str:
-    from memsync.conversation import standing
+def _histories(paths: Paths, shelves: Sequence[Shelf]) -> dict[str, History]:
+    """By folder."""
+    projects = open_catalog(paths).projects
+    found = {shelf.folder: projects.get(Branch(shelf.project or "")) for shelf in shelves}
+    return {folder: History(project, paths) for folder, project in found.items() if project}
 
-    written, lapses = dates
+
+def _about(
+    session: Session, note: Found, history: History | None, directory: str, now: float
+) -> str:
+    """How far to trust the passage."""
+    written, lapses = _dates(note, history)
     age = _age(now - written)
     parts = [f"for every project, {age}" if note.shelf.scope == EVERYWHERE else age]
     if note.passage.is_disputed:
         parts.append("disputed: another machine wrote this differently")
     if lapses and lapses < now:
         parts.append("lapsed: it speaks of a time that has passed")
-    gone = standing.gone_of(session, note, directory) if note.shelf.scope == PROJECT else []
+    is_own = note.shelf.scope == PROJECT
+    gone = _gone(session, note, history, directory) if history and is_own else []
     for path, renamed_to in gone[:_MOST_GONE]:
         renamed = f", renamed to {renamed_to}" if renamed_to else ""
         parts.append(f"outdated: {path} is gone{renamed}")
     return "; ".join(parts)
+
+
+def _dates(note: Found, history: History | None) -> tuple[float, float | None]:
+    """When the sentence was written, and when the first wording in its passage lapses."""
+    pasts = history.notes({note.note}) if history else []
+    past = next((one for one in pasts if one.name == note.note and one.blob), None)
+    if history is None or past is None:
+        return _saved_at(note), None
+    since = first_saying(past, history.read)
+
+    def written(sentence: str) -> float:
+        is_unrecorded = past.blob != note.blob and sentence not in said(history.read(past.blob))
+        return _saved_at(note) if is_unrecorded else since(sentence).time
+
+    lasting = {sentence: lasts_for(sentence) for sentence in note.passage.sentences}
+    ends = [written(sentence) + days * DAY for sentence, days in lasting.items() if days]
+    return written(note.sentence), min(ends, default=None)
+
+
+def _saved_at(note: Found) -> float:
+    return os.stat(f"{note.shelf.folder}/{note.note}").st_mtime
+
+
+def _gone(
+    session: Session, note: Found, history: History, directory: str
+) -> list[tuple[str, str | None]]:
+    """The paths that the passage cites and a commit took away, each with its new path."""
+    top, cited = work_tree_of(Path(directory)), cited_paths(note.passage.text)
+    if not top or all(os.path.lexists(top / path) for path in cited):
+        return []
+    from memsync.review import survey  # most passages cite no missing path, and need no git
+
+    found = survey.gone_from(history, note.note, top, session.environment)
+    return [(one.path, one.renamed_to) for one in found if one.path in cited]
 
 
 def _age(seconds: float) -> str:

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from memsync import readmodel
 from memsync.client.events import uses_folder
@@ -30,7 +30,7 @@ class Scope(NamedTuple):
     project: str | None = None  # its key; None when nothing of the folder may be shown
     recall: bool = False
     privacy: Privacy = Privacy()
-    as_of: object = None  # the signatures of the settings and the registry that it was made from
+    as_of: Any = None  # the signatures of the settings and the registry that it was made from
     wider: tuple[Shelf, ...] = ()  # the notes for every project, and then the team's
     known: tuple[str, ...] = ()  # the project's notes that came from this client's own memory
 
@@ -48,9 +48,12 @@ class Scope(NamedTuple):
         return [own, *self.wider] if self.project else list(self.wider)
 
 
+SCOPES = readmodel.Kind(readmodel.CACHE, "scope", Scope)  # by directory
+
+
 def remember(paths: Paths, client: str, directory: str, scope: Scope) -> None:
     stamp = [scope.as_of, client, _project_in(scope.folder)]
-    readmodel.write(paths, readmodel.SCOPE, directory, scope, stamp)
+    SCOPES.write(paths, directory, scope, stamp)
 
 
 def remembered(paths: Paths, client: str, directory: str) -> Scope | None:
@@ -58,16 +61,13 @@ def remembered(paths: Paths, client: str, directory: str) -> Scope | None:
 
     It is None once the settings or any decision has changed, such as by an ``untrack``.
     """
-    entry = readmodel.latest(paths, readmodel.SCOPE, directory)
+    entry = SCOPES.latest(paths, directory)
     if entry is None:
         return None
-    scope = Scope(*entry.value)
+    scope = entry.value
     as_of = signature(paths.settings), signature(paths.registry)
     is_current = json.dumps(entry.stamp) == json.dumps([as_of, client, _project_in(scope.folder)])
-    wider = tuple(
-        Shelf(name, folder, key, Privacy(*privacy)) for name, folder, key, privacy in scope.wider
-    )
-    return scope._replace(privacy=Privacy(*scope.privacy), wider=wider) if is_current else None
+    return scope if is_current else None
 
 
 def _project_in(folder: str) -> object:

@@ -1,41 +1,32 @@
 """What the hooks of one conversation leave for each other."""
 
-from typing import NamedTuple
-
 from memsync import readmodel
 from memsync.paths import Paths
+from memsync.sync.reads import CONVERSATIONS
+from memsync.sync.reads import Conversation as Conversation
 from memsync.system.signatures import signature
 
 _KEPT_OF_A_PROMPT = 400
 
 
-class Conversation(NamedTuple):
-    directory: str = ""  # where it started; the client keeps that folder wherever it then goes
-    prompt: str = ""  # the start of the last one
-    # If it had to start before the remote answered: the index as it knows it, and its signature.
-    awaiting: tuple[str, str] | None = None
-    # If the client was left to load lines that came with the start: all else that it was told.
-    unconfirmed: str | None = None
+LATEST = readmodel.Kind(readmodel.ACTIVITY, "latest", str)  # by client and folder
 
 
 def load(paths: Paths, conversation: str) -> Conversation:
-    if (stored := readmodel.read(paths, readmodel.CONVERSATION, conversation)) is None:
-        return Conversation()
-    directory, prompt, awaiting, *rest = stored
-    return Conversation(directory, prompt, awaiting and tuple(awaiting), *rest)
+    return CONVERSATIONS.read(paths, conversation) or Conversation()
 
 
 def save(paths: Paths, conversation: str, state: Conversation) -> None:
-    readmodel.write(paths, readmodel.CONVERSATION, conversation, state)
+    CONVERSATIONS.write(paths, conversation, state)
 
 
 def note_latest(paths: Paths, client: str, folder: str, conversation: str) -> None:
-    readmodel.write(paths, readmodel.LATEST, f"{client} {folder}", conversation)
+    LATEST.write(paths, f"{client} {folder}", conversation)
 
 
 def latest(paths: Paths, client: str, folder: str) -> str:
     """The conversation that last had a prompt there. An MCP server is not told whose it is."""
-    return str(readmodel.read(paths, readmodel.LATEST, f"{client} {folder}") or "")
+    return LATEST.read(paths, f"{client} {folder}") or ""
 
 
 def index_signature(paths: Paths, folder: str) -> str:

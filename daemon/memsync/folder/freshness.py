@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple, cast
 
 from memsync import readmodel
 from memsync.client.folders import real, usual_folders
@@ -14,7 +14,24 @@ from memsync.notes.names import is_local
 from memsync.paths import Paths
 from memsync.system.signatures import signature
 
-Row = tuple[str, str, readmodel.Entry]
+
+class Seen(NamedTuple):
+    """A folder as a pass took it in."""
+
+    only: Collection[str] | None
+    files: str  # a digest of their signatures
+    blobs: str  # and one of their contents
+
+
+Row = readmodel.Entry[Seen | None]  # None if the look gave the folder no pass
+_FOLDERS = readmodel.Kind(
+    readmodel.CACHE, "folder", cast(type[Seen | None], Seen | None), outlives_forget=True
+)
+
+
+def note(paths: Paths, rows: Mapping[Path, Row]) -> bool:
+    """Whether they were stored."""
+    return _FOLDERS.write_all(paths, {str(folder): row for folder, row in rows.items()})
 
 
 def changed(paths: Paths, folders: Mapping[Path, Collection[str] | None]) -> dict[Path, Listing]:
@@ -22,7 +39,7 @@ def changed(paths: Paths, folders: Mapping[Path, Collection[str] | None]) -> dic
 
     ``folders`` maps each to the ``only`` that ``list_folder`` takes for it.
     """
-    known, found = readmodel.of_kind(paths, readmodel.FOLDER), {}
+    known, found = _FOLDERS.all(paths), {}
     for folder, only in folders.items():
         entry, listing = known.get(str(folder)), _list(folder, only)
         if listing and not (entry and entry.stamp == _stamp(paths, listing)):
@@ -32,35 +49,35 @@ def changed(paths: Paths, folders: Mapping[Path, Collection[str] | None]) -> dic
 
 def checkouts(paths: Paths) -> dict[Path, Collection[str] | None]:
     """Those whose local files were recorded at their last look, each with its ``only``."""
-    known = readmodel.of_kind(paths, readmodel.FOLDER).items()
-    only = {name: entry.value["only"] for name, entry in known if entry.value}
+    known = _FOLDERS.all(paths).items()
+    only = {name: entry.value.only for name, entry in known if entry.value}
     return {Path(name): only[name] for name in only if any(map(is_local, only[name] or ()))}
 
 
 def unrecorded_since(paths: Paths) -> float | None:
     """Of the folders that changed after their last look, the time of the earliest such change."""
-    known = {Path(name): e.value for name, e in readmodel.of_kind(paths, readmodel.FOLDER).items()}
-    never_seen = {"only": None, "files": _digest([]), "blobs": _digest([])}
+    known = {Path(name): e.value for name, e in _FOLDERS.all(paths).items()}
+    never_seen = Seen(None, _digest([]), _digest([]))
     times = []
     for folder, seen in (
         dict.fromkeys(map(real, usual_folders(paths)), never_seen) | known
     ).items():
-        listing = _list(folder, seen["only"]) if seen else None
-        if listing and _files(listing) != seen["files"] and _reads_differently(folder, seen):
+        listing = _list(folder, seen.only) if seen else None
+        if seen and listing and _files(listing) != seen.files and _reads_differently(folder, seen):
             signatures = (*listing.notes.values(), signature(folder) or (0,))
             times.append(max(found[-1] for found in signatures) / 1e9)
     return min(times, default=None)
 
 
-def recorded(paths: Paths, folder: Path, disk: Disk, only: Collection[str] | None) -> Row:
-    """For the read model: that a pass has taken in the folder, as it was scanned."""
-    value = {"only": only, "files": _files(disk.listing), "blobs": _blobs(disk)}
-    return readmodel.FOLDER, str(folder), readmodel.Entry(_stamp(paths, disk.listing), value)
+def recorded(paths: Paths, disk: Disk, only: Collection[str] | None) -> Row:
+    """That a pass has taken in a folder, as it was scanned."""
+    seen = Seen(only, _files(disk.listing), _blobs(disk))
+    return readmodel.Entry(_stamp(paths, disk.listing), seen)
 
 
-def left_alone(paths: Paths, folder: Path, listing: Listing | None = None) -> Row:
-    """For the read model: that a look gave the folder no pass, as when it is excluded."""
-    return readmodel.FOLDER, str(folder), readmodel.Entry(listing and _stamp(paths, listing), None)
+def left_alone(paths: Paths, listing: Listing | None = None) -> Row:
+    """That a look gave a folder no pass, as when it is excluded."""
+    return readmodel.Entry(listing and _stamp(paths, listing), None)
 
 
 def _list(folder: Path, only: Collection[str] | None) -> Listing | None:
@@ -79,14 +96,14 @@ def _stamp(paths: Paths, listing: Listing) -> str:
     return _digest((notes, signature(paths.settings), signature(paths.store / "HEAD")))
 
 
-def _reads_differently(folder: Path, seen: Mapping[str, Any]) -> bool:
+def _reads_differently(folder: Path, seen: Seen) -> bool:
     """Whether the content of any file differs from what the last look saw.
 
     A ``touch`` or ``chmod`` may change a file's times without an event. The service then does not
     look, and ``status`` must not report that it has missed a change.
     """
     try:
-        return bool(_blobs(Scanner().scan(folder, 0, seen["only"])) != seen["blobs"])
+        return _blobs(Scanner().scan(folder, 0, seen.only)) != seen.blobs
     except (OSError, MemsyncError):
         return False
 

@@ -13,6 +13,8 @@ from memsync.system.refs import read_refs
 if TYPE_CHECKING:
     from memsync.store.repository import Store
 
+_COMMITS = readmodel.Kind(readmodel.CACHE, "catalog", dict[str, Any])
+
 
 def open_catalog(paths: Paths) -> Catalog:
     """It takes no lock, and reads only the branches that moved since any process last opened it."""
@@ -20,9 +22,9 @@ def open_catalog(paths: Paths) -> Catalog:
     branches = source.refs(layout.HEADS).keys()
     catalog = Catalog(source)
     if source.used.keys() != source.known.keys():
-        readmodel.write(paths, readmodel.CATALOG, "", source.used)
+        _COMMITS.write(paths, "", source.used)
         if source.refs(layout.HEADS).keys() != branches:  # one may have been forgotten meanwhile
-            readmodel.discard(paths, readmodel.CATALOG)
+            _COMMITS.discard(paths)
     return catalog
 
 
@@ -31,7 +33,7 @@ class _Remembered:
 
     def __init__(self, paths: Paths) -> None:
         self._paths = paths
-        self.known: dict[str, Any] = readmodel.read(paths, readmodel.CATALOG) or {}
+        self.known: dict[str, Any] = _COMMITS.read(paths) or {}
         self.used: dict[str, Any] = {}
 
     def refs(self, prefix: str) -> dict[str, str]:

@@ -7,12 +7,14 @@ from memsync.history import texts
 from memsync.history.events import MERGED, RESTORED, Event
 from memsync.history.held import HOLD, redacted
 from memsync.history.lineage import Note
+from memsync.history.merges import overruled
 from memsync.history.project import History
-from memsync.history.reasons import Reason, Reasons
+from memsync.history.reasons import Reasons
 from memsync.notes import front_matter
 from memsync.notes.remarks import remarks
 from memsync.notes.scopes import TEAM
 from memsync.notes.text import decode
+from memsync.store.records import Reason
 
 
 class Change:
@@ -82,8 +84,10 @@ class Change:
         if self.action == MERGED or self.cause not in (None, HOLD):
             return None
         reasons, note, blob = self._reasons, self._event.note, self._event.blob
-        if known := self._event.client or (reasons and blob and reasons.client(note, blob)):
-            return known
+        if self._event.client:
+            return self._event.client
+        if reason := reasons and blob and reasons.find(note, blob):
+            return reason.client
         old, new = (front_matter.modified(decode(data) or "") for data in (self.old, self.new))
         return DEFAULT_CLIENT if new and new != old else None
 
@@ -113,9 +117,7 @@ class Change:
         """The machine and the text of each line that gave way, if this is a merge."""
         if self.action != MERGED or self.scope == TEAM:
             return []
-        from memsync.history.merges import overruled
-
-        lost = overruled(self._history.store, self._event)
+        lost = overruled(self._history.read, self._event)
         return [(self._machines.get(blob, "the other side"), line) for blob, line in lost]
 
     @cached_property

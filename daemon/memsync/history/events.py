@@ -25,6 +25,7 @@ class Event(NamedTuple):
     position: int = 0  # among the events of its branch
     checkout: str | None = None  # the id of the one that it was written in
     client: str | None = None  # that wrote it, if the commit says so
+    checked_out: str | None = None  # the commit that the checkout was at
 
     @property
     def before(self) -> str | None:

@@ -1,7 +1,6 @@
 """Versions that were held as possible secrets. They are for the user's eyes alone, redacted."""
 
 from memsync.history.events import ADDED, CHANGED, Event
-from memsync.history.journal import read_journal
 from memsync.history.lineage import Note
 from memsync.history.project import History
 from memsync.notes.text import decode
@@ -11,10 +10,9 @@ HOLD = "hold"  # the cause of their events
 
 def held_events(history: History) -> list[Event]:
     """The events of a project's held versions, oldest first, without those allowed since."""
-    ref = history.project.branch.held_ref
-    if (tip := history.store.tip(ref)) is None:
+    if history.held is None:
         return []
-    events = read_journal(history.store, ref, tip, history.paths).events()
+    events = history.held.events()
     shared = {(e.note, e.blob) for e in history.journal.events({event.note for event in events})}
     return [event for event in events if event.blob and (event.note, event.blob) not in shared]
 
@@ -35,6 +33,6 @@ def with_held(notes: list[Note], held: list[Event]) -> list[Note]:
 
 
 def redacted(data: bytes) -> bytes:
-    from memsync.notes.secrets import redact
+    from memsync.notes.secrets import redact  # its rules take as long to load as `log` to run
 
     return redact(decode(data) or data.decode("latin-1")).encode(errors="replace")

@@ -1,69 +1,121 @@
-"""Every event of a branch. They are cached, so that a query reads only the newest commits."""
+"""A branch's events and notes, as the cache has them. ``indexing.py`` puts them there.
+
+While the cache is current, which the service sees to, nothing here loads pygit2.
+"""
 
 import json
-from collections.abc import Collection, Iterable
-from typing import NamedTuple
+import sqlite3
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple, TypeVar
 
 from memsync import readmodel
 from memsync.history import texts
-from memsync.history.commits import read_events
 from memsync.history.events import Event
+from memsync.history.lineage import related, renames_among
+from memsync.notes.blobs import blob_id
 from memsync.paths import Paths
-from memsync.store import ancestry
-from memsync.store.repository import Store
+from memsync.system.refs import read_ref
+
+Answer = TypeVar("Answer")
 
 
 class Journal(NamedTuple):
-    tip: str | None
-    packed: dict[str, list[str]]  # by path, as JSON lists: most queries unpack only one path's
-    titles: dict[str, str]  # every path that there ever was, and its last front-matter name
-    renames: list[list[str]]  # pairs of paths
-    length: int  # of all its events
+    """A branch as of one commit."""
 
-    def events(self, paths: Collection[str] | None = None) -> list[Event]:
-        """Oldest first."""
-        wanted = self.packed.keys() if paths is None else self.packed.keys() & paths
-        rows = (row for path in wanted for part in self.packed[path] for row in json.loads(part))
-        return sorted(map(Event._make, rows), key=lambda event: event.position)
+    tip: str
+    files: Mapping[str, str]  # the notes that it has, each with its blob
+    titles: Mapping[str, str]  # every path that there ever was, and its last front-matter name
+    renames: Collection[tuple[str, str]]
+    select: Callable[[Collection[str] | None, int], list[Event]]
+    reading: str = ""  # while this is the same, each event keeps its position
+
+    def events(self, paths: Collection[str] | None = None, start: int = 0) -> list[Event]:
+        """Those of these paths, or of all, from that position on. Oldest first."""
+        return self.select(paths, start)
 
     def related(self, paths: Collection[str]) -> set[str]:
-        """These paths, and all that renames connect them with."""
-        found = set(paths)
-        while more := {p for two in self.renames if not found.isdisjoint(two) for p in two} - found:
-            found |= more
-        return found
+        return related(self.renames, paths)
 
 
-def read_journal(store: Store, ref: str, tip: str, paths: Paths) -> Journal:
-    journal = Journal(None, {}, {}, [], 0)
-    entry = readmodel.latest(paths, readmodel.JOURNAL, ref)
-    if entry and ancestry.contains(store, tip, entry.stamp):
-        journal = Journal(*entry.value)
-    if journal.tip != tip:
-        journal = _extended(store, journal, tip, read_events(store, tip, journal.tip))
-        readmodel.write(paths, readmodel.JOURNAL, ref, journal, stamp=tip)
-        now = store.tip(ref)
-        if now is None or not ancestry.contains(store, now, tip):  # it was forgotten meanwhile
-            readmodel.discard(paths, readmodel.JOURNAL, ref)
-    return journal
+def read_journal(paths: Paths, ref: str, tip: str) -> Journal:
+    """As of that tip, or of the branch's present one if it has moved."""
+
+    def read(database: sqlite3.Connection) -> Journal:
+        query = "SELECT tip, length, reading FROM branches WHERE ref = ?"
+        known, length, reading = database.execute(query, [ref]).fetchone() or (tip, 0, "")
+        notes = database.execute(
+            "SELECT note, blob, title FROM notes WHERE ref = ?", [ref]
+        ).fetchall()
+        renames = database.execute("SELECT old, new FROM renames WHERE ref = ?", [ref]).fetchall()
+
+        def select(notes: Collection[str] | None, start: int) -> list[Event]:
+            return ask(
+                paths, ref, known, lambda it: events_in(it, ref, notes, range(start, length))
+            )
+
+        files = {note: blob for note, blob, _ in notes if blob}
+        titles = {note: title for note, _, title in notes}
+        return Journal(known, files, titles, renames, select, reading)
+
+    return ask(paths, ref, tip, read)
 
 
-def journal_of(store: Store, tip: str, events: Iterable[Event]) -> Journal:
-    """Make a journal that knows only these events, and is not cached."""
-    return _extended(store, Journal(None, {}, {}, [], 0), tip, events)
+def journal_of(
+    tip: str, files: Mapping[str, str], events: Sequence[Event], read: Callable[[str], bytes]
+) -> Journal:
+    """A journal that knows only these events, and is not cached."""
+
+    def select(notes: Collection[str] | None, start: int) -> list[Event]:
+        later = (event for event in events if event.position >= start)
+        return [event for event in later if notes is None or event.note in notes]
+
+    last = {event.note: event.blob for event in events if event.blob}
+    titles = {note: texts.title(read(blob)) for note, blob in last.items()}
+    return Journal(tip, files, titles, renames_among(events), select)
 
 
-def _extended(store: Store, journal: Journal, tip: str, new: Iterable[Event]) -> Journal:
-    fresh: dict[str, list[Event]] = {}
-    length = journal.length
-    for read in new:
-        event = read._replace(position=length)
-        length += 1
-        fresh.setdefault(event.note, []).append(event)
-        others = {*event.sources.values(), event.successor or event.note} - {event.note}
-        journal.renames.extend([other, event.note] for other in others)
-    for path, events in fresh.items():
-        journal.packed.setdefault(path, []).append(json.dumps(events, separators=(",", ":")))
-        if blob := next((event.blob for event in reversed(events) if event.blob), None):
-            journal.titles[path] = texts.title(store.read_note(blob))
-    return journal._replace(tip=tip, length=length)
+def ask(
+    paths: Paths, ref: str, tip: str, question: Callable[[sqlite3.Connection], Answer]
+) -> Answer:
+    """Ask the cache about a branch, once it has that tip or the present one."""
+
+    def work(database: sqlite3.Connection) -> Answer:
+        database.execute("BEGIN")  # so that the answer is as of the tip that is checked
+        known = cached_tip(database, ref)
+        if known != tip and known != read_ref(paths.store, ref):
+            from memsync.history.indexing import catch_up
+
+            database.rollback()
+            catch_up(database, paths, ref)
+            database.execute("BEGIN")
+        return question(database)
+
+    return readmodel.CACHE.ask(paths, work)
+
+
+def cached_tip(database: sqlite3.Connection, ref: str) -> str | None:
+    row = database.execute("SELECT tip FROM branches WHERE ref = ?", [ref]).fetchone()
+    return str(row[0]) if row else None
+
+
+def events_in(
+    database: sqlite3.Connection, ref: str, notes: Iterable[str] | None, positions: range
+) -> list[Event]:
+    within = ref, positions.start, positions.stop
+    if notes is None:
+        query = "SELECT event FROM events WHERE ref = ? AND position >= ? AND position < ?"
+        rows = database.execute(f"{query} ORDER BY position", within)
+    else:
+        query = """SELECT event FROM events INDEXED BY events_of_a_note
+            WHERE ref = ? AND position >= ? AND position < ?
+            AND note IN (SELECT value FROM json_each(?)) ORDER BY position"""
+        rows = database.execute(query, (*within, json.dumps(list(notes))))
+    return readmodel.decode(f"[{','.join(row for (row,) in rows)}]", list[Event])
+
+
+def cached_text(paths: Paths, blob: str) -> bytes | None:
+    """None if only the store has it."""
+    for (data,) in readmodel.CACHE.rows(paths, "SELECT data FROM texts WHERE blob = ?", blob):
+        if isinstance(data, bytes) and blob_id(data) == blob:
+            return data
+    return None

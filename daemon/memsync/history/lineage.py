@@ -1,10 +1,16 @@
 """Telling which events belong to one note, through renames, deletions, joins and merges."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
-from memsync.history.events import Event
+from memsync.history import texts
+from memsync.history.events import CHANGED, MERGED, RENAMED, Event
+from memsync.notes.index import is_index
+from memsync.notes.names import is_local
+
+Read = Callable[[str], bytes]  # a blob
 
 
 class Note(NamedTuple):
@@ -21,6 +27,34 @@ class Note(NamedTuple):
         earlier = self.events[: self.events.index(event)]
         made = {other.blob: other for other in earlier if other.blob in event.sources}
         return [made[blob] for blob in event.sources if blob in made]
+
+
+class Present(NamedTuple):
+    """A note that a project has now."""
+
+    name: str
+    description: str
+    type: str | None
+    time: float  # when it last said something new
+    added: float
+    names: list[str]  # all that it has had
+    is_held: bool = False  # as a possible secret. Then all this is redacted
+
+
+def renames_among(events: Iterable[Event]) -> set[tuple[str, str]]:
+    return {
+        (other, event.note)
+        for event in events
+        for other in {*event.sources.values(), event.successor or event.note} - {event.note}
+    }
+
+
+def related(renames: Collection[tuple[str, str]], paths: Collection[str]) -> set[str]:
+    """These paths, and all that renames connect them with."""
+    found = set(paths)
+    while more := {path for two in renames if not found.isdisjoint(two) for path in two} - found:
+        found |= more
+    return found
 
 
 def notes_in(events: Sequence[Event], blob_now: Callable[[str], str | None]) -> list[Note]:
@@ -70,3 +104,57 @@ def in_order_of_time(note: Note) -> list[tuple[int, Event]]:
         times[event.blob] = time
         found.append((time, event))
     return sorted(found, key=lambda pair: pair[0])
+
+
+def described(notes: Iterable[Note], read: Read) -> Iterator[Present]:
+    """Those that are there now, without the indexes and the local files."""
+    for note in notes:
+        if note.blob and is_listed(note.name):
+            data = read(note.blob)
+            about = texts.gist(data), texts.kind(note.name, data)
+            times = last_written(note, read), note.events[0].time
+            yield Present(note.name, *about, *times, sorted(note.names))
+
+
+def is_listed(name: str) -> bool:
+    return not (is_index(name) or is_local(name))
+
+
+def last_written(note: Note, read: Read) -> int:
+    own = [event.time for event in note.events if _says_something_new(event, read)]
+    return max(own or [note.events[-1].time])
+
+
+def _says_something_new(event: Event, read: Read) -> bool:
+    """Whether an event changed more than a stamp, a name, or a link that followed a new name."""
+    if event.cause == "mv" and event.action in (CHANGED, RENAMED):
+        return False
+    if event.action == RENAMED and event.before and event.blob:
+        return not texts.same_but_for_stamp(read(event.before), read(event.blob))
+    return not event.quiet and event.action != MERGED  # a merge's sides have their own dates
+
+
+def first_saying(note: Note, read: Read) -> Callable[[str], Event]:
+    """For a sentence, the event since which the note has had it without a break.
+
+    This is a sentence's age and author, for recall and review alike. Where its lines break is no
+    part of it.
+    """
+    made: dict[str | None, int] = {}
+    origins = []
+    for at, event in enumerate(note.events):
+        origins.append([made[blob] for blob in event.sources if blob in made])
+        made[event.blob] = at
+
+    @cache
+    def said(at: int) -> str:
+        return texts.said(read(note.events[at].blob or ""))
+
+    @cache
+    def find(sentence: str) -> Event:
+        at, words = made.get(note.blob, len(note.events) - 1), " ".join(sentence.split())
+        while earlier := [origin for origin in origins[at] if words in said(origin)]:
+            at = earlier[0]
+        return note.events[at]
+
+    return find

@@ -1,8 +1,7 @@
 """Choosing and ordering the events that ``log`` lists."""
 
 import heapq
-from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
+from collections.abc import Callable, Iterable, Sequence
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from memsync.history.held import held_events, with_held
 from memsync.history.lineage import Note, in_order_of_time
 from memsync.history.project import History
 from memsync.history.when import Period, Revision, When
+from memsync.notes.index import is_index
 
 _Row = tuple[tuple[int, int], Note, Event]  # it starts with what it is sorted by
 _RANK = itemgetter(0)
@@ -29,19 +29,18 @@ def entries(notes: Iterable[tuple[History, Note]]) -> list[Entry]:
     return [Entry(history, note, event) for _, note, event, history in found]
 
 
-def newest_first(histories: Iterable[History]) -> Iterator[Entry]:
-    """Like ``entries`` for all notes of these projects, but quick to give the first few."""
-
-    def ranked(history: History) -> Iterator[tuple[tuple[int, int], Entry]]:
-        def rows() -> list[_Row]:
-            notes = with_held(history.notes(), held_events(history))
-            return sorted(chain.from_iterable(map(_rows, notes)), key=_RANK, reverse=True)
-
-        tips = history.project.tip, history.store.tip(history.project.branch.held_ref)
-        for rank, note, event in history.remember("log", rows, tips):
-            yield rank, Entry(history, note, event)
-
-    return (entry for _, entry in heapq.merge(*map(ranked, histories), key=_RANK, reverse=True))
+def newest(histories: Sequence[History], count: int, *, with_indexes: bool) -> list[Entry]:
+    """The first entries for all notes of these projects. Only the notes that have one are read."""
+    ranks = [rank for one in histories for rank in one.newest(count, with_indexes=with_indexes)]
+    oldest = min(heapq.nlargest(count, ranks), default=(0, 0))
+    notes = []
+    for history in histories:
+        held = held_events(history)
+        paths = history.touched_since(*oldest) | {event.note for event in held}
+        if paths := {path for path in paths if with_indexes or not is_index(path)}:
+            own = with_held(history.notes(paths, inheriting=False), held)
+            notes += [(history, note) for note in own]
+    return [one for one in entries(notes) if with_indexes or not is_index(one.event.note)][:count]
 
 
 def _rows(note: Note) -> list[_Row]:

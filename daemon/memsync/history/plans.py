@@ -22,11 +22,8 @@ class Plan:
     _new: dict[str, bytes] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        self.before = dict(self.history.store.files(self.history.tip))
         self.files = dict(self.before)
-
-    @property
-    def before(self) -> dict[str, str]:
-        return dict(self.history.store.files(self.history.project.tip))
 
     @property
     def edits(self) -> dict[str, str | None]:

@@ -1,92 +1,125 @@
-"""One project's history: the way in for commands and for the MCP server. It takes no lock."""
+"""One project's history: the way in for commands, recall, review and the page. It takes no lock."""
 
-from collections.abc import Callable, Collection, Mapping
-from functools import cached_property, partial
-from typing import TypeVar, cast
+import sqlite3
+from collections.abc import Collection, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
+from memsync import readmodel
 from memsync.errors import MemsyncError
+from memsync.history import journal
 from memsync.history.events import Event
 from memsync.history.journal import Journal, read_journal
 from memsync.history.late_renames import with_inherited_pasts
-from memsync.history.lineage import Note, notes_in
+from memsync.history.lineage import Note, Present, notes_in
 from memsync.history.machine_names import MachineNames
 from memsync.history.texts import same_but_for_stamp
 from memsync.history.when import Period, Revision, When
+from memsync.notes.index import INDEX
 from memsync.paths import Paths
-from memsync.store import ancestry, messages, overrulings
 from memsync.store.catalog import Project
-from memsync.store.repository import Files, Store
+from memsync.system.refs import read_ref
 
-Value = TypeVar("Value")
+if TYPE_CHECKING:
+    from memsync.store.repository import Store
 
 
 class History:
-    """It reads only the project's branch, so nothing that it returns was held as a secret."""
+    """It answers from the cache, and opens the store only for what that lacks.
+
+    It reads only the project's branch, so nothing that it returns was held as a secret.
+    """
 
     def __init__(
-        self,
-        store: Store,
-        project: Project,
-        paths: Paths,
-        announced: Mapping[str, list[str]] | None = None,
-        remembered: dict[object, tuple[object, object]] | None = None,
+        self, project: Project, paths: Paths, announced: Mapping[str, list[str]] | None = None
     ) -> None:
-        self.store = store
         self.project = project
         self.paths = paths
         self._announced = announced or {}
-        self._remembered = {} if remembered is None else remembered
         self._pasts: dict[str, set[str]] = {}
         self._commits: dict[Revision, str] = {}
 
-    def remember(self, subject: object, make: Callable[[], Value], stamp: object = None) -> Value:
-        """What ``make`` returns, which must not be changed. A session asks it only once.
+    @cached_property
+    def store(self) -> "Store":
+        from memsync.store.repository import Store  # pygit2 takes longer to load than `log` to run
 
-        As in the read model, that holds while the stamp is the same: by default, the branch's tip.
-        """
-        key, stamp = (self.project.branch, subject), stamp or self.project.tip
-        known = self._remembered.get(key)
-        if known is None or known[0] != stamp:
-            known = self._remembered[key] = stamp, make()
-        return cast(Value, known[1])
+        return Store(self.paths.store)
 
     @cached_property
     def journal(self) -> Journal:
-        ref, tip = self.project.branch.ref, self.project.tip
-        return self.remember("journal", lambda: read_journal(self.store, ref, tip, self.paths))
+        return read_journal(self.paths, self.project.branch.ref, self.project.tip)
+
+    @cached_property
+    def held(self) -> Journal | None:
+        """The versions that stay on this machine as possible secrets, if there are any."""
+        ref = self.project.branch.held_ref
+        tip = read_ref(self.paths.store, ref)
+        return read_journal(self.paths, ref, tip) if tip else None
+
+    @property
+    def tip(self) -> str:
+        return self.journal.tip
+
+    def is_current(self) -> bool:
+        """Whether the branch has not moved, so that what was read from it is not erased."""
+        return read_ref(self.paths.store, self.project.branch.ref) == self.project.tip
 
     @cached_property
     def machines(self) -> MachineNames:
         return MachineNames(self.project, self._announced)
 
-    @cached_property
-    def files(self) -> Files:
+    @property
+    def files(self) -> Mapping[str, str]:
         """The notes as they are now."""
-        return self.remember("files", lambda: self.store.files(self.project.tip))
+        return self.journal.files
 
-    def notes(self, paths: Collection[str] | None = None) -> list[Note]:
-        """The notes that ever had one of these paths; all, the deleted too, if none is given."""
+    def notes(self, paths: Collection[str] | None = None, *, inheriting: bool = True) -> list[Note]:
+        """The notes that ever had one of these paths; all, the deleted too, if none is given.
+
+        A note that is asked for by its path inherits the past of one that it seems to follow.
+        """
         if paths is None:
-            return [
-                *self.remember("notes", lambda: notes_in(self.journal.events(), self.files.get))
-            ]
-        events = self.journal.events(self.journal.related(paths))
-        found = notes_in(events, partial(self.store.blob_at, self.project.tip))
-        return [note for note in with_inherited_pasts(found) if not note.names.isdisjoint(paths)]
+            return notes_in(self.journal.events(), self.files.get)
+        found = notes_in(self.journal.events(self.journal.related(paths)), self.files.get)
+        if inheriting:
+            found = with_inherited_pasts(found)
+        return [note for note in found if not note.names.isdisjoint(paths)]
+
+    def present(self, newest: int | None = None) -> list[Present]:
+        """Its notes, or those that changed last, without the indexes and the local files."""
+        query = (
+            "SELECT about FROM notes WHERE ref = ? AND about NOT NULL ORDER BY written DESC, note"
+        )
+        rows = self._rows(f"{query} LIMIT ?", newest or -1)
+        return readmodel.decode(f"[{','.join(row for (row,) in rows)}]", list[Present])
+
+    def times(self) -> list[int]:
+        """Of all its changes, the earliest first."""
+        query = "SELECT time FROM events WHERE ref = ? AND NOT quiet ORDER BY time"
+        return [time for (time,) in self._rows(query)]
+
+    def newest(self, count: int, *, with_indexes: bool) -> list[tuple[int, int]]:
+        """The time and the position of its last changes."""
+        query = f"""SELECT time, position FROM events WHERE ref = ? AND NOT quiet
+            AND (? OR '/' || note NOT GLOB '*/{INDEX}') ORDER BY time DESC, position DESC LIMIT ?"""
+        return self._rows(query, with_indexes, count)
+
+    def touched_since(self, time: int, position: int) -> set[str]:
+        query = "SELECT note FROM events WHERE ref = ? AND (time, position) >= (?, ?)"
+        return {note for (note,) in self._rows(query, time, position)}
 
     def read(self, blob: str | None) -> bytes:
-        return self.store.read_note(blob) if blob else b""
-
-    def checked_out(self, event: Event) -> str | None:
-        """The commit that the checkout was at when this was recorded."""
-        return messages.trailers(self.store.commit(event.commit).message).get("Checkout-Commit")
+        if not blob:
+            return b""
+        data = journal.cached_text(self.paths, blob)
+        return self.store.read_note(blob) if data is None else data
 
     def find_commit(self, revision: Revision) -> str | None:
         """The commit's full id, or None if it is not a commit of this project."""
         try:
             found = self.store.repository.get(revision.prefix)
         except ValueError:  # several objects start like that
-            ids = {c for c in self.past(self.project.tip) if c.startswith(revision.prefix)}
+            ids = {c for c in self.past(self.tip) if c.startswith(revision.prefix)}
             if len(ids) > 1:
                 message = f"Several commits start with {revision.prefix}. Give more of the id."
                 raise MemsyncError(message, fix="memsync log --json") from None
@@ -94,7 +127,7 @@ class History:
         if found is None or found.type_str != "commit":
             return None
         commit = str(found.id)
-        if not ancestry.contains(self.store, self.project.tip, commit):
+        if not self.store.contains(self.tip, commit):
             return None
         for _ in range(revision.back):
             if not (parents := self.store.commit(commit).parent_ids):
@@ -115,17 +148,17 @@ class History:
         raise MemsyncError(message, fix="memsync log")
 
     def is_held(self, revision: Revision) -> bool:
-        tip = self.store.tip(self.project.branch.held_ref)
-        return tip is not None and any(c.startswith(revision.prefix) for c in self.past(tip))
+        return self._is_on(self.project.branch.held_ref, revision)
 
-    def overruling(self, revision: Revision) -> str | None:
-        """A commit that ``status`` offers to undo, though it is not in the project's history."""
-        return overrulings.find(self.store, self.project.branch, revision.prefix)
+    def knows(self, revision: Revision) -> bool:
+        """Whether it is one of its commits, a held one, or one that ``status`` offers to undo."""
+        is_overruled = self._is_on(self.project.branch.overruled_ref, revision)
+        return bool(self.find_commit(revision)) or self.is_held(revision) or is_overruled
 
     def past(self, commit: str) -> set[str]:
         """The commit and its ancestors."""
         if commit not in self._pasts:
-            self._pasts[commit] = {str(past.id) for past in ancestry.commits(self.store, commit)}
+            self._pasts[commit] = {str(past.id) for past in self.store.commits(commit)}
         return self._pasts[commit]
 
     def version(self, note: Note, when: When | None = None) -> Event | None:
@@ -169,3 +202,16 @@ class History:
             past = self.past(self.commit(when))
             return [event for event in note.events if event.commit in past]
         return [event for event in note.events if when is None or event.time <= when.end]
+
+    def _rows(self, query: str, *values: object) -> list[Any]:
+        """The query's first parameter is the branch."""
+        ref = self.project.branch.ref
+
+        def fetch(database: sqlite3.Connection) -> list[Any]:
+            return database.execute(query, (ref, *values)).fetchall()
+
+        return journal.ask(self.paths, ref, self.project.tip, fetch)
+
+    def _is_on(self, ref: str, revision: Revision) -> bool:
+        tip = self.store.tip(ref)
+        return tip is not None and any(one.startswith(revision.prefix) for one in self.past(tip))

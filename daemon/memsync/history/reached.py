@@ -1,6 +1,6 @@
 """Which notes reached the model in which conversation, on this machine.
 
-It is kept in the read model, so a cleared cache and a ``forget`` both start it anew.
+A ``forget`` starts it anew.
 """
 
 import sqlite3
@@ -14,12 +14,6 @@ RECALLED, OPENED = "recalled", "opened"
 KEPT_OF_A_NOTE = 20
 _KEPT_IN_ALL = 20_000
 
-# A subagent is told apart by `agent`, since it knows nothing of what the others were told.
-_TABLES = """
-    CREATE TABLE IF NOT EXISTS reached (
-        owner BLOB, note BLOB, conversation BLOB, agent BLOB, how TEXT, time REAL, is_known INTEGER,
-        UNIQUE (owner, note, conversation, agent, how));
-"""
 _OF_THE_NOTE = "owner = ?1 AND note = ?2"
 
 # The key of a project or the directory of team notes, and a note's name there.
@@ -44,7 +38,7 @@ def add(paths: Paths, notes: Iterable[Place], use: Use, agent: str = "") -> list
             database.execute("BEGIN IMMEDIATE")
             return [note for note in notes if _add(database, _stored(*note), listener, use)]
 
-    return readmodel.with_tables(paths, _TABLES, work) if notes else []
+    return readmodel.ACTIVITY.ask(paths, work) if notes else []
 
 
 def start_anew(paths: Paths, conversation: str) -> None:
@@ -55,13 +49,13 @@ def start_anew(paths: Paths, conversation: str) -> None:
             update = "UPDATE reached SET is_known = 0 WHERE conversation = ?"
             database.execute(update, _stored(conversation))
 
-    readmodel.with_tables(paths, _TABLES, work)
+    readmodel.ACTIVITY.ask(paths, work)
 
 
 def uses(paths: Paths) -> dict[Place, list[Use]]:
     """The uses of each note, oldest first."""
     query = "SELECT owner, note, conversation, how, time FROM reached ORDER BY time"
-    rows = readmodel.with_tables(paths, _TABLES, lambda it: it.execute(query).fetchall())
+    rows = readmodel.ACTIVITY.ask(paths, lambda it: it.execute(query).fetchall())
     found: dict[Place, list[Use]] = {}
     for *texts, how, time in rows:
         owner, note, conversation = (text.decode(errors="surrogatepass") for text in texts)

@@ -6,9 +6,7 @@ import os
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from memsync import readmodel
 from memsync.client import directory as client
 from memsync.client.folders import default_folder, real
 from memsync.client.local_files import may_be_written
@@ -17,6 +15,10 @@ from memsync.client.team import DIRECTORY, work_tree_of
 from memsync.errors import MemsyncError
 from memsync.folder import freshness
 from memsync.history.catalog import open_catalog
+from memsync.history.lineage import Note
+from memsync.history.naming import find_in_scopes, find_note
+from memsync.history.places import Places, places_of
+from memsync.history.project import History
 from memsync.history.when import Revision, When
 from memsync.identity.registry import Registry
 from memsync.identity.team import Team, trusted_team
@@ -27,12 +29,6 @@ from memsync.store.catalog import Catalog, Project
 from memsync.store.layout import Branch
 from memsync.sync import lookup
 from memsync.system import lock, shell
-
-if TYPE_CHECKING:
-    from memsync.history.lineage import Note
-    from memsync.history.places import Places
-    from memsync.history.project import History
-    from memsync.store.repository import Store
 
 _PATIENCE = 3  # seconds that a question waits for its turn to record
 
@@ -80,30 +76,23 @@ class Selection:
     @cached_property
     def wider(self) -> list[History]:
         """The notes that the model gets beside those of ``projects``."""
-        from memsync.history.team import TeamHistory
-        from memsync.identity.reader import Reader
-        from memsync.system.git import Git
+        wider = list(map(self.history_of, self.everywhere))
+        if self.teams:
+            from memsync.history.team import TeamHistory  # with all that it takes to run git
 
-        paths, reader = self.session.own_paths, Reader(Git(self.session.environment))
-        teams = [TeamHistory(self._store, team, paths, reader) for team in self.teams]
-        return [*map(self.history_of, self.everywhere), *teams]
+            paths, environment = self.session.own_paths, self.session.environment
+            wider += (TeamHistory(team, paths, environment) for team in self.teams)
+        return wider
 
     def history_of(self, project: Project) -> History:
-        from memsync.history.project import History
-
-        paths, announced = self.session.own_paths, self.registry.machine_names()
-        return History(self._store, project, paths, announced, self.session.remembered)
+        return History(project, self.session.own_paths, self.registry.machine_names())
 
     def find(self, wanted: str, *, held: bool = False) -> tuple[History, Note]:
         """A note of these projects. With ``held``, it has its held versions too."""
-        from memsync.history.naming import find_note
-
         return find_note(self.histories, self.name_of(wanted), held=held)
 
     def find_in_any_scope(self, wanted: str, *, held: bool = False) -> tuple[History, Note]:
         """Where the project has given a note to a wider scope, its name means the one there."""
-        from memsync.history.naming import find_in_scopes
-
         name = self._team_name(wanted) or self.name_of(wanted)
         return find_in_scopes(
             self.histories, lambda: self.wider, name, held=held, follow=not self.is_named
@@ -115,8 +104,6 @@ class Selection:
         return found[1] if found else wanted
 
     def places(self, history: History) -> Places:
-        from memsync.history.places import Places, places_of
-
         if team := self.team_of(history.project):
             return Places([team.directory], [team.top])
         return places_of(self.catalog, self.registry, history.project.branch)
@@ -152,11 +139,7 @@ class Selection:
             or any(one.project.scope == TEAM and one.find_commit(revision) for one in self.wider)
         ):
             return self
-        found = [
-            h.project
-            for h in self.histories
-            if h.find_commit(revision) or h.is_held(revision) or h.overruling(revision)
-        ]
+        found = [history.project for history in self.histories if history.knows(revision)]
         if not found:
             raise MemsyncError(f"{revision.prefix} is no project's commit.", fix="memsync log")
         return replace(self, projects=found, is_one=len(found) == 1)
@@ -173,12 +156,6 @@ class Selection:
         if here is None or here.branch != project.branch:
             words += ("--project", lookup.handle(self.catalog, project))
         return shell.join("memsync", *words)
-
-    @cached_property
-    def _store(self) -> Store:
-        from memsync.store.repository import Store
-
-        return Store(self.session.own_paths.store)
 
     def _trusts(self, top: Path) -> bool:
         if trusted_team(self.session.load()[0], self.registry, top):
@@ -226,7 +203,7 @@ def select(
     # A pass notes what it took in, but a folder that gets none, as an excluded one, is done too.
     rest = freshness.changed(paths, {folder: folders[folder] for folder in done})
     unchanged = (folder for folder in rest if rest[folder] == changed[folder])
-    readmodel.write_all(paths, (freshness.left_alone(paths, f, changed[f]) for f in unchanged))
+    freshness.note(paths, {f: freshness.left_alone(paths, changed[f]) for f in unchanged})
     return select_recorded(session, project, note, everywhere=everywhere)
 
 

@@ -1,7 +1,6 @@
 """A summary of each project: where it is, and how much has been going on in it."""
 
 from bisect import bisect
-from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -53,7 +52,7 @@ def summarise(
     summaries = []
     for history in histories:
         project = history.project
-        times = history.remember("times", partial(_times, history))
+        times = history.times()
         starts = [bisect(times, today - weeks * WEEK) for weeks in range(WEEKS, 0, -1)]
         activity = [end - start for start, end in pairwise([*starts, len(times)])]
         known = present.get(project.branch) or project.of_kind(records.CHECKOUT)
@@ -69,7 +68,3 @@ def summarise(
             )
         )
     return summaries
-
-
-def _times(history: History) -> list[int]:
-    return sorted(event.time for event in history.journal.events() if not event.quiet)

@@ -5,8 +5,7 @@ machine, this names a person. Nothing of it is ever put in the store.
 """
 
 import contextlib
-import json
-from collections.abc import Collection
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 
@@ -14,25 +13,26 @@ from memsync.errors import MemsyncError
 from memsync.folder.scan import read_file
 from memsync.history import texts
 from memsync.history.events import ADDED, CHANGED, DELETED, Event
-from memsync.history.journal import Journal
-from memsync.history.lineage import Note, notes_in
+from memsync.history.journal import Journal, journal_of
+from memsync.history.lineage import Note, Present, described
 from memsync.history.project import History
 from memsync.history.team_log import TeamLog
 from memsync.history.when import Revision, When
 from memsync.identity.reader import Reader
 from memsync.identity.team import Team
 from memsync.paths import Paths
-from memsync.store.repository import Files, Store
+from memsync.store.repository import Files
+from memsync.system.git import Git
 
 UNCOMMITTED = "0" * 40  # stands for the commit of what is only in the work tree
 NOBODY = "not committed"
 
 
 class TeamHistory(History):
-    def __init__(self, store: Store, team: Team, paths: Paths, reader: Reader) -> None:
-        super().__init__(store, team.as_project(), paths)
+    def __init__(self, team: Team, paths: Paths, environment: Mapping[str, str]) -> None:
+        super().__init__(team.as_project(), paths)
         self.team = team
-        self._log = TeamLog(reader, team.top)
+        self._log = TeamLog(Reader(Git(environment)), team.top)
         self._texts: dict[str, bytes] = {}  # by blob
 
     @cached_property
@@ -40,36 +40,21 @@ class TeamHistory(History):
         events = list(self._log.events())
         self._texts |= self._log.read({b for e in events for b in (e.blob, *e.sources) if b})
         events += self._uncommitted(_present_after(events))
-        by_note: dict[str, list[Event]] = {}
-        for position, event in enumerate(events):
-            by_note.setdefault(event.note, []).append(event._replace(position=position))
-        return Journal(
-            None,
-            {note: [json.dumps(own)] for note, own in by_note.items()},
-            {e.note: texts.title(self._texts.get(e.blob, b"")) for e in events if e.blob},
-            [[event.old_name, event.note] for event in events if event.old_name],
-            len(events),
-        )
+        events = [event._replace(position=position) for position, event in enumerate(events)]
+        return journal_of("", _present_after(events), events, self.read)
+
+    def present(self, newest: int | None = None) -> list[Present]:
+        return list(described(self.notes(), self.read))
 
     @cached_property
-    def files(self) -> Files:
-        return _present_after(self.journal.events())
-
-    def accepted(self) -> dict[str, bytes]:
+    def accepted(self) -> dict[str, str]:
         """The notes that the team has taken in: more than a proposal, or a file on this disk."""
         blobs = self._log.accepted()
-        found = self._log.read(set(blobs.values()))
-        return {name: found[blobs[name]] for name in self.files if blobs.get(name) in found}
-
-    def notes(self, paths: Collection[str] | None = None) -> list[Note]:
-        every = notes_in(self.journal.events(), self.files.get)
-        return [note for note in every if paths is None or not note.names.isdisjoint(paths)]
+        self._texts |= (found := self._log.read(set(blobs.values())))
+        return {name: blobs[name] for name in self.files if blobs.get(name) in found}
 
     def read(self, blob: str | None) -> bytes:
         return self._texts.get(blob or "", b"")
-
-    def checked_out(self, event: Event) -> str | None:
-        return None if event.commit == UNCOMMITTED else event.commit
 
     def find_commit(self, revision: Revision) -> str | None:
         commit = self._log.commit(f"{revision.prefix}~{revision.back}")

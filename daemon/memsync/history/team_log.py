@@ -91,4 +91,4 @@ def _event(words: list[str], names: list[str], commit: str, time: int, author: s
         return None  # a symlink, or only a new mode
     action = ADDED if not sources else DELETED if not blob else CHANGED
     action = RENAMED if len(names) > 1 else MERGED if blob and len(sources) > 1 else action
-    return Event(names[-1], blob, sources, commit, time, author, action)
+    return Event(names[-1], blob, sources, commit, time, author, action, checked_out=commit)

@@ -59,6 +59,13 @@ def gist(data: bytes) -> str:
     return " ".join(said[:1000].split())
 
 
+def said(data: bytes) -> str:
+    """All its words on one line, in which a sentence can be found however it was wrapped."""
+    text = text_of(data) or ""
+    description = front_matter.fields(text).get("description", "")  # without its quoting
+    return " ".join(f"{text} {description}".split())
+
+
 def _roughly(data: bytes) -> bytes:
     return _STAMP_LINE.sub(b"", data).replace(b"metadata:", b"").translate(None, b" \t\r\n")
 

@@ -18,7 +18,7 @@ from memsync.store import ancestry, identities, overrulings, records, renames
 
 def undo(history: History, one: Revision, other: Revision, only: Sequence[Note] = ()) -> Plan:
     """Undo two commits, given in either order, and those between them but for what was merged."""
-    if one == other and not history.find_commit(one) and (found := history.overruling(one)):
+    if one == other and not history.find_commit(one) and (found := overruling(history, one)):
         commits = [found]
     else:
         commits = _between(history, history.commit(one), history.commit(other))
@@ -36,12 +36,17 @@ def undo(history: History, one: Revision, other: Revision, only: Sequence[Note] 
     return plan
 
 
+def overruling(history: History, revision: Revision) -> str | None:
+    """A commit that ``status`` offers to undo, though it is not in the project's history."""
+    return overrulings.find(history.store, history.project.branch, revision.prefix)
+
+
 def _between(history: History, first: str, last: str) -> list[str]:
     """The commits that lead from one to the other, newest first and without merges."""
     store = history.store
-    if not ancestry.contains(store, last, first):
+    if not store.contains(last, first):
         first, last = last, first
-    if not ancestry.contains(store, last, first):
+    if not store.contains(last, first):
         raise MemsyncError(
             f"{first[:7]} and {last[:7]} were made side by side, so nothing lies between them. "
             "Undo each on its own.",
@@ -65,7 +70,7 @@ def _between(history: History, first: str, last: str) -> list[str]:
 def _without_bystanders(history: History, commits: list[str]) -> list[str]:
     """The range that ``status`` gives for a mass deletion means those deletions and no more."""
     for record in history.project.of_kind(records.MASS_DELETION):
-        store, tip = history.store, history.project.tip
+        store, tip = history.store, history.tip
         ends = [identities.find_base(store, tip, record[end]) for end in ("last", "first")]
         if ends == [commits[0], commits[-1]]:
             deleting = {
@@ -78,7 +83,7 @@ def _without_bystanders(history: History, commits: list[str]) -> list[str]:
 
 
 def _revert(plan: Plan, commit: str) -> None:
-    store, tip = plan.history.store, plan.history.project.tip
+    store, tip = plan.history.store, plan.history.tip
     made = store.commit(commit)
     parent = next(iter(made.parents), None)
     if not (changes := ancestry.changed(parent, made)):

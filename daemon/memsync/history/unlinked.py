@@ -5,39 +5,35 @@ model's tools must not. A version that was made from one of theirs may hold thei
 hidden too, unless it stayed in the project.
 """
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from memsync.history.events import Event
 from memsync.history.journal import Journal, journal_of, read_journal
 from memsync.history.project import History
-from memsync.store import ancestry, records
-from memsync.store.merging import UNLINK
-from memsync.store.repository import Store
+from memsync.store import messages, records
+
+if TYPE_CHECKING:
+    from memsync.store.repository import Store
 
 
 class OwnHistory(History):
     @cached_property
     def journal(self) -> Journal:
-        store, tip = self.store, self.project.tip
-        whole = read_journal(store, self.project.branch.ref, tip, self.paths)
-        if gone := departed(store, tip):
-            return journal_of(store, tip, own_events(store, tip, whole.events(), gone))
+        whole = read_journal(self.paths, self.project.branch.ref, self.project.tip)
+        if gone := records.departed(self.project.records):
+            own = list(_own_events(self.store, whole, gone))
+            reading = " ".join([whole.reading, *sorted(gone)])
+            return journal_of(whole.tip, whole.files, own, self.read)._replace(reading=reading)
         return whole
 
 
-def departed(store: Store, tip: str) -> set[str]:
-    return records.departed(store.records(tip))
-
-
-def own_events(
-    store: Store, tip: str, events: Iterable[Event], gone: Collection[str]
-) -> Iterator[Event]:
-    """``events`` are all those of the branch, oldest first."""
-    stayed, present = _stayed(store, tip), store.files(tip)
+def _own_events(store: "Store", whole: Journal, gone: Collection[str]) -> Iterator[Event]:
+    stayed, present = _stayed(store, whole.tip), whole.files
     own: set[tuple[str, str]] = set()
     theirs: set[str] = set()
-    for event in events:
+    for event in whole.events():
         sources = {blob: path for blob, path in event.sources.items() if (path, blob) in own}
         is_whole = sources == event.sources
         if event.blob is None:
@@ -54,12 +50,12 @@ def own_events(
             yield event if is_whole else event._replace(sources=sources, base=None, quiet=False)
 
 
-def _stayed(store: Store, tip: str) -> set[tuple[str, str]]:
+def _stayed(store: "Store", tip: str) -> set[tuple[str, str]]:
     """The versions that the last ``unlink`` left; each of the last, if machines did it at once."""
-    unlinks = {str(commit.id) for commit in ancestry.commits_by(store, tip, UNLINK)}
+    unlinks = {str(commit.id) for commit in store.commits_by(tip, messages.UNLINK)}
     left = [
         set(store.files(commit).items())
         for commit in unlinks
-        if not any(ancestry.contains(store, later, commit) for later in unlinks - {commit})
+        if not any(store.contains(later, commit) for later in unlinks - {commit})
     ]
     return set.intersection(*left) if left else set()

@@ -34,6 +34,7 @@ UNTRUSTED = "a checkout that you have not trusted in the client chooses that fol
 KEPT = "a pattern covers that folder, or the place that chooses it, but not their checkout"
 FOR_ALL_PROFILES = "every profile's client would use that folder"
 TOO_WIDE = "that folder holds more than notes"
+_NAMED = readmodel.Kind(readmodel.ACTIVITY, "named", str)  # by checkout
 
 
 def note_conversation(paths: Paths, checkout: Path, transcript: str) -> None:
@@ -42,9 +43,9 @@ def note_conversation(paths: Paths, checkout: Path, transcript: str) -> None:
     The path of the transcript shows that name, since the client keeps both in one directory.
     """
     if name := folders.name_in_use(paths, transcript):
-        readmodel.write(paths, readmodel.NAMED, str(checkout), name)
-    elif readmodel.read(paths, readmodel.NAMED, str(checkout)):
-        readmodel.discard(paths, readmodel.NAMED, str(checkout))
+        _NAMED.write(paths, str(checkout), name)
+    elif _NAMED.read(paths, str(checkout)):
+        _NAMED.discard(paths, str(checkout))
 
 
 def folder_at(paths: Paths, root: Path, started: Path | None = None) -> Path:
@@ -122,7 +123,7 @@ class Finder:
         elif managed and self._has_other_profiles:
             self._refused_for_all = {managed: Refused(FOR_ALL_PROFILES)}
         self.user_wide = None if self._refused_for_all else asked
-        named = readmodel.of_kind(self.paths, readmodel.NAMED)
+        named = _NAMED.all(self.paths)
         self._named = {Path(checkout): entry.value for checkout, entry in named.items()}
 
     def note_start(self, directory: Path) -> None:

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 
 from memsync.migrate.tombstones import heir_of
-from memsync.store import ancestry, layout, records
+from memsync.store import layout, records
 from memsync.store.catalog import follow_joins
 from memsync.store.layout import Branch
 from memsync.store.records import Record
@@ -26,7 +26,7 @@ def repeats(
     """
     return any(
         (other in known or tip != tips[new])
-        and ancestry.contains(store, tip, tips[new])
+        and store.contains(tip, tips[new])
         and not any(new.key in record.values() for record in store.records(tip))  # as after a join
         for other, tip in tips.items()
         if other != new and other.key_with(new.id) == new.key and not _is_heir(new, [other])

@@ -11,7 +11,7 @@ from memsync.folder.disposition import ANY_NOTE
 from memsync.identity.registry import ALONE, DEFAULT, EARLIER, StoredHome
 from memsync.migrate.tombstones import RETIRED
 from memsync.notes.secrets import secrets_in
-from memsync.store import ancestry, layout
+from memsync.store import layout
 from memsync.store.merging import merge_into
 from memsync.sync import stored_homes
 from memsync.sync.transaction import Transaction
@@ -33,7 +33,7 @@ def migrate(tx: Transaction) -> None:
     for key, commit in old[_KEPT].items():
         # Its twin among the branches was what the remote had when a pattern came to cover it.
         twin = store.tip(layout.PROJECTS + key)
-        if not (twin and ancestry.contains(store, twin, commit)):
+        if not (twin and store.contains(twin, commit)):
             stored_homes.inherit(tx.registry, layout.id_of(key), StoredHome(kept=EARLIER))
     for key in old[_ALONE]:
         stored_homes.inherit(tx.registry, layout.id_of(key), StoredHome(kept=ALONE))
@@ -86,5 +86,5 @@ def _remove_caches(tx: Transaction) -> None:
     for path in [*tx.paths.derived.glob("*"), tx.paths.cache / "findings.json"]:
         if path.is_dir():
             shutil.rmtree(path, ignore_errors=True)
-        elif not path.name.startswith(readmodel.FILE):
+        elif not path.name.startswith(readmodel.CACHE.file_of(tx.paths).name):
             path.unlink(missing_ok=True)

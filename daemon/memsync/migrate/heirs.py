@@ -20,7 +20,7 @@ from memsync.identity.registry import EARLIER, MOVED, Folder, StoredHome
 from memsync.migrate import old_erasure, succession, tombstones
 from memsync.migrate.tombstones import Fate, Tombstones
 from memsync.notes.names import is_local
-from memsync.store import entries, grafts, identities, reasons, records
+from memsync.store import entries, grafts, identities, layout, reasons, records
 from memsync.store.entries import CUT, END, ERASE, LogEntry
 from memsync.store.layout import Branch
 from memsync.store.merging import merge_into
@@ -203,8 +203,9 @@ def _pass_private_on(tx: Transaction, old: Branch, heir: Branch) -> None:
     store = tx.store
     if held := store.tip(old.held_ref):
         merge_into(store, heir.held_ref, held)
-    if prompts := list(reasons.stored(store, old.key)):
-        last = store.tip(reasons.WHY + heir.key)
+    if why := store.tip(layout.WHY + old.key):
+        prompts = list(reasons.stored(store, why))
+        last = store.tip(layout.WHY + heir.key)
         reasons.write(tx.writer(), heir.key, prompts, "Keep the earlier reasons", after=last)
     answers = [tx.paths.kept / branch.id for branch in (old, heir)]
     with contextlib.suppress(FileNotFoundError):

@@ -119,7 +119,7 @@ def _is_stand_in(tx: Transaction, heir: Branch) -> bool:
 
 
 def _roots(store: Store, tip: str) -> list[pygit2.Commit]:
-    return [commit for commit in ancestry.commits(store, tip) if not commit.parent_ids]
+    return [commit for commit in store.commits(tip) if not commit.parent_ids]
 
 
 def _action(commit: pygit2.Commit) -> str | None:
@@ -159,7 +159,7 @@ def _facts(tx: Transaction, project: Project, heir: Branch) -> list[Record]:
 
 def _without_erased(store: Store, tip: str, legacy: Legacy) -> dict[str, str | None]:
     """For each commit, what is left of it after every erasure, in the order in which they came."""
-    copies: dict[str, str | None] = {str(c.id): str(c.id) for c in ancestry.commits(store, tip)}
+    copies: dict[str, str | None] = {str(c.id): str(c.id) for c in store.commits(tip)}
     for erasure in legacy.erased:
         if last := copies[tip]:
             step = old_erasure.copy_without(store, old_erasure.trace(store, last, erasure))
@@ -171,7 +171,7 @@ def _add_as_one_change(
     tx: Transaction, tip: str, heir: Branch, known: set[str], legacy: Legacy
 ) -> None:
     store, project = tx.store, tx.catalog.projects[heir]
-    subjects = (messages.subject_of(one.message) for one in ancestry.commits(store, project.tip))
+    subjects = (messages.subject_of(one.message) for one in store.commits(project.tip))
     carried = (one.removeprefix(_CARRIED).split() for one in subjects if one.startswith(_CARRIED))
     bases = _last_known(store, tip, known.union(*carried))
     base = reduce(partial(merge, store), bases) if bases else None

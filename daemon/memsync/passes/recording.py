@@ -148,9 +148,7 @@ def _undo_stale_read(writer: Writer, base: str, commit: str, plan: PassPlan) -> 
 def _note_mass_deletion(writer: Writer, commit: str) -> str:
     """Leave a record that makes every machine's status name the command that undoes it."""
     store = writer.store
-    recent = takewhile(
-        lambda past: past.commit_time >= writer.now - AT_ONCE, ancestry.commits(store, commit)
-    )
+    recent = takewhile(lambda past: past.commit_time >= writer.now - AT_ONCE, store.commits(commit))
     deleting = [
         change.commit
         for past in islice(recent, 200)

@@ -4,23 +4,19 @@
 of a project are looked up together, and git is not asked about a path that is on disk.
 """
 
-import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from memsync.client.roots import git_directory
 from memsync.history.texts import lines_of
-from memsync.identity.reader import Reader
 from memsync.merge.sentences import sentences
 from memsync.notes.citations import cited_paths
 from memsync.notes.index import is_index
 from memsync.review import findings
 from memsync.review.findings import Finding, Reviewed, quoted
 from memsync.review.removals import Change, Repository
-from memsync.system.git import Git
 from memsync.units import DAY
 
 _MOST_RENAMES = 5  # of one path, one after the other
@@ -60,10 +56,10 @@ class _Citation(NamedTuple):
 
 
 def outdated(
-    notes: Iterable[Reviewed], checkouts: Sequence[Path], git: Git, own_files: Collection[str]
+    notes: Iterable[Reviewed], checkouts: Sequence[Repository], own_files: Collection[str]
 ) -> Iterator[Finding]:
     """``own_files`` are those of the memory folder, whose names do not mean the checkout's."""
-    for note, one in gone(notes, checkouts, git, own_files):
+    for note, one in gone(notes, checkouts, own_files):
         fate, advice = "removed", "Correct the note, or delete what no longer holds."
         if one.renamed_to:
             fate, advice = f"renamed to {one.renamed_to}", "Correct the path."
@@ -82,28 +78,26 @@ def outdated(
 
 
 def gone(
-    notes: Iterable[Reviewed], checkouts: Sequence[Path], git: Git, own_files: Collection[str]
+    notes: Iterable[Reviewed], checkouts: Sequence[Repository], own_files: Collection[str]
 ) -> list[tuple[str, Gone]]:
     """Each cited path that is gone, with the name of the note that cites it.
 
     A path is given once for each note, in the order of the note's text.
     """
-    reader = Reader(git)
-    everywhere = [Repository(reader, top) for top in dict.fromkeys(checkouts) if os.path.isdir(top)]
-    with_git = [one for one in everywhere if git_directory(one.top)]
+    with_git = [one for one in checkouts if git_directory(one.top)]
     cited = [one for note in notes for one in _citations(note, with_git, own_files)]
     found: dict[tuple[str, str], Gone] = {}
     for repository in with_git:
         missing = [
             one
             for one in cited
-            if (one.note, one.path) not in found and not _has(repository, one.path)
+            if (one.note, one.path) not in found and not repository.has(one.path)
         ]
         removals = _removals(repository, missing) if missing else {}
         fates: dict[tuple[str, str], tuple[bool, str | None]] = {}  # many notes cite one path
         for one, removal in removals.items():
             if (key := (one.path, removal.commit)) not in fates:
-                having = (other for other in everywhere if _has(other, one.path))
+                having = (other for other in checkouts if other.has(one.path))
                 is_gone = all(_is_behind(other, repository, removal.commit) for other in having)
                 fates[key] = is_gone, _new_path(repository, *key) if is_gone else None
             is_gone, new = fates[key]
@@ -120,7 +114,7 @@ def _citations(
 
     def lacking(text: str) -> list[str]:
         paths = (path for path in cited_paths(text) if path not in own_files)
-        return [path for path in paths if not all(_has(one, path) for one in repositories)]
+        return [path for path in paths if not all(one.has(path) for one in repositories)]
 
     for number, line in enumerate(lines_of(note.text) if repositories else (), 1):
         if not ("/" in line or "." in line or "file" in line):
@@ -136,10 +130,6 @@ def _citations(
 def _tells_of_removal(sentence: str, path: str) -> bool:
     before, _, after = sentence.partition(path)
     return bool(_REMOVAL_BEFORE.search(before[-120:]) or _REMOVAL_AFTER.match(after[:120]))
-
-
-def _has(repository: Repository, path: str) -> bool:
-    return os.path.lexists(repository.top / path)
 
 
 def _removals(repository: Repository, missing: list[_Citation]) -> dict[_Citation, Change]:
@@ -216,7 +206,7 @@ def _new_path(repository: Repository, path: str, commit: str) -> str | None:
         if not moves:
             break
         path = moves.most_common(1)[0][0]
-        if _has(repository, path):
+        if repository.has(path):
             return path
         if not (later := [it for it in repository.changes_after(commit, [path]) if it.is_removal]):
             break

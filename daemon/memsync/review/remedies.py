@@ -38,7 +38,7 @@ def add(history: History, finding: Finding) -> Plan | None:
 def settle(history: History, finding: Finding, keep: Keep) -> Plan | None:
     if finding.kind != findings.DISAGREEMENT:
         return None
-    data = history.read(history.store.blob_at(history.project.tip, finding.note))
+    data = history.read(history.files.get(finding.note))
     if keep == "older" and rivals_in(data):
         return None  # there are several, and `memsync resolve` asks which
     return resolution(history, finding.note, keep)

@@ -6,7 +6,7 @@ knows nothing.
 
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,8 +29,12 @@ class Change(NamedTuple):
 
 
 class Repository:
-    def __init__(self, reader: Reader, top: Path) -> None:
-        self._reader, self.top = reader, top
+    def __init__(self, reader: Reader, top: Path, exists: Callable[[str], bool]) -> None:
+        self._reader, self.top, self._exists = reader, top, exists
+
+    def has(self, path: str) -> bool:
+        """On disk."""
+        return self._exists(f"{self.top}/{path}")
 
     def times(self, commits: Collection[str]) -> dict[str, int]:
         """The time of each of these commits that this clone has."""

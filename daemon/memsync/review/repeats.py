@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from memsync import readmodel
 from memsync.history import sharing, texts
 from memsync.history.project import History
 from memsync.history.team import TeamHistory
@@ -15,23 +16,29 @@ from memsync.review import findings
 from memsync.review.duplicates import similar, words_of
 from memsync.review.findings import Finding, listed
 
+# A group's notes, each with its project's key, its name and its blob. By the teams that took part.
+_GROUPS = readmodel.Kind(readmodel.CACHE, "repeats", list[list[tuple[str, str, str]]])
+
 
 class _Copy(NamedTuple):
     history: History
     name: str
-    data: bytes
+    blob: str
 
     @property
-    def text(self) -> str:
-        return texts.text_of(self.data) or ""
+    def data(self) -> bytes:
+        return self.history.read(self.blob)
 
 
 def repeats(
-    reviewed: Sequence[History], others: Sequence[History]
+    reviewed: Sequence[History], others: Sequence[History], *, in_a_hurry: bool
 ) -> Iterator[tuple[History, Finding]]:
-    """``others`` are the remaining projects, and wider scopes. Findings are for ``reviewed``."""
-    by_scope = sorted([*reviewed, *others], key=lambda one: one.project.scope == scopes.PROJECT)
-    for group in _groups([copy for history in by_scope for copy in _copies(history)]):
+    """``others`` are the remaining projects, and wider scopes. Findings are for ``reviewed``.
+
+    Comparing all notes can take seconds. ``in_a_hurry`` goes by the last comparison, and so misses
+    a note that has become a repeat since.
+    """
+    for group in _cached_groups([*reviewed, *others], in_a_hurry):
         own = [
             c for c in group if c.history in reviewed and c.history.project.scope == scopes.PROJECT
         ]
@@ -41,18 +48,46 @@ def repeats(
             yield own[0].history, _in_several(own[0], elsewhere)
 
 
+def _cached_groups(histories: list[History], in_a_hurry: bool) -> list[list[_Copy]]:
+    if not histories:
+        return []
+    histories.sort(key=lambda one: (one.project.scope == scopes.PROJECT, one.project.label))
+    paths, by_key = histories[0].paths, {one.project.branch.key: one for one in histories}
+    teams = {key: one.accepted for key, one in by_key.items() if isinstance(one, TeamHistory)}
+    stamp = [[key, teams.get(key, one.project.tip)] for key, one in by_key.items()]
+    subject = " ".join(teams)
+    known = _GROUPS.latest(paths, subject)
+    if known and (in_a_hurry or known.stamp == stamp):
+        return [
+            [
+                _Copy(by_key[key], name, blob)
+                for key, name, blob in group
+                if key in by_key and teams.get(key, by_key[key].files).get(name) == blob
+            ]
+            for group in known.value
+        ]
+
+    def is_current() -> bool:
+        return all(one.is_current() for key, one in by_key.items() if key not in teams)
+
+    groups = _groups([copy for history in histories for copy in _copies(history)])
+    stored = [[(c.history.project.branch.key, c.name, c.blob) for c in one] for one in groups]
+    _GROUPS.write(paths, subject, stored, stamp, only_if=is_current)
+    return groups
+
+
 def _copies(history: History) -> Iterator[_Copy]:
     if isinstance(history, TeamHistory):
-        yield from (_Copy(history, name, data) for name, data in history.accepted().items())
+        yield from (_Copy(history, name, blob) for name, blob in history.accepted.items())
         return
     for name, blob in history.files.items():
         if name.endswith(".md") and not (is_index(name) or is_local(name) or copied_from(name)):
-            yield _Copy(history, name, history.read(blob))
+            yield _Copy(history, name, blob)
 
 
 def _groups(copies: list[_Copy]) -> list[list[_Copy]]:
     """Group the copies that say much the same. Notes of a few words must say exactly the same."""
-    said = [copy.text for copy in copies]
+    said = [texts.text_of(copy.data) or "" for copy in copies]
     earlier = {later: first for later, first, _ in similar(list(map(words_of, said)))}
     first_saying: dict[str, int] = {}
     groups: dict[int, list[_Copy]] = defaultdict(list)

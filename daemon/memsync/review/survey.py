@@ -1,83 +1,96 @@
-"""Reviewing one project."""
+"""Reviewing one project.
+
+Reading all its notes takes a while, so what that finds is kept in the cache. It counts while the
+branch, the checkouts' git and each answer that it got from the disk are the same. What depends on
+the time is judged anew. After a change to any rule here, raise the cache's version.
+"""
 
 import hashlib
 import json
-from collections.abc import Callable, Collection, Iterator, Mapping
-from functools import cache, partial
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
 
+from memsync import readmodel
 from memsync.client import skills
+from memsync.client.roots import git_directory
 from memsync.history import texts
-from memsync.history.events import Event
-from memsync.history.lineage import Note
+from memsync.history.lineage import Note, first_saying, last_written
 from memsync.history.places import Places, held_notes
-from memsync.history.present import last_written
 from memsync.history.project import History
+from memsync.identity.reader import Reader
+from memsync.notes import scopes
 from memsync.notes.leftovers import copied_from
 from memsync.notes.names import is_local
 from memsync.notes.remarks import remarks
 from memsync.notes.text import decode
-from memsync.review import ageing, findings, references
+from memsync.review import ageing, findings, outdated, references
+from memsync.review.ageing import Age
 from memsync.review.duplicates import duplicates
 from memsync.review.findings import Finding, Reviewed, quoted
-from memsync.review.outdated import outdated
 from memsync.review.references import Targets
+from memsync.review.removals import Repository
 from memsync.system.git import Git
+from memsync.system.signatures import signature
+
+# What git says of a checkout changes with one of these, which are below its git directory.
+_GIT_FILES = ("HEAD", "logs/HEAD", "index", "FETCH_HEAD", "packed-refs", "config", "info/exclude")
+
+Disk = Mapping[str, Callable[[str], bool]]  # by name, the questions that a reading may ask
+
+
+class _Reading(NamedTuple):
+    findings: list[Finding]  # that hold whatever the time is
+    ages: list[Age]
+    changed: dict[str, float]  # by note
+    former_names: dict[str, list[str]]  # by note, of those that have any
+    answers: list[tuple[str, str, bool]]  # from the disk: the question, its subject, the answer
+
+
+_READINGS = readmodel.Kind(readmodel.CACHE, "review", _Reading)  # by project
 
 
 def survey(
     history: History,
     places: Places,
     now: float,
-    git: Git | None = None,
-    used: Mapping[str, float] | None = None,
+    environment: Mapping[str, str],
+    used: Mapping[str, float],
 ) -> list[Finding]:
     """A project's findings: the most pressing kind first, and within a kind the oldest note.
 
-    Without ``git``, nothing is outdated. ``used`` has when each note last reached the model.
+    ``used`` has when each note last reached the model.
     """
-    pasts = [past for past in history.notes() if not is_local(past.name)]
-    files = history.files
-    notes = {
-        past.name: _reviewed(history, past, text)
-        for past in pasts
-        if past.blob and (copied_from(past.name) or past.name).lower().endswith(".md")
-        if (text := decode(history.read(past.blob))) is not None
-    }
-    former = {
-        name: past.name if past.blob else None
-        for past in pasts
-        for name in past.names
-        if name not in files
-    }
-    proper = {name: note for name, note in notes.items() if not copied_from(name)}
-    is_skill = partial(skills.is_skill, history.paths.client, places.checkouts)
-    targets = Targets(proper, frozenset(files), former, places.has, is_skill)
-    used = used or {}
-    last_used = {p.name: max(used.get(name, 0) for name in p.names) for p in pasts if p.blob}
-    found = list(_findings(targets, now, last_used))
-    if git:
-        found += outdated(proper.values(), places.checkouts, git, {*files, *former})
-    found += _conflict_copies(notes)
+    reading = _reading(history, places, environment)
+    found = list(reading.findings)
+    for age in reading.ages:
+        names = [age.note, *reading.former_names.get(age.note, ())]
+        found += ageing.aged(age, now, max(used.get(name, 0) for name in names) if used else 0)
     # What is recorded of a held note is not what it says, and `status` tells of it already.
     held = held_notes(history, places)
     expired = {finding.note for finding in found if finding.kind == findings.EXPIRED}
-    order = list(findings.KINDS)
+    order = {kind: at for at, kind in enumerate(findings.KINDS)}
     return sorted(
         (
             finding
             for finding in found
             if finding.note not in held
-            if finding.note not in expired or finding.kind in order[: order.index(findings.LAPSED)]
+            if finding.note not in expired or order[finding.kind] < order[findings.LAPSED]
         ),
-        key=lambda finding: (order.index(finding.kind), notes[finding.note].changed, finding.note),
+        key=lambda finding: (order[finding.kind], reading.changed[finding.note], finding.note),
     )
 
 
-def reviewed(history: History, names: Collection[str]) -> list[Reviewed]:
-    """Those of these notes that the project has now, and that are text."""
-    pasts = (past for past in history.notes(set(names)) if past.name in names and past.blob)
-    said = ((past, decode(history.read(past.blob))) for past in pasts)
-    return [_reviewed(history, past, text) for past, text in said if text is not None]
+def gone_from(
+    history: History, name: str, checkout: Path, environment: Mapping[str, str]
+) -> list[outdated.Gone]:
+    """The paths that one note cites, and that the checkout has no more."""
+    pasts = (past for past in history.notes({name}) if past.name == name and past.blob)
+    notes = [note for past in pasts if (note := _reviewed(history, past))]
+    repositories = _repositories([checkout], environment, os.path.lexists)
+    return [one for _, one in outdated.gone(notes, repositories, history.files)]
 
 
 def fingerprint(history: History, finding: Finding) -> str:
@@ -90,14 +103,83 @@ def fingerprint(history: History, finding: Finding) -> str:
     return hashlib.sha256(json.dumps(identity).encode()).hexdigest()
 
 
-def _findings(targets: Targets, now: float, used: Mapping[str, float]) -> Iterator[Finding]:
+def _reading(history: History, places: Places, environment: Mapping[str, str]) -> _Reading:
+    paths, project = history.paths, history.project
+    checkouts = [] if project.scope == scopes.EVERYWHERE else places.checkouts
+    disk: Disk = {
+        "note": places.has,
+        "skill": partial(skills.is_skill, paths.client, places.checkouts),
+        "file": os.path.lexists,
+    }
+    if project.scope == scopes.TEAM:  # its notes change with no branch of ours moving
+        return _read(history, checkouts, environment, disk)
+    stamp = [project.tip, list(map(_state_of, checkouts))]
+    known = _READINGS.read(paths, project.branch.key, stamp)
+    if known and all(disk[kind](subject) == answer for kind, subject, answer in known.answers):
+        return known
+    reading = _read(history, checkouts, environment, disk)
+    _READINGS.write(paths, project.branch.key, reading, stamp, only_if=history.is_current)
+    return reading
+
+
+def _state_of(checkout: Path) -> list[object]:
+    git = git_directory(checkout)
+    files = [f"{checkout}/.gitignore", *(f"{git}/{name}" for name in _GIT_FILES)]
+    return [str(checkout), os.path.isdir(checkout), *map(signature, files)]
+
+
+def _read(
+    history: History, checkouts: Sequence[Path], environment: Mapping[str, str], disk: Disk
+) -> _Reading:
+    answers: dict[tuple[str, str], bool] = {}
+
+    def ask(kind: str, subject: str) -> bool:
+        return answers.setdefault((kind, subject), disk[kind](subject))
+
+    pasts, files = [past for past in history.notes() if not is_local(past.name)], history.files
+    notes = {
+        past.name: note
+        for past in pasts
+        if past.blob and (copied_from(past.name) or past.name).lower().endswith(".md")
+        if (note := _reviewed(history, past))
+    }
+    former = {
+        name: past.name if past.blob else None
+        for past in pasts
+        for name in past.names
+        if name not in files
+    }
+    proper = {name: note for name, note in notes.items() if not copied_from(name)}
+    targets = Targets(proper, frozenset(files), former, partial(ask, "note"), partial(ask, "skill"))
+    repositories = _repositories(checkouts, environment, partial(ask, "file"))
+    found = [
+        *_findings(targets),
+        *outdated.outdated(proper.values(), repositories, {*files, *former}),
+        *_conflict_copies(notes),
+    ]
+    learned = [one for one in proper.values() if not (one.is_index or one.is_about_the_folder)]
+    return _Reading(
+        found,
+        list(map(ageing.age_of, learned)),
+        {name: note.changed for name, note in notes.items()},
+        {past.name: sorted(past.names) for past in pasts if len(past.names) > 1},
+        [(*question, answer) for question, answer in answers.items()],
+    )
+
+
+def _repositories(
+    checkouts: Sequence[Path], environment: Mapping[str, str], exists: Callable[[str], bool]
+) -> list[Repository]:
+    reader = Reader(Git(environment))
+    return [Repository(reader, top, exists) for top in dict.fromkeys(checkouts) if top.is_dir()]
+
+
+def _findings(targets: Targets) -> Iterator[Finding]:
     for note in targets.notes.values():
         yield from _disagreements(note)
         yield from references.dead_links(note, targets)
         if note.is_index:
             yield from references.unloaded(note, targets)
-        elif not note.is_about_the_folder:
-            yield from ageing.aged(note, now, used[note.name])
     yield from references.unindexed(targets)
     yield from duplicates([note for note in targets.notes.values() if not note.is_index])
 
@@ -138,34 +220,16 @@ def _disagreements(note: Reviewed) -> Iterator[Finding]:
         )
 
 
-def _reviewed(history: History, past: Note, text: str) -> Reviewed:
-    changed = last_written(history, past)
-    # CRLF stays, since the client counts it towards the limit of the index.
-    text = text if "\n" in text else text.replace("\r", "\n")
-    first_saying = _first_saying(history, past)
+def _reviewed(history: History, past: Note) -> Reviewed | None:
+    """None for a file that is not text."""
+    if (text := decode(history.read(past.blob))) is None:
+        return None
+    since = first_saying(past, history.read)
     return Reviewed(
         past.name,
-        text,
-        changed,
-        lambda sentence: first_saying(sentence).time,
-        lambda sentence: history.checked_out(first_saying(sentence)),
+        # CRLF stays, since the client counts it towards the limit of the index.
+        text if "\n" in text else text.replace("\r", "\n"),
+        last_written(past, history.read),
+        lambda sentence: since(sentence).time,
+        lambda sentence: since(sentence).checked_out,
     )
-
-
-def _first_saying(history: History, past: Note) -> Callable[[str], Event]:
-    """For a sentence, the event since which the note has had it without a break."""
-
-    @cache
-    def origins(at: int) -> list[tuple[int, str]]:
-        found = past.origins(past.events[at])
-        return [(past.events.index(e), decode(history.read(e.blob)) or "") for e in found]
-
-    @cache
-    def first_saying(sentence: str) -> Event:
-        current = (at for at, event in enumerate(past.events) if event.blob == past.blob)
-        at = max(current, default=len(past.events) - 1)
-        while earlier := [origin for origin, text in origins(at) if sentence in text]:
-            at = earlier[0]
-        return past.events[at]
-
-    return first_saying

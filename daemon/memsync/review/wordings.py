@@ -191,6 +191,11 @@ class Wording(NamedTuple):
     days: int
 
 
+def lasts_for(sentence: str) -> int | None:
+    """The days until a wording in the sentence, such as "this week", has passed, or None."""
+    return min((wording.days for wording in wordings_in(sentence)), default=None)
+
+
 @lru_cache(maxsize=4096)  # the web page reviews a project again after each answer
 def wordings_in(sentence: str) -> Sequence[Wording]:
     """The wordings that mean one particular time. Code, short quotations and habits have none."""

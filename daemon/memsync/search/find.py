@@ -1,5 +1,6 @@
 """Answering a query."""
 
+import contextlib
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
@@ -10,12 +11,13 @@ from memsync.history.catalog import open_catalog
 from memsync.identity.team import Team
 from memsync.notes.index import INDEX, links
 from memsync.paths import Paths
-from memsync.search.database import TABLES, drop_project, taking_turns
+from memsync.search import indexing
 from memsync.search.excerpts import excerpt, telling_lines
 from memsync.search.nearest import nearest_first
 from memsync.search.query import Query, any_word_of, parse
 from memsync.store.catalog import Project
 from memsync.store.layout import id_of
+from memsync.system import lock
 
 LIMIT = 20
 NEAREST = 5  # partial matches that stand in for a whole one
@@ -95,8 +97,11 @@ def search(
             hits = list(islice(_without_echoes(partial), min(limit, NEAREST)))
         return Results(hits, any(len(group) > limit for group in found))
 
-    with taking_turns(paths):
-        return readmodel.with_tables(paths, TABLES, work)
+    # One search at a time, and none while `forget` erases, since indexing takes many steps.
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(OSError):  # then the work is done in memory
+            stack.enter_context(lock.hold(paths.search_lock))
+        return readmodel.CACHE.ask(paths, work)
 
 
 def _refresh(
@@ -106,24 +111,21 @@ def _refresh(
     wanted: Iterable[Project],
     on_indexing: Callable[[], None],
 ) -> None:
-    known = dict(database.execute("SELECT project, tip FROM projects"))
+    known = dict(database.execute("SELECT project, tip FROM searched"))
     with database:
         for gone in known.keys() - existing:
-            drop_project(database, gone)
+            indexing.drop_project(database, gone)
     if behind := [project for project in wanted if known.get(project.branch.id) != project.tip]:
-        from memsync.search.indexing import catch_up
-
         if any(project.branch.id not in known for project in behind):
             on_indexing()
-        catch_up(paths, database, behind)
+        for project in behind:  # an interrupted run keeps those that it has finished
+            indexing.catch_up(paths, database, project)
 
 
 def _with_team(database: sqlite3.Connection, team: Team) -> Project:
     """Index a team's notes for this search. They are few, and the next search drops them again."""
-    from memsync.search.indexing import put_team
-
     project = team.as_project()
-    put_team(database, project.branch.id, team)
+    indexing.put_team(database, project.branch.id, team)
     return project
 
 

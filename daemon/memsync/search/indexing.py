@@ -1,4 +1,4 @@
-"""Bringing the database up to a project's tip, by reading only the commits that are new."""
+"""Bringing the cache's tables for search up to a project's tip, from the events that are new."""
 
 import contextlib
 import re
@@ -6,26 +6,24 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import islice, repeat
 from typing import NamedTuple, TypeVar
 
 from memsync.client.fields import BOOKKEEPING
 from memsync.folder.scan import read_file
-from memsync.history.commits import read_events
 from memsync.history.events import Event
+from memsync.history.project import History
 from memsync.history.texts import text_of
-from memsync.history.unlinked import departed, own_events
+from memsync.history.unlinked import OwnHistory
 from memsync.identity.team import Team
 from memsync.notes import front_matter
 from memsync.notes.index import INDEX
 from memsync.paths import Paths
 from memsync.search import analyser
-from memsync.search.database import TERM, drop_project
 from memsync.search.folding import compose, fold
-from memsync.store import ancestry
+from memsync.search.query import TERM
 from memsync.store.catalog import Project
-from memsync.store.repository import Store, difference
 
 # The values of these keys are not searched as text: they are in the title, or in every note.
 _NOT_TEXT = {"name", "type", *BOOKKEEPING}
@@ -41,24 +39,28 @@ class _Words(NamedTuple):
     lines: list[str]
 
 
-def catch_up(paths: Paths, database: sqlite3.Connection, behind: list[Project]) -> None:
-    """An interrupted run keeps the projects that it finished."""
-    store = Store(paths.store)
-    known = dict(database.execute("SELECT project, tip FROM projects"))
-    for project in behind:
-        with database:
-            since = known.get(project.branch.id)
-            gone = departed(store, project.tip)
-            is_earlier = since and ancestry.contains(store, project.tip, since)
-            if not (since and is_earlier and departed(store, since) == gone):
-                drop_project(database, project.branch.id)
-                since = None
-            _Indexer(store, database, project.branch.id).advance(project.tip, since, gone)
+def catch_up(paths: Paths, database: sqlite3.Connection, project: Project) -> None:
+    history, own = OwnHistory(project, paths), project.branch.id
+    journal = history.journal
+    query = "SELECT length FROM searched WHERE project = ? AND stamp = ?"
+    (start,) = database.execute(query, (own, journal.reading)).fetchone() or (0,)
+    events = journal.events(start=start)
+    with database:
+        if not start:
+            drop_project(database, own)
+        _Indexer(history, database, own).advance(events)
+        row = own, journal.tip, events[-1].position + 1 if events else start, journal.reading
+        database.execute("REPLACE INTO searched VALUES (?, ?, ?, ?)", row)
+
+
+def drop_project(database: sqlite3.Connection, project: str) -> None:
+    for table in ("searched", "versions", "present", "past"):
+        database.execute(f"DELETE FROM {table} WHERE project = ?", [project])
 
 
 def put_team(database: sqlite3.Connection, project: str, team: Team) -> None:
     with database:
-        database.execute("INSERT OR REPLACE INTO projects VALUES (?, NULL)", [project])
+        database.execute("REPLACE INTO searched (project) VALUES (?)", [project])
         for note in team.notes():
             with contextlib.suppress(OSError):
                 data, file = read_file(team.directory / note)
@@ -93,41 +95,33 @@ def _marked_terms(word: analyser.Word, languages: frozenset[str]) -> str:
 
 @dataclass
 class _Indexer:
-    store: Store
+    history: History
     database: sqlite3.Connection
     project: str
 
     def __post_init__(self) -> None:
-        self._read = lru_cache(maxsize=256)(partial(_read, self.store))
+        self._read = lru_cache(maxsize=256)(lambda blob: _words(self.history.read(blob)))
 
-    def advance(self, tip: str, since: str | None, gone: set[str]) -> None:
-        touched = set()
-        for event in self._in_batches(self._new_events(tip, since, gone)):
+    def advance(self, events: list[Event]) -> None:
+        for event in self._in_batches(iter(events)):
             self._take_in(event)
-            touched.add(event.note)
-        files = self.store.files(tip)
+        files = self.history.files
+        known = dict(self._run("SELECT note, blob FROM present WHERE project = ?"))
         # A note that was changed and changed back has the same text, but not the same date.
-        changed = sorted(touched | difference(self.store.files(since), files).keys())
-        for note in self._in_batches(iter(changed)):
-            self._put(note, files.get(note), tip)
-        self._run("INSERT OR REPLACE INTO projects VALUES (?, ?)", tip)
+        changed = {event.note for event in events} | {
+            one for one, _ in files.items() ^ known.items()
+        }
+        for note in self._in_batches(iter(sorted(changed))):
+            self._put(note, files.get(note))
 
     def _in_batches(self, items: Iterator[Item]) -> Iterator[Item]:
         """Hooks and the service write to the same file, and get their turn between batches."""
         while batch := list(islice(items, _BATCH)):
             yield from batch
             if len(batch) == _BATCH:  # with no tip, a run that is cut short is started over
-                self._run("INSERT OR REPLACE INTO projects VALUES (?, NULL)")
+                self._run("REPLACE INTO searched (project) VALUES (?)")
                 self.database.commit()
                 time.sleep(_PAUSE)
-
-    def _new_events(self, tip: str, since: str | None, gone: set[str]) -> Iterator[Event]:
-        if not gone:
-            return read_events(self.store, tip, since)
-        # Whose a version is depends on all that came before it.
-        new = {str(commit.id) for commit in ancestry.commits(self.store, tip, since)}
-        own = own_events(self.store, tip, read_events(self.store, tip), gone)
-        return (event for event in own if event.commit in new)
 
     def _take_in(self, event: Event) -> None:
         origin = own = (event.commit, event.time, event.machine)
@@ -164,12 +158,11 @@ class _Indexer:
             (number.lastrowid, *_columns(self.database, title, gone, added, kept)),
         )
 
-    def _put(self, note: str, blob: str | None, tip: str) -> None:
+    def _put(self, note: str, blob: str | None) -> None:
         self._run("DELETE FROM present WHERE project = ? AND note = ?", note)
         if blob is None:
             return
-        origin = self._origin(note, blob) or (tip, *ancestry.last_change(self.store, tip, note))
-        commit, time, machine = origin
+        commit, time, machine = self._origin(note, blob) or (self.history.tip, 0, "")
         about = self.project, note, blob, commit, time, machine
         _add_present(self.database, about, self._read(blob))
 
@@ -183,10 +176,6 @@ class _Indexer:
     def _run(self, statement: str, *values: object) -> sqlite3.Cursor:
         """Run a statement whose first parameter is the project."""
         return self.database.execute(statement, (self.project, *values))
-
-
-def _read(store: Store, blob: str | None) -> _Words:
-    return _words(store.read_note(blob) if blob else b"")
 
 
 def _words(data: bytes) -> _Words:

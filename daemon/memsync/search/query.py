@@ -7,9 +7,10 @@ from typing import NamedTuple
 from memsync.errors import MemsyncError
 from memsync.notes.text import repair
 from memsync.search import analyser
-from memsync.search.database import TERM
 from memsync.search.folding import GAP, compose, fold, unfold
 
+# A searchable column has a folded text, and then that text's terms, each after this mark.
+TERM = "§"
 MAX_LENGTH = 1000
 _SHORTEST_PREFIX = 4
 

@@ -10,6 +10,7 @@ from memsync import readmodel
 from memsync.client.roots import root_of
 from memsync.paths import DEFAULT
 from memsync.sync.machine import Machine
+from memsync.sync.reads import CONVERSATIONS
 from memsync.system.signatures import Signature, signature
 
 AFTER_A_PROMPT = 600  # seconds for which a conversation counts as going on
@@ -43,15 +44,14 @@ class Activity:
         showed no conversation, it is not opened.
         """
         paths = self._machine.paths
-        now = signature(paths.derived / readmodel.FILE)
+        now = signature(readmodel.ACTIVITY.file_of(paths))
         if now == self._quiet:
             return set()
         found = {
-            directory
+            entry.value.directory
             for seconds in (AFTER_A_PROMPT, WITHOUT_A_PROMPT)
-            for entry in readmodel.recent(paths, readmodel.CONVERSATION, seconds).values()
-            for directory, prompt, *_ in [entry.value]
-            if prompt or seconds == WITHOUT_A_PROMPT
+            for entry in CONVERSATIONS.recent(paths, seconds).values()
+            if entry.value.prompt or seconds == WITHOUT_A_PROMPT
         }
         self._quiet = None if found else now
         return found

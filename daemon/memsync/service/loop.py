@@ -104,7 +104,7 @@ class Service:
         if trigger in (Task.FETCH, Task.PUSH):
             for network in self.networks:
                 network.agenda.add(trigger)
-        elif trigger == Task.UPKEEP:
+        elif trigger == Task.READ_AHEAD:
             self.upkeep.agenda.add(trigger)
         else:
             self.agenda.add(trigger, GATHER)

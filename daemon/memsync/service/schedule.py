@@ -11,7 +11,7 @@ from apscheduler.triggers.interval import IntervalTrigger
 from memsync.service.triggers import Task
 from memsync.units import DAY
 
-INTERVALS = {Task.FETCH: 30, Task.EVERYTHING: 1800, Task.UPKEEP: 3600, Task.CHECK_STORE: DAY}
+INTERVALS = {Task.FETCH: 30, Task.EVERYTHING: 1800, Task.READ_AHEAD: 3600, Task.CHECK_STORE: DAY}
 _JUMP = 20  # seconds
 
 

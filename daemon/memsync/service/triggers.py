@@ -30,6 +30,7 @@ class Task(Enum):
     POLL = auto()  # ask a git host for news, while a conversation waits for it
     ACTIVITY = auto()  # see whether one does
     UPKEEP = auto()
+    READ_AHEAD = auto()  # upkeep, and also index for search and review
     CHECK_STORE = auto()
     ACCESS = auto()  # `doctor` asks what the service can read
     LOCAL_FILES = auto()  # see whether any has changed

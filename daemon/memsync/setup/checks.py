@@ -13,7 +13,6 @@ from typing import Literal, NamedTuple
 
 from memsync.client import folders as folders_of_client
 from memsync.client import switch
-from memsync.client.agents import DEFAULT_TITLE
 from memsync.client.agents.agent import Agent
 from memsync.errors import MemsyncError
 from memsync.folder import freshness
@@ -21,8 +20,8 @@ from memsync.identity.patterns import covering_nothing, idle_message, read_patte
 from memsync.identity.registry import Registry
 from memsync.paths import DEFAULT, Paths
 from memsync.settings import Settings
-from memsync.setup import agent_hooks, background, evidence, needs
-from memsync.setup import hooks as integration
+from memsync.setup import background, evidence, needs
+from memsync.setup import hooks as installer
 from memsync.setup.control import Control
 from memsync.setup.installation import installed_manager, is_running
 from memsync.store import format, upkeep
@@ -144,23 +143,19 @@ def patterns(paths: Paths, settings: Settings) -> Verdict:
     return Verdict("ok", message)
 
 
-def hooks(paths: Paths) -> Verdict:
-    problem = integration.problem(paths)
-    if problem is None:
-        return Verdict("ok", "The hooks and the MCP server are installed")
-    was_wanted = integration.is_installed(paths)
-    if not was_wanted and agent_hooks.installed(paths):
-        return Verdict("note", f"They are not installed in {DEFAULT_TITLE}", integration.INSTALL)
-    return Verdict("failed" if was_wanted else "note", problem.message, problem.fix)
-
-
-def agent(paths: Paths, which: Agent) -> Verdict:
-    if problem := agent_hooks.problem(paths, which):
+def hooks(paths: Paths, agent: Agent, environment: Mapping[str, str]) -> Verdict:
+    problem, known = installer.problem(paths, agent, environment), installer.installed(paths)
+    if problem and agent.name in known:
         return Verdict("failed", problem.message, problem.fix)
-    if waiting := agent_hooks.count_unapproved(paths, which):
-        message = f"{which.title} skips {waiting} of the hooks until you approve them. Start it:"
-        return Verdict("note", message, which.name)
-    return Verdict("ok", f"The hooks and the MCP server are installed in {which.title}")
+    if problem and known:
+        message = f"They are not installed in {agent.title}"
+        return Verdict("note", message, installer.command_for(agent))
+    if problem:
+        return Verdict("note", problem.message, problem.fix)
+    if waiting := installer.count_unapproved(paths, agent):
+        message = f"{agent.title} skips {waiting} of the hooks until you approve them. Start it:"
+        return Verdict("note", message, agent.name)
+    return Verdict("ok", f"The hooks and the MCP server are installed in {agent.title}")
 
 
 def service(control: Control, settings: Settings) -> Verdict:

@@ -30,6 +30,7 @@ def is_for_default_client(paths: Paths) -> bool:
 def update(paths: Paths, *, for_default_client: bool) -> None:
     """Make it run this installation of memsync, or remove it if no client is left."""
     if for_default_client or installed_agents.installed(paths):
+        durable.make_private_directory(paths.data)
         choices.store_inferred(paths)  # or the script would be taken for one that 0.1.0 wrote
         durable.replace(
             file_of(paths), _script(paths) + (b"" if for_default_client else AGENTS_ONLY_MARK)

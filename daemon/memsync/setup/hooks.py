@@ -1,97 +1,183 @@
-"""Installing the hooks and the MCP entry in Claude Code."""
+"""Installing the hooks and the MCP server in an agent. ``client/agents/`` describes each one."""
 
-from memsync import choices
-from memsync.client import editing, extensions
-from memsync.client.agents import DEFAULT_TITLE
-from memsync.client.directory import settings_in
+import os
+import shutil
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+
+from memsync import choices, installed_agents
+from memsync.client import approvals, editing, extensions
+from memsync.client.agents import AGENTS, DEFAULT
+from memsync.client.agents.agent import Agent, Installed
 from memsync.client.editing import Document
 from memsync.errors import MemsyncError
 from memsync.paths import Paths
 from memsync.settings import load_settings
-from memsync.setup import hook_launcher
-from memsync.setup.hook_launcher import is_ours, server_name
-from memsync.system import durable
+from memsync.setup import hook_launcher, originals
 
-LAUNCHER = hook_launcher.NAME
-INSTALL = "memsync hooks install"
+_HOOKS, _SERVER = "the hooks", "the MCP server"
+
+Parts = dict[Path, list[str]]  # each of an agent's files, and which of the two it holds
 
 
-def install(paths: Paths) -> list[str]:
-    """Safe to repeat. If either of the client's files is not understood, neither is changed."""
-    _check_files(paths)
-    durable.make_private_directory(paths.data)
-    choices.turn_on(paths, choices.HOOKS)
-    hook_launcher.update(paths, for_default_client=True)
-    # The settings come last: if they are read-only, the user's lines are then all that is missing.
-    server = editing.edit(paths.client_record, lambda record: _with_server(paths, record))
-    hooks = editing.edit(settings_in(paths.client), lambda settings: _with_hooks(paths, settings))
-    settings, record = paths.shorten(settings_in(paths.client)), paths.shorten(paths.client_record)
+def command_for(agent: Agent) -> str:
+    return " ".join(["memsync hooks install", *_options(agent)])
+
+
+def installed(paths: Paths) -> dict[str, Path]:
+    """By name, the directory of each agent that is set up on this machine."""
+    known = installed_agents.installed(paths)
+    others = {name: directory for name, directory in known.items() if name in AGENTS}
+    if hook_launcher.is_for_default_client(paths):
+        return {DEFAULT.name: paths.client} | others
+    return others
+
+
+def not_set_up(paths: Paths, environment: Mapping[str, str]) -> list[Agent]:
+    """The agents that ``init`` leaves alone, that seem to be here, and that do not have memsync."""
     return [
-        f"Installed the hooks in {settings}." if hooks else f"The hooks are already in {settings}.",
-        f"Added the MCP server to {record}." if server else f"{record} already has the MCP server.",
+        agent
+        for agent in AGENTS.values()
+        if agent is not DEFAULT and agent.name not in installed(paths)
+        if os.path.isdir(agent.directory(environment, paths))
+        or shutil.which(agent.name, path=environment.get("PATH", ""))
     ]
 
 
-def uninstall(paths: Paths) -> list[str]:
-    # In this order, settings that cannot be changed run nothing, unless an agent needs the script.
-    hook_launcher.update(paths, for_default_client=False)
+def install(paths: Paths, agent: Agent, environment: Mapping[str, str]) -> list[str]:
+    """Safe to repeat. If either of the agent's files is not understood, neither is changed."""
+    directory = agent.directory(environment, paths).absolute()
+    documents, done = _read(paths, agent, directory), []
+    if installed(paths).get(agent.name, directory).resolve() != directory.resolve():
+        done += uninstall(paths, agent, environment)
+    for file, document in documents.items():
+        originals.remember(paths, file, document)
+    _note_installed(paths, agent, directory)
+    for file, parts in _parts(paths, agent, directory).items():
+        what, where = " and ".join(parts), paths.shorten(file)
+        if editing.edit(file, partial(_with_ours, paths, agent, parts), _syntax(agent, file)):
+            done.append(f"Added {what} to {where}.")
+        else:
+            done.append(f"{where} already has {what}.")
+    return done
+
+
+def uninstall(paths: Paths, agent: Agent, environment: Mapping[str, str]) -> list[str]:
+    """If a file cannot be changed, the agent's directory stays known, so this can be repeated."""
+    directory = installed(paths).get(agent.name) or agent.directory(environment, paths).absolute()
+    if agent is DEFAULT:  # then hooks that cannot be removed run nothing
+        _note_installed(paths, agent, None)
     done = []
-    if editing.edit(
-        paths.client_record, lambda it: extensions.without_server(it, server_name(paths))
-    ):
-        done.append(f"Removed the MCP server from {paths.shorten(paths.client_record)}.")
-    if editing.edit(
-        settings_in(paths.client), lambda it: extensions.without_hooks(it, is_ours(paths))
-    ):
-        done.append(f"Removed the hooks from {paths.shorten(settings_in(paths.client))}.")
-    return done or [f"No hooks or MCP server were installed in {DEFAULT_TITLE}."]
+    for file, parts in _parts(paths, agent, directory).items():
+        change = partial(_without_ours, paths, agent, file, parts)
+        if editing.edit(file, change, _syntax(agent, file)):
+            done.append(f"Removed {' and '.join(parts)} from {paths.shorten(file)}.")
+        originals.remove_what_was_made(paths, file)
+    if agent.name in installed(paths):
+        _note_installed(paths, agent, None)
+    return done or [f"No hooks or MCP server were installed in {agent.title}."]
 
 
-def is_installed(paths: Paths) -> bool:
-    return hook_launcher.is_for_default_client(paths)
-
-
-def problem(paths: Paths) -> MemsyncError | None:
-    """What keeps the client from running memsync, if anything does."""
+def problem(paths: Paths, agent: Agent, environment: Mapping[str, str]) -> MemsyncError | None:
+    """What keeps an agent from running memsync, apart from the user's approval."""
+    fix, known = command_for(agent), installed(paths).get(agent.name)
+    directory = known or agent.directory(environment, paths)
     try:
-        settings, record = _check_files(paths)
+        documents = _read(paths, agent, directory)
     except MemsyncError as error:
         return error
-    if extensions.without_hooks(settings, is_ours(paths)) == settings:
-        return MemsyncError("The hooks are not installed.", fix=INSTALL)
-    if _with_hooks(paths, settings) != settings:
-        return MemsyncError("Some hooks are missing or out of date.", fix=INSTALL)
-    if not is_installed(paths):
-        return MemsyncError("The hooks were not installed on this machine.", fix=INSTALL)
-    if fault := hook_launcher.problem(paths, INSTALL):
-        return fault
-    if _with_server(paths, record) != record:
-        return MemsyncError("The MCP server is not installed.", fix=INSTALL)
-    if extensions.has_hooks_off(settings):
-        return editing.left_alone(
-            settings_in(paths.client), f"turns hooks off with {extensions.HOOKS_OFF_KEY}"
-        )
-    return None
+    hooks_file, _ = agent.files(paths, directory)
+    if not extensions.positions_of(documents[hooks_file], hook_launcher.is_ours(paths)):
+        return MemsyncError("The hooks are not installed.", fix=fix)
+    if known is None:  # the settings are shared with another machine
+        return MemsyncError("The hooks were not installed on this machine.", fix=fix)
+    command = hook_launcher.hook_command(paths, *_options(agent))
+    for file, parts in _parts(paths, agent, directory).items():
+        if _with_ours(paths, agent, parts, documents[file]) != documents[file]:
+            message = f"{file} lacks {' and '.join(parts)}, or has them out of date."
+            return MemsyncError(message, fix=fix)
+        ours = Installed(documents[file], hook_launcher.server_name(paths), command)
+        if faults := list(agent.switched_off(ours)):
+            return editing.left_alone(file, ", and ".join(faults))
+    return hook_launcher.problem(paths, fix)
 
 
-def _check_files(paths: Paths) -> tuple[Document, Document]:
-    settings = editing.read_document(settings_in(paths.client))
-    if not extensions.can_hold_hooks(settings):
-        raise editing.left_alone(
-            settings_in(paths.client), 'has "hooks" in a form that the client rejects'
-        )
-    record = editing.read_document(paths.client_record)
-    if not extensions.can_hold_servers(record):
-        raise editing.left_alone(
-            paths.client_record, f'has "{extensions.SERVERS_KEY}" that is not an object'
-        )
-    return settings, record
+def still_needed(paths: Paths, agent: Agent) -> list[str]:
+    """What the user must approve in an installed agent, in sentences."""
+    if agent.reviews_hooks and not count_unapproved(paths, agent):
+        return []
+    return [line.format(server=hook_launcher.server_name(paths)) for line in agent.approvals]
 
 
-def _with_hooks(paths: Paths, settings: Document) -> Document:
-    command, throwaway = hook_launcher.hook_command(paths), load_settings(paths.settings).throwaway
-    return extensions.with_hooks(settings, command, is_ours(paths), throwaway=throwaway)
+def count_unapproved(paths: Paths, agent: Agent) -> int:
+    """How many of the hooks in an installed agent wait for the user's approval."""
+    if not agent.reviews_hooks:
+        return 0
+    directory = installed(paths)[agent.name]
+    documents, (hooks, servers) = _read(paths, agent, directory), agent.files(paths, directory)
+    ours = extensions.positions_of(documents[hooks], hook_launcher.is_ours(paths))
+    return approvals.count_unapproved(documents[servers], hooks, ours)
 
 
-def _with_server(paths: Paths, record: Document) -> Document:
-    return extensions.with_server(record, server_name(paths), hook_launcher.server_command(paths))
+def _note_installed(paths: Paths, agent: Agent, directory: Path | None) -> None:
+    """Claude Code's directory is the profile's, so for that the launcher alone has the answer."""
+    if agent is DEFAULT:
+        hook_launcher.update(paths, for_default_client=directory is not None)
+        if directory:
+            choices.turn_on(paths, choices.HOOKS)
+        return
+    others = installed_agents.installed(paths)
+    others.pop(agent.name, None)
+    installed_agents.store(paths, others | {agent.name: directory} if directory else others)
+    hook_launcher.refresh(paths)
+
+
+def _parts(paths: Paths, agent: Agent, directory: Path) -> Parts:
+    """The hooks come last: if their file is read-only, its lines are all that is then missing."""
+    hooks, servers = agent.files(paths, directory)
+    return {hooks: [_HOOKS, _SERVER]} if hooks == servers else {servers: [_SERVER], hooks: [_HOOKS]}
+
+
+def _read(paths: Paths, agent: Agent, directory: Path) -> dict[Path, Document]:
+    hooks, servers = files = agent.files(paths, directory)
+    documents = {file: editing.read_document(file, _syntax(agent, file)) for file in files}
+    if not extensions.can_hold_hooks(documents[hooks], agent.hooks):
+        raise editing.left_alone(hooks, f'has "hooks" in a form that {agent.title} rejects')
+    if not extensions.can_hold_servers(documents[servers], key := agent.servers_key):
+        raise editing.left_alone(servers, f'has "{key}" in a form that {agent.title} rejects')
+    return documents
+
+
+def _with_ours(paths: Paths, agent: Agent, parts: list[str], document: Document) -> Document:
+    if _HOOKS in parts:
+        command, wanted = hook_launcher.hook_command(paths, *_options(agent)), dict(agent.hooks)
+        if agent.throwaway_hooks and load_settings(paths.settings).throwaway:
+            wanted |= agent.throwaway_hooks
+        document = extensions.with_hooks(document, command, hook_launcher.is_ours(paths), wanted)
+    if _SERVER in parts:
+        name, server = hook_launcher.server_name(paths), hook_launcher.server_command(paths)
+        document = extensions.with_server(document, name, server, agent)
+    return document
+
+
+def _without_ours(
+    paths: Paths, agent: Agent, file: Path, parts: list[str], document: Document
+) -> Document:
+    new = document
+    if _HOOKS in parts:
+        is_ours = hook_launcher.is_ours(paths)
+        new = extensions.without_hooks(new, is_ours, keep_positions=agent.reviews_hooks)
+    if _SERVER in parts:
+        new = extensions.without_server(new, hook_launcher.server_name(paths), agent.servers_key)
+    return document if new == document else originals.with_empty_parts(paths, file, new)
+
+
+def _options(agent: Agent) -> list[str]:
+    return [] if agent is DEFAULT else ["--client", agent.name]
+
+
+def _syntax(agent: Agent, file: Path) -> editing.Syntax:
+    if file.suffix == ".toml":
+        return editing.TOML
+    return editing.JSON_WITH_COMMENTS if agent.allows_comments else editing.JSON

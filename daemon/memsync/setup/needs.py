@@ -5,7 +5,6 @@ import glob
 from memsync import health, readmodel
 from memsync.health import Attention, RemoteState
 from memsync.paths import DEFAULT, Paths
-from memsync.readmodel import SAID
 from memsync.remote.url import without_credentials
 from memsync.settings import Settings
 from memsync.setup.installation import installed_manager, is_running
@@ -19,6 +18,7 @@ STOPPED = Attention(
     "The service has stopped, so changes are not recorded or synced as they happen",
     "memsync service start",
 )
+_SAID = readmodel.Kind(readmodel.ACTIVITY, "said", bool)  # by message
 
 
 def needs_a_person(paths: Paths, settings: Settings, now: float) -> list[Attention]:
@@ -34,7 +34,7 @@ def found_by_looks(paths: Paths, now: float) -> list[Attention]:
     findings = health.read_findings(paths)
     found = (need for items in findings.attention.values() for need in items) if findings else ()
     news = (need for need in dict.fromkeys(found) if need.until is None or need.until > now)
-    unsaid = (n for n in news if not (n.is_said_once and readmodel.read(paths, SAID, n.message)))
+    unsaid = (n for n in news if not (n.is_said_once and _SAID.read(paths, n.message)))
     return [n for n in unsaid if n.about is None or any(glob.iglob(n.about, recursive=True))]
 
 
@@ -51,7 +51,7 @@ def dropped_text(paths: Paths, now: float) -> list[Attention]:
 def note_said(paths: Paths, needs: list[Attention]) -> None:
     for need in needs:
         if need.is_said_once:
-            readmodel.write(paths, SAID, need.message, True)
+            _SAID.write(paths, need.message, True)
 
 
 def remote_state(paths: Paths, settings: Settings, name: str = DEFAULT) -> RemoteState | None:

@@ -29,31 +29,12 @@ class Change(NamedTuple):
     is_merge: bool
 
 
-def contains(store: Store, tip: str, commit: str) -> bool:
-    """Whether ``commit`` is ``tip`` or one of its ancestors."""
-    return tip == commit or (store.has(commit) and store.repository.descendant_of(tip, commit))
-
-
-def commits(store: Store, tip: str, since: str | None = None) -> Iterator[pygit2.Commit]:
-    """The history of ``tip``, newest first, without ``since`` and its ancestors."""
-    walker = store.repository.walk(tip, SortMode.NONE)
-    if since is not None:
-        walker.hide(since)
-    return iter(walker)
-
-
 def oldest_first(store: Store, tip: str, since: str | None = None) -> Iterator[pygit2.Commit]:
-    """Likewise, but each after its parents."""
+    """As ``Store.commits``, but each after its parents."""
     walker = store.repository.walk(tip, SortMode.TOPOLOGICAL | SortMode.TIME | SortMode.REVERSE)
     if since is not None:
         walker.hide(since)
     return iter(walker)
-
-
-def commits_by(store: Store, tip: str, action: str) -> list[pygit2.Commit]:
-    """Those that a command such as ``unlink`` made, newest first."""
-    every = commits(store, tip)
-    return [one for one in every if messages.trailers(one.message).get("Action") == action]
 
 
 def merge_bases(store: Store, one: str, other: str) -> list[str]:
@@ -62,15 +43,15 @@ def merge_bases(store: Store, one: str, other: str) -> list[str]:
         return []
     if str(best) in (one, other):
         return [str(best)]
-    own = {str(commit.id): commit.parent_ids for commit in commits(store, one, since=other)}
+    own = {str(commit.id): commit.parent_ids for commit in store.commits(one, since=other)}
     common = {str(parent) for parents in own.values() for parent in parents} - own.keys()
     return sorted(
-        base for base in common if not any(contains(store, rest, base) for rest in common - {base})
+        base for base in common if not any(store.contains(rest, base) for rest in common - {base})
     )
 
 
 def changes(store: Store, tip: str, since: str | None = None) -> Iterator[Change]:
-    for commit in commits(store, tip, since):
+    for commit in store.commits(tip, since):
         yield from changes_in(commit)
 
 

@@ -24,7 +24,7 @@ _COVER = "cover"
 
 def past_of(store: Store, tip: str) -> frozenset[str]:
     """All that a cut of this history has to list."""
-    past = (identities.stands_for(store, commit) for commit in ancestry.commits(store, tip))
+    past = (identities.stands_for(store, commit) for commit in store.commits(tip))
     return frozenset().union(*past)
 
 
@@ -60,7 +60,7 @@ def agree(store: Store, winner: str, loser: str) -> tuple[str, str]:
 
 def roots(store: Store, tip: str) -> dict[str, frozenset[str]]:
     """The roots that cuts have left in a history, each with the commits that it replaces."""
-    found = {str(one.id): identities.replaced_by(one) for one in ancestry.commits(store, tip)}
+    found = {str(one.id): identities.replaced_by(one) for one in store.commits(tip)}
     return {commit: replaced for commit, replaced in found.items() if replaced}
 
 
@@ -93,9 +93,9 @@ def uncovered(store: Store, commit: str) -> str:
 
 
 def _onto(store: Store, tip: str, other: str, *, only_roots: bool) -> str:
-    if ancestry.contains(store, other, tip):
+    if store.contains(other, tip):
         return tip
-    theirs = list(ancestry.commits(store, other, since=tip))
+    theirs = list(store.commits(other, since=tip))
     twins = {identities.of(store, commit): str(commit.id) for commit in theirs}
     later = {str(commit.id): identities.replaced_by(commit) for commit in theirs}
     later = {root: replaced for root, replaced in later.items() if replaced}
@@ -176,4 +176,4 @@ def _replay(store: Store, commit: pygit2.Commit, parents: list[str]) -> str:
 
 
 def _is_behind(store: Store, commit: str, others: Collection[str]) -> bool:
-    return any(one != commit and ancestry.contains(store, one, commit) for one in others)
+    return any(one != commit and store.contains(one, commit) for one in others)

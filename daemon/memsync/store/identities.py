@@ -14,7 +14,7 @@ from collections.abc import Collection, Iterable
 
 import pygit2
 
-from memsync.store import ancestry, messages
+from memsync.store import messages
 from memsync.store.repository import Store
 
 DIGITS = 12  # by which a list of commits names each one
@@ -73,10 +73,10 @@ def stands_for(store: Store, commit: pygit2.Commit) -> frozenset[str]:
 
 def includes(store: Store, tip: str, commit: str) -> bool:
     """Whether the history of ``tip`` has the commit: itself, rewritten, or folded into a root."""
-    if ancestry.contains(store, tip, commit):
+    if store.contains(tip, commit):
         return True
     wanted = stands_for(store, store.commit(commit))
-    return any(wanted <= stands_for(store, one) for one in ancestry.commits(store, tip, commit))
+    return any(wanted <= stands_for(store, one) for one in store.commits(tip, commit))
 
 
 def base_name(store: Store, commit: str) -> str:
@@ -94,10 +94,10 @@ def find_bases(store: Store, tip: str, names: Collection[str]) -> dict[str, str]
     """The commits that these names mean in a history. A hash is a name too."""
     last = store.found_bases
     likely = {name: last.get(name, name) for name in names}
-    found = {name: one for name, one in likely.items() if ancestry.contains(store, tip, one)}
+    found = {name: one for name, one in likely.items() if store.contains(tip, one)}
     missing = set(names) - found.keys()
     if missing:
-        for commit in ancestry.commits(store, tip):
+        for commit in store.commits(tip):
             if (name := base_name(store, str(commit.id))) in missing:
                 found[name] = str(commit.id)
                 missing.remove(name)

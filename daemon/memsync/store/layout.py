@@ -21,6 +21,7 @@ MIRRORS = "refs/mirrors/"  # likewise for each named remote
 PROJECTS = "refs/heads/projects/"  # every project, whatever its home
 ENTRIES = "refs/heads/entries/"  # their logs; see `entries.py`
 HELD = "refs/local/held/"
+WHY = "refs/local/why/"  # the prompts behind changes
 OVERRULED = "refs/local/overruled/"
 UNCUT = "refs/local/uncut/"  # the history before a cut, until the remote has accepted that
 

@@ -15,7 +15,6 @@ from memsync.store.messages import Rename
 from memsync.store.repository import Files, Store, difference, in_memory
 
 # The action of a commit that takes out what a wrong link brought in.
-UNLINK = "unlink"
 
 
 class MergedNotes(NamedTuple):
@@ -146,7 +145,7 @@ def _versions(store: Store, tip: str) -> dict[tuple[str, str], tuple[int, int]]:
     ranks: dict[tuple[str, str], tuple[int, int]] = {}
     unlinked = set()
     for age, change in enumerate(ancestry.changes(store, tip)):
-        if change.trailers.get("Action") == UNLINK:
+        if change.trailers.get("Action") == messages.UNLINK:
             unlinked.add(change.path)  # nobody deleted that text: it went to another project
         elif change.blob is not None and change.path not in unlinked:
             rank = (store.commit(change.commit).commit_time, -age)

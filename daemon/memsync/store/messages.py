@@ -8,6 +8,7 @@ from typing import NamedTuple
 # See `identities.py` for the first two, and `grafts.py` for the third.
 IDENTITY, REPLAYED, REPLACES = "Identity", "Replayed", "Replaces"
 BASE = "Base"  # of a held version: the commit of the project that the folder's file came from
+UNLINK = "unlink"
 
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _TRAILER = re.compile(r"^([A-Z][A-Za-z-]*): (.*)$", re.MULTILINE)

@@ -80,7 +80,7 @@ def filled_everything(store: Store, overruling: Overruling, tip: str) -> bool:
 def find(store: Store, branch: Branch, prefix: str) -> str | None:
     """The commit of the one that starts like this."""
     last = store.tip(branch.overruled_ref)
-    past = ancestry.commits(store, last) if last else ()
+    past = store.commits(last) if last else ()
     found = (str(one.id) for one in past if "Action" in messages.trailers(one.message))
     return next((commit for commit in found if commit.startswith(prefix)), None)
 
@@ -90,4 +90,4 @@ def undo_subject(*commits: str) -> str:
 
 
 def _since(store: Store, tip: str, since: float) -> Iterator[pygit2.Commit]:
-    return takewhile(lambda commit: commit.commit_time >= since, ancestry.commits(store, tip))
+    return takewhile(lambda commit: commit.commit_time >= since, store.commits(tip))

@@ -1,40 +1,53 @@
 """Where the prompts behind changes are kept: a ref for each project, which is never pushed.
 
-Its tree has one JSON file for each version of a note, with ``note``, ``blob``, ``conversation``,
-``excerpt`` and ``client``. ``history/reasons.py`` makes and reads them.
+Its tree has one JSON file for each version of a note. A reason names a note and its content rather
+than a commit, so it does not matter whether the service or a hook records the change first.
 """
 
 import json
 from collections.abc import Collection, Iterator
 
+import msgspec
 import pygit2
 
 from memsync.notes.blobs import blob_id
-from memsync.store.records import Record
+from memsync.notes.secrets import redact
+from memsync.store.layout import WHY
+from memsync.store.messages import one_line
+from memsync.store.records import Reason
 from memsync.store.repository import Store
 from memsync.store.writer import Writer
 
-WHY = "refs/local/why/"
+EXCERPT_LENGTH = 240
 
 
-def path_of(note: str, blob: str) -> str:
-    name = blob_id(json.dumps([note, blob]).encode())
-    return f"{name[:2]}/{name[2:]}"
+def add(writer: Writer, key: str, reason: Reason) -> None:
+    """Its ``excerpt`` may be a whole prompt. The first reason for a version stays."""
+    tip = writer.store.tip(WHY + key)
+    if tip and writer.store.entry(tip, _path_of(reason)) is not None:
+        return
+    conversation, excerpt = one_line(reason.conversation), _excerpt(reason.excerpt)
+    reason = msgspec.structs.replace(reason, conversation=conversation, excerpt=excerpt)
+    write(writer, key, [reason], f"Say why {one_line(reason.note)} was written", after=tip)
 
 
-def stored(store: Store, key: str) -> Iterator[Record]:
-    if tip := store.tip(WHY + key):
-        for directory in store.commit(tip).tree:
-            yield from (json.loads(file.read_raw()) for file in directory.peel(pygit2.Tree))
+def stored(store: Store, tip: str, since: str | None = None) -> Iterator[Reason]:
+    """Those in a commit, without those that an earlier one had."""
+    tree: pygit2.Tree = store.commit(tip).tree
+    difference = (
+        store.commit(since).tree.diff_to_tree(tree) if since else tree.diff_to_tree(swap=True)
+    )
+    for delta in difference.deltas:
+        yield msgspec.convert(json.loads(store.read(str(delta.new_file.id))), Reason)
 
 
 def write(
-    writer: Writer, key: str, reasons: Collection[Record], subject: str, *, after: str | None
+    writer: Writer, key: str, reasons: Collection[Reason], subject: str, *, after: str | None
 ) -> None:
     """Add them to the commit ``after``. With None, they are all that is left, in the past too."""
     store = writer.store
     files = {
-        path_of(one["note"], one["blob"]): store.add_blob(json.dumps(one).encode())
+        _path_of(one): store.add_blob(json.dumps(msgspec.structs.asdict(one)).encode())
         for one in reasons
     }
     commit = store.add_commit(
@@ -46,3 +59,14 @@ def write(
         recorded=writer.now,
     )
     store.move(WHY + key, commit)
+
+
+def _path_of(reason: Reason) -> str:
+    name = blob_id(json.dumps([reason.note, reason.blob]).encode())
+    return f"{name[:2]}/{name[2:]}"
+
+
+def _excerpt(prompt: str) -> str:
+    # Redacted before it is cut, since half a token no longer looks like one.
+    text = one_line(" ".join(redact(prompt).split()))
+    return text if len(text) <= EXCERPT_LENGTH else text[: EXCERPT_LENGTH - 1].rstrip() + "…"

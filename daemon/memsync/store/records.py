@@ -4,6 +4,9 @@ import json
 from collections.abc import Collection
 from typing import Any
 
+import msgspec
+
+from memsync.client.events import DEFAULT_CLIENT
 from memsync.notes import scopes
 
 Record = dict[str, Any]
@@ -30,6 +33,16 @@ _SHAPES: dict[str, dict[str, type]] = {
     MASS_DELETION: {"first": str, "last": str, "time": int, "notes": list, "of": int},
     RETURNED: {"note": str, "machine": str, "time": int},
 }
+
+
+class Reason(msgspec.Struct, frozen=True):
+    """Why a version of a note was written. It is no record of a branch's: see ``reasons.py``."""
+
+    note: str
+    blob: str
+    conversation: str  # the client's id for it, which `claude --resume` takes
+    excerpt: str  # of the prompt, on one line; "" when that is not known
+    client: str = DEFAULT_CLIENT
 
 
 def encode(record: Record) -> bytes:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import pygit2
-from pygit2.enums import ConfigLevel, FileMode, ObjectType, RepositoryOpenFlag
+from pygit2.enums import ConfigLevel, FileMode, ObjectType, RepositoryOpenFlag, SortMode
 
 from memsync.client import local_files
 from memsync.errors import MemsyncError
@@ -107,6 +107,22 @@ class Store:
 
     def has(self, object_id: str) -> bool:
         return object_id in self.repository
+
+    def contains(self, tip: str, commit: str) -> bool:
+        """Whether ``commit`` is ``tip`` or one of its ancestors."""
+        return tip == commit or (self.has(commit) and self.repository.descendant_of(tip, commit))
+
+    def commits(self, tip: str, since: str | None = None) -> Iterator[pygit2.Commit]:
+        """The history of ``tip``, newest first, without ``since`` and its ancestors."""
+        walker = self.repository.walk(tip, SortMode.NONE)
+        if since is not None:
+            walker.hide(since)
+        return iter(walker)
+
+    def commits_by(self, tip: str, action: str) -> list[pygit2.Commit]:
+        """Those that a command such as ``unlink`` made, newest first."""
+        every = self.commits(tip)
+        return [one for one in every if messages.trailers(one.message).get("Action") == action]
 
     def read(self, blob: str) -> bytes:
         return self.repository.odb.read(blob)[1]

@@ -10,13 +10,14 @@ from memsync import readmodel
 from memsync.paths import Paths
 
 _KEPT = 500
+_WRITERS = readmodel.Kind(readmodel.ACTIVITY, "writers", dict[str, str])
 
 
 def attribute(paths: Paths, blobs: Iterable[str], client: str) -> None:
     known = clients(paths) | dict.fromkeys(blobs, client)
-    readmodel.write(paths, readmodel.WRITERS, "", dict(list(known.items())[-_KEPT:]))
+    _WRITERS.write(paths, "", dict(list(known.items())[-_KEPT:]))
 
 
 def clients(paths: Paths) -> dict[str, str]:
     """The name of the client that wrote each recent version, by its blob id."""
-    return dict(readmodel.read(paths, readmodel.WRITERS) or {})
+    return _WRITERS.read(paths) or {}

@@ -174,7 +174,7 @@ def moved(tx: Transaction, marks: Collection[str], but: Branch) -> list[Target]:
         return found
     for project in tx.catalog.living():
         if project.branch != tx.catalog.resolve(but) and not project.problem:
-            past = (commit.message for commit in ancestry.commits(tx.store, project.tip))
+            past = (commit.message for commit in tx.store.commits(project.tip))
             if any("\nAction: mv\n" in one or f"\nNote: {MOVED}" in one for one in past):
                 found += Notes(tx, project.branch).marked(marks)
     return found
@@ -185,7 +185,7 @@ def _became_it(store: Store, version: Held, shared: Trace) -> bool:
     if version.base is None:
         names = shared.own_names(store, shared.tip)
         return version.path in names and any(path == version.path for path, _ in shared.versions)
-    later = ancestry.commits(store, shared.tip, since=version.base)
+    later = store.commits(shared.tip, since=version.base)
     return any(version.path in shared.paths[str(commit.id)] for commit in later)
 
 

@@ -14,7 +14,7 @@ from memsync.identity.registry import DEFAULT
 from memsync.migrate import remotes as old_remotes
 from memsync.remote.interface import AnotherKey, Refusal, Remote, Update
 from memsync.remote.url import without_credentials
-from memsync.store import ancestry, grafts, layout
+from memsync.store import grafts, layout
 from memsync.store.format import require_known_format, word_in
 from memsync.store.messages import one_line
 from memsync.store.records import Record
@@ -269,7 +269,7 @@ def _has_lost_history(store: Store, before: dict[str, str], after: dict[str, str
     What the first one brought is then still in the store, even if it was never taken in.
     """
     return any(
-        name not in after or not ancestry.contains(store, after[name], commit)
+        name not in after or not store.contains(after[name], commit)
         for name, commit in before.items()
         if after.get(name) != commit and layout.branch_named(name)
     )
@@ -278,7 +278,7 @@ def _has_lost_history(store: Store, before: dict[str, str], after: dict[str, str
 def _if_safe(tx: Transaction, update: Update) -> Update | None:
     """A branch that has not taken in the remote's would overwrite it, and is not pushed."""
     store, old, new = tx.store, update.old, update.new
-    if not (old and new) or ancestry.contains(store, new, old):
+    if not (old and new) or store.contains(new, old):
         return update
     if layout.branch_named(update.branch) and rewriting.has_taken_in(
         tx, new, grafts.uncovered(store, old)

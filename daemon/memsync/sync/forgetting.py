@@ -14,7 +14,7 @@ from memsync.folder import marker as markers
 from memsync.folder import writes
 from memsync.folder.marker import Marker
 from memsync.identity.registry import EARLIER, IN_GIT, Folder, StoredHome, new_id
-from memsync.store import ancestry, grafts, identities, layout
+from memsync.store import grafts, identities, layout
 from memsync.store.entries import CUT, END, ERASE, LogEntry
 from memsync.store.layout import Branch
 from memsync.store.tracing import Note, lineage_of
@@ -43,7 +43,7 @@ def cut(tx: Transaction, branch: Branch, tip: str) -> None:
     """Make all of this history the past. It is kept aside until ``rewriting.drop_uncut``."""
     tx.store.move(branch.uncut_ref, tip)
     latest: dict[str, int] = {}
-    for commit in ancestry.commits(tx.store, tip):
+    for commit in tx.store.commits(tip):
         if not identities.replaced_by(commit):
             latest[commit.author.name] = max(commit.commit_time, latest.get(commit.author.name, 0))
     times = frozenset(f"{time} {machine}" for machine, time in latest.items())

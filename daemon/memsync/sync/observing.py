@@ -108,7 +108,7 @@ def _with_unsent(
             theirs = store.refs(layout.mirror_of(remote)).get(branch.name)
             is_rewritten = theirs and branch.id in catalog.logs
             sent = grafts.past_of(store, theirs) if theirs and is_rewritten else frozenset()
-            for commit in ancestry.commits(store, project.tip, since=theirs):
+            for commit in store.commits(project.tip, since=theirs):
                 writer = messages.trailers(commit.message).get("Checkout", "")
                 if sent and identities.stands_for(store, commit) <= sent:
                     continue

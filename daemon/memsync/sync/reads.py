@@ -5,6 +5,7 @@ the model had read the note since, it is a correction. If it had read it only be
 """
 
 import os
+from typing import NamedTuple
 
 from memsync import readmodel
 from memsync.notes.blobs import blob_id
@@ -12,7 +13,21 @@ from memsync.notes.names import MAX_BYTES
 from memsync.paths import Paths
 from memsync.units import DAY
 
-_CONVERSATIONS = 8  # that are remembered for one note
+_MOST_READERS = 8  # that are remembered for one note
+
+
+class Conversation(NamedTuple):
+    directory: str = ""  # where it started; the client keeps that folder wherever it then goes
+    prompt: str = ""  # the start of the last one
+    # If it had to start before the remote answered: the index as it knows it, and its signature.
+    awaiting: tuple[str, str] | None = None
+    # If the client was left to load lines that came with the start: all else that it was told.
+    unconfirmed: str | None = None
+
+
+CONVERSATIONS = readmodel.Kind(readmodel.ACTIVITY, "conversation", Conversation)
+VERSIONS = readmodel.Kind(readmodel.ACTIVITY, "read", list[tuple[str, str]])  # by file
+EDITED_FROM = readmodel.Kind(readmodel.ACTIVITY, "edited from", str)  # by blob
 
 
 def note_read(paths: Paths, file: str, conversation: str) -> None:
@@ -24,32 +39,32 @@ def note_read(paths: Paths, file: str, conversation: str) -> None:
 def note_known(paths: Paths, file: str, conversation: str, blob: str) -> None:
     """Also for a version that it has saved, but only once a pass has judged that save."""
     others = [pair for pair in _versions(paths, file).items() if pair[0] != conversation]
-    readmodel.write(paths, readmodel.READ, file, [*others, (conversation, blob)][-_CONVERSATIONS:])
+    VERSIONS.write(paths, file, [*others, (conversation, blob)][-_MOST_READERS:])
 
 
 def note_saved(paths: Paths, file: str, conversation: str, blob: str) -> None:
     if read := _versions(paths, file).get(conversation):
-        readmodel.write(paths, readmodel.READ, blob, read)
+        EDITED_FROM.write(paths, blob, read)
 
 
 def edited_from(paths: Paths, blob: str) -> str | None:
     """The version that the writer of this one had before them, if that is known."""
-    return str(found) if (found := readmodel.read(paths, readmodel.READ, blob)) else None
+    return EDITED_FROM.read(paths, blob)
 
 
 def last_read(paths: Paths, file: str) -> str | None:
     """The blob that was read last by a conversation that may still save over it."""
     if not (versions := _versions(paths, file)):
         return None
-    conversations = readmodel.recent(paths, readmodel.CONVERSATION, DAY)
+    conversations = CONVERSATIONS.recent(paths, DAY)
     for conversation, blob in reversed(versions.items()):
         # A conversation's entry has its last prompt, until it ends.
         entry = conversations.get(conversation)
-        if entry and entry.value[1]:
+        if entry and entry.value.prompt:
             return blob
     return None
 
 
 def _versions(paths: Paths, file: str) -> dict[str, str]:
     """By conversation, with the latest reader last."""
-    return dict(readmodel.read(paths, readmodel.READ, file) or ())
+    return dict(VERSIONS.read(paths, file) or ())

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from memsync import health, readmodel
+from memsync import health
 from memsync.folder import freshness
 from memsync.folder.scan import Disk
 from memsync.health import Attention, Findings
@@ -29,11 +29,11 @@ class Report:
         self._news[about] = list(items)
 
     def note_recorded(self, folder: Path, disk: Disk, only: Collection[str] | None) -> None:
-        self._folders[folder] = freshness.recorded(self.paths, folder, disk, only)
+        self._folders[folder] = freshness.recorded(self.paths, disk, only)
 
     def note_left_alone(self, folder: Path, items: Iterable[Attention] = ()) -> None:
         self.note(str(folder), items)
-        self._folders[folder] = freshness.left_alone(self.paths, folder)
+        self._folders[folder] = freshness.left_alone(self.paths)
 
     def note_changes(self, moved: Collection[Branch], *, regrouped: bool) -> None:
         self._moved.update(moved)
@@ -73,7 +73,7 @@ class Report:
         if everything:
             for checkout in freshness.checkouts(self.paths).keys() - self._folders:
                 self.note_left_alone(checkout)  # it has moved, and another may take its path
-        if readmodel.write_all(self.paths, self._folders.values()):
+        if freshness.note(self.paths, self._folders):
             self._folders = {}
         # A part of the folders cannot stand for all: without findings, `status` looks at them all.
         is_due = new != old and (old or everything)

@@ -167,7 +167,7 @@ def brought_up(tx: Transaction, commit: str, wanted: Entries) -> str:
 
 def has_taken_in(tx: Transaction, ours: str, theirs: str) -> bool:
     """Whether nothing would be lost if ``ours`` took the place of ``theirs``."""
-    if ancestry.contains(tx.store, ours, theirs):
+    if tx.store.contains(ours, theirs):
         return True
     had = entries.rewriting(entries.applied(tx.store.records(theirs)).values())
     return not missing(tx, ours, had) and identities.includes(tx.store, ours, theirs)
@@ -259,7 +259,7 @@ def _with_index_lines(store: Store, tip: str, notes: Files) -> Files:
     text = decode(store.read_note(files[index.INDEX])) if index.INDEX in files else ""
     unlisted, lines = found.keys() - index.targets((text or "").encode()), []
     if unlisted:
-        for commit in ancestry.commits(store, tip):
+        for commit in store.commits(tip):
             blob = store.blob_at(str(commit.id), index.INDEX)
             if not blob:
                 continue
@@ -383,6 +383,6 @@ def _is_accepted(tx: Transaction, branch: Branch) -> bool:
         return cuts.keys() <= {layout.id_of(name) for name in theirs}
     there = theirs.get(branch.name)
     there = there and grafts.uncovered(tx.store, there)
-    return bool(there and ancestry.contains(tx.store, project.tip, there)) and not missing(
+    return bool(there and tx.store.contains(project.tip, there)) and not missing(
         tx, str(there), cuts
     )

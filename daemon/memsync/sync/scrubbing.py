@@ -6,11 +6,13 @@ The shared history is dealt with by ``rewriting.py``. Each step here can be repe
 import contextlib
 from collections.abc import Callable, Collection
 
+from msgspec.structs import replace
+
 from memsync.errors import MemsyncError
 from memsync.folder import writes
 from memsync.notes.index import is_index
 from memsync.passes.replica import Replica
-from memsync.store import erasure, reasons, records
+from memsync.store import erasure, layout, reasons, records
 from memsync.store.layout import Branch
 from memsync.store.tracing import Trace, Version, lineage_of
 from memsync.sync import erasable, local_files, strays
@@ -54,7 +56,7 @@ def scrub(
 
 def drop_the_past(tx: Transaction, branch: Branch) -> None:
     """After a cut. The next pass holds again whatever is still on disk."""
-    for ref in (branch.held_ref, branch.overruled_ref, reasons.WHY + branch.key):
+    for ref in (branch.held_ref, branch.overruled_ref, layout.WHY + branch.key):
         tx.store.move(ref, None)
     (tx.paths.kept / branch.id).unlink(missing_ok=True)
 
@@ -114,15 +116,16 @@ def _scrub_prompts(
     tx: Transaction, branch: Branch, names: set[str], versions: set[Version]
 ) -> None:
     """Drop the prompts that led to the note. Where one led to other notes too, blank it there."""
-    erased, kept, stored = set(), [], list(reasons.stored(tx.store, branch.key))
+    if (tip := tx.store.tip(layout.WHY + branch.key)) is None:
+        return
+    erased, kept, stored = set(), [], list(reasons.stored(tx.store, tip))
     for reason in stored:
-        note, blob = version = reason["note"], reason["blob"]
-        if note in names or version in versions:
-            erased.add(reason["excerpt"])
-        elif not (is_index(note) and _may_list(tx, note, blob, names)):
+        if reason.note in names or (reason.note, reason.blob) in versions:
+            erased.add(reason.excerpt)
+        elif not (is_index(reason.note) and _may_list(tx, reason.note, reason.blob, names)):
             kept.append(reason)
     if kept != stored:
-        kept = [one | {"excerpt": ""} if one["excerpt"] in erased else one for one in kept]
+        kept = [replace(one, excerpt="") if one.excerpt in erased else one for one in kept]
         reasons.write(tx.writer(), branch.key, kept, "Keep the other reasons", after=None)
 
 

@@ -12,8 +12,7 @@ from memsync.store import ancestry, messages, records
 from memsync.store.catalog import Project
 from memsync.store.dividing import divide
 from memsync.store.layout import Branch, id_of, key_for
-from memsync.store.merging import UNLINK
-from memsync.store.messages import Trailers
+from memsync.store.messages import UNLINK, Trailers
 from memsync.store.records import Record
 from memsync.store.repository import Edits, Files, Store, difference
 from memsync.store.tracing import move_mark
@@ -153,13 +152,13 @@ def hand_over(tx: Transaction, project: Project) -> None:
     gone = records.departed(project.records)
     if not gone or len(store.commit(tip).parent_ids) < 2:
         return
-    unlinks = [commit for commit in ancestry.commits_by(store, tip, UNLINK) if commit.parent_ids]
+    unlinks = [commit for commit in store.commits_by(tip, UNLINK) if commit.parent_ids]
     if not unlinks:
         return
     late = [
         change
         for change in ancestry.changes(store, tip, since=str(unlinks[0].id))
-        if not any(ancestry.contains(store, str(done.id), change.commit) for done in unlinks[1:])
+        if not any(store.contains(str(done.id), change.commit) for done in unlinks[1:])
     ]
     files = store.files(tip)
     edits: dict[str, str | None] = {}

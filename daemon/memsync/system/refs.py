@@ -17,6 +17,12 @@ def read_refs(repository: Path, prefix: str) -> dict[str, str]:
     return _packed_refs(repository, prefix) | loose
 
 
+def read_ref(repository: Path, ref: str) -> str | None:
+    return _read(f"{repository}/{ref}") or _packed_refs(repository, "refs/").get(
+        ref.removeprefix("refs/")
+    )
+
+
 def loose_refs(repository: Path, prefix: str) -> dict[str, str]:
     found: dict[str, str] = {}
     try:
@@ -37,7 +43,7 @@ def loose_refs(repository: Path, prefix: str) -> dict[str, str]:
 def _read(path: str) -> str | None:
     try:
         descriptor = os.open(path, os.O_RDONLY)
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         return None
     try:
         commit = os.read(descriptor, 40).decode(errors="replace")

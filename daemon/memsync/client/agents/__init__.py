@@ -1,25 +1,23 @@
-"""The coding agents beside Claude Code. ``agent.py`` has what each must say of itself."""
+"""The coding agents. ``agent.py`` has what each must say of itself, and ``AGENTS`` lists them."""
 
 import os
 from pathlib import Path
 
 from memsync.client import events
-from memsync.client.agents import codex, gemini, qwen
-from memsync.client.agents.agent import Agent
-from memsync.client.events import CLAUDE, Event
+from memsync.client.agents import claude, codex, gemini, qwen
+from memsync.client.events import Event
 
-AGENTS: dict[str, Agent] = {one.name: one for one in (codex.AGENT, gemini.AGENT, qwen.AGENT)}
-NAMES = (CLAUDE, *AGENTS)
-DEFAULT_TITLE = "Claude Code"
+DEFAULT = claude.AGENT  # the one that is meant wherever none is named
+AGENTS = {one.name: one for one in (DEFAULT, codex.AGENT, gemini.AGENT, qwen.AGENT)}
 
 
 def title_of(name: str) -> str:
-    return AGENTS[name].title if name in AGENTS else DEFAULT_TITLE if name == CLAUDE else name
+    return AGENTS[name].title if name in AGENTS else name
 
 
 def named_in(introduction: str) -> str:
     """The client that gives this name to an MCP server; "" if it is none of them."""
-    return next((name for name in NAMES if introduction.startswith(name)), "")
+    return next((name for name in AGENTS if introduction.startswith(name)), "")
 
 
 def parse_event(name: str, data: bytes, home: Path) -> Event | None:
@@ -39,7 +37,7 @@ def parse_event(name: str, data: bytes, home: Path) -> Event | None:
 
 def is_a_clients_variable(name: str) -> bool:
     """Each client starts its variables with its own name, as in CLAUDE_CONFIG_DIR."""
-    return name == events.VERSION or name.partition("_")[0].lower() in (CLAUDE, *AGENTS)
+    return name == events.VERSION or name.partition("_")[0].lower() in AGENTS
 
 
 def room_of(name: str) -> events.Room:

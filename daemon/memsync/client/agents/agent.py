@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from memsync.client.events import ROOM, Room
+from memsync.paths import Paths
 
 Given = dict[str, Any]  # a hook's input
 
@@ -18,9 +19,9 @@ class Hook(NamedTuple):
 class Agent(NamedTuple):
     name: str  # also that of its program
     title: str
-    directory: Callable[[Mapping[str, str], Path], Path]  # from the environment and the home
-    hooks_file: str  # in that directory, like the next
-    servers_file: str
+    directory: Callable[[Mapping[str, str], Paths], Path]  # from the environment
+    # From that directory, the file that has its hooks and the one that has its MCP servers.
+    files: Callable[[Paths, Path], tuple[Path, Path]]
     hooks: Mapping[str, Hook]  # by its own name for each event
     # A hook's input with Claude Code's fields and names for tools. None if it is to be ignored.
     translate: Callable[[Given], Given | None]
@@ -29,7 +30,10 @@ class Agent(NamedTuple):
     # The folders in which it may have saved notes by itself, from its directory and a checkout.
     own_folders: Callable[[Path, Path], list[Path]] = lambda directory, checkout: []
     has_facts_in_index: bool = False  # or else its index only lists its notes
+    # On a throw-away machine, these take the place of those above, and wait for a push.
+    throwaway_hooks: Mapping[str, Hook] = {}
     servers_key: str = "mcpServers"
+    server_fields: Mapping[str, object] = {}  # that a new entry has, beside its command
     allows_comments: bool = True  # in its JSON
     units_a_second: int = 1  # of its timeouts
     room: Room = ROOM
@@ -40,7 +44,7 @@ class Agent(NamedTuple):
 class Installed(NamedTuple):
     """memsync's parts in one agent."""
 
-    settings: Mapping[str, Any]  # its `servers_file`
+    settings: Mapping[str, Any]  # one of its files
     server: str  # the name of the MCP server
     command: str  # of the hooks
 

@@ -9,14 +9,15 @@ from pathlib import Path
 
 from memsync.client import events
 from memsync.client.agents.agent import Agent, Given, Hook, Installed
+from memsync.paths import Paths
 
 _TAIL = 1_000_000  # bytes of a transcript in which the command that just ended is looked for
 # For a command whose status is not in the transcript.
 _SIGNS_OF_FAILURE = r"(?i)(?<!\b0 )(?<!no )(?:error|fail|fatal|panic|exception|denied|not found)"
 
 
-def _directory(environment: Mapping[str, str], home: Path) -> Path:
-    return Path(environment.get("CODEX_HOME") or home / ".codex")
+def _directory(environment: Mapping[str, str], paths: Paths) -> Path:
+    return Path(environment.get("CODEX_HOME") or paths.home / ".codex")
 
 
 def _translate(given: Given) -> Given:
@@ -63,19 +64,18 @@ def _switched_off(ours: Installed) -> Iterator[str]:
 
 
 AGENT = Agent(
-    "codex",
-    "Codex",
-    _directory,
-    "hooks.json",
-    "config.toml",
-    {
+    name="codex",
+    title="Codex",
+    directory=_directory,
+    files=lambda paths, directory: (directory / "hooks.json", directory / "config.toml"),
+    hooks={
         "SessionStart": Hook(events.START, 20),
         "UserPromptSubmit": Hook(events.PROMPT, 10),
         "PostToolUse": Hook(events.WRITTEN, 10, "Bash|apply_patch"),
         "SessionEnd": Hook(events.END, 3),  # the most that it allows
     },
-    _translate,
-    _switched_off,
+    translate=_translate,
+    switched_off=_switched_off,
     servers_key="mcp_servers",
     allows_comments=False,
     room=events.Room(9_900, "utf-8"),  # it cuts the middle out of more than 2,500 × 4 bytes

@@ -9,6 +9,7 @@ from pathlib import Path
 from memsync.client import events
 from memsync.client.agents.agent import Agent, Given, Hook, Installed
 from memsync.client.roots import root_of
+from memsync.paths import Paths
 
 _TOOLS = {
     "read_file": events.READING_TOOL,
@@ -23,8 +24,8 @@ _FAILURE = (
 )
 
 
-def _directory(environment: Mapping[str, str], home: Path) -> Path:
-    return Path(environment.get("GEMINI_CLI_HOME") or home) / ".gemini"
+def _directory(environment: Mapping[str, str], paths: Paths) -> Path:
+    return Path(environment.get("GEMINI_CLI_HOME") or paths.home) / ".gemini"
 
 
 def _translate(given: Given) -> Given | None:
@@ -64,21 +65,20 @@ def _switched_off(ours: Installed) -> Iterator[str]:
 
 
 AGENT = Agent(
-    "gemini",
-    "Gemini CLI",
-    _directory,
-    "settings.json",
-    "settings.json",
-    {
+    name="gemini",
+    title="Gemini CLI",
+    directory=_directory,
+    files=lambda paths, directory: (directory / "settings.json", directory / "settings.json"),
+    hooks={
         "SessionStart": Hook(events.START, 20_000),
         "BeforeAgent": Hook(events.PROMPT, 10_000),
         "AfterTool": Hook(events.WRITTEN, 10_000, f"^({'|'.join(_TOOLS)})$"),
         "AfterAgent": Hook(events.TURN_END, 10_000),
         "SessionEnd": Hook(events.END, 10_000),
     },
-    _translate,
-    _switched_off,
-    _own_folders,
+    translate=_translate,
+    switched_off=_switched_off,
+    own_folders=_own_folders,
     has_facts_in_index=True,
     units_a_second=1000,
     approvals=(

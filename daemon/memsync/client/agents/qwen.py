@@ -8,6 +8,7 @@ from pathlib import Path
 from memsync.client import events
 from memsync.client.agents.agent import Agent, Given, Hook, Installed
 from memsync.client.roots import worktrees_of
+from memsync.paths import Paths
 
 _TOOLS = {
     "read_file": events.READING_TOOL,
@@ -17,8 +18,8 @@ _TOOLS = {
 }
 
 
-def _directory(environment: Mapping[str, str], home: Path) -> Path:
-    return Path(environment.get("QWEN_HOME") or home / ".qwen")
+def _directory(environment: Mapping[str, str], paths: Paths) -> Path:
+    return Path(environment.get("QWEN_HOME") or paths.home / ".qwen")
 
 
 def _translate(given: Given) -> Given | None:
@@ -52,12 +53,11 @@ def _switched_off(ours: Installed) -> Iterator[str]:
 
 
 AGENT = Agent(
-    "qwen",
-    "Qwen Code",
-    _directory,
-    "settings.json",
-    "settings.json",
-    {
+    name="qwen",
+    title="Qwen Code",
+    directory=_directory,
+    files=lambda paths, directory: (directory / "settings.json", directory / "settings.json"),
+    hooks={
         "SessionStart": Hook(events.START, 20),
         "UserPromptSubmit": Hook(events.PROMPT, 10),
         "PostToolUse": Hook(events.WRITTEN, 10, f"^({'|'.join(_TOOLS)})$"),
@@ -65,9 +65,9 @@ AGENT = Agent(
         "Stop": Hook(events.TURN_END, 10),
         "SessionEnd": Hook(events.END, 10),
     },
-    _translate,
-    _switched_off,
-    _own_folders,
+    translate=_translate,
+    switched_off=_switched_off,
+    own_folders=_own_folders,
     approvals=(
         "Qwen Code may ask before an MCP tool, and `qwen -p` may refuse it, unless you add"
         ' "trust": true to mcpServers.{server} in that file.',
