@@ -3,6 +3,7 @@
 A command's module is imported only when it runs, so ``--help`` and ``status`` start quickly.
 """
 
+import difflib
 import importlib
 import os
 import sys
@@ -73,8 +74,6 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
-            import difflib
-
             near = difflib.get_close_matches(cmd_name, _MODULES, n=1)
             if near and not ctx.resilient_parsing:
                 ctx.fail(f"No such command {cmd_name!r}. Did you mean {near[0]!r}?")

@@ -2,11 +2,14 @@
 
 import contextlib
 import io
+import json
 import locale
 import os
 import re
 import sys
 import time
+from collections.abc import Iterator
+from datetime import UTC, datetime
 from typing import Any, TextIO
 
 import click
@@ -20,7 +23,7 @@ from memsync.units import count as count
 from memsync_cli import context
 
 # A command counts as one word, so that it can be copied whole.
-_WORD = re.compile(r" *(?:`[^`]*`[^ ]*|(?<=: )memsync .*|[^ ]+)")
+_WORD = r"`[^`]*`[^ ]*|(?<=: )memsync .*|[^ ]+"
 _MARKS = ("✓ ", "• ", "! ")
 _UNITS = (("day", DAY), ("hour", 3600), ("min", 60))
 
@@ -72,20 +75,32 @@ def _wrapped(line: str, width: int, hang: int = 0) -> str:
         return line
     if not hang and line.startswith(_MARKS):
         hang = 2
-    indent = " " * hang
-    first, *words = _WORD.findall(line)
-    rows = [first]
-    for word in words:
-        if len(rows[-1]) + len(word) <= width or len(rows[-1]) < len(indent):
-            rows[-1] += word
+    parts = (line[start:end] for start, end in rows(line, width, hang, _WORD))
+    return ("\n" + " " * hang).join(parts)
+
+
+def rows(text: str, width: int, hang: int, word: str) -> Iterator[tuple[int, int]]:
+    """Where each row starts and ends. ``word`` is the pattern of what stays in one piece."""
+    start = used = 0
+    for found in re.finditer(f" *({word})", text):
+        if used >= max(hang, 1) and used + cells(found[0]) > width:
+            yield start, found.start()
+            start, used = found.start(1), hang + cells(found[1])
         else:
-            rows.append(indent + word.lstrip(" "))
-    return "\n".join(rows)
+            used += cells(found[0])
+    yield start, len(text)
+
+
+def cells(text: str) -> int:
+    """How many columns the text takes."""
+    if text.isascii():
+        return len(text)
+    from wcwidth import wcwidth  # it takes as long to import as click
+
+    return sum(abs(wcwidth(character)) for character in text)  # a control character gives -1
 
 
 def show_json(document: object) -> None:
-    import json
-
     click.echo(json.dumps(document, indent=2))
 
 
@@ -172,6 +187,4 @@ def ago(moment: float) -> str:
 
 
 def iso_time(moment: float) -> str:
-    from datetime import UTC, datetime
-
     return datetime.fromtimestamp(moment, UTC).astimezone().isoformat(timespec="seconds")

@@ -4,13 +4,11 @@ After ``memsync hooks uninstall``, the file ``turned-off`` in the data directory
 ``hooks``.
 """
 
-import contextlib
 from collections.abc import Collection
+from typing import Any
 
-from memsync.errors import MemsyncError
-from memsync.identity.registry import Registry
 from memsync.paths import Paths
-from memsync.system import durable
+from memsync.system import durable, stored
 
 SERVICE, HOOKS = "service", "hooks"
 
@@ -42,9 +40,8 @@ def store_inferred(paths: Paths) -> None:
 
 def _left_off_under_format_1(paths: Paths) -> set[str]:
     """Release 0.1.0 stored no choice. Its ``init`` installed both parts unless told not to."""
-    with contextlib.suppress(MemsyncError):
-        if Registry(paths.registry).format == 1:
-            return {part for part, trace in _TRACES.items() if not (paths.data / trace).exists()}
+    if (stored.read(paths.registry, dict[str, Any]) or {}).get("format") == 1:
+        return {part for part, trace in _TRACES.items() if not (paths.data / trace).exists()}
     return set()
 
 

@@ -11,6 +11,9 @@ class MemsyncError(Exception):
     A text stays one line, whatever names are in it. Several lines are given as a list.
     """
 
+    kind = "failed"  # for `status`, which waits out some kinds and asks for a person for others
+    bare = ""  # for `doctor`: the message without the name of any remote, project or note
+
     def __init__(
         self,
         message: str | list[str],

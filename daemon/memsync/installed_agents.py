@@ -5,17 +5,17 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from memsync.paths import Paths
-from memsync.system import durable
+from memsync.system import durable, stored
 
 _FILE = "agents.json"
 
 
 def installed(paths: Paths) -> dict[str, Path]:
     try:
-        stored = json.loads((paths.data / _FILE).read_bytes())
+        known = stored.decode((paths.data / _FILE).read_bytes(), dict[str, str])
     except FileNotFoundError:
         return {}
-    return {name: Path(directory) for name, directory in stored.items()}
+    return {name: Path(directory) for name, directory in known.items()}
 
 
 def store(paths: Paths, agents: Mapping[str, Path]) -> None:

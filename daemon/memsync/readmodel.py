@@ -22,10 +22,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
-import msgspec
-
 from memsync.paths import Paths
-from memsync.system import deadline, durable
+from memsync.system import deadline, durable, stored
 
 _ENTRIES = """
 CREATE TABLE entries (
@@ -308,7 +306,7 @@ class Kind(Generic[Value]):
         """Whether they were stored. Nothing reaches the disk for one that is there already."""
         rows = []
         for subject, entry in entries.items():
-            texts = encode(subject), encode(entry.stamp), encode(entry.value)
+            texts = list(map(stored.encode, (subject, *entry)))
             rows.append((self._name, *texts, _checksum(texts), time.time(), self._outlives_forget))
         return self._database.change(paths, _PUT, rows, only_if)
 
@@ -334,15 +332,10 @@ class Kind(Generic[Value]):
         return found
 
 
-def encode(value: object) -> str:
-    """With ``json``, since a file's name need not be UTF-8 and msgspec's JSON must be."""
-    return json.dumps(value, default=msgspec.to_builtins)
-
-
 def decode(text: str, shape: type[Value]) -> Value:
     try:
-        return msgspec.convert(json.loads(text), shape)
-    except (ValueError, TypeError) as error:
+        return stored.decode(text, shape)
+    except ValueError as error:
         raise sqlite3.DatabaseError("a value is damaged") from error
 
 

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 from memsync.client import directory as client
 from memsync.errors import ForeignClient, MemsyncError
 from memsync.paths import Paths, find_paths
+from memsync.system import lock
 
 if TYPE_CHECKING:
     from memsync.settings import Settings
@@ -95,7 +96,6 @@ class Session:
         The result is pushed at once, unless the service is there to do it.
         """
         from memsync.sync.rounds import settle, sync_now
-        from memsync.system import lock
 
         machine = self.recorded()
         with machine.locked() as tx:

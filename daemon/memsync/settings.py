@@ -5,6 +5,7 @@ PyYAML is imported only where the file is decoded, which ``status`` can mostly d
 
 from __future__ import annotations
 
+import difflib
 import json
 import os
 import re
@@ -132,8 +133,6 @@ def load_settings(path: Path) -> Settings:
         where = f"Line {key.start_mark.line + 1} of {path}"
         name = key.value if isinstance(key, yaml.ScalarNode) else ""
         if name not in _FIELDS:
-            import difflib
-
             near = difflib.get_close_matches(name, _FIELDS, n=1)
             hint = f"Did you mean {near[0]!r}?" if near else f"There are: {', '.join(_FIELDS)}."
             raise _wrong(path, f"{where} has the unknown setting {name!r}. {hint}")

@@ -1,5 +1,3 @@
-import subprocess
-import sys
 import time
 from datetime import datetime
 
@@ -54,11 +52,3 @@ def test_what_is_no_date_never_expires(value):
 def test_the_word_in_the_body_or_in_another_value_means_nothing():
     assert expires("expires: 2020-01-01\n") is None
     assert expires("---\ndescription: |\n  expires: 2020-01-01\n---\nexpires: 2020-01-01\n") is None
-
-
-def test_a_note_without_a_date_loads_no_calendar():
-    code = (
-        "import sys; before = set(sys.modules); from memsync.notes.expiry import expires;"
-        "expires('text'); sys.exit('datetime' in set(sys.modules) - before)"
-    )
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -49,7 +49,9 @@ def test_a_wrong_or_missing_key_is_refused_and_nothing_changes(world, key):
     before = world.objects()
     b = world.machine(key=keys.generate() if key == "wrong" else None)
     errors = [b.failure("check"), b.failure("fetch"), b.failure("push", [b.update(BLOG, "post")])]
-    assert {(error.kind, "--key-file" in error.fix) for error in errors} == {("key", True)}
+    assert {(error.kind, "--key-file" in error.set_up.options) for error in errors} == {
+        ("key", True)
+    }
     assert world.objects() == before
 
 

@@ -193,7 +193,7 @@ def test_a_token_that_a_rule_for_pushes_adds_is_on_no_command_line(world, home, 
 def test_an_address_whose_token_cannot_be_hidden_is_refused(world, form):
     with pytest.raises(RemoteError, match="credential helper") as refused:
         world.machine(form.format("t0k" * 12))
-    assert "t0k" not in refused.value.message + refused.value.fix
+    assert "t0k" not in refused.value.message + refused.value.set_up.address
 
 
 def test_a_name_in_the_address_gets_its_password_from_the_users_helper(world, home):

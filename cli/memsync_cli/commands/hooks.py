@@ -9,6 +9,7 @@ from memsync.api import setup
 from memsync.errors import MemsyncError
 from memsync.session import Session
 from memsync_cli import terminal
+from memsync_cli.hook import run
 
 _CLIENT = click.Choice(setup.CLIENTS)
 _clients_option = click.option(
@@ -68,8 +69,6 @@ def hook(client: str) -> None:
 
     On an error it writes to hooks.log in memsync's state directory, and still exits with 0.
     """
-    from memsync_cli.hook import run
-
     if terminal.is_interactive():
         raise click.UsageError("The client runs this. To set that up: memsync hooks install")
     run(client)

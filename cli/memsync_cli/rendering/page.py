@@ -2,13 +2,16 @@
 
 import contextlib
 import os
-import re
+import shlex
+import shutil
+import signal
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import IO, AnyStr
 
 from memsync_cli import terminal
+from memsync_cli.terminal import cells as cells
 
 Span = tuple[str, str]  # text, and its style
 
@@ -17,16 +20,7 @@ PLAIN, BOLD, DIM, RED, GREEN, YELLOW, BLUE, MAGENTA, CYAN = (
 )  # fmt: skip
 DOT = (" · ", DIM)  # between the parts of a heading
 _NARROWEST = 20
-_IN_WORD = "[^ \u2e80-\ua4cf]"
-
-
-def cells(text: str) -> int:
-    """How many columns the text takes."""
-    if text.isascii():
-        return len(text)
-    from wcwidth import wcwidth  # slow to import
-
-    return sum(abs(wcwidth(character)) for character in text)  # a control character gives -1
+_IN_WORD = "[^ \u1100-\u115f\u2e80-\U0010ffff]"  # neither a space, nor a wide character
 
 
 def cut(text: str, width: int) -> str:
@@ -76,7 +70,10 @@ class Page:
             return [self._paint([*lead, *spans])]
         styles = [style for text, style in spans for _ in text]
         rows = []
-        for start, end in _rows(whole, max(self.width - indent, _NARROWEST), hang):
+        room = max(self.width - indent, _NARROWEST)
+        # A row ends at a space, or anywhere in Chinese and Japanese, which have none.
+        word = f"{_IN_WORD}{{1,{max(room - hang, 1)}}}|[^ ]"
+        for start, end in terminal.rows(whole, room, hang, word):
             edges = [at for at in range(start, end) if at == start or styles[at] != styles[at - 1]]
             row = [(whole[a:b], styles[a]) for a, b in zip(edges, [*edges[1:], end], strict=False)]
             rows.append(self._paint([*lead, *row]))
@@ -110,9 +107,6 @@ def send(stream: IO[AnyStr], parts: Iterable[AnyStr]) -> None:
 
 @contextlib.contextmanager
 def _pager() -> Iterator[IO[str]]:
-    import shlex
-    import shutil
-    import signal
     import subprocess
 
     command = os.environ.get("MEMSYNC_PAGER", os.environ.get("PAGER", "less"))
@@ -136,19 +130,6 @@ def _pager() -> Iterator[IO[str]]:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the pager's now
         assert pager.stdin is not None
         yield pager.stdin
-
-
-def _rows(text: str, width: int, hang: int) -> Iterator[tuple[int, int]]:
-    start = 0
-    while start < len(text):
-        room = width - hang if start else width
-        end = start + max(1, _fitting(text[start : start + room * 4], room))
-        # A row ends at a space, or anywhere in Chinese and Japanese, which have none.
-        if re.match(_IN_WORD, text[end : end + 1]):
-            last_word = re.search(rf"(?<!{_IN_WORD}){_IN_WORD}{{1,30}}\Z", text[start:end])
-            end = start + last_word.start() if last_word and last_word.start() else end
-        yield start, end
-        start = end + (text[end : end + 1] == " ")
 
 
 def _fitting(text: str, width: int) -> int:

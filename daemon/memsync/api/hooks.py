@@ -8,7 +8,7 @@ import os
 import time
 from pathlib import Path
 
-from memsync.client import events, switch
+from memsync.client import agents, events, switch
 from memsync.client.events import DEFAULT_CLIENT, Event
 from memsync.client.records import index_loaded
 from memsync.conversation import actions, failures, opening, recall, state
@@ -48,8 +48,6 @@ def answer(session: Session, data: bytes, client: str, *, may_sync: bool) -> str
 
 def _parse(session: Session, data: bytes, client: str) -> Event | None:
     if client != DEFAULT_CLIENT:
-        from memsync.client import agents
-
         return agents.parse_event(client, data, session.own_paths.home)
     return events.parse_event(data, session.environment, session.own_paths.home)
 
@@ -58,8 +56,6 @@ def _timeout(event: Event) -> float:
     """Seconds until the client ends the hook, and all that it has started."""
     if event.program == DEFAULT_CLIENT:
         return events.timeout_of(event.name)
-    from memsync.client import agents
-
     return agents.timeout_of(event)
 
 

@@ -85,7 +85,8 @@ class Item:
     def command_to_choose(self) -> str | None:
         """Where several quoted texts contradict each other: the command that asks which to keep."""
         if self.fix and "newer" in self.remedies and "older" not in self.remedies:
-            return self.fix.replace("--keep newer", "--keep older")
+            note = self.finding.note
+            return self._chosen.command(self._history.project, "resolve", note, "--keep", "older")
         return None
 
     @property

@@ -18,9 +18,10 @@ from memsync.health import Attention
 from memsync.identity.patterns import covering_nothing, idle_message
 from memsync.paths import DEFAULT, Paths
 from memsync.remote import keys
+from memsync.remote.interface import SetUp
 from memsync.remote.url import ssh_address, without_credentials
 from memsync.session import Session
-from memsync.settings import Settings, is_remote_name, load_settings
+from memsync.settings import RemoteSettings, Settings, is_remote_name, load_settings
 from memsync.setup import connecting, hook_launcher, hooks, keyfile, rotation
 from memsync.setup.connecting import Done, Proposal, Step
 from memsync.setup.control import Control
@@ -30,7 +31,7 @@ from memsync.setup.plan import Wishes
 from memsync.setup.preview import EXCLUDED, STAYS, THERE, UPLOADED, Item
 from memsync.sync import machines
 from memsync.sync.machine import Machine
-from memsync.sync.remotes import hang_up, key_command, reword, set_up_command
+from memsync.sync.remotes import hang_up, key_command, reword, set_up_again, set_up_command
 from memsync.sync.rounds import sync_now
 from memsync.system.git import Git
 from memsync.units import count
@@ -44,6 +45,7 @@ __all__ = [
 
 CLIENTS = tuple(AGENTS)
 
+_OWN_SSH_KEY = "--ssh-command 'ssh -i ~/.ssh/memsync -o IdentitiesOnly=yes'"
 _PROOF = 75  # seconds for the service's first exchange: its own limit, and a first look
 
 
@@ -302,11 +304,14 @@ def _install_service(session: Session, machine: Machine, remote: str) -> Iterato
         if after and not after.error:
             yield Done("The service can reach the remote")
         else:
-            shut_out = _service_cannot_reach(before.url, after and after.error)
-            yield reword(shut_out, machine.settings.entry_for(remote))
+            wanted = machine.settings.entry_for(remote)
+            yield reword(
+                _service_cannot_reach(wanted, after and (after.bare_error or after.error)), wanted
+            )
 
 
-def _service_cannot_reach(url: str, reason: str | None) -> MemsyncError:
+def _service_cannot_reach(remote: RemoteSettings, reason: str | None) -> MemsyncError:
+    url = without_credentials(remote.url)
     safe = "Notes are still recorded here, and `memsync sync` pushes them from this shell."
     if reason is None:
         message = f"The service has not reached {url} within {_PROOF} seconds."
@@ -316,7 +321,7 @@ def _service_cannot_reach(url: str, reason: str | None) -> MemsyncError:
         advice = (
             "A service lacks the shell's variables: put credentials and proxies in git's config."
         )
-        return MemsyncError([message, advice], safe=safe, fix="memsync init")
+        return MemsyncError([message, advice], safe=safe, fix=set_up_again(remote, SetUp()))
     return MemsyncError(
         [
             message,
@@ -325,5 +330,5 @@ def _service_cannot_reach(url: str, reason: str | None) -> MemsyncError:
             "and add ~/.ssh/memsync.pub to the repository as a deploy key that may write.",
         ],
         safe=safe,
-        fix="memsync init --ssh-command 'ssh -i ~/.ssh/memsync -o IdentitiesOnly=yes'",
+        fix=set_up_again(remote, SetUp(options=_OWN_SSH_KEY)),
     )

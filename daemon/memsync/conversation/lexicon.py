@@ -70,7 +70,7 @@ class Lexicon:
     def passages(self, note: int) -> list[Passage]:
         query = "SELECT texts FROM passages WHERE note = ?"
         (texts,) = self._database.execute(query, (note,)).fetchone()
-        return list(map(Passage._make, json.loads(texts)))
+        return readmodel.decode(texts, list[Passage])
 
     def _read(self) -> list[Note]:
         if not self._database.in_transaction:

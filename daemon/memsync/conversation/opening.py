@@ -7,6 +7,8 @@ are outside both.
 import os
 
 from memsync.conversation.scope import Scope, Shelf
+from memsync.folder.disposition import Disposition
+from memsync.folder.scan import read_file
 from memsync.notes.names import is_note_path
 
 
@@ -22,8 +24,6 @@ def note_at(scope: Scope, file: str) -> tuple[Shelf, str] | None:
 
 def is_shared(shelf: Shelf, name: str) -> bool:
     """Whether the note may be shown. A held note may not, nor an index with a held line."""
-    from memsync.folder.disposition import Disposition
-    from memsync.folder.scan import read_file
     from memsync.notes.secrets import secrets_in
 
     data, file = read_file(f"{shelf.folder}/{name}")

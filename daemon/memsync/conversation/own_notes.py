@@ -17,7 +17,7 @@ from memsync.installed_agents import installed
 from memsync.notes.blobs import blob_id
 from memsync.notes.index import INDEX
 from memsync.paths import Paths
-from memsync.system import durable
+from memsync.system import durable, stored
 
 _FILE = "brought-in.json"
 
@@ -88,10 +88,9 @@ def known_to(paths: Paths, root: Path, folder: str, client: str) -> tuple[str, .
 
 def read_ledger(paths: Paths) -> dict[str, Entry]:
     try:
-        stored = json.loads((paths.data / _FILE).read_bytes())
+        return stored.decode((paths.data / _FILE).read_bytes(), dict[str, Entry])
     except FileNotFoundError:
         return {}
-    return {key: Entry(*entry) for key, entry in stored.items()}
 
 
 def write_ledger(paths: Paths, ledger: dict[str, Entry]) -> None:

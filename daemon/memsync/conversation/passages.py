@@ -1,6 +1,7 @@
 """The parts of a note that recall shows."""
 
 import re
+import textwrap
 from typing import NamedTuple
 
 from memsync.notes.remarks import MARK
@@ -43,8 +44,6 @@ def passages_of(body: str) -> list[Passage]:
 
 
 def _pieces(text: str) -> list[str]:
-    import textwrap
-
     sentences = filter(None, map(str.strip, re.split(_SENTENCE_END, text)))
     parts = (textwrap.wrap(it, LENGTH) if len(it) > LENGTH else [it] for it in sentences)
     return [piece for part in parts for piece in part]

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from memsync import readmodel
 from memsync.client.events import uses_folder
+from memsync.client.roots import root_of
 from memsync.folder.disposition import Privacy
 from memsync.notes.scopes import PROJECT
 from memsync.paths import Paths
@@ -37,7 +38,6 @@ class Scope(NamedTuple):
     def for_client(self, paths: Paths, client: str, directory: str) -> "Scope":
         if uses_folder(client) or not self.project:
             return self
-        from memsync.client.roots import root_of
         from memsync.conversation.own_notes import known_to
 
         return self._replace(known=known_to(paths, root_of(Path(directory)), self.folder, client))

@@ -7,10 +7,12 @@ has a name that outlives an erasure (``store/identities.py``). A pass works with
 
 import json
 import os
-import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Annotated
+
+import msgspec
 
 from memsync.migrate.markers import to_format_2
 from memsync.system import durable
@@ -18,26 +20,26 @@ from memsync.system.spelling import as_stored
 
 NAME = ".memsync"
 MAX_BYTES = 8 << 20
-_ID = re.compile(r"[0-9a-f]{40}")
 
+Id = Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{40}\\Z")]  # of a commit or a blob
 # By note, its former bases and when each was replaced. Few passes need them, so these stay names.
-Replaced = dict[str, list[tuple[str, float]]]
+Replaced = dict[str, list[tuple[Id, float]]]
 
 
 @dataclass(frozen=True)
 class Marker:
     project: str  # the project's key
-    commit: str | None  # the base of every path that `behind` does not list; None is no base
-    behind: dict[str, str | None] = field(default_factory=dict)
+    commit: Id | None  # the base of every path that `behind` does not list; None is no base
+    behind: dict[str, Id | None] = field(default_factory=dict)
     arrived: dict[str, float] = field(default_factory=dict)  # index entries, and when they came
     replaced: Replaced = field(default_factory=dict)
     folder: str = ""  # where it was written
     # These four repeat the registry, so that its loss never leads to a push.
-    strays: dict[str, str] = field(default_factory=dict)
+    strays: dict[str, Id] = field(default_factory=dict)
     confined: dict[str, list[str]] = field(default_factory=dict)  # as in `Privacy`
     home: str | None = None  # the remote that the project goes to
     kept: str | None = None  # or why it stays on this machine
-    left: dict[str, str] = field(default_factory=dict)  # of local files, the blobs that they had
+    left: dict[str, Id] = field(default_factory=dict)  # of local files, the blobs that they had
     had: list[str] = field(default_factory=list)  # the erasures and cuts that its base has had
     seen: float = field(default=0, compare=False)  # when the folder was scanned
 
@@ -60,27 +62,9 @@ def read_marker(folder: Path) -> Marker | None:
     try:
         if not path.is_file() or path.stat().st_size > MAX_BYTES:
             return None
-        stored = to_format_2(json.loads(path.read_bytes()))
-        stored["replaced"] = {
-            path: [(commit, time) for commit, time in versions]
-            for path, versions in stored["replaced"].items()
-        }
-        marker = Marker(**{key.name: stored[key.name] for key in fields(Marker)})
-        replaced = dict(pair for versions in marker.replaced.values() for pair in versions)
-        ids = [marker.commit, *marker.behind.values(), *marker.strays.values(), *replaced]
-        ids += marker.left.values()
-        times = [marker.seen, *marker.arrived.values(), *replaced.values()]
-        well_formed = (
-            isinstance(marker.project, str)
-            and all(isinstance(name, str | None) for name in (marker.home, marker.kept))
-            and all(isinstance(entry, str) for entry in marker.had)
-            and all(isinstance(one, str) for lines in marker.confined.values() for one in lines)
-            and all(one is None or _ID.fullmatch(one) for one in ids)
-            and all(isinstance(time, int | float) for time in times)
-        )
-    except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        return msgspec.convert(to_format_2(json.loads(path.read_bytes())), Marker)
+    except (OSError, ValueError, KeyError, AttributeError, RecursionError):
         return None
-    return marker if well_formed else None
 
 
 def write_marker(folder: Path, marker: Marker) -> None:

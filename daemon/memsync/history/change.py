@@ -42,7 +42,7 @@ class Change:
         self.has_two_sides = bool(event.blob and event.sources)  # it neither adds nor deletes
 
     def shown(self, name: str) -> str:
-        return redacted(name.encode()).decode() if self.is_held else name
+        return (decode(redacted(name.encode())) or "") if self.is_held else name
 
     @property
     def present_name(self) -> str:

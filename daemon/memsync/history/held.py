@@ -33,6 +33,8 @@ def with_held(notes: list[Note], held: list[Event]) -> list[Note]:
 
 
 def redacted(data: bytes) -> bytes:
+    """Of a file that is not text, only the size is left."""
     from memsync.notes.secrets import redact  # its rules take as long to load as `log` to run
 
-    return redact(decode(data) or data.decode("latin-1")).encode(errors="replace")
+    text = decode(data)
+    return bytes(len(data)) if text is None else redact(text).encode(errors="replace")

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 
 import pygit2
 
-from memsync import readmodel
 from memsync.history import journal, lineage, texts
 from memsync.history.events import (
     ADDED,
@@ -25,6 +24,7 @@ from memsync.paths import Paths
 from memsync.store import layout, messages, reasons, renames
 from memsync.store.ancestry import changed, oldest_first
 from memsync.store.repository import Store
+from memsync.system import stored
 
 _LARGEST_TEXT = 32 << 10  # bytes. A larger one is read from the store, and so is an index
 
@@ -60,7 +60,7 @@ def _read_reasons(
     database: sqlite3.Connection, store: Store, ref: str, tip: str, since: str | None
 ) -> Callable[[], int]:
     found = reasons.stored(store, tip, since)
-    rows = [(ref, one.blob, one.note, readmodel.encode(one)) for one in found]
+    rows = [(ref, one.blob, one.note, stored.encode(one)) for one in found]
     return lambda: database.executemany("REPLACE INTO reasons VALUES (?, ?, ?, ?)", rows).rowcount
 
 
@@ -88,7 +88,7 @@ def _read_notes(
     for note, blob in last.items():
         title = "" if is_held else texts.title(store.read_note(blob))
         about = present.get(note)
-        described = (about.time, readmodel.encode(about)) if about else (None, None)
+        described = (about.time, stored.encode(about)) if about else (None, None)
         rows.append(
             (ref, note, files.get(note), title.encode(errors="replace").decode(), *described)
         )
@@ -98,7 +98,7 @@ def _read_notes(
         many = database.executemany
         many(
             "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)",
-            ((ref, e.position, e.note, e.time, e.quiet, readmodel.encode(e)) for e in new),
+            ((ref, e.position, e.note, e.time, e.quiet, stored.encode(e)) for e in new),
         )
         many("INSERT OR IGNORE INTO renames VALUES (?, ?, ?)", ((ref, *two) for two in renamed))
         many("REPLACE INTO notes VALUES (?, ?, ?, ?, ?, ?)", rows)

@@ -3,6 +3,7 @@
 import contextlib
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from difflib import get_close_matches
 from functools import partial
 from itertools import product
 
@@ -181,8 +182,6 @@ def unknown(
     among: Mapping[History, Collection[str]] | None = None,
     also: Sequence[History] = (),
 ) -> UnknownNote:
-    from difflib import get_close_matches
-
     paths: dict[str, list[str]] = {}
     for history in (*histories, *also):
         titles = history.journal.titles

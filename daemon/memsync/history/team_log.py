@@ -5,7 +5,6 @@ runs nothing that a repository's settings name.
 """
 
 import os
-import re
 from collections.abc import Collection, Iterator
 from functools import partial
 from pathlib import Path
@@ -16,9 +15,9 @@ from memsync.identity.reader import MAIN_LINES, Reader
 from memsync.identity.team import is_note
 from memsync.notes.names import MAX_BYTES
 from memsync.store.messages import one_line
+from memsync.system.git import RawChange, raw_changes
 
 MOST_COMMITS = 2000  # of those that changed a team note, the newest
-_HEADER = re.compile(rb"\n?\x01([0-9a-f]+) (\d+) (.*)", re.DOTALL)
 
 
 class TeamLog:
@@ -32,20 +31,13 @@ class TeamLog:
         order = ("--topo-order", "--reverse", f"--max-count={MOST_COMMITS}")
         commits = self._git("rev-list", *order, "HEAD", "--", DIRECTORY)
         raw = ("--stdin", "-r", "-z", "-M", "-c", "--root", "--raw", "--no-abbrev")
-        listed = self._git(
-            "diff-tree", *raw, "--format=%x01%H %at %aN", "--", DIRECTORY, stdin=commits
-        )
-        fields, commit = iter(listed.split(b"\0") if commits else ()), None
-        for field in fields:
-            if header := _HEADER.fullmatch(field):
-                author = one_line(header[3].decode(errors="replace"))
-                commit = header[1].decode(), within_calendar(int(header[2])), author
-            elif commit and field.lstrip(b"\n").startswith(b":"):
-                words = field.strip(b"\n:").decode().split()
-                is_rename = len(words) == 5 and words[-1].startswith("R")
-                names = [_name(next(fields)) for _ in range(1 + is_rename)]
-                if all(map(is_note, names)) and (event := _event(words, names, *commit)):
-                    yield event
+        listed = self._git("diff-tree", *raw, "--format=%H %at %aN", "--", DIRECTORY, stdin=commits)
+        for heading, change in raw_changes(listed if commits else b""):
+            commit, time, author = heading.split(" ", 2)
+            names = [path.removeprefix(f"{DIRECTORY}/") for path in change.paths]
+            about = commit, within_calendar(int(time)), one_line(author)
+            if all(map(is_note, names)) and (event := _event(change, names, *about)):
+                yield event
 
     def read(self, blobs: Collection[str]) -> dict[str, bytes]:
         """Read the blobs that the repository has, and that are small enough for a note."""
@@ -79,13 +71,11 @@ def _name(path: bytes) -> str:
     return os.fsdecode(path).removeprefix(f"{DIRECTORY}/")
 
 
-def _event(words: list[str], names: list[str], commit: str, time: int, author: str) -> Event | None:
-    """``words`` are the modes, the blobs and a status. Each parent's come before the new one."""
-    count = len(words) // 2
-    modes, ids = words[:count], words[count:-1]
-    *before, blob = (
-        id_ if mode[:3] == "100" else None for mode, id_ in zip(modes, ids, strict=True)
-    )
+def _event(
+    change: RawChange, names: list[str], commit: str, time: int, author: str
+) -> Event | None:
+    sides = zip(change.modes, change.blobs, strict=True)
+    *before, blob = (blob if mode.startswith("100") else None for mode, blob in sides)
     sources = {old: names[0] for old in before if old}
     if not (blob or sources) or (len(names) == 1 and before == [blob]):
         return None  # a symlink, or only a new mode

@@ -3,6 +3,7 @@
 import contextlib
 import re
 from datetime import date, datetime, time, timedelta, tzinfo
+from difflib import get_close_matches
 from typing import NamedTuple
 
 from memsync.errors import MemsyncError
@@ -154,8 +155,6 @@ def _position(word: str, names: str) -> int | None:
 
 
 def _guess(said: str) -> str:
-    from difflib import get_close_matches
-
     units = "today yesterday last ago seconds minutes hours days weeks months years"
     known = f"{units} {_WEEKDAYS} {_MONTHS}".split()
     guess = " ".join((get_close_matches(word, known, 1, 0.7) or [word])[0] for word in said.split())

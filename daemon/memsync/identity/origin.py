@@ -7,10 +7,8 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from memsync.notes.secrets import redact
-from memsync.remote.url import without_credentials
+from memsync.remote.url import split, without_credentials
 
-_URL = re.compile(r"[a-z][a-z0-9+.-]*://(?:[^/]*@)?(\[[^]]*\]|[^:/]*)(?::\d*)?(.*)", re.I | re.S)
-_SCP_LIKE = re.compile(r"(?:[^/]*@)?(\[[^]]*\]|[^:/]+):(.*)", re.S)
 _SSH_HOSTS = re.compile(r"^(ssh|altssh|www)\.(?=.*\.)")
 _OTHER_FORMS = (
     (r"^(?:dev\.azure\.com|vs-ssh\.visualstudio\.com)/v3/", "dev.azure.com/"),
@@ -28,12 +26,10 @@ def normalise(url: str, checkout: Path) -> str | None:
     url = re.sub(r"(?<=://)[^/@]*:[^/]*@.*@", "", url)  # a password that has both @ and /
     if not url:
         return None
-    if url.startswith("file://") or not (
-        found := _URL.fullmatch(without_credentials(url)) or _SCP_LIKE.fullmatch(url)
-    ):
+    if url.startswith("file://") or not (found := split(without_credentials(url))):
         return _bare(os.path.normpath(checkout / url.removeprefix("file://"))) or "/"
-    path = re.split(r"[?#]", found[2])[0].replace("/_git/", "/")
-    return redact(_bare(f"{_SSH_HOSTS.sub('', found[1])}/{path.strip('/')}")).lower()
+    path = re.split(r"[?#]", found.path)[0].replace("/_git/", "/")
+    return redact(_bare(f"{_SSH_HOSTS.sub('', found.host)}/{path.strip('/')}")).lower()
 
 
 def stand_in(remotes: Mapping[str, str], before: str | None) -> str | None:

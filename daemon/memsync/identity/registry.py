@@ -5,9 +5,10 @@ import os
 import shlex
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from itertools import starmap
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import msgspec
 
 from memsync.client.folders import USER_MEMORY
 from memsync.client.roots import root_of
@@ -22,6 +23,7 @@ from memsync.store.records import Record
 from memsync.system import durable
 from memsync.system.signatures import signature
 from memsync.system.spelling import real
+from memsync.system.stored import from_object
 
 FORMAT = 3
 
@@ -167,6 +169,26 @@ class Folder(NamedTuple):
 # Why a folder is recorded on this machine alone.
 SHARED_SLUG = "shared_slug"
 IN_GIT = "tracked_by_checkout"
+
+
+class _File(msgspec.Struct):
+    """``registry.json``. Checkouts, their sightings, folders and boards are objects in it."""
+
+    format: int
+    machine_id: str
+    erasing: bool
+    migrating: Record | None
+    allowed: dict[str, dict[str, list[str]]]
+    is_scanned: bool
+    earlier_secrets: dict[str, Scanned]
+    homes: dict[str, StoredHome]
+    remotes: dict[str, list[Any]]
+    checkouts: list[Record]
+    folders: dict[str, Record]
+    known_as: tuple[str, str | None] | None = None
+    accepted: dict[str, list[str]] = {}
+    starts: list[str] = []
+    slug_roots: list[str] = []
 
 
 class Registry:
@@ -336,29 +358,26 @@ class Registry:
         if current is None or current == self._signature:
             return
         try:
-            stored = json.loads(self.path.read_bytes())
-            if stored["format"] not in range(1, FORMAT + 1):
+            written = json.loads(self.path.read_bytes())
+            if written["format"] not in range(1, FORMAT + 1):
                 raise MemsyncError(f"{self.path} is from a newer memsync. Upgrade memsync.")
-            self.format = stored["format"]
-            stored = to_format_3(stored)
-            self.migrating = stored["migrating"]
-            self.homes = {key: _home(item) for key, item in stored["homes"].items()}
-            self.remotes = {key: _remote(*item) for key, item in stored["remotes"].items()}
-            self.checkouts = {item["id"]: _checkout(item) for item in stored["checkouts"]}
-            self.folders = {Path(path): _folder(item) for path, item in stored["folders"].items()}
-            self.machine_id, self.erasing = stored["machine_id"], stored["erasing"]
-            self.allowed, self.is_scanned = dict(stored["allowed"]), stored["is_scanned"]
-            self.earlier_secrets = {k: _scanned(*it) for k, it in stored["earlier_secrets"].items()}
-            self.known_as = _frozen(stored.get("known_as"))
-            self.accepted = dict(stored.get("accepted", {}))
-            self.starts = list(stored.get("starts", ()))
-            self.slug_roots = list(stored.get("slug_roots", ()))
+            file = msgspec.convert(to_format_3(written), _File)
+            self.remotes = {name: _remote(*item) for name, item in file.remotes.items()}
+            self.checkouts = {one.id: one for one in map(_checkout, file.checkouts)}
+            self.folders = {
+                Path(path): from_object(it, Folder) for path, it in file.folders.items()
+            }
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise MemsyncError(
                 f"{self.path} is damaged ({error}).",
                 safe="Notes and history are whole. `track`, `allow` and `home` may need repeating.",
                 fix=f"mv {shlex.quote(str(self.path))} {shlex.quote(f'{self.path}.damaged')}",
             ) from None
+        self.format, self.machine_id, self.known_as = file.format, file.machine_id, file.known_as
+        self.erasing, self.migrating, self.homes = file.erasing, file.migrating, file.homes
+        self.allowed, self.accepted = file.allowed, file.accepted
+        self.earlier_secrets, self.is_scanned = file.earlier_secrets, file.is_scanned
+        self.starts, self.slug_roots = file.starts, file.slug_roots
         self._by_path = {checkout.path: checkout.id for checkout in self.checkouts.values()}
         self._signature, self._changed = current, False
         self.version += 1
@@ -366,28 +385,30 @@ class Registry:
     def save(self) -> None:
         if not self._changed:
             return
-        checkouts = ", ".join(map(_encode_checkout, self.checkouts.values()))
-        folders = ", ".join(starmap(_encode_folder, self.folders.items()))
-        head = {
-            "format": FORMAT,
-            "machine_id": self.machine_id,
-            "known_as": self.known_as,
-            "erasing": self.erasing,
-            "migrating": self.migrating,
-            "allowed": self.allowed,
-            "is_scanned": self.is_scanned,
-            "earlier_secrets": self.earlier_secrets,
-            "accepted": self.accepted,
-            "starts": self.starts,
-            "slug_roots": self.slug_roots,
-            "homes": self.homes,
-            "remotes": {
+        file = _File(
+            format=FORMAT,
+            machine_id=self.machine_id,
+            erasing=self.erasing,
+            migrating=self.migrating,
+            allowed=self.allowed,
+            is_scanned=self.is_scanned,
+            earlier_secrets=self.earlier_secrets,
+            homes=self.homes,
+            remotes={
                 name: [one.url, one.is_encrypted, one.board._asdict(), *one[3:]]
                 for name, one in self.remotes.items()
             },
-        }
-        text = f'{json.dumps(head)[:-1]}, "checkouts": [{checkouts}], "folders": {{{folders}}}}}'
-        durable.replace(self.path, text.encode())
+            checkouts=[
+                one._asdict() | {"seen": one.seen and one.seen._asdict()}
+                for one in self.checkouts.values()
+            ],
+            folders={str(path): folder._asdict() for path, folder in self.folders.items()},
+            known_as=self.known_as,
+            accepted=self.accepted,
+            starts=self.starts,
+            slug_roots=self.slug_roots,
+        )
+        durable.replace(self.path, json.dumps(msgspec.structs.asdict(file)).encode())
         self._signature, self._changed, self.format = signature(self.path), False, FORMAT
 
     def _identity(self, checkout: Checkout) -> object:
@@ -404,49 +425,11 @@ def new_id() -> str:
     return os.urandom(6).hex()
 
 
-# A first look saves once for each folder, so only the entries that changed are encoded again.
-@lru_cache(maxsize=1024)
-def _encode_checkout(checkout: Checkout) -> str:
-    return json.dumps(checkout._asdict() | {"seen": checkout.seen and checkout.seen._asdict()})
-
-
-@lru_cache(maxsize=1024)
-def _encode_folder(path: Path, folder: Folder) -> str:
-    return f"{json.dumps(str(path))}: {json.dumps(folder._asdict())}"
-
-
-def _checkout(item: dict[str, Any]) -> Checkout:
-    checkout = Checkout(**item)
-    return checkout._replace(
-        seen=item["seen"] and Sighting(**{key: _frozen(it) for key, it in item["seen"].items()}),
-        brings=checkout.brings and _home(item["brings"]),
-        addresses=tuple(checkout.addresses),
-        recorded=item["recorded"] and Evidence(*map(_frozen, item["recorded"])),
-        former_paths=tuple(checkout.former_paths),
-        former_origins=tuple(checkout.former_origins),
-        likely=tuple(checkout.likely),
+def _checkout(item: Record) -> Checkout:
+    return from_object(
+        item | {"seen": item["seen"] and from_object(item["seen"], Sighting)}, Checkout
     )
 
 
-def _frozen(value: Any) -> Any:
-    return tuple(value) if isinstance(value, list) else value
-
-
-def _home(item: list[Any]) -> StoredHome:
-    return StoredHome(*map(_frozen, item))
-
-
-def _remote(url: str, is_encrypted: bool, heard: dict[str, Any], *rest: Any) -> KnownRemote:
-    return KnownRemote(url, is_encrypted, board.parse(heard), *map(_frozen, rest))
-
-
-def _scanned(erasures: list[str], secrets: list[list[Any]]) -> Scanned:
-    return Scanned(tuple(erasures), tuple(EarlierSecret(*map(_frozen, one)) for one in secrets))
-
-
-def _folder(item: dict[str, Any]) -> Folder:
-    return Folder(**item)._replace(
-        branch=item["branch"] and Branch(*item["branch"]),
-        unrecorded=_frozen(item.get("unrecorded")),
-        strays=tuple(Stray(*map(_frozen, one)) for one in item["strays"]),
-    )
+def _remote(url: str, is_encrypted: bool, heard: Record, *rest: object) -> KnownRemote:
+    return msgspec.convert([url, is_encrypted, board.parse(heard), *rest], KnownRemote)

@@ -1,6 +1,7 @@
 """When a note says that it stops being true."""
 
 import re
+from datetime import datetime, timedelta
 
 from memsync.notes import front_matter
 
@@ -19,8 +20,6 @@ def expires(text: str) -> float | None:
     found = value and re.match(f"{_DATE}(?:{_TIME})?", value)
     if not found:
         return None
-    from datetime import datetime, timedelta
-
     year, month, day, hour, minutes, utc, offset = found.groups()
     try:
         start = datetime(int(year), int(month), int(day or 1))

@@ -1,6 +1,8 @@
 """Reading front matter as text. Real notes often hold YAML that a parser rejects or cuts short."""
 
+import json
 import re
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 STAMP = "modified"
@@ -54,8 +56,6 @@ def modified(text: str) -> float | None:
 
 def seconds(stamp: str) -> float | None:
     """An ISO 8601 date or time, in UTC unless it says otherwise."""
-    from datetime import UTC, datetime
-
     try:
         moment = datetime.fromisoformat(stamp.partition(" #")[0].strip())
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
@@ -120,8 +120,6 @@ def value(field: Field) -> str:
 
 def as_value(text: str) -> str:
     """How a text is written after a key, so that both `value` and YAML read it back."""
-    import json
-
     return text if re.fullmatch(r"[^\W\d][\w.-]*", text) else json.dumps(text, ensure_ascii=False)
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from memsync.remote.interface import RemoteError
+from memsync.remote.interface import NoKey, RemoteError, SetUp
 from memsync.store.layout import FORMAT as FORMAT
 from memsync.store.layout import FORMAT_BRANCH as FORMAT_BRANCH
 
@@ -30,12 +30,7 @@ def differing(wanted: Mapping[str, str], present: Mapping[str, str]) -> Branches
 
 def require_plain(branches: Mapping[str, str], shown: str) -> None:
     if ENCRYPTED_BRANCH in branches:
-        raise RemoteError(
-            "key",
-            f"{shown} is encrypted, and this machine has no key. "
-            "`memsync key export` prints it on a machine that has.",
-            fix="memsync init --key-file KEY_FILE",
-        )
+        raise NoKey(f"{shown} is encrypted, and this machine has no key.", who="a machine that has")
 
 
 def require_no_plain(branches: Mapping[str, str], shown: str) -> None:
@@ -43,7 +38,7 @@ def require_no_plain(branches: Mapping[str, str], shown: str) -> None:
         raise RemoteError(
             "key",
             f"{shown} holds history that is not encrypted. Encryption needs a remote without any.",
-            fix="memsync init --encrypt EMPTY_REMOTE",
+            set_up=SetUp("EMPTY_REMOTE", "--encrypt"),
         )
 
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from memsync.remote.branches import FORMAT_BRANCH, Branches, is_own, require_known_format
-from memsync.remote.interface import RemoteError
+from memsync.remote.interface import RemoteError, SetUp
 from memsync.remote.repository import Repository
 from memsync.remote.transport import Transport
 from memsync.store import board, layout
@@ -64,5 +64,5 @@ def require_not_foreign(transport: Transport, branches: Branches, scratch: Path)
                             f"({name.decode(errors='replace')!r} on branch {branch!r}). "
                             "memsync needs a repository of its own.",
                             safe="Nothing was pushed.",
-                            fix="memsync init EMPTY_REMOTE",
+                            set_up=SetUp("EMPTY_REMOTE"),
                         )

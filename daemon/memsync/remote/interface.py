@@ -4,9 +4,11 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from memsync.errors import MemsyncError
+
+_UNTOUCHED = "The notes and their history on this machine are untouched."
 
 Kind = Literal[
     "unreachable",
@@ -23,6 +25,13 @@ Kind = Literal[
 ]
 
 
+class SetUp(NamedTuple):
+    """The cure is to set the remote up again. The command for that depends on its name."""
+
+    address: str | None = None  # None for the one that it has
+    options: str = ""
+
+
 class RemoteError(MemsyncError):
     """The remote cannot be used at all just now. The message holds no credentials."""
 
@@ -31,16 +40,28 @@ class RemoteError(MemsyncError):
         kind: Kind,
         message: str,
         *,
-        safe: str = "The notes and their history on this machine are untouched.",
+        safe: str = _UNTOUCHED,
         fix: str | None = None,
+        set_up: SetUp | None = None,
         said: str = "",
     ) -> None:
         super().__init__(message, safe=safe, fix=fix)
+        self.set_up = set_up
         self.kind = kind
         self.said = said  # by git and the host, in full, where memsync does not know the cause
 
 
-class AnotherKey(RemoteError):
+class NoKey(RemoteError):
+    """Another machine has to export the key."""
+
+    def __init__(
+        self, cause: str, *, safe: str = _UNTOUCHED, who: str = "a machine that syncs"
+    ) -> None:
+        super().__init__("key", cause, safe=safe, set_up=SetUp(options="--key-file KEY_FILE"))
+        self.who = who  # has it
+
+
+class AnotherKey(NoKey):
     """The remote is encrypted with another key than the one that was given."""
 
 

@@ -17,7 +17,7 @@ def generate() -> str:
 def parse(text: str | bytes) -> str:
     """The key in a key file, whatever its encoding, comments, quotes and line breaks."""
     if isinstance(text, bytes):
-        text = text.decode("latin-1")
+        text = text.decode("ascii", "ignore")
     kept = (line for line in text.replace("\0", "").splitlines() if not line.startswith("#"))
     joined = "".join("".join(kept).split()).upper()
     found = set(_KEY.findall(joined))

@@ -77,11 +77,9 @@ class Sealer:
         found = _SEALED.fullmatch(content)
         if found and found[2] != self.key_id.encode():
             raise AnotherKey(
-                "key",
                 f"{self._shown} is encrypted with another key than this machine's, as "
-                "after a rotation. `memsync key export` prints it on a machine that syncs.",
+                "after a rotation.",
                 safe="All changes are recorded here, and will be pushed once it has that key.",
-                fix="memsync init --key-file KEY_FILE",
             )
         if not found or not hmac.compare_digest(found[3], self._seal(found[1])):
             raise self.tampered()

@@ -11,7 +11,7 @@ from pathlib import Path
 from memsync.remote import directory, failures, login
 from memsync.remote.branches import ENCRYPTED_BRANCH, Branches, is_own
 from memsync.remote.http import HttpPoller
-from memsync.remote.interface import STALE, Refusal, RemoteError, Update
+from memsync.remote.interface import STALE, Refusal, RemoteError, SetUp, Update
 from memsync.remote.repository import FSYNC, Repository, as_options, fsync_setting
 from memsync.remote.ssh import Ssh
 from memsync.remote.url import local_path, ssh_address, without_credentials
@@ -52,7 +52,7 @@ class Transport:
                 "machine could read it from git's command line. Keep it in a git credential "
                 "helper, or write the address as https://NAME:TOKEN@HOST/PATH.",
                 safe="Nothing was sent.",
-                fix=f"memsync init {shlex.quote(self.shown)}",
+                set_up=SetUp(self.shown),
             )
         self._path = local_path(self.target)
         self.ssh: Ssh | None = None

@@ -3,14 +3,34 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote
 
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*(://|::)")
-_SSH_URL = re.compile(
-    r"(?:ssh|git\+ssh|ssh\+git)://(?:(?P<user>[^/]*)@)?"
-    r"(?P<host>\[[^]/]+\]|[^:/]+)(?::(?P<port>\d*))?(?P<path>/.*)"
+_USER_AND_HOST = r"(?:(?P<user>[^/]*)@)?(?P<host>\[[^]/]*\]|[^:/]*)"
+_URL = re.compile(
+    rf"(?is)(?P<scheme>[a-z][a-z0-9+.-]*)://{_USER_AND_HOST}(?::(?P<port>\d*))?(?P<path>.*)"
 )
-_SCP_LIKE = re.compile(r"(?:(?P<user>[^/:]*)@)?(?P<host>\[[^]/]+\]|[^:/]+):(?P<path>.*)")
+_SCP_LIKE = re.compile(rf"(?s){_USER_AND_HOST}(?<=[^@]):(?P<path>.*)")
+_SSH = ("ssh", "git+ssh", "ssh+git")
+
+
+class Url(NamedTuple):
+    scheme: str | None  # None for ``user@host:path``
+    user: str | None
+    host: str
+    port: str | None
+    path: str
+
+
+def split(url: str) -> Url | None:
+    """None for a path."""
+    if not (found := _URL.fullmatch(url) or _SCP_LIKE.fullmatch(url)):
+        return None
+    parts = found.groupdict()
+    return Url(
+        parts.get("scheme"), found["user"], found["host"], parts.get("port") or None, found["path"]
+    )
 
 
 @dataclass(frozen=True)
@@ -46,7 +66,7 @@ def local_path(url: str) -> Path | None:
     """The absolute path that the URL names, if it is on this machine."""
     if url.startswith("file://"):
         return Path("/", unquote(url.removeprefix("file://")).partition("/")[2])
-    if not url or _SCHEME.match(url) or _SCP_LIKE.fullmatch(url):
+    if not url or _SCHEME.match(url) or split(url):
         return None
     try:
         return Path(url).expanduser().absolute()
@@ -55,9 +75,10 @@ def local_path(url: str) -> Path | None:
 
 
 def ssh_address(url: str) -> SshAddress | None:
-    if found := _SSH_URL.fullmatch(unquote(url)):
-        path = found["path"][1:] if found["path"].startswith("/~") else found["path"]
-        return SshAddress(found["user"], found["host"].strip("[]"), found["port"] or None, path)
-    if not _SCHEME.match(url) and (found := _SCP_LIKE.fullmatch(url)):
-        return SshAddress(found["user"], found["host"].strip("[]"), None, found["path"])
-    return None
+    found = split(unquote(url) if _SCHEME.match(url) else url)
+    if found is None or not found.host:
+        return None
+    scheme, user, host, port, path = found
+    if scheme in _SSH and path.startswith("/"):
+        return SshAddress(user, host.strip("[]"), port, path[1:] if path.startswith("/~") else path)
+    return None if _SCHEME.match(url) else SshAddress(user, host.strip("[]"), None, path)

@@ -17,7 +17,7 @@ from memsync.remote import damage
 from memsync.remote.foreign import temporary_repository
 from memsync.remote.interface import RemoteError
 from memsync.remote.transport import Transport, is_for_memsync
-from memsync.system import durable
+from memsync.system import durable, stored
 from memsync.units import DAY
 
 BYTES_A_DAY = 8 << 20
@@ -34,7 +34,7 @@ class _Verified(NamedTuple):
 
 def verify_if_due(transport: Transport, scratch: Path, now: float) -> None:
     """Raise if the remote is damaged. It then stays due."""
-    last = _load(scratch)
+    last = stored.read(scratch / _FILE, _Verified)
     if last is None:
         _save(scratch, _Verified(now))  # the first turn is tomorrow's
     elif abs(now - last.time) >= DAY:
@@ -91,13 +91,6 @@ def _is_intact(file: Path) -> bool:
         return hashlib.sha1(zlib.decompress(data)).hexdigest() == file.parent.name + file.name
     except (OSError, zlib.error):
         return False
-
-
-def _load(scratch: Path) -> _Verified | None:
-    try:
-        return _Verified(*json.loads((scratch / _FILE).read_bytes()))
-    except (OSError, ValueError, TypeError):
-        return None
 
 
 def _save(scratch: Path, verified: _Verified) -> None:

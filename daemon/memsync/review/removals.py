@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memsync.identity.reader import MAIN_LINES, Reader
+from memsync.system.git import raw_changes
 
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
-_HEADER = re.compile(r"\n?\x01([0-9a-f]+) (\d+)")
 
 
 class Change(NamedTuple):
@@ -57,9 +57,9 @@ class Repository:
         return list(self._changes(f"--max-age={max(int(time), 0)}", paths))
 
     def renames(self, commit: str) -> dict[str, str]:
-        options = ("-r", "-z", "-M", "--diff-filter=R", "--name-status", "--no-commit-id")
-        fields = self._git("diff-tree", *options, commit, "--").split("\0")
-        return dict(zip(fields[1::3], fields[2::3], strict=False))
+        options = ("-r", "-z", "-M", "--diff-filter=R", "--raw")
+        listed = raw_changes(self._reader.output(self.top, "diff-tree", *options, commit, "--"))
+        return {change.paths[0]: change.paths[1] for _, change in listed}
 
     def ignores(self, paths: Collection[str]) -> set[str]:
         return self._reader.ignored(self.top, list(paths)) if paths else set()
@@ -84,16 +84,14 @@ class Repository:
         commits = self._git("rev-list", *order, limit, "HEAD", "--", *paths) if paths else ""
         if not commits:
             return
-        options = ("--stdin", "-r", "-z", "-c", "--raw", "--no-renames", "--format=%x01%H %at")
-        fields = iter(self._git("diff-tree", *options, "--", *paths, stdin=commits).split("\0"))
-        commit, time = "", 0
-        for field in fields:
-            if header := _HEADER.fullmatch(field):
-                commit, time = header[1], int(header[2])
-            elif field.lstrip("\n").startswith(":"):
-                statuses, path = set(field.split()[-1]), next(fields)  # one for each parent
-                if statuses in ({"A"}, {"D"}):
-                    yield Change(commit, time, path, statuses == {"D"})
+        options = ("--stdin", "-r", "-z", "-c", "--raw", "--no-renames", "--format=%H %at")
+        command = ("diff-tree", *options, "--", *paths)
+        for heading, change in raw_changes(
+            self._reader.output(self.top, *command, stdin=commits.encode())
+        ):
+            commit, time = heading.split()
+            if (statuses := set(change.status)) in ({"A"}, {"D"}):
+                yield Change(commit, int(time), change.paths[0], statuses == {"D"})
 
     def _git(self, *arguments: str, stdin: str = "") -> str:
         return os.fsdecode(self._reader.output(self.top, *arguments, stdin=os.fsencode(stdin)))

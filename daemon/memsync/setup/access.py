@@ -16,7 +16,7 @@ from memsync.client.roots import git_directory
 from memsync.identity.registry import Registry
 from memsync.paths import Paths
 from memsync.setup.installation import is_running
-from memsync.system import durable, platform
+from memsync.system import durable, platform, stored
 
 if TYPE_CHECKING:
     from memsync.setup.checks import Verdict
@@ -76,7 +76,7 @@ def _ask(paths: Paths) -> Access | None:
 
     def answered() -> Access | None:
         try:
-            return Access(*json.loads(file.read_bytes()))
+            return stored.decode(file.read_bytes(), Access)
         except (OSError, ValueError):
             return None
 

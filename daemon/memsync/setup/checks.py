@@ -19,7 +19,8 @@ from memsync.folder import freshness
 from memsync.identity.patterns import covering_nothing, idle_message, read_patterns
 from memsync.identity.registry import Registry
 from memsync.paths import DEFAULT, Paths
-from memsync.settings import Settings
+from memsync.remote.interface import SetUp
+from memsync.settings import RemoteSettings, Settings
 from memsync.setup import background, evidence, needs
 from memsync.setup import hooks as installer
 from memsync.setup.control import Control
@@ -28,7 +29,7 @@ from memsync.store import format, upkeep
 from memsync.store.repository import Store
 from memsync.sync import account
 from memsync.sync.machine import Machine
-from memsync.sync.remotes import open_remote, reword
+from memsync.sync.remotes import open_remote, reword, set_up_again
 from memsync.sync.vetting import may_be_public
 from memsync.system import scratch, shell
 from memsync.system.git import Git
@@ -76,12 +77,10 @@ def store(paths: Paths, git: Git) -> Verdict:
 
 def remote(machine: Machine, name: str = DEFAULT) -> Verdict:
     try:
-        state, message, fix = _remote(machine, name)
+        return _remote(machine, name)
     except MemsyncError as error:
-        state, message, fix = "failed", error.message, error.fix
-    said = MemsyncError(message.replace(f"Remote {name}: ", ""), fix=fix)
-    reword(said, machine.settings.entry_for(name))
-    return Verdict(state, said.message.removeprefix(f"Remote {name}: "), said.fix)
+        reword(error, machine.settings.entry_for(name))
+        return Verdict("failed", _without_projects(error.bare), error.fix)
 
 
 def _remote(machine: Machine, name: str) -> Verdict:
@@ -93,18 +92,19 @@ def _remote(machine: Machine, name: str) -> Verdict:
     opened = open_remote(machine, 20, name)
     assert opened is not None
     with scratch.directory() as place, contextlib.closing(opened):
-        try:
-            opened.examine(place)
-        except MemsyncError as error:
-            return Verdict("failed", _without_projects(error.message), error.fix)
+        opened.examine(place)
         is_exposed = False if settings.encrypt else opened.is_public()
     if is_exposed and not may_be_public(settings):
         message = f"Anyone can read your notes at {state.url}. Make it private, or move:"
-        return Verdict("failed", message, "memsync init --encrypt EMPTY_REMOTE")
+        return Verdict(
+            "failed", message, set_up_again(settings, SetUp("EMPTY_REMOTE", "--encrypt"))
+        )
     if state.error and state.kind == "left":
-        return Verdict("failed", state.error, state.fix)
+        return Verdict("failed", state.bare_error or state.error, state.fix)
     if state.error:
-        return _last_failure(paths, state.kind, _without_projects(state.bare_error or state.error))
+        return _last_failure(
+            paths, settings, state.kind, _without_projects(state.bare_error or state.error)
+        )
     for need in needs.about_remote(state, machine.clock()):
         return Verdict("failed", need.message, need.fix)
     if is_exposed:
@@ -117,7 +117,7 @@ def _remote(machine: Machine, name: str) -> Verdict:
     return Verdict("ok", message)
 
 
-def _last_failure(paths: Paths, kind: str | None, error: str) -> Verdict:
+def _last_failure(paths: Paths, remote: RemoteSettings, kind: str | None, error: str) -> Verdict:
     message = f"It answers this shell, but the last sync failed. {error}"
     # Only a real push meets a protected branch or a full disk, so these may still be there.
     if kind in ("rejected", "refused"):
@@ -126,7 +126,9 @@ def _last_failure(paths: Paths, kind: str | None, error: str) -> Verdict:
         return Verdict("failed", "It was damaged at the last sync", "memsync sync")
     # `init` finds out whether only the service is shut out, and says how to let it in.
     is_access = kind in ("credentials", "host_key") and installed_manager(paths)
-    return Verdict("failed", message, "memsync init" if is_access else "memsync sync")
+    return Verdict(
+        "failed", message, set_up_again(remote, SetUp()) if is_access else "memsync sync"
+    )
 
 
 def _without_projects(message: str) -> str:

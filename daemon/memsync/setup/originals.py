@@ -5,16 +5,21 @@ or directory was there at all. Only that is kept here, and none of the user's se
 """
 
 import contextlib
-import json
 from pathlib import Path
-from typing import Any
+
+import msgspec
 
 from memsync.client.editing import Document
 from memsync.client.extensions import FILLED_KEYS
 from memsync.paths import Paths
-from memsync.system import durable
+from memsync.system import durable, stored
 
 _FILE = "agent-originals.json"
+
+
+class _Original(msgspec.Struct):
+    missing: list[str] = []  # the file, and the directories above it, that were not there
+    empty: Document = {}  # its parts that were there and held nothing
 
 
 def remember(paths: Paths, file: Path, document: Document) -> None:
@@ -23,18 +28,18 @@ def remember(paths: Paths, file: Path, document: Document) -> None:
     if str(file) not in known:
         target = file.resolve()
         missing = [str(path) for path in (target, *target.parents) if not path.exists()]
-        _store(paths, known | {str(file): {"missing": missing, "empty": _empty_parts(document)}})
+        _store(paths, known | {str(file): _Original(missing, _empty_parts(document))})
 
 
 def with_empty_parts(paths: Paths, file: Path, document: Document) -> Document:
-    return _merged(_load(paths).get(str(file), {}).get("empty", {}), document)
+    return _merged(_load(paths).get(str(file), _Original()).empty, document)
 
 
 def remove_what_was_made(paths: Paths, file: Path) -> None:
     """The file and its directories, if installing made them and they hold nothing. Then forget."""
     known = _load(paths)
     if original := known.pop(str(file), None):
-        for path in map(Path, original["missing"]):
+        for path in map(Path, original.missing):
             with contextlib.suppress(OSError):  # it is gone, or in use
                 if path.is_dir():
                     path.rmdir()
@@ -60,13 +65,10 @@ def _merged(empty: Document, document: Document) -> Document:
     return merged
 
 
-def _load(paths: Paths) -> dict[str, Any]:
-    try:
-        return dict(json.loads((paths.data / _FILE).read_bytes()))
-    except (FileNotFoundError, ValueError):
-        return {}
+def _load(paths: Paths) -> dict[str, _Original]:
+    return stored.read(paths.data / _FILE, dict[str, _Original]) or {}
 
 
-def _store(paths: Paths, known: dict[str, Any]) -> None:
+def _store(paths: Paths, known: dict[str, _Original]) -> None:
     durable.make_private_directory(paths.data)
-    durable.replace(paths.data / _FILE, json.dumps(known, indent=2).encode() + b"\n")
+    durable.replace(paths.data / _FILE, f"{stored.encode(known)}\n".encode())

@@ -14,7 +14,7 @@ from memsync.identity.registry import Registry
 from memsync.paths import DEFAULT, Paths
 from memsync.remote import directory, failures, keys
 from memsync.remote.connect import connect
-from memsync.remote.interface import RemoteError
+from memsync.remote.interface import NoKey, RemoteError
 from memsync.remote.url import local_path, without_credentials
 from memsync.settings import (
     NAME_RULE,
@@ -236,7 +236,7 @@ def _choose_key(
     try:
         return keyfile.read_key(file), False, True
     except MemsyncError as error:
-        raise reword(error, remote) from None
+        raise reword(NoKey(error.message, safe=_UNCHANGED), remote) from None
 
 
 def _is_known_by(paths: Paths, remote: RemoteSettings) -> bool:
@@ -294,11 +294,10 @@ def _vet(remote: RemoteSettings, key: str | None, git: Git) -> tuple[bool | None
         return _check(remote, key, git)
     except MemsyncError as error:
         # The remote is not in the settings, so the next attempt has to name it again.
-        again = f"{set_up_command(remote)} --key-file"
-        fix = error.fix and error.fix.replace("memsync init --key-file", again)
-        fix = fix and fix.removesuffix(failures.AND_SYNC)
+        reword(error, remote, is_saved=False)
+        fix = error.fix and error.fix.removesuffix(failures.AND_SYNC)
         message = error.message.replace(failures.THEN_SYNC, "and then try again.")
-        raise reword(MemsyncError(message, safe=_UNCHANGED, fix=fix), remote) from None
+        raise MemsyncError(message, safe=_UNCHANGED, fix=fix) from None
 
 
 def _check(remote: RemoteSettings, key: str | None, git: Git) -> tuple[bool | None, bool]:

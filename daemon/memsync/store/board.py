@@ -14,14 +14,25 @@ it has heard, and publishes it again, and nothing is ever deleted from a board.
 import hashlib
 import json
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
+
+import msgspec
 
 from memsync.store import layout
 from memsync.store.records import Record
+from memsync.system.stored import has_shape
 
 FILE = "machines.json"
-_ENTRY = {"name": str, "version": str, "last_sync": int, "sequence": int, "elsewhere": dict}
-_LAST_DAY = 250_000_000_000
+
+
+class _Entry(msgspec.Struct):
+    """What a machine's entry must have. It stays a dict, so that a later release's fields stay."""
+
+    name: str
+    version: str
+    last_sync: Annotated[int, msgspec.Meta(ge=0, lt=250_000_000_000)]
+    sequence: int
+    elsewhere: dict[str, Any]
 
 
 class Board(NamedTuple):
@@ -41,7 +52,7 @@ def parse(stored: Record) -> Board:
     remote_id, machines, retired = map(stored.get, Board._fields)
     return Board(
         remote_id if isinstance(remote_id, str) and layout.is_id(remote_id) else None,
-        {key: entry for key, entry in _items(machines) if _is_entry(entry)},
+        {key: entry for key, entry in _items(machines) if has_shape(entry, _Entry)},
         {key: time for key, time in _items(retired) if isinstance(time, int)},
     )
 
@@ -77,14 +88,6 @@ def fingerprint(*facts: str) -> str:
 def _items(value: object) -> list[tuple[str, Any]]:
     return (
         [pair for pair in value.items() if layout.is_id(pair[0])] if isinstance(value, dict) else []
-    )
-
-
-def _is_entry(entry: object) -> bool:
-    return (
-        isinstance(entry, dict)
-        and all(isinstance(entry.get(key), kind) for key, kind in _ENTRY.items())
-        and 0 <= entry["last_sync"] < _LAST_DAY
     )
 
 

@@ -8,10 +8,13 @@ rewritten branch. A project's branch has a record of each entry that has been ap
 import hashlib
 import json
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+import msgspec
 
 from memsync.store import layout, records
 from memsync.store.records import Record
+from memsync.system.stored import from_object
 
 FILE = "entry.json"
 
@@ -68,21 +71,11 @@ class LogEntry(NamedTuple):
 
 def parse(stored: object) -> LogEntry | None:
     """It comes from a remote, so one that has the wrong shape is ignored."""
-    if not isinstance(stored, dict) or stored.get("kind") not in (ERASE, CUT, END, MOVE):
+    try:
+        entry = from_object(msgspec.convert(stored, Record), LogEntry)
+    except ValueError:
         return None
-    if not (isinstance(stored.get("id"), str) and layout.is_id(stored["id"])):
-        return None
-    values: dict[str, Any] = {}
-    for name, default in LogEntry._field_defaults.items():
-        value = stored.get(name, default)
-        if isinstance(value, list):
-            value = frozenset(map(str, value))
-        if not isinstance(value, type(default)) and not (
-            default is None and isinstance(value, dict)
-        ):
-            return None
-        values[name] = value
-    return LogEntry(stored["kind"], stored["id"], **values)
+    return entry if entry.kind in (ERASE, CUT, END, MOVE) and layout.is_id(entry.id) else None
 
 
 def applied(known: Iterable[Record]) -> dict[str, LogEntry]:

@@ -17,6 +17,7 @@ from memsync.store.messages import one_line
 from memsync.store.records import Reason
 from memsync.store.repository import Store
 from memsync.store.writer import Writer
+from memsync.system.stored import decode
 
 EXCERPT_LENGTH = 240
 
@@ -38,7 +39,7 @@ def stored(store: Store, tip: str, since: str | None = None) -> Iterator[Reason]
         store.commit(since).tree.diff_to_tree(tree) if since else tree.diff_to_tree(swap=True)
     )
     for delta in difference.deltas:
-        yield msgspec.convert(json.loads(store.read(str(delta.new_file.id))), Reason)
+        yield decode(store.read(str(delta.new_file.id)), Reason)
 
 
 def write(

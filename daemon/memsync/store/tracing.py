@@ -9,7 +9,6 @@ a note has one for each time that it got a name. The root that a cut leaves repe
 notes, and a note that moves to another project gets a mark that both histories have.
 """
 
-import os
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -23,7 +22,7 @@ from memsync.store import ancestry, identities, messages, renames, upkeep
 from memsync.store.ancestry import Changes
 from memsync.store.messages import Rename
 from memsync.store.repository import Store
-from memsync.system.git import Git
+from memsync.system.git import Git, raw_changes
 
 MOVED = "moved-"  # the start of a mark that another project's history has too
 
@@ -173,15 +172,10 @@ def _differences(store: Store, git: Git, pairs: list[str]) -> Iterator[tuple[str
         return
     command = ("diff-tree", "--stdin", "-r", "-z", "--root", "--always", "--no-renames")
     request = "".join(f"{pair}\n" for pair in pairs).encode()
-    words = iter(os.fsdecode(upkeep.run(git, store.path, *command, stdin=request)).split("\0")[:-1])
     files: dict[str, list[ancestry.Delta]] = defaultdict(list)
-    commit = ""
-    for word in words:
-        if word.startswith(":"):
-            old_mode, new_mode, old, new, _ = word[1:].split()
-            files[commit].append((next(words), (int(old_mode, 8), old), (int(new_mode, 8), new)))
-        else:
-            commit = word
+    for commit, change in raw_changes(upkeep.run(git, store.path, *command, stdin=request)):
+        old, new = zip((int(mode, 8) for mode in change.modes), change.blobs, strict=True)
+        files[commit].append((change.paths[0], old, new))
     for pair in pairs:
         yield pair[:40], ancestry.notes_among(files[pair[:40]])
 

@@ -12,7 +12,7 @@ from memsync import health
 from memsync.errors import MemsyncError
 from memsync.identity.registry import DEFAULT
 from memsync.migrate import remotes as old_remotes
-from memsync.remote.interface import AnotherKey, Refusal, Remote, Update
+from memsync.remote.interface import AnotherKey, Refusal, Remote, SetUp, Update
 from memsync.remote.url import without_credentials
 from memsync.store import grafts, layout
 from memsync.store.format import require_known_format, word_in
@@ -131,6 +131,7 @@ class Exchange:
                 raise
             except MemsyncError as error:
                 self._merged = None
+                remotes.reword(error, self.machine.settings.entry_for(self.name))
                 if isinstance(error, AnotherKey):
                     vetting.note_another_key(self.machine, self.remote, self.name)
                     if self.machine.paths.former_keys_of(self.name):
@@ -138,7 +139,6 @@ class Exchange:
                         error.message += (
                             f" If the remote has gone back to a former key, run `{rotate}` instead."
                         )
-                remotes.reword(error, self.machine.settings.entry_for(self.name))
                 note_remote(self.machine, error, name=self.name)
                 raise
 
@@ -200,7 +200,7 @@ class Exchange:
             f"on with it after all. `memsync remote list` on {who} shows the new address. "
             "To follow:",
             safe="All changes are recorded here.",
-            fix="memsync init NEW_REMOTE",
+            fix=remotes.set_up_again(remote, SetUp("NEW_REMOTE")),
         )
 
     def _push(self) -> Rejected | None:

@@ -7,7 +7,6 @@ a remote turns up with that address or that id. Only ``default`` always takes it
 """
 
 import contextlib
-import re
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,7 +17,7 @@ from memsync.identity import boundaries
 from memsync.identity.registry import DEFAULT, KnownRemote, Registry, new_id, plain_name
 from memsync.paths import Paths
 from memsync.remote.connect import connect
-from memsync.remote.interface import Remote
+from memsync.remote.interface import NoKey, Remote, RemoteError, SetUp
 from memsync.remote.transport import Transport
 from memsync.remote.url import without_credentials
 from memsync.settings import RemoteSettings, Settings
@@ -56,7 +55,7 @@ def open_remote(machine: Machine, timeout: float = 60, name: str = DEFAULT) -> R
             raise MemsyncError(
                 f"The remote's key, {paths.key_of(name)}, cannot be read: {error.strerror}.",
                 safe="Nothing was sent.",
-                fix="memsync init --key-file FILE",
+                fix=set_up_again(wanted, SetUp(options="--key-file FILE")),
             ) from None
     return open_with_key(machine, name, key, timeout)
 
@@ -92,10 +91,10 @@ def note_remote(
         new = health.RemoteState(url, last_sync=now, name=name)
     else:
         old = health.read_remote_state(paths, url, name)
-        kind, since = getattr(error, "kind", "failed"), old.failing_since or now
-        new = old._replace(error=error.message, kind=kind, fix=error.fix, failing_since=since)
-        new = new._replace(bare_error=getattr(error, "bare", ""))
-        if kind == "credentials":
+        since = old.failing_since or now
+        new = old._replace(error=error.message, kind=error.kind, fix=error.fix, failing_since=since)
+        new = new._replace(bare_error=error.bare)
+        if error.kind == "credentials":
             new = new._replace(turned_away=now)
     health.write_remote_state(paths, new, news=news and error is None)
 
@@ -123,23 +122,24 @@ def key_command(verb: str, name: str) -> str:
     return f"memsync key {verb}" if name == DEFAULT else f"memsync key {verb} {name}"
 
 
-def reword(error: MemsyncError, remote: RemoteSettings) -> MemsyncError:
-    """Make an error's message and fix fit a named remote.
+def set_up_again(remote: RemoteSettings, how: SetUp, *, is_saved: bool = True) -> str:
+    """The shortest command for that. A remote that is not in the settings is given whole."""
+    verb = "memsync init" if remote.name == DEFAULT else f"memsync remote add {remote.name}"
+    if how.address:
+        return " ".join(filter(None, [verb, how.options, shlex.quote(how.address)]))
+    command = verb if remote.name == DEFAULT and is_saved else set_up_command(remote)
+    return f"{command} {how.options}".rstrip()
 
-    Errors suggest ``memsync init``, which would change the default remote. For the remote ``acme``,
-    that becomes ``memsync remote add acme``.
-    """
-    if remote.name == DEFAULT:
-        return error
-    export = key_command("export", remote.name)
-    message = re.sub(r"memsync key export(?=`)", export, error.message)
-    error.message = f"Remote {remote.name}: {message}"
-    if error.fix:
-        stays = error.fix.startswith(("memsync init --key-file", "memsync init --ssh-command"))
-        is_same = stays or error.fix == "memsync init"
-        command = set_up_command(remote) if is_same else f"memsync remote add {remote.name}"
-        error.fix = error.fix.replace("memsync init", command)
-        error.fix = export if error.fix == "memsync key export" else error.fix
+
+def reword(error: MemsyncError, remote: RemoteSettings, *, is_saved: bool = True) -> MemsyncError:
+    """Complete an error with the remote's name and commands, which a transport does not know."""
+    if isinstance(error, RemoteError) and error.set_up:
+        error.fix = set_up_again(remote, error.set_up, is_saved=is_saved)
+    if isinstance(error, NoKey):
+        error.message += f" `{key_command('export', remote.name)}` prints the key on {error.who}."
+    error.bare = error.bare or error.message
+    if remote.name != DEFAULT:
+        error.message = f"Remote {remote.name}: {error.message}"
     return error
 
 

@@ -9,6 +9,7 @@ A cycle is with one remote. With several, each has its own, so one that is down 
 import contextlib
 import time
 from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
@@ -174,8 +175,6 @@ def _side_by_side(cycles: list[Cycle], work: Callable[[Cycle], object]) -> None:
     if len(cycles) < 2:
         list(map(work, cycles))
         return
-    from concurrent.futures import ThreadPoolExecutor
-
     with ThreadPoolExecutor(len(cycles)) as threads:
         try:
             list(threads.map(work, cycles))

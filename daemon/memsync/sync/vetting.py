@@ -7,12 +7,13 @@ public later. An address that has passed before is not stopped by a check that c
 from memsync.errors import MemsyncError
 from memsync.identity.origin import normalise, spellings
 from memsync.identity.registry import Checkout
-from memsync.remote.interface import Remote, RemoteError
+from memsync.remote.interface import NoKey, Remote, RemoteError, SetUp
 from memsync.remote.url import local_path, without_credentials
 from memsync.settings import RemoteSettings
 from memsync.store import layout
 from memsync.sync import remotes
 from memsync.sync.machine import Machine
+from memsync.sync.remotes import set_up_again
 from memsync.sync.transaction import Transaction
 from memsync.units import DAY
 
@@ -30,12 +31,11 @@ def require_fit(machine: Machine, remote: Remote, name: str) -> None:
         known = tx.registry.remotes[name]
         is_new = _is_new(tx, name)
     if known.outdated_key and known.outdated_key == remote.key_id:
-        raise RemoteError(
-            "key",
+        raise NoKey(
             f"{known.url} has had a newer key than this machine's, so nothing is pushed under the "
-            "old one. `memsync key export` prints the new one on the machine that made it.",
+            "old one.",
             safe=_NOT_PUSHED,
-            fix="memsync init --key-file KEY_FILE",
+            who="the machine that made it",
         )
     if known.is_fit and abs(machine.clock() - known.checked) < DAY:
         return
@@ -116,7 +116,7 @@ def require_no_origin(tx: Transaction, remote: RemoteSettings) -> None:
                 "notes. memsync needs a repository of its own. If that checkout is only a clone "
                 "of it, delete the clone.",
                 safe=_NOT_PUSHED,
-                fix="memsync init EMPTY_REMOTE",
+                fix=set_up_again(remote, SetUp("EMPTY_REMOTE")),
             )
 
 
@@ -150,5 +150,5 @@ def _require_private(remote: Remote, wanted: RemoteSettings, *, was_fit: bool | 
             f"memsync could not check whether anyone can read {without_credentials(wanted.url)}. "
             "If you are sure that it is private:",
             safe=_NOT_PUSHED,
-            fix="memsync init",
+            fix=set_up_again(wanted, SetUp()),
         )

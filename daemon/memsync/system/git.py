@@ -7,6 +7,7 @@ import signal
 import subprocess
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from memsync.errors import MemsyncError
 
@@ -123,6 +124,29 @@ class Git:
         """End the commands that other threads are waiting for."""
         for pid in list(self._running):
             _end(pid)
+
+
+class RawChange(NamedTuple):
+    """A file in ``diff-tree --raw``. Each parent's mode and blob come before its own."""
+
+    modes: list[str]
+    blobs: list[str]
+    status: str  # a letter for each parent
+    paths: list[str]  # of a rename, the old one first
+
+
+def raw_changes(output: bytes) -> Iterator[tuple[str, RawChange]]:
+    """Read ``diff-tree --raw -z``. Each change comes with the heading of its commit."""
+    fields, heading = iter(os.fsdecode(output).split("\0")), ""
+    for field in fields:
+        if field.lstrip("\n").startswith(":"):
+            *words, status = field.lstrip("\n:").split()
+            sides = len(words) // 2
+            is_rename = sides == 2 and status.startswith("R")
+            paths = [next(fields), next(fields)] if is_rename else [next(fields)]
+            yield heading, RawChange(words[:sides], words[sides:], status, paths)
+        elif field:
+            heading = field.lstrip("\n")
 
 
 def _end(group: int) -> None:
