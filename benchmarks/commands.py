@@ -9,11 +9,11 @@ from benchmarks.load import MEMSYNC, Home
 from benchmarks.processes import median_time, timed
 from benchmarks.table import Table
 from benchmarks.tools import Memsync
+from memsync.config.settings import load_settings
 from memsync.folder.marker import read_marker
-from memsync.settings import load_settings
 from memsync.store.layout import PROJECTS
+from memsync.sync.cycle import Cycle
 from memsync.sync.machine import Machine
-from memsync.sync.rounds import Cycle
 from memsync.system.git import Git
 
 

@@ -15,8 +15,7 @@ from benchmarks.table import Table
 from benchmarks.tools import Memsync
 from memsync.service.loop import TICK
 from memsync.service.network import PUSHES_A_MINUTE, QUICK_POLL
-from memsync.service.schedule import INTERVALS
-from memsync.service.triggers import Task
+from memsync.service.triggers import INTERVALS, Task
 
 HOW = "micromamba create -p .cache/gitea -c conda-forge gitea"
 _SCHEMES = ("ssh", "https")

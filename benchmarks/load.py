@@ -11,8 +11,8 @@ from pathlib import Path
 import pygit2
 
 from benchmarks import processes
-from memsync.client.slug import slug_of
-from memsync.paths import find_paths
+from memsync.clients.folders import slug_of
+from memsync.config.paths import find_paths
 
 NOTES = 40  # in a project, beside its index
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstv" for vowel in "aeiou"]

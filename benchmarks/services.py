@@ -11,7 +11,7 @@ from benchmarks import load, pairs, processes
 from benchmarks.pairs import Pair
 from benchmarks.table import ANNEX, DEFAULT, FASTEST, MEMSYNC, Table
 from benchmarks.tools import Annex, Memsync, Syncthing
-from memsync.settings import change_settings
+from memsync.config.settings import change_settings
 
 MEASURES = (
     *("init", "latency", "ssh", "idle", "memory"),

@@ -1,18 +1,25 @@
 """What the last look and the last sync found, in the read model, so that ``status`` is quick."""
 
 import contextlib
+import errno
+import glob
 import os
+import tempfile
 import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from memsync import readmodel
-from memsync.migrate.caches import remote_state_of_format_1
-from memsync.paths import DEFAULT, Paths
+from memsync import databases
+from memsync.config.installation import installed_manager, is_running
+from memsync.config.paths import DEFAULT, Paths
+from memsync.config.settings import Settings
+from memsync.migrate.files import remote_state_of_format_1
+from memsync.remote.url import without_credentials
 from memsync.store import layout
-from memsync.system.durable import make_private_directory
+from memsync.system.disk import make_private_directory
 from memsync.system.refs import read_refs
+from memsync.units import DAY
 
 _IDLE_WRITE = 3600  # with nothing to sync, the time of the last sync reaches the disk this often
 
@@ -28,7 +35,7 @@ class Attention(NamedTuple):
     about: str | None = None  # a glob, without a match for which it is over
     project_label: str | None = None  # if its name does not tell it from another
     is_said_once: bool = False  # it needs no answer, and is over once `status` has shown it
-    gap: str | None = None  # if something is not recorded or not synced, why (`sync/account.py`)
+    gap: str | None = None  # if something is not recorded or not synced, why (`sync/attention.py`)
     path: str | None = None  # of that, if the user can accept it
 
 
@@ -55,8 +62,8 @@ class RemoteState(NamedTuple):
     bare_error: str = ""  # for `doctor`, if the error names a project or a note
 
 
-FINDINGS = readmodel.Kind(readmodel.CACHE, "findings", Findings, outlives_forget=True)
-_REMOTES = readmodel.Kind(readmodel.CACHE, "remote", RemoteState, outlives_forget=True)  # by name
+FINDINGS = databases.Kind(databases.CACHE, "findings", Findings, outlives_forget=True)
+_REMOTES = databases.Kind(databases.CACHE, "remote", RemoteState, outlives_forget=True)  # by name
 
 
 def read_findings(paths: Paths) -> Findings | None:
@@ -97,7 +104,8 @@ def write_remote_state(paths: Paths, state: RemoteState, *, news: bool) -> None:
 def unpushed(paths: Paths, remote: str = DEFAULT) -> list[str]:
     """The branches that the remote, as last seen, lacks or should no longer have.
 
-    It tells ``status`` and the service that a push is due. ``sync/outgoing.py`` says what is sent.
+    It tells ``status`` and the service that a push is due. ``projects/outgoing.py`` says what is
+    sent.
     """
     heads = read_refs(paths.store, layout.HEADS)
     mirror = read_refs(paths.store, layout.mirror_of(remote))
@@ -122,3 +130,113 @@ def _idle_mark(paths: Paths, url: str) -> Path | None:
     """An empty file in memory, whose mtime is that of the last sync."""
     name = zlib.crc32(os.fsencode(f"{paths.data} {url}"))
     return paths.runtime and paths.runtime / f"synced-{name:x}"
+
+
+# Everything that needs a person now. It reads only caches, since hooks and ``status`` ask.
+
+
+PASSING = ("unreachable", "timeout")  # as on a train: the service tries again by itself
+
+STOPPED = Attention(
+    "service",
+    None,
+    "The service has stopped, so changes are not recorded or synced as they happen",
+    "memsync service start",
+)
+_SAID = databases.Kind(databases.ACTIVITY, "said", bool)  # by message
+
+
+def needs_a_person(paths: Paths, settings: Settings, now: float) -> list[Attention]:
+    """What stops all notes comes first. A fix names no profile: the caller adds that."""
+    needs = [STOPPED] if installed_manager(paths) and not is_running(paths) else []
+    for state in remote_states(paths, settings):
+        needs += about_remote(state, now)
+    return needs + found_by_looks(paths, now)
+
+
+def found_by_looks(paths: Paths, now: float) -> list[Attention]:
+    """Without what is no longer news. What several folders of a project share is there once."""
+    findings = read_findings(paths)
+    found = (need for items in findings.attention.values() for need in items) if findings else ()
+    news = (need for need in dict.fromkeys(found) if need.until is None or need.until > now)
+    unsaid = (n for n in news if not (n.is_said_once and _SAID.read(paths, n.message)))
+    return [n for n in unsaid if n.about is None or any(glob.iglob(n.about, recursive=True))]
+
+
+def gaps(paths: Paths, now: float) -> list[Attention]:
+    """What is not recorded or not synced, and so would be lost with this machine."""
+    return [need for need in found_by_looks(paths, now) if need.gap]
+
+
+def dropped_text(paths: Paths, now: float) -> list[Attention]:
+    """Only this machine knows of it, so one that is thrown away has to say so first."""
+    return [need for need in found_by_looks(paths, now) if need.kind in ("dropped", "rolled_back")]
+
+
+def note_said(paths: Paths, needs: list[Attention]) -> None:
+    for need in needs:
+        if need.is_said_once:
+            _SAID.write(paths, need.message, True)
+
+
+def remote_state(paths: Paths, settings: Settings, name: str = DEFAULT) -> RemoteState | None:
+    url = settings.entry_for(name).url
+    return read_remote_state(paths, without_credentials(url), name) if url else None
+
+
+def remote_states(paths: Paths, settings: Settings) -> list[RemoteState]:
+    return list(filter(None, (remote_state(paths, settings, n) for n in settings.all_remotes)))
+
+
+def about_remote(state: RemoteState, now: float) -> list[Attention]:
+    is_stuck = state.error and state.kind not in PASSING
+    since = state.last_sync or state.failing_since
+    if since is not None and (days := int((now - since) // DAY)) >= 1:
+        span = "a day" if days == 1 else f"{days} days"
+        message = f"Nothing has been synced with {state.url} for {span}"
+        message += f". {state.error}" if state.error else ""
+        return [Attention("not_synced", None, message, state.fix if is_stuck else "memsync sync")]
+    if state.error and is_stuck:
+        return [Attention("remote", None, state.error, state.fix)]
+    return []
+
+
+# Checks that do not rely on the service's own report, for ``status`` and ``doctor``.
+#
+# A service that hangs, or whose disk is full, cannot say so. Its last report would still show a ✓.
+
+
+_PROBE = 256 << 10  # bytes: about what a commit and a report of it need
+_RECORDED_WITHIN = 15  # seconds, even with no file watches
+_SYNCED_WITHIN = 4200  # seconds: an idle service notes its last sync only once an hour
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def about_disks(paths: Paths) -> list[Attention]:
+    """Try a write in each of memsync's directories, and report the first that fails."""
+    for directory in filter(Path.is_dir, (paths.data, paths.cache, paths.projects)):
+        try:
+            with tempfile.TemporaryFile(dir=directory, prefix=".memsync-") as file:
+                file.write(bytes(_PROBE))
+        except OSError as error:
+            where, is_full = paths.shorten(directory), error.errno in _NO_ROOM
+            trouble = f"The disk of {where} is full" if is_full else f"{where} cannot be written"
+            advice = "Free some space" if is_full else "Make it writable"
+            message = f"{trouble} ({error.strerror}), so notes may not be recorded or synced"
+            return [Attention("disk", None, f"{message}. {advice}")]
+    return []
+
+
+def about_service(
+    unrecorded_since: float | None, remotes: list[RemoteState], now: float
+) -> list[Attention]:
+    """Report a service that runs and has named no trouble, but is late in recording or syncing."""
+    oldest = min((one.last_sync or now for one in remotes if not one.error), default=now)
+    if unrecorded_since and now - unrecorded_since > _RECORDED_WITHIN:
+        trouble = f"has not recorded a change made {int(now - unrecorded_since):,} s ago"
+    elif now - oldest > _SYNCED_WITHIN:
+        trouble = f"has not tried the remote for {int(now - oldest) // 60:,} min"
+    else:
+        return []
+    message = f"The service runs, but {trouble}. Unless it is busy with a first import:"
+    return [Attention("service", None, message, "memsync service restart")]

@@ -12,13 +12,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from memsync.client import directory as client
+from memsync.clients import directory as client
+from memsync.config.paths import Paths, find_paths
 from memsync.errors import ForeignClient, MemsyncError
-from memsync.paths import Paths, find_paths
 from memsync.system import lock
 
 if TYPE_CHECKING:
-    from memsync.settings import Settings
+    from memsync.config.settings import Settings
     from memsync.sync.machine import Machine
     from memsync.sync.transaction import Transaction
 
@@ -51,12 +51,12 @@ class Session:
 
     def load(self, settings: Settings | None = None) -> tuple[Paths, Settings]:
         """The paths and the settings. Raises if the client directory is another profile's."""
-        from memsync.settings import load_settings
+        from memsync.config.settings import load_settings
 
         settings = settings or load_settings(self.own_paths.settings)
         paths = self.own_paths.with_client(settings.client_directory)
         if paths.profile or paths.client != client.usual(paths.home):
-            from memsync.profiles import require_own_client
+            from memsync.projects.profiles import require_own_client
 
             require_own_client(paths, settings)
         return paths, settings
@@ -82,7 +82,7 @@ class Session:
 
     def recorded(self) -> Machine:
         """The machine, with all that is on disk recorded."""
-        from memsync.sync.rounds import settle
+        from memsync.sync.cycle import settle
 
         machine = self.machine()
         self.require_store()
@@ -95,7 +95,7 @@ class Session:
 
         The result is pushed at once, unless the service is there to do it.
         """
-        from memsync.sync.rounds import settle, sync_now
+        from memsync.sync.cycle import settle, sync_now
 
         machine = self.recorded()
         with machine.locked() as tx:

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from memsync.client.agents import AGENTS
+from memsync.clients.agents import AGENTS
 
 
 def translated(agent, tool, arguments, **fields):

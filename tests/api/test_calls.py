@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from memsync import readmodel
+from memsync import databases
 from memsync.api import changes, history, notes, projects, review, search, status
 from memsync.errors import MemsyncError
 from memsync.session import Session
@@ -55,18 +55,18 @@ def test_confirm_stops_a_call_by_raising(shop, session):
 
 def test_an_entry_of_the_read_model_counts_only_under_its_stamp(session):
     paths = session.own_paths
-    kind = readmodel.Kind(readmodel.CACHE, "test", dict[str, tuple[int, int]])
+    kind = databases.Kind(databases.CACHE, "test", dict[str, tuple[int, int]])
     kind.write(paths, "caf\udce9", {"a": (1, 2)}, stamp=("tip", 1))
     assert kind.read(paths, "caf\udce9", ("tip", 1)) == {"a": (1, 2)}
     assert kind.read(paths, "caf\udce9", ("tip", 2)) is None
-    assert readmodel.Kind(readmodel.CACHE, "test", int).read(paths, "caf\udce9", ("tip", 1)) is None
+    assert databases.Kind(databases.CACHE, "test", int).read(paths, "caf\udce9", ("tip", 1)) is None
 
 
 def test_erasing_the_read_model_leaves_no_text_and_keeps_the_last_sync(session):
     search.search(session, "thursday")
-    file, before = readmodel.CACHE.file_of(session.own_paths), status.status(session).remote
+    file, before = databases.CACHE.file_of(session.own_paths), status.status(session).remote
     assert b"Thursday" in file.read_bytes()
-    readmodel.erase_text(session.own_paths)
+    databases.erase_text(session.own_paths)
     assert b"hursday" not in file.read_bytes() and status.status(session).remote == before
 
 
@@ -85,7 +85,7 @@ def test_a_question_beside_the_service_neither_opens_the_store_nor_guesses_an_en
     ("package", "knowledge"),
     [
         (
-            "client",
+            "clients",
             r"CLAUDE_|\.claude|SessionStart|UserPromptSubmit|autoMemoryEnabled\"|settings\.json",
         ),
         ("system", r"sys\.platform|/proc/|import (ctypes|fcntl)|os\.fork"),
@@ -114,12 +114,12 @@ def test_outside_its_package_only_text_for_people_names_a_client_or_its_settings
     found = {
         (str(file.relative_to(library)), name)
         for file in library.rglob("*.py")
-        if not file.is_relative_to(library / "client")
+        if not file.is_relative_to(library / "clients")
         for name in re.findall(names, _code_of(file))
     }
     assert found == {
-        ("settings.py", "CLAUDE.md"),  # the help for two settings
-        ("settings.py", "CLAUDE.local.md"),
+        ("config/settings.py", "CLAUDE.md"),  # the help for two settings
+        ("config/settings.py", "CLAUDE.local.md"),
         ("store/format.py", "Claude Code"),  # the README in the store
     }
 

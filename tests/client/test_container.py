@@ -10,8 +10,8 @@ import venv
 
 import pytest
 
-from memsync.client import agents, events
-from memsync.passes.run import DAY
+from memsync.clients import agents, events
+from memsync.folder.passes import DAY
 from memsync.remote import keys
 from support import client
 from support.client import call, converse

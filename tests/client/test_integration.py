@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memsync.client.json_text import rewrite
+from memsync.clients.editing import rewrite_json
+from memsync.config.paths import find_paths
 from memsync.errors import MemsyncError
-from memsync.paths import find_paths
 from support.hooks import LAUNCHER, install, problem, uninstall
 
 OWN_HOOK = {"matcher": "Bash", "hooks": [{"type": "command", "command": "memsync sync"}]}
@@ -120,7 +120,7 @@ VALUES = st.recursive(
 
 @given(VALUES, VALUES, st.sampled_from([None, 0, 2, "\t"]))
 def test_a_rewritten_document_says_what_was_asked(old, new, indent):
-    assert json.loads(rewrite(json.dumps(old, indent=indent), new)) == new
+    assert json.loads(rewrite_json(json.dumps(old, indent=indent), new)) == new
 
 
 def test_with_broken_settings_uninstalling_still_stops_the_hooks_and_the_server(paths, settings):

@@ -9,7 +9,7 @@ import tomllib
 
 import pytest
 
-from memsync.client import agents, events, extensions
+from memsync.clients import agents, events, extensions
 from support import client, hooks
 from support.client import call, converse, tool_results
 from support.git_http import git_http

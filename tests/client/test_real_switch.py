@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from memsync.client import switch
+from memsync.clients import settings
 from support.client import first_request
 from support.world import INDEX, git
 
@@ -26,7 +26,7 @@ def set_memory(file, is_on):
 
 def assert_they_agree(host, start):
     is_on = "on Thursday" in first_request(host, start)
-    assert is_on == (switch.turned_off_by(host.paths.client, start, host.environment) is None)
+    assert is_on == (settings.turned_off_by(host.paths.client, start, host.environment) is None)
 
 
 @pytest.mark.parametrize("file", ["settings.json", "settings.local.json"])
@@ -50,5 +50,5 @@ def test_by_two_local_settings_that_differ(shop, start, is_on_in_root):
 @pytest.mark.parametrize("value", ["0", "false", "1", "maybe"])
 def test_by_the_variable(shop, value):
     set_memory(shop.host.paths.client / "settings.json", False)
-    shop.host.environment[switch.OFF_VARIABLE] = value
+    shop.host.environment[settings.OFF_VARIABLE] = value
     assert_they_agree(shop.host, shop.path)

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from memsync.client.slug import fits, slug_of
+from memsync.clients.folders import fits, slug_of
 
 # Paths, and the slug that the client gave each.
 OBSERVED = json.loads(Path(__file__).with_name("slugs.json").read_text(encoding="utf-8"))

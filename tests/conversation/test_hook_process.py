@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from memsync.conversation import failures
+from memsync.conversation import state
 from memsync.system import lock
 from support import hooks as integration
 from support.world import INDEX, eventually, index_of
@@ -26,7 +26,7 @@ def test_bad_input_is_logged_and_nothing_else(world, given):
 
 def test_the_log_has_no_text_that_an_error_quotes(world):
     paths, said = world.host("laptop").paths, {}
-    with failures.logged(paths):
+    with state.logged(paths):
         said["The password is swordfish."]
     logged = (paths.state / "hooks.log").read_text()
     assert "KeyError" in logged and "swordfish" not in logged

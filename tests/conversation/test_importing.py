@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from memsync import installed_agents
+from memsync.config import installation
 from support.world import INDEX, git, token
 
 NOTE = (
@@ -19,7 +19,7 @@ PROMPT = {"gemini": "BeforeAgent", "qwen": "UserPromptSubmit"}
 def own_folder(checkout, client, *, install=True):
     directory = checkout.host.home / f".{client}"
     if install:
-        installed_agents.store(checkout.host.paths, {client: directory})
+        installation.store_other_agents(checkout.host.paths, {client: directory})
     slug = re.sub("[^A-Za-z0-9]", "-", str(checkout.path))
     folder = directory / ("tmp" if client == "gemini" else "projects") / slug / "memory"
     folder.mkdir(parents=True)

@@ -14,8 +14,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from memsync import relay
-from memsync.history.reasons import Reasons
-from memsync.notes.blobs import blob_id
+from memsync.history.log import Reasons
+from memsync.notes.text import blob_id
 from memsync.system import lock
 from support.world import INDEX, eventually, git, index_of, token
 

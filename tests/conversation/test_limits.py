@@ -7,9 +7,9 @@ import time
 
 import pytest
 
-from memsync import readmodel
+from memsync import databases
 from memsync.api import hooks
-from memsync.client import events
+from memsync.clients import events
 from memsync.conversation import recall
 from memsync.conversation.briefing import ADVICE
 from memsync_cli import context
@@ -21,7 +21,7 @@ NEW_CLIENT = "claude-code_2-1-358_harness"
 
 
 @pytest.mark.parametrize("lock", ["EXCLUSIVE", "IMMEDIATE"])
-@pytest.mark.parametrize("database", [readmodel.CACHE, readmodel.ACTIVITY])
+@pytest.mark.parametrize("database", [databases.CACHE, databases.ACTIVITY])
 def test_a_locked_database_is_waited_for_once(talk, shop, monkeypatch, database, lock):
     conversation, connection, waits = talk(shop), database._connection, []
     conversation.start()

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from memsync.client import switch
+from memsync.clients import settings
 from support.world import Checkout, git
 
 QUESTION = "When do deploys go out?"
@@ -53,7 +53,7 @@ def test_the_roots_shared_settings_do_not_count_in_a_subdirectory(talk, shop):
 
 
 def test_managed_settings_outrank_the_users(talk, shop, tmp_path, monkeypatch):
-    monkeypatch.setattr(switch, "MANAGED", managed := tmp_path / "managed")
+    monkeypatch.setattr(settings, "MANAGED", managed := tmp_path / "managed")
     set_memory(shop.path / ".claude/settings.local.json", True)
     set_memory(managed / "managed-settings.json", True)
     set_memory(managed / "managed-settings.d/10-base.json", True)
@@ -67,10 +67,10 @@ def test_managed_settings_outrank_the_users(talk, shop, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("variables", "setting", "is_on"),
     [
-        ({switch.OFF_VARIABLE: "1"}, True, False),
-        ({switch.OFF_VARIABLE: "0"}, False, True),
-        ({switch.REMOTE_VARIABLE: "true"}, True, False),
-        ({switch.REMOTE_VARIABLE: "true", switch.REMOTE_FOLDERS: "/memory"}, True, True),
+        ({settings.OFF_VARIABLE: "1"}, True, False),
+        ({settings.OFF_VARIABLE: "0"}, False, True),
+        ({settings.REMOTE_VARIABLE: "true"}, True, False),
+        ({settings.REMOTE_VARIABLE: "true", settings.REMOTE_FOLDERS: "/memory"}, True, True),
     ],
 )
 def test_variables_outrank_settings(talk, shop, monkeypatch, variables, setting, is_on):

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from memsync.client.events import ROOM
+from memsync.clients.events import ROOM
 from memsync.conversation import handlers
 from memsync.conversation.briefing import ADVICE
 from memsync.system import lock

@@ -2,8 +2,8 @@
 
 import pytest
 
-from memsync.conversation import past
-from memsync.conversation.identify import identify
+from memsync.conversation import tools
+from memsync.conversation.checkout import identify
 from memsync.errors import MemsyncError
 from support.world import INDEX
 
@@ -23,11 +23,11 @@ def told(checkout):
             answers.append(error.message)
 
     for word in ("walrus", "heron", "md"):
-        ask(past.search, word, history=True)
+        ask(tools.search, word, history=True)
     for name in NAMES:
-        ask(past.note_log, name, 100)
+        ask(tools.note_log, name, 100)
         for when in ("", *commits):
-            ask(past.note_at, name, when, host.clock())
+            ask(tools.note_at, name, when, host.clock())
     return "\n".join(answers)
 
 

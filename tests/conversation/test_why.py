@@ -1,8 +1,8 @@
 import json
 import os
 
-from memsync.history.reasons import Reasons
-from memsync.notes.blobs import blob_id
+from memsync.history.log import Reasons
+from memsync.notes.text import blob_id
 from memsync.store.layout import WHY
 from memsync.store.reasons import EXCERPT_LENGTH
 from support.world import git, traces

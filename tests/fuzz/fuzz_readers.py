@@ -8,7 +8,7 @@ import sys
 import atheris
 
 with atheris.instrument_imports(include=["memsync"]):
-    from memsync.notes import front_matter, index, remarks, text
+    from memsync.notes import front_matter, index, markup, text
 
 # Bytes from 0xE0 up stand for these, since coverage cannot guide a fuzzer through a pattern.
 TOKENS = (
@@ -64,8 +64,8 @@ def check(data):
     if entries:
         assert index.without_entries(data, {entry.target for entry in entries}) != data
 
-    for remark in remarks.remarks(note):
-        assert lines[remark.line - 1].startswith(remarks.MARK)
+    for remark in markup.remarks(note):
+        assert lines[remark.line - 1].startswith(markup.MARK)
         assert remark.line <= remark.last_line <= len(lines)
 
 

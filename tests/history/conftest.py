@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pytest
 
 from memsync.session import Session
-from memsync.sync import rounds
+from memsync.sync import cycle
 from memsync_cli import app
 
 
@@ -28,7 +28,7 @@ class Done(NamedTuple):
 @pytest.fixture
 def run(world, monkeypatch, capsysbinary):
     """``run(checkout, ...)`` runs in that checkout; ``run(host, ...)`` outside any project."""
-    for waiting in (rounds.settle, rounds.sync_now):
+    for waiting in (cycle.settle, cycle.sync_now):
         monkeypatch.setattr(waiting, "__defaults__", (world.skip,))
     monkeypatch.setenv("MEMSYNC_DEBUG", "1")
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from memsync.notes.blobs import blob_id
+from memsync.notes.text import blob_id
 from memsync.store import reasons
 from memsync.store.records import Reason
 from support.world import INDEX, index_of

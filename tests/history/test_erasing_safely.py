@@ -11,11 +11,11 @@ from unittest import mock
 import pytest
 
 from memsync.api import notes
-from memsync.passes.run import Passes
+from memsync.folder.passes import Passes
 from memsync.session import Session
 from memsync.store import erasure
 from memsync.sync import exchange
-from memsync.sync.rounds import fetch_only
+from memsync.sync.cycle import fetch_only
 from support.local_files import LOCAL, ignore, put
 from support.person import answering
 from support.remotes import QUIETLY, Repository

@@ -5,8 +5,8 @@ from unittest import mock
 
 import pytest
 
-from memsync.notes.blobs import blob_id
 from memsync.notes.links import without_mention
+from memsync.notes.text import blob_id
 from memsync.store import erasure, reasons
 from memsync.store.records import Reason
 from memsync.sync import scrubbing

@@ -5,9 +5,8 @@ import shutil
 
 import pytest
 
+from memsync.history.plans import restore_folder, undo
 from memsync.history.project import History
-from memsync.history.restore import restore_folder
-from memsync.history.undo import undo
 from memsync.history.when import Revision
 from support.world import INDEX, index_of
 

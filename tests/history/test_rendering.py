@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memsync.history.words import compare
-from memsync_cli.rendering import changes
+from memsync.history.differences import compare
+from memsync_cli.rendering import log
 from memsync_cli.rendering.page import PLAIN, Page, cells
 from support.world import MEMSYNC
 
@@ -18,7 +18,7 @@ TEXT = st.text("ab c.,é部署 ", max_size=60)
 
 
 def marked(old, new):
-    return list(changes.patch(Page(), old.encode(), new.encode(), []))
+    return list(log.patch_lines(Page(), old.encode(), new.encode(), []))
 
 
 @given(st.lists(TEXT, max_size=6), st.lists(TEXT, max_size=6))

@@ -2,7 +2,7 @@ import shlex
 
 import pytest
 
-from memsync.history.index_lines import with_lines
+from memsync.history.plans import with_lines
 from memsync_cli import terminal
 from support.world import INDEX, git, index_of
 

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from memsync.notes.remarks import remark_lines
+from memsync.notes.markup import remark_lines
 from memsync_cli import terminal
 from memsync_cli.commands import review
 

@@ -11,9 +11,8 @@ import shutil
 
 import pytest
 
-from memsync import homes
-from memsync.settings import RemoteSettings, load_settings
-from memsync.sync import grouping
+from memsync.config.settings import RemoteSettings, load_settings
+from memsync.projects import decisions, homes
 from support.remotes import Repository
 from support.world import Checkout, git
 
@@ -173,6 +172,6 @@ def test_a_bug_that_ignores_another_machines_patterns_is_found(world, monkeypatc
 
 
 def test_a_bug_that_lets_a_remote_claim_a_checkout_is_found(world, monkeypatch):
-    monkeypatch.setattr(grouping, "_meant_for", lambda now, remote, projects, new: new)
+    monkeypatch.setattr(decisions, "_meant_for", lambda now, remote, projects, new: new)
     with pytest.raises(AssertionError, match="leaked to the remote of acme"):
         Story(world, seed=1).tell(only="claim")

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from memsync.sync.rounds import Cycle, Step
+from memsync.sync.cycle import Cycle, Step
 from support.world import Checkout, git
 
 ACME, MINE = "git@example.com:acme/shop.git", "git@example.com:me/game.git"

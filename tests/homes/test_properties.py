@@ -17,7 +17,7 @@ from unittest import mock
 
 import pytest
 
-from memsync import homes
+from memsync.projects import homes
 from memsync.setup import preview
 from memsync_cli import app
 from support.sshd import program

@@ -2,9 +2,9 @@
 
 import pytest
 
-from memsync.homes import Facts, Member, Policy, combined, home_of
-from memsync.identity.patterns import Coverage
-from memsync.identity.registry import ALONE, BY_USER, EARLIER, NEW_PROJECTS, StoredHome
+from memsync.projects.homes import Facts, Member, Policy, combined, home_of
+from memsync.projects.patterns import Coverage
+from memsync.projects.registry import ALONE, BY_USER, EARLIER, NEW_PROJECTS, StoredHome
 
 NEW, SYNCED = StoredHome(), StoredHome("default", None, ("default",))
 ONE = Policy(frozenset({"default"}))

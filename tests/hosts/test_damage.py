@@ -4,8 +4,8 @@ import contextlib
 
 import pytest
 
-from memsync.remote import base, keys
-from memsync.sync.rounds import Cycle
+from memsync.remote import keys, plain
+from memsync.sync.cycle import Cycle
 from support.world import git
 
 
@@ -80,7 +80,7 @@ def test_a_machine_that_lacks_an_empty_object_says_so_until_another_fills_it(wor
 
 def test_a_machine_that_keeps_running_looks_again(world, person, pair, monkeypatch):
     shop, copy, written = pair
-    monkeypatch.setattr(base, "_MEND_EVERY", 0)
+    monkeypatch.setattr(plain, "_MEND_EVERY", 0)
     with contextlib.closing(Cycle(shop.host.machine())) as cycle:
         cycle.run()
         overwrite(written, "objects")

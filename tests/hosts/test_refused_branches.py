@@ -4,8 +4,8 @@ import contextlib
 
 import pytest
 
-from memsync.sync import refusals
-from memsync.sync.rounds import Cycle
+from memsync.sync import vetting
+from memsync.sync.cycle import Cycle
 from support.fixing import follow_fix, needs
 from support.world import INDEX, eventually, git
 
@@ -100,7 +100,7 @@ def test_the_same_update_is_offered_again_only_after_a_rest(world):
             assert "deploy.md" in cycle.error.message
         assert len(offered(world)) == 1
         hook.unlink()
-        world.skip(refusals.REST)
+        world.skip(vetting.REST)
         cycle.run()
         assert cycle.error is None
 

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from memsync.remote import verifying
+from memsync.remote import checks
 from memsync.units import DAY
 from support.fixing import follow_fix, needs
 from support.world import git
@@ -63,15 +63,15 @@ def test_a_purge_says_when_the_remote_could_not_be_checked(world, person):
 @pytest.fixture
 def fetched(monkeypatch):
     """The branches of each fetch that verifies. One branch is a day's share."""
-    real, calls = verifying.damage.require_fetched, []
+    real, calls = checks.damage.require_fetched, []
 
     def noting(transport, into, branches):
         calls.append(list(branches))
         real(transport, into, branches)
 
-    monkeypatch.setattr(verifying.damage, "require_fetched", noting)
-    monkeypatch.setattr(verifying, "BRANCHES_AT_ONCE", 1)
-    monkeypatch.setattr(verifying, "BYTES_A_DAY", 20_000)
+    monkeypatch.setattr(checks.damage, "require_fetched", noting)
+    monkeypatch.setattr(checks, "BRANCHES_AT_ONCE", 1)
+    monkeypatch.setattr(checks, "BYTES_A_DAY", 20_000)
     return calls
 
 

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memsync.identity.evidence import Evidence
-from memsync.identity.matching import same_projects
-from memsync.identity.origin import is_network, normalise, owner_and_name
+from memsync.projects.evidence import Evidence
+from memsync.projects.matching import same_projects
+from memsync.projects.origin import is_network, normalise, owner_and_name
 from support.simulation import scratch_directory
 from support.world import World, git
 

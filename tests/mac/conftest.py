@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import support
-from memsync.system.spelling import ignores_case
+from memsync.system.disk import ignores_case
 from support.fuse import mounted
 from support.world import Host, World
 

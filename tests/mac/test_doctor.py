@@ -4,7 +4,7 @@ import json
 import sys
 from pathlib import Path
 
-from memsync.setup import access, filesystems
+from memsync.setup import access, checks
 from memsync.system import lock, watcher
 from support.world import eventually, git
 
@@ -62,6 +62,6 @@ def test_a_service_that_does_not_answer_is_no_tick(world, monkeypatch):
 
 def test_a_disk_that_reports_no_changes_fails(world, monkeypatch):
     monkeypatch.setattr(watcher.Watcher, "dispatch", lambda *_: None)
-    monkeypatch.setattr(filesystems, "EVENT_PATIENCE", 0.2)
-    verdict = filesystems.check(world.host("mac").paths)
+    monkeypatch.setattr(checks, "EVENT_PATIENCE", 0.2)
+    verdict = checks.disks(world.host("mac").paths)
     assert verdict.state == "failed" and "was not reported" in verdict.message

@@ -5,7 +5,7 @@ import unicodedata
 
 import pytest
 
-from memsync.client.slug import slug_of
+from memsync.clients.folders import slug_of
 from support.world import INDEX, Checkout, index_of
 
 ORIGIN = "git@example.com:me/shop.git"

@@ -4,10 +4,9 @@ import random
 
 import pytest
 
-from memsync.merge.folder import Side, merge_folder
-from memsync.merge.names import blocking, twins
+from memsync.merge.folder import Side, blocking, merge_folder, twins
 from memsync.merge.renames import find_renames
-from memsync.notes.blobs import blob_id
+from memsync.notes.text import blob_id
 
 HEADER = "---\nname: note\ndescription: A note\nmetadata:\n  node_type: memory\n  type: user\n---\n"
 TEXT = HEADER + "Deploys go out on Monday.\nThe cache lives in Redis.\nAsk before a migration.\n"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from memsync.merge.header import merge_header
+from memsync.merge.note import merge_header
 
 FLAT = "name: n\ndescription: old words\ntype: user\n"
 NESTED = "name: n\ndescription: old words\nmetadata:\n  node_type: memory\n  type: user\n"

@@ -2,10 +2,10 @@
 
 import pytest
 
+from memsync.merge.disagreements import resolve
 from memsync.merge.note import Version, merge_note
-from memsync.merge.resolve import resolve
-from memsync.notes.blobs import blob_id
-from memsync.notes.remarks import remarks
+from memsync.notes.markup import remarks
+from memsync.notes.text import blob_id
 
 DECEMBER_20 = 1_797_800_000
 SAID = "> [!memsync] laptop wrote this differently on 2026-12-20:"

@@ -11,12 +11,11 @@ from collections import Counter
 import pytest
 import yaml
 
+from memsync.merge.disagreements import resolve
 from memsync.merge.note import Version, merge_note
-from memsync.merge.resolve import resolve
 from memsync.notes import front_matter
-from memsync.notes.fences import fenced
 from memsync.notes.index import entries
-from memsync.notes.remarks import MARK, remarks
+from memsync.notes.markup import MARK, fenced, remarks
 
 SEEDS = range(int(os.environ.get("MERGE_SEEDS", "150")))
 NAMES = pytest.mark.parametrize("name", ["note.md", "MEMORY.md"])

@@ -2,8 +2,8 @@
 
 import pytest
 
+from memsync.merge.disagreements import resolve
 from memsync.merge.note import Version, merge_note
-from memsync.merge.resolve import resolve
 
 
 def disputed(text, older, newer, base="Ship on Monday.", codec="utf-8"):

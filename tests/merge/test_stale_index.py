@@ -2,7 +2,7 @@
 
 import pytest
 
-from memsync.merge.stale_index import restore_dropped
+from memsync.merge.stale import restore_dropped
 
 A, B, NEW, MINE = (f"- [{n}]({n}.md) — hook\n".encode() for n in ("a", "b", "new", "mine"))
 NOTES = {"a.md", "b.md", "new.md", "mine.md"}

@@ -3,7 +3,7 @@ from datetime import datetime
 
 import pytest
 
-from memsync.notes.expiry import expires
+from memsync.notes.front_matter import expires
 
 
 @pytest.fixture(autouse=True)

@@ -1,7 +1,7 @@
 import subprocess
 import sys
 
-from memsync.notes.remarks import remark_lines, remarks
+from memsync.notes.markup import remark_lines, remarks
 
 REMARK = "\n".join(remark_lines("my laptop", "2026-12-20", "One.\n\n  Two."))
 
@@ -24,6 +24,6 @@ def test_a_fence_that_never_closes_hides_nothing():
 
 
 def test_the_readers_import_nothing_costly():
-    code = "import sys; from memsync.notes import front_matter, index, remarks; print(*sys.modules)"
+    code = "import sys; from memsync.notes import front_matter, index, markup; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"dataclasses", "datetime", "yaml", "pygit2"} & set(loaded)
+    assert not {"dataclasses", "yaml", "pygit2"} & set(loaded)

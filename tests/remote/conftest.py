@@ -8,8 +8,8 @@ import pygit2
 import pytest
 
 from memsync.remote import keys
-from memsync.remote.connect import connect
 from memsync.remote.interface import RemoteError, Update
+from memsync.remote.plain import remote_at
 from memsync.system.git import Git
 from support.git_http import git_http
 from support.sshd import sshd
@@ -30,7 +30,7 @@ class Machine:
     def __init__(self, directory, url, **options):
         self.store, self.scratch = directory / "store", directory / "scratch"
         pygit2.init_repository(self.store, bare=True)
-        self.remote = connect(
+        self.remote = remote_at(
             url, store=self.store, git=Git(os.environ), scratch=self.scratch, **options
         )
 

@@ -5,8 +5,8 @@ from urllib.parse import quote
 
 import pytest
 
+from memsync.remote.checks import web_address
 from memsync.remote.interface import RemoteError
-from memsync.remote.public import web_address
 from memsync.remote.url import ssh_address
 from memsync.system import git as git_module
 from support.git_http import USER

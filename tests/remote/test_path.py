@@ -277,5 +277,5 @@ def test_many_branches_are_packed_into_one_file(world):
 
 
 def test_a_plain_remote_loads_neither_pygit2_nor_pyrage():
-    code = "import sys, memsync.remote.connect; print({'pygit2', 'pyrage'} & set(sys.modules))"
+    code = "import sys, memsync.remote.plain; print({'pygit2', 'pyrage'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code]) == b"set()\n"

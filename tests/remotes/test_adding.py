@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
+from memsync.config.settings import load_settings
 from memsync.errors import MemsyncError
-from memsync.settings import load_settings
 from memsync.system import lock
 from support.fixing import follow_fix, in_a_shell, needs
 from support.remotes import API, QUIETLY, SHOP, Repository, add_acme, homes

@@ -5,8 +5,8 @@ import os
 
 import pytest
 
-from memsync.remote import keys, public
-from memsync.sync.rounds import Cycle
+from memsync.remote import checks, keys
+from memsync.sync.cycle import Cycle
 from memsync.units import DAY
 from support.git_http import git_http
 from support.remotes import QUIETLY, Repository
@@ -77,7 +77,7 @@ def test_an_address_in_the_settings_that_holds_other_work_is_refused(world, pers
 def test_a_check_that_cannot_be_made_stops_only_an_address_that_never_passed(
     world, person, server, shop, monkeypatch
 ):
-    monkeypatch.setattr(public, "is_public", lambda transport: None)
+    monkeypatch.setattr(checks, "is_public", lambda transport: None)
     assert refusal(person, shop.host).fix == "memsync init"
     assert "could not check" in person.run(shop.host, "init", *QUIETLY)
 

@@ -170,7 +170,7 @@ def test_a_cloned_home_with_a_name_of_its_own_is_another_machine(
     host.sync()
     host.sync()
     if copied == "block by block":  # then nothing on the disk tells the two apart
-        monkeypatch.setattr("memsync.identity.clones.birthmark", lambda _: None)
+        monkeypatch.setattr("memsync.projects.clones.birthmark", lambda _: None)
     shutil.copytree(host.home, aside, symlinks=True)
 
     def go_to_the_other():

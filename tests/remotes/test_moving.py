@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from memsync.sync.rounds import fetch_only
+from memsync.sync.cycle import fetch_only
 from support.fixing import follow_fix, in_a_shell, needs
 from support.remotes import API, QUIETLY, Repository, add_acme, homes
 from support.world import git

@@ -28,7 +28,7 @@ def run(monkeypatch):
         checkout.host.look()
         monkeypatch.chdir(checkout.path)
         monkeypatch.setattr(command, "_can_ask", lambda: answers is not None)
-        monkeypatch.setattr("memsync.sync.rounds._SHORT_WAIT", 0)
+        monkeypatch.setattr("memsync.sync.cycle._SHORT_WAIT", 0)
         environment = {"HOME": str(checkout.host.home), "VISUAL": None} | environment
         result = CliRunner().invoke(
             memsync, arguments, input=answers, env=environment, catch_exceptions=False

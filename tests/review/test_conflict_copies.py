@@ -3,7 +3,7 @@
 import pytest
 
 from memsync.api import tools
-from memsync.notes.leftovers import copied_from
+from memsync.notes.names import copied_from
 from memsync.session import Session
 from support.release import send_to_hook
 from support.world import INDEX, MEMSYNC

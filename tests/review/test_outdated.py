@@ -5,11 +5,10 @@ import time
 import pytest
 
 from memsync.history.project import History
-from memsync.identity.reader import Reader
-from memsync.notes.citations import cited_paths
+from memsync.notes.links import cited_paths
+from memsync.projects.reader import Reader
 from memsync.review.findings import DAY, Reviewed
-from memsync.review.outdated import gone
-from memsync.review.removals import Repository
+from memsync.review.outdated import Repository, gone
 from memsync.review.survey import gone_from
 from memsync.system.git import Git
 from support import team

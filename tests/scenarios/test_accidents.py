@@ -11,8 +11,8 @@ import pytest
 from memsync.folder import writes
 from memsync.notes import names
 from memsync.store import upkeep
-from memsync.sync.rounds import Cycle
-from memsync.system import durable
+from memsync.sync.cycle import Cycle
+from memsync.system import disk
 from support.world import INDEX, Checkout, eventually, git, index_of
 
 
@@ -119,7 +119,7 @@ def test_a_folder_that_cannot_be_written_keeps_its_notes_and_recovers(world, mon
         real(descriptor)
 
     with monkeypatch.context() as patch:
-        patch.setattr(durable.os, "fsync", fsync)
+        patch.setattr(disk.os, "fsync", fsync)
         assert copy.host.sync(may_fail=True).failed
     assert copy.files() == before and os.strerror(code) in copy.host.attention()[0].message
     world.sync(copy, shop)

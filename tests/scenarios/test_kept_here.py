@@ -7,7 +7,7 @@ import time
 import pytest
 
 from memsync import health
-from memsync.identity.registry import Registry
+from memsync.projects.registry import Registry
 from support.world import INDEX, Checkout, git, index_of, token
 
 ACME, MINE = "git@example.com:acme/app", "git@example.com:me/game"

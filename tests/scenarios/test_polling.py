@@ -5,11 +5,11 @@ import time
 
 import pytest
 
-from memsync.service import activity
-from memsync.service.activity import Activity
+from memsync.config.settings import RemoteSettings
+from memsync.service import loop
+from memsync.service.loop import Activity
 from memsync.service.network import ALL_PUSHES_A_MINUTE, Pace
-from memsync.settings import RemoteSettings
-from memsync.sync.rounds import Cycle
+from memsync.sync.cycle import Cycle
 from support.git_http import git_http
 from support.sshd import sshd
 from support.world import eventually, git
@@ -61,9 +61,9 @@ def test_a_conversation_counts_for_a_while_after_its_last_prompt(world, later):
     seen = Activity(shop.host.machine())
     assert seen.awaited_remotes() == set()
     converse(shop)
-    later(activity.AFTER_A_PROMPT - 60)
+    later(loop.AFTER_A_PROMPT - 60)
     assert seen.awaited_remotes() == {"default"}
-    later(activity.AFTER_A_PROMPT + 60)
+    later(loop.AFTER_A_PROMPT + 60)
     assert seen.awaited_remotes() == set()
 
 
@@ -71,7 +71,7 @@ def test_a_conversation_that_has_ended_soon_stops_counting(world, later):
     shop, _ = world.pair("a.md")
     converse(shop)
     hook(shop, "SessionEnd", reason="other")
-    later(activity.WITHOUT_A_PROMPT + 1)
+    later(loop.WITHOUT_A_PROMPT + 1)
     assert Activity(shop.host.machine()).awaited_remotes() == set()
 
 

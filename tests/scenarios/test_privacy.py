@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from memsync.review import kept
+from memsync.review import answers
 from support.world import INDEX, eventually, git, index_of, token
 
 
@@ -278,6 +278,6 @@ def test_all_that_memsync_stores_is_its_owners_alone(world):
 
 def test_forget_also_drops_what_a_review_was_told_to_keep(world):
     shop, _ = world.pair("a.md")
-    kept.keep(shop.host.paths, shop.project().branch.id, "fingerprint")
+    answers.keep(shop.host.paths, shop.project().branch.id, "fingerprint")
     shop.forget()
     assert not list(shop.host.paths.kept.iterdir())

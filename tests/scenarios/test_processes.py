@@ -9,9 +9,9 @@ import time
 
 import pytest
 
-from memsync import readmodel
-from memsync.service.reading_ahead import MANY
-from memsync.system import files, lock
+from memsync import databases
+from memsync.service.upkeep import MANY
+from memsync.system import lock, platform
 from support.world import MEMSYNC, eventually, git
 
 RUN = (
@@ -117,10 +117,10 @@ def test_every_line_of_two_busy_writers_reaches_history(world):
 
 
 def test_a_swap_works_where_the_file_system_cannot_exchange(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "_rename", lambda *_: False)
+    monkeypatch.setattr(platform, "_rename", lambda *_: False)
     for name in ("new", "target"):
         (tmp_path / name).write_text(name)
-    files.swap_in(tmp_path / "new", tmp_path / "target", tmp_path / "old")
+    platform.swap_in(tmp_path / "new", tmp_path / "target", tmp_path / "old")
     assert {p.name: p.read_text() for p in tmp_path.iterdir()} == {"target": "new", "old": "target"}
 
 
@@ -163,8 +163,8 @@ def test_without_enough_watches_it_scans_and_names_the_setting(world):
 def test_a_change_whose_event_was_dropped_is_found_by_the_next_scan(world):
     shop, _ = world.pair("a.md")
     deaf = (
-        "from memsync.service import loop, schedule; loop.Service._on_change = lambda *_: None; "
-        "schedule.INTERVALS[loop.Task.EVERYTHING] = 0.5; "
+        "from memsync.service import loop, triggers; loop.Service._on_change = lambda *_: None; "
+        "triggers.INTERVALS[loop.Task.EVERYTHING] = 0.5; "
     )
     shop.host.start(script=[deaf + RUN.format("run")])
     shop.write("b.md", "Unannounced.\n")
@@ -199,7 +199,7 @@ def test_the_service_reads_many_new_commits_ahead_of_log(world):
     shop.host.sync()
     tip = shop.project().tip
     eventually(
-        lambda: (ref, tip) in readmodel.CACHE.rows(copy.host.paths, "SELECT ref, tip FROM branches")
+        lambda: (ref, tip) in databases.CACHE.rows(copy.host.paths, "SELECT ref, tip FROM branches")
     )
     assert f"Version {MANY - 1}." in copy.host.run("show", "a.md", cwd=copy.path).text
-    assert not readmodel.CACHE.rows(shop.host.paths, "SELECT * FROM branches")
+    assert not databases.CACHE.rows(shop.host.paths, "SELECT * FROM branches")

@@ -8,8 +8,8 @@ import shutil
 
 import pytest
 
-from memsync.identity.evidence import Sighting
-from memsync.identity.reader import Reader
+from memsync.projects.evidence import Sighting
+from memsync.projects.reader import Reader
 from memsync.sync import applying
 from memsync.system.git import Git
 from support.world import INDEX, Checkout, git, index_of

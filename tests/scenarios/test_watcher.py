@@ -4,8 +4,8 @@ import uuid
 
 import pytest
 
-from memsync.client.folders import transcript_directories
-from memsync.paths import find_paths
+from memsync.clients.folders import transcript_directories
+from memsync.config.paths import find_paths
 from memsync.system.watcher import Watcher
 from support.world import eventually
 

@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from memsync.api import tools
-from memsync.client.events import ROOM
+from memsync.clients.events import ROOM
 from memsync.session import Session
 from support.screen import on_screen
 from support.world import INDEX, Checkout, eventually, index_of, token

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from memsync.api import tools
-from memsync.client.events import ROOM
+from memsync.clients.events import ROOM
 from memsync.session import Session
 from support.team import DIRECTORY, NOTE, accept, commit_as, pair_of_people, propose, trust
 from support.world import INDEX, Checkout, git, index_of, token

@@ -2,9 +2,8 @@ import pytest
 import snowballstemmer
 import stopwordsiso
 
-from memsync.search import languages
-from memsync.search.analyser import asked, languages_in, words
-from memsync.search.folding import fold
+from memsync.search import analyser
+from memsync.search.analyser import asked, fold, languages_in, words
 
 
 @pytest.mark.parametrize(
@@ -46,5 +45,5 @@ def test_a_foreign_stop_word_in_english_is_kept(text):
 
 def test_every_stemmer_has_its_language_and_the_lists_are_the_package_s():
     older = {"porter", "dutch_porter"}
-    assert {languages.ENGLISH, *languages.OTHERS} <= set(snowballstemmer.algorithms()) - older
-    assert languages.stop_words("czech") == set(map(fold, stopwordsiso.stopwords("cs")))
+    assert {analyser.ENGLISH, *analyser.OTHERS} <= set(snowballstemmer.algorithms()) - older
+    assert analyser.stop_words("czech") == set(map(fold, stopwordsiso.stopwords("cs")))

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from memsync import readmodel
+from memsync import databases
 from memsync.errors import MemsyncError
 from memsync.search import indexing
 from memsync.search.find import search
@@ -170,7 +170,7 @@ def test_joined_unlinked_and_forgotten_projects_leave_nothing_behind(shop):
     with host.machine().locked() as tx:
         forgetting.forget(tx, forgotten, keep_notes=False)
     assert found(shop, "walrus", history=True) == ["shop.md"]
-    with sqlite3.connect(readmodel.CACHE.file_of(host.paths)) as opened:
+    with sqlite3.connect(databases.CACHE.file_of(host.paths)) as opened:
         assert "sleeps" not in str(opened.execute("SELECT * FROM present_words").fetchall())
     opened.close()
 

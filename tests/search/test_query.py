@@ -2,10 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memsync.search.excerpts import LENGTH, excerpt, telling_lines
+from memsync.search.analyser import compose, fold
 from memsync.search.find import search
-from memsync.search.folding import compose, fold
-from memsync.search.query import parse
+from memsync.search.query import LENGTH, excerpt, parse, telling_lines
 from support.world import World
 
 NOTES = {

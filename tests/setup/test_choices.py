@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from memsync.settings import load_settings
-from memsync.setup.installation import is_running
+from memsync.config.installation import is_running
+from memsync.config.settings import load_settings
 from support import hooks
 
 BOTH = {"service", "hooks"}

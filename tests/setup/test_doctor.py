@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
+from memsync.config.installation import note_installed
 from memsync.setup import checks
-from memsync.setup.installation import note_installed
 from support.git_http import git_http
 
 

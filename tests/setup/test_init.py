@@ -4,8 +4,8 @@ import stat
 
 import pytest
 
+from memsync.config.settings import load_settings
 from memsync.remote import keys
-from memsync.settings import load_settings
 from memsync_cli import terminal
 from support.git_http import git_http
 from support.world import eventually, git, refs_but_the_board
@@ -109,7 +109,7 @@ def test_repeating_it_asks_nothing_until_more_would_leave(init, world, laptop, s
 
 def test_an_interrupted_init_is_finished_by_the_next(init, world, laptop, shop, monkeypatch):
     with monkeypatch.context() as patched:
-        patched.setattr("memsync.remote.base.BaseRemote.push", interrupt)
+        patched.setattr("memsync.remote.plain.BaseRemote.push", interrupt)
         init(laptop, world.url, "--encrypt", "--yes", code=1)
     key = laptop.paths.key.read_text()
     init(laptop, world.url, "--encrypt", "--yes")

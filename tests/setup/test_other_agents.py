@@ -7,8 +7,8 @@ import tomllib
 
 import pytest
 
-from memsync import installed_agents
-from memsync.client import agents
+from memsync.clients import agents
+from memsync.config import installation
 from support import hooks
 from support.agents import Codex
 
@@ -65,7 +65,7 @@ def test_without_claude_code_all_is_installed_checked_and_removed(memsync, init,
     assert "approve the hooks" in said and "folder that you have trusted" in said
     assert not (laptop.home / ".claude/settings.json").exists()
     assert not laptop.paths.client_record.exists() and not hooks.is_installed(laptop.paths)
-    directories = installed_agents.installed(laptop.paths)
+    directories = installation.other_agents(laptop.paths)
     assert directories == {name: laptop.home / f".{name}" for name in AGENTS}
     for name, agent in AGENTS.items():
         hooks_file, servers_file = agent.files(laptop.paths, directories[name])
@@ -82,7 +82,7 @@ def test_without_claude_code_all_is_installed_checked_and_removed(memsync, init,
 
     memsync(laptop, "uninstall")
     assert not any(directory.exists() for directory in directories.values())
-    assert not installed_agents.installed(laptop.paths)
+    assert not installation.other_agents(laptop.paths)
     assert not (laptop.paths.data / hooks.LAUNCHER).exists()
 
 
@@ -132,7 +132,7 @@ def test_an_invalid_file_stops_only_its_own_client(memsync, laptop, name, text):
     done = memsync(laptop, "hooks", "install", *client_of(name), "--client", "qwen", code=1)
     assert "left as it is" in done.text
     assert file.read_text() == text and list(file.parent.iterdir()) == [file]
-    assert list(installed_agents.installed(laptop.paths)) == ["qwen"]
+    assert list(installation.other_agents(laptop.paths)) == ["qwen"]
 
 
 def test_a_link_is_followed_and_a_read_only_file_gets_its_lines_printed(memsync, laptop):

@@ -84,7 +84,7 @@ def test_the_installed_package_records_and_syncs(world, laptop, shop, clone, env
     assert "deploy.md" in run(laptop, environment / "bin/memsync", "log")
     assert "All about deploy.md" in world.everything_pushed()
     script = (
-        "from memsync.setup import launch as it; print(it.__file__);"
+        "from memsync.setup import managers as it; print(it.__file__);"
         "it.shipped_unit('systemd', 'memsync.service');"
         "it.shipped_unit('launchd', 'local.memsync.plist')"
     )

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from memsync.config.settings import Settings, change_settings, load_settings
 from memsync.errors import MemsyncError
-from memsync.settings import Settings, change_settings, load_settings
 
 DOCS = Path(__file__).parents[2] / "docs" / "settings.md"
 

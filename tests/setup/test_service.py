@@ -12,12 +12,11 @@ import threading
 import pytest
 
 from memsync import health
+from memsync.config.installation import is_running
 from memsync.errors import MemsyncError
 from memsync.service import logs
-from memsync.service.heartbeat import COMPUTING, Heartbeat, WatchedGit
-from memsync.service.upgrade import Upgrade
-from memsync.setup.background import Background
-from memsync.setup.installation import is_running
+from memsync.service.supervisor import COMPUTING, Heartbeat, Upgrade, WatchedGit
+from memsync.setup.managers import Background
 from memsync.system import lock, platform
 from support.world import eventually
 
@@ -263,7 +262,7 @@ def test_computing_is_a_sign_of_life_but_not_for_ever(laptop):
 @pytest.fixture
 def no_computing(monkeypatch):
     """The test itself runs in the main thread."""
-    monkeypatch.setattr("memsync.service.heartbeat.COMPUTING", 0)
+    monkeypatch.setattr("memsync.service.supervisor.COMPUTING", 0)
 
 
 @pytest.mark.usefixtures("no_computing")

@@ -4,9 +4,9 @@ import time
 import pytest
 
 from memsync import health
-from memsync.settings import load_settings
-from memsync.setup.installation import note_installed
-from memsync.setup.needs import DAY, needs_a_person
+from memsync.config.installation import note_installed
+from memsync.config.settings import load_settings
+from memsync.health import DAY, needs_a_person
 from memsync.system import lock
 
 
@@ -108,5 +108,5 @@ def test_a_store_that_cannot_be_opened_is_reported(memsync, synced):
 
 
 def test_what_needs_a_person_is_light_enough_for_a_hook(laptop):
-    script = "import sys, memsync.setup.needs; print({'pygit2', 'click'} & set(sys.modules))"
+    script = "import sys, memsync.health; print({'pygit2', 'click'} & set(sys.modules))"
     assert laptop.run(script=script).text.strip() == "set()"

@@ -5,12 +5,11 @@ from dataclasses import replace
 
 import pytest
 
-from memsync import homes
-from memsync.identity import matching
-from memsync.passes import plan, recording, run
+from memsync.folder import passes, plan, recording
+from memsync.projects import homes, matching, outgoing
 from memsync.remote import keys
 from memsync.store import merging, tracing
-from memsync.sync import moving, outgoing
+from memsync.sync import moving
 from support.simulated import Crash, crash_at
 from support.simulation import Simulation, scratch_directory, simulate
 
@@ -131,8 +130,8 @@ def always_an_edit(store, marker, tip, intake, base, now, real=plan.make_plan):
         (merging, "merge_notes", merge_without_a_base, "back from the dead"),
         (plan, "_is_wiped", lambda *_: False, "lost"),
         (matching, "_only_candidates", lambda checkouts, _: [list(checkouts)], "another project"),
-        (run, "record", squash_history, "not in history"),
-        (run, "make_plan", always_an_edit, "made commits"),
+        (passes, "record", squash_history, "not in history"),
+        (passes, "make_plan", always_an_edit, "made commits"),
         (homes, "_kept_by_pattern", lambda *_: None, "left its home"),
         (outgoing, "allowed", every_branch, "left its home"),
     ],

@@ -2,10 +2,10 @@
 
 from functools import partial
 
-from memsync.client.agents import DEFAULT
-from memsync.setup import hook_launcher, hooks
+from memsync.clients.agents import DEFAULT
+from memsync.setup import hooks
 
-LAUNCHER = hook_launcher.NAME
+LAUNCHER = hooks.LAUNCHER
 
 install = partial(hooks.install, agent=DEFAULT, environment={})
 uninstall = partial(hooks.uninstall, agent=DEFAULT, environment={})

@@ -11,9 +11,9 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from memsync.conversation import actions, matching
+from memsync.config.paths import find_paths
+from memsync.conversation import matching
 from memsync.conversation.scope import Scope
-from memsync.paths import find_paths
 
 
 def cases_in(file):
@@ -33,7 +33,7 @@ def shown_for(case, folders, paths):
     scope, text = Scope(str(folders / case["folder"]), "key", True), case["prompt"]
     if not case.get("kind", "").startswith("action"):
         return matching.fitting(paths, scope, text, 0)
-    mentions = actions.of_file if text.startswith("/") else actions.of_command
+    mentions = matching.mentions_of_file if text.startswith("/") else matching.mentions_in_command
     return matching.naming(paths, scope, mentions(text, "/app"), 0)
 
 

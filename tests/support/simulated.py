@@ -10,11 +10,11 @@ from unittest import mock
 
 import pygit2
 
-from memsync.identity.reader import Reader
+from memsync.projects.reader import Reader
 from memsync.remote.interface import STALE
 from memsync.store import ancestry
 from memsync.store.repository import Store
-from memsync.system import files
+from memsync.system import platform
 
 
 class Crash(BaseException):
@@ -36,7 +36,7 @@ def crash_at(step):
         return write
 
     writes = [(os, name) for name in ("rename", "replace", "unlink", "fsync", "mkdir", "rmdir")]
-    writes += [(files, "_rename"), (Store, "move"), (Server, "set")]
+    writes += [(platform, "_rename"), (Store, "move"), (Server, "set")]
     with contextlib.ExitStack() as stack:
         for owner, name in writes:
             stack.enter_context(mock.patch.object(owner, name, guarded(getattr(owner, name))))

@@ -17,17 +17,19 @@ from pathlib import Path
 from unittest import mock
 
 from memsync.api import forgetting, notes
-from memsync.client.slug import slug_of
-from memsync.notes.blobs import blob_id
+from memsync.clients.folders import slug_of
+from memsync.config.paths import find_paths
+from memsync.config.settings import RemoteSettings, Settings
 from memsync.notes.index import INDEX, without_entries
-from memsync.paths import find_paths
-from memsync.remote.connect import connect
+from memsync.notes.text import blob_id
+from memsync.projects import lookup
+from memsync.remote.plain import remote_at
 from memsync.session import Session
-from memsync.settings import RemoteSettings, Settings
 from memsync.store import ancestry, layout
-from memsync.sync import linking, lookup, maintenance, rounds
+from memsync.sync import cycle as rounds
+from memsync.sync import linking, maintenance
+from memsync.sync.cycle import Cycle
 from memsync.sync.machine import Machine
-from memsync.sync.rounds import Cycle
 from memsync.system.git import Git
 from support.oracle import Oracle, tokens
 from support.simulated import Crash, FileReader, InProcessRemote, Server, crash_at
@@ -171,7 +173,7 @@ class Simulation:
                 self.servers[name], paths.store, layout.mirror_of(name), on_send, pause
             )
         url = str(self.directory / "remote.git")
-        return connect(url, store=paths.store, git=git, scratch=paths.cache / "r", key=self.key)
+        return remote_at(url, store=paths.store, git=git, scratch=paths.cache / "r", key=self.key)
 
     def run(self, steps):
         actions = {

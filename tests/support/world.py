@@ -13,10 +13,11 @@ import time
 from pathlib import Path
 
 from memsync import health
-from memsync.client.slug import slug_of
-from memsync.paths import find_paths
-from memsync.settings import change_settings, load_settings
-from memsync.sync import forgetting, linking, lookup, rounds, unlinking
+from memsync.clients.folders import slug_of
+from memsync.config.paths import find_paths
+from memsync.config.settings import change_settings, load_settings
+from memsync.projects import lookup
+from memsync.sync import cycle, forgetting, linking, unlinking
 from memsync.sync.machine import Machine
 from memsync.sync.remotes import open_remote
 from memsync.system.git import Git
@@ -235,10 +236,10 @@ class Host:
 
     def look(self):
         machine = self.machine()
-        return rounds.settle(machine, machine.look(), self.world.skip)
+        return cycle.settle(machine, machine.look(), self.world.skip)
 
     def sync(self, *, may_fail=False):
-        result = rounds.sync_now(self.machine(), self.world.skip)
+        result = cycle.sync_now(self.machine(), self.world.skip)
         assert may_fail or (result.error, result.failed) == (None, [])
         return result
 

@@ -6,14 +6,14 @@ from pathlib import Path
 import pytest
 
 from memsync.folder.marker import Marker
-from memsync.homes import Policy
-from memsync.identity.evidence import Sighting
-from memsync.identity.patterns import Coverage
-from memsync.identity.registry import BY_USER, SHARED_SLUG, Checkout, Folder, StoredHome
+from memsync.projects import decisions, outgoing
+from memsync.projects.evidence import Sighting
+from memsync.projects.homes import Policy
+from memsync.projects.patterns import Coverage
+from memsync.projects.registry import BY_USER, SHARED_SLUG, Checkout, Folder, StoredHome
+from memsync.projects.snapshot import Snapshot
 from memsync.store.entries import END, LogEntry
 from memsync.store.layout import Branch
-from memsync.sync import actions, grouping, outgoing, placing
-from memsync.sync.snapshot import Snapshot
 
 SHOP, COPY = Branch("shop-1a1a1a1a1a1a"), Branch("shop-2b2b2b2b2b2b")
 SYNCED = StoredHome("default", None, ("default",))
@@ -32,7 +32,7 @@ def snapshot(*checkouts, stored, ended=None, logs=None):
         for one in checkouts
     }
     records = {
-        one.branch: (grouping.checkout_record(one.evidence("m"), "laptop", 0),)
+        one.branch: (decisions.checkout_record(one.evidence("m"), "laptop", 0),)
         for one in checkouts
         if one.branch
     }
@@ -54,7 +54,10 @@ def snapshot(*checkouts, stored, ended=None, logs=None):
 
 
 def test_a_settled_machine_has_nothing_to_do():
-    assert grouping.decide(snapshot(checkout("a", SHOP), stored={"1a1a1a1a1a1a": SYNCED})) == []
+    assert (
+        decisions.group_checkouts(snapshot(checkout("a", SHOP), stored={"1a1a1a1a1a1a": SYNCED}))
+        == []
+    )
 
 
 def test_two_projects_of_one_origin_are_joined_into_the_smaller_id():
@@ -63,39 +66,46 @@ def test_two_projects_of_one_origin_are_joined_into_the_smaller_id():
         checkout("b", COPY),
         stored={"1a1a1a1a1a1a": SYNCED, "2b2b2b2b2b2b": SYNCED},
     )
-    assert grouping.decide(now) == [actions.Join(SHOP, COPY), actions.Assign("b", SHOP, 0)]
+    assert decisions.group_checkouts(now) == [
+        decisions.Join(SHOP, COPY),
+        decisions.Assign("b", SHOP, 0),
+    ]
 
 
 @pytest.mark.parametrize("branch", [None, COPY])
 def test_no_rule_brings_a_checkout_that_must_stay_to_a_project_on_a_remote(branch):
     stored = {"1a1a1a1a1a1a": SYNCED, "2b2b2b2b2b2b": StoredHome()}
     now = snapshot(checkout("a", SHOP), checkout("private", branch), stored=stored)
-    assert grouping.decide(now) == []
+    assert decisions.group_checkouts(now) == []
 
 
 def test_a_project_that_has_never_left_takes_such_a_checkout_in():
     now = snapshot(checkout("a", SHOP), checkout("private"), stored={"1a1a1a1a1a1a": StoredHome()})
-    assert grouping.decide(now) == [actions.Assign("private", SHOP, 1)]
+    assert decisions.group_checkouts(now) == [decisions.Assign("private", SHOP, 1)]
 
 
 @pytest.mark.parametrize(
     ("owners", "changes", "last"),
     [
-        (["a"], {}, actions.Keep(FOLDER, SHOP)),
-        (["new"], {"has_notes": True}, actions.WaitForFetch(FOLDER)),
-        (["new"], {}, actions.Register(FOLDER, Folder("new"))),
-        (["excluded"], {"has_notes": True}, actions.Register(FOLDER, Folder("excluded"))),
-        (["a", "new"], {"has_notes": True}, actions.Create(FOLDER, None)),
-        (["new"], {"entry": Folder("a", SHOP)}, actions.ChangeHands(FOLDER, "new", None)),
-        (["a", "new"], {"entry": Folder("a", SHOP)}, actions.ChangeHands(FOLDER, "a", SHARED_SLUG)),
+        (["a"], {}, decisions.Keep(FOLDER, SHOP)),
+        (["new"], {"has_notes": True}, decisions.WaitForFetch(FOLDER)),
+        (["new"], {}, decisions.Register(FOLDER, Folder("new"))),
+        (["excluded"], {"has_notes": True}, decisions.Register(FOLDER, Folder("excluded"))),
+        (["a", "new"], {"has_notes": True}, decisions.Create(FOLDER, None)),
+        (["new"], {"entry": Folder("a", SHOP)}, decisions.ChangeHands(FOLDER, "new", None)),
+        (
+            ["a", "new"],
+            {"entry": Folder("a", SHOP)},
+            decisions.ChangeHands(FOLDER, "a", SHARED_SLUG),
+        ),
         (["a"], {"entry": Folder("a", SHOP), "exists": False, "can_be_filled": True}, None),
     ],
 )
 def test_what_becomes_of_a_folder(owners, changes, last):
     others = (checkout(name, origin=f"example.com/me/{name}") for name in ("new", "excluded"))
     now = snapshot(checkout("a", SHOP), *others, stored={"1a1a1a1a1a1a": SYNCED})
-    seen = replace(placing.Seen(FOLDER, None, owners), **changes)
-    assert [None, *placing.decide(now, seen, may_create=False)][-1] == last
+    seen = replace(decisions.Seen(FOLDER, None, owners), **changes)
+    assert [None, *decisions.place_folder(now, seen, may_create=False)][-1] == last
 
 
 def test_a_marker_gives_a_lost_home_back():
@@ -103,8 +113,8 @@ def test_a_marker_gives_a_lost_home_back():
         snapshot(checkout("a", SHOP), stored={}),
         Marker(SHOP.key, None, folder=str(FOLDER), kept=BY_USER),
     )
-    decided = list(placing.recover(now, FOLDER, ["a"], marker))
-    assert actions.Inherit("1a1a1a1a1a1a", StoredHome(kept=BY_USER)) in decided
+    decided = list(decisions.recover_folder(now, FOLDER, ["a"], marker))
+    assert decisions.Inherit("1a1a1a1a1a1a", StoredHome(kept=BY_USER)) in decided
 
 
 def test_a_push_has_only_what_a_rule_names():

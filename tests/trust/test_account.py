@@ -7,8 +7,8 @@ from functools import partial
 
 import pytest
 
-from memsync.client import switch
-from memsync.client.slug import slug_of
+from memsync.clients import settings
+from memsync.clients.folders import slug_of
 from memsync.units import DAY
 from support.fixing import follow_fix, in_a_shell, needs
 from support.local_files import LOCAL, ignore, local, put
@@ -100,8 +100,8 @@ def test_a_folder_that_holds_more_than_notes_is_named_and_never_read(person, sho
 
 @pytest.mark.parametrize("file", ["managed-settings.json", "managed-settings.d/10-memory.json"])
 def test_the_folder_of_managed_settings_is_recorded(world, shop, monkeypatch, file):
-    monkeypatch.setattr(switch, "MANAGED", world.directory / "etc")
-    write(switch.MANAGED / file, {"autoMemoryDirectory": "~/managed"})
+    monkeypatch.setattr(settings, "MANAGED", world.directory / "etc")
+    write(settings.MANAGED / file, {"autoMemoryDirectory": "~/managed"})
     write(shop.host.paths.client / "settings.json", {"autoMemoryDirectory": "~/mine"})
     write(shop.host.home / "managed/deploys.md", NOTE)
     shop.host.sync()

@@ -11,7 +11,7 @@ import time
 import pytest
 
 from memsync import health
-from memsync.setup.installation import note_installed
+from memsync.config.installation import note_installed
 from support.fixing import follow_fix, in_a_shell, needs
 from support.git_http import git_http
 from support.world import INDEX, Checkout, eventually, git, index_of, token

@@ -1,4 +1,4 @@
-"""``memsync run``."""
+"""``memsync run``. A running service imports this module, to see that an upgrade is whole."""
 
 import click
 

@@ -2,16 +2,16 @@
 
 import contextlib
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import click
 
 from memsync.api import history
 from memsync.api.changes import Changed, Confirm
-from memsync.api.notes import Edited
+from memsync.api.notes import EVERYWHERE, Edited, Homed, Moved, Moving
 from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync_cli import terminal
-from memsync_cli.rendering import changes
+from memsync_cli.rendering import log
 from memsync_cli.rendering.log import ACTION_STYLES
 from memsync_cli.rendering.page import PLAIN, Page
 
@@ -106,4 +106,51 @@ def lines(plan: Changed) -> Iterator[str]:
         lead = [(f"  {action:8}  ", ACTION_STYLES.get(action, PLAIN))]
         yield from page.wrapped([(f"{note} from {old_name}" if old_name else note, PLAIN)], lead)
         if action == history.CHANGED and len(plan.steps) <= _WITH_WORDS:
-            yield from changes.brief(page, old, new, [(" " * 12, PLAIN)], 4, hint="")
+            yield from log.brief_lines(page, old, new, [(" " * 12, PLAIN)], 4, hint="")
+
+
+# Asking about a move to another project, and telling of it.
+
+
+def asking_to_move(*, yes: bool = False, as_json: bool = False) -> Callable[[Moving], None]:
+    def confirm(plan: Moving) -> None:
+        terminal.say(consequences(plan), err=as_json)
+        terminal.confirm("Move it?", yes=yes)
+
+    return confirm
+
+
+def consequences(plan: Moving) -> str:
+    note, source, target = plan
+    if target.home.remote:
+        gets = f"So {target.url} and every machine that syncs with it will get {note}."
+    elif target.home.is_kept:
+        gets = f"So only this machine will have {note}."
+    else:
+        gets = f"So the first remote that you add will get {note}."
+    past = f"Its past stays in {source.project.label}."
+    if target.project.scope == EVERYWHERE:
+        gets += " The model will get it in every project."
+    return f"{_home(source)}, but {_home(target)}. {gets} {past}"
+
+
+def _home(end: Homed) -> str:
+    if end.home.remote:
+        return f"{end.project.label} syncs through {end.home.remote}"
+    where = "stays on this machine" if end.home.is_kept else "has no remote yet"
+    return f"{end.project.label} {where}"
+
+
+def report_move(moved: Moved, *, as_json: bool = False) -> None:
+    source, target, undo = moved
+    undo = undo and terminal.with_profile(undo)
+    if as_json:
+        arrival = document(target._replace(undo=None))
+        terminal.show_json(document(source) | {"undo": undo, "to": arrival})
+    else:
+        for end, done in ((source, "Moved out of"), (target, "Moved into")):
+            terminal.say(f"{done if undo else 'This would be done in'} {end.project_label}:")
+            click.echo("\n".join(lines(end)))
+        terminal.say(f"To reverse this: {undo}" if undo else NOTHING_CHANGED)
+    warn(source)
+    warn(target)

@@ -14,10 +14,9 @@ from memsync.api.notes import Draft, Moving, Removed
 from memsync.api.review import Item
 from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync.session import Session
-from memsync_cli.rendering.moves import consequences
+from memsync_cli.rendering.committing import consequences
 from memsync_cli.web import addresses
-from memsync_cli.web.messages import Message, Offer
-from memsync_cli.web.visit import Visit
+from memsync_cli.web.visit import Message, Offer, Visit
 
 _SIDES = {"newer": "the newer text", "older": "the older text", "both": "both texts"}
 _REMEDIES = {

@@ -8,15 +8,15 @@ from typing import Any
 
 from starlette.responses import RedirectResponse, Response
 
-from memsync.api import browsing, history, notes, reading
+from memsync.api import browsing, history, notes
 from memsync.api import review as reviewing
 from memsync.api import search as searching
+from memsync.api.browsing import OpenNote
 from memsync.api.history import Change
 from memsync.api.listing import Listed
-from memsync.api.reading import OpenNote
 from memsync.errors import MemsyncError
 from memsync_cli.web import addresses
-from memsync_cli.web.markdown import to_html
+from memsync_cli.web.rendering import to_html
 from memsync_cli.web.visit import Visit
 
 _ROWS, _CHANGES, _HITS = 100, 40, 30  # on one page
@@ -59,7 +59,7 @@ def project(visit: Visit) -> Response:
 def note(visit: Visit) -> Response:
     opened, version = _open(visit)
     is_latest = "at" not in visit.query
-    parts = reading.parts(opened.undisputed if is_latest else version.new or version.old)
+    parts = browsing.parts(opened.undisputed if is_latest else version.new or version.old)
     return _note_page(
         visit,
         "note",
@@ -144,7 +144,7 @@ def review(visit: Visit) -> Response:
     opened = None
     if item:
         name = addresses.name_of(item.finding.note, item.scope)
-        opened = reading.open_note(visit.session, name, project=item.key)
+        opened = browsing.open_note(visit.session, name, project=item.key)
     return visit.page(
         "review",
         items=items,
@@ -161,7 +161,7 @@ def failure(visit: Visit, error: MemsyncError, status: int) -> Response:
 
 
 def _open(visit: Visit) -> tuple[OpenNote, Change]:
-    opened = reading.open_note(visit.session, visit.note, project=visit.project)
+    opened = browsing.open_note(visit.session, visit.note, project=visit.project)
     return opened, opened.version(visit.query["at"]) if "at" in visit.query else opened.latest
 
 

@@ -1,15 +1,60 @@
 """One request: what it asks for, and answering it with a page."""
 
 import copy
+import secrets
+from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import Literal, NamedTuple
 
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from memsync.session import Session
 from memsync_cli.web import addresses
-from memsync_cli.web.messages import Message, Messages
 from memsync_cli.web.rendering import TEMPLATES
+
+# What a page says after a change, and the one thing that it then offers: Undo, or to go ahead.
+#
+# A change ends by sending the browser to an ordinary page, with the message's id in the address. So
+# reloading or going back never makes the change again.
+
+
+_KEPT = 200
+
+
+class Offer(NamedTuple):
+    label: str
+    act: Callable[[Session], "Message"]
+
+
+class Message(NamedTuple):
+    text: str
+    address: str  # of the page that shows it
+    offer: Offer | None = None
+    kind: Literal["done", "question", "problem"] = "done"
+    details: Sequence[str] = ()
+    fix: str | None = None  # a shell command
+
+
+class Messages:
+    def __init__(self) -> None:
+        self._by_id: dict[str, Message] = {}
+
+    def add(self, message: Message) -> str:
+        self._by_id[new := secrets.token_hex(6)] = message
+        for old in list(self._by_id)[:-_KEPT]:
+            self._by_id.pop(old, None)
+        return new
+
+    def get(self, message_id: str) -> Message | None:
+        return self._by_id.get(message_id)
+
+    def take(self, message_id: str) -> Message | None:
+        """An offer can be accepted once."""
+        return self._by_id.pop(message_id, None)
+
+
+# One request: what it asks for, and answering it with a page.
 
 
 class Visit:

@@ -8,32 +8,123 @@ from typing import NamedTuple
 
 from memsync.errors import NOTHING_CHANGED, ChangedMeanwhile, MemsyncError
 from memsync.folder.scan import differing_on_disk
-from memsync.history import choosing, editing, events
-from memsync.history import restore as restoring
-from memsync.history.choosing import describe
+from memsync.history import editing, events
+from memsync.history import plans as restoring
 from memsync.history.plans import Plan
+from memsync.history.plans import undo as undoing
 from memsync.history.project import History
 from memsync.history.selection import Selection, select
-from memsync.history.undo import undo as undoing
 from memsync.history.when import Revision, When
-from memsync.identity.registry import IN_GIT
+from memsync.merge.disagreements import Keep, Rivals, disputes_in, rivals_in
 from memsync.merge.note import Version, merge_note
-from memsync.merge.resolve import Keep, Rivals, disputes_in
 from memsync.notes.front_matter import modified
 from memsync.notes.index import INDEX
+from memsync.notes.markup import remarks
 from memsync.notes.names import MAX_BYTES
-from memsync.notes.remarks import remarks
 from memsync.notes.text import decode
-from memsync.review.remedies import resolution
+from memsync.projects.registry import IN_GIT
+from memsync.review.answers import resolution
 from memsync.session import Session
 from memsync.store.catalog import Project
 from memsync.sync.transaction import Transaction
-from memsync.system import durable
+from memsync.system import disk
 
 __all__ = [
-    "Changed", "Confirm", "Keep", "Rivals", "Step",
-    "describe", "empty", "merge_file", "resolve", "restore", "reverse", "settle", "undelete",
-]  # fmt: skip
+    "Changed",
+    "Confirm",
+    "Keep",
+    "Rivals",
+    "Step",
+    "describe_rivals",
+    "empty",
+    "merge_file",
+    "resolve",
+    "restore",
+    "reverse",
+    "settle",
+    "undelete",
+]
+
+
+# Which of several rival remarks ``resolve --keep older`` keeps: the user has to say.
+
+
+Command = Callable[..., str]  # the command line that keeps the older side, with more options
+
+
+class Choice(NamedTuple):
+    """What the user said beforehand. A remark's number counts for more than a machine's name."""
+
+    machine: str | None = None
+    remarks: Collection[int] = ()
+
+    def among(self, rivals: Rivals) -> int | None:
+        """The number of the one rival remark that the choice names, or None."""
+        named = [number for number in rivals.remarks if number in self.remarks] or [
+            number for number, remark in rivals.remarks.items() if remark.machine == self.machine
+        ]
+        return named[0] if len(named) == 1 else None
+
+
+def choose_remarks(
+    note: str, data: bytes, choice: Choice, ask: Callable[[Rivals], int] | None, command: Command
+) -> list[int]:
+    """The number of one remark for each set of rivals in the note."""
+    if machines := [remark.machine for remark in remarks(decode(data) or "")]:
+        _require_known(choice, note, machines)
+    disputes, numbers = rivals_in(data), []
+    for rivals in disputes:
+        number = choice.among(rivals) or (ask(rivals) if ask else None)
+        if number is None or number not in rivals.remarks:
+            raise _refusal(note, disputes, command)
+        numbers.append(number)
+    return numbers
+
+
+def _require_known(choice: Choice, note: str, machines: list[str]) -> None:
+    """``machines`` has the writer of each of the note's remarks."""
+    if choice.machine is not None and choice.machine not in machines:
+        quoted = ", ".join(sorted(set(machines)))
+        message = f"{note} quotes {quoted}, but not {choice.machine}."
+        raise MemsyncError(f"{message} The unquoted text is `--keep newer`.", safe=NOTHING_CHANGED)
+    for number in choice.remarks:
+        if not 1 <= number <= len(machines):
+            message = f"{note} has no remark {number}. Its last is number {len(machines)}."
+            raise MemsyncError(message, safe=NOTHING_CHANGED)
+
+
+def _refusal(note: str, disputes: list[Rivals], command: Command) -> MemsyncError:
+    """Make the error that shows the rivals, and the commands that choose between them."""
+    lines = [f"In {note}, several quoted texts contradict each other, so choose one."]
+    for rivals in disputes:
+        lines += describe_rivals(rivals)
+    lines += ["To choose:", *(f"  {line}" for line in _commands(disputes, command))]
+    return MemsyncError(lines, safe=NOTHING_CHANGED)
+
+
+def describe_rivals(rivals: Rivals) -> Iterator[str]:
+    """The lines that show a person what there is to choose from."""
+    yield f"In place of: {_one_line(rivals.newer) or 'a text that is gone'}"
+    for number, remark in rivals.remarks.items():
+        yield f"  {number}  {remark.machine}, {remark.date}: {_one_line(remark.text)}"
+
+
+def _commands(disputes: list[Rivals], command: Command) -> Iterator[str]:
+    first, *others = disputes
+    for number, remark in first.remarks.items():
+        if all(Choice(remark.machine).among(rivals) for rivals in disputes):
+            yield command("--machine", remark.machine)
+        elif not others:
+            yield command("--remark", str(number))
+    if others:
+        yield command(*["--remark", "N"] * len(disputes))
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+# Changing notes. Each change is one new commit, reaches every machine, and can be undone.
 
 
 class Step(NamedTuple):
@@ -138,7 +229,7 @@ def resolve(
     Where several remarks are about one text, "older" keeps one: that with one of these ``numbers``,
     that of this ``machine``, or that whose number ``ask`` returns. Failing that, it raises.
     """
-    choice = choosing.Choice(machine, numbers)
+    choice = Choice(machine, numbers)
     decided: dict[str, list[int]] = {}  # by the version of the note that the numbers count in
 
     def make(chosen: Selection) -> Plan:
@@ -157,7 +248,7 @@ def resolve(
             if any(decided.values()):
                 raise ChangedMeanwhile(found.name)
             data = history.read(found.blob)
-            decided[found.blob] = choosing.decide(found.name, data, choice, ask, command)
+            decided[found.blob] = choose_remarks(found.name, data, choice, ask, command)
         return resolution(history, found.name, keep, decided[found.blob])
 
     return carry_out(session, make, project, note, dry_run)
@@ -198,7 +289,7 @@ def merge_file(
         raise MemsyncError(message, safe="No file was changed.")
     if write and merged != own:
         target = ours.resolve()
-        durable.replace(target, merged, mode=stat.S_IMODE(target.stat().st_mode))
+        disk.replace_file(target, merged, mode=stat.S_IMODE(target.stat().st_mode))
     return merged
 
 

@@ -8,14 +8,14 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from importlib import metadata
 
-from memsync.client import agents
+from memsync.clients import agents
+from memsync.config.settings import Settings
 from memsync.errors import MemsyncError
 from memsync.notes.secrets import redact
 from memsync.session import Session
-from memsync.settings import Settings
-from memsync.setup import access, checks, filesystems, hooks
+from memsync.setup import access, checks, hooks
 from memsync.setup.checks import Verdict
-from memsync.setup.control import Control
+from memsync.setup.managers import Control
 from memsync.sync.machine import Machine
 from memsync.system.git import Git
 
@@ -52,7 +52,7 @@ def _verdicts(session: Session) -> Iterator[tuple[str, Verdict]]:
     # Each with the checks that it cannot do without.
     table: dict[str, tuple[Callable[[], Verdict], list[Verdict]]] = {
         "patterns": (lambda: checks.patterns(paths, settings), [of_settings]),
-        "disks": (lambda: filesystems.check(paths), []),
+        "disks": (lambda: checks.disks(paths), []),
         "store": (lambda: checks.store(paths, git), [of_git]),
         "remote": (lambda: checks.remote(Machine(paths, settings, git)), [of_git, of_settings]),
         **{

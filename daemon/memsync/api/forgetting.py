@@ -12,12 +12,12 @@ from typing import NamedTuple
 from memsync.api.changes import require_writable
 from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync.history import naming, texts
-from memsync.history.places import places_of
-from memsync.history.selection import Selection
-from memsync.identity.registry import StoredHome, plain_name
+from memsync.history.selection import Selection, places_of
 from memsync.notes.index import INDEX, is_index
 from memsync.notes.names import as_argument, is_local
 from memsync.notes.secrets import redact
+from memsync.projects.lookup import find_project, handle
+from memsync.projects.registry import StoredHome, plain_name
 from memsync.session import Session
 from memsync.store import records
 from memsync.store.catalog import Project
@@ -25,12 +25,11 @@ from memsync.store.erasure import listed_in
 from memsync.store.layout import Branch
 from memsync.store.repository import Files
 from memsync.store.upkeep import kept_aside
-from memsync.sync import erasable, forgetting, rewriting
+from memsync.sync import forgetting, rewriting, scrubbing
 from memsync.sync.attention import command
-from memsync.sync.erasable import Notes, Target
-from memsync.sync.lookup import find_project, handle
+from memsync.sync.cycle import sync_folders, sync_now
 from memsync.sync.machine import Machine
-from memsync.sync.rounds import sync_folders, sync_now
+from memsync.sync.scrubbing import Notes, Target
 from memsync.sync.transaction import Transaction
 
 __all__ = ["ErasedNote", "Forgetting", "forget", "forget_note"]
@@ -229,7 +228,7 @@ def _reach(
         guessed = Notes(tx, target.branch).guessed(target)
         spared |= {_key(one): one for one in guessed if not answers.get(_key(one))}
         same = [one for one in guessed if answers.get(_key(one))]
-        for other in (*erasable.moved(tx, target.marks, but=target.branch), *same):
+        for other in (*scrubbing.moved_elsewhere(tx, target.marks, but=target.branch), *same):
             if not any(_overlap(other, one) for one in erased):
                 erased.append(other)
     return erased, [one for one in spared.values() if not any(_overlap(one, it) for it in erased)]

@@ -9,29 +9,24 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from memsync.client.agents import title_of
-from memsync.client.events import DEFAULT_CLIENT
+from memsync.clients.agents import title_of
+from memsync.clients.events import DEFAULT_CLIENT
 from memsync.errors import MemsyncError
-from memsync.history import blame as blaming
+from memsync.history import differences as blaming
 from memsync.history import differences as differing
 from memsync.history import log as listing
-from memsync.history.change import Change
-from memsync.history.events import ADDED, CHANGED, DELETED, MERGED, RENAMED, RESTORED, Event
-from memsync.history.held import HOLD, held_events, with_held
-from memsync.history.lineage import Note
-from memsync.history.overview import overview
+from memsync.history.differences import INSERTED, REMOVED, SAME, Line, compare, overview
+from memsync.history.events import ADDED, CHANGED, DELETED, MERGED, RENAMED, RESTORED, Event, Note
+from memsync.history.log import HOLD, Change, held_events, reasons_of, with_held
 from memsync.history.project import History
-from memsync.history.reasons import reasons_of
 from memsync.history.selection import Selection, select, select_recorded
 from memsync.history.texts import content_lines, lines_of, text_of
 from memsync.history.when import Period, Revision, When, parse_revision, parse_when
-from memsync.history.words import INSERTED, REMOVED, SAME, Line, compare
-from memsync.notes.names import as_argument
-from memsync.notes.scopes import TEAM
+from memsync.notes.names import TEAM, as_argument
 from memsync.notes.text import decode
+from memsync.projects.lookup import handle
 from memsync.session import Session
 from memsync.store import records
-from memsync.sync.lookup import handle
 from memsync.units import WEEK
 
 __all__ = [

@@ -8,15 +8,15 @@ import os
 import time
 from pathlib import Path
 
-from memsync.client import agents, events, switch
-from memsync.client.events import DEFAULT_CLIENT, Event
-from memsync.client.records import index_loaded
-from memsync.conversation import actions, failures, opening, recall, state
-from memsync.conversation.scope import Scope, Shelf, remembered
+from memsync.clients import agents, events
+from memsync.clients.events import DEFAULT_CLIENT, Event
+from memsync.clients.settings import index_loaded, turned_off_by
+from memsync.config.paths import Paths
+from memsync.conversation import matching, recall, state
+from memsync.conversation.scope import Scope, Shelf, is_shared, note_at, remembered
 from memsync.errors import ForeignClient
 from memsync.history import reached
-from memsync.notes.scopes import EVERYWHERE
-from memsync.paths import Paths
+from memsync.notes.names import EVERYWHERE
 from memsync.session import Session
 from memsync.sync import reads
 from memsync.system import deadline
@@ -42,7 +42,7 @@ def answer(session: Session, data: bytes, client: str, *, may_sync: bool) -> str
     except ForeignClient:
         return ""  # that directory's own profile has its own hooks
     except Exception as error:
-        failures.log(session.own_paths, error)
+        state.log_failure(session.own_paths, error)
         return ""
 
 
@@ -66,7 +66,7 @@ def _answer(session: Session, event: Event, may_sync: bool) -> str | None:
     known = state.load(paths, event.conversation)
     directory = known.directory or event.directory
     client = paths.with_client(event.client).client
-    if event.uses_folder and switch.turned_off_by(client, Path(directory), session.environment):
+    if event.uses_folder and turned_off_by(client, Path(directory), session.environment):
         return ""
     if event.name == events.PROMPT:
         return _prompt(session, event, known, directory)
@@ -110,24 +110,24 @@ def _scope(session: Session, event: Event, directory: str) -> Scope:
 
 
 def _command(session: Session, event: Event, directory: str) -> str:
-    if actions.only_reads(event.command):
+    if matching.only_reads(event.command):
         return ""
 
     scope = _scope(session, event, directory)
     told = event.error and recall.for_text(session, event, scope, directory, event.error)
     if not told and not event.had_notes_before_command:
-        mentions = actions.of_command(event.command, directory)
+        mentions = matching.mentions_in_command(event.command, directory)
         told = recall.for_action(session, event, scope, directory, mentions)
     return events.answer(event, told)
 
 
 def _file(session: Session, event: Event, scope: Scope, directory: str) -> str:
-    if event.tool == events.READING_TOOL and (found := opening.note_at(scope, event.file)):
+    if event.tool == events.READING_TOOL and (found := note_at(scope, event.file)):
         return _opened(session, event, *found)
     folders = filter(None, [scope.folder, *(shelf.folder for shelf in scope.wider)])
     if os.path.realpath(event.file).startswith(tuple(f"{folder}/" for folder in folders)):
         return ""
-    mentions = actions.of_file(event.file, directory)
+    mentions = matching.mentions_of_file(event.file, directory)
     return events.answer(event, recall.for_action(session, event, scope, directory, mentions))
 
 
@@ -138,7 +138,7 @@ def _opened(session: Session, event: Event, shelf: Shelf, name: str) -> str:
     if event.uses_folder and not event.is_in_part:
         reads.note_read(session.own_paths, f"{shelf.folder}/{name}", event.conversation)
     is_asked = event.name == events.USING and shelf.scope == EVERYWHERE
-    is_allowed = is_asked and opening.is_shared(shelf, name)
+    is_allowed = is_asked and is_shared(shelf, name)
     return events.allow(event, "It is one of your notes for every project.") if is_allowed else ""
 
 

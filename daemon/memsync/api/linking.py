@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from memsync.errors import MemsyncError
 from memsync.history.selection import select_recorded
-from memsync.identity.registry import Checkout
 from memsync.notes import index
+from memsync.projects.lookup import find_project, handle
+from memsync.projects.registry import Checkout
 from memsync.session import Session
 from memsync.store.catalog import Project
-from memsync.sync import linking, suggesting, unlinking
+from memsync.sync import linking, reporting, unlinking
 from memsync.sync.attention import command
-from memsync.sync.lookup import find_project, handle
 from memsync.sync.transaction import Transaction
 
 
@@ -81,9 +81,9 @@ def suggestions(session: Session) -> list[Suggestion]:
                 one.message,
                 one.project.branch.key,
                 one.checkout,
-                str(suggesting.as_attention(tx, one).fix),
+                str(reporting.as_attention(tx, one).fix),
             )
-            for one in suggesting.suggestions(tx)
+            for one in reporting.suggestions(tx)
         ]
 
 

@@ -4,23 +4,46 @@ for note in listing.ls(session).notes:
     print(note.name, note.description)
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import partial
 from heapq import nlargest
 from itertools import product
 from operator import attrgetter
 from typing import NamedTuple
 
-from memsync.history import reached
-from memsync.history.present import present_notes
+from memsync.history import editing, reached, texts
+from memsync.history.events import Present, is_listed
+from memsync.history.log import redacted
 from memsync.history.project import History
-from memsync.history.selection import Selection, select
-from memsync.identity.team import Team
-from memsync.notes.scopes import EVERYWHERE, PROJECT, TEAM
+from memsync.history.selection import Places, Selection, held_notes, select
+from memsync.notes.names import EVERYWHERE, PROJECT, TEAM
+from memsync.notes.secrets import redact
+from memsync.projects.lookup import Team
 from memsync.session import Session
 from memsync.store.catalog import Project
 
 __all__ = ["EVERYWHERE", "PROJECT", "TEAM", "Listed", "Listing", "ls"]
+
+
+# The notes that a project has now, each with when it last said something new.
+
+
+def present_notes(history: History, places: Places, newest: int | None = None) -> Iterator[Present]:
+    """Yield the project's notes, held ones included, but not the indexes or the local files.
+
+    With ``newest``, those that changed before that many others may be left out.
+    """
+    held = held_notes(history, places)
+    recorded = history.present(newest and newest + len(held))
+    yield from (note for note in recorded if note.name not in held)
+    for name, (folder, *_) in held.items():
+        if is_listed(name) and (data := editing.read_from_folder(folder, name)) is not None:
+            time, shown, data = (folder / name).stat().st_mtime, redact(name), redacted(data)
+            about = texts.gist(data), texts.kind(shown, data)
+            yield Present(shown, *about, time, time, [name], is_held=True)
+
+
+# What is in my memory?
 
 
 class Listed(NamedTuple):

@@ -1,12 +1,15 @@
 """Projects: what there is, where each goes, and correcting what belongs to which.
 
-``locating.py`` and ``linking.py`` have the calls that are not defined here.
+``projects.py`` and ``linking.py`` have the calls that are not defined here.
 A project is named by its name, its id or a path. A relative path starts at the session's directory.
 """
 
+import contextlib
 import os
 import time
+from bisect import bisect
 from collections.abc import Callable, Collection
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,28 +26,193 @@ from memsync.api.linking import (
     unlink,
     untrack,
 )
-from memsync.api.locating import Where, where
+from memsync.clients.checkout import root_of
+from memsync.clients.folders import checkout_folder, managed_folder
+from memsync.clients.settings import Loaded, agent_indexes, instruction_files, turned_off_by
+from memsync.config.settings import HERE
+from memsync.conversation.checkout import identify
 from memsync.errors import NOTHING_CHANGED, MemsyncError
+from memsync.folder.scan import read_file
+from memsync.health import found_by_looks
+from memsync.history.journal import open_catalog
+from memsync.history.project import History
 from memsync.history.selection import select
-from memsync.history.summaries import WEEKS, Summary, summarise
-from memsync.homes import Home
+from memsync.notes import index
+from memsync.notes.text import decode
+from memsync.projects.finder import folder_at
+from memsync.projects.homes import Home
+from memsync.projects.lookup import handle, project_at
+from memsync.projects.registry import IN_GIT, SHARED_SLUG, Registry
+from memsync.projects.snapshot import Snapshot
 from memsync.remote.url import without_credentials
 from memsync.session import Session
-from memsync.settings import HERE
-from memsync.setup.needs import found_by_looks
+from memsync.store import records
 from memsync.store.catalog import Project
-from memsync.sync import allowing, linking, moving
+from memsync.store.layout import Branch
+from memsync.sync import linking, moving, secrets
 from memsync.sync.attention import command
-from memsync.sync.lookup import handle, project_at
-from memsync.sync.rounds import sync_now
+from memsync.sync.cycle import sync_now
+from memsync.sync.machine import Machine
 from memsync.sync.transaction import Transaction
-from memsync.system.spelling import real
+from memsync.system import lock
+from memsync.system.disk import real
+from memsync.units import WEEK
 
 __all__ = [
-    "HERE", "WEEKS", "Forgetting", "Home", "Homed", "Link", "Suggestion", "Summary", "Unlink",
-    "Where", "accept", "allow", "forget", "home", "keep_apart", "link", "projects", "suggestions",
-    "track", "unlink", "untrack", "where",
-]  # fmt: skip
+    "HERE",
+    "WEEKS",
+    "Forgetting",
+    "Home",
+    "Homed",
+    "Link",
+    "Suggestion",
+    "Summary",
+    "Unlink",
+    "Where",
+    "accept",
+    "allow",
+    "forget",
+    "home",
+    "keep_apart",
+    "link",
+    "projects",
+    "suggestions",
+    "track",
+    "unlink",
+    "untrack",
+    "where",
+]
+
+
+# A summary of each project: where it is, and how much has been going on in it.
+
+
+WEEKS = 12
+
+
+class Summary(NamedTuple):
+    project: Project
+    home: Home
+    folders: list[Path]  # on this machine, as are the checkouts
+    checkouts: list[Path]
+    machines: list[str]
+    last_change: int | None
+    activity: list[int]  # changes in each of the last weeks, oldest first
+
+    @property
+    def origin(self) -> str | None:
+        return self.project.origin
+
+
+def summarise(
+    histories: list[History], now: Snapshot, registry: Registry, today: float
+) -> list[Summary]:
+    folders: dict[Branch, list[Path]] = {}
+    checkouts: dict[Branch, set[Path]] = {}
+    present: dict[Branch, list[records.Record]] = {}
+    for path, folder in registry.folders.items():
+        if folder.branch and not folder.untracked and path.is_dir():
+            folders.setdefault(now.resolve(folder.branch), []).append(path)
+    owned = [(checkout.branch, checkout) for checkout in registry.checkouts.values()]
+    owned += [
+        (f.branch, registry.checkouts[f.checkout]) for f in registry.folders.values() if f.alone
+    ]
+    for branch, checkout in owned:
+        if branch and checkout.path and checkout.path.is_dir():
+            checkouts.setdefault(now.resolve(branch), set()).add(checkout.path)
+    for branch, record in now.on_record.values():
+        present.setdefault(branch, []).append(record)
+    summaries = []
+    for history in histories:
+        project = history.project
+        times = history.times()
+        starts = [bisect(times, today - weeks * WEEK) for weeks in range(WEEKS, 0, -1)]
+        activity = [end - start for start, end in pairwise([*starts, len(times)])]
+        known = present.get(project.branch) or project.of_kind(records.CHECKOUT)
+        summaries.append(
+            Summary(
+                project,
+                now.home(project.branch),
+                sorted(folders.get(project.branch, ())),
+                sorted(checkouts.get(project.branch, ())),
+                sorted(set(map(history.machines.of_record, known))),
+                times[-1] if times else None,
+                activity,
+            )
+        )
+    return summaries
+
+
+# What memsync and the client make of one directory.
+
+
+_LOCK_WAIT = 2
+_ALONE = {
+    SHARED_SLUG: "a checkout of another project has the same folder",
+    IN_GIT: "the checkout's own git tracks the folder",
+}
+
+
+class Where(NamedTuple):
+    checkout: Path
+    folder: Path
+    project: Project | None
+    home: Home | None
+    standing: str  # in a few words, what is done with the folder
+    turned_off_by: str | None  # the variable or the file that turns the client's memory off
+    untrusted_folder: Path | None  # the checkout's settings ask for it, and are not trusted
+    loads: list[Loaded]
+    unloaded_entries: int  # of the index, past the client's limit
+
+
+def where(session: Session, path: Path = Path()) -> Where:
+    """A directory's folder, project and home, and which files the client loads there."""
+    machine, directory = session.machine(), real(session.directory / path)
+    paths, root = machine.paths, root_of(directory)
+    if paths.store.exists():  # the checkout may have been moved or cloned a moment ago
+        with contextlib.suppress(lock.Busy):
+            identify(machine.with_patience(_LOCK_WAIT), directory, session.environment)
+    folder = folder_at(paths, root, directory)
+    by = turned_off_by(paths.client, directory, session.environment)
+    off = str(by) if by else None
+    loads = instruction_files(paths, directory)
+    if not off:
+        if (folder / index.INDEX).is_file():
+            loads.append(Loaded(folder / index.INDEX, "index"))
+        loads += agent_indexes(paths, root)
+    asked, unloaded = None if managed_folder(paths) else checkout_folder(paths, root, directory), 0
+    with contextlib.suppress(OSError):
+        unloaded = len(index.unloaded_entries(decode(read_file(folder / index.INDEX)[0]) or ""))
+    untrusted = asked if asked != folder else None
+    return Where(root, folder, *_standing(machine, root, folder), off, untrusted, loads, unloaded)
+
+
+def _standing(
+    machine: Machine, root: Path, folder: Path
+) -> tuple[Project | None, Home | None, str]:
+    paths = machine.paths
+    if not paths.store.exists():
+        return None, None, f"nothing is recorded until `{paths.for_profile('memsync init')}`"
+    catalog, registry = open_catalog(paths), Registry(paths.registry)
+    now, entry, checkout = (
+        machine.snapshot_for_showing(catalog, registry),
+        registry.folders.get(folder),
+        registry.at(root),
+    )
+    project = project_at(catalog, registry, folder if entry and entry.branch else root)
+    found = now.home(project.branch) if project else None
+    if checkout and now.is_excluded(checkout):
+        return project, found, "excluded by the settings"
+    if entry and entry.untracked:
+        return project, found, "untracked"
+    if found is None:
+        return None, None, "no note has been recorded here yet"
+    if entry and entry.alone:
+        return project, found, f"recorded on this machine alone: {_ALONE[entry.alone]}"
+    return project, found, "syncs with the remote" if found.remote else "recorded on this machine"
+
+
+# Projects: what there is, where each goes, and correcting what belongs to which.
 
 
 class Homed(NamedTuple):
@@ -113,8 +281,8 @@ def allow(session: Session, note: str, *, project: str | None = None) -> str:
             if project
             else project_at(tx.catalog, tx.registry, here)
         )
-        held = allowing.find_held(tx, note, named, here)
-        allowing.allow(tx, held)
+        held = secrets.find_held(tx, note, named, here)
+        secrets.allow(tx, held)
     return held.note
 
 

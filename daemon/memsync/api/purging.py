@@ -6,19 +6,19 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from memsync import health, readmodel
+from memsync import databases, health
 from memsync.api import setup
+from memsync.config.paths import Paths
+from memsync.config.settings import Settings
 from memsync.errors import MemsyncError
-from memsync.paths import Paths
 from memsync.remote.interface import RemoteError
 from memsync.remote.url import local_path
 from memsync.session import Session
-from memsync.settings import Settings
 from memsync.store import layout
 from memsync.store.upkeep import kept_aside
 from memsync.sync import machines
+from memsync.sync.cycle import sync_now
 from memsync.sync.remotes import hang_up, note_remote, open_remote, reword
-from memsync.sync.rounds import sync_now
 from memsync.sync.transaction import Transaction
 
 __all__ = ["Purge", "Purged", "purge"]
@@ -126,8 +126,8 @@ def _never_pushed(tx: Transaction) -> Iterator[str]:
 
 def _remove(paths: Paths, settings: Settings) -> Iterator[str]:
     """The settings go first, so that no hook sets the machine up again."""
-    readmodel.CACHE.close()  # a network file system cannot remove a file that is open
-    readmodel.ACTIVITY.close()
+    databases.CACHE.close()  # a network file system cannot remove a file that is open
+    databases.ACTIVITY.close()
     remotes = filter(None, (local_path(remote.url) for remote in settings.all_remotes.values()))
     spared = [path.resolve() for path in (paths.client, *remotes)]
     for directory in filter(Path.is_dir, (paths.config, paths.data, paths.cache, paths.state)):

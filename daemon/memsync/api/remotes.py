@@ -8,15 +8,15 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from memsync import health
+from memsync.config.paths import DEFAULT
+from memsync.config.settings import RemoteSettings, change_settings
 from memsync.errors import NOTHING_CHANGED, MemsyncError
+from memsync.health import remote_states
 from memsync.history.selection import select_recorded
-from memsync.identity.patterns import read_patterns
-from memsync.identity.registry import Registry, plain_name
-from memsync.paths import DEFAULT
+from memsync.projects.patterns import read_patterns
+from memsync.projects.registry import Registry, plain_name
 from memsync.remote.url import without_credentials
 from memsync.session import Session
-from memsync.settings import RemoteSettings, change_settings
-from memsync.setup.needs import remote_states
 from memsync.store import layout
 from memsync.sync import machines as boards
 from memsync.sync import remotes as known

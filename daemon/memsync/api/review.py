@@ -13,17 +13,16 @@ from typing import NamedTuple, get_args
 from memsync.api import notes
 from memsync.api.changes import Changed, carry_out
 from memsync.errors import ChangedMeanwhile, MemsyncError
-from memsync.history import in_folder, reached, texts
-from memsync.history.places import Places, held_notes
+from memsync.history import editing, reached, texts
 from memsync.history.plans import Plan
 from memsync.history.project import History
-from memsync.history.selection import Selection, select, select_recorded
-from memsync.merge.resolve import Keep
+from memsync.history.selection import Places, Selection, held_notes, select, select_recorded
+from memsync.merge.disagreements import Keep
 from memsync.notes import front_matter
-from memsync.notes.scopes import PROJECT, TEAM
-from memsync.review import findings, kept, remedies
+from memsync.notes.names import PROJECT, TEAM
+from memsync.review import answers, findings
+from memsync.review.duplicates import repeats
 from memsync.review.findings import DEAD_LINK, DISAGREEMENT, DUPLICATE, KINDS, Finding
-from memsync.review.repeats import repeats
 from memsync.review.survey import fingerprint, survey
 from memsync.session import Session
 
@@ -49,9 +48,9 @@ __all__ = [
 
 _OLDEST = 5  # of a project's stale notes, so that they do not bury the rest
 _REMEDIES: dict[str, Callable[[History, Finding], Plan | None]] = {
-    **{side: partial(remedies.settle, keep=side) for side in get_args(Keep)},
-    "add": remedies.add,
-    "delete": remedies.delete,
+    **{side: partial(answers.settle, keep=side) for side in get_args(Keep)},
+    "add": answers.add,
+    "delete": answers.delete,
 }
 
 
@@ -170,13 +169,15 @@ def pressing(session: Session) -> list[Item]:
 def keep(session: Session, item: Item) -> None:
     """Leave a finding out until its note changes."""
     history = item._history
-    kept.keep(session.own_paths, history.project.branch.id, fingerprint(history, item.finding))
+    answers.keep(session.own_paths, history.project.branch.id, fingerprint(history, item.finding))
 
 
 def bring_up(session: Session, item: Item) -> None:
     """Take back a ``keep``."""
     history = item._history
-    kept.take_back(session.own_paths, history.project.branch.id, fingerprint(history, item.finding))
+    answers.take_back(
+        session.own_paths, history.project.branch.id, fingerprint(history, item.finding)
+    )
 
 
 def remedy(session: Session, item: Item, name: str) -> Changed:
@@ -211,13 +212,15 @@ def edit(session: Session, item: Item, editor: Callable[[Path], None]) -> notes.
 
 
 def _edit_in_place(folder: Path, note: str, editor: Callable[[Path], None]) -> notes.Edited:
-    if (before := in_folder.read(folder, note)) is None:
+    if (before := editing.read_from_folder(folder, note)) is None:
         raise ChangedMeanwhile(note, fix="memsync review")
     try:
         editor(folder / note)
     except MemsyncError as error:
         raise MemsyncError(error.message, safe="Whatever it saved is in the note.") from None
-    return notes.Edited(note, unrecorded=None if in_folder.read(folder, note) == before else folder)
+    return notes.Edited(
+        note, unrecorded=None if editing.read_from_folder(folder, note) == before else folder
+    )
 
 
 def still_open(session: Session, pending: list[Item], changed: Item) -> list[Item]:
@@ -244,7 +247,7 @@ def _gather(chosen: Selection, kinds: Collection[str], with_kept: bool) -> Revie
 
 def _answered(chosen: Selection, history: History) -> set[str]:
     family = chosen.catalog.family(history.project.branch)
-    return kept.read_kept(chosen.session.own_paths, (member.id for member in family))
+    return answers.read_kept(chosen.session.own_paths, (member.id for member in family))
 
 
 def _items(

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from memsync.client.roots import root_of
+from memsync.clients.checkout import root_of
 from memsync.history.selection import select
 from memsync.search import find
 from memsync.search.find import LIMIT, Hit

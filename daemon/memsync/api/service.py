@@ -3,12 +3,11 @@
 import sys
 import time
 
-from memsync import choices
-from memsync.paths import Paths
-from memsync.service import desktop, logs
+from memsync.config import installation
+from memsync.config.paths import Paths
+from memsync.service import logs
 from memsync.session import Session
-from memsync.setup import installation
-from memsync.setup.control import Control
+from memsync.setup.managers import Control
 
 
 def run(session: Session, *, managed: bool = False) -> None:
@@ -32,7 +31,7 @@ def install(session: Session) -> str:
 
 def uninstall(session: Session) -> str:
     """Stop it, and remove it. ``init`` leaves it off from now on. Returns what was done."""
-    choices.turn_off(session.own_paths, choices.SERVICE)
+    installation.turn_off(session.own_paths, installation.SERVICE)
     found = _control(session, session.own_paths).uninstall()
     return "Removed the service." if found else "There was no service."
 
@@ -64,9 +63,9 @@ def note_ended(session: Session) -> None:
     """For the manager to call whenever the service has ended, since a dead one cannot speak."""
     paths, environment = session.own_paths, session.environment
     has_failed = environment.get("SERVICE_RESULT", "success") != "success"
-    if has_failed and desktop.keeps_failing(paths, time.time()):
+    if has_failed and logs.keeps_failing(paths, time.time()):
         text = f"The service keeps stopping. Run: {paths.for_profile('memsync doctor')}"
-        desktop.announce(paths, "service", text, environment)
+        logs.announce(paths, "service", text, environment)
 
 
 def _control(session: Session, paths: Paths) -> Control:

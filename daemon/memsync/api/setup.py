@@ -7,32 +7,33 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from memsync import choices, health, profiles
+from memsync import health
 from memsync.api import service
-from memsync.client.agents import AGENTS
-from memsync.client.editing import ReadOnly
-from memsync.client.events import DEFAULT_CLIENT
-from memsync.conversation.importing import bring_all_in
+from memsync.clients.agents import AGENTS
+from memsync.clients.editing import ReadOnly
+from memsync.clients.events import DEFAULT_CLIENT
+from memsync.config import installation
+from memsync.config.installation import installed_manager, is_running
+from memsync.config.paths import DEFAULT, Paths
+from memsync.config.settings import RemoteSettings, Settings, is_remote_name, load_settings
+from memsync.conversation.imports import bring_all_in
 from memsync.errors import NOTHING_CHANGED, MemsyncError
-from memsync.health import Attention
-from memsync.identity.patterns import covering_nothing, idle_message
-from memsync.paths import DEFAULT, Paths
+from memsync.health import Attention, dropped_text, gaps, needs_a_person, remote_state
+from memsync.projects import profiles
+from memsync.projects.patterns import covering_nothing, idle_message
 from memsync.remote import keys
 from memsync.remote.interface import SetUp
 from memsync.remote.url import ssh_address, without_credentials
 from memsync.session import Session
-from memsync.settings import RemoteSettings, Settings, is_remote_name, load_settings
-from memsync.setup import connecting, hook_launcher, hooks, keyfile, rotation
+from memsync.setup import connecting, hooks, keyfile
 from memsync.setup.connecting import Done, Proposal, Step
-from memsync.setup.control import Control
-from memsync.setup.installation import installed_manager, is_running
-from memsync.setup.needs import dropped_text, gaps, needs_a_person, remote_state
+from memsync.setup.managers import Control
 from memsync.setup.plan import Wishes
 from memsync.setup.preview import EXCLUDED, STAYS, THERE, UPLOADED, Item
 from memsync.sync import machines
+from memsync.sync.cycle import sync_now
 from memsync.sync.machine import Machine
 from memsync.sync.remotes import hang_up, key_command, reword, set_up_again, set_up_command
-from memsync.sync.rounds import sync_now
 from memsync.system.git import Git
 from memsync.units import count
 
@@ -95,11 +96,11 @@ def init(
     """
     paths = proposal.paths
     if not with_service and not installed_manager(paths):
-        choices.turn_off(paths, choices.SERVICE)
+        installation.turn_off(paths, installation.SERVICE)
     if not with_hooks and DEFAULT_CLIENT not in hooks.installed(paths):
-        choices.turn_off(paths, choices.HOOKS)
-    with_service = with_service and choices.SERVICE not in proposal.turned_off
-    with_hooks = with_hooks and choices.HOOKS not in proposal.turned_off
+        installation.turn_off(paths, installation.HOOKS)
+    with_service = with_service and installation.SERVICE not in proposal.turned_off
+    with_hooks = with_hooks and installation.HOOKS not in proposal.turned_off
 
     last = []
     for step in connecting.connect(session, proposal, leave_word=leave_word, erase=False):
@@ -118,7 +119,7 @@ def init(
     if with_hooks:
         yield from _install_hooks(session, paths)
     if hooks.installed(paths).keys() - {DEFAULT_CLIENT}:
-        hook_launcher.refresh(paths)
+        hooks.refresh_launcher(paths)
     with machine.locked() as tx:
         idle = covering_nothing(tx.patterns, tx.registry.checkouts.values())
     if idle and proposal.items is None:
@@ -168,13 +169,13 @@ def sync(session: Session) -> Synced:
 
 def read_key(source: Path | bytes) -> str:
     """The encryption key in a file, or in what was read from one."""
-    return keys.parse(source) if isinstance(source, bytes) else keyfile.read_key(source)
+    return keys.parse(source) if isinstance(source, bytes) else keyfile.read_key_file(source)
 
 
 def export_key(session: Session, remote: str = DEFAULT) -> str:
     paths = session.own_paths
     if (remote == DEFAULT or is_remote_name(remote)) and paths.key_of(remote).exists():
-        return keyfile.read_key(paths.key_of(remote))
+        return keyfile.read_key_file(paths.key_of(remote))
     others = [name for name, one in session.load()[1].all_remotes.items() if one.encrypt]
     if remote == DEFAULT and not others:
         fix = "memsync init EMPTY_REMOTE --encrypt"
@@ -206,7 +207,7 @@ def rotate_key(
     )
     confirm(plan)
     try:
-        kept = rotation.rotate(machine, remote)
+        kept = keyfile.rotate(machine, remote)
     except MemsyncError as error:
         raise reword(error, wanted) from None
     error_since = sync_now(machine).errors.get(remote)
@@ -236,7 +237,7 @@ def uninstall_hooks(session: Session, client: str = DEFAULT_CLIENT) -> list[str]
     """Remove a client's hooks and MCP server. ``init`` leaves them off from now on."""
     paths = session.own_paths  # whoever's the directory is, this profile's hooks may leave it
     if client == DEFAULT_CLIENT:
-        choices.turn_off(paths, choices.HOOKS)
+        installation.turn_off(paths, installation.HOOKS)
         paths = paths.with_client(load_settings(paths.settings).client_directory)
     return hooks.uninstall(paths, AGENTS[client], session.environment)
 
@@ -258,8 +259,10 @@ def uninstall(session: Session) -> Uninstalled:
         except MemsyncError as error:
             result.errors.append(error)
     hang_up(settings, Git(session.environment))
-    hook_launcher.file_of(paths).unlink(missing_ok=True)  # hooks that are left then run nothing
-    choices.turn_on(paths, choices.SERVICE, choices.HOOKS)  # the next `init` starts afresh
+    hooks.launcher_of(paths).unlink(missing_ok=True)  # hooks that are left then run nothing
+    installation.turn_on(
+        paths, installation.SERVICE, installation.HOOKS
+    )  # the next `init` starts afresh
     kept = {
         "notes": paths.projects,
         "history": paths.store,

@@ -13,22 +13,20 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from memsync.client.roots import root_of
-from memsync.client.team import DIRECTORY, is_in_place, work_tree_of
+from memsync.clients.checkout import DIRECTORY, is_in_place, root_of, work_tree_of
 from memsync.errors import NOTHING_CHANGED, MemsyncError
-from memsync.history import handling, sharing, texts
+from memsync.history import editing, texts
 from memsync.history.project import History
 from memsync.history.selection import Selection, select
-from memsync.history.team import TeamHistory
-from memsync.identity.reader import Reader
-from memsync.identity.team import Team, is_note
+from memsync.history.team import TeamHistory, for_team, merged_for_team
 from memsync.notes.links import stem
-from memsync.notes.remarks import remarks
-from memsync.notes.scopes import EVERYWHERE
+from memsync.notes.markup import remarks
+from memsync.notes.names import EVERYWHERE
 from memsync.notes.secrets import redact, secrets_in
+from memsync.projects.lookup import Team, is_note, project_at
+from memsync.projects.reader import Reader
 from memsync.session import Session
-from memsync.sync.lookup import project_at
-from memsync.system import durable, shell
+from memsync.system import disk, shell
 
 __all__ = ["DIRECTORY", "FOR_TEAMMATES", "Shared", "share"]
 
@@ -56,20 +54,20 @@ def share(
 ) -> Shared:
     """``wants_driver`` is asked if the checkout's git does not merge notes by sentence yet."""
     chosen = select(session, project, note)
-    history, name = handling.find_shared(chosen, note)
+    history, name = editing.find_shared(chosen, note)
     own = _versions(history, name)
     _require_fit(chosen, history, name, own[-1])
     team, machine = Team(_work_tree(chosen, history)), session.machine()
     file = _file(team, name)
     theirs = _versions(TeamHistory(team, history.paths, session.environment), name)
-    data = sharing.merged(name, own, theirs, time.time()) if theirs else sharing.for_team(own[-1])
+    data = merged_for_team(name, own, theirs, time.time()) if theirs else for_team(own[-1])
     if data is None:
         message = f"{file} is not text. Rename the note, or remove that file."
         raise MemsyncError(message, safe=NOTHING_CHANGED)
     is_changed = not (theirs and texts.same_but_for_stamp(data, theirs[-1]))
     if is_changed:
         file.parent.mkdir(parents=True, exist_ok=True)
-        durable.replace(file, data, mode=0o644)
+        disk.replace_file(file, data, mode=0o644)
     with machine.locked() as tx:
         if checkout := tx.tracker.follow(root_of(team.top)):
             tx.registry.put(checkout._replace(has_shared=True))
@@ -79,7 +77,7 @@ def share(
     before, after = (
         len(remarks(texts.text_of(one) or "")) for one in ((theirs or [b""])[-1], data)
     )
-    is_merged = not texts.same_but_for_stamp(data, sharing.for_team(own[-1]))
+    is_merged = not texts.same_but_for_stamp(data, for_team(own[-1]))
     commands = _proposal(session, machine.reader, team, name)
     return Shared(name, file, is_changed, is_merged, max(after - before, 0), has_driver, commands)
 
@@ -152,7 +150,7 @@ def _set_up_driver(reader: Reader, team: Team) -> bool:
     if _ATTRIBUTE.strip() not in before.splitlines():
         if before and not before.endswith(b"\n"):
             before += b"\n"
-        durable.replace(file, before + _ATTRIBUTE, mode=0o644)
+        disk.replace_file(file, before + _ATTRIBUTE, mode=0o644)
     return not reader.ask(team.top, "config", *_DRIVER).returncode
 
 

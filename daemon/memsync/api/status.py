@@ -5,22 +5,27 @@ import os
 import time
 from typing import NamedTuple
 
-from memsync import health, readmodel
+from memsync import databases, health
+from memsync.config.installation import is_running
+from memsync.config.paths import DEFAULT, Paths
+from memsync.config.settings import Settings, load_settings
 from memsync.errors import ForeignClient
 from memsync.folder import freshness
-from memsync.health import Attention, Findings, RemoteState
-from memsync.paths import DEFAULT, Paths
+from memsync.health import (
+    Attention,
+    Findings,
+    RemoteState,
+    needs_a_person,
+    note_said,
+    remote_states,
+)
 from memsync.session import Session
-from memsync.settings import Settings, load_settings
-from memsync.setup import evidence
-from memsync.setup.installation import is_running
-from memsync.setup.needs import needs_a_person, note_said, remote_states
 from memsync.units import count
 
 __all__ = ["Attention", "RemoteState", "Status", "status"]
 
 _NOT_SET_UP = Attention("setup", None, "Nothing is recorded on this machine yet", "memsync init")
-_SETTINGS = readmodel.Kind(readmodel.CACHE, "settings", Settings)
+_SETTINGS = databases.Kind(databases.CACHE, "settings", Settings)
 _STOPS_EVERYTHING = ("service", "remote", "not_synced", "failed", "disk")
 _FORBIDS_A_TICK = (*_STOPS_EVERYTHING, "unwritten")
 
@@ -62,9 +67,9 @@ def status(session: Session) -> Status:
     needs = needs_a_person(paths, settings, time.time()) if is_set_up or running else [_NOT_SET_UP]
     remotes = remote_states(paths, settings)
     waiting = freshness.unrecorded_since(paths) if running else None
-    needs = (evidence.about_disks(paths) if is_set_up else []) + needs + unrecorded
+    needs = (health.about_disks(paths) if is_set_up else []) + needs + unrecorded
     if running and not any(need.kind in _STOPS_EVERYTHING for need in needs):
-        needs = evidence.about_service(waiting, remotes, time.time()) + needs
+        needs = health.about_service(waiting, remotes, time.time()) + needs
     is_recorded = not (unrecorded or waiting)
     answered = (one.name for one in remotes if one.last_sync and not one.error)
     synced = {n for n in answered if is_set_up and is_recorded and not health.unpushed(paths, n)}
@@ -100,7 +105,7 @@ def _settings(paths: Paths) -> Settings:
 def _look(session: Session) -> list[Attention]:
     """Record what has changed. Returns what kept something from being recorded."""
     from memsync.sync.attention import about_failed_look
-    from memsync.sync.rounds import settle
+    from memsync.sync.cycle import settle
 
     machine = session.machine()
     try:

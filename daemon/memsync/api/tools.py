@@ -8,24 +8,23 @@ import time
 from collections.abc import Iterator
 
 from memsync import health
-from memsync.client import agents, directory
-from memsync.client.agents import named_in as client_named
-from memsync.client.events import DEFAULT_CLIENT
-from memsync.client.roots import root_of
-from memsync.conversation import errands, past, state
-from memsync.conversation.desk import desk_at
-from memsync.conversation.failures import logged
-from memsync.conversation.identify import identify, is_set_up
-from memsync.conversation.remembering import Memory
+from memsync.clients import agents, directory
+from memsync.clients.agents import named_in as client_named
+from memsync.clients.checkout import root_of
+from memsync.clients.events import DEFAULT_CLIENT
+from memsync.conversation import state, tools
+from memsync.conversation.checkout import cycle, identify, is_set_up, say_why
+from memsync.conversation.remember import Memory, desk_at
 from memsync.conversation.scope import Scope
+from memsync.conversation.state import logged
 from memsync.errors import MemsyncError
 from memsync.history import reached
-from memsync.notes.blobs import blob_id
 from memsync.notes.secrets import secrets_in
+from memsync.notes.text import blob_id
 from memsync.session import Session
 from memsync.store.records import Reason
+from memsync.sync.cycle import Step
 from memsync.sync.machine import Machine
-from memsync.sync.rounds import Step
 from memsync.system import lock
 from memsync.system.git import Git
 
@@ -38,13 +37,13 @@ def search(
     session: Session, query: str, *, history: bool = True, client: str = DEFAULT_CLIENT
 ) -> str:
     """Which notes say this, or used to."""
-    return past.search(session.own_paths, _scope(session, client), query, history=history)
+    return tools.search(session.own_paths, _scope(session, client), query, history=history)
 
 
 def log(session: Session, note: str, limit: int = 20, *, client: str = DEFAULT_CLIENT) -> str:
     """When and where a note changed, and which lines."""
     scope = _scope(session, client)
-    return past.note_log(session.own_paths, scope, note, max(limit, 1), _git(session))
+    return tools.note_log(session.own_paths, scope, note, max(limit, 1), _git(session))
 
 
 def show(session: Session, note: str, at: str = "", *, client: str = DEFAULT_CLIENT) -> str:
@@ -55,7 +54,7 @@ def show(session: Session, note: str, at: str = "", *, client: str = DEFAULT_CLI
         use = reached.Use(state.latest(paths, client, scope.folder), reached.OPENED, now)
         reached.add(paths, [] if at else [(project, name)], use)
 
-    return past.note_at(paths, scope, note, at, now, _git(session), on_opening)
+    return tools.note_at(paths, scope, note, at, now, _git(session), on_opening)
 
 
 def remember(session: Session, memory: Memory, *, client: str = DEFAULT_CLIENT) -> str:
@@ -74,11 +73,9 @@ def remember(session: Session, memory: Memory, *, client: str = DEFAULT_CLIENT) 
     conversation = state.latest(session.own_paths, client, str(desk.folder))
     prompt = state.load(session.own_paths, conversation).prompt
     with logged(session.own_paths):  # the note is in its folder, and the next sync takes it
-        list(errands.cycle(machine, root, Step.PUSHED, timeout=NETWORK_WAIT))
+        list(cycle(machine, root, Step.PUSHED, timeout=NETWORK_WAIT))
     with logged(session.own_paths):
-        errands.say_why(
-            machine, desk.folder, Reason(name, blob_id(new), conversation, prompt, client)
-        )
+        say_why(machine, desk.folder, Reason(name, blob_id(new), conversation, prompt, client))
     done = f"Saved as {name}." if old is None else f"Added to {name}, which keeps its front matter."
     if secrets_in(name, new):
         done += " It seems to hold a secret, so it stays on this machine until the user allows it."

@@ -10,25 +10,23 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from memsync.client.events import Room
+from memsync.clients.events import Room
 from memsync.conversation.scope import Scope, Shelf
 from memsync.folder.scan import read_file
 from memsync.history.editing import entry_for
-from memsync.identity.team import Team
 from memsync.notes import front_matter, index
-from memsync.notes.expiry import KEY, expires
-from memsync.notes.leftovers import copied_from
-from memsync.notes.names import is_local
-from memsync.notes.scopes import TEAM
+from memsync.notes.front_matter import EXPIRES, expires
+from memsync.notes.names import TEAM, copied_from, is_local
 from memsync.notes.secrets import redact, secrets_in
 from memsync.notes.text import decode
+from memsync.projects.lookup import Team
 from memsync.store.layout import Branch
 from memsync.store.messages import one_line
 from memsync.store.repository import Files, Store
 
 ADVICE = (
     "When you save a memory that holds only until some date, "
-    f"add `{KEY}: YYYY-MM-DD` to its front matter. "
+    f"add `{EXPIRES}: YYYY-MM-DD` to its front matter. "
     f"Give every memory a `{front_matter.WHEN}:` there too: a few words on the situations in which "
     "it applies, in the language that the user writes in."
 )

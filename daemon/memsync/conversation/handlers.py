@@ -11,32 +11,30 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from memsync import health
-from memsync.client.agents import room_of
-from memsync.client.events import Event, answer
-from memsync.client.roots import root_of
+from memsync.clients.agents import room_of
+from memsync.clients.checkout import root_of
+from memsync.clients.events import Event, answer
+from memsync.config.paths import Paths
 from memsync.conversation import briefing, own_notes, recall, state
-from memsync.conversation.errands import cycle, push_everything, say_why
-from memsync.conversation.failures import log, logged
-from memsync.conversation.identify import identify, is_set_up
-from memsync.conversation.importing import bring_in
+from memsync.conversation.checkout import cycle, identify, is_set_up, push_everything, say_why
+from memsync.conversation.imports import bring_in
 from memsync.conversation.scope import SCOPES, Scope, remember, remembered
+from memsync.conversation.state import log_failure, logged
 from memsync.errors import ForeignClient, MemsyncError
 from memsync.folder.scan import read_file
-from memsync.health import Attention
+from memsync.health import Attention, dropped_text, gaps, needs_a_person, remote_states
 from memsync.history import reached
-from memsync.identity.finder import folder_at, note_conversation
-from memsync.identity.team import Team
 from memsync.notes.index import INDEX
 from memsync.notes.names import is_note_path
-from memsync.paths import Paths
+from memsync.projects.finder import folder_at, note_conversation
+from memsync.projects.lookup import Team
 from memsync.session import Session
-from memsync.setup.needs import dropped_text, gaps, needs_a_person, remote_states
 from memsync.store.messages import one_line
 from memsync.store.records import MASS_DELETION, Reason
 from memsync.store.repository import Store
 from memsync.sync import reads
+from memsync.sync.cycle import Step
 from memsync.sync.machine import Machine
-from memsync.sync.rounds import Step
 from memsync.system import deadline, lock
 from memsync.system.deadline import in_background
 from memsync.units import DAY
@@ -70,7 +68,7 @@ def started(session: Session, event: Event) -> str:
     except ForeignClient:
         raise
     except MemsyncError as error:  # such as broken settings, which stop the service too
-        log(session.own_paths, error)
+        log_failure(session.own_paths, error)
         return answer(
             event, "", _for_user(session.own_paths, [Attention("failed", None, error.message)])
         )

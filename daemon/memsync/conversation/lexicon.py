@@ -1,19 +1,143 @@
-"""The terms of a folder's notes, in the read model. A note's stamp is its signature."""
+"""The notes that a conversation can recall: their passages and terms, as the cache has them."""
 
 import json
 import os
+import re
 import sqlite3
+import textwrap
 import zlib
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple, TypeVar
 
-from memsync import readmodel
-from memsync.conversation.passages import Passage
+from memsync import databases
+from memsync.clients.checkout import is_in_place
+from memsync.config.paths import Paths
 from memsync.conversation.ranking import Posting
+from memsync.conversation.scope import Scope, Shelf
 from memsync.errors import MemsyncError
-from memsync.folder.listing import list_folder
-from memsync.notes.leftovers import copied_from
-from memsync.paths import Paths
+from memsync.folder.scan import Disposition, list_folder, read_file
+from memsync.notes import front_matter
+from memsync.notes.front_matter import expires
+from memsync.notes.index import INDEX, entries
+from memsync.notes.markup import MARK
+from memsync.notes.names import PROJECT, TEAM, copied_from
+from memsync.notes.secrets import redact, secrets_in
+from memsync.notes.text import decode
+from memsync.search.analyser import languages_in, telling, terms_of, words
+
+# The parts of a note that recall shows.
+
+
+LENGTH = 360
+
+_PARAGRAPH_END = rf"\n\s*\n|\n(?={re.escape(MARK)})"
+_ITEM_END = r"\n(?=[ \t]*(?:[-*+]|\d+[.)]|#+) )"
+_SENTENCE_END = r"(?<=[.!?]) |(?<=[。！？])"
+_LEAD_IN = 60  # a heading or a label this short stays with what follows it
+
+
+class Passage(NamedTuple):
+    sentences: list[str]  # each on one line
+    is_disputed: bool = False  # it is a merge's remark, or in the paragraph before one
+
+    @property
+    def text(self) -> str:
+        return re.sub("(?<=[。！？]) ", "", " ".join(self.sentences))
+
+
+def passages_of(body: str) -> list[Passage]:
+    """Make a passage of each paragraph or list item. A long one is cut between sentences."""
+    paragraphs = re.split(_PARAGRAPH_END, body)
+    passages: list[Passage] = []
+    for paragraph, following in zip(paragraphs, [*paragraphs[1:], ""], strict=True):
+        is_disputed = paragraph.startswith(MARK) or following.startswith(MARK)
+        for item in re.split(_ITEM_END, re.sub("<!-- replaces (?:(?!<!--).)*? -->", "", paragraph)):
+            joins = bool(passages) and len(passages[-1].text) < _LEAD_IN
+            for piece in _pieces(" ".join(item.split())):
+                if joins and len(passages[-1].text) + len(piece) < LENGTH:
+                    last = passages.pop()
+                    passages.append(
+                        Passage([*last.sentences, piece], last.is_disputed or is_disputed)
+                    )
+                else:
+                    passages.append(Passage([piece], is_disputed))
+                joins = True
+    return passages
+
+
+def _pieces(text: str) -> list[str]:
+    sentences = filter(None, map(str.strip, re.split(_SENTENCE_END, text)))
+    parts = (textwrap.wrap(it, LENGTH) if len(it) > LENGTH else [it] for it in sentences)
+    return [piece for part in parts for piece in part]
+
+
+# A note, taken apart for recall.
+
+
+MAX_LENGTH = 300_000  # of a longer note, only the start can be recalled
+
+
+class Digest(NamedTuple):
+    passages: list[Passage]  # the description, and then the text
+    postings: dict[str, tuple[int, int]]  # a term, its count and its bits, as `ranking` has them
+    length: int
+    expires: float | None
+    secrets: list[str]  # fingerprints
+    blob: str
+    languages: frozenset[str]
+
+
+def index_lines(folder: str) -> dict[str, str]:
+    """Each note's line in the folder's index."""
+    try:
+        text = decode(read_file(f"{folder}/{INDEX}")[0])
+    except OSError:
+        return {}
+    return {entry.target: entry.text[:1000] for entry in entries(text or "")}
+
+
+def digest_file(folder: str, name: str, entry: str) -> Digest | None:
+    """Take a note apart, or return None for the index and for a file that is not text.
+
+    ``entry`` is the note's line in the index.
+    """
+    try:
+        data, file = read_file(f"{folder}/{name}")
+    except OSError:
+        return None
+    if name == INDEX or (text := decode(data)) is None:
+        return None
+    secrets = [secret.fingerprint for secret in secrets_in(name, data)]
+    text = (redact(text) if secrets else text)[:MAX_LENGTH]
+    fields, body = front_matter.fields(text), front_matter.body(text)
+    description = fields.get("description") or body.strip().partition("\n")[0]
+    description = " ".join(description.split())[:LENGTH]
+    passages = passages_of(body)
+
+    heading = (name, fields.get("name", ""), description, redact(entry))
+    when = words(fields.get(front_matter.WHEN, "")[:LENGTH])
+    parts = [words(" ".join(heading).replace(".md", " ")) + when]
+    parts += (words(passage.text) for passage in passages)
+    # `when:` is in the user's language, whatever that of the note is.
+    samples = (when, words(description), [word for part in parts[1:20] for word in part])
+    languages = frozenset[str]().union(*map(languages_in, samples))
+
+    postings: dict[str, tuple[int, int]] = {}
+    length = 0
+    for number, part in enumerate(parts):
+        for word, count in Counter(telling(part, frozenset())).items():
+            count *= number > 0
+            length += count
+            for term in terms_of(word, languages):
+                so_far, bits = postings.get(term, (0, 0))
+                postings[term] = (so_far + count, bits | 1 << number)
+    passages.insert(0, Passage([description]))
+    return Digest(passages, postings, length, expires(text), secrets, file.blob, languages)
+
+
+# The terms of a folder's notes, in the read model. A note's stamp is its signature.
+
 
 _AT_ONCE = 1200  # notes; a larger folder is read over several calls, so that no hook times out
 
@@ -36,7 +160,7 @@ def with_lexicons(
     paths: Paths, folders: Sequence[str], work: Callable[[list["Lexicon"]], Result]
 ) -> Result:
     """Run ``work`` on the folders' lexicons, once each has taken in the notes that changed."""
-    return readmodel.CACHE.ask(
+    return databases.CACHE.ask(
         paths, lambda database: work([Lexicon(database, folder) for folder in folders])
     )
 
@@ -70,7 +194,7 @@ class Lexicon:
     def passages(self, note: int) -> list[Passage]:
         query = "SELECT texts FROM passages WHERE note = ?"
         (texts,) = self._database.execute(query, (note,)).fetchone()
-        return readmodel.decode(texts, list[Passage])
+        return databases.decode(texts, list[Passage])
 
     def _read(self) -> list[Note]:
         if not self._database.in_transaction:
@@ -86,8 +210,6 @@ class Lexicon:
         return {row[1:]: row[0] for row in self._database.execute(query, (self._folder,))}
 
     def _update(self, folder: str, on_disk: dict[str, str]) -> None:
-        from memsync.conversation.digest import digest_file, index_lines
-
         lines, execute = index_lines(folder), self._database.execute
         wanted = {(name, signature, lines.get(name, "")) for name, signature in on_disk.items()}
         # Read first and written after, so that other writers wait only for a moment.
@@ -145,3 +267,60 @@ def _signatures(folder: str) -> dict[str, str]:
         for name, it in notes.items()
         if name.endswith(".md") and name.isprintable() and not copied_from(name)
     }
+
+
+# The notes of a conversation's scopes, taken as one collection.
+
+
+_COMMON = 250  # a term of more notes, and of over a quarter of all, costs time and tells little
+
+
+def with_library(
+    paths: Paths, scope: Scope, now: float, work: Callable[["Library"], list[Result]]
+) -> list[Result]:
+    """Run ``work`` on the notes of a conversation's scopes. Nothing is done when recall is off."""
+    shelves = [one for one in scope.shelves if one.scope != TEAM or is_in_place(one.folder)]
+    if not (scope.recall and shelves):
+        return []
+    folders = [shelf.folder for shelf in shelves]
+    return with_lexicons(
+        paths, folders, lambda found: work(Library(shelves, found, now, scope.known))
+    )
+
+
+class Library:
+    """Notes are known by their ids. Of two scopes with the same text, the narrower one has it."""
+
+    def __init__(
+        self, shelves: list[Shelf], lexicons: list[Lexicon], now: float, known: Collection[str]
+    ) -> None:
+        self._lexicons = lexicons
+        self.notes: dict[int, tuple[Shelf, Note]] = {}
+        self.showable: set[int] = set()
+        for shelf, lexicon in zip(shelves, lexicons, strict=True):
+            said = {self.notes[number][1].says for number in self.showable}
+            own = [note for note in lexicon.notes if note.says not in said]
+            self.notes |= {note.id: (shelf, note) for note in own}
+            new = (note for note in own if shelf.scope != PROJECT or note.name not in known)
+            self.showable |= {note.id for note in new if _may_be_shown(note, shelf, now)}
+        self.languages = frozenset(
+            language for _, note in self.notes.values() for language in note.languages.split()
+        )
+
+    def is_common(self, terms: frozenset[str]) -> bool:
+        counts = (sum(one.count(term) for one in self._lexicons) for term in terms)
+        return len(self.notes) > _COMMON and max(counts) > max(_COMMON, len(self.notes) // 4)
+
+    def postings(self, terms: frozenset[str]) -> list[Posting]:
+        return [
+            row for one in self._lexicons for row in one.postings(terms) if row[0] in self.notes
+        ]
+
+    def passages(self, note: int) -> list[Passage]:
+        return self._lexicons[0].passages(note)
+
+
+def _may_be_shown(note: Note, shelf: Shelf, now: float) -> bool:
+    disposition = shelf.privacy.disposition(note.name, note.blob, note.secrets.split())
+    has_expired = note.expires is not None and note.expires <= now
+    return disposition is Disposition.SHARED and not has_expired

@@ -9,15 +9,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from memsync.client.agents import AGENTS
-from memsync.client.agents.agent import Agent
+from memsync.clients.agents import AGENTS
+from memsync.clients.agents.agent import Agent
+from memsync.config.installation import other_agents
+from memsync.config.paths import Paths
 from memsync.errors import MemsyncError
-from memsync.folder.listing import list_folder
-from memsync.installed_agents import installed
-from memsync.notes.blobs import blob_id
+from memsync.folder.scan import list_folder
 from memsync.notes.index import INDEX
-from memsync.paths import Paths
-from memsync.system import durable, stored
+from memsync.notes.text import blob_id
+from memsync.system import disk, stored
 
 _FILE = "brought-in.json"
 
@@ -49,7 +49,7 @@ def digest(text: str | bytes) -> str:
 
 def folders(paths: Paths, root: Path) -> Iterator[tuple[Agent, Path]]:
     """Yield the folders in which the installed agents keep their own notes for a checkout."""
-    for name, directory in installed(paths).items():
+    for name, directory in other_agents(paths).items():
         if agent := AGENTS.get(name):
             yield from ((agent, folder) for folder in agent.own_folders(directory, root))
 
@@ -94,7 +94,7 @@ def read_ledger(paths: Paths) -> dict[str, Entry]:
 
 
 def write_ledger(paths: Paths, ledger: dict[str, Entry]) -> None:
-    durable.replace(paths.data / _FILE, json.dumps(ledger).encode())
+    disk.replace_file(paths.data / _FILE, json.dumps(ledger).encode())
 
 
 def _is_a_note(agent: Agent, name: str) -> bool:

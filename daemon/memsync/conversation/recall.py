@@ -5,22 +5,21 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from memsync.client.events import Event
-from memsync.client.team import work_tree_of
+from memsync.clients.checkout import work_tree_of
+from memsync.clients.events import Event
+from memsync.config.paths import Paths
 from memsync.conversation import matching
-from memsync.conversation.actions import Mention
-from memsync.conversation.library import with_library
-from memsync.conversation.matching import Found
+from memsync.conversation.lexicon import with_library
+from memsync.conversation.matching import Found, Mention
 from memsync.conversation.scope import Scope, Shelf
 from memsync.escaping import on_one_line
 from memsync.history import reached
-from memsync.history.catalog import open_catalog
-from memsync.history.lineage import first_saying
+from memsync.history.events import first_saying
+from memsync.history.journal import open_catalog
 from memsync.history.project import History
 from memsync.history.texts import said
-from memsync.notes.citations import cited_paths
-from memsync.notes.scopes import EVERYWHERE, PROJECT, TEAM
-from memsync.paths import Paths
+from memsync.notes.links import cited_paths
+from memsync.notes.names import EVERYWHERE, PROJECT, TEAM
 from memsync.review.wordings import lasts_for
 from memsync.session import Session
 from memsync.store.layout import Branch

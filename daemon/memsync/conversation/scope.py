@@ -1,16 +1,17 @@
 """What a conversation may be shown, kept in the read model for the hooks that cannot wait."""
 
 import json
+import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memsync import readmodel
-from memsync.client.events import uses_folder
-from memsync.client.roots import root_of
-from memsync.folder.disposition import Privacy
-from memsync.notes.scopes import PROJECT
-from memsync.paths import Paths
-from memsync.system.signatures import signature
+from memsync import databases
+from memsync.clients.checkout import root_of
+from memsync.clients.events import uses_folder
+from memsync.config.paths import Paths
+from memsync.folder.scan import Disposition, Privacy, read_file
+from memsync.notes.names import PROJECT, is_note_path
+from memsync.system.disk import signature
 
 
 class Shelf(NamedTuple):
@@ -48,7 +49,7 @@ class Scope(NamedTuple):
         return [own, *self.wider] if self.project else list(self.wider)
 
 
-SCOPES = readmodel.Kind(readmodel.CACHE, "scope", Scope)  # by directory
+SCOPES = databases.Kind(databases.CACHE, "scope", Scope)  # by directory
 
 
 def remember(paths: Paths, client: str, directory: str, scope: Scope) -> None:
@@ -77,3 +78,28 @@ def _project_in(folder: str) -> object:
             return json.load(marker)["project"]
     except (OSError, ValueError, LookupError, TypeError):
         return None
+
+
+# When the model opens a file: whether that is a note, and whether it may do so unasked.
+#
+# The client asks before it reads outside the checkout and the folder. The notes for every project
+# are outside both.
+
+
+def note_at(scope: Scope, file: str) -> tuple[Shelf, str] | None:
+    """Which note a file is, if any. Symlinks are followed first, so none leads out of a folder."""
+    path = os.path.realpath(file) if os.path.isabs(file) and "\0" not in file else ""
+    for shelf in scope.shelves:
+        name = path.removeprefix(f"{shelf.folder}/")
+        if name != path and is_note_path(name) and os.path.isfile(path):
+            return shelf, name
+    return None
+
+
+def is_shared(shelf: Shelf, name: str) -> bool:
+    """Whether the note may be shown. A held note may not, nor an index with a held line."""
+    from memsync.notes.secrets import secrets_in
+
+    data, file = read_file(f"{shelf.folder}/{name}")
+    fingerprints = (secret.fingerprint for secret in secrets_in(name, data))
+    return shelf.privacy.disposition(name, file.blob, fingerprints) is Disposition.SHARED

@@ -1,15 +1,22 @@
-"""What the hooks of one conversation leave for each other."""
+"""What hooks leave behind: for the conversation's later hooks, and in their log."""
 
-from memsync import readmodel
-from memsync.paths import Paths
+import contextlib
+import time
+from collections.abc import Iterator
+
+from memsync import databases
+from memsync.config.paths import Paths
 from memsync.sync.reads import CONVERSATIONS
 from memsync.sync.reads import Conversation as Conversation
-from memsync.system.signatures import signature
+from memsync.system.disk import make_private_directory, signature
+
+# What the hooks of one conversation leave for each other.
+
 
 _KEPT_OF_A_PROMPT = 400
 
 
-LATEST = readmodel.Kind(readmodel.ACTIVITY, "latest", str)  # by client and folder
+LATEST = databases.Kind(databases.ACTIVITY, "latest", str)  # by client and folder
 
 
 def load(paths: Paths, conversation: str) -> Conversation:
@@ -40,3 +47,31 @@ def start_of(prompt: str) -> str:
     # More is redacted than is kept, since half a token no longer looks like one.
     prompt = redact(prompt[: 10 * _KEPT_OF_A_PROMPT])
     return prompt[:_KEPT_OF_A_PROMPT]
+
+
+# The log of what went wrong in a hook, which must never tell the conversation.
+
+
+_MAX_BYTES = 256 << 10
+
+
+@contextlib.contextmanager
+def logged(paths: Paths) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        log_failure(paths, error)
+
+
+def log_failure(paths: Paths, error: BaseException) -> None:
+    """As in the service's log, no text of a note or a prompt gets in, to outlive a ``forget``."""
+    from memsync.service.logs import trace_of  # most hooks never need it
+
+    with contextlib.suppress(Exception):
+        file = paths.state / "hooks.log"
+        make_private_directory(file.parent)
+        if file.exists() and file.stat().st_size > _MAX_BYTES:
+            file.replace(file.with_name("hooks.log.1"))
+        with file.open("a", encoding="utf-8", errors="replace") as opened:
+            heading = time.strftime("%Y-%m-%d %H:%M:%S A hook failed")
+            print(heading, *trace_of(error), sep="\n", file=opened)

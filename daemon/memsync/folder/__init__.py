@@ -1,1 +1,1 @@
-"""A folder on disk: reading it, its marker, and writing to it without losing anyone's text."""
+"""A folder on disk, and the pass that records and writes it. Start at ``passes.py``."""

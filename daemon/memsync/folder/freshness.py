@@ -5,14 +5,13 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple, cast
 
-from memsync import readmodel
-from memsync.client.folders import real, usual_folders
+from memsync import databases
+from memsync.clients.folders import usual_folders
+from memsync.config.paths import Paths
 from memsync.errors import MemsyncError
-from memsync.folder.listing import Listing, list_folder
-from memsync.folder.scan import Disk, Scanner
+from memsync.folder.scan import Disk, Listing, Scanner, list_folder
 from memsync.notes.names import is_local
-from memsync.paths import Paths
-from memsync.system.signatures import signature
+from memsync.system.disk import real, signature
 
 
 class Seen(NamedTuple):
@@ -23,9 +22,9 @@ class Seen(NamedTuple):
     blobs: str  # and one of their contents
 
 
-Row = readmodel.Entry[Seen | None]  # None if the look gave the folder no pass
-_FOLDERS = readmodel.Kind(
-    readmodel.CACHE, "folder", cast(type[Seen | None], Seen | None), outlives_forget=True
+Row = databases.Entry[Seen | None]  # None if the look gave the folder no pass
+_FOLDERS = databases.Kind(
+    databases.CACHE, "folder", cast(type[Seen | None], Seen | None), outlives_forget=True
 )
 
 
@@ -72,12 +71,12 @@ def unrecorded_since(paths: Paths) -> float | None:
 def recorded(paths: Paths, disk: Disk, only: Collection[str] | None) -> Row:
     """That a pass has taken in a folder, as it was scanned."""
     seen = Seen(only, _files(disk.listing), _blobs(disk))
-    return readmodel.Entry(_stamp(paths, disk.listing), seen)
+    return databases.Entry(_stamp(paths, disk.listing), seen)
 
 
 def left_alone(paths: Paths, listing: Listing | None = None) -> Row:
     """That a look gave a folder no pass, as when it is excluded."""
-    return readmodel.Entry(listing and _stamp(paths, listing), None)
+    return databases.Entry(listing and _stamp(paths, listing), None)
 
 
 def _list(folder: Path, only: Collection[str] | None) -> Listing | None:

@@ -14,9 +14,9 @@ from typing import Annotated
 
 import msgspec
 
-from memsync.migrate.markers import to_format_2
-from memsync.system import durable
-from memsync.system.spelling import as_stored
+from memsync.migrate.files import to_format_2
+from memsync.system import disk
+from memsync.system.disk import as_stored
 
 NAME = ".memsync"
 MAX_BYTES = 8 << 20
@@ -70,7 +70,7 @@ def read_marker(folder: Path) -> Marker | None:
 def write_marker(folder: Path, marker: Marker) -> None:
     """Replace the marker in one step."""
     stored = {"format": 2, **vars(marker)}
-    durable.replace(folder / NAME, json.dumps(stored).encode() + b"\n")
+    disk.replace_file(folder / NAME, json.dumps(stored).encode() + b"\n")
 
 
 def own_marker(folder: Path) -> Marker | None:

@@ -13,11 +13,10 @@ import stat
 from pathlib import Path
 from typing import NamedTuple
 
-from memsync.client.local_files import may_be_written
-from memsync.client.roots import git_directory
+from memsync.clients.checkout import git_directory, may_be_written
 from memsync.notes.names import is_local, is_note_path
-from memsync.system import durable, files
-from memsync.system.spelling import as_stored
+from memsync.system import disk, platform
+from memsync.system.disk import as_stored
 
 LINGER = 0.5  # seconds for a writer that had found the old file, but not yet opened it
 LINGER_UNSURE = 60  # where the system cannot tell whether a writer has it open
@@ -54,7 +53,7 @@ def create(folder: Path, path: str, data: bytes, mtime: float) -> None:
                 os.rename(stored, folder / parent)
     draft = _draft(_aside(folder, path), data, mode & 0o644 | 0o600, mtime)
     try:
-        files.create_from(draft, folder / path)
+        platform.create_from(draft, folder / path)
     finally:
         draft.unlink(missing_ok=True)
 
@@ -65,7 +64,7 @@ def replace(
     draft = _draft(
         _aside(folder, path), data, stat.S_IMODE((folder / path).lstat().st_mode) & 0o777
     )
-    files.swap_in(draft, folder / path, _place_aside(folder, path, base, old, new, now))
+    platform.swap_in(draft, folder / path, _place_aside(folder, path, base, old, new, now))
 
 
 def delete(folder: Path, path: str, *, base: str | None, old: str, now: float) -> None:
@@ -94,7 +93,7 @@ def displaced_files(folder: Path, *, tidy: bool = True) -> list[Displaced]:
 
 def is_at_rest(displaced: Displaced, now: float, unsure: float = LINGER_UNSURE) -> bool:
     """Whether nobody can write to it any more. Ask this first, and read the file after."""
-    writer = files.has_writer(displaced.file)
+    writer = platform.has_writer(displaced.file)
     return not writer and abs(now - displaced.time) >= (unsure if writer is None else LINGER)
 
 
@@ -113,7 +112,7 @@ def _aside(folder: Path, path: str) -> Path:
 
 def _draft(folder: Path, data: bytes, mode: int, mtime: float | None = None) -> Path:
     draft = folder / f"{_DRAFT}{os.urandom(6).hex()}"
-    durable.write_new(draft, data, mode=mode, mtime=mtime)
+    disk.write_new(draft, data, mode=mode, mtime=mtime)
     return draft
 
 
@@ -122,7 +121,7 @@ def _place_aside(
 ) -> Path:
     tag = f"{int(now * 1000)}-{base or 'none'}-{old}-{new or 'none'}-{os.urandom(3).hex()}"
     aside = _aside(folder, path) / f".memsync-old-{tag}"
-    durable.write_new(Path(f"{aside}{_PATH}"), os.fsencode(path))
+    disk.write_new(Path(f"{aside}{_PATH}"), os.fsencode(path))
     return aside
 
 

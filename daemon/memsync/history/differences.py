@@ -1,14 +1,18 @@
-"""Which notes differ between two times."""
+"""Comparing versions: between two times, line by line for ``blame``, and word by word."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from memsync.history import events, log
-from memsync.history.events import Event
-from memsync.history.lineage import Note
+from memsync.history.events import ADDED, CHANGED, DELETED, MERGED, RESTORED, Event, Note
 from memsync.history.project import History
-from memsync.history.texts import same_but_for_stamp
+from memsync.history.texts import content_lines, lines_of, same_but_for_stamp, text_of
 from memsync.history.when import Revision, When
+from memsync.merge.align import equal_pairs, hunks, likeness, singles, words
+from memsync.notes.index import is_index, links_from
+
+# Which notes differ between two times.
 
 
 class Difference(NamedTuple):
@@ -81,3 +85,223 @@ def _last_change(history: History, notes: Sequence[Note], end: When | None) -> l
             ]
             found.append(Difference(history, max(sides, key=lambda e: e.time, default=None), event))
     return found
+
+
+# A stretch of time at a glance: how each note differs between its ends, however often it changed.
+#
+# What only followed other notes is left out: an index's lines for them, and links to a new name.
+
+
+class Row(NamedTuple):
+    difference: Difference
+    events: list[Event]  # those in between, oldest first
+
+    @property
+    def was_moved(self) -> bool:
+        alike = [event for event in self.events if event.action == self.difference.action]
+        return (
+            self.difference.action in (ADDED, DELETED) and bool(alike) and alike[-1].cause == "mv"
+        )
+
+
+def overview(history: History, notes: Sequence[Note], start: When, end: When | None) -> list[Row]:
+    """What a commit at the ``start`` did is not part of it."""
+    is_before, is_early = log.until(history, start), log.until(history, end) if end else None
+    rows, touched = [], set()
+    for note in notes:
+        events = [e for e in note.events if not is_before(e) and (not is_early or is_early(e))]
+        touched |= note.names if events else set()
+        found = differences(history, [note], start, end) if events else []
+        rows += [Row(difference, events) for difference in found]
+    return [row for row in _with_late_renames(rows) if not _only_followed(row, touched)]
+
+
+def _with_late_renames(rows: list[Row]) -> Iterator[Row]:
+    """The client renames by adding a note and then deleting the old one."""
+    added = {row.difference.name: row for row in rows if row.difference.action == ADDED}
+    for row in rows:
+        old = row.difference
+        if old.action == DELETED and (heir := added.pop(row.events[-1].successor or "", None)):
+            yield Row(old._replace(new=heir.difference.new), heir.events)
+        elif old.action != ADDED:
+            yield row
+    yield from added.values()
+
+
+def _only_followed(row: Row, touched: Collection[str]) -> bool:
+    difference = row.difference
+    if is_index(difference.name):
+        return difference.action == ADDED or _lists_only(difference, touched)
+    own = [event for event in row.events if not event.quiet and event.action != MERGED]
+    return difference.action == CHANGED and all(event.cause == "mv" for event in own) and bool(own)
+
+
+def _lists_only(index: Difference, touched: Collection[str]) -> bool:
+    """Whether each line that came or went is a heading, or tells of one of these notes."""
+    old, new = (set(content_lines(data) or ()) for data in index.contents())
+    directory = index.name.rpartition("/")[0]
+    return all(
+        any(link.target in touched for link in links_from(directory, line))
+        for line in old ^ new
+        if line.strip() and not line.startswith("#")
+    )
+
+
+# Finding the event that wrote each line of a version.
+
+
+class Blamed(NamedTuple):
+    number: int
+    text: str
+    event: Event
+
+
+def blame(history: History, note: Note, version: Event) -> list[Blamed]:
+    """A line that was moved, merged in or restored belongs to whoever first wrote it."""
+    events = note.events[: note.events.index(version) + 1]
+    last_use = {blob: at for at, event in enumerate(events) for blob in event.sources}
+    known: dict[str | None, tuple[list[str], list[Event]]] = {}  # a blob's lines, and their authors
+    whole: dict[str | None, list[Event]] = {}
+    ever: dict[str, Event] = {}
+    for at, event in enumerate(events):
+        lines = lines_of(text_of(history.read(event.blob)) or "")
+        authors: dict[int, Event] = {}
+        sources = [known[blob] for blob in event.sources if blob in known]
+        for old, wrote in sources:
+            for i, j in equal_pairs(old, lines):
+                if j not in authors or wrote[i].time < authors[j].time:
+                    authors[j] = wrote[i]
+        if len(authors) < len(lines):
+            for old, wrote in sources:
+                was = singles(old)
+                for line, j in singles(lines).items():
+                    if line in was:
+                        authors.setdefault(j, wrote[was[line]])
+        fallback = ever if event.action != CHANGED and (event.sources or event.cause) else {}
+        by_line = [
+            # A remark quotes the side that gave way.
+            authors.get(j) or fallback.get(line) or fallback.get(line.removeprefix("> "), event)
+            for j, line in enumerate(lines)
+        ]
+        if event.action == RESTORED:
+            by_line = whole.get(event.blob, by_line)
+        whole[event.blob] = by_line
+        ever.update(zip(lines, by_line, strict=True))
+        known = {blob: kept for blob, kept in known.items() if last_use.get(blob or "", 0) > at}
+        known[event.blob] = lines, by_line
+    lines, by_line = known[version.blob]
+    return [Blamed(at + 1, line, by_line[at]) for at, line in enumerate(lines)]
+
+
+# The difference between two texts, word by word.
+
+
+SAME, REMOVED, INSERTED = " ", "-", "+"
+
+_ASCII_TOKEN = r"(?s)\w+(?:['.]\w+)*|\s+|."
+# A letter or an accent of a script that has spaces. Chinese, Japanese and Thai have none, and
+# change character by character.
+_LETTER = "[0-9A-Z_a-z\xc0-\u0dff\u10a0-\u11ff\u1e00-\u1fff\uac00-\ud7af]"
+_TOKEN = rf"(?s){_LETTER}+(?:['’.]{_LETTER}+)*|\s+|."
+_ALL_PAIRS = 2500
+_ALIKE = 0.35
+
+
+class Piece(NamedTuple):
+    kind: str
+    text: str
+
+
+class Line(NamedTuple):
+    pieces: list[Piece]
+
+    @property
+    def is_changed(self) -> bool:
+        return any(piece.kind != SAME for piece in self.pieces)
+
+    @property
+    def old(self) -> str | None:
+        return self._without(INSERTED)
+
+    @property
+    def new(self) -> str | None:
+        return self._without(REMOVED)
+
+    def _without(self, kind: str) -> str | None:
+        texts = [piece.text for piece in self.pieces if piece.kind != kind]
+        return "".join(texts) if texts else None
+
+
+def compare(old: Sequence[str], new: Sequence[str]) -> list[Line]:
+    """Every line of both texts. One that was edited appears once, with its words marked."""
+    lines: list[Line] = []
+    done = 0
+    for gone, come in hunks(equal_pairs(old, new), range(len(old)), range(len(new))):
+        lines += (Line([Piece(SAME, new[j])]) for j in range(done, come.start))
+        done = come.stop
+        for i, j in _match_lines(old, gone, new, come):
+            was, now = None if i is None else old[i], None if j is None else new[j]
+            lines.append(Line(_pieces(was, now)))
+    return lines + [Line([Piece(SAME, new[j])]) for j in range(done, len(new))]
+
+
+def _match_lines(
+    old: Sequence[str], gone: range, new: Sequence[str], come: range
+) -> Iterator[tuple[int | None, int | None]]:
+    """Which old line became which new one, in order. The most alike are matched first."""
+    if len(gone) == len(come) == 1 or (
+        len(gone) == len(come) and len(gone) * len(come) > _ALL_PAIRS
+    ):
+        yield from zip(gone, come, strict=True)
+        return
+    pairs: list[tuple[int, int]] = []
+    if 0 < len(gone) * len(come) <= _ALL_PAIRS:
+        was, now = {i: words(old[i]) for i in gone}, {j: words(new[j]) for j in come}
+        for score, i, j in sorted((-likeness(was[i], now[j]), i, j) for i in gone for j in come):
+            is_quote = old[i].startswith(">") != new[j].startswith(">")  # as a remark is
+            if -score >= _ALIKE and not is_quote and all((i - a) * (j - b) > 0 for a, b in pairs):
+                pairs.append((i, j))
+    next_old, next_new = gone.start, come.start
+    for i, j in [*sorted(pairs), (gone.stop, come.stop)]:
+        yield from ((at, None) for at in range(next_old, i))
+        yield from ((None, at) for at in range(next_new, j))
+        if i < gone.stop:
+            yield i, j
+        next_old, next_new = i + 1, j + 1
+
+
+def _pieces(old: str | None, new: str | None) -> list[Piece]:
+    if old is None or new is None:
+        return [Piece(INSERTED, new or "") if old is None else Piece(REMOVED, old)]
+    pattern = _ASCII_TOKEN if old.isascii() and new.isascii() else _TOKEN
+    a, b = re.findall(pattern, old), re.findall(pattern, new)
+    pieces: list[Piece] = []
+    done = 0
+    for gone, come in _joined(a, list(hunks(equal_pairs(a, b), range(len(a)), range(len(b))))):
+        pieces += [
+            Piece(SAME, "".join(a[done : gone.start])),
+            Piece(REMOVED, "".join(a[gone.start : gone.stop])),
+            Piece(INSERTED, "".join(b[come.start : come.stop])),
+        ]
+        done = gone.stop
+    pieces.append(Piece(SAME, "".join(a[done:])))
+    pieces = [piece for piece in pieces if piece.text]
+    if not (old and new):
+        pieces.append(Piece(SAME, ""))
+    return pieces
+
+
+def _joined(tokens: list[str], edits: list[tuple[range, range]]) -> list[tuple[range, range]]:
+    """Join edits that have only a space or a chance word between them, as they read better so."""
+    joined: list[tuple[range, range]] = []
+    for gone, come in edits:
+        while joined:
+            last_gone, last_come = joined[-1]
+            between = tokens[last_gone.stop : gone.start]
+            smaller = min(max(len(last_gone), len(last_come)), max(len(gone), len(come)))
+            if "".join(between).strip() and len(between) > min(smaller - 1, 5):
+                break
+            joined.pop()
+            gone, come = range(last_gone.start, gone.stop), range(last_come.start, come.stop)
+        joined.append((gone, come))
+    return joined

@@ -6,25 +6,35 @@ For example:
     rename(plan, "deploy.md", "release.md")
 """
 
+import contextlib
+import os
 import posixpath
+import time
 from collections.abc import Collection
 from functools import partial
+from pathlib import Path
 
-from memsync.client.folders import USER_MEMORY
+from memsync.clients.folders import USER_MEMORY
 from memsync.errors import NOTHING_CHANGED, MemsyncError
-from memsync.history import index_lines, texts
-from memsync.history.held import redacted
-from memsync.history.plans import Plan
-from memsync.history.restore import bring_lines_back
+from memsync.folder import writes
+from memsync.folder.scan import list_folder, read_file
+from memsync.history import plans, texts
+from memsync.history.log import redacted
+from memsync.history.naming import UnknownNote, find_present
+from memsync.history.plans import Plan, bring_lines_back
+from memsync.history.project import History
+from memsync.history.selection import Selection, held_notes
 from memsync.merge.encodings import edited
-from memsync.merge.names import fold, occupied
+from memsync.merge.folder import fold, occupied
 from memsync.notes import links
 from memsync.notes.index import INDEX, as_link, entries, is_index, targets, without_entries
-from memsync.notes.names import MAX_NOTES, is_local, is_note_path
-from memsync.notes.secrets import secrets_in
+from memsync.notes.names import MAX_NOTES, TEAM_PREFIX, is_local, is_note_path
+from memsync.notes.secrets import redact, secrets_in
+from memsync.notes.text import blob_id
 from memsync.store import records
 from memsync.store.catalog import Project
 from memsync.store.messages import one_line
+from memsync.system import disk
 
 _HOOK_LENGTH = 120
 _LONGEST_NAME = 255  # bytes, on every usual disk
@@ -91,7 +101,7 @@ def listed(index: bytes, target: str, data: bytes, entry: str | None = None) -> 
         own = entries(entry)[0].target
         entry = links.following(INDEX, entry, links.Renaming(own, target, ()))
     lines.insert(after, entry or entry_for(target, data))
-    return index_lines.with_lines(index, "".join(f"{it}\n" for it in lines).encode(), {target})
+    return plans.with_lines(index, "".join(f"{it}\n" for it in lines).encode(), {target})
 
 
 def unlisted(index: bytes, target: str) -> bytes:
@@ -173,3 +183,144 @@ def _indexes_over(plan: Plan, note: str) -> list[tuple[str, str]]:
 def _is_markdown(note: str) -> bool:
     """A local file does not count: no index lists one, and no link leads from one to a note."""
     return note.lower().endswith(".md") and not is_local(note)
+
+
+# Changing a note in its folder, as an editor would, where a commit cannot do it.
+#
+# That is so for a note that is held as a possible secret, or is about to be, and in a checkout that
+# has no project yet. The next pass records the change, or holds it. The caller has the store's
+# lock.
+
+
+def read_from_folder(folder: Path, note: str) -> bytes | None:
+    try:
+        return read_file(folder / note)[0]
+    except FileNotFoundError:
+        return None
+
+
+def write_to_folder(folder: Path, note: str, old: bytes | None, new: bytes) -> None:
+    """A new note gets its line, unless the client has yet to write an index of the others."""
+    disk.make_private_directory(folder)
+    if old is not None:
+        _replace(folder, note, old, new)
+        return
+    writes.create(folder, note, new, time.time())
+    if is_index(note) or is_local(note):
+        return
+    if (index := read_from_folder(folder, INDEX)) is None:
+        if list(list_folder(folder).notes) == [note]:
+            writes.create(folder, INDEX, listed(b"", note, new), time.time())
+    elif note not in targets(index):
+        _replace(folder, INDEX, index, listed(index, note, new))
+
+
+def delete_from_folder(folder: Path, note: str, old: bytes) -> None:
+    """Delete a note, and first its index line, which only the held note keeps on this machine."""
+    if not is_local(note) and (index := read_from_folder(folder, INDEX)) is not None:
+        _replace(folder, INDEX, index, unlisted(index, note))
+    writes.delete(folder, note, base=None, old=blob_id(old), now=time.time())
+
+
+def _replace(folder: Path, note: str, old: bytes, new: bytes) -> None:
+    if new != old:
+        writes.replace(
+            folder, note, new, base=None, old=blob_id(old), new=blob_id(new), now=time.time()
+        )
+
+
+# Which note a command is to change, and what it may be called.
+
+
+def present_names(chosen: Selection) -> dict[History, set[str]]:
+    return {history: _names(chosen, history) for history in chosen.histories}
+
+
+def _names(chosen: Selection, history: History) -> set[str]:
+    return {*history.files, *held_notes(history, chosen.places(history))}
+
+
+def find_notes(
+    chosen: Selection, wanted: str, *, in_all: bool = False
+) -> list[tuple[History, str]]:
+    """The note that is meant. With ``in_all``, each project's note of just that whole name."""
+    there, wanted, found = present_names(chosen), chosen.name_of(wanted), []
+    if in_all:
+        for history, notes in there.items():
+            with contextlib.suppress(UnknownNote):
+                found.append(find_present({history: notes}, wanted, whole=True))
+    found = found or [find_to_change(chosen, wanted, whole=in_all)]
+    for history, note in found:
+        if is_index(note):
+            message = f"{note} is the index, which follows its notes."
+            fix = chosen.command(history.project, "edit", note)
+            raise MemsyncError(message, safe=NOTHING_CHANGED, fix=fix)
+    return found
+
+
+def find_to_change(chosen: Selection, wanted: str, *, whole: bool = False) -> tuple[History, str]:
+    """A note of these projects, or by its whole name one of ``everywhere``."""
+    if not chosen.session.guesses_names:
+        return _exactly(chosen, wanted)
+    own = present_names(chosen)
+    try:
+        return find_present(own, wanted, whole=True)
+    except UnknownNote:
+        for history in chosen.wider:
+            with contextlib.suppress(UnknownNote):
+                name = (
+                    wanted.removeprefix(TEAM_PREFIX) if chosen.team_of(history.project) else wanted
+                )
+                _, note = find_present({history: _names(chosen, history)}, name, whole=True)
+                if team := chosen.team_of(history.project):
+                    raise MemsyncError(
+                        f"{note} is the team's. Change it as you would the code, and commit that: "
+                        f"{chosen.session.own_paths.shorten(team.directory / note)}",
+                        safe=NOTHING_CHANGED,
+                    ) from None
+                return history, note
+    return find_present(own, wanted, whole=whole)
+
+
+def _exactly(chosen: Selection, name: str) -> tuple[History, str]:
+    history = chosen.only()
+    if name not in _names(chosen, history):
+        raise UnknownNote(f"{history.project.label} has no {name} now.", safe=NOTHING_CHANGED)
+    return history, name
+
+
+def find_shared(chosen: Selection, wanted: str) -> tuple[History, str]:
+    """Find a note to change, and raise if it is held or is a local file."""
+    ((history, note),) = find_notes(chosen, wanted)
+    if is_local(note):
+        message = f"{note} lies in the checkout, and the client looks for it under that name."
+        raise MemsyncError(message, safe=NOTHING_CHANGED)
+    if note in held_notes(history, chosen.places(history)):
+        message = f"{redact(note)} seems to hold a secret. Take that out first."
+        fix = chosen.command(history.project, "edit", note) if redact(note) == note else None
+        raise MemsyncError(message, safe=NOTHING_CHANGED, fix=fix)
+    return history, note
+
+
+def new_name(chosen: Selection, given: str, old: str = "note.md") -> str:
+    """Work out a note's new name. It keeps its ending, and "ops/" moves it into that directory."""
+    name = posixpath.basename(old) if given.endswith("/") else ""
+    name = (chosen.name_of(given + name) if os.path.isabs(given) else given + name).removeprefix(
+        "./"
+    )
+    ending = posixpath.splitext(old)[1]
+    if not name.lower().endswith(ending.lower()):
+        name += ending
+    require_name(name)
+    return name
+
+
+def require_free_on_disk(
+    chosen: Selection, history: History, name: str, but: str | None = None
+) -> None:
+    """Raises if the name is taken, even by a file that is in a folder and not recorded."""
+    taken = set(history.files)
+    for folder in chosen.places(history).folders:
+        listing = list_folder(folder, chosen.registry.only(chosen.registry.folders[folder]))
+        taken |= {*listing.notes, *listing.skipped}
+    require_free(history.project, name, sorted(taken - {but or ""}))

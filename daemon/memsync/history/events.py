@@ -1,6 +1,19 @@
-"""What a commit did to a note."""
+"""What each commit did to a note, and which of those events are one note's life."""
 
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
+
+from memsync.history import texts
+from memsync.history.texts import content_lines
+from memsync.merge.sentences import sentences
+from memsync.notes.front_matter import split
+from memsync.notes.index import is_index, links
+from memsync.notes.names import is_local
+
+# What a commit did to a note.
+
 
 ADDED, CHANGED, RENAMED, DELETED = "added", "changed", "renamed", "deleted"
 MERGED, RESTORED = "merged", "restored"
@@ -40,3 +53,215 @@ class Event(NamedTuple):
 def within_calendar(time: int) -> int:
     """A commit from the remote may claim any time."""
     return min(max(time, 0), _LAST_DAY)
+
+
+# Telling which events belong to one note, through renames, deletions, joins and merges.
+
+
+Read = Callable[[str], bytes]  # a blob
+
+
+class Note(NamedTuple):
+    name: str  # its path now, or the last that it had
+    blob: str | None  # None if it is deleted
+    events: Sequence[Event]  # oldest first, each after those that it builds on
+
+    @property
+    def names(self) -> set[str]:
+        return {self.name, *(event.note for event in self.events)}
+
+    def origins(self, event: Event) -> list[Event]:
+        """The events that made the versions which this one was made from."""
+        earlier = self.events[: self.events.index(event)]
+        made = {other.blob: other for other in earlier if other.blob in event.sources}
+        return [made[blob] for blob in event.sources if blob in made]
+
+
+class Present(NamedTuple):
+    """A note that a project has now."""
+
+    name: str
+    description: str
+    type: str | None
+    time: float  # when it last said something new
+    added: float
+    names: list[str]  # all that it has had
+    is_held: bool = False  # as a possible secret. Then all this is redacted
+
+
+def renames_among(events: Iterable[Event]) -> set[tuple[str, str]]:
+    return {
+        (other, event.note)
+        for event in events
+        for other in {*event.sources.values(), event.successor or event.note} - {event.note}
+    }
+
+
+def related(renames: Collection[tuple[str, str]], paths: Collection[str]) -> set[str]:
+    """These paths, and all that renames connect them with."""
+    found = set(paths)
+    while more := {path for two in renames if not found.isdisjoint(two) for path in two} - found:
+        found |= more
+    return found
+
+
+def notes_in(events: Sequence[Event], blob_now: Callable[[str], str | None]) -> list[Note]:
+    """Group events into notes.
+
+    A name that a rename freed starts a new note. A name that a deletion freed continues the old
+    one.
+    """
+    leader = list(range(len(events)))
+
+    def root(at: int) -> int:
+        while leader[at] != at:
+            leader[at] = leader[leader[at]]
+            at = leader[at]
+        return at
+
+    made: dict[tuple[str, str | None], int] = {}
+    last: dict[str, int] = {}
+    for at, event in enumerate(events):
+        earlier = [made.get((path, blob), last.get(path)) for blob, path in event.sources.items()]
+        for other in earlier or [last.get(event.note)]:
+            if other is not None:
+                leader[root(other)] = at
+        for path in event.sources.values():
+            last.pop(path, None)
+        made[event.note, event.blob] = last[event.note] = at
+
+    blobs = {path: blob for path in {event.note for event in events} if (blob := blob_now(path))}
+    # Two notes that are there now can share a past, when both sides of a rename were kept.
+    names = defaultdict(list)
+    for path, blob in blobs.items():
+        if (at_now := made.get((path, blob), last.get(path))) is not None:
+            names[root(at_now)].append(path)
+    grouped = defaultdict(list)
+    for at, event in enumerate(events):
+        for name in names.get(root(at)) or [events[root(at)].note]:
+            grouped[name].append(event)
+    return [Note(name, blobs.get(name), own) for name, own in sorted(grouped.items())]
+
+
+def in_order_of_time(note: Note) -> list[tuple[int, Event]]:
+    """Each event with a time to sort by, which no wrong clock puts before that of its sources."""
+    times: dict[str | None, int] = {}
+    found = []
+    for event in note.events:
+        time = max(event.time, *(times.get(blob, 0) for blob in event.sources or [None]))
+        times[event.blob] = time
+        found.append((time, event))
+    return sorted(found, key=lambda pair: pair[0])
+
+
+def present_among(notes: Iterable[Note], read: Read) -> Iterator[Present]:
+    """Those that are there now, without the indexes and the local files."""
+    for note in notes:
+        if note.blob and is_listed(note.name):
+            data = read(note.blob)
+            about = texts.gist(data), texts.kind(note.name, data)
+            times = last_written(note, read), note.events[0].time
+            yield Present(note.name, *about, *times, sorted(note.names))
+
+
+def is_listed(name: str) -> bool:
+    return not (is_index(name) or is_local(name))
+
+
+def last_written(note: Note, read: Read) -> int:
+    own = [event.time for event in note.events if _says_something_new(event, read)]
+    return max(own or [note.events[-1].time])
+
+
+def _says_something_new(event: Event, read: Read) -> bool:
+    """Whether an event changed more than a stamp, a name, or a link that followed a new name."""
+    if event.cause == "mv" and event.action in (CHANGED, RENAMED):
+        return False
+    if event.action == RENAMED and event.before and event.blob:
+        return not texts.same_but_for_stamp(read(event.before), read(event.blob))
+    return not event.quiet and event.action != MERGED  # a merge's sides have their own dates
+
+
+def first_saying(note: Note, read: Read) -> Callable[[str], Event]:
+    """For a sentence, the event since which the note has had it without a break.
+
+    This is a sentence's age and author, for recall and review alike. Where its lines break is no
+    part of it.
+    """
+    made: dict[str | None, int] = {}
+    origins = []
+    for at, event in enumerate(note.events):
+        origins.append([made[blob] for blob in event.sources if blob in made])
+        made[event.blob] = at
+
+    @cache
+    def said(at: int) -> str:
+        return texts.said(read(note.events[at].blob or ""))
+
+    @cache
+    def find(sentence: str) -> Event:
+        at, words = made.get(note.blob, len(note.events) - 1), " ".join(sentence.split())
+        while earlier := [origin for origin in origins[at] if words in said(origin)]:
+            at = earlier[0]
+        return note.events[at]
+
+    return find
+
+
+# Renames that took two commits: the client writes the new note, and only then deletes the old.
+#
+# That is a guess. So the old note stays a deleted one, which can be restored, and the new one only
+# inherits its past.
+
+
+def with_inherited_pasts(notes: Sequence[Note]) -> list[Note]:
+    """Each successor gets the old note's events, and the deletion as its rename."""
+    pasts = {note.name: list(note.events) for note in notes}
+    ends = [(e.position, note.name, e) for note in notes for e in note.events if e.successor]
+    for position, name, deletion in sorted(ends, key=lambda end: end[0]):
+        versions = [
+            (event.position, heir.name, event.blob)
+            for heir in notes
+            for event in heir.events
+            if event.note == deletion.successor and event.blob and event.position < position
+        ]
+        if not versions:
+            continue
+        _, heir_name, blob = max(versions)
+        rename = deletion._replace(
+            note=deletion.successor or "", blob=blob, action=RENAMED, successor=None
+        )
+        inherited = [event for event in pasts[name] if event.position < position]
+        merged = {event.position: event for event in (*inherited, *pasts[heir_name], rename)}
+        pasts[heir_name] = [merged[at] for at in sorted(merged)]
+    return [note._replace(events=pasts[note.name]) for note in notes]
+
+
+# What gave way in a merge.
+
+
+def overruled(read: Callable[[str], bytes], merge: Event) -> list[tuple[str, str]]:
+    """The lines in which one side said something that the merge left out, with that side's blob.
+
+    Prose never loses a sentence; an index entry and a value in the front matter can.
+    """
+    kept, *_ = texts = [_lines(read, blob) for blob in (merge.blob, merge.base)]
+    known = {line for lines in texts for line in lines}
+    said = "\n".join(line for lines in texts for line in lines)
+    in_index = is_index(merge.note)
+    listed = {link.target for line in kept for link in links(line)} if in_index else set()
+    found = []
+    for side in merge.sources:
+        lines = _lines(read, side)
+        header = split("\n".join(lines))[0].split("\n")
+        # An entry that went with its note, or followed its rename, was not overruled.
+        entries = [line for line in lines if listed & {link.target for link in links(line)}]
+        for line in (line for line in header + entries if line not in known):
+            parts = (line[start:end].strip() for start, end in sentences(line, entry=in_index))
+            if any(part not in said for part in parts):
+                found.append((side, line))
+    return found
+
+
+def _lines(read: Callable[[str], bytes], blob: str | None) -> list[str]:
+    return (content_lines(read(blob)) if blob else None) or []

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 
 import pygit2
 
-from memsync.history import journal, lineage, texts
+from memsync.config.paths import Paths
+from memsync.history import journal, texts
 from memsync.history.events import (
     ADDED,
     CHANGED,
@@ -15,13 +16,16 @@ from memsync.history.events import (
     RENAMED,
     RESTORED,
     Event,
+    notes_in,
+    overruled,
+    present_among,
+    related,
+    renames_among,
     within_calendar,
 )
-from memsync.history.merges import overruled
 from memsync.history.texts import same_but_for_stamp
 from memsync.notes.index import is_index
-from memsync.paths import Paths
-from memsync.store import layout, messages, reasons, renames
+from memsync.store import layout, merging, messages, reasons
 from memsync.store.ancestry import changed, oldest_first
 from memsync.store.repository import Store
 from memsync.system import stored
@@ -77,13 +81,13 @@ def _read_notes(
     new = [event._replace(position=position) for position, event in numbered]
     files, before = store.files(tip), store.files(since)
     differing = {note for note, _ in files.items() ^ before.items()}
-    renamed |= lineage.renames_among(new)
-    touched = lineage.related(renamed, differing | {event.note for event in new})
+    renamed |= renames_among(new)
+    touched = related(renamed, differing | {event.note for event in new})
     events = journal.events_in(database, ref, touched, range(length)) + new
     last = {event.note: event.blob for event in events if event.blob}
     is_held = ref.startswith(layout.HELD)  # then no text gets into the cache
-    notes = [] if is_held else lineage.notes_in(events, files.get)
-    present = {one.name: one for one in lineage.described(notes, store.read_note)}
+    notes = [] if is_held else notes_in(events, files.get)
+    present = {one.name: one for one in present_among(notes, store.read_note)}
     rows = []
     for note, blob in last.items():
         title = "" if is_held else texts.title(store.read_note(blob))
@@ -123,7 +127,7 @@ def _own_events(store: Store, commit: pygit2.Commit) -> Iterator[Event]:
     blobs = changed(next(iter(commit.parents), None), commit)
     gone = {path: old for path, (old, new) in blobs.items() if old and not new}
     come = {path: new for path, (old, new) in blobs.items() if new and not old}
-    recorded = [one for one in renames.in_commit(store, commit, blobs) if one.old in gone]
+    recorded = [one for one in merging.renames_in(store, commit, blobs) if one.old in gone]
     old_names = {new: old for old, new, _ in recorded if new in come}
     successors = {old: new for old, new, _ in recorded if new not in come}
     trailers, written = messages.trailers(commit.message), messages.written_times(commit.message)
@@ -170,7 +174,7 @@ def _merge_events(store: Store, commit: pygit2.Commit) -> Iterator[Event]:
         if None in sides and blob not in sides:
             # A side that did not know that the note had been renamed has it under its old name.
             before = differences[sides.index(None)]
-            for old, new, _ in renames.in_commit(store, commit, differences[0]):
+            for old, new, _ in merging.renames_in(store, commit, differences[0]):
                 if new == path and (version := before.get(old, (None, None))[0]):
                     sources[version] = old
         event = Event(

@@ -6,15 +6,22 @@ While the cache is current, which the service sees to, nothing here loads pygit2
 import json
 import sqlite3
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import NamedTuple, TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from memsync import readmodel
+from memsync import databases
+from memsync.config.paths import Paths
 from memsync.history import texts
-from memsync.history.events import Event
-from memsync.history.lineage import related, renames_among
-from memsync.notes.blobs import blob_id
-from memsync.paths import Paths
-from memsync.system.refs import read_ref
+from memsync.history.events import Event, related, renames_among
+from memsync.notes.text import blob_id
+from memsync.store import layout
+from memsync.store.catalog import Catalog, Contents
+from memsync.store.records import Record
+from memsync.system.refs import read_ref, read_refs
+
+if TYPE_CHECKING:
+    from memsync.store.repository import Store
+
 
 Answer = TypeVar("Answer")
 
@@ -90,7 +97,7 @@ def ask(
             database.execute("BEGIN")
         return question(database)
 
-    return readmodel.CACHE.ask(paths, work)
+    return databases.CACHE.ask(paths, work)
 
 
 def cached_tip(database: sqlite3.Connection, ref: str) -> str | None:
@@ -110,12 +117,58 @@ def events_in(
             WHERE ref = ? AND position >= ? AND position < ?
             AND note IN (SELECT value FROM json_each(?)) ORDER BY position"""
         rows = database.execute(query, (*within, json.dumps(list(notes))))
-    return readmodel.decode(f"[{','.join(row for (row,) in rows)}]", list[Event])
+    return databases.decode(f"[{','.join(row for (row,) in rows)}]", list[Event])
 
 
 def cached_text(paths: Paths, blob: str) -> bytes | None:
     """None if only the store has it."""
-    for (data,) in readmodel.CACHE.rows(paths, "SELECT data FROM texts WHERE blob = ?", blob):
+    for (data,) in databases.CACHE.rows(paths, "SELECT data FROM texts WHERE blob = ?", blob):
         if isinstance(data, bytes) and blob_id(data) == blob:
             return data
     return None
+
+
+# Listing the projects without pygit2, for as long as the read model knows each branch's tip.
+
+
+_COMMITS = databases.Kind(databases.CACHE, "catalog", dict[str, Any])
+
+
+def open_catalog(paths: Paths) -> Catalog:
+    """It takes no lock, and reads only the branches that moved since any process last opened it."""
+    source = _Remembered(paths)
+    branches = source.refs(layout.HEADS).keys()
+    catalog = Catalog(source)
+    if source.used.keys() != source.known.keys():
+        _COMMITS.write(paths, "", source.used)
+        if source.refs(layout.HEADS).keys() != branches:  # one may have been forgotten meanwhile
+            _COMMITS.discard(paths)
+    return catalog
+
+
+class _Remembered:
+    """What the read model has of each commit. A commit never changes, so none goes out of date."""
+
+    def __init__(self, paths: Paths) -> None:
+        self._paths = paths
+        self.known: dict[str, Any] = _COMMITS.read(paths) or {}
+        self.used: dict[str, Any] = {}
+
+    def refs(self, prefix: str) -> dict[str, str]:
+        return read_refs(self._paths.store, prefix)
+
+    def contents(self, commit: str) -> Contents:
+        self.used[commit] = self.known.get(commit) or self._store.contents(commit)
+        records, *rest = self.used[commit]
+        return Contents(tuple(records), *rest)
+
+    def log_entry(self, commit: str) -> Record:
+        name = f"entry {commit}"
+        self.used[name] = self.known.get(name) or self._store.log_entry(commit)
+        return dict(self.used[name])
+
+    @cached_property
+    def _store(self) -> "Store":
+        from memsync.store.repository import Store
+
+        return Store(self._paths.store)

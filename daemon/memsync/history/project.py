@@ -1,27 +1,56 @@
 """One project's history: the way in for commands, recall, review and the page. It takes no lock."""
 
 import sqlite3
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from memsync import readmodel
+from memsync import databases
+from memsync.config.paths import Paths
 from memsync.errors import MemsyncError
 from memsync.history import journal
-from memsync.history.events import Event
-from memsync.history.journal import Journal, read_journal
-from memsync.history.late_renames import with_inherited_pasts
-from memsync.history.lineage import Note, Present, notes_in
-from memsync.history.machine_names import MachineNames
+from memsync.history.events import Event, Note, Present, notes_in, with_inherited_pasts
+from memsync.history.journal import Journal, journal_of, read_journal
 from memsync.history.texts import same_but_for_stamp
 from memsync.history.when import Period, Revision, When
 from memsync.notes.index import INDEX
-from memsync.paths import Paths
+from memsync.store import messages, records
 from memsync.store.catalog import Project
 from memsync.system.refs import read_ref
 
 if TYPE_CHECKING:
     from memsync.store.repository import Store
+
+
+# What machines are called now. A commit has the name of its day, and a machine can be renamed.
+
+
+class MachineNames:
+    def __init__(self, project: Project, announced: Mapping[str, Sequence[str]]) -> None:
+        """``announced`` has, by id, all that a machine has called itself on the boards."""
+        known = sorted(project.of_kind(records.CHECKOUT), key=lambda record: record["sequence"])
+        self._names = {record["machine_id"]: record["machine"] for record in known}
+        self._names |= {machine: names[-1] for machine, names in announced.items()}
+        self._announced = announced
+        self._owners = {record["checkout"]: record["machine_id"] for record in known}
+        self._bearers: dict[str, set[str]] = {}
+        for record in known:
+            self._bearers.setdefault(record["machine"], set()).add(record["machine_id"])
+
+    def of(self, event: Event) -> str:
+        """The present name of the event's machine, or the recorded one in case of doubt."""
+        bearers = self._bearers.get(event.machine, set())
+        if (owner := self._owners.get(event.checkout)) in bearers:
+            # If that machine never had the name, a clone had it while the two shared an id.
+            was_its_name = event.machine in self._announced.get(owner, [event.machine])
+            bearers = {owner} if was_its_name else bearers
+        return self._names[min(bearers)] if len(bearers) == 1 else event.machine
+
+    def of_record(self, record: records.Record) -> str:
+        return str(self._names.get(record["machine_id"], record["machine"]))
+
+
+# One project's history: the way in for commands, recall, review and the page. It takes no lock.
 
 
 class History:
@@ -91,7 +120,7 @@ class History:
             "SELECT about FROM notes WHERE ref = ? AND about NOT NULL ORDER BY written DESC, note"
         )
         rows = self._rows(f"{query} LIMIT ?", newest or -1)
-        return readmodel.decode(f"[{','.join(row for (row,) in rows)}]", list[Present])
+        return databases.decode(f"[{','.join(row for (row,) in rows)}]", list[Present])
 
     def times(self) -> list[int]:
         """Of all its changes, the earliest first."""
@@ -215,3 +244,53 @@ class History:
     def _is_on(self, ref: str, revision: Revision) -> bool:
         tip = self.store.tip(ref)
         return tip is not None and any(one.startswith(revision.prefix) for one in self.past(tip))
+
+
+# A project's past without what the checkouts that ``unlink`` took out of it wrote.
+#
+# Their commits stay on the branch, where the user's own commands still show them. Search and the
+# model's tools must not. A version that was made from one of theirs may hold their text, so it is
+# hidden too, unless it stayed in the project.
+
+
+class OwnHistory(History):
+    @cached_property
+    def journal(self) -> Journal:
+        whole = read_journal(self.paths, self.project.branch.ref, self.project.tip)
+        if gone := records.departed(self.project.records):
+            own = list(_own_events(self.store, whole, gone))
+            reading = " ".join([whole.reading, *sorted(gone)])
+            return journal_of(whole.tip, whole.files, own, self.read)._replace(reading=reading)
+        return whole
+
+
+def _own_events(store: "Store", whole: Journal, gone: Collection[str]) -> Iterator[Event]:
+    stayed, present = _stayed(store, whole.tip), whole.files
+    own: set[tuple[str, str]] = set()
+    theirs: set[str] = set()
+    for event in whole.events():
+        sources = {blob: path for blob, path in event.sources.items() if (path, blob) in own}
+        is_whole = sources == event.sources
+        if event.blob is None:
+            if is_whole:
+                yield event._replace(successor=None)  # which may be one of theirs
+            continue
+        version = event.note, event.blob
+        is_clean = is_whole and event.checkout not in gone and event.blob not in theirs
+        if is_clean or version in stayed or version in own:
+            own.add(version)
+        else:
+            theirs.add(event.blob)
+        if version in own or present.get(event.note) == event.blob:
+            yield event if is_whole else event._replace(sources=sources, base=None, quiet=False)
+
+
+def _stayed(store: "Store", tip: str) -> set[tuple[str, str]]:
+    """The versions that the last ``unlink`` left; each of the last, if machines did it at once."""
+    unlinks = {str(commit.id) for commit in store.commits_by(tip, messages.UNLINK)}
+    left = [
+        set(store.files(commit).items())
+        for commit in unlinks
+        if not any(store.contains(later, commit) for later in unlinks - {commit})
+    ]
+    return set.intersection(*left) if left else set()

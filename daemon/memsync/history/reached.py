@@ -7,8 +7,8 @@ import sqlite3
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from memsync import readmodel
-from memsync.paths import Paths
+from memsync import databases
+from memsync.config.paths import Paths
 
 RECALLED, OPENED = "recalled", "opened"
 KEPT_OF_A_NOTE = 20
@@ -38,7 +38,7 @@ def add(paths: Paths, notes: Iterable[Place], use: Use, agent: str = "") -> list
             database.execute("BEGIN IMMEDIATE")
             return [note for note in notes if _add(database, _stored(*note), listener, use)]
 
-    return readmodel.ACTIVITY.ask(paths, work) if notes else []
+    return databases.ACTIVITY.ask(paths, work) if notes else []
 
 
 def start_anew(paths: Paths, conversation: str) -> None:
@@ -49,13 +49,13 @@ def start_anew(paths: Paths, conversation: str) -> None:
             update = "UPDATE reached SET is_known = 0 WHERE conversation = ?"
             database.execute(update, _stored(conversation))
 
-    readmodel.ACTIVITY.ask(paths, work)
+    databases.ACTIVITY.ask(paths, work)
 
 
 def uses(paths: Paths) -> dict[Place, list[Use]]:
     """The uses of each note, oldest first."""
     query = "SELECT owner, note, conversation, how, time FROM reached ORDER BY time"
-    rows = readmodel.ACTIVITY.ask(paths, lambda it: it.execute(query).fetchall())
+    rows = databases.ACTIVITY.ask(paths, lambda it: it.execute(query).fetchall())
     found: dict[Place, list[Use]] = {}
     for *texts, how, time in rows:
         owner, note, conversation = (text.decode(errors="surrogatepass") for text in texts)

@@ -3,32 +3,75 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from memsync.client import directory as client
-from memsync.client.folders import default_folder, real
-from memsync.client.local_files import may_be_written
-from memsync.client.roots import root_of
-from memsync.client.team import DIRECTORY, work_tree_of
+from memsync.clients import directory as client
+from memsync.clients.checkout import DIRECTORY, may_be_written, root_of, work_tree_of
+from memsync.clients.folders import default_folder
 from memsync.errors import MemsyncError
 from memsync.folder import freshness
-from memsync.history.catalog import open_catalog
-from memsync.history.lineage import Note
+from memsync.folder.scan import differing_on_disk
+from memsync.history.events import Note
+from memsync.history.journal import open_catalog
 from memsync.history.naming import find_in_scopes, find_note
-from memsync.history.places import Places, places_of
 from memsync.history.project import History
 from memsync.history.when import Revision, When
-from memsync.identity.registry import Registry
-from memsync.identity.team import Team, trusted_team
-from memsync.notes.names import LOCAL, as_argument
-from memsync.notes.scopes import TEAM, TEAM_PREFIX
+from memsync.notes.names import LOCAL, TEAM, TEAM_PREFIX, as_argument, is_local
+from memsync.projects import lookup
+from memsync.projects.lookup import Team, trusted_team
+from memsync.projects.registry import Registry
 from memsync.session import Session
 from memsync.store.catalog import Catalog, Project
 from memsync.store.layout import Branch
-from memsync.sync import lookup
 from memsync.system import lock, shell
+from memsync.system.disk import real
+
+# Where a project is on this machine, and which of its notes are held there.
+
+
+@dataclass(frozen=True)
+class Places:
+    """Where a project is on this machine."""
+
+    folders: Sequence[Path] = ()
+    checkouts: Sequence[Path] = ()
+
+    def of(self, note: str) -> Sequence[Path]:
+        """The directories that its path starts from."""
+        return list(dict.fromkeys(self.checkouts)) if is_local(note) else self.folders
+
+    def has(self, path: str) -> bool:
+        return any(os.path.exists(place / path) for place in (*self.folders, *self.checkouts))
+
+
+def places_of(catalog: Catalog, registry: Registry, branch: Branch) -> Places:
+    """The folders of checkouts that are still there come first."""
+    own = [
+        (folder, registry.checkouts[entry.checkout].path)
+        for folder, entry in registry.folders.items()
+        if entry.branch and catalog.resolve(entry.branch) == branch
+        if not entry.untracked and folder.is_dir()
+    ]
+    own.sort(key=lambda pair: not (pair[1] and pair[1].is_dir()))
+    return Places([folder for folder, _ in own], [checkout for _, checkout in own if checkout])
+
+
+def held_notes(history: History, places: Places) -> dict[str, list[Path]]:
+    """The files that stay here as possible secrets, each with the folders that have it so."""
+    found: dict[str, list[Path]] = {}
+    for note in history.held.files if history.held else {}:
+        for folder in places.of(note):
+            is_changed = differing_on_disk(folder, history.files, [note])
+            if is_changed and (folder / note).is_file():
+                found.setdefault(note, []).append(folder)
+    return found
+
+
+# Which projects a question is about. What is on disk is recorded first, so the answer holds it.
+
 
 _PATIENCE = 3  # seconds that a question waits for its turn to record
 
@@ -257,7 +300,7 @@ def _unseen_checkout(chosen: Selection) -> list[Path]:
 
 def _record(session: Session, folders: list[Path], checkouts: list[Path]) -> set[Path]:
     """Record the folders and checkouts, and return the folders that need no further look."""
-    from memsync.sync.rounds import settle
+    from memsync.sync.cycle import settle
 
     try:
         machine = session.machine().with_patience(_PATIENCE)

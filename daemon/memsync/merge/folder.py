@@ -1,15 +1,120 @@
 """Merging two versions of a folder."""
 
-from collections.abc import Callable, Mapping
+import posixpath
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 
-from memsync.merge import names
-from memsync.merge.links import Fates, index_base, retarget, revived_lines
+from memsync.merge.encodings import read_alike
 from memsync.merge.note import Version, by_age, merge_note
 from memsync.merge.renames import find_renames
-from memsync.notes.blobs import blob_id
-from memsync.notes.index import INDEX, is_index
+from memsync.notes.index import INDEX, entries, is_index, relinked, targets, without_entries
+from memsync.notes.text import blob_id
+
+# Names that cannot stand together on one disk.
+
+
+_LONGEST_NAME = 255
+
+
+def fold(path: str) -> str:
+    """The path as a disk sees it that ignores case and Unicode normalisation."""
+    return unicodedata.normalize("NFD", unicodedata.normalize("NFD", path).casefold())
+
+
+def twins(paths: Collection[str]) -> list[list[str]]:
+    groups = defaultdict(list)
+    for path in paths:
+        groups[fold(path)].append(path)
+    return [sorted(group) for group in groups.values() if len(group) > 1]
+
+
+def blocking(paths: Collection[str]) -> dict[str, list[str]]:
+    """Each file that has the name of a directory, and the paths in that directory."""
+    inside = defaultdict(list)
+    for path in paths:
+        for directory in _directories(path):
+            inside[fold(directory)].append(path)
+    return {path: inside[fold(path)] for path in paths if fold(path) in inside} if inside else {}
+
+
+def occupied(paths: Collection[str]) -> set[str]:
+    return {fold(name) for path in paths for name in (path, *_directories(path))}
+
+
+def name_beside(path: str, blob: str, taken: set[str]) -> str:
+    """A free name next to `path`, which is added to `taken`. Every machine picks the same."""
+    directory, name = posixpath.split(path)
+    stem, extension = posixpath.splitext(name)
+    if len(extension) > 16:
+        stem, extension = name, ""
+    attempt = 1
+    while True:
+        suffix = f".{blob[:8]}{f'-{attempt}' if attempt > 1 else ''}{extension}"
+        while len((stem + suffix).encode("utf-8", "replace")) > _LONGEST_NAME:
+            stem = stem[:-1]
+        free = posixpath.join(directory, stem + suffix)
+        if fold(free) not in taken:
+            taken.add(fold(free))
+            return free
+        attempt += 1
+
+
+def _directories(path: str) -> Iterator[str]:
+    while path := path.rpartition("/")[0]:
+        yield path
+
+
+# Keeping an index's links true to what a merge did with the notes.
+
+
+@dataclass(frozen=True)
+class Fates:
+    """New paths by the base's path and by each side's, and the notes that outlived a deletion."""
+
+    moved: dict[str, str] = field(default_factory=dict)
+    moved_on: tuple[dict[str, str], dict[str, str]] = field(default_factory=lambda: ({}, {}))
+    revived: set[str] = field(default_factory=set)
+
+
+def retarget(index: str, data: bytes, moved: Mapping[str, str]) -> bytes:
+    """Point the links in the index at path `index` to the notes' new paths."""
+    read = read_alike([data]) if moved else None
+    if read is None:
+        return data
+    text, form = read[0]
+    listed = entries(text)
+    present = {entry.target for entry in listed}
+    names = {_target(index, old): _target(index, new) for old, new in moved.items()}
+    names = {old: new for old, new in names.items() if new not in present}
+    lines = text.split("\n")
+    for at in {entry.line - 1 for entry in listed if entry.target in names}:
+        lines[at] = relinked(lines[at], names)
+    return form.encode("\n".join(lines))
+
+
+def index_base(index: str, base: bytes, sides: list[bytes], fates: Fates) -> bytes:
+    """The base to merge on. It lacks a revived note's line, so the side that has it adds it."""
+    on_both = targets(sides[0]) & targets(sides[1])
+    revived = {_target(index, path) for path in fates.revived}
+    return without_entries(retarget(index, base, fates.moved), revived - on_both)
+
+
+def revived_lines(index: str, data: bytes, fates: Fates) -> bytes | None:
+    """What comes back of a deleted index: the lines of the notes that came back."""
+    data = retarget(index, data, fates.moved)
+    others = targets(data) - {_target(index, path) for path in fates.revived}
+    return without_entries(data, others) if others != targets(data) else None
+
+
+def _target(index: str, path: str) -> str:
+    return posixpath.relpath(f"/{path}", f"/{posixpath.dirname(index)}")
+
+
+# Merging two versions of a folder.
+
 
 Read = Callable[[str], bytes]
 
@@ -77,12 +182,12 @@ def merge_folder(base: Mapping[str, str], one: Side, other: Side, read: Read) ->
         for path in sorted(filter(is_index, base.keys() - placed.keys())):
             lines = revived_lines(path, read(base[path]), fates)
             held = path in one.files or path in other.files
-            if lines and held and names.fold(path) not in names.occupied(result):
+            if lines and held and fold(path) not in occupied(result):
                 result[path] = lines
-    taken = names.occupied(result) if aside else set()
+    taken = occupied(result) if aside else set()
     moves = {pair for moved in fates.moved_on for pair in moved.items()}
     for path, data in aside:
-        beside = names.beside(path, blob_id(data), taken)
+        beside = name_beside(path, blob_id(data), taken)
         result[beside] = data
         moves.add((path, beside))
     return Merged(result, sorted(moves))
@@ -143,20 +248,20 @@ def _separate(merge: _Merge, placed: dict[str, list[_Note]]) -> dict[str, list[_
         return placed
     losers = {
         path
-        for path, inside in names.blocking(placed).items()
+        for path, inside in blocking(placed).items()
         if any(apart(path, other) for other in inside)
     }
-    for group in names.twins(placed.keys() - losers):
+    for group in twins(placed.keys() - losers):
         if apart(*group):
             winner = max(
                 group, key=lambda path: (is_index(path), max(map(merge.rank, placed[path])))
             )
             losers.update(path for path in group if apart(path, winner))
-    taken = names.occupied(placed) if losers else set()
+    taken = occupied(placed) if losers else set()
     for path in sorted(losers):
         notes = placed.pop(path)
         blob = max(side.files[own] for note in notes for side, own in merge.holders(note))
-        placed[names.beside(path, blob, taken)] = notes
+        placed[name_beside(path, blob, taken)] = notes
     return placed
 
 

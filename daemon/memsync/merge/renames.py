@@ -7,12 +7,10 @@ from dataclasses import dataclass
 from itertools import islice, pairwise
 
 from memsync.merge.align import likeness
-from memsync.merge.pieces import heading_level
-from memsync.merge.sentences import sentences
+from memsync.merge.sentences import heading_level, sentences
 from memsync.notes import front_matter
-from memsync.notes.blobs import blob_id
 from memsync.notes.index import is_index
-from memsync.notes.text import decode
+from memsync.notes.text import blob_id, decode
 
 _MOST_NOTES = 500
 _MOST_BYTES = 32 << 20

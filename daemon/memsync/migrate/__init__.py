@@ -2,6 +2,5 @@
 
 ``store.py`` upgrades this machine's store and registry, once. ``remotes.py`` translates what a
 fetch brings, and ``heirs.py`` acts on it, whenever a machine that was upgraded late delivers it.
-``registry.py``, ``markers.py``, ``commits.py`` and ``caches.py`` import nothing of memsync's, since
-the code that reads those files calls them.
+``files.py`` imports nothing of memsync's, since the code that reads those files calls it.
 """

@@ -16,20 +16,21 @@ from pathlib import Path
 
 from memsync.errors import MemsyncError
 from memsync.health import Attention
-from memsync.identity.registry import EARLIER, MOVED, Folder, StoredHome
-from memsync.migrate import old_erasure, succession, tombstones
+from memsync.migrate import succession, tombstones
 from memsync.migrate.tombstones import Fate, Tombstones
 from memsync.notes.names import is_local
+from memsync.projects import decisions, stored_homes
+from memsync.projects.registry import EARLIER, MOVED, Folder, StoredHome
 from memsync.store import entries, grafts, identities, layout, reasons, records
 from memsync.store.entries import CUT, END, ERASE, LogEntry
 from memsync.store.layout import Branch
 from memsync.store.merging import merge_into
 from memsync.store.tracing import Note, lineage_of
 from memsync.store.writer import add_entry
-from memsync.sync import actions, followers, forgetting, moving, scrubbing, stored_homes
+from memsync.sync import forgetting, moving, rewriting, scrubbing
 from memsync.sync.applying import apply
 from memsync.sync.transaction import Transaction
-from memsync.system import durable
+from memsync.system import disk
 
 log = logging.getLogger(__name__)
 
@@ -101,7 +102,7 @@ def _join_with_heir(tx: Transaction, project_id: str) -> None:
         own = records.of_project(heir.key, catalog.projects[old].records)
         tip = tx.writer().commit(catalog.projects[old].tip, "Move to another remote", facts=[own])
         tx.store.move(heir.ref, tip)
-    apply(tx, [actions.Join(old, heir)])
+    apply(tx, [decisions.Join(old, heir)])
     home, stored = homes.get(heir.id), homes.get(project_id, StoredHome())
     if last == tx.snapshot.moves.get(project_id) and stored.move != last.id:
         move = tx.snapshot.moves.get(heir.id)
@@ -121,7 +122,7 @@ def _hand_on(tx: Transaction, project_id: str, fate: Fate) -> None:
     for member in family:
         if member.id not in tx.catalog.ended:
             add_entry(tx.store, member.id, tx.catalog.ended[project_id])
-        followers.record(tx, member)
+        rewriting.record_folders(tx, member)
     for member in family[1:]:
         merge_into(tx.store, family[0].ref, tx.catalog.projects[member].tip)
 
@@ -136,7 +137,7 @@ def _hand_on(tx: Transaction, project_id: str, fate: Fate) -> None:
     for member in family:
         for erasure in fate.legacy.erased:
             tip = tx.catalog.projects[family[0]].tip
-            found = old_erasure.trace(tx.store, tip, erasure).as_trace()
+            found = succession.trace(tx.store, tip, erasure).as_trace()
             scrubbing.scrub(tx, member, found, held_as=found.paths[tip])
         if heir and fate.legacy.keeps_past:
             _pass_private_on(tx, member, heir)
@@ -210,7 +211,7 @@ def _pass_private_on(tx: Transaction, old: Branch, heir: Branch) -> None:
     answers = [tx.paths.kept / branch.id for branch in (old, heir)]
     with contextlib.suppress(FileNotFoundError):
         later = answers[1].read_bytes() if answers[1].exists() else b""
-        durable.replace(answers[1], answers[0].read_bytes() + later)
+        disk.replace_file(answers[1], answers[0].read_bytes() + later)
 
 
 def _settle_rivals(tx: Transaction, project_id: str, retired: Tombstones) -> None:
@@ -228,7 +229,7 @@ def _settle_rivals(tx: Transaction, project_id: str, retired: Tombstones) -> Non
         for entry in _missed(tx, heir, rivals, list(entries.rewriting(known).values())):
             forgetting.log(tx, heir, **entry._asdict())
     for one, other in permutations(filter(None, (_with_id(tx, heir_id) for heir_id in heirs)), 2):
-        apply(tx, [actions.Join(one, other)])
+        apply(tx, [decisions.Join(one, other)])
 
 
 def _missed(
@@ -250,7 +251,7 @@ def _missed(
 
     for erasure in (erasure for fate in rivals for erasure in fate.legacy.erased):
         if entry := fresh(ERASE, erasure.salt):
-            versions = old_erasure.trace(store, tip, erasure).versions
+            versions = succession.trace(store, tip, erasure).versions
             notes = lineage_of(store, tx.git, tip).notes
             yield erasing(entry, [note for note in notes if _has_any(note, versions)])
     for original in newer:

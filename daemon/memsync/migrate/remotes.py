@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 
 from memsync.migrate import succession, tombstones
-from memsync.migrate.commits import OLD_WORD
-from memsync.migrate.copies import find_copies, repeats
+from memsync.migrate.files import OLD_WORD
 from memsync.migrate.store import named
+from memsync.migrate.tombstones import find_copies, repeats
 from memsync.store import ancestry, layout, records
 from memsync.store.format import README, first_commit, format_of, word_in
 from memsync.store.layout import Branch

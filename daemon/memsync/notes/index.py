@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from memsync.notes import front_matter
-from memsync.notes.fences import fenced
+from memsync.notes.markup import fenced
 from memsync.notes.text import decode, encoding, repair
 
 INDEX = "MEMORY.md"

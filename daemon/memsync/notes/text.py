@@ -3,6 +3,7 @@
 The reading is for showing, searching and comparing. A note is always stored and written as bytes.
 """
 
+import hashlib
 import re
 
 _MARKS = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be", b"\xef\xbb\xbf": "utf-8"}
@@ -54,3 +55,10 @@ def _is_binary(text: str) -> bool:
     content = text.rstrip("\0")
     odd = len(_CONTROL.findall(content)) + (content != text)
     return odd > 0 and (odd * 4 >= len(content) or odd > 2 + len(content) // 100)
+
+
+# The id that git gives a note's content, without loading git.
+
+
+def blob_id(data: bytes) -> str:
+    return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()

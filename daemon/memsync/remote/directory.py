@@ -6,7 +6,7 @@ import time
 from collections.abc import Collection
 from pathlib import Path
 
-from memsync.remote.branches import ENCRYPTED_BRANCH
+from memsync.remote.interface import ENCRYPTED_BRANCH
 from memsync.remote.repository import Repository, RepositoryError, as_options, lines
 from memsync.system.git import FULL_FLUSH, SMALL_CACHE
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from memsync.history.texts import gist
 from memsync.merge.sentences import sentences
-from memsync.notes import expiry
+from memsync.notes import front_matter
 from memsync.review import findings
 from memsync.review.findings import Finding, Reviewed, quoted
 from memsync.review.wordings import wordings_in
@@ -47,8 +47,8 @@ def age_of(note: Reviewed) -> Age:
         note.changed,
         LASTING_DAYS if kind in LASTING_TYPES else STALE_DAYS,
         quoted(gist(note.text.encode())),
-        expiry.stated(note.text).partition(" #")[0].strip(),
-        expiry.expires(note.text),
+        front_matter.stated_expiry(note.text).partition(" #")[0].strip(),
+        front_matter.expires(note.text),
         list(_lapsing(note)) if kind == "project" else [],
     )
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from memsync.history.texts import kind, lines_of
 from memsync.notes import front_matter
-from memsync.notes.fences import fenced
 from memsync.notes.index import is_index
+from memsync.notes.markup import fenced
 from memsync.units import DAY as DAY
 
 DISAGREEMENT, UNLOADED, EXPIRED, BAD_EXPIRY = "disagreement", "unloaded", "expired", "bad_expiry"

@@ -6,17 +6,17 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from memsync.client import skills
+from memsync.clients.settings import PATH_OF_ONE
 from memsync.notes import index
 from memsync.notes.index import INDEX
 from memsync.notes.links import WIKI_LINK, loosely, spellings
 from memsync.review import findings
 from memsync.review.findings import Finding, Reviewed, listed
-from memsync.system.spelling import composed
+from memsync.system.disk import composed
 
 _FILE_NAME = re.compile(r"[\w./-]{1,255}\.md\b")
 _NAME = re.compile(r"`([^`\n]+)`|(?<![\w./-])[^\W_]+(?:_[\w-]+)(?![\w/-]|\.\w)")  # or feedback_x
-_NOT_A_NOTE = re.compile(rf"^\.\./|{skills.PATH_OF_ONE}|(?:^|/)(?:README|CONTRIBUTING)(?:\.md)?$")
+_NOT_A_NOTE = re.compile(rf"^\.\./|{PATH_OF_ONE}|(?:^|/)(?:README|CONTRIBUTING)(?:\.md)?$")
 # As ADR-0022, rfc 9110, plugin:skill or src/app.py.
 _NOT_A_NAME = re.compile(
     r"^(?:[A-Z]{2,10}[-_ ]?\d+(?![^\W_])|(?i:adr|rfc|pep|pr|issue)[-_ ]?\d+$)"

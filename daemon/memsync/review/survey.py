@@ -13,27 +13,25 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from memsync import readmodel
-from memsync.client import skills
-from memsync.client.roots import git_directory
+from memsync import databases
+from memsync.clients.checkout import git_directory
+from memsync.clients.settings import is_skill
 from memsync.history import texts
-from memsync.history.lineage import Note, first_saying, last_written
-from memsync.history.places import Places, held_notes
+from memsync.history.events import Note, first_saying, last_written
 from memsync.history.project import History
-from memsync.identity.reader import Reader
-from memsync.notes import scopes
-from memsync.notes.leftovers import copied_from
-from memsync.notes.names import is_local
-from memsync.notes.remarks import remarks
+from memsync.history.selection import Places, held_notes
+from memsync.notes.markup import remarks
+from memsync.notes.names import EVERYWHERE, TEAM, copied_from, is_local
 from memsync.notes.text import decode
+from memsync.projects.reader import Reader
 from memsync.review import ageing, findings, outdated, references
 from memsync.review.ageing import Age
 from memsync.review.duplicates import duplicates
 from memsync.review.findings import Finding, Reviewed, quoted
+from memsync.review.outdated import Repository
 from memsync.review.references import Targets
-from memsync.review.removals import Repository
+from memsync.system.disk import signature
 from memsync.system.git import Git
-from memsync.system.signatures import signature
 
 # What git says of a checkout changes with one of these, which are below its git directory.
 _GIT_FILES = ("HEAD", "logs/HEAD", "index", "FETCH_HEAD", "packed-refs", "config", "info/exclude")
@@ -49,7 +47,7 @@ class _Reading(NamedTuple):
     answers: list[tuple[str, str, bool]]  # from the disk: the question, its subject, the answer
 
 
-_READINGS = readmodel.Kind(readmodel.CACHE, "review", _Reading)  # by project
+_READINGS = databases.Kind(databases.CACHE, "review", _Reading)  # by project
 
 
 def survey(
@@ -105,13 +103,13 @@ def fingerprint(history: History, finding: Finding) -> str:
 
 def _reading(history: History, places: Places, environment: Mapping[str, str]) -> _Reading:
     paths, project = history.paths, history.project
-    checkouts = [] if project.scope == scopes.EVERYWHERE else places.checkouts
+    checkouts = [] if project.scope == EVERYWHERE else places.checkouts
     disk: Disk = {
         "note": places.has,
-        "skill": partial(skills.is_skill, paths.client, places.checkouts),
+        "skill": partial(is_skill, paths.client, places.checkouts),
         "file": os.path.lexists,
     }
-    if project.scope == scopes.TEAM:  # its notes change with no branch of ours moving
+    if project.scope == TEAM:  # its notes change with no branch of ours moving
         return _read(history, checkouts, environment, disk)
     stamp = [project.tip, list(map(_state_of, checkouts))]
     known = _READINGS.read(paths, project.branch.key, stamp)

@@ -1,23 +1,47 @@
 """Answering a query."""
 
 import contextlib
+import math
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
 
-from memsync import readmodel
-from memsync.history.catalog import open_catalog
-from memsync.identity.team import Team
+from memsync import databases
+from memsync.config.paths import Paths
+from memsync.history.journal import open_catalog
 from memsync.notes.index import INDEX, links
-from memsync.paths import Paths
+from memsync.projects.lookup import Team
 from memsync.search import indexing
-from memsync.search.excerpts import excerpt, telling_lines
-from memsync.search.nearest import nearest_first
-from memsync.search.query import Query, any_word_of, parse
+from memsync.search.query import Query, any_word_of, excerpt, parse, telling_lines
 from memsync.store.catalog import Project
 from memsync.store.layout import id_of
 from memsync.system import lock
+
+# Ranking the notes that have only some words of a question. Pure.
+
+
+_NEAREST_TITLE_WEIGHT = 2.5
+
+
+def nearest_first(
+    notes: Sequence[int], words: Iterable[tuple[Collection[int], Collection[int]]], total: int
+) -> list[int]:
+    """Each word comes with the notes that have it, and those that have it in their title.
+
+    SQLite's own ranking only settles ties, since it counts a word once for each of its stems.
+    """
+    scores: Counter[int] = Counter()
+    for having, titled in words:
+        rarity = math.log((total + 1) / (len(having) + 0.5))
+        for note in having:
+            scores[note] += round(100 * rarity * (_NEAREST_TITLE_WEIGHT if note in titled else 1))
+    return sorted(notes, key=lambda note: -scores[note])
+
+
+# Answering a query.
+
 
 LIMIT = 20
 NEAREST = 5  # partial matches that stand in for a whole one
@@ -101,7 +125,7 @@ def search(
     with contextlib.ExitStack() as stack:
         with contextlib.suppress(OSError):  # then the work is done in memory
             stack.enter_context(lock.hold(paths.search_lock))
-        return readmodel.CACHE.ask(paths, work)
+        return databases.CACHE.ask(paths, work)
 
 
 def _refresh(

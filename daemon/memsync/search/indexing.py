@@ -10,18 +10,17 @@ from functools import lru_cache
 from itertools import islice, repeat
 from typing import NamedTuple, TypeVar
 
-from memsync.client.fields import BOOKKEEPING
+from memsync.clients.directory import BOOKKEEPING
+from memsync.config.paths import Paths
 from memsync.folder.scan import read_file
 from memsync.history.events import Event
-from memsync.history.project import History
+from memsync.history.project import History, OwnHistory
 from memsync.history.texts import text_of
-from memsync.history.unlinked import OwnHistory
-from memsync.identity.team import Team
 from memsync.notes import front_matter
 from memsync.notes.index import INDEX
-from memsync.paths import Paths
+from memsync.projects.lookup import Team
 from memsync.search import analyser
-from memsync.search.folding import compose, fold
+from memsync.search.analyser import compose, fold
 from memsync.search.query import TERM
 from memsync.store.catalog import Project
 

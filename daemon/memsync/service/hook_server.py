@@ -13,13 +13,13 @@ from pathlib import Path
 from typing import Protocol
 
 from memsync import relay
-from memsync.client.agents import is_a_clients_variable
+from memsync.clients.agents import is_a_clients_variable
+from memsync.config.paths import find_paths
 from memsync.errors import MemsyncError
-from memsync.paths import find_paths
 from memsync.service.loop import Service
 from memsync.session import Session
 from memsync.sync.machine import Machine
-from memsync.system.durable import make_private_directory
+from memsync.system.disk import make_private_directory
 
 log = logging.getLogger(__name__)
 

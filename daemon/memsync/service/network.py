@@ -9,16 +9,15 @@ from collections.abc import Callable
 
 from memsync import health
 from memsync.errors import MemsyncError
+from memsync.health import PASSING, remote_state
 from memsync.remote.interface import Remote, RemoteError
-from memsync.service.agenda import Agenda
-from memsync.service.triggers import Task
-from memsync.setup.needs import PASSING, remote_state
+from memsync.service.triggers import Agenda, Task
+from memsync.sync.cycle import Cycle
 from memsync.sync.exchange import Exchange
 from memsync.sync.look import Looked
 from memsync.sync.machine import Machine
-from memsync.sync.refusals import Rejected
 from memsync.sync.remotes import note_remote
-from memsync.sync.rounds import Cycle
+from memsync.sync.vetting import Rejected
 
 log = logging.getLogger(__name__)
 

@@ -12,15 +12,19 @@ from pathlib import Path
 
 import memsync
 from memsync.errors import MemsyncError
-from memsync.service import desktop, logs
-from memsync.service.heartbeat import Heartbeat, WatchedGit, sd_notify
+from memsync.health import needs_a_person
+from memsync.service import logs
 from memsync.service.hook_server import Answer, HookServer
-from memsync.service.instance import Instance
 from memsync.service.loop import Service
-from memsync.service.supervisor import Supervisor
-from memsync.service.upgrade import Upgrade
+from memsync.service.supervisor import (
+    Heartbeat,
+    Instance,
+    Supervisor,
+    Upgrade,
+    WatchedGit,
+    sd_notify,
+)
 from memsync.session import Session
-from memsync.setup.needs import needs_a_person
 from memsync.sync.machine import Machine
 
 log = logging.getLogger("memsync")
@@ -105,7 +109,7 @@ def _next_machine(session: Session, heartbeat: Heartbeat, supervisor: Supervisor
 def _announce_trouble(session: Session) -> None:
     """Only what stops all syncing is worth a notification. ``status`` has the rest."""
     paths = session.own_paths
-    desktop.passed(paths, "service")
+    logs.passed(paths, "service")
     try:
         needs = needs_a_person(*session.load(), time.time())
         is_stale = any(need.kind == "not_synced" for need in needs)
@@ -114,6 +118,6 @@ def _announce_trouble(session: Session) -> None:
         text = "Your notes are not being synced, because the settings file is wrong."
     if text:
         advice = f"Run: {paths.for_profile('memsync status')}"
-        desktop.announce(paths, "not_synced", f"{text} {advice}", session.environment)
+        logs.announce(paths, "not_synced", f"{text} {advice}", session.environment)
     else:
-        desktop.passed(paths, "not_synced")
+        logs.passed(paths, "not_synced")

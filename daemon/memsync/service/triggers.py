@@ -6,17 +6,27 @@ directory beside a known checkout may be a clone, and is looked at too.
 """
 
 import os
+import threading
+import time
+from collections.abc import Callable, Hashable
+from datetime import UTC
 from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
 
-from memsync.client.directory import settings_in
-from memsync.client.folders import USER_MEMORY, real, touched_by
+from apscheduler.executors.debug import DebugExecutor
+from apscheduler.schedulers.background import BackgroundScheduler
+from apscheduler.triggers.interval import IntervalTrigger
+
+from memsync.clients.directory import settings_in
+from memsync.clients.folders import USER_MEMORY, touched_by
+from memsync.config.paths import Paths
 from memsync.notes.names import is_worth_a_look
-from memsync.paths import Paths
 from memsync.setup import access
 from memsync.sync import local_files
 from memsync.sync.transaction import Transaction
+from memsync.system.disk import real
+from memsync.units import DAY
 
 MAX_PARENTS = 16  # each watch costs a thread
 
@@ -122,3 +132,71 @@ class Triggers:
         if is_directory and (parent or "/") in self._parents and not name.startswith("."):
             return [Newcomer(Path(path))]
         return []
+
+
+# What is due when, on the monotonic clock. Any thread adds to it, and one waits on it.
+
+
+class Agenda:
+    def __init__(self) -> None:
+        self._due: dict[Hashable, float] = {}
+        self._changed = threading.Condition()
+
+    def add(self, item: Hashable, delay: float = 0) -> None:
+        """An item that is already due sooner stays so."""
+        with self._changed:
+            when = time.monotonic() + delay
+            if when < self._due.get(item, float("inf")):
+                self._due[item] = when
+                self._changed.notify()
+
+    def take(self, timeout: float | None = None) -> set[Hashable]:
+        """Wait for the items that are due. Empty if the time ran out first."""
+        deadline = [] if timeout is None else [time.monotonic() + timeout]
+        with self._changed:
+            while True:
+                now = time.monotonic()
+                due = {item for item, when in self._due.items() if when <= now}
+                if due or (deadline and now >= deadline[0]):
+                    for item in due:
+                        del self._due[item]
+                    return due
+                soonest = min([*self._due.values(), *deadline], default=None)
+                self._changed.wait(None if soonest is None else soonest - now)
+
+
+# The jobs that come round by the clock, through APScheduler.
+
+
+INTERVALS = {Task.FETCH: 30, Task.EVERYTHING: 1800, Task.READ_AHEAD: 3600, Task.CHECK_STORE: DAY}
+_JUMP = 20  # seconds
+
+
+class Schedule:
+    def __init__(self, add: Callable[[Task], None]) -> None:
+        # A job only adds to an agenda, so it runs in the scheduler's own thread.
+        self._scheduler = BackgroundScheduler(
+            timezone=UTC,
+            executors={"default": DebugExecutor()},
+            job_defaults={"coalesce": True, "misfire_grace_time": None},
+        )
+        self._add = add
+        self._last = (time.time(), time.monotonic())
+        self._plan()
+        self._scheduler.start()
+
+    def clock_jumped(self) -> bool:
+        """Whether the machine slept, or its clock was set, since this was last asked."""
+        (wall, steady), self._last = self._last, (time.time(), time.monotonic())
+        jumped = abs((self._last[0] - wall) - (self._last[1] - steady)) > _JUMP
+        if jumped:
+            self._plan()  # a clock that was set back would stall every job
+        return jumped
+
+    def close(self) -> None:
+        self._scheduler.shutdown(wait=False)
+
+    def _plan(self) -> None:
+        for task, seconds in INTERVALS.items():
+            trigger = IntervalTrigger(seconds=seconds, timezone=UTC)
+            self._scheduler.add_job(self._add, trigger, [task], id=task.name, replace_existing=True)

@@ -12,11 +12,11 @@ from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from memsync.client.roots import git_directory
-from memsync.identity.registry import Registry
-from memsync.paths import Paths
-from memsync.setup.installation import is_running
-from memsync.system import durable, platform, stored
+from memsync.clients.checkout import git_directory
+from memsync.config.installation import is_running
+from memsync.config.paths import Paths
+from memsync.projects.registry import Registry
+from memsync.system import disk, platform, stored
 
 if TYPE_CHECKING:
     from memsync.setup.checks import Verdict
@@ -70,7 +70,7 @@ def check(paths: Paths) -> "Verdict":
 
 
 def _ask(paths: Paths) -> Access | None:
-    from memsync.setup.manager import wait_until
+    from memsync.setup.managers import wait_until
 
     file = question(paths)
 
@@ -82,7 +82,7 @@ def _ask(paths: Paths) -> Access | None:
 
     try:
         for _ in range(PATIENCE // 3):  # a service that has only just started watches nothing yet
-            durable.replace(file, b"")
+            disk.replace_file(file, b"")
             if wait_until(lambda: answered() is not None, 3):
                 return answered()
         return None

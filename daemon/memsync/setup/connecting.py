@@ -3,32 +3,116 @@
 ``propose`` finds out what would happen, and changes nothing. ``connect`` then does it.
 """
 
+import contextlib
 import time
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from memsync import choices, profiles
-from memsync.client import directory as client
+from memsync.clients import directory as client
+from memsync.config import installation
+from memsync.config.paths import DEFAULT, Paths
+from memsync.config.settings import RemoteSettings, Settings, load_settings
 from memsync.errors import MemsyncError
 from memsync.health import Attention
-from memsync.identity.patterns import idle_message
-from memsync.paths import DEFAULT, Paths
-from memsync.remote.interface import RemoteError
+from memsync.migrate.remotes import upgraded
+from memsync.projects import profiles
+from memsync.projects.patterns import idle_message
+from memsync.remote.interface import Remote, RemoteError, Update
+from memsync.remote.plain import remote_at
 from memsync.remote.url import local_path, without_credentials
 from memsync.session import Session
-from memsync.settings import RemoteSettings, Settings, load_settings
 from memsync.setup import keyfile
 from memsync.setup.plan import InitPlan, Wishes, carry_out, make_plan
 from memsync.setup.preview import LOCAL_FILES, UPLOADED, USER_MEMORY, Item, Preview, preview
+from memsync.store import layout
+from memsync.store.format import open_store, with_word, word_in
 from memsync.store.layout import Branch
-from memsync.sync import leaving, linking, machines, moving, remotes, vetting
+from memsync.store.repository import Store
+from memsync.sync import linking, machines, moving, remotes, vetting
+from memsync.sync.cycle import Cycle, Synced, fetch_only, sync_now
 from memsync.sync.exchange import Left
 from memsync.sync.machine import Machine
-from memsync.sync.rounds import Synced, fetch_only, sync_now
-from memsync.system import shell
-from memsync.system.durable import make_private_directory
+from memsync.system import scratch, shell
+from memsync.system.disk import make_private_directory
 from memsync.system.git import Git
+
+# Telling the other machines, on the old remote, that the user has moved to a new one.
+#
+# After ``memsync init NEW_REMOTE``, a file ``moved-on.json`` is pushed to the old remote. The code
+# calls that *word*. A machine that finds it stops pushing there, and says which machine has moved.
+# The file never has the new address. A temporary store is used, so the old remote gets nothing
+# else.
+
+
+def leave_word(machine: Machine, former: RemoteSettings, key: str | None) -> bool:
+    """Push the word to the former remote, and return True.
+
+    If the new address turns out to lead to the same repository, as after a change from https to
+    ssh, nothing is pushed, and it returns False.
+    """
+    mark = _mark_new_remote(machine, former.name)
+    with _fetched(machine, former, key) as (remote, store):
+        tip = store.tip(layout.MIRROR + layout.BOARD_BRANCH)
+        machine_id, entry = mark
+        if machines.published(store, tip).machines.get(machine_id) == entry:
+            return False
+        _set_word(machine, remote, store, machine.settings.machine_name)
+    return True
+
+
+def take_word_back(machine: Machine, wanted: RemoteSettings, key: str | None) -> None:
+    with _fetched(machine, wanted, key) as (remote, store):
+        _set_word(machine, remote, store, None)
+
+
+def _mark_new_remote(machine: Machine, name: str) -> tuple[str, object]:
+    """Push a new board entry of this machine's to the new remote. Returns its id and the entry.
+
+    If the old address then shows that entry, both lead to one repository. Comparing the remotes'
+    ids would not do, since a copy of a repository has the same id.
+    """
+    with machine.locked() as tx:
+        machines.renew(tx, name, anyway=True)
+    with contextlib.closing(Cycle(machine, name=name)) as cycle:
+        cycle.run()
+        if cycle.error:
+            raise cycle.error
+    with machine.locked() as tx:
+        own = tx.registry.machine_id
+        return own, tx.registry.remotes[name].board.machines[own]
+
+
+@contextlib.contextmanager
+def _fetched(
+    machine: Machine, wanted: RemoteSettings, key: str | None
+) -> Iterator[tuple[Remote, Store]]:
+    with scratch.directory() as place:
+        store = open_store(place / "store.git")
+        remote = remote_at(
+            wanted.url,
+            store=store.path,
+            git=machine.git,
+            scratch=place / "remote",
+            key=key,
+            ssh_command=wanted.ssh_command,
+        )
+        with contextlib.closing(remote):
+            remote.fetch()
+            yield remote, store
+
+
+def _set_word(machine: Machine, remote: Remote, store: Store, who: str | None) -> None:
+    """Push word that ``who`` has left, or with None take it back. An empty remote gets none."""
+    old = store.tip(layout.MIRROR + layout.FORMAT_BRANCH)
+    if old and bool(word_in(store, old)) != bool(who):
+        new = with_word(store, upgraded(store, store.refs(layout.MIRROR)), who, machine.clock())
+        for refusal in remote.push([Update(layout.FORMAT_BRANCH, old, new)]).values():
+            raise MemsyncError(f"It refused the push: {refusal.reason}.")
+
+
+# Adding a remote, or giving one another address: the part that ``init`` and ``remote add`` share.
+
 
 _OPTIONAL = {
     USER_MEMORY: "your own instructions and rules, as user-memory",
@@ -113,7 +197,7 @@ def propose(session: Session, wishes: Wishes, *, always_list: bool = False) -> P
         machine = Machine(paths, plan.settings, git)
         with session.working("Finding notes", machine):
             found = preview(machine.paths, old, plan, machine, session.directory)
-    proposal = Proposal(plan, old, paths, found, [], choices.turned_off(paths))
+    proposal = Proposal(plan, old, paths, found, [], installation.turned_off(paths))
     return proposal._replace(warnings=list(_warnings(proposal)))
 
 
@@ -127,7 +211,7 @@ def connect(
         # What only the old address has must come along, as the list has said.
         fetch_only(Machine(paths, proposal.before, git), plan.name)
     if former and former.encrypt and proposal.word_for:
-        former_key = keyfile.read_key(paths.key_of(plan.name))
+        former_key = keyfile.read_key_file(paths.key_of(plan.name))
     if kept := carry_out(paths, plan, git, time.time()):
         yield Done(f"The key that was here before is kept at {paths.shorten(kept)}")
     if plan.key_is_new:  # at once, in case the rest is interrupted
@@ -144,7 +228,7 @@ def connect(
         if plan.key_is_given:
             vetting.trust_key(machine, plan.name)
     if found and found.was_left:
-        leaving.take_back(machine, plan.remote, plan.key)
+        take_word_back(machine, plan.remote, plan.key)
     doing = "Recording and syncing" if machine.settings.all_remotes else "Recording"
     with session.working(doing, machine):
         synced = sync_now(machine)
@@ -251,7 +335,7 @@ def _leave(
     is_told = bool(found and isinstance(found.former_trouble, Left))
     if is_wanted and proposal.word_for:
         try:
-            if not leaving.leave_word(machine, former, key):
+            if not leave_word(machine, former, key):
                 return  # only the way to it has changed
             yield Done(f"Left word on {url}, so the other machines stop pushing there")
             is_told = True

@@ -9,14 +9,8 @@ import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from memsync.errors import MemsyncError
-from memsync.identity.registry import Registry
-from memsync.paths import DEFAULT, Paths
-from memsync.remote import directory, failures, keys
-from memsync.remote.connect import connect
-from memsync.remote.interface import NoKey, RemoteError
-from memsync.remote.url import local_path, without_credentials
-from memsync.settings import (
+from memsync.config.paths import DEFAULT, Paths
+from memsync.config.settings import (
     NAME_RULE,
     RemoteSettings,
     Settings,
@@ -24,14 +18,20 @@ from memsync.settings import (
     is_remote_name,
     load_settings,
 )
+from memsync.errors import MemsyncError
+from memsync.health import remote_state
+from memsync.projects.registry import Registry
+from memsync.remote import directory, failures, keys
+from memsync.remote.interface import NoKey, RemoteError
+from memsync.remote.plain import remote_at
+from memsync.remote.url import local_path, without_credentials
 from memsync.setup import keyfile
-from memsync.setup.needs import remote_state
 from memsync.store import layout
 from memsync.store.messages import one_line
 from memsync.sync.remotes import reword, set_up_command
 from memsync.sync.vetting import Unfit, may_be_public, public_error
+from memsync.system.disk import real
 from memsync.system.git import NO_USER_CONFIG, Git
-from memsync.system.spelling import real
 
 _UNCHANGED = "Nothing was changed, and nothing was pushed."
 _PATIENCE = 30  # seconds for the remote to answer
@@ -227,14 +227,14 @@ def _choose_key(
         return None, False, True
     if wishes.key:
         with contextlib.suppress(MemsyncError):
-            return wishes.key, False, wishes.key == keyfile.read_key(file)
+            return wishes.key, False, wishes.key == keyfile.read_key_file(file)
         return wishes.key, False, False
     # A key that a removed remote left behind is another customer's.
     is_spare = remote.name != DEFAULT and not _is_known_by(paths, remote)
     if wishes.encrypt and (is_spare or not file.exists()):
         return keys.generate(), True, False
     try:
-        return keyfile.read_key(file), False, True
+        return keyfile.read_key_file(file), False, True
     except MemsyncError as error:
         raise reword(NoKey(error.message, safe=_UNCHANGED), remote) from None
 
@@ -302,7 +302,7 @@ def _vet(remote: RemoteSettings, key: str | None, git: Git) -> tuple[bool | None
 
 def _check(remote: RemoteSettings, key: str | None, git: Git) -> tuple[bool | None, bool]:
     with tempfile.TemporaryDirectory(prefix="memsync-") as scratch:
-        opened = connect(
+        opened = remote_at(
             remote.url,
             store=Path(scratch, "unused"),
             git=git,

@@ -11,28 +11,28 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from memsync.client.roots import root_of
+from memsync.clients.checkout import root_of
+from memsync.config.paths import DEFAULT, Paths
+from memsync.config.settings import Settings
 from memsync.errors import NOTHING_CHANGED, MemsyncError
-from memsync.folder.listing import list_folder
-from memsync.identity.origin import owner_of
-from memsync.identity.patterns import covering_nothing
+from memsync.folder.scan import list_folder
+from memsync.health import remote_states
 from memsync.notes.index import INDEX
 from memsync.notes.names import is_local
-from memsync.paths import DEFAULT, Paths
+from memsync.projects.origin import owner_of
+from memsync.projects.patterns import covering_nothing
 from memsync.remote.interface import Update
-from memsync.settings import Settings
 from memsync.setup import keyfile
-from memsync.setup.needs import remote_states
 from memsync.setup.plan import InitPlan
 from memsync.store import ancestry, layout, records
 from memsync.store.catalog import Project
 from memsync.store.layout import Branch
 from memsync.sync import linking, local_files, machines, maintenance, moving, remotes, vetting
+from memsync.sync.cycle import Cycle, fetch_only
 from memsync.sync.exchange import Left
 from memsync.sync.machine import Machine
-from memsync.sync.rounds import Cycle, fetch_only
 from memsync.sync.transaction import Transaction
-from memsync.system import durable, lock, scratch
+from memsync.system import disk, lock, scratch
 
 UPLOADED, THERE, STAYS, EXCLUDED = "uploaded", "there", "stays", "excluded"
 USER_MEMORY, LOCAL_FILES = "--user-memory", "--local-files"
@@ -137,7 +137,7 @@ def _copy(paths: Paths, settings: Settings, place: Path) -> Paths:
         files = [(paths.key_of(name), copy.key_of(name)) for name in settings.all_remotes]
         for source, target in [(paths.registry, copy.registry), *files]:
             if source.exists():
-                durable.make_private_directory(target.parent)
+                disk.make_private_directory(target.parent)
                 shutil.copyfile(source, target)
     return copy
 

@@ -1,15 +1,50 @@
 """Which projects the store holds, and what their records say."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
-from memsync.notes import scopes
-from memsync.store import entries, labels, layout, records
+from memsync.notes import names
+from memsync.store import entries, layout, records
 from memsync.store.entries import LogEntry
 from memsync.store.layout import Branch
 from memsync.store.records import Record
+
+# What to call projects that have the same name, such as ``acme/api`` and ``globex/api``. Pure.
+
+
+def origin_of(known: Collection[Record]) -> str | None:
+    """As ``host/owner/name``. Of several, the one that ``link`` kept, or else the latest."""
+    departed, kept = records.departed(known), records.last_named(known).get("origin")
+    checkouts = (
+        r for r in known if r["kind"] == records.CHECKOUT and r["checkout"] not in departed
+    )
+    oldest_first = sorted(checkouts, key=lambda record: record["sequence"])
+    addresses = (record.get("origin") or record.get("remote") for record in oldest_first)
+    origins = [one for one in addresses if isinstance(one, str) and one[:1] not in "/"]
+    return kept if kept in origins else next(reversed(origins), None)
+
+
+def labels_for_namesakes(projects: Mapping[Branch, tuple[str, str | None]]) -> dict[Branch, str]:
+    """Given each one's name and origin: its owner and name, its whole origin, or else its key."""
+    by_name = defaultdict(list)
+    for branch, (name, _) in projects.items():
+        by_name[name.casefold()].append(branch)
+    choices = {
+        branch: ["/".join(origin.split("/")[-2:]), origin] if origin else []
+        for branch, (_, origin) in projects.items()
+    }
+    uses = Counter(label for labels in choices.values() for label in set(labels))
+    return {
+        branch: next((label for label in choices[branch] if uses[label] == 1), branch.key)
+        for namesakes in by_name.values()
+        for branch in namesakes
+        if len(namesakes) > 1
+    }
+
+
+# Which projects the store holds, and what their records say.
 
 
 class Contents(NamedTuple):
@@ -53,11 +88,11 @@ class Project:
     def scope(self) -> str:
         """Whom its notes are for."""
         own = (one for one in self.of_kind(records.PROJECT) if one["key"] == self.branch.key)
-        return next((str(record["scope"]) for record in own), scopes.PROJECT)
+        return next((str(record["scope"]) for record in own), names.PROJECT)
 
     @property
     def origin(self) -> str | None:
-        return labels.origin_of(self.records)
+        return origin_of(self.records)
 
     @property
     def name(self) -> str:
@@ -167,7 +202,7 @@ class Catalog:
             ended = {key for key, entry in self.ended.items() if entry.names_its_notes}
             self.joined = follow_joins({b: one.records for b, one in self.projects.items()}, ended)
             named = {one.branch: self._names[one.branch] for one in self.living()}
-            for branch, label in labels.for_namesakes(named).items():
+            for branch, label in labels_for_namesakes(named).items():
                 self.projects[branch] = replace(self.projects[branch], longer_name=label)
 
     def _read_entry(self, project_id: str, entry_id: str, tip: str | None) -> None:

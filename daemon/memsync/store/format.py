@@ -7,7 +7,7 @@ import json
 from pathlib import Path
 
 from memsync.errors import MemsyncError
-from memsync.migrate.commits import OLD_WORD
+from memsync.migrate.files import OLD_WORD
 from memsync.store import layout
 from memsync.store.records import Record
 from memsync.store.repository import REGULAR, Store

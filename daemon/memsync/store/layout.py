@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
-from memsync.client import local_files
+from memsync.clients.checkout import stored_as
+from memsync.config.paths import DEFAULT
 from memsync.notes.names import is_local
-from memsync.paths import DEFAULT
 
 FORMAT = 3
 FORMAT_BRANCH = "memsync"
@@ -65,7 +65,7 @@ class Branch(NamedTuple):
 
 def tree_path(note: str) -> str:
     """Where a note is in its project's commits."""
-    return f"{LOCAL_FILES}/{local_files.stored_as(note)}" if is_local(note) else f"{MEMORY}/{note}"
+    return f"{LOCAL_FILES}/{stored_as(note)}" if is_local(note) else f"{MEMORY}/{note}"
 
 
 def mirror_of(remote: str) -> str:

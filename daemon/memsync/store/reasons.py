@@ -10,8 +10,8 @@ from collections.abc import Collection, Iterator
 import msgspec
 import pygit2
 
-from memsync.notes.blobs import blob_id
 from memsync.notes.secrets import redact
+from memsync.notes.text import blob_id
 from memsync.store.layout import WHY
 from memsync.store.messages import one_line
 from memsync.store.records import Reason

@@ -6,8 +6,8 @@ from typing import Any
 
 import msgspec
 
-from memsync.client.events import DEFAULT_CLIENT
-from memsync.notes import scopes
+from memsync.clients.events import DEFAULT_CLIENT
+from memsync.notes import names
 
 Record = dict[str, Any]
 
@@ -52,8 +52,8 @@ def encode(record: Record) -> bytes:
 def of_project(key: str, known: Collection[Record]) -> Record:
     """The record that makes a branch a project. ``known`` are those of its first checkouts."""
     places = [record.get("place") for record in known if record["kind"] == CHECKOUT]
-    is_everywhere = scopes.place_of(scopes.EVERYWHERE) in places
-    scope = scopes.EVERYWHERE if is_everywhere else scopes.PROJECT
+    is_everywhere = names.place_of(names.EVERYWHERE) in places
+    scope = names.EVERYWHERE if is_everywhere else names.PROJECT
     return {"kind": PROJECT, "key": key, "scope": scope}
 
 

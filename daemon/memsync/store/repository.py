@@ -12,19 +12,19 @@ from typing import Any
 import pygit2
 from pygit2.enums import ConfigLevel, FileMode, ObjectType, RepositoryOpenFlag, SortMode
 
-from memsync.client import local_files
+from memsync.clients.checkout import from_stored
 from memsync.errors import MemsyncError
-from memsync.migrate.commits import DELETED_FILE
+from memsync.migrate.files import DELETED_FILE
 from memsync.notes import names
-from memsync.notes.blobs import blob_id
 from memsync.notes.index import INDEX
-from memsync.notes.leftovers import is_litter
+from memsync.notes.names import is_litter
+from memsync.notes.text import blob_id
 from memsync.store import entries, layout, messages, records
 from memsync.store.catalog import Contents
 from memsync.store.records import Record
-from memsync.system import durable
+from memsync.system import disk
+from memsync.system.disk import signature
 from memsync.system.refs import read_refs
-from memsync.system.signatures import signature
 
 pygit2.settings.enable_fsync_gitdir(True)
 pygit2.settings.cache_max_size(2 << 20)
@@ -52,13 +52,13 @@ class Store:
         """A store is either there and whole, or not there."""
         draft = path.with_name(f"{path.name}.draft")
         shutil.rmtree(draft, ignore_errors=True)
-        durable.make_private_directory(draft)
+        disk.make_private_directory(draft)
         repository = pygit2.init_repository(draft, bare=True, initial_head=layout.FORMAT_BRANCH)
         repository.config["gc.auto"] = 0
         for name in ("HEAD", "config"):
-            durable.replace(draft / name, (draft / name).read_bytes())
+            disk.replace_file(draft / name, (draft / name).read_bytes())
         draft.rename(path)
-        durable.flush_directory(path.parent)
+        disk.flush_directory(path.parent)
         return cls(path)
 
     def reopen_if_repacked(self) -> None:
@@ -89,12 +89,12 @@ class Store:
         """Set or delete a ref. The caller holds the store's lock, so any git lock is stale."""
         (self.path / f"{ref}.lock").unlink(missing_ok=True)
         if commit is not None:
-            durable.barrier(self.path)  # the objects, before the ref that needs them
+            disk.barrier(self.path)  # the objects, before the ref that needs them
             self.repository.references.create(ref, commit, force=True)
         elif self.tip(ref) is not None:
             (self.path / "packed-refs.lock").unlink(missing_ok=True)
             self.repository.references.delete(ref)
-        durable.barrier(self.path)  # the ref, before a folder, which may be on another disk
+        disk.barrier(self.path)  # the ref, before a folder, which may be on another disk
         self.on_move(ref, commit)
 
     # Reading
@@ -153,7 +153,7 @@ class Store:
         """The notes in a commit, the local files among them."""
         notes = self._below(commit, layout.MEMORY)[0]
         local = {
-            local_files.from_stored(name): blob
+            from_stored(name): blob
             for name, blob in self._below(commit, layout.LOCAL_FILES)[0].items()
             if blob != DELETED_FILE
         }

@@ -16,9 +16,9 @@ from typing import NamedTuple
 
 import pygit2
 
-from memsync.notes.blobs import blob_id
 from memsync.notes.index import is_index
-from memsync.store import ancestry, identities, messages, renames, upkeep
+from memsync.notes.text import blob_id
+from memsync.store import ancestry, identities, merging, messages, upkeep
 from memsync.store.ancestry import Changes
 from memsync.store.messages import Rename
 from memsync.store.repository import Store
@@ -159,7 +159,7 @@ def _read_steps(store: Store, git: Git, tip: str) -> list[Step]:
             identities.of(store, commit),
             list(map(str, commit.parent_ids)),
             changes,
-            renames.in_commit(store, commit, changes),
+            merging.renames_in(store, commit, changes),
             marks_in(commit, changes),
             messages.trailers(commit.message).get("Action"),
         )

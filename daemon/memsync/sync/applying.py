@@ -4,14 +4,17 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import assert_never
 
-from memsync.identity.registry import Checkout, new_id
+from memsync.notes.names import EVERYWHERE
+from memsync.projects import decisions, stored_homes
+from memsync.projects.decisions import Action, checkout_record
+from memsync.projects.homes import Facts, Home, Member, home_of
+from memsync.projects.registry import Checkout, new_id
+from memsync.projects.tracker import find_owners
 from memsync.store import records
 from memsync.store.layout import Branch, key_for
-from memsync.sync import actions, rewriting, stored_homes, strays, unlinking
-from memsync.sync.actions import Action
-from memsync.sync.grouping import checkout_record
+from memsync.sync import rewriting, strays, unlinking
 from memsync.sync.transaction import Transaction
-from memsync.system.durable import make_private_directory
+from memsync.system.disk import make_private_directory
 
 
 def apply(tx: Transaction, decided: Iterable[Action]) -> list[Action]:
@@ -28,37 +31,37 @@ def apply(tx: Transaction, decided: Iterable[Action]) -> list[Action]:
 def _apply(tx: Transaction, action: Action) -> None:
     registry = tx.registry
     match action:
-        case actions.Assign(checkout, branch, sequence):
+        case decisions.Assign(checkout, branch, sequence):
             registry.put(
                 registry.checkouts[checkout]._replace(project=branch.key, sequence=sequence)
             )
-        case actions.Announce(checkout):
+        case decisions.Announce(checkout):
             announce(tx, registry.checkouts[checkout])
-        case actions.Join(one, other):
+        case decisions.Join(one, other):
             _join(tx, one, other)
-        case actions.SplitOff(checkout):
+        case decisions.SplitOff(checkout):
             unlinking.part_ways(tx, registry.checkouts[checkout])
-        case actions.Inherit(project, home):
+        case decisions.Inherit(project, home):
             stored_homes.inherit(registry, project, home)
-        case actions.FixHome(project, remote):
+        case decisions.FixHome(project, remote):
             stored_homes.fix(registry, project, remote)
-        case actions.DropReason(project):
+        case decisions.DropReason(project):
             stored_homes.drop_reason(registry, project)
-        case actions.TakeBack(project, doubt):
+        case decisions.TakeBack(project, doubt):
             stored_homes.take_back(registry, project, doubt)
-        case actions.Bring(checkout, home):
+        case decisions.Bring(checkout, home):
             stored_homes.bring(registry, checkout, home)
-        case actions.Register(folder, entry):
+        case decisions.Register(folder, entry):
             registry.put_folder(folder, entry)
-        case actions.ChangeHands(folder, owner, alone):
+        case decisions.ChangeHands(folder, owner, alone):
             strays.change_hands(tx, folder, registry.checkouts[owner], alone)
-        case actions.SetAsideForgotten(folder):
+        case decisions.SetAsideForgotten(folder):
             strays.set_aside(tx, folder)
-        case actions.Create(folder, branch):
+        case decisions.Create(folder, branch):
             _keep(tx, folder, _create(tx, folder, branch))
-        case actions.Keep(folder, branch):
+        case decisions.Keep(folder, branch):
             _keep(tx, folder, branch)
-        case actions.WaitForFetch():
+        case decisions.WaitForFetch():
             pass  # the look tells its caller
         case _:
             assert_never(action)
@@ -120,3 +123,43 @@ def _keep(tx: Transaction, folder: Path, branch: Branch) -> None:
         make_private_directory(folder)
     tx.registry.put_folder(folder, tx.registry.folders[folder]._replace(branch=branch))
     tx.registry.save()
+
+
+# The project ``everywhere``, whose notes the model gets in each of the user's projects.
+#
+# It is a project like any other, but its folder is in the data directory and it has no checkout. It
+# is made with its first note.
+
+
+def unfilled_everywhere(tx: Transaction) -> set[Path]:
+    """The folder of ``everywhere``, if the project has been fetched and has no folder here yet.
+
+    The directory is made if need be. In every other case the set is empty.
+    """
+    folder = tx.finder.everywhere
+    entry = tx.registry.folders.get(folder)
+    if tx.is_rehearsal or (entry and (entry.branch or entry.untracked) and folder.is_dir()):
+        return set()
+    if not any(project.scope == EVERYWHERE for project in tx.catalog.living()):
+        return set()
+    make_private_directory(folder)
+    return {folder}
+
+
+def start_everywhere(tx: Transaction) -> Branch:
+    """Start the project ``everywhere``. The caller looks afterwards, which fills its folder."""
+    make_private_directory(tx.finder.everywhere)
+    return tx.catalog.resolve(start_project(tx, _stand_in(tx)))
+
+
+def home_of_everywhere(tx: Transaction) -> Home:
+    """The home that ``everywhere`` would get if it were started now."""
+    checkout, now = _stand_in(tx), tx.snapshot
+    stored = checkout.brings or stored_homes.first(tx.settings)
+    return home_of(Facts(stored, [Member(EVERYWHERE, now.coverage[checkout.id])], now.policy))
+
+
+def _stand_in(tx: Transaction) -> Checkout:
+    """What the registry has in the place of a checkout."""
+    (owner,) = find_owners(tx.finder, tx.tracker, tx.finder.everywhere)
+    return tx.registry.checkouts[owner]

@@ -13,14 +13,15 @@ from memsync.errors import MemsyncError
 from memsync.folder import marker as markers
 from memsync.folder import writes
 from memsync.folder.marker import Marker
-from memsync.identity.registry import EARLIER, IN_GIT, Folder, StoredHome, new_id
+from memsync.projects import stored_homes
+from memsync.projects.registry import EARLIER, IN_GIT, Folder, StoredHome, new_id
 from memsync.store import grafts, identities, layout
 from memsync.store.entries import CUT, END, ERASE, LogEntry
 from memsync.store.layout import Branch
 from memsync.store.tracing import Note, lineage_of
 from memsync.store.writer import add_entry
-from memsync.sync import local_files, scrubbing, stored_homes, strays
-from memsync.sync.erasable import Notes, Target
+from memsync.sync import local_files, scrubbing, strays
+from memsync.sync.scrubbing import Notes, Target
 from memsync.sync.transaction import Transaction
 
 

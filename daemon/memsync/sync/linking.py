@@ -6,21 +6,23 @@ The caller has a transaction, and looks afterwards, which brings the folders int
 from dataclasses import replace
 from pathlib import Path
 
-from memsync.client.folders import folder_in, holds_more_than_notes, name_for, real
-from memsync.client.roots import root_of
+from memsync.clients.checkout import root_of
+from memsync.clients.folders import folder_in, holds_more_than_notes, name_for
 from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync.folder.marker import own_marker
-from memsync.homes import SECRET, open_doubts
-from memsync.identity.registry import ALONE, DEFAULT, Checkout, Folder, StoredHome, new_id
-from memsync.notes.scopes import EVERYWHERE, place_of
+from memsync.notes.names import EVERYWHERE, place_of
+from memsync.projects import decisions, stored_homes
+from memsync.projects.decisions import destination
+from memsync.projects.homes import SECRET, open_doubts
+from memsync.projects.registry import ALONE, DEFAULT, Checkout, Folder, StoredHome, new_id
 from memsync.store import records
 from memsync.store.catalog import Project
 from memsync.store.layout import Branch, key_for
 from memsync.store.messages import one_line
-from memsync.sync import actions, moving, placing, stored_homes
+from memsync.sync import moving
 from memsync.sync.applying import apply, start_project
-from memsync.sync.grouping import destination
 from memsync.sync.transaction import Transaction
+from memsync.system.disk import real
 
 
 def checkout_at(tx: Transaction, path: Path) -> Checkout:
@@ -46,7 +48,7 @@ def check_link(tx: Transaction, project: Project, checkout: Checkout) -> None:
         message = f"{project.label} is one folder's own history, and cannot be joined to another."
         raise MemsyncError(message, safe=NOTHING_CHANGED, fix="memsync status")
     if checkout.branch and checkout.branch in now.records:
-        fits = placing.may_join(now, project.branch, checkout.branch)
+        fits = decisions.may_join(now, project.branch, checkout.branch)
     else:
         goes_to, claimed = destination(now, project.branch), now.coverage[checkout.id].claimed_by
         fits = goes_to is None or (not now.must_stay(checkout) and claimed <= {goes_to})
@@ -64,9 +66,9 @@ def link(tx: Transaction, project: Project, checkout: Checkout) -> None:
     check_link(tx, project, checkout)
     tx.registry.put(checkout._replace(parted_from=None))
     if checkout.branch and checkout.branch in tx.catalog.projects:
-        apply(tx, [actions.Join(project.branch, checkout.branch)])
+        apply(tx, [decisions.Join(project.branch, checkout.branch)])
     else:
-        apply(tx, [actions.Assign(checkout.id, project.branch, checkout.sequence + 1)])
+        apply(tx, [decisions.Assign(checkout.id, project.branch, checkout.sequence + 1)])
     joined = tx.catalog.projects[tx.catalog.resolve(project.branch)]
     fact = project.naming(records.last_named(joined.records).get("sequence", 0) + 1)
     tx.writer().append(joined.branch.ref, f"Keep the name {project.name}", facts=[fact])
@@ -165,7 +167,7 @@ def track(tx: Transaction, folder: Path, checkout_path: Path | None) -> Checkout
     # The user says whose these notes are, so none of them is a stray.
     same = entry is not None and entry.checkout == checkout.id and not entry.alone
     if entry is None and (marker := own_marker(folder)):  # the registry has lost it
-        apply(tx, placing.recover(tx.snapshot, folder, [checkout.id], marker))
+        apply(tx, decisions.recover_folder(tx.snapshot, folder, [checkout.id], marker))
     registry.put_folder(
         folder, Folder(checkout.id, entry.branch if entry and same else None, tracked=True)
     )

@@ -1,4 +1,4 @@
-"""Keeping a checkout's local files (``client/local_files.py``) in step with its project.
+"""Keeping a checkout's local files (``clients/checkout.py``) in step with its project.
 
 The checkout is one more replica, and gets the same pass as a folder. Its marker is in its git
 directory, so it moves with the checkout, and a new clone has none and is filled. A file is recorded
@@ -11,19 +11,17 @@ from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
-from memsync.client.local_files import ROOTS, may_be_written
-from memsync.client.roots import git_directory
+from memsync.clients.checkout import ROOTS, git_directory, may_be_written
 from memsync.errors import MemsyncError
 from memsync.folder import writes
-from memsync.folder.listing import SYMLINK, TRACKED, list_folder
 from memsync.folder.marker import NAME as MARKER
 from memsync.folder.marker import Marker, read_marker
-from memsync.folder.scan import Disk
-from memsync.identity.registry import Checkout
+from memsync.folder.replica import Outcome, Replica
+from memsync.folder.scan import SYMLINK, TRACKED, Disk, list_folder
 from memsync.notes.names import is_local
-from memsync.passes.replica import Outcome, Replica
+from memsync.projects.registry import Checkout
 from memsync.store import identities
-from memsync.store.dividing import divide
+from memsync.store.ancestry import divide
 from memsync.store.layout import Branch, id_of
 from memsync.store.repository import Files
 from memsync.sync.strays import left_over

@@ -1,7 +1,8 @@
 """A look: bringing some folders and their projects into step with each other.
 
-Each step observes (``observing.py``), decides on what it saw (``grouping.py``, ``placing.py``) and
-applies the result (``applying.py``). Then each folder gets its pass (``passes/run.py``).
+Each step observes (``projects/observing.py``), decides on what it saw (``projects/decisions.py``,
+``projects/decisions.py``) and applies the result (``applying.py``). Then each folder gets its pass
+(``folder/passes.py``).
 """
 
 import logging
@@ -10,26 +11,22 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from memsync.client import cloud
-from memsync.client.local_files import ROOTS
+from memsync.clients.checkout import ROOTS
+from memsync.clients.folders import cloud_trace_of
 from memsync.errors import MemsyncError
 from memsync.folder.marker import own_marker
+from memsync.folder.writing import RETRY
 from memsync.health import Attention
-from memsync.identity.owners import find_owners
-from memsync.passes.writing import RETRY
+from memsync.projects import decisions, observing
+from memsync.projects.tracker import find_owners
 from memsync.store.layout import Branch
 from memsync.sync import (
-    account,
-    actions,
+    applying,
     attention,
-    earlier_secrets,
-    everywhere,
     forgetting,
-    grouping,
     local_files,
-    observing,
-    placing,
     rewriting,
+    secrets,
     strays,
     unlinking,
 )
@@ -82,17 +79,17 @@ class Look:
     def run(self, folders: Collection[Path] | None, checkouts: Collection[Path]) -> Looked:
         tx = self.tx
         self._apply_logs()
-        earlier_secrets.keep_current(tx)
+        secrets.keep_current(tx)
         meant = observing.folders_meant(tx.finder, tx.tracker, folders, checkouts)
-        meant |= everywhere.unfilled(tx)
+        meant |= applying.unfilled_everywhere(tx)
         self._visit(meant | (local_files.without_a_folder(tx) if folders is None else set()))
         # What was recorded in one folder must reach the project's other folders, and those may
         # have edits of their own. This ends, because a visit that records nothing moves no branch.
         while behind := self._left_behind():
             self._visit(behind)
-        self.report.note("client", account.of_the_client(tx))
-        if folders is None or any(cloud.trace_of(tx.paths, folder) for folder in meant):
-            self.report.note("cloud", account.of_the_cloud(tx))
+        self.report.note("client", attention.gaps_at_the_client(tx))
+        if folders is None or any(cloud_trace_of(tx.paths, folder) for folder in meant):
+            self.report.note("cloud", attention.gaps_in_the_cloud(tx))
         self.report.finish(tx, everything=folders is None)
         return self.looked
 
@@ -122,12 +119,12 @@ class Look:
         self._reached |= dict.fromkeys(folders)
         for folder in sorted(folders):
             if not tx.finder.is_wanted(folder):
-                self.report.note_left_alone(folder, account.of_former_folder(tx, folder))
+                self.report.note_left_alone(folder, attention.gaps_in_former_folder(tx, folder))
                 continue
             with self._apart_from_the_others(folder):
                 owners[folder] = find_owners(tx.finder, tx.tracker, folder)
                 if folder not in tx.registry.folders and (marker := own_marker(folder)):
-                    apply(tx, placing.recover(tx.snapshot, folder, owners[folder], marker))
+                    apply(tx, decisions.recover_folder(tx.snapshot, folder, owners[folder], marker))
         self._regroup()
         for count, folder in enumerate(owners):
             self.on_progress(count, len(owners))
@@ -141,7 +138,7 @@ class Look:
         self._regroup()  # a project that has just been created may be one with another
 
     def _regroup(self) -> None:
-        """Apply the rules of ``grouping.py`` until each checkout is in its project.
+        """Apply the rules of ``projects/decisions.py`` until each checkout is in its project.
 
         It takes several rounds, because one action can make another rule apply.
         """
@@ -158,7 +155,7 @@ class Look:
             self._regrouped, rounds = True, rounds + 1
             if rounds > _MOST_ROUNDS + len(now.checkouts):
                 raise RuntimeError("the rules of grouping.py undo each other")
-            if not apply(tx, grouping.decide(now)):
+            if not apply(tx, decisions.group_checkouts(now)):
                 tx.settled = now
 
     def _place_and_pass(self, folder: Path, owners: list[str]) -> None:
@@ -168,11 +165,11 @@ class Look:
         owner = tx.registry.checkouts[owners[0]]
         if not (seen.has_notes or seen.can_be_filled) and local_files.need_a_project(tx, owner):
             seen = replace(seen, has_notes=True, can_be_filled=True)
-        apply(tx, placing.adopt(tx.snapshot, seen))
-        match apply(tx, placing.decide(tx.snapshot, seen, may_create=self.may_create)):
-            case [*_, actions.Keep() | actions.Create()] if folder.is_dir():
+        apply(tx, decisions.adopt_folder(tx.snapshot, seen))
+        match apply(tx, decisions.place_folder(tx.snapshot, seen, may_create=self.may_create)):
+            case [*_, decisions.Keep() | decisions.Create()] if folder.is_dir():
                 self._pass(folder, owners, before=seen.entry.branch if seen.entry else None)
-            case [*_, actions.WaitForFetch()]:
+            case [*_, decisions.WaitForFetch()]:
                 self.looked.need_fetch.add(folder)
             case _:
                 with suppress(OSError, MemsyncError):  # nothing of it is wanted
@@ -199,7 +196,7 @@ class Look:
             tx.registry.put_folder(folder, entry._replace(strays=left))
         project = tx.catalog.projects[tx.replica(folder).branch]
         checkouts = [path for owner in owners if (path := tx.registry.checkouts[owner].path)]
-        gaps = account.of_folder(tx, folder, project, checkouts, outcome)
+        gaps = attention.gaps_in_folder(tx, folder, project, checkouts, outcome)
         found = [*gaps, *attention.about_folder(tx, folder, project, outcome)]
         self.report.note(str(folder), attention.labelled(project, found))
         if outcome.recorded:
@@ -229,7 +226,7 @@ class Look:
             looked.unsettled.add(folder)
             return
         project = tx.catalog.projects[branch]
-        found = account.of_files(tx, owner.path, project, outcome)
+        found = attention.gaps_in_files(tx, owner.path, project, outcome)
         found += attention.about_local_files(tx, project, owner.path, outcome)
         self.report.note(str(owner.path), attention.labelled(project, found))
         if outcome.recorded:

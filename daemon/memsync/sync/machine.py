@@ -12,27 +12,26 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from memsync import profiles
+from memsync.config.paths import Paths
+from memsync.config.settings import Settings, load_settings
 from memsync.errors import MemsyncError
-from memsync.identity import clones
-from memsync.identity.patterns import read_patterns
-from memsync.identity.reader import Reader
-from memsync.identity.registry import Registry
-from memsync.identity.tracker import Tracker
 from memsync.migrate import heirs
 from memsync.migrate import store as old_stores
-from memsync.paths import Paths
-from memsync.settings import Settings, load_settings
+from memsync.projects import clones, profiles
+from memsync.projects.observing import take_snapshot
+from memsync.projects.patterns import read_patterns
+from memsync.projects.reader import Reader
+from memsync.projects.registry import Registry
+from memsync.projects.snapshot import Snapshot
+from memsync.projects.tracker import Tracker
 from memsync.store.catalog import Catalog
 from memsync.store.repository import Store
 from memsync.sync.look import Look, Looked
-from memsync.sync.observing import take_snapshot
 from memsync.sync.reporting import Report
-from memsync.sync.snapshot import Snapshot
 from memsync.sync.transaction import Transaction
 from memsync.system import lock
+from memsync.system.disk import signature
 from memsync.system.git import Git
-from memsync.system.signatures import signature
 
 # Only the service keeps a log. A command shows the same trouble in its own words.
 logging.getLogger("memsync").addHandler(logging.NullHandler())

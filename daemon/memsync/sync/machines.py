@@ -8,16 +8,16 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from memsync import __version__
-from memsync.identity import boundaries, clones
-from memsync.identity.patterns import keeps_origin
-from memsync.identity.registry import DEFAULT, Registry, StoredHome, new_id, plain_name
+from memsync.config.settings import Settings
+from memsync.projects import boundaries, clones
+from memsync.projects.patterns import keeps_origin
+from memsync.projects.registry import DEFAULT, Registry, StoredHome, new_id, plain_name
+from memsync.projects.snapshot import Snapshot
 from memsync.remote.interface import Update
-from memsync.settings import Settings
 from memsync.store import board, layout, records
 from memsync.store.board import Board
 from memsync.store.catalog import Catalog
 from memsync.store.repository import Store
-from memsync.sync.snapshot import Snapshot
 from memsync.sync.transaction import Transaction
 from memsync.units import DAY
 

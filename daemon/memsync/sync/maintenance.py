@@ -3,11 +3,11 @@
 import glob
 import logging
 
-from memsync import readmodel
+from memsync import databases
 from memsync.health import Attention
 from memsync.store import layout, upkeep
 from memsync.store.format import open_store
-from memsync.sync import copies_left, rewriting
+from memsync.sync import moving, rewriting
 from memsync.sync.machine import Machine
 from memsync.sync.remotes import all_quiet
 from memsync.system import lock, scratch
@@ -64,7 +64,7 @@ def erase_if_needed(machine: Machine) -> None:
         for prefix in (layout.MIRROR, layout.MIRRORS):
             for name, commit in tx.store.refs(prefix).items():
                 branch = name if prefix == layout.MIRROR else name.partition("/")[2]
-                if copies_left.holds_erased(tx, branch, commit):
+                if moving.holds_erased(tx, branch, commit):
                     tx.store.move(prefix + name, None)
         upkeep.erase_unreachable(machine.git, machine.paths.store)
         tx.store.reopen()  # or the erased packs would stay open, and so on the disk
@@ -74,5 +74,5 @@ def erase_if_needed(machine: Machine) -> None:
 
 def _erase_what_was_derived(machine: Machine) -> None:
     with lock.hold(machine.paths.search_lock):
-        readmodel.erase_text(machine.paths)
+        databases.erase_text(machine.paths)
     scratch.sweep()

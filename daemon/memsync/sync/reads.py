@@ -7,10 +7,10 @@ the model had read the note since, it is a correction. If it had read it only be
 import os
 from typing import NamedTuple
 
-from memsync import readmodel
-from memsync.notes.blobs import blob_id
+from memsync import databases
+from memsync.config.paths import Paths
 from memsync.notes.names import MAX_BYTES
-from memsync.paths import Paths
+from memsync.notes.text import blob_id
 from memsync.units import DAY
 
 _MOST_READERS = 8  # that are remembered for one note
@@ -25,9 +25,9 @@ class Conversation(NamedTuple):
     unconfirmed: str | None = None
 
 
-CONVERSATIONS = readmodel.Kind(readmodel.ACTIVITY, "conversation", Conversation)
-VERSIONS = readmodel.Kind(readmodel.ACTIVITY, "read", list[tuple[str, str]])  # by file
-EDITED_FROM = readmodel.Kind(readmodel.ACTIVITY, "edited from", str)  # by blob
+CONVERSATIONS = databases.Kind(databases.ACTIVITY, "conversation", Conversation)
+VERSIONS = databases.Kind(databases.ACTIVITY, "read", list[tuple[str, str]])  # by file
+EDITED_FROM = databases.Kind(databases.ACTIVITY, "edited from", str)  # by blob
 
 
 def note_read(paths: Paths, file: str, conversation: str) -> None:

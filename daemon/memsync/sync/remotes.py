@@ -12,18 +12,17 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from memsync import health
+from memsync.config.paths import Paths
+from memsync.config.settings import RemoteSettings, Settings
 from memsync.errors import MemsyncError
-from memsync.identity import boundaries
-from memsync.identity.registry import DEFAULT, KnownRemote, Registry, new_id, plain_name
-from memsync.paths import Paths
-from memsync.remote.connect import connect
+from memsync.projects import boundaries, stored_homes
+from memsync.projects.registry import DEFAULT, KnownRemote, Registry, new_id, plain_name
 from memsync.remote.interface import NoKey, Remote, RemoteError, SetUp
+from memsync.remote.plain import remote_at
 from memsync.remote.transport import Transport
 from memsync.remote.url import without_credentials
-from memsync.settings import RemoteSettings, Settings
 from memsync.store import board, layout
 from memsync.store.messages import one_line
-from memsync.sync import stored_homes
 from memsync.sync.machine import Machine
 from memsync.sync.transaction import Transaction
 from memsync.system import lock
@@ -62,7 +61,7 @@ def open_remote(machine: Machine, timeout: float = 60, name: str = DEFAULT) -> R
 
 def open_with_key(machine: Machine, name: str, key: str | None, timeout: float = 60) -> Remote:
     paths, wanted = machine.paths, machine.settings.entry_for(name)
-    return connect(
+    return remote_at(
         wanted.url,
         store=paths.store,
         git=machine.git,

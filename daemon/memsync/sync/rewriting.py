@@ -8,13 +8,21 @@ Everything here can be interrupted and run again. A branch is moved last, and un
 entry, it is not pushed.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+import contextlib
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from itertools import product
+from pathlib import Path
 
-from memsync.identity.registry import StoredHome
+from memsync.errors import MemsyncError
 from memsync.notes import index
+from memsync.notes.names import is_local
 from memsync.notes.text import decode
+from memsync.projects import decisions, observing, stored_homes
+from memsync.projects.decisions import Keep
+from memsync.projects.registry import IN_GIT, StoredHome
+from memsync.projects.tracker import find_owners
 from memsync.store import ancestry, entries, erasure, grafts, identities, layout, records
 from memsync.store.entries import CUT, ERASE, LogEntry
 from memsync.store.layout import Branch
@@ -24,8 +32,82 @@ from memsync.store.records import Record
 from memsync.store.repository import Files, Store, difference
 from memsync.store.tracing import MOVED, Lineage, Note, Trace, lineage_of
 from memsync.store.writer import Writer
-from memsync.sync import erasable, followers, forgetting, scrubbing, stored_homes
+from memsync.sync import forgetting, local_files, scrubbing, strays
 from memsync.sync.transaction import Transaction
+
+# The folders that must follow a branch through a rewrite of its history (``rewriting.py``).
+
+
+def folders_of(tx: Transaction, branch: Branch) -> list[Path]:
+    """Those whose last pass was on this very branch, and that memsync writes."""
+    return [
+        path
+        for path, folder in tx.registry.folders.items()
+        if folder.branch == branch and folder.alone != IN_GIT
+    ]
+
+
+def record_folders(tx: Transaction, branch: Branch) -> list[Path]:
+    """Give each folder a pass now, and return those that it brought up to date.
+
+    A folder that may have changed hands gets none. That is for a look to decide.
+    """
+    passed = []
+    if not tx.finder.surveyed:
+        tx.finder.survey()
+    for folder in folders_of(tx, branch):
+        with contextlib.suppress(OSError, MemsyncError):  # one bad folder never stops the rest
+            if folder.is_dir() and tx.finder.is_wanted(folder) and _is_as_before(tx, folder):
+                strays.set_aside_erased(tx, folder, branch)
+                outcome = tx.passes.run(tx.replica(folder, branch), at_once=True)
+                if not (outcome.unwritten or tx.is_rehearsal):
+                    passed.append(folder)
+                checkout = local_files.replica_of(tx, folder, branch)
+                if checkout and local_files.has_any(tx, checkout):
+                    checkout.aside.mkdir(0o700, exist_ok=True)
+                    tx.passes.run(replace(checkout, had_marker=False), at_once=True)
+    return passed
+
+
+def note_outdated(
+    tx: Transaction, branch: Branch, passed: Collection[Path], old: str, new: str
+) -> None:
+    """Note what the other folders hold that is out of date, such as one on a disk that is away.
+
+    Those files become strays that may be removed, so a later pass replaces any that is unedited.
+    """
+    store = tx.store
+    keeps_bases = identities.find_base(store, new, identities.base_name(store, old))
+    kept = store.files(new) if keeps_bases else {}
+    outdated = {path: blob for path, blob in store.files(old).items() if path not in kept}
+    for path in folders_of(tx, branch):
+        if path not in passed:
+            strays.drop_displaced(tx, path)
+            folder = tx.registry.folders[path]
+            notes = {name: blob for name, blob in outdated.items() if not is_local(name)}
+            tx.registry.put_folder(
+                path, folder.with_strays(notes, folder.checkout, is_recorded=True)
+            )
+
+
+def _is_as_before(tx: Transaction, folder: Path) -> bool:
+    owners = find_owners(tx.finder, tx.tracker, folder)
+    if not owners or folder not in tx.registry.folders:
+        return False
+    entry = tx.registry.folders[folder]
+    owner = tx.registry.checkouts[entry.checkout]
+    if owner.recorded and owner.recorded.address != tx.registry.evidence(owner).address:
+        return False
+    seen = observing.see_folder(tx.catalog, tx.tracker, tx.patterns, folder, owners)
+    match list(decisions.place_folder(tx.snapshot, seen, may_create=False)):
+        case [Keep()]:
+            return True
+        case _:
+            return False
+
+
+# Applying a project's log to its history, and taking in another history by one rule.
+
 
 Entries = Mapping[str, LogEntry]  # by id
 
@@ -73,7 +155,7 @@ def carry_out(tx: Transaction, branch: Branch, wanted: Entries) -> None:
         return
     tx.registry.set_erasing(True)
     tx.registry.save()
-    followers.record(tx, branch)
+    record_folders(tx, branch)
     rewrite, start = _Rewrite(tx, lacking), tx.catalog.projects[branch].tip
     cuts_it = any(concerns(tx, entry, start) for entry in lacking)
     new = _with_folders(tx, branch, rewrite)
@@ -297,7 +379,7 @@ def _replace(tx: Transaction, branch: Branch, rewrite: Callable[[str], str]) -> 
     tip = tx.catalog.projects[branch].tip
     if rewrite(tip) != tip:
         tx.registry.set_erasing(True)
-        followers.record(tx, branch)
+        record_folders(tx, branch)
         new = _with_folders(tx, branch, rewrite)
         before, after = (set(grafts.roots(tx.store, one).values()) for one in (tip, new))
         if before != after:  # a fuller root has come, so more of what was here is the past
@@ -317,23 +399,23 @@ def _with_folders(tx: Transaction, branch: Branch, rewrite: Callable[[str], str]
     tip, new = start, rewrite(start)
     if new == start:
         return new
-    first, passed = new, followers.folders_of(tx, branch)
+    first, passed = new, folders_of(tx, branch)
     for _ in range(_ATTEMPTS if passed else 0):
         edits = difference(store.files(tip), store.files(new))
         tx.writer().append(branch.ref, "Bring the folders up to date", edits, action="forget")
-        passed = followers.record(tx, branch)
+        passed = record_folders(tx, branch)
         tip = tx.catalog.projects[branch].tip
         new = rewrite(tip)
         if store.files(new) == store.files(tip):
             break
-    followers.note_outdated(tx, branch, passed, start, first)
+    note_outdated(tx, branch, passed, start, first)
     return new
 
 
 def _follow_moves(tx: Transaction, branch: Branch, erased: list[Note]) -> None:
     """Erase the notes in the projects that they were moved to or from, if no machine has yet."""
     marks = {mark for note in erased for mark in note.marks if mark.startswith(MOVED)}
-    for target in erasable.moved(tx, marks, but=branch):
+    for target in scrubbing.moved_elsewhere(tx, marks, but=branch):
         log = tx.catalog.log_of(target.branch)
         if all(entry.marks.isdisjoint(target.marks) for entry in log):
             forgetting.forget_notes(tx, target.branch, [target])

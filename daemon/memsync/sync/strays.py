@@ -11,24 +11,22 @@ import os
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from memsync.folder import writes
-from memsync.folder.listing import list_folder
+from memsync.folder import intake, writes
 from memsync.folder.marker import NAME, Marker, read_marker
-from memsync.folder.scan import read_file
-from memsync.identity.registry import DEFAULT, IN_GIT, Checkout, Folder
-from memsync.notes.blobs import blob_id
+from memsync.folder.replica import Replica
+from memsync.folder.scan import list_folder, read_file
 from memsync.notes.index import INDEX, is_index
-from memsync.passes import holding
-from memsync.passes.replica import Replica
+from memsync.notes.text import blob_id
+from memsync.projects.decisions import destination
+from memsync.projects.registry import DEFAULT, IN_GIT, Checkout, Folder
+from memsync.projects.snapshot import Snapshot
 from memsync.store import identities
 from memsync.store.entries import CUT
 from memsync.store.erasure import listed_in, without_lines
 from memsync.store.layout import Branch
 from memsync.store.repository import Files
-from memsync.sync.grouping import destination
-from memsync.sync.snapshot import Snapshot
 from memsync.sync.transaction import Transaction
-from memsync.system.files import has_writer
+from memsync.system.platform import has_writer
 
 
 def change_hands(tx: Transaction, folder: Path, owner: Checkout, alone: str | None) -> None:
@@ -50,7 +48,7 @@ def set_aside(tx: Transaction, folder: Path) -> None:
     entry = tx.registry.folders[folder]
     notes = _unclaimed(tx, folder, entry, math.inf)
     entry = entry.with_strays(notes, None, is_recorded=False)
-    lines = holding.line_hashes(read_file(folder / INDEX)[0]) if INDEX in notes else ()
+    lines = intake.line_hashes(read_file(folder / INDEX)[0]) if INDEX in notes else ()
     tx.registry.put_folder(folder, entry.confining({p: lines if p == INDEX else () for p in notes}))
     tx.registry.save()
     drop_marker(tx, folder)
@@ -198,11 +196,11 @@ def _confine(
 
     strays = {stray.path for stray in left.strays}
     edited = {path: blob for path, blob in files.items() if path not in strays and was_there(path)}
-    lines = holding.line_hashes(tx.store.read(old[INDEX])) if INDEX in old else set()
+    lines = intake.line_hashes(tx.store.read(old[INDEX])) if INDEX in old else set()
     if INDEX in edited and not is_excluded:
         edited[INDEX] = old[INDEX]  # its new lines are the new project's
     elif INDEX in files and (INDEX in edited or INDEX in strays):
-        lines |= holding.line_hashes(read_file(folder / INDEX)[0])
+        lines |= intake.line_hashes(read_file(folder / INDEX)[0])
     left = left.with_strays(edited, whose, is_recorded=False)
     return left.confining({one.path: lines if one.path == INDEX else () for one in left.strays})
 

@@ -4,19 +4,22 @@
 ``snapshot`` follows the catalog and the registry, so nothing ever has to be refreshed by hand.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from memsync.folder.disposition import Privacy
-from memsync.identity.finder import Finder
-from memsync.identity.patterns import keeps_path, read_patterns
-from memsync.identity.reader import Reader
-from memsync.identity.registry import IN_GIT, Checkout, Folder, Registry, Stray
-from memsync.identity.tracker import Tracker
-from memsync.passes.replica import Replica
-from memsync.passes.run import Passes
-from memsync.paths import Paths
-from memsync.settings import Settings
+from memsync import databases
+from memsync.config.paths import Paths
+from memsync.config.settings import Settings
+from memsync.folder.passes import Passes
+from memsync.folder.replica import Replica
+from memsync.folder.scan import Privacy
+from memsync.projects import observing
+from memsync.projects.finder import Finder
+from memsync.projects.patterns import keeps_path, read_patterns
+from memsync.projects.reader import Reader
+from memsync.projects.registry import IN_GIT, Checkout, Folder, Registry, Stray
+from memsync.projects.snapshot import Snapshot
+from memsync.projects.tracker import Tracker
 from memsync.store import entries
 from memsync.store.catalog import Catalog
 from memsync.store.format import open_store
@@ -24,9 +27,30 @@ from memsync.store.layout import Branch
 from memsync.store.messages import Author
 from memsync.store.repository import Files
 from memsync.store.writer import Writer
-from memsync.sync import attribution, observing, reads
-from memsync.sync.snapshot import Snapshot
+from memsync.sync import reads
 from memsync.system.git import Git
+
+# Remembering which client wrote a version of a note, until some process records it.
+#
+# The MCP server writes the file, but the service may be what commits it. So the client's name is
+# left in the read model under the version's blob id, for the commit's ``Client`` trailer.
+
+
+_KEPT = 500
+_WRITERS = databases.Kind(databases.ACTIVITY, "writers", dict[str, str])
+
+
+def attribute(paths: Paths, blobs: Iterable[str], client: str) -> None:
+    known = clients_by_blob(paths) | dict.fromkeys(blobs, client)
+    _WRITERS.write(paths, "", dict(list(known.items())[-_KEPT:]))
+
+
+def clients_by_blob(paths: Paths) -> dict[str, str]:
+    """The name of the client that wrote each recent version, by its blob id."""
+    return _WRITERS.read(paths) or {}
+
+
+# One turn at changing this machine's store and registry, under the store's lock.
 
 
 class Transaction:
@@ -108,7 +132,7 @@ class Transaction:
         assert entry.branch is not None
         home, stored = self.snapshot.home(entry.branch), self.snapshot.stored_home(entry.branch)
         if self._clients is None:
-            self._clients = attribution.clients(self.paths)
+            self._clients = clients_by_blob(self.paths)
         branch = branch or self.catalog.resolve(entry.branch)
         project = self.catalog.projects.get(branch)
         had = entries.applied(project.records if project else ()).values()

@@ -3,21 +3,21 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from memsync.identity.evidence import Evidence
-from memsync.identity.matching import same_projects
-from memsync.identity.registry import Checkout, StoredHome, new_id
 from memsync.merge.note import Version, merge_note
 from memsync.notes.index import INDEX
+from memsync.projects import outgoing, stored_homes
+from memsync.projects.decisions import checkout_record
+from memsync.projects.evidence import Evidence
+from memsync.projects.matching import same_projects
+from memsync.projects.registry import Checkout, StoredHome, new_id
 from memsync.store import ancestry, messages, records
+from memsync.store.ancestry import divide
 from memsync.store.catalog import Project
-from memsync.store.dividing import divide
 from memsync.store.layout import Branch, id_of, key_for
 from memsync.store.messages import UNLINK, Trailers
 from memsync.store.records import Record
 from memsync.store.repository import Edits, Files, Store, difference
 from memsync.store.tracing import move_mark
-from memsync.sync import outgoing, stored_homes
-from memsync.sync.grouping import checkout_record
 from memsync.sync.transaction import Transaction
 
 

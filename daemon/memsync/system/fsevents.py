@@ -17,7 +17,7 @@ from watchdog import events
 from watchdog.observers.api import BaseObserver, EventEmitter
 from watchdog.observers.fsevents import FSEventsEmitter
 
-from memsync.system.signatures import Signature, signature_of
+from memsync.system.disk import Signature, signature_of
 
 POLL = 1.0  # seconds
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from memsync.errors import MemsyncError
-from memsync.system.durable import UNSUPPORTED, make_private_directory
+from memsync.system.disk import UNSUPPORTED, make_private_directory
 
 
 class Busy(Exception):

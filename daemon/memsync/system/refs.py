@@ -5,7 +5,7 @@ import re
 from functools import lru_cache
 from pathlib import Path
 
-from memsync.system.signatures import signature
+from memsync.system.disk import signature
 
 _ID = re.compile(r"[0-9a-f]{40}")
 

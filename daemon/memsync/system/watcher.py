@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from watchdog import events, observers
 from watchdog.observers.api import BaseObserver, EventEmitter, ObservedWatch
 
-from memsync.system.files import birthmark
+from memsync.system.platform import birthmark
 
 if TYPE_CHECKING:
     from memsync.system.fsevents import Poller

@@ -17,12 +17,11 @@ def imitate(patch, on_full_flush=lambda descriptor: None):
     from watchdog import observers
     from watchdog.observers.fsevents import FSEventsObserver
 
-    from memsync.system import files, platform
+    from memsync.system import platform
 
     darwin = types.SimpleNamespace(platform="darwin")
     patch(observers, "Observer", FSEventsObserver)
-    patch(files, "sys", darwin)  # no leases
-    patch(platform, "sys", darwin)  # no clock for a thread
+    patch(platform, "sys", darwin)  # no leases, and no clock for a thread
     patch(platform, "IS_MAC", True)  # no /proc
 
     def control(descriptor, command, *rest, real=fcntl.fcntl):
@@ -40,4 +39,4 @@ def imitate(patch, on_full_flush=lambda descriptor: None):
     def statx(at, path, *rest):
         return libc.statx(at, path.replace(b"/mount/", b"/backing/", 1), *rest)
 
-    patch(files, "_LIBC", types.SimpleNamespace(renameat2=libc.renameat2, statx=statx))
+    patch(platform, "_LIBC", types.SimpleNamespace(renameat2=libc.renameat2, statx=statx))

@@ -1,1 +1,0 @@
-"""For ``memsync review``: listing findings, and stepping through them."""

@@ -1,0 +1,1 @@
+"""This machine's directories and settings, and what is installed on it."""

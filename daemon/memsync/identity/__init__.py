@@ -1,1 +1,0 @@
-"""Which checkout a folder belongs to, and which checkouts are one project."""

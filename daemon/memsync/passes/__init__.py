@@ -1,1 +1,0 @@
-"""The pass: one round of scan, record, merge and write for a folder. Start at ``run.py``."""

@@ -1,0 +1,162 @@
+"""Secrets that a project's history has from before they were known, and ``allow``."""
+
+import os
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from memsync.errors import MemsyncError
+from memsync.folder.scan import read_file
+from memsync.notes import front_matter
+from memsync.notes.secrets import Secret, redact, secrets_in
+from memsync.notes.text import decode, repair
+from memsync.projects.registry import EarlierSecret, Folder, Scanned
+from memsync.remote.url import without_credentials
+from memsync.store import ancestry, entries, layout
+from memsync.store.catalog import Project
+from memsync.store.layout import Branch
+from memsync.sync import local_files
+from memsync.sync.transaction import Transaction
+
+# Secrets that got into a project's history before memsync knew their kind.
+#
+# Each history is scanned once, when it comes from an older release. ``status`` names what is found
+# until it is erased or allowed, and until then its project goes to no remote that lacks it.
+
+
+def keep_current(tx: Transaction) -> None:
+    """Scan what has not been, and drop what has been erased since."""
+    registry = tx.registry
+    if not registry.is_scanned:
+        for project in tx.catalog.living():
+            _scan(tx, project, earlier_in(tx, project.branch), looks_for_more=True)
+        registry.set_scanned(True)
+    for key, scanned in list(registry.earlier_secrets.items()):
+        branch = tx.catalog.resolve(Branch(key))
+        found = tx.catalog.projects.get(branch) if branch.id not in tx.catalog.ended else None
+        if found is None or branch.key != key or _erasures(found) != scanned.erasures:
+            known = (*scanned.secrets, *earlier_in(tx, branch))
+            registry.put_earlier_secrets(key, None)
+            if found:
+                _scan(tx, found, known, looks_for_more=False)
+
+
+def earlier_in(tx: Transaction, branch: Branch) -> tuple[EarlierSecret, ...]:
+    scanned = tx.registry.earlier_secrets.get(branch.key)
+    return scanned.secrets if scanned else ()
+
+
+def allow_earlier(tx: Transaction, branch: Branch, note: str) -> None:
+    """The user has said that what was found in this note is no secret."""
+    for one in earlier_in(tx, branch):
+        if one.note == note:
+            tx.registry.allow(branch.id, note, one.fingerprints)
+            rest = tuple(other for other in earlier_in(tx, branch) if other != one)
+            scanned = tx.registry.earlier_secrets[branch.key]._replace(secrets=rest)
+            tx.registry.put_earlier_secrets(branch.key, scanned if rest else None)
+
+
+def _scan(
+    tx: Transaction, project: Project, known: Collection[EarlierSecret], *, looks_for_more: bool
+) -> None:
+    """Once a history has been scanned, any further secret in it is one that was allowed."""
+    had_it: dict[str, set[str]] = defaultdict(set)  # remotes, by fingerprint
+    for one in known:
+        for fingerprint in one.fingerprints:
+            had_it[fingerprint].update(one.pushed_to)
+    privacy = tx.privacy(Folder("", project.branch))
+    found: dict[str, dict[str, Secret]] = defaultdict(dict)
+    for note, secret in _secrets_in_history(tx, project.tip):
+        is_wanted = looks_for_more or secret.fingerprint in had_it
+        if is_wanted and not privacy.allows(note, secret.fingerprint):
+            found[note][secret.fingerprint] = secret
+    if not found:
+        return
+    for name, remote in tx.settings.all_remotes.items():
+        # The mirror of an address that has just been changed is still the former one's.
+        fetched = tx.registry.remotes.get(name)
+        names = tx.registry.names_of(
+            name, fetched.url if fetched else without_credentials(remote.url)
+        )
+        if tip := tx.store.tip(layout.mirror_of(name) + project.branch.name):
+            for _, secret in _secrets_in_history(tx, tip):
+                had_it[secret.fingerprint] |= names
+    secrets = []
+    for note, its in sorted(found.items()):
+        remotes = set.intersection(*(had_it[fingerprint] for fingerprint in its))
+        kind = next(iter(its.values())).kind
+        secrets.append(EarlierSecret(note, kind, tuple(its), tuple(sorted(remotes))))
+    scanned = Scanned(_erasures(project), tuple(secrets))
+    tx.registry.put_earlier_secrets(project.branch.key, scanned)
+
+
+def _secrets_in_history(tx: Transaction, tip: str) -> Iterator[tuple[str, Secret]]:
+    for note, blob in {(change.path, change.blob) for change in ancestry.changes(tx.store, tip)}:
+        if blob:
+            yield from ((note, secret) for secret in secrets_in(note, tx.store.read_note(blob)))
+
+
+def _erasures(project: Project) -> tuple[str, ...]:
+    return tuple(sorted(entries.applied(project.records)))
+
+
+# ``allow``: finding the note that the user means, and letting it through.
+
+
+class Held(NamedTuple):
+    branch: Branch
+    folder: Path  # relative, if only the project's history has the note
+    note: str
+    name: str | None  # in its front matter
+    fingerprints: frozenset[str]
+
+
+def allow(tx: Transaction, held: Held) -> None:
+    tx.registry.allow(held.branch.id, held.note, held.fingerprints)
+    allow_earlier(tx, held.branch, held.note)
+
+
+def find_held(tx: Transaction, wanted: str, project: Project | None, cwd: Path) -> Held:
+    held = list(_held_notes(tx, project))
+    on_disk = {(one.branch, one.note) for one in held}
+    held += (one for one in _in_history(tx, project) if (one.branch, one.note) not in on_disk)
+    path, part = Path(os.path.realpath(cwd / wanted)), wanted.removeprefix("./")
+    exact = [
+        h
+        for h in held
+        if path == h.folder / h.note or wanted == h.note or part in (h.note, h.note[:-3], h.name)
+    ]
+    folded = repair(part).casefold()
+    found = exact or [h for h in held if part and folded in repair(h.note).casefold()]
+    # One note can be held in several folders of its project.
+    if len({(h.branch, h.note, h.fingerprints) for h in found}) == 1:
+        return found[0]
+    listed = redact(", ".join(str(h.folder / h.note) for h in found or held))
+    if found:
+        raise MemsyncError(f"{wanted!r} could be any of these held notes: {listed}. Give its path.")
+    others = f"These are: {listed}." if held else "No note is."
+    raise MemsyncError(f"{wanted!r} is not held. {others}", fix="memsync status")
+
+
+def _held_notes(tx: Transaction, project: Project | None) -> Iterator[Held]:
+    for folder, entry in tx.registry.folders.items():
+        branch = entry.branch and tx.catalog.resolve(entry.branch)
+        if branch is None or (project and branch != project.branch) or not folder.is_dir():
+            continue
+        is_left_alone = entry.untracked or tx.snapshot.is_excluded(
+            tx.registry.checkouts[entry.checkout]
+        )
+        if tx.store.tip(branch.held_ref) and not is_left_alone:
+            for replica in filter(None, (tx.replica(folder), local_files.replica_of(tx, folder))):
+                for note, secrets in sorted(tx.passes.held(replica).items()):
+                    text = decode(read_file(replica.folder / note)[0]) or ""
+                    name = front_matter.fields(text).get("name")
+                    fingerprints = frozenset(secret.fingerprint for secret in secrets)
+                    yield Held(branch, replica.folder, note, name, fingerprints)
+
+
+def _in_history(tx: Transaction, project: Project | None) -> Iterator[Held]:
+    for one in [project] if project else tx.catalog.living():
+        for found in earlier_in(tx, one.branch):
+            yield Held(one.branch, Path(one.name), found.note, None, frozenset(found.fingerprints))
