@@ -75,6 +75,7 @@ def hooks(table: Table, directory: Path) -> None:
         processes.wait_until_quiet([pid], 2)
         assert b"move the deploy" in home.memsync("log", "note-7.md", cwd=small.checkout)
         add("hook-end", lambda: small.send("SessionEnd", reason="other"), times=9)
+        table.add("conversation-memory", processes.resident_bytes(pid), PROJECTS)
         assert "✓" in home.memsync("status").decode()
         add("status", lambda: home.memsync("status"))
         add("log-note", lambda: home.memsync("log", "note-7.md", cwd=small.checkout))

@@ -1,4 +1,4 @@
-"""What the last look and the last sync found, in the read model, so that ``status`` is quick."""
+"""What the last look and the last sync found, in the cache, so that ``status`` is quick."""
 
 import contextlib
 import errno

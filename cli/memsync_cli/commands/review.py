@@ -90,7 +90,8 @@ def lines(page: Page, items: list[Item], is_one_project: bool) -> Iterator[str]:
         is_shared = len({item.finding.advice for item in group}) == 1
         yield ""
         yield page.line((KINDS[kind], f"{BOLD};{YELLOW}"), (f" ({len(group):,})", DIM))
-        yield from page.wrapped([(group[0].finding.advice, DIM)]) if is_shared else ()
+        if is_shared:
+            yield from page.wrapped([(group[0].finding.advice, DIM)])
         for item in group:
             yield from page.wrapped(title(item, is_one_project), [("  ", PLAIN)], hang=2)
             yield from _details(page, item, "    ", advise=not is_shared)

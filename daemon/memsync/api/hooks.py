@@ -1,6 +1,6 @@
 """Answering the client's hooks.
 
-Every prompt and most tool calls wait for this module. So it answers from the read model while
+Every prompt and most tool calls wait for this module. So it answers from the cache while
 that is up to date, and loads ``conversation/handlers.py``, and so git, only when it is not.
 """
 

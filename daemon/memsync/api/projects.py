@@ -1,6 +1,6 @@
 """Projects: what there is, where each goes, and correcting what belongs to which.
 
-``projects.py`` and ``linking.py`` have the calls that are not defined here.
+``linking.py`` has the calls that are not defined here.
 A project is named by its name, its id or a path. A relative path starts at the session's directory.
 """
 

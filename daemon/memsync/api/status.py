@@ -89,7 +89,7 @@ def status(session: Session) -> Status:
 
 
 def _settings(paths: Paths) -> Settings:
-    """From the read model while the file is the same, since decoding it is slow to start."""
+    """From the cache while the file is the same, since decoding it is slow to start."""
     if not (
         paths.store.exists() and paths.settings.is_file() and os.access(paths.settings, os.R_OK)
     ):

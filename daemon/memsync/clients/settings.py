@@ -48,9 +48,11 @@ def is_trusted(paths: Paths) -> set[Path]:
 
 def _projects(paths: Paths) -> dict[str, bool]:
     projects = read_json(paths.client_record).get("projects")
+    if not isinstance(projects, dict):
+        return {}
     return {
         path: isinstance(about, dict) and about.get("hasTrustDialogAccepted") is True
-        for path, about in (projects.items() if isinstance(projects, dict) else ())
+        for path, about in projects.items()
         if _is_path(path)
     }
 

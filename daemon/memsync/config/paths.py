@@ -90,7 +90,7 @@ class Paths(NamedTuple):
 
     @property
     def derived(self) -> Path:
-        """The read model's directory: the only cache that may hold text of notes or prompts."""
+        """The cache's directory: the only cache that may hold text of notes or prompts."""
         return self.cache / "derived"
 
     def with_client(self, directory: str | None) -> "Paths":

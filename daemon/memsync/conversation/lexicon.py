@@ -136,7 +136,7 @@ def digest_file(folder: str, name: str, entry: str) -> Digest | None:
     return Digest(passages, postings, length, expires(text), secrets, file.blob, languages)
 
 
-# The terms of a folder's notes, in the read model. A note's stamp is its signature.
+# The terms of a folder's notes, in the cache. A note's stamp is its signature.
 
 
 _AT_ONCE = 1200  # notes; a larger folder is read over several calls, so that no hook times out

@@ -1,4 +1,4 @@
-"""What a conversation may be shown, kept in the read model for the hooks that cannot wait."""
+"""What a conversation may be shown, kept in the cache for the hooks that cannot wait."""
 
 import json
 import os

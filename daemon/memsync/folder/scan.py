@@ -20,7 +20,7 @@ from memsync.system.disk import Signature, signature_of
 
 # The one walk through a folder: which files are notes, and whether any has changed.
 #
-# No file is opened here, so a prompt can afford it. ``scan.py`` adds what the files hold.
+# No file is opened here, so a prompt can afford it. A ``Scanner`` adds what the files hold.
 
 
 TOO_LARGE = f"it is larger than {names.MAX_BYTES >> 20} MiB"

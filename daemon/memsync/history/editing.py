@@ -122,10 +122,12 @@ def entry_of(plan: Plan, note: str) -> str | None:
 def dead_links(plan: Plan) -> list[tuple[str, str]]:
     """Each note that will still link to one that the plan removes, and that one."""
     gone = sorted(plan.before.keys() - plan.files.keys() - plan.renames.keys())
+    if not gone:
+        return []
     titles = {note: plan.history.journal.titles.get(note, "") for note in gone}
     return [
         (note, other)
-        for note in (sorted(filter(_is_markdown, plan.files)) if gone else ())
+        for note in sorted(filter(_is_markdown, plan.files))
         for text in [texts.text_of(plan.read(plan.files[note])) or ""]
         for other in gone
         if links.leads_to(note, text, other, titles[other])

@@ -128,7 +128,7 @@ def cached_text(paths: Paths, blob: str) -> bytes | None:
     return None
 
 
-# Listing the projects without pygit2, for as long as the read model knows each branch's tip.
+# Listing the projects without pygit2, for as long as the cache knows each branch's tip.
 
 
 _COMMITS = databases.Kind(databases.CACHE, "catalog", dict[str, Any])
@@ -147,7 +147,7 @@ def open_catalog(paths: Paths) -> Catalog:
 
 
 class _Remembered:
-    """What the read model has of each commit. A commit never changes, so none goes out of date."""
+    """What the cache has of each commit. A commit never changes, so none goes out of date."""
 
     def __init__(self, paths: Paths) -> None:
         self._paths = paths

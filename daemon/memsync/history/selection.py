@@ -62,7 +62,9 @@ def places_of(catalog: Catalog, registry: Registry, branch: Branch) -> Places:
 def held_notes(history: History, places: Places) -> dict[str, list[Path]]:
     """The files that stay here as possible secrets, each with the folders that have it so."""
     found: dict[str, list[Path]] = {}
-    for note in history.held.files if history.held else {}:
+    if history.held is None:
+        return found
+    for note in history.held.files:
         for folder in places.of(note):
             is_changed = differing_on_disk(folder, history.files, [note])
             if is_changed and (folder / note).is_file():

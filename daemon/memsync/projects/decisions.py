@@ -23,7 +23,7 @@ from memsync.projects.snapshot import Snapshot, fingerprints, origins_given_up
 from memsync.store.layout import Branch
 from memsync.store.records import CHECKOUT, Record, departed
 
-# What ``decisions.py`` and ``decisions.py`` can decide. ``applying.py`` carries each out.
+# What can be decided.
 
 
 @dataclass(frozen=True)
@@ -104,8 +104,11 @@ class ChangeHands:
 
 
 @dataclass(frozen=True)
-class SetAsideForgotten:
-    """Its marker names a forgotten project, so it is a backup or was missed. Likewise strays."""
+class KeepErasedNotesPrivate:
+    """The folder still has an erased project's notes, as after restoring a backup.
+
+    They stay on disk, and are not uploaded unless the user edits them.
+    """
 
     folder: Path
 
@@ -135,15 +138,15 @@ class WaitForFetch:
 
 Action = (
     Assign | Announce | Join | SplitOff | Inherit | FixHome | DropReason | TakeBack | Bring
-    | Register | ChangeHands | SetAsideForgotten | Create | Keep | WaitForFetch
+    | Register | ChangeHands | KeepErasedNotesPrivate | Create | Keep | WaitForFetch
 )  # fmt: skip
 
 
 # Deciding which project each checkout is in, and which projects are one. Pure.
 #
 # For example, ``~/code/shop`` has just been cloned here, and another machine has a project for the
-# same origin. ``decide`` then gives an ``Assign``. If both machines had started a project before
-# they met, it gives a ``Join``. ``projects/matching.py`` says which checkouts belong together; this
+# same origin. ``group_checkouts`` then gives an ``Assign``. If both machines had started a project
+# before they met, it gives a ``Join``. ``matching.py`` says which checkouts belong together; this
 # module adds that no rule may bring notes to another remote than their own.
 
 
@@ -175,7 +178,8 @@ def _follow_records(now: Snapshot) -> Iterator[Action]:
             if branch != now.resolve(checkout.branch):
                 # Both sides keep the home, so no record can draw a checkout to another remote.
                 home = StoredHome(now.home(checkout.branch).remote, now.why_kept(checkout.branch))
-                yield from [Bring(checkout.id, home)] if any(home) else ()
+                if any(home):
+                    yield Bring(checkout.id, home)
             if (branch, sequence) != (checkout.branch, checkout.sequence):
                 yield Assign(checkout.id, branch, sequence)
 
@@ -445,7 +449,7 @@ def place_folder(now: Snapshot, seen: Seen, *, may_create: bool) -> Iterator[Act
         return  # it is neither recorded nor written
 
     if not alone and seen.marker and now.resolve(Branch(seen.marker.project)).id in now.ended:
-        yield SetAsideForgotten(folder)
+        yield KeepErasedNotesPrivate(folder)
     if wanted and wanted in now.records:
         yield Keep(folder, wanted)
     elif seen.has_notes:  # the client makes an empty folder wherever it starts

@@ -12,7 +12,7 @@ from memsync.projects.origin import is_network, owner_and_name
 
 # Whether a directory is a checkout that was seen before, at its own path or at another. Pure.
 #
-# This is rule 4 of those in ``matching.py``: a checkout that moves keeps its project. Each function
+# This is rule 4 of those below: a checkout that moves keeps its project. Each function
 # compares an old ``Sighting`` with a new one.
 
 
@@ -103,7 +103,7 @@ def _differ(one: str | None, other: str | None) -> bool:
 
 # Which checkouts are the same project: a pure function of the evidence, in any order.
 #
-# A move (rule 4) needs no evidence here: the checkout keeps its id, see ``matching.py``.
+# A move (rule 4) needs no evidence here: the checkout keeps its id, see above.
 
 
 Group = frozenset[Evidence]

@@ -72,9 +72,11 @@ class Snapshot:
 
     def has_followed(self, branch: Branch) -> bool:
         """Whether this machine has found the remote that the project last moved to, if it moved."""
+        if not self.moves:
+            return True
         return all(
             self.stored.get(member.id, StoredHome()).move == self.moves[member.id].id
-            for member in (self.family(branch) or [branch] if self.moves else ())
+            for member in self.family(branch) or [branch]
             if member.id in self.moves
         )
 

@@ -32,7 +32,7 @@ from memsync.system.watcher import Watcher
 
 # Which remotes a conversation on this machine is waiting for.
 #
-# The hooks keep an entry for each conversation in the read model, and write it at its start, at
+# The hooks keep an entry for each conversation in ``ACTIVITY``, and write it at its start, at
 # each prompt and at its end. The service only reads those, so this costs the hooks nothing.
 
 
@@ -43,7 +43,7 @@ WITHOUT_A_PROMPT = 60  # it has only just started, or it has ended
 class Activity:
     def __init__(self, machine: Machine) -> None:
         self._machine = machine
-        self._quiet: Signature | None = None  # of the read model, when it showed no conversation
+        self._quiet: Signature | None = None  # of ``ACTIVITY``, when it showed no conversation
 
     def awaited_remotes(self) -> set[str]:
         """The home of each conversation's project, and ``default`` for every project's notes.
@@ -63,7 +63,7 @@ class Activity:
     def _directories(self) -> set[str]:
         """The directories in which conversations are going on.
 
-        On an idle machine this costs one ``stat``: if the read model has not changed since it last
+        On an idle machine this costs one ``stat``: if ``ACTIVITY`` has not changed since it last
         showed no conversation, it is not opened.
         """
         paths = self._machine.paths

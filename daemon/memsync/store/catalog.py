@@ -57,7 +57,7 @@ class Contents(NamedTuple):
 
 
 class Source(Protocol):
-    """The store, or what the read model remembers of it."""
+    """The store, or what the cache remembers of it."""
 
     def refs(self, prefix: str) -> dict[str, str]: ...
 

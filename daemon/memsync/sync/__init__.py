@@ -1,4 +1,4 @@
 """A whole machine: every folder put in its project, passed, and exchanged with the remote.
 
-Start at ``rounds.py`` for the cycle, and at ``look.py`` for observe, decide and apply.
+Start at ``cycle.py`` for the cycle, and at ``look.py`` for observe, decide and apply.
 """

@@ -55,7 +55,7 @@ def _apply(tx: Transaction, action: Action) -> None:
             registry.put_folder(folder, entry)
         case decisions.ChangeHands(folder, owner, alone):
             strays.change_hands(tx, folder, registry.checkouts[owner], alone)
-        case decisions.SetAsideForgotten(folder):
+        case decisions.KeepErasedNotesPrivate(folder):
             strays.set_aside(tx, folder)
         case decisions.Create(folder, branch):
             _keep(tx, folder, _create(tx, folder, branch))

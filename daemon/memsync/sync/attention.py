@@ -62,7 +62,7 @@ _OVERRULED = {
 def about_folder(
     tx: Transaction, folder: Path, project: Project, outcome: Outcome
 ) -> Iterator[Attention]:
-    """What its pass has left out is in ``attention.py``."""
+    """What its pass has left out is in ``gaps_in_folder``."""
     yield from _about_disagreements(tx, project, outcome)
     if outcome.unwritten:
         yield about_unwritten(tx, folder, outcome)

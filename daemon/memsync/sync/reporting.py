@@ -1,4 +1,4 @@
-"""Keeping the read model up to date with what the looks find, for ``status`` and for readers."""
+"""Keeping the cache up to date with what the looks find, for ``status`` and for readers."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
@@ -165,7 +165,7 @@ def _by_remotes(tx: Transaction, present: list[Checkout]) -> Iterator[tuple[Bran
                 )
 
 
-# Keeping the read model up to date with what the looks find, for ``status`` and for readers.
+# Keeping the cache up to date with what the looks find, for ``status`` and for readers.
 
 
 class Report:
@@ -194,7 +194,7 @@ class Report:
         self._regrouped |= regrouped
 
     def finish(self, tx: Transaction, *, everything: bool = False) -> None:
-        """Write the findings to the read model. ``everything``: the look was at every folder."""
+        """Write the findings to the cache. ``everything``: the look was at every folder."""
         catalog, old = tx.catalog, health.read_findings(self.paths)
         living = {project.branch: project for project in catalog.living()}
         for branch in self._moved | (living.keys() if everything else set()):

@@ -35,7 +35,7 @@ from memsync.store.writer import Writer
 from memsync.sync import forgetting, local_files, scrubbing, strays
 from memsync.sync.transaction import Transaction
 
-# The folders that must follow a branch through a rewrite of its history (``rewriting.py``).
+# The folders that must follow a branch through a rewrite of its history.
 
 
 def folders_of(tx: Transaction, branch: Branch) -> list[Path]:

@@ -131,9 +131,11 @@ class Notes:
 def held_versions(tx: Transaction, branch: Branch, tip: str) -> list[Held]:
     """Oldest first, without those of an index. Their bases are in the history of ``tip``."""
     store, last = tx.store, tx.store.tip(branch.held_ref)
+    if last is None:
+        return []
     changes = [
         change
-        for commit in (ancestry.oldest_first(store, last) if last else ())
+        for commit in ancestry.oldest_first(store, last)
         for change in ancestry.changes_in(commit)
         if not is_index(change.path)
     ]

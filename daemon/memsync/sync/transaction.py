@@ -33,7 +33,7 @@ from memsync.system.git import Git
 # Remembering which client wrote a version of a note, until some process records it.
 #
 # The MCP server writes the file, but the service may be what commits it. So the client's name is
-# left in the read model under the version's blob id, for the commit's ``Client`` trailer.
+# left in ``ACTIVITY`` under the version's blob id, for the commit's ``Client`` trailer.
 
 
 _KEPT = 500

@@ -20,9 +20,6 @@ from memsync.system import IS_MAC as IS_MAC
 from memsync.system import disk
 from memsync.system.disk import signature_of
 
-# What differs between Linux and macOS, beyond the file operations of ``platform.py``.
-
-
 INOTIFY_LIMITS = Path("/proc/sys/fs/inotify")
 # macOS asks the user before it lets a program look inside these, in the home directory.
 GUARDED = ("Desktop", "Documents", "Downloads", "Library", "Movies", "Music", "Pictures")
