@@ -2,14 +2,14 @@
 
 import posixpath
 import time
-from functools import cached_property
+from functools import cached_property, lru_cache
 from operator import attrgetter
 from typing import NamedTuple
 
 from memsync.api import listing, projects, remotes, status
 from memsync.clients.directory import BOOKKEEPING
 from memsync.errors import MemsyncError
-from memsync.history import log, naming, texts
+from memsync.history import log, texts
 from memsync.history.differences import blame
 from memsync.history.events import DELETED, Event, Note
 from memsync.history.log import HOLD, Change, reasons_of
@@ -19,7 +19,7 @@ from memsync.history.selection import Selection, held_notes, select, select_reco
 from memsync.merge.disagreements import Rivals, disputes_in, resolve
 from memsync.notes import front_matter, index
 from memsync.notes.index import INDEX, LINE_LIMIT, UNIT_LIMIT, is_index, links_from
-from memsync.notes.links import WIKI_LINK
+from memsync.notes.links import WIKI_LINK, loosely, spellings
 from memsync.notes.names import TEAM, is_local
 from memsync.notes.text import decode
 from memsync.session import Session
@@ -229,11 +229,11 @@ class OpenNote:
 
     def named(self, name: str) -> Target | None:
         """What ``[[name]]`` leads to, in any scope. A note that is there comes first."""
-        own = self._target(self._history, naming.note_linked_as(self._history, name))
+        own = self._target(self._history, _linked_as(self._history, name))
         if own and own.is_there:
             return own
         others = (*self._chosen.histories, *self._chosen.wider)
-        found = (self._target(one, naming.note_linked_as(one, name)) for one in others)
+        found = (self._target(one, _linked_as(one, name)) for one in others)
         return next((one for one in found if one and one.is_there), own)
 
     def linked(self, path: str) -> Target | None:
@@ -274,3 +274,24 @@ def parts(data: bytes) -> Parts:
         return Parts({}, None)
     fields = front_matter.fields(text).items()
     return Parts({key: it for key, it in fields if key not in BOOKKEEPING}, front_matter.body(text))
+
+
+# Which note a link in another one leads to, for a reader who follows it.
+
+
+def _linked_as(history: History, name: str) -> str | None:
+    """The note that ``[[name]]`` means. It may have been renamed or deleted since."""
+    if f"{name}.md" in history.files:
+        return f"{name}.md"
+    return _by_spelling(history).get(loosely(name))
+
+
+@lru_cache(maxsize=4)  # a note can have hundreds of links, into each of its scopes
+def _by_spelling(history: History) -> dict[str, str]:
+    titles, kinds = history.journal.titles, {note.name: note.type for note in history.present()}
+    present_last = sorted(titles, key=history.files.__contains__)
+    return {
+        spelling: path
+        for path in present_last
+        for spelling in spellings(path, titles[path], kinds.get(path))
+    }

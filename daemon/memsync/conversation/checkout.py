@@ -123,6 +123,15 @@ def cycle(
             yield from (None for step in steps if step is awaited and name == own)
 
 
+def record_folder(machine: Machine, root: Path, scope: Scope) -> Iterator[None]:
+    """Yield once it is recorded. One that has no project yet may first need a fetch."""
+    if scope.project:
+        machine.with_patience(_PATIENCE).look([Path(scope.folder)])
+        yield
+    else:
+        yield from cycle(machine, root, Step.RECORDED, fetch=False, push=False)
+
+
 def say_why(machine: Machine, folder: Path, reason: Reason) -> None:
     with machine.with_patience(_PATIENCE).locked() as tx:
         entry = tx.registry.folders.get(folder)

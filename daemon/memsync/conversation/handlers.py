@@ -16,7 +16,14 @@ from memsync.clients.checkout import root_of
 from memsync.clients.events import Event, answer
 from memsync.config.paths import Paths
 from memsync.conversation import briefing, own_notes, recall, state
-from memsync.conversation.checkout import cycle, identify, is_set_up, push_everything, say_why
+from memsync.conversation.checkout import (
+    cycle,
+    identify,
+    is_set_up,
+    push_everything,
+    record_folder,
+    say_why,
+)
 from memsync.conversation.imports import bring_in
 from memsync.conversation.scope import SCOPES, Scope, remember, remembered
 from memsync.conversation.state import log_failure, logged
@@ -87,7 +94,7 @@ def note_written(session: Session, event: Event, directory: str, scope: Scope) -
         state.save(paths, event.conversation, known._replace(awaiting=None))
 
     def record() -> Iterator[None]:
-        for _ in cycle(machine, root, Step.RECORDED, fetch=False, push=False):
+        for _ in record_folder(machine, root, scope):
             reads.note_known(paths, str(file), event.conversation, blob)
             reason = Reason(note, blob, event.conversation, known.prompt, event.program)
             say_why(machine, Path(scope.folder), reason)

@@ -140,6 +140,9 @@ def digest_file(folder: str, name: str, entry: str) -> Digest | None:
 
 
 _AT_ONCE = 1200  # notes; a larger folder is read over several calls, so that no hook times out
+_IN_MEMORY = 100  # notes, since the service would keep what it once needed
+
+_Row = tuple[str, str, str]  # a note's name, its signature and its line in the index
 
 Result = TypeVar("Result")
 
@@ -205,15 +208,20 @@ class Lexicon:
         )
         return list(map(Note._make, self._database.execute(query, (self._folder,))))
 
-    def _known(self) -> dict[tuple[str, str, str], int]:
+    def _known(self) -> dict[_Row, int]:
         query = "SELECT id, name, signature, entry FROM recallable WHERE folder = ?"
         return {row[1:]: row[0] for row in self._database.execute(query, (self._folder,))}
 
     def _update(self, folder: str, on_disk: dict[str, str]) -> None:
-        lines, execute = index_lines(folder), self._database.execute
+        lines = index_lines(folder)
         wanted = {(name, signature, lines.get(name, "")) for name, signature in on_disk.items()}
-        # Read first and written after, so that other writers wait only for a moment.
         new = sorted(wanted - self._known().keys())[:_AT_ONCE]
+        for start in range(0, len(new) or 1, _IN_MEMORY):
+            self._take_in(folder, wanted, new[start : start + _IN_MEMORY])
+
+    def _take_in(self, folder: str, wanted: set[_Row], new: list[_Row]) -> None:
+        """Read first and written after, so that other writers wait only for a moment."""
+        execute = self._database.execute
         digests = {row: digest_file(folder, row[0], row[2]) for row in new}
         execute("BEGIN IMMEDIATE")
         known = self._known()

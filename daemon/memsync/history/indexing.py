@@ -17,12 +17,12 @@ from memsync.history.events import (
     RESTORED,
     Event,
     notes_in,
-    overruled,
     present_among,
     related,
     renames_among,
     within_calendar,
 )
+from memsync.history.log import overruled
 from memsync.history.texts import same_but_for_stamp
 from memsync.notes.index import is_index
 from memsync.store import layout, merging, messages, reasons

@@ -4,7 +4,7 @@ import contextlib
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
-from functools import lru_cache, partial
+from functools import partial
 from itertools import product
 
 from memsync.errors import MemsyncError
@@ -12,7 +12,6 @@ from memsync.history.events import Event, Note
 from memsync.history.log import held_events, with_held
 from memsync.history.project import History
 from memsync.notes.index import is_index
-from memsync.notes.links import loosely, spellings
 from memsync.notes.names import LOCAL, TEAM, TEAM_PREFIX
 from memsync.notes.text import repair
 
@@ -196,24 +195,3 @@ def unknown(
     if names:
         return UnknownNote([f"{message} The nearest:", *(f"  {name}" for name in names)])
     return UnknownNote(message, fix="memsync ls" if among else "memsync log")
-
-
-# Which note a link in another one leads to, for a reader who follows it.
-
-
-def note_linked_as(history: History, name: str) -> str | None:
-    """The note that ``[[name]]`` means. It may have been renamed or deleted since."""
-    if f"{name}.md" in history.files:
-        return f"{name}.md"
-    return _by_spelling(history).get(loosely(name))
-
-
-@lru_cache(maxsize=4)  # a note can have hundreds of links, into each of its scopes
-def _by_spelling(history: History) -> dict[str, str]:
-    titles, kinds = history.journal.titles, {note.name: note.type for note in history.present()}
-    present_last = sorted(titles, key=history.files.__contains__)
-    return {
-        spelling: path
-        for path in present_last
-        for spelling in spellings(path, titles[path], kinds.get(path))
-    }

@@ -18,11 +18,8 @@ _NOT_A_NOTE = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 # Names that are not UTF-8, and those that some file system takes for `.git`: git refuses them.
-_UNSTORABLE = re.compile(
-    "[\ud800-\udfff]|(^|\\\\)(git~1|\\.git)[ .]*($|[:\\\\])"
-    "|^[\u200c-\u200f\u202a-\u206f\ufeff]+\\.",
-    re.IGNORECASE,
-)
+_LIKE_GIT = re.compile(r"(^|\\)(git~1|\.git)[ .]*($|[:\\])", re.IGNORECASE)
+_UNSTORABLE = "[\ud800-\udfff]|^[\u200c-\u200f\u202a-\u206f\ufeff]+\\."  # slow to compile
 
 
 def is_ignored(name: str, depth: int) -> bool:
@@ -32,7 +29,9 @@ def is_ignored(name: str, depth: int) -> bool:
 
 
 def is_note_name(name: str, depth: int) -> bool:
-    return depth <= MAX_DEPTH and not is_ignored(name, depth) and not _UNSTORABLE.search(name)
+    if not name.isascii() and re.search(_UNSTORABLE, name):
+        return False
+    return depth <= MAX_DEPTH and not is_ignored(name, depth) and not _LIKE_GIT.search(name)
 
 
 def is_note_path(path: str) -> bool:

@@ -23,17 +23,10 @@ from memsync.remote.interface import (
     Update,
     is_own,
 )
+from memsync.remote.login import Login, aliased_login, hidden_login, shows_a_secret
 from memsync.remote.repository import FSYNC, Repository, as_options, fsync_setting
 from memsync.remote.ssh import Ssh, Waiter
-from memsync.remote.url import (
-    Login,
-    aliased_login,
-    hidden_login,
-    local_path,
-    shows_a_secret,
-    ssh_address,
-    without_credentials,
-)
+from memsync.remote.url import local_path, ssh_address, without_credentials
 from memsync.system.git import Git, Result
 from memsync.system.refs import read_refs
 

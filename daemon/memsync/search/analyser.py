@@ -181,7 +181,7 @@ def _lists() -> dict[str, list[str]]:
     assert package and package.origin
     with open(os.path.join(os.path.dirname(package.origin), "stopwords-iso.json"), "rb") as file:
         lists: dict[str, list[str]] = json.load(file)
-    return lists
+    return {code: lists[code] for code in (*_LISTED.values(), "zh", "ja", "ko")}
 
 
 # Turning text into *terms*, for search and recall alike. Two words match if they share a term.
@@ -231,7 +231,7 @@ def languages_in(found: list[Word]) -> frozenset[str]:
     return languages_of([word.text.lower() for word in found[:_SAMPLE] if not word.is_piece])
 
 
-@lru_cache(maxsize=1 << 15)
+@lru_cache(maxsize=1 << 12)
 def terms_of(word: Word, languages: frozenset[str] = frozenset()) -> frozenset[str]:
     if word.is_piece:
         return frozenset([word.text])
@@ -266,7 +266,7 @@ def _spaced(text: str, letter: str) -> list[Word]:
     return list(chain.from_iterable(map(_parts, re.findall(f"{letter}+(?:[-‐]{letter}+)*", text))))
 
 
-@lru_cache(maxsize=1 << 15)
+@lru_cache(maxsize=1 << 12)
 def _parts(joined: str) -> list[Word]:
     parts = joined.replace("‐", "-").split("-")
     return [Word(part, "".join(parts) if len(parts) > 1 else "") for part in parts]
