@@ -402,8 +402,8 @@ class Simulation:
             return
         new = self.random.choice([name for name in self.has[host.name] if name != old])
         has_missed_a_join = any(
-            other != branch and (self.has is ALL or (its and its.remote))
-            for other, its in map(self.standing, self.folders_of(project))
+            self.standing(other)[0] != branch and (self.has is ALL or self.lives_on(other))
+            for other in self.folders_of(project)
         )
         has_missed_a_join |= any(
             self.family(other) - self.family(folder)
@@ -443,7 +443,7 @@ class Simulation:
 
     def drop_strays(self, host):
         """As `status` says, they are what a backup brought back of something that was forgotten."""
-        registry = host.machine._transaction.registry
+        registry = host.machine._kept.transaction.registry
         for folder in host.folders:
             entry, files = registry.folders.get(folder.path), folder.files()
             for stray in entry.strays if entry and host.has_restored else ():
@@ -457,6 +457,13 @@ class Simulation:
         with folder.host.machine.locked() as tx:
             found = lookup.project_at(tx.catalog, tx.registry, folder.path)
             return (found.branch, tx.snapshot.home(found.branch)) if found else (None, None)
+
+    def lives_on(self, folder):
+        """The remote that its project goes to, or went to until a pattern kept it back."""
+        branch, home = self.standing(folder)
+        with folder.host.machine.locked() as tx:
+            stored = branch and tx.snapshot.stored_home(branch)
+        return home and (home.remote or (stored and stored.remote))
 
     def family(self, folder):
         """Its project, and those that its machine knows to be joined to that."""
@@ -586,7 +593,7 @@ class Simulation:
         host.events = set(looked.again)
         for other in host.folders:
             other.unseen, other.crashed = set(), False
-            other.doomed -= host.machine._transaction.catalog.ended.keys()
+            other.doomed -= host.machine._kept.transaction.catalog.ended.keys()
         self.drop_strays(host)
 
     def sync(self, folder):
@@ -683,7 +690,7 @@ class Simulation:
     def erase_again(self):
         """For a note that was much changed while it was erased, or was edited across a cut."""
         host = self.hosts[0]
-        for project in host.machine._transaction.catalog.living():
+        for project in host.machine._kept.transaction.catalog.living():
             for record in project.of_kind("returned"):
                 self.story.append(f"{host.name} erases {record['note']} too")
                 with host.machine.locked() as tx:
@@ -724,7 +731,7 @@ class Simulation:
 
     def tips(self):
         """Of the projects. A machine gets only the logs of those that its remotes have had."""
-        return [host.machine._transaction.store.refs(layout.PROJECTS) for host in self.hosts]
+        return [host.machine._kept.transaction.store.refs(layout.PROJECTS) for host in self.hosts]
 
 
 @contextlib.contextmanager
@@ -760,7 +767,7 @@ def main():
         except Exception as error:
             failures += 1
             print(seed, type(error).__name__, str(error)[:200].partition("\n")[0], flush=True)
-        if seed % 500 == 499:
+        if seed % 100 == 99:
             print(f"up to seed {seed}", flush=True)
     print(f"{count} runs, {failures} failed")
     sys.exit(bool(failures))

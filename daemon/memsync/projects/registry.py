@@ -409,7 +409,7 @@ class Registry:
             starts=self.starts,
             slug_roots=self.slug_roots,
         )
-        disk.replace_file(self.path, json.dumps(msgspec.structs.asdict(file)).encode())
+        disk.replace_file(self.path, _encode(file))
         self._signature, self._changed, self.format = signature(self.path), False, FORMAT
 
     def _identity(self, checkout: Checkout) -> object:
@@ -434,3 +434,11 @@ def _checkout(item: Record) -> Checkout:
 
 def _remote(url: str, is_encrypted: bool, heard: Record, *rest: object) -> KnownRemote:
     return msgspec.convert([url, is_encrypted, board.parse(heard), *rest], KnownRemote)
+
+
+def _encode(file: _File) -> bytes:
+    """A first look saves twice for each project, and msgspec is ten times as quick as ``json``."""
+    try:
+        return msgspec.json.encode(file)
+    except UnicodeEncodeError:  # a path that is not UTF-8
+        return json.dumps(msgspec.structs.asdict(file)).encode()

@@ -18,6 +18,7 @@ from memsync.health import Attention
 from memsync.migrate.remotes import upgraded
 from memsync.projects import profiles
 from memsync.projects.patterns import idle_message
+from memsync.projects.reader import Reader
 from memsync.remote.interface import Remote, RemoteError, Update
 from memsync.remote.plain import remote_at
 from memsync.remote.url import local_path, without_credentials
@@ -129,6 +130,7 @@ class Proposal(NamedTuple):
     found: Preview | None  # None if nothing would go where it has not gone before
     warnings: list[str]
     turned_off: set[str]  # "service" or "hooks", if the user has chosen to do without
+    reader: Reader  # it knows the checkouts that the preview has read, while they are unchanged
 
     @property
     def url(self) -> str | None:
@@ -192,12 +194,12 @@ def propose(session: Session, wishes: Wishes, *, always_list: bool = False) -> P
         plan = make_plan(
             paths, old, replace(wishes, client_directory=asked and str(paths.client)), git
         )
-    found = None
+    found, reader = None, Reader(git)
     if always_list or plan.first_upload:
-        machine = Machine(paths, plan.settings, git)
+        machine = Machine(paths, plan.settings, git, reader=reader)
         with session.working("Finding notes", machine):
             found = preview(machine.paths, old, plan, machine, session.directory)
-    proposal = Proposal(plan, old, paths, found, [], installation.turned_off(paths))
+    proposal = Proposal(plan, old, paths, found, [], installation.turned_off(paths), reader)
     return proposal._replace(warnings=list(_warnings(proposal)))
 
 
@@ -218,6 +220,7 @@ def connect(
         yield _about_new_key(paths, plan.name)
 
     machine = session.machine()  # the user may have edited the settings while being asked
+    machine.reader = proposal.reader
     if machine.settings.user_memory:  # the client may not have run here yet
         make_private_directory(machine.paths.client)
     if former:
