@@ -251,28 +251,27 @@ def _find(tx: Transaction, chosen: Selection, wanted: str) -> Target:
         path: blob for note in notes.lineage.notes for (_, path), blob in note.versions.items()
     }
     held = {version.path for version in notes.held}
-    for is_meant in naming.whole_name_tests(
-        wanted, lambda path: texts.title(history.read(blobs.get(path)))
-    ):
-        if is_meant(INDEX):
+
+    def title(path: str) -> str:
+        return texts.title(history.read(blobs.get(path)))
+
+    def passing(is_meant: naming.Test, _: bool) -> list[naming.Match]:
+        if is_meant(INDEX, title):
             raise MemsyncError(
                 f"{INDEX} is the index, which follows its notes. Take the text out of it, and then "
                 "erase the project's past with --keep-notes.",
                 safe=NOTHING_CHANGED,
                 fix=chosen.command(history.project, "edit", INDEX),
             )
-        paths = set(filter(is_meant, blobs.keys() | held))
+        paths = {path for path in blobs.keys() | held if is_meant(path, title)}
         last = {note.name for note in notes.lineage.notes} | (held - blobs.keys())
         present = {note.name for note in notes.lineage.notes if note.is_present}
         renamed = {note.name for note in notes.lineage.notes if note.names & paths}
         names = (paths & present) or (paths & last) or renamed
-        if len(names) > 1:
-            raise naming.ambiguous(
-                wanted, [(history, one, one in present) for one in sorted(names)]
-            )
-        if names:
-            return notes.called(*names)
-    return _only_listed(tx, chosen, wanted)
+        return [naming.Match(history, name, name in present) for name in sorted(names)]
+
+    found = naming.best_match(wanted, passing, whole=True)
+    return notes.called(found.name) if found else _only_listed(tx, chosen, wanted)
 
 
 def _only_listed(tx: Transaction, chosen: Selection, name: str) -> Target:

@@ -1,8 +1,8 @@
 """What the model is told in a conversation, and what a conversation leaves behind.
 
-Recall: ``matching`` finds notes in a ``library``, ``standing`` says how far to trust them, and
-``recall`` words that. Other agents write at a ``desk``, by ``remembering`` and ``importing``.
+Recall: ``matching`` finds notes in the ``lexicon``, and ``recall`` words them, with how far to
+trust each. Other agents write through ``remember`` and ``imports``.
 
-Every prompt waits for ``recall``, ``scope`` and ``state``, and for all that they import. So those
-load neither pygit2, PyYAML nor dataclasses, and leave the rest to the moments when a note changed.
+With the service off, every prompt waits for ``recall``, ``scope`` and ``state``, and for all that
+they import. So those load neither pygit2 nor PyYAML.
 """

@@ -1,1 +1,1 @@
-"""Reading what the store holds: versions of notes, and the reasons for them."""
+"""The past of notes, and plans to change them. Start at ``project.py``."""

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from difflib import get_close_matches
 from functools import partial
 from itertools import product
+from typing import NamedTuple
 
 from memsync.errors import MemsyncError
 from memsync.history.events import Event, Note
@@ -16,34 +17,54 @@ from memsync.notes.names import LOCAL, TEAM, TEAM_PREFIX
 from memsync.notes.text import repair
 
 _LISTED = 10
-_Test = Callable[[str, str], bool]  # of a path and a front-matter name
+
+# Whether a path is meant. It is given a way to a note's front-matter name, which takes a read.
+Test = Callable[[str, Callable[[str], str]], bool]
+
+
+class Match(NamedTuple):
+    history: History
+    name: str
+    is_there: bool
 
 
 class UnknownNote(MemsyncError):
     pass
 
 
+def best_match(
+    wanted: str, passing: Callable[[Test, bool], list[Match]], *, whole: bool
+) -> Match | None:
+    """Every way to name a note ends here: the best kind of match decides, and must fit only one.
+
+    ``passing`` gives the caller's notes that pass a test, and is told if that is of a whole name.
+    With ``whole``, a part of a name is not enough.
+    """
+    exact, in_part = _tests(wanted)
+    for test in exact if whole else exact + in_part:
+        found = passing(test, test in exact)
+        if len(found) > 1:
+            raise _ambiguous(wanted, found)
+        if found:
+            return found[0]
+    return None
+
+
 def find_note(
     histories: Sequence[History], wanted: str, *, held: bool = False, whole: bool = False
 ) -> tuple[History, Note]:
-    """The best kind of match decides, and there must be only one of that kind.
-
-    With ``held``, which is never for the model, the note has its held versions too. With ``whole``,
-    a part of a name is not enough.
-    """
+    """By any name that it has had. With ``held``, never for the model, it has its held versions."""
     private = {history: held_events(history) if held else [] for history in histories}
-    exact, in_part = _tests(wanted)
-    tests = exact if whole else exact + in_part
-    for test in tests:
-        found = [
-            (history, note)
-            for history in histories
-            for note in _passing(history, private[history], test, is_exact=test in exact)
-        ]
-        if len(found) == 1:
-            return found[0]
-        if found:
-            raise ambiguous(wanted, [(h, note.name, bool(note.blob)) for h, note in found])
+    notes: dict[Match, Note] = {}
+
+    def passing(test: Test, is_exact: bool) -> list[Match]:
+        for history in histories:
+            for note in _passing(history, private[history], test, is_exact=is_exact):
+                notes[Match(history, note.name, bool(note.blob))] = note
+        return list(notes)
+
+    if found := best_match(wanted, passing, whole=whole):
+        return found.history, notes[found]
     raise unknown(wanted, histories)
 
 
@@ -89,67 +110,59 @@ def find_present(
     A name that ends in ``.md``, or that a note once had, is never taken for a part of another.
     With ``whole``, none is.
     """
-    exact, in_part = _tests(wanted)
-    tests = exact if whole or wanted.endswith(".md") else exact + in_part
-    for test in tests:
-        found = [
-            (history, note)
+
+    def passing(test: Test, is_exact: bool) -> list[Match]:
+        return [
+            Match(history, note, True)
             for history, notes in present.items()
             for note in sorted(notes)
-            if test(note, history.journal.titles.get(note, ""))
-            if test in exact or not is_index(note)
+            if test(note, partial(_title, history)) and (is_exact or not is_index(note))
         ]
-        if len(found) == 1:
-            return found[0]
-        if found:
-            raise ambiguous(wanted, [(history, note, True) for history, note in found])
-        if test is exact[-1]:
-            _require_not_former(present, wanted, exact)
-    raise unknown(wanted, list(present), present)
+
+    if not (found := best_match(wanted, passing, whole=True)):
+        _require_not_former(present, wanted)
+        found = best_match(wanted, passing, whole=whole or wanted.endswith(".md"))
+    if found is None:
+        raise unknown(wanted, list(present), present)
+    return found.history, found.name
 
 
-def whole_name_tests(wanted: str, title_of: Callable[[str], str]) -> list[Callable[[str], bool]]:
-    """Tests of a path, the best first. Only the last has to read a note, for its title."""
-    *by_path, by_title = _tests(wanted)[0] or [lambda path, title: False]
-    tests: list[Callable[[str], bool]] = [partial(_untitled, test) for test in by_path]
-    return [*tests, lambda path: by_title(path, title_of(path))]
+def _title(history: History, path: str) -> str:
+    return history.journal.titles.get(path, "")
 
 
-def _untitled(test: _Test, path: str) -> bool:
-    return test(path, "")
-
-
-def _require_not_former(histories: Iterable[History], wanted: str, tests: list[_Test]) -> None:
-    for history, test in product(histories, tests):
+def _require_not_former(histories: Iterable[History], wanted: str) -> None:
+    for history, test in product(histories, _tests(wanted)[0]):
         for note in _passing(history, [], test, is_exact=True):
             fate = f"is now called {note.name}" if note.blob else "was deleted or moved away"
             raise UnknownNote(f"In {history.project.label}, {wanted} {fate}.", fix="memsync ls")
 
 
-def _tests(wanted: str) -> tuple[list[_Test], list[_Test]]:
+def _tests(wanted: str) -> tuple[list[Test], list[Test]]:
     """The tests for a whole name, the best first, and the tests for a part of one."""
     as_given, wanted = wanted, wanted.removeprefix(LOCAL)
     folded = _fold(wanted)
     if not folded.strip():
         return [], []
-    exact: list[_Test] = [
+    exact: list[Test] = [
         lambda path, title: path == as_given,
         lambda path, title: path == wanted,
         lambda path, title: path == LOCAL + wanted,
         lambda path, title: path == f"{wanted}.md",
         lambda path, title: _fold(path) in (folded, f"{folded}.md"),
         lambda path, title: _fold(path.rpartition("/")[2]) in (folded, f"{folded}.md"),
-        lambda path, title: _fold(title) == folded,
+        lambda path, title: _fold(title(path)) == folded,
     ]
-    return exact, [lambda path, title: folded in _fold(path) or folded in _fold(title)]
+    return exact, [lambda path, title: folded in _fold(path) or folded in _fold(title(path))]
 
 
-def _passing(history: History, held: list[Event], test: _Test, *, is_exact: bool) -> list[Note]:
-    paths = {path for path, title in history.journal.titles.items() if test(path, title)}
+def _passing(history: History, held: list[Event], test: Test, *, is_exact: bool) -> list[Note]:
+    paths = {path for path in history.journal.titles if test(path, partial(_title, history))}
     notes = history.notes(paths) if paths else []
     names = {note.name for note in notes}
-    held = [event for event in held if event.note in names or test(event.note, "")]
-    notes, paths = with_held(notes, held), paths | {e.note for e in held if test(e.note, "")}
+    named_held = {event.note for event in held if test(event.note, lambda _: "")}
+    held = [event for event in held if event.note in names | named_held]
+    notes, paths = with_held(notes, held), paths | named_held
     if is_exact:  # a name means the note that has it now, before any that once had it
         named = [note for note in notes if note.name in paths]
         return [note for note in named if note.blob] or named or notes
@@ -161,8 +174,7 @@ def _fold(text: str) -> str:
     return text.casefold().replace("_", "-").replace(" ", "-")
 
 
-def ambiguous(wanted: str, found: list[tuple[History, str, bool]]) -> MemsyncError:
-    """Each note comes with whether it is still there."""
+def _ambiguous(wanted: str, found: list[Match]) -> MemsyncError:
     several = len({history for history, _, _ in found}) > 1
     lines = []
     for history, note, is_there in found[:_LISTED]:
