@@ -23,6 +23,7 @@ from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from memsync.config.paths import Paths
+from memsync.errors import MemsyncError
 from memsync.system import deadline, disk, stored
 
 _ENTRIES = """
@@ -170,6 +171,18 @@ class Database:
             self._on_disk(paths, erase)
         except _Unusable:
             self._remove(paths)
+            if os.path.isfile(file := self.file_of(paths)):
+                raise MemsyncError(
+                    f"{paths.shorten(file)} may still have erased text, and cannot be changed. "
+                    "Make it and its directory writable.",
+                    fix="memsync sync",
+                ) from None
+
+    def can_be_written(self, paths: Paths) -> bool:
+        file = self.file_of(paths)
+        return not file.exists() or (
+            file.is_file() and os.access(file, os.W_OK) and os.access(file.parent, os.W_OK)
+        )
 
     def close(self) -> None:
         self._leave_idle(None)

@@ -224,7 +224,15 @@ def about_disks(paths: Paths) -> list[Attention]:
             advice = "Free some space" if is_full else "Make it writable"
             message = f"{trouble} ({error.strerror}), so notes may not be recorded or synced"
             return [Attention("disk", None, f"{message}. {advice}")]
-    return []
+    return [] if databases.CACHE.can_be_written(paths) else [about_the_cache(paths)]
+
+
+def about_the_cache(paths: Paths) -> Attention:
+    message = (
+        f"{paths.shorten(databases.CACHE.file_of(paths))} cannot be written, so what needs a "
+        "person is not known. Make it writable, or close what has it open, or delete it"
+    )
+    return Attention("disk", None, message)
 
 
 def about_service(

@@ -14,27 +14,45 @@ import sys
 
 NAME = "hooks.sock"
 _GREETING_WAIT = 0.25  # seconds, after which the service is taken to be busy or stuck
+_PULSE = 1.5  # seconds without an answer, after which it must greet again within as many
 _SIZE = 8  # bytes, which come before each message and give its length
 
 
 def ask(profile: str | None, client: str, event: bytes) -> str | None:
     """What the hook should print, or None if it has to find that out itself."""
+    directory = _state_directory(profile)
     try:
-        connection = connect(_state_directory(profile))
+        connection = connect(directory)
     except OSError:
         return None
     try:
         if receive(connection) != surroundings():
             return None
-        connection.settimeout(None)
+        connection.settimeout(_PULSE)
         variables = b"\0".join(b"=".join(pair) for pair in os.environb.items())
         for part in (os.fsencode(client), os.getcwdb(), variables, event):
             send(connection, part)
+        _wait(connection, directory)
         return receive(connection).decode()
     except (OSError, EOFError):
         return None
     finally:
         connection.close()
+
+
+def _wait(connection: _socket.socket, directory: str) -> None:
+    """Until the answer starts. The service keeps to the hook's time, unless it has been stopped."""
+    while True:
+        try:
+            connection.recv(1, _socket.MSG_PEEK)
+            return
+        except TimeoutError:
+            other = connect(directory)
+            try:
+                other.settimeout(_PULSE)
+                receive(other)
+            finally:
+                other.close()
 
 
 def connect(directory: str) -> _socket.socket:

@@ -197,7 +197,9 @@ def test_a_hook_answers_by_itself_when_the_service_is_stuck_or_gone(shop, servic
     assert "Thursday" in relayed(shop, "UserPromptSubmit", **PROMPT)
 
 
-@pytest.mark.parametrize("fault", ["it ends in mid-answer", "it is another installation"])
+@pytest.mark.parametrize(
+    "fault", ["it ends in mid-answer", "it stops after greeting", "it is another installation"]
+)
 def test_a_hook_answers_by_itself_when(shop, fault):
     heard = []
     with socket.socket(socket.AF_UNIX) as listener, ThreadPoolExecutor(1) as thread:
@@ -207,11 +209,13 @@ def test_a_hook_answers_by_itself_when(shop, fault):
         listener.settimeout(60)
         answer = thread.submit(hook, shop, "UserPromptSubmit", **PROMPT)
         with listener.accept()[0] as connection, contextlib.suppress(OSError, EOFError):
-            relay.send(connection, relay.surroundings() if "mid-answer" in fault else b"other")
+            relay.send(connection, b"other" if "another" in fault else relay.surroundings())
             heard.append(relay.receive(connection))
+            if "stops" in fault:
+                answer.result(60)
             connection.sendall(b"\0\0\0")
         assert "Thursday" in answer.result()[0]
-    assert "mid-answer" in fault or not heard
+    assert bool(heard) == ("another" not in fault)
 
 
 def test_nothing_is_sent_to_a_directory_that_others_can_write_to(shop, service):

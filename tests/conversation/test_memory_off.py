@@ -90,3 +90,11 @@ def test_the_user_is_told_nothing_either(talk, shop):
     conversation.start()
 
     assert conversation.for_user is None
+
+
+def test_one_conversation_that_has_it_off_takes_it_from_no_other(shop, talk, monkeypatch):
+    (other := talk(shop)).start()
+    with monkeypatch.context() as patch:
+        patch.setenv("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1")
+        assert not is_told(lambda checkout: talk(checkout, "codex"), shop)
+    assert "Thursday" in other.say(QUESTION)

@@ -4,14 +4,14 @@ import json
 import os
 import shlex
 import shutil
-import subprocess
 import unicodedata
 
 import pytest
 
 from memsync.errors import MemsyncError
 from support.sshd import program, sshd
-from support.world import MEMSYNC, Checkout, git, token
+from support.unprivileged import run_unprivileged
+from support.world import Checkout, git, token
 
 ACME, MINE = "git@example.com:acme/shop.git", "git@example.com:me/game.git"
 PRIVATE = "Acme's plans.\n"
@@ -252,21 +252,6 @@ def test_a_pattern_covers_a_path_in_another_case_or_unicode_form(laptop, typed, 
 
 
 # What cannot be read stays here until it can be.
-
-
-def run_unprivileged(host, *arguments):
-    """Root may read anything, so it runs the command without that right."""
-    rights = "-dac_override,-dac_read_search"
-    wrapper = []
-    if os.geteuid() == 0:
-        wrapper = [program("setpriv"), f"--bounding-set={rights}", f"--inh-caps={rights}"]
-    done = subprocess.run(
-        [*wrapper, *MEMSYNC, *arguments], env=host.environment, capture_output=True, text=True
-    )
-    if done.stderr.startswith("setpriv:"):
-        pytest.skip(f"root cannot give up its right to read everything: {done.stderr}")
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 @pytest.fixture

@@ -68,6 +68,10 @@ def test_what_was_overruled_between_a_cut_and_its_fuller_root_is_erased_too():
     simulate(10643, steps=40, commands=True)
 
 
+def test_an_edit_after_a_refill_was_killed_is_not_taken_for_a_backup_from_before_a_cut():
+    simulate(17972, steps=40, commands=True)
+
+
 @pytest.mark.parametrize("seed", range(2))
 def test_the_same_holds_over_a_real_encrypted_remote(seed):
     simulate(seed, key=keys.generate())

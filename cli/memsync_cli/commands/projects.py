@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from memsync.api import allowing
 from memsync.api import projects as projects_api
 from memsync.api.projects import HERE, WEEKS, Summary
 from memsync_cli import terminal
@@ -277,9 +278,7 @@ def allow(note: str, project: str | None) -> None:
     Only what this note holds now is allowed. Another secret holds it again, and the same one
     still holds any other note.
     """
-    terminal.say(
-        f"{projects_api.allow(terminal.session(), note, project=project)} is no longer held."
-    )
+    terminal.say(f"{allowing.allow(terminal.session(), note, project=project)} is no longer held.")
 
 
 # ``memsync accept``.

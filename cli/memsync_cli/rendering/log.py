@@ -165,17 +165,6 @@ ACTION_STYLES = {
     history.MERGED: styles.MAGENTA,
     history.RESTORED: styles.GREEN,
 }
-_CAUSES = {
-    "restore": "by restore",
-    "empty": "by empty",
-    "resolve": "by resolve",
-    "unlink": "by unlink",
-    "edit": "by edit",
-    "mv": "by mv",
-    "rm": "by rm",
-    "review": "by review",
-    "hold": "held here as a possible secret",
-}
 _LEAD = [(" " * (SHORT_ID + 2), PLAIN)]
 _LONGEST_QUOTE = 200
 
@@ -276,8 +265,10 @@ def _head(layout: Layout, entry: Change, columns: list[Span]) -> Iterator[str]:
         details.append(("kept: one side deleted it, the other edited it", PLAIN))
     elif len(entry.merged_machines) > 1:
         details.append((" and ".join(entry.merged_machines), PLAIN))
-    if entry.cause in _CAUSES and entry.action != history.RESTORED:
-        details.append((_CAUSES[entry.cause], YELLOW if entry.is_held else PLAIN))
+    if entry.is_held:
+        details.append(("held here as a possible secret", YELLOW))
+    elif entry.cause and entry.action != history.RESTORED:
+        details.append((f"by {entry.cause}", PLAIN))
     if entry.client and entry.client != history.DEFAULT_CLIENT:  # which writes most
         details.append((f"by {history.title_of(entry.client)}", DIM))
     if entry.branch:

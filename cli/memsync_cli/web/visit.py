@@ -54,7 +54,7 @@ class Messages:
         return self._by_id.pop(message_id, None)
 
 
-# One request: what it asks for, and answering it with a page.
+# The request itself.
 
 
 class Visit:

@@ -66,7 +66,7 @@ def _answer(session: Session, event: Event, may_sync: bool) -> str | None:
     known = state.load(paths, event.conversation)
     directory = known.directory or event.directory
     client = paths.with_client(event.client).client
-    if event.uses_folder and turned_off_by(client, Path(directory), session.environment):
+    if turned_off_by(client, Path(directory), session.environment):
         return ""
     if event.name == events.PROMPT:
         return _prompt(session, event, known, directory)

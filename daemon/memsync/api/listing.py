@@ -25,27 +25,6 @@ from memsync.store.catalog import Project
 __all__ = ["EVERYWHERE", "PROJECT", "TEAM", "Listed", "Listing", "ls"]
 
 
-# The notes that a project has now, each with when it last said something new.
-
-
-def present_notes(history: History, places: Places, newest: int | None = None) -> Iterator[Present]:
-    """Yield the project's notes, held ones included, but not the indexes or the local files.
-
-    With ``newest``, those that changed before that many others may be left out.
-    """
-    held = held_notes(history, places)
-    recorded = history.present(newest and newest + len(held))
-    yield from (note for note in recorded if note.name not in held)
-    for name, (folder, *_) in held.items():
-        if is_listed(name) and (data := editing.read_from_folder(folder, name)) is not None:
-            time, shown, data = (folder / name).stat().st_mtime, redact(name), redacted(data)
-            about = texts.gist(data), texts.kind(shown, data)
-            yield Present(shown, *about, time, time, [name], is_held=True)
-
-
-# What is in my memory?
-
-
 class Listed(NamedTuple):
     project: str
     name: str
@@ -125,3 +104,21 @@ def _is_for_here(chosen: Selection, history: History) -> bool:
 
 def _label(project: Project, team: Team | None) -> str:
     return project.label if team is None else team.owner.label if team.owner else project.name
+
+
+# The notes that a project has now, each with when it last said something new.
+
+
+def present_notes(history: History, places: Places, newest: int | None = None) -> Iterator[Present]:
+    """Yield the project's notes, held ones included, but not the indexes or the local files.
+
+    With ``newest``, those that changed before that many others may be left out.
+    """
+    held = held_notes(history, places)
+    recorded = history.present(newest and newest + len(held))
+    yield from (note for note in recorded if note.name not in held)
+    for name, (folder, *_) in held.items():
+        if is_listed(name) and (data := editing.read_from_folder(folder, name)) is not None:
+            time, shown, data = (folder / name).stat().st_mtime, redact(name), redacted(data)
+            about = texts.gist(data), texts.kind(shown, data)
+            yield Present(shown, *about, time, time, [name], is_held=True)

@@ -49,7 +49,7 @@ from memsync.session import Session
 from memsync.store import records
 from memsync.store.catalog import Project
 from memsync.store.layout import Branch
-from memsync.sync import linking, moving, secrets
+from memsync.sync import linking, moving
 from memsync.sync.attention import command
 from memsync.sync.cycle import sync_now
 from memsync.sync.machine import Machine
@@ -70,7 +70,6 @@ __all__ = [
     "Unlink",
     "Where",
     "accept",
-    "allow",
     "forget",
     "home",
     "keep_apart",
@@ -212,7 +211,7 @@ def _standing(
     return project, found, "syncs with the remote" if found.remote else "recorded on this machine"
 
 
-# Projects: what there is, where each goes, and correcting what belongs to which.
+# The calls: ``projects``, ``home`` and ``accept``.
 
 
 class Homed(NamedTuple):
@@ -270,20 +269,6 @@ def home(
     return after._replace(
         undo=undo if after.home.remote != before.home.remote else None, error=error
     )
-
-
-def allow(session: Session, note: str, *, project: str | None = None) -> str:
-    """Let through what one held note of one project has now. Returns that note's name."""
-    here = session.directory
-    with session.changing() as tx:
-        named = (
-            project_named(session, tx, project)
-            if project
-            else project_at(tx.catalog, tx.registry, here)
-        )
-        held = secrets.find_held(tx, note, named, here)
-        secrets.allow(tx, held)
-    return held.note
 
 
 def accept(session: Session, path: Path, *, undo: bool = False) -> tuple[Path, str]:

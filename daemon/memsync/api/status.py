@@ -67,7 +67,8 @@ def status(session: Session) -> Status:
     needs = needs_a_person(paths, settings, time.time()) if is_set_up or running else [_NOT_SET_UP]
     remotes = remote_states(paths, settings)
     waiting = freshness.unrecorded_since(paths) if running else None
-    needs = (health.about_disks(paths) if is_set_up else []) + needs + unrecorded
+    of_disks = health.about_disks(paths) if is_set_up else []
+    needs = list(dict.fromkeys(of_disks + needs + unrecorded))
     if running and not any(need.kind in _STOPS_EVERYTHING for need in needs):
         needs = health.about_service(waiting, remotes, time.time()) + needs
     is_recorded = not (unrecorded or waiting)
@@ -118,5 +119,7 @@ def _look(session: Session) -> list[Attention]:
     waiting = len(looked.need_fetch)
     if looked.unsettled:  # deletions are recorded once they have stopped
         settle(machine, looked)
+    if not machine.report.is_stored:
+        return [health.about_the_cache(machine.paths)]
     message = f"The next sync records {count(waiting, 'new folder')}"
     return [Attention("not_recorded", None, message, "memsync sync")] if waiting else []

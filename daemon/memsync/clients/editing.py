@@ -246,7 +246,7 @@ def _with_comments_of(old: str, new: str) -> str:
     return "".join(lines)
 
 
-# Editing one of a client's settings files: in one step, through a symlink, keeping all else.
+# Reading and replacing the file.
 
 
 Document = dict[str, Any]

@@ -136,7 +136,7 @@ def _by_first_words(command: list[str]) -> Iterator[Mention]:
         yield Mention(words, rf"{before}{re.escape(words)}(?![A-Za-z0-9_-]){after}", size)
 
 
-# Finding the notes that fit a prompt or an error, and those that name a file or a command.
+# Asking the lexicon.
 
 
 _ENDS = 1500  # of a longer prompt, only this many characters at each end are read

@@ -13,9 +13,9 @@ from pathlib import Path
 
 from memsync.folder import marker as markers
 from memsync.folder import recording
-from memsync.folder.intake import Intake, hold, take_in
+from memsync.folder.intake import Intake, hold, sort_files
 from memsync.folder.marker import Marker
-from memsync.folder.plan import PassPlan, base_files, make_plan, next_marker
+from memsync.folder.plan import PassPlan, base_files, make_plan, next_marker, with_standing
 from memsync.folder.recording import record, rescue, rescue_for_good
 from memsync.folder.replica import HELD, STRAY, Outcome, Replica
 from memsync.folder.scan import TRACKED, Disk, Scanner
@@ -25,30 +25,6 @@ from memsync.store import identities
 from memsync.store.repository import Files, Store
 from memsync.store.writer import Writer
 from memsync.units import DAY
-
-# Letting deletions settle, so that ``rm -r`` is seen whole and not as one note after another.
-
-
-SETTLE = 2.0
-
-
-class Settling:
-    def __init__(self) -> None:
-        self._seen: dict[Path, tuple[frozenset[str], float]] = {}
-
-    def wait_for(self, folder: Path, missing: frozenset[str], now: float) -> float:
-        """Seconds until these paths have been missing, and no others, for long enough."""
-        earlier, since = self._seen.pop(folder, (frozenset(), now))
-        if not missing:
-            return 0
-        since = since if earlier == missing else now
-        self._seen[folder] = (missing, since)
-        directories = {folder / parent for path in missing for parent in Path(path).parents}
-        touched = max((os.path.getmtime(d) for d in directories if os.path.isdir(d)), default=now)
-        return max(0, SETTLE - max(abs(now - since), abs(now - touched)))
-
-
-# One pass over one folder.
 
 
 class Passes:
@@ -72,7 +48,7 @@ class Passes:
         writer = Writer(store, replica.author, now)
         tip = self._tip(replica)
         stored = self._marker(replica, tip)
-        intake, plan = self._look(replica, stored, tip, now)
+        intake, plan = self._compare(replica, stored, tip, now)
 
         lost_marker = replica.had_marker and (stored is None or plan.wiped) and not hurry
         unsettled = plan.deletions | ({markers.NAME} if lost_marker else set())
@@ -88,7 +64,7 @@ class Passes:
             recording.note_catching_up(writer, replica, intake, plan, tip, has_old_marker)
             is_refilled = plan.wiped or plan.restored
             if is_refilled:  # half done under its old marker, the rest would look deleted
-                self._write_marker(replica, marker)
+                self._write_marker(replica, with_standing(marker, replica))
             tip = make_room(writer, replica, intake, tip, plan.waiting)
             stay = bring_up_to_date(store, replica, intake, marker, tip, plan.waiting, now, outcome)
             marker = next_marker(store, replica, stored, plan, marker, tip, stay, now)
@@ -120,7 +96,7 @@ class Passes:
         Returns the files that are in this project's history.
         """
         now, tip = self.clock(), self._tip(replica)
-        intake, plan = self._look(replica, self._marker(replica, tip), tip, now)
+        intake, plan = self._compare(replica, self._marker(replica, tip), tip, now)
         written = {p: blob for p, blob in plan.edits.items() if blob}
         later = {path for path in written if intake.public[path].mtime > until}
         writer = Writer(self.store, replica.author, now)
@@ -133,7 +109,7 @@ class Passes:
     def held(self, replica: Replica) -> dict[str, list[Secret]]:
         """The notes that a pass would hold now, and for what."""
         tip = self._tip(replica)
-        return self._look(replica, self._marker(replica, tip), tip, self.clock())[0].held
+        return self._compare(replica, self._marker(replica, tip), tip, self.clock())[0].held
 
     def scan(self, replica: Replica, now: float) -> Disk:
         disk = self.scanner.scan(replica.folder, now, replica.only)
@@ -161,7 +137,7 @@ class Passes:
         names = {commit: identities.base_name(self.store, commit) for commit in marker.bases}
         markers.write_marker(replica.aside, marker.with_bases(names))
 
-    def _look(
+    def _compare(
         self, replica: Replica, stored: Marker | None, tip: str, now: float
     ) -> tuple[Intake, PassPlan]:
         """Scan the folder and work out its edits. Neither a ref nor the folder is changed."""
@@ -170,7 +146,7 @@ class Passes:
         marker = replace(marker, arrived={p: t for p, t in marker.arrived.items() if now - t < DAY})
         marker = replace(marker, behind=marker.behind | dict.fromkeys(replica.changed_by_git))
         base = {p: blob for p, blob in base_files(self.store, marker).items() if replica.covers(p)}
-        intake = take_in(self.store, replica, disk, base, self.store.files(tip), now)
+        intake = sort_files(self.store, replica, disk, base, self.store.files(tip), now)
         return intake, make_plan(self.store, marker, tip, intake, base, replica.last_read)
 
     def _record(
@@ -230,3 +206,25 @@ def _left_out(intake: Intake, disk: Disk) -> dict[str, str]:
         if is_there and path not in intake.public and path not in intake.busy:
             found.setdefault(path, STRAY)
     return found
+
+
+# Letting deletions settle, so that ``rm -r`` is seen whole and not as one note after another.
+
+
+SETTLE = 2.0
+
+
+class Settling:
+    def __init__(self) -> None:
+        self._seen: dict[Path, tuple[frozenset[str], float]] = {}
+
+    def wait_for(self, folder: Path, missing: frozenset[str], now: float) -> float:
+        """Seconds until these paths have been missing, and no others, for long enough."""
+        earlier, since = self._seen.pop(folder, (frozenset(), now))
+        if not missing:
+            return 0
+        since = since if earlier == missing else now
+        self._seen[folder] = (missing, since)
+        directories = {folder / parent for path in missing for parent in Path(path).parents}
+        touched = max((os.path.getmtime(d) for d in directories if os.path.isdir(d)), default=now)
+        return max(0, SETTLE - max(abs(now - since), abs(now - touched)))

@@ -20,7 +20,7 @@ from memsync.folder import writes
 from memsync.folder.scan import list_folder, read_file
 from memsync.history import plans, texts
 from memsync.history.log import redacted
-from memsync.history.naming import UnknownNote, find_present
+from memsync.history.naming import RenamedNote, UnknownNote, find_present
 from memsync.history.plans import Plan, bring_lines_back
 from memsync.history.project import History
 from memsync.history.selection import Selection, held_notes
@@ -267,6 +267,8 @@ def find_to_change(chosen: Selection, wanted: str, *, whole: bool = False) -> tu
     own = present_names(chosen)
     try:
         return find_present(own, wanted, whole=True)
+    except RenamedNote:
+        raise
     except UnknownNote:
         for history in chosen.wider:
             with contextlib.suppress(UnknownNote):

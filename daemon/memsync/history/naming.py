@@ -5,7 +5,6 @@ import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from functools import partial
-from itertools import product
 from typing import NamedTuple
 
 from memsync.errors import MemsyncError
@@ -32,6 +31,10 @@ class UnknownNote(MemsyncError):
     pass
 
 
+class RenamedNote(UnknownNote):
+    """The name is one that a note of the project has had, so it means no note of another scope."""
+
+
 def best_match(
     wanted: str, passing: Callable[[Test, bool], list[Match]], *, whole: bool
 ) -> Match | None:
@@ -40,7 +43,7 @@ def best_match(
     ``passing`` gives the caller's notes that pass a test, and is told if that is of a whole name.
     With ``whole``, a part of a name is not enough.
     """
-    exact, in_part = _tests(wanted)
+    exact, in_part = tests_for(wanted)
     for test in exact if whole else exact + in_part:
         found = passing(test, test in exact)
         if len(found) > 1:
@@ -112,16 +115,17 @@ def find_present(
     """
 
     def passing(test: Test, is_exact: bool) -> list[Match]:
-        return [
+        found = [
             Match(history, note, True)
             for history, notes in present.items()
             for note in sorted(notes)
             if test(note, partial(_title, history)) and (is_exact or not is_index(note))
         ]
+        if is_exact and not found:
+            _require_not_former(present, wanted, test)
+        return found
 
-    if not (found := best_match(wanted, passing, whole=True)):
-        _require_not_former(present, wanted)
-        found = best_match(wanted, passing, whole=whole or wanted.endswith(".md"))
+    found = best_match(wanted, passing, whole=whole or wanted.endswith(".md"))
     if found is None:
         raise unknown(wanted, list(present), present)
     return found.history, found.name
@@ -131,14 +135,20 @@ def _title(history: History, path: str) -> str:
     return history.journal.titles.get(path, "")
 
 
-def _require_not_former(histories: Iterable[History], wanted: str) -> None:
-    for history, test in product(histories, _tests(wanted)[0]):
+def has_note(history: History, test: Test) -> bool:
+    return any(test(note, partial(_title, history)) for note in history.files)
+
+
+def _require_not_former(histories: Iterable[History], wanted: str, test: Test) -> None:
+    for history in histories:
         for note in _passing(history, [], test, is_exact=True):
-            fate = f"is now called {note.name}" if note.blob else "was deleted or moved away"
-            raise UnknownNote(f"In {history.project.label}, {wanted} {fate}.", fix="memsync ls")
+            start = f"In {history.project.label}, {wanted}"
+            if note.blob:
+                raise RenamedNote(f"{start} is now called {note.name}.", fix="memsync ls")
+            raise UnknownNote(f"{start} was deleted or moved away.", fix="memsync ls")
 
 
-def _tests(wanted: str) -> tuple[list[Test], list[Test]]:
+def tests_for(wanted: str) -> tuple[list[Test], list[Test]]:
     """The tests for a whole name, the best first, and the tests for a part of one."""
     as_given, wanted = wanted, wanted.removeprefix(LOCAL)
     folded = _fold(wanted)

@@ -27,7 +27,7 @@ from memsync.system import shell
 class Plan:
     history: History
     subject: str
-    action: str = "restore"
+    action: str  # the command, which `log` shows
     files: dict[str, str] = field(init=False)  # the notes as they will be
     renames: dict[str, str] = field(default_factory=dict)
     guesses: set[str] = field(default_factory=set)  # the old names of renames that rest on a guess
@@ -153,7 +153,7 @@ def restore_notes(history: History, notes: Sequence[Note], when: When | None = N
     Without a time, each goes back to its previous version.
     """
     what = notes[0].name if len(notes) == 1 else f"{len(notes)} notes"
-    plan = Plan(history, f"Restore {what}")
+    plan = Plan(history, f"Restore {what}", "restore")
     versions = [(note, _wanted_version(history, note, when)) for note in notes]
     for note, version in versions:
         assert version.blob is not None
@@ -168,7 +168,7 @@ def restore_notes(history: History, notes: Sequence[Note], when: When | None = N
 
 def restore_folder(history: History, when: When) -> Plan:
     """Every note as it was then, under the name that it had. Notes added since are kept."""
-    plan = Plan(history, "Restore the folder")
+    plan = Plan(history, "Restore the folder", "restore")
     notes = history.notes()
     then = [(note, version) for note in notes for version in history.standing(note, when).values()]
     if not then:
@@ -286,7 +286,7 @@ def undo(history: History, one: Revision, other: Revision, only: Sequence[Note] 
     else:
         commits = _between(history, history.commit(one), history.commit(other))
         commits = _without_bystanders(history, commits)
-    plan = Plan(history, overrulings.undo_subject(commits[-1], commits[0]))
+    plan = Plan(history, overrulings.undo_subject(commits[-1], commits[0]), "restore")
     for commit in commits:
         _revert(plan, commit)
     if only:

@@ -50,7 +50,7 @@ class MachineNames:
         return str(self._names.get(record["machine_id"], record["machine"]))
 
 
-# One project's history: the way in for commands, recall, review and the page. It takes no lock.
+# The history itself.
 
 
 class History:
@@ -218,8 +218,10 @@ class History:
 
     def previous(self, note: Note, event: Event) -> Event | None:
         """The last version before this one that said something else."""
-        data = self.read(event.blob)
-        for earlier in reversed(note.events[: note.events.index(event)]):
+        data, past = self.read(event.blob), note.events[: note.events.index(event)]
+        # The two sides of a merge are in no order of their own.
+        sides = sorted(note.origins(event), key=lambda side: (side.time, side.blob or ""))
+        for earlier in reversed([*past, *sides]):
             if earlier.blob and not (
                 event.blob and same_but_for_stamp(self.read(earlier.blob), data)
             ):

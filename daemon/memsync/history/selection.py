@@ -11,12 +11,12 @@ from pathlib import Path
 from memsync.clients import directory as client
 from memsync.clients.checkout import DIRECTORY, may_be_written, root_of, work_tree_of
 from memsync.clients.folders import default_folder
-from memsync.errors import MemsyncError
+from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync.folder import freshness
 from memsync.folder.scan import differing_on_disk
 from memsync.history.events import Note
 from memsync.history.journal import open_catalog
-from memsync.history.naming import find_in_scopes, find_note
+from memsync.history.naming import find_in_scopes
 from memsync.history.project import History
 from memsync.history.when import Revision, When
 from memsync.notes.names import LOCAL, TEAM, TEAM_PREFIX, as_argument, is_local
@@ -28,52 +28,6 @@ from memsync.store.catalog import Catalog, Project
 from memsync.store.layout import Branch
 from memsync.system import lock, shell
 from memsync.system.disk import real
-
-# Where a project is on this machine, and which of its notes are held there.
-
-
-@dataclass(frozen=True)
-class Places:
-    """Where a project is on this machine."""
-
-    folders: Sequence[Path] = ()
-    checkouts: Sequence[Path] = ()
-
-    def of(self, note: str) -> Sequence[Path]:
-        """The directories that its path starts from."""
-        return list(dict.fromkeys(self.checkouts)) if is_local(note) else self.folders
-
-    def has(self, path: str) -> bool:
-        return any(os.path.exists(place / path) for place in (*self.folders, *self.checkouts))
-
-
-def places_of(catalog: Catalog, registry: Registry, branch: Branch) -> Places:
-    """The folders of checkouts that are still there come first."""
-    own = [
-        (folder, registry.checkouts[entry.checkout].path)
-        for folder, entry in registry.folders.items()
-        if entry.branch and catalog.resolve(entry.branch) == branch
-        if not entry.untracked and folder.is_dir()
-    ]
-    own.sort(key=lambda pair: not (pair[1] and pair[1].is_dir()))
-    return Places([folder for folder, _ in own], [checkout for _, checkout in own if checkout])
-
-
-def held_notes(history: History, places: Places) -> dict[str, list[Path]]:
-    """The files that stay here as possible secrets, each with the folders that have it so."""
-    found: dict[str, list[Path]] = {}
-    if history.held is None:
-        return found
-    for note in history.held.files:
-        for folder in places.of(note):
-            is_changed = differing_on_disk(folder, history.files, [note])
-            if is_changed and (folder / note).is_file():
-                found.setdefault(note, []).append(folder)
-    return found
-
-
-# Which projects a question is about. What is on disk is recorded first, so the answer holds it.
-
 
 _PATIENCE = 3  # seconds that a question waits for its turn to record
 
@@ -132,9 +86,19 @@ class Selection:
     def history_of(self, project: Project) -> History:
         return History(project, self.session.own_paths, self.registry.machine_names())
 
-    def find(self, wanted: str, *, held: bool = False) -> tuple[History, Note]:
-        """A note of these projects. With ``held``, it has its held versions too."""
-        return find_note(self.histories, self.name_of(wanted), held=held)
+    def find(self, wanted: str) -> tuple[History, Note]:
+        """A note whose past is to be changed. One that the project has deleted comes first."""
+        history, found = find_in_scopes(
+            self.histories, lambda: self.wider, self.name_of(wanted), held=True, follow=False
+        )
+        if history.project.scope == TEAM:
+            message = f"{found.name} is the team's, so its past is in the checkout's own git."
+            raise MemsyncError(message, safe=NOTHING_CHANGED)
+        for note in history.notes({found.name}):
+            if note.name == found.name:
+                return history, note
+        message = f"{wanted!r} has only versions that are held on this machine."
+        raise MemsyncError(message, safe=NOTHING_CHANGED, fix="memsync status")
 
     def find_in_any_scope(self, wanted: str, *, held: bool = False) -> tuple[History, Note]:
         """Where the project has given a note to a wider scope, its name means the one there."""
@@ -325,3 +289,46 @@ def _record(session: Session, folders: list[Path], checkouts: list[Path]) -> set
             session.on_notice(f"The notes here are not recorded yet: {command}")
         return set(folders) - looked.failed.keys() - looked.again.keys() - looked.need_fetch
     return set()
+
+
+# Where a project is on this machine, and which of its notes are held there.
+
+
+@dataclass(frozen=True)
+class Places:
+    """Where a project is on this machine."""
+
+    folders: Sequence[Path] = ()
+    checkouts: Sequence[Path] = ()
+
+    def of(self, note: str) -> Sequence[Path]:
+        """The directories that its path starts from."""
+        return list(dict.fromkeys(self.checkouts)) if is_local(note) else self.folders
+
+    def has(self, path: str) -> bool:
+        return any(os.path.exists(place / path) for place in (*self.folders, *self.checkouts))
+
+
+def places_of(catalog: Catalog, registry: Registry, branch: Branch) -> Places:
+    """The folders of checkouts that are still there come first."""
+    own = [
+        (folder, registry.checkouts[entry.checkout].path)
+        for folder, entry in registry.folders.items()
+        if entry.branch and catalog.resolve(entry.branch) == branch
+        if not entry.untracked and folder.is_dir()
+    ]
+    own.sort(key=lambda pair: not (pair[1] and pair[1].is_dir()))
+    return Places([folder for folder, _ in own], [checkout for _, checkout in own if checkout])
+
+
+def held_notes(history: History, places: Places) -> dict[str, list[Path]]:
+    """The files that stay here as possible secrets, each with the folders that have it so."""
+    found: dict[str, list[Path]] = {}
+    if history.held is None:
+        return found
+    for note in history.held.files:
+        for folder in places.of(note):
+            is_changed = differing_on_disk(folder, history.files, [note])
+            if is_changed and (folder / note).is_file():
+                found.setdefault(note, []).append(folder)
+    return found

@@ -113,7 +113,7 @@ def _target(index: str, path: str) -> str:
     return posixpath.relpath(f"/{path}", f"/{posixpath.dirname(index)}")
 
 
-# Merging two versions of a folder.
+# The merge itself.
 
 
 Read = Callable[[str], bytes]

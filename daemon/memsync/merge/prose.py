@@ -294,7 +294,7 @@ def _bullet(gap: str) -> str:
     return gap.rpartition("\n")[2]
 
 
-# Merging the text below the front matter: the steps, in order.
+# The steps, in order.
 
 
 def merge_prose(

@@ -21,155 +21,6 @@ from memsync.system.disk import real, signature
 from memsync.system.git import NO_USER_CONFIG, Git, Result
 from memsync.system.platform import birthmark
 
-# The names that the user's ssh config gives to hosts.
-
-
-class Aliases:
-    def __init__(self, home: str, search_path: str) -> None:
-        self._home, self._search_path = home, search_path
-        self._config = f"{home}/.ssh/config"
-
-    def version(self) -> tuple[object, ...]:
-        """It changes when the config does, or a file that it includes."""
-        files = [self._config]
-        for file in files:  # which grows meanwhile
-            files += [found for found in self._included_by(file) if found not in files]
-        return tuple(map(signature, files))
-
-    def resolved(self, url: str) -> str:
-        """The URL with the host that is behind its name for it."""
-        address, config = ssh_address(url), self._config
-        if not (address and re.fullmatch(r"\w[\w.-]*", address.host) and os.path.isfile(config)):
-            return url
-        host = host_behind(address.host, config, self.version(), self._search_path)
-        return f"{host}:{address.path}"
-
-    def _included_by(self, file: str) -> list[str]:
-        if not (os.path.isfile(file) and os.access(file, os.R_OK)):
-            return []
-        with open(file, errors="replace") as opened:
-            lines = re.findall(r"(?im)^[ \t]*include[ \t=]+(.*)", opened.read())
-        words = ("".join(word) for word in re.findall(r'"([^"]*)"|(\S+)', " ".join(lines)))
-        patterns = (re.sub("^~/", "../", word) for word in words)
-        directory = f"{self._home}/.ssh"
-        found = (name for pattern in patterns for name in glob.glob(pattern, root_dir=directory))
-        return sorted(os.path.realpath(os.path.join(directory, name)) for name in found)
-
-
-# Finding the git repository behind a jj workspace that has no ``.git``.
-#
-# ``.jj/repo`` is the repository, or in a second workspace a file with the path to it. Its
-# ``store/git_target`` has the path to git's directory, which is usually ``store/git``.
-
-
-DIRECTORY = ".jj"
-
-
-def jj_git_directory(directory: Path, home: Path) -> Path | None:
-    """Also for a subdirectory, to which the client gives a folder of its own.
-
-    A workspace that is the home directory holds dotfiles, and says nothing of what is below it.
-    """
-    for up in (directory, *directory.parents):
-        repository = up / DIRECTORY / "repo"
-        if os.path.exists(repository) and (up == directory or not home.is_relative_to(up)):
-            store = (pointed_to(repository) or repository) / "store"
-            found = pointed_to(store / "git_target") or store / "git"
-            return found if os.path.isdir(found) else None
-    return None
-
-
-# Whether some git repository tracks a folder. Then git moves its files, and memsync must not.
-
-
-# Below the home directory: where dotfiles repositories are that have it as their work tree.
-_DETACHED = (".*", "*.git", ".local/share/yadm/repo.git", ".config/vcsh/repo.d/*.git")
-
-
-class Versioning:
-    def __init__(self, run: Callable[..., Result], home: Path) -> None:
-        """``run`` takes a git directory, and git's arguments."""
-        self._run, self._home = run, home
-        self._known: dict[tuple[str, ...], tuple[object, bool]] = {}
-
-    def tracks(self, folder: Path, only: Collection[str] | None = None) -> bool | None:
-        """With ``only``, just these names in the folder count. None if git cannot say."""
-        targets = [folder / name for name in only] if only else [folder]
-        answers = [self.tracks_in(*found, targets) for found in self._around(folder)]
-        return any(answers) or (None if None in answers else False)
-
-    def tracks_in(self, repository: Path, tree: Path, targets: list[Path]) -> bool | None:
-        inside = [str(target.relative_to(tree)) for target in targets]
-        key = (str(repository), *inside)
-        version = signature(repository / "index"), signature(repository / "logs/HEAD")
-        if key not in self._known or self._known[key][0] != version:
-            try:
-                self._known[key] = version, self._ask(repository, tree, inside)
-            except (subprocess.TimeoutExpired, subprocess.CalledProcessError):
-                return None
-        return self._known[key][1]
-
-    def in_index(self, checkout: Path, paths: Collection[str]) -> set[str]:
-        """Which of these files the checkout's own git tracks just now. All, if it cannot say."""
-        listed = self._output(checkout, "ls-files", "-z", "--", *paths)
-        if listed is None:
-            return set(paths)
-        names = set(map(os.fsdecode, listed.split(b"\0")))
-        return {path for path in paths if path.removeprefix("./") in names}
-
-    def checked_out(
-        self, checkout: Path, paths: Collection[str], since: float
-    ) -> set[tuple[str, str]]:
-        """The path and blob of these files in each commit that HEAD has been at since then."""
-        log = self._output(checkout, "log", "-g", "-1000", "--date=unix", "--format=%H %gd") or b""
-        found: set[tuple[str, str]] = set()
-        for commit, time in re.findall(r"\b(\w+) HEAD@\{(\d+)", log.decode(errors="replace")):
-            tree = self._output(checkout, "ls-tree", "-rz", "--full-tree", commit, "--", *paths)
-            for entry in filter(None, os.fsdecode(tree or b"").split("\0")):
-                about, _, path = entry.partition("\t")
-                found.add((f"./{path}", about.split()[2]))
-            if int(time) < int(since):  # that is where it was at the time
-                break
-        return found
-
-    def _output(self, checkout: Path, *arguments: str) -> bytes | None:
-        repository = git_directory(checkout) or checkout
-        try:
-            done = self._run(repository, f"--work-tree={checkout}", *arguments)
-        except subprocess.TimeoutExpired:
-            return None
-        return None if done.returncode else done.stdout
-
-    def _around(self, folder: Path) -> Iterator[tuple[Path, Path]]:
-        for tree in (folder, *folder.parents):
-            if os.path.exists(f"{tree}/.git") and (repository := git_directory(tree)):
-                yield repository, tree
-        if not folder.is_relative_to(self._home):
-            return
-        for pattern in _DETACHED:
-            for head in glob.glob(f"{pattern}/HEAD", root_dir=self._home):
-                repository = (self._home / head).parent
-                if repository.name != ".git" and (repository / "index").is_file():
-                    yield repository, self._home
-
-    def _ask(self, repository: Path, tree: Path, inside: list[str]) -> bool:
-        def git(*arguments: str) -> Result:
-            return self._run(repository, f"--work-tree={tree}", *arguments)
-
-        listed = git("ls-files", "--", *inside)
-        listed.check_returncode()
-        if listed.stdout:
-            return True
-        # A switch to a branch that lacks them has taken them out of the index, and off the disk.
-        was, now = (git("ls-tree", "--full-tree", at, "--", *inside) for at in ("HEAD@{1}", "HEAD"))
-        if now.stdout or not was.stdout:
-            return False
-        return not git("reflog", "-1", "--format=%gs").stdout.startswith(b"commit")
-
-
-# Reading a checkout with the system's git. Its config is input, and gets to run nothing.
-
-
 # Where a clone has the main branch of its remote, the surest first.
 MAIN_LINES = tuple(f"refs/remotes/origin/{name}" for name in ("HEAD", "main", "master"))
 PATIENCE = 20
@@ -434,3 +285,149 @@ def _state(repository: Path) -> object:
         with (repository / "HEAD").open("rb") as file:
             names.append(os.fsdecode(file.readline(1024)).removeprefix("ref: ").strip())
     return [signature(f"{repository}/{name}") for name in names]
+
+
+# The names that the user's ssh config gives to hosts.
+
+
+class Aliases:
+    def __init__(self, home: str, search_path: str) -> None:
+        self._home, self._search_path = home, search_path
+        self._config = f"{home}/.ssh/config"
+
+    def version(self) -> tuple[object, ...]:
+        """It changes when the config does, or a file that it includes."""
+        files = [self._config]
+        for file in files:  # which grows meanwhile
+            files += [found for found in self._included_by(file) if found not in files]
+        return tuple(map(signature, files))
+
+    def resolved(self, url: str) -> str:
+        """The URL with the host that is behind its name for it."""
+        address, config = ssh_address(url), self._config
+        if not (address and re.fullmatch(r"\w[\w.-]*", address.host) and os.path.isfile(config)):
+            return url
+        host = host_behind(address.host, config, self.version(), self._search_path)
+        return f"{host}:{address.path}"
+
+    def _included_by(self, file: str) -> list[str]:
+        if not (os.path.isfile(file) and os.access(file, os.R_OK)):
+            return []
+        with open(file, errors="replace") as opened:
+            lines = re.findall(r"(?im)^[ \t]*include[ \t=]+(.*)", opened.read())
+        words = ("".join(word) for word in re.findall(r'"([^"]*)"|(\S+)', " ".join(lines)))
+        patterns = (re.sub("^~/", "../", word) for word in words)
+        directory = f"{self._home}/.ssh"
+        found = (name for pattern in patterns for name in glob.glob(pattern, root_dir=directory))
+        return sorted(os.path.realpath(os.path.join(directory, name)) for name in found)
+
+
+# Finding the git repository behind a jj workspace that has no ``.git``.
+#
+# ``.jj/repo`` is the repository, or in a second workspace a file with the path to it. Its
+# ``store/git_target`` has the path to git's directory, which is usually ``store/git``.
+
+
+DIRECTORY = ".jj"
+
+
+def jj_git_directory(directory: Path, home: Path) -> Path | None:
+    """Also for a subdirectory, to which the client gives a folder of its own.
+
+    A workspace that is the home directory holds dotfiles, and says nothing of what is below it.
+    """
+    for up in (directory, *directory.parents):
+        repository = up / DIRECTORY / "repo"
+        if os.path.exists(repository) and (up == directory or not home.is_relative_to(up)):
+            store = (pointed_to(repository) or repository) / "store"
+            found = pointed_to(store / "git_target") or store / "git"
+            return found if os.path.isdir(found) else None
+    return None
+
+
+# Whether some git repository tracks a folder. Then git moves its files, and memsync must not.
+
+
+# Below the home directory: where dotfiles repositories are that have it as their work tree.
+_DETACHED = (".*", "*.git", ".local/share/yadm/repo.git", ".config/vcsh/repo.d/*.git")
+
+
+class Versioning:
+    def __init__(self, run: Callable[..., Result], home: Path) -> None:
+        """``run`` takes a git directory, and git's arguments."""
+        self._run, self._home = run, home
+        self._known: dict[tuple[str, ...], tuple[object, bool]] = {}
+
+    def tracks(self, folder: Path, only: Collection[str] | None = None) -> bool | None:
+        """With ``only``, just these names in the folder count. None if git cannot say."""
+        targets = [folder / name for name in only] if only else [folder]
+        answers = [self.tracks_in(*found, targets) for found in self._around(folder)]
+        return any(answers) or (None if None in answers else False)
+
+    def tracks_in(self, repository: Path, tree: Path, targets: list[Path]) -> bool | None:
+        inside = [str(target.relative_to(tree)) for target in targets]
+        key = (str(repository), *inside)
+        version = signature(repository / "index"), signature(repository / "logs/HEAD")
+        if key not in self._known or self._known[key][0] != version:
+            try:
+                self._known[key] = version, self._ask(repository, tree, inside)
+            except (subprocess.TimeoutExpired, subprocess.CalledProcessError):
+                return None
+        return self._known[key][1]
+
+    def in_index(self, checkout: Path, paths: Collection[str]) -> set[str]:
+        """Which of these files the checkout's own git tracks just now. All, if it cannot say."""
+        listed = self._output(checkout, "ls-files", "-z", "--", *paths)
+        if listed is None:
+            return set(paths)
+        names = set(map(os.fsdecode, listed.split(b"\0")))
+        return {path for path in paths if path.removeprefix("./") in names}
+
+    def checked_out(
+        self, checkout: Path, paths: Collection[str], since: float
+    ) -> set[tuple[str, str]]:
+        """The path and blob of these files in each commit that HEAD has been at since then."""
+        log = self._output(checkout, "log", "-g", "-1000", "--date=unix", "--format=%H %gd") or b""
+        found: set[tuple[str, str]] = set()
+        for commit, time in re.findall(r"\b(\w+) HEAD@\{(\d+)", log.decode(errors="replace")):
+            tree = self._output(checkout, "ls-tree", "-rz", "--full-tree", commit, "--", *paths)
+            for entry in filter(None, os.fsdecode(tree or b"").split("\0")):
+                about, _, path = entry.partition("\t")
+                found.add((f"./{path}", about.split()[2]))
+            if int(time) < int(since):  # that is where it was at the time
+                break
+        return found
+
+    def _output(self, checkout: Path, *arguments: str) -> bytes | None:
+        repository = git_directory(checkout) or checkout
+        try:
+            done = self._run(repository, f"--work-tree={checkout}", *arguments)
+        except subprocess.TimeoutExpired:
+            return None
+        return None if done.returncode else done.stdout
+
+    def _around(self, folder: Path) -> Iterator[tuple[Path, Path]]:
+        for tree in (folder, *folder.parents):
+            if os.path.exists(f"{tree}/.git") and (repository := git_directory(tree)):
+                yield repository, tree
+        if not folder.is_relative_to(self._home):
+            return
+        for pattern in _DETACHED:
+            for head in glob.glob(f"{pattern}/HEAD", root_dir=self._home):
+                repository = (self._home / head).parent
+                if repository.name != ".git" and (repository / "index").is_file():
+                    yield repository, self._home
+
+    def _ask(self, repository: Path, tree: Path, inside: list[str]) -> bool:
+        def git(*arguments: str) -> Result:
+            return self._run(repository, f"--work-tree={tree}", *arguments)
+
+        listed = git("ls-files", "--", *inside)
+        listed.check_returncode()
+        if listed.stdout:
+            return True
+        # A switch to a branch that lacks them has taken them out of the index, and off the disk.
+        was, now = (git("ls-tree", "--full-tree", at, "--", *inside) for at in ("HEAD@{1}", "HEAD"))
+        if now.stdout or not was.stdout:
+            return False
+        return not git("reflog", "-1", "--format=%gs").stdout.startswith(b"commit")

@@ -368,6 +368,8 @@ class Registry:
             self.folders = {
                 Path(path): from_object(it, Folder) for path, it in file.folders.items()
             }
+            if lost := {one.checkout for one in self.folders.values()} - self.checkouts.keys():
+                raise ValueError(f"it lacks the checkout {min(lost)}")
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise MemsyncError(
                 f"{self.path} is damaged ({error}).",

@@ -229,7 +229,7 @@ class Sealer:
             raise self.tampered() from None
 
 
-# A remote that holds the store's branches as encrypted bundles, all on one branch.
+# Fetching and pushing.
 
 
 CHECKPOINT_EVERY = 32

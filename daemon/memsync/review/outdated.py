@@ -112,7 +112,7 @@ class Repository:
         return os.fsdecode(self._reader.output(self.top, *arguments, stdin=os.fsencode(stdin)))
 
 
-# Paths that a note cites, which the checkout had when the sentence was written and has no more.
+# Which of the paths that a note cites are gone.
 
 
 _MOST_RENAMES = 5  # of one path, one after the other

@@ -19,30 +19,6 @@ from memsync.store.catalog import Project
 from memsync.store.layout import id_of
 from memsync.system import lock
 
-# Ranking the notes that have only some words of a question. Pure.
-
-
-_NEAREST_TITLE_WEIGHT = 2.5
-
-
-def nearest_first(
-    notes: Sequence[int], words: Iterable[tuple[Collection[int], Collection[int]]], total: int
-) -> list[int]:
-    """Each word comes with the notes that have it, and those that have it in their title.
-
-    SQLite's own ranking only settles ties, since it counts a word once for each of its stems.
-    """
-    scores: Counter[int] = Counter()
-    for having, titled in words:
-        rarity = math.log((total + 1) / (len(having) + 0.5))
-        for note in having:
-            scores[note] += round(100 * rarity * (_NEAREST_TITLE_WEIGHT if note in titled else 1))
-    return sorted(notes, key=lambda note: -scores[note])
-
-
-# Answering a query.
-
-
 LIMIT = 20
 NEAREST = 5  # partial matches that stand in for a whole one
 _TITLE_WEIGHT = 6
@@ -248,3 +224,24 @@ def _without_echoes(hits: Iterator[Hit]) -> Iterator[Hit]:
         if not any((hit.project.branch, target) in found for target in targets):
             found.add((hit.project.branch, hit.note))
             yield hit
+
+
+# Ranking the notes that have only some words of a question. Pure.
+
+
+_NEAREST_TITLE_WEIGHT = 2.5
+
+
+def nearest_first(
+    notes: Sequence[int], words: Iterable[tuple[Collection[int], Collection[int]]], total: int
+) -> list[int]:
+    """Each word comes with the notes that have it, and those that have it in their title.
+
+    SQLite's own ranking only settles ties, since it counts a word once for each of its stems.
+    """
+    scores: Counter[int] = Counter()
+    for having, titled in words:
+        rarity = math.log((total + 1) / (len(having) + 0.5))
+        for note in having:
+            scores[note] += round(100 * rarity * (_NEAREST_TITLE_WEIGHT if note in titled else 1))
+    return sorted(notes, key=lambda note: -scores[note])

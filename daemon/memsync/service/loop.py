@@ -30,59 +30,6 @@ from memsync.sync.reads import CONVERSATIONS
 from memsync.system.disk import Signature, signature
 from memsync.system.watcher import Watcher
 
-# Which remotes a conversation on this machine is waiting for.
-#
-# The hooks keep an entry for each conversation in ``ACTIVITY``, and write it at its start, at
-# each prompt and at its end. The service only reads those, so this costs the hooks nothing.
-
-
-AFTER_A_PROMPT = 600  # seconds for which a conversation counts as going on
-WITHOUT_A_PROMPT = 60  # it has only just started, or it has ended
-
-
-class Activity:
-    def __init__(self, machine: Machine) -> None:
-        self._machine = machine
-        self._quiet: Signature | None = None  # of ``ACTIVITY``, when it showed no conversation
-
-    def awaited_remotes(self) -> set[str]:
-        """The home of each conversation's project, and ``default`` for every project's notes.
-
-        A customer's host is not asked more often, and so learns nothing, during other work.
-        """
-        directories, names = self._directories(), set(self._machine.settings.all_remotes)
-        if not directories:
-            return set()
-        if names == {DEFAULT}:
-            return names
-        with self._machine.locked() as tx:
-            checkouts = (tx.registry.at(root_of(Path(one))) for one in directories if one)
-            homes = {tx.snapshot.home(one.branch).remote for one in checkouts if one and one.branch}
-        return names & {DEFAULT, *homes}
-
-    def _directories(self) -> set[str]:
-        """The directories in which conversations are going on.
-
-        On an idle machine this costs one ``stat``: if ``ACTIVITY`` has not changed since it last
-        showed no conversation, it is not opened.
-        """
-        paths = self._machine.paths
-        now = signature(databases.ACTIVITY.file_of(paths))
-        if now == self._quiet:
-            return set()
-        found = {
-            entry.value.directory
-            for seconds in (AFTER_A_PROMPT, WITHOUT_A_PROMPT)
-            for entry in CONVERSATIONS.recent(paths, seconds).values()
-            if entry.value.prompt or seconds == WITHOUT_A_PROMPT
-        }
-        self._quiet = None if found else now
-        return found
-
-
-# The service loop. It waits for a trigger, and runs the same cycle that ``memsync sync`` does.
-
-
 log = logging.getLogger(__name__)
 
 TICK = 5  # the loop comes round at least this often
@@ -320,3 +267,53 @@ def _keys_of(machine: Machine) -> list[object]:
     """It changes with any of the remotes' keys, which each network reads only when it starts."""
     paths, names = machine.paths, machine.settings.all_remotes
     return [signature(file) for n in names for file in (paths.key_of(n), paths.next_key_of(n))]
+
+
+# Which remotes a conversation on this machine is waiting for.
+#
+# The hooks keep an entry for each conversation in ``ACTIVITY``, and write it at its start, at
+# each prompt and at its end. The service only reads those, so this costs the hooks nothing.
+
+
+AFTER_A_PROMPT = 600  # seconds for which a conversation counts as going on
+WITHOUT_A_PROMPT = 60  # it has only just started, or it has ended
+
+
+class Activity:
+    def __init__(self, machine: Machine) -> None:
+        self._machine = machine
+        self._quiet: Signature | None = None  # of ``ACTIVITY``, when it showed no conversation
+
+    def awaited_remotes(self) -> set[str]:
+        """The home of each conversation's project, and ``default`` for every project's notes.
+
+        A customer's host is not asked more often, and so learns nothing, during other work.
+        """
+        directories, names = self._directories(), set(self._machine.settings.all_remotes)
+        if not directories:
+            return set()
+        if names == {DEFAULT}:
+            return names
+        with self._machine.locked() as tx:
+            checkouts = (tx.registry.at(root_of(Path(one))) for one in directories if one)
+            homes = {tx.snapshot.home(one.branch).remote for one in checkouts if one and one.branch}
+        return names & {DEFAULT, *homes}
+
+    def _directories(self) -> set[str]:
+        """The directories in which conversations are going on.
+
+        On an idle machine this costs one ``stat``: if ``ACTIVITY`` has not changed since it last
+        showed no conversation, it is not opened.
+        """
+        paths = self._machine.paths
+        now = signature(databases.ACTIVITY.file_of(paths))
+        if now == self._quiet:
+            return set()
+        found = {
+            entry.value.directory
+            for seconds in (AFTER_A_PROMPT, WITHOUT_A_PROMPT)
+            for entry in CONVERSATIONS.recent(paths, seconds).values()
+            if entry.value.prompt or seconds == WITHOUT_A_PROMPT
+        }
+        self._quiet = None if found else now
+        return found

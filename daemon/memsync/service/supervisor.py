@@ -162,7 +162,7 @@ class Upgrade:
         return trial.returncode == 0
 
 
-# The thread beside the loop: it feeds the watchdog, and sees to stopping and restarting.
+# The thread itself.
 
 
 log = logging.getLogger(__name__)

@@ -22,6 +22,47 @@ from memsync.sync import maintenance
 from memsync.sync.machine import Machine
 from memsync.system import platform
 
+log = logging.getLogger(__name__)
+
+RETRY = 60  # seconds
+
+
+class Upkeep:
+    def __init__(self, machine: Machine) -> None:
+        self.machine = machine
+        self.agenda = Agenda()
+        self._reading = ReadingAhead(machine.paths, machine.git.environment)
+        self._stop = threading.Event()
+        self._thread = threading.Thread(target=self._work, daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stop.set()
+        self.agenda.add(Task.STOP)
+        self._reading.interrupt()
+        self._thread.join(1)
+        if self._thread.is_alive():
+            self.machine.git.interrupt()
+            self._thread.join(1)
+
+    def _work(self) -> None:
+        while Task.STOP not in (due := self.agenda.take()):
+            try:
+                maintenance.erase_if_needed(self.machine)
+                maintenance.pack_if_needed(self.machine)
+                self._reading.catch_up(thoroughly=Task.READ_AHEAD in due)
+                with self.machine.locked() as tx:
+                    tx.store.reopen()  # which lets go of the packs and objects that it has read
+                platform.release_memory()
+            except Exception:
+                if not self._stop.is_set():
+                    log.exception("Erasing or packing failed")
+                    self.machine.may_be_damaged = True
+                    self.agenda.add(Task.UPKEEP, RETRY)
+
+
 # Keeping the cache current, so that no command or page has to read the store while somebody waits.
 #
 # A few new commits are read here. Anything larger is left to a process of its own, so that it takes
@@ -82,47 +123,3 @@ def _is_little(store: Store, ref: str, tip: str, known: str | None) -> bool:
     if since is None and ref.startswith(layout.PROJECTS):
         return False
     return len(list(islice(store.commits(tip, since), MANY))) < MANY
-
-
-# The thread that erases, packs and keeps the cache current, some moments after each change.
-
-
-log = logging.getLogger(__name__)
-
-RETRY = 60  # seconds
-
-
-class Upkeep:
-    def __init__(self, machine: Machine) -> None:
-        self.machine = machine
-        self.agenda = Agenda()
-        self._reading = ReadingAhead(machine.paths, machine.git.environment)
-        self._stop = threading.Event()
-        self._thread = threading.Thread(target=self._work, daemon=True)
-
-    def start(self) -> None:
-        self._thread.start()
-
-    def stop(self) -> None:
-        self._stop.set()
-        self.agenda.add(Task.STOP)
-        self._reading.interrupt()
-        self._thread.join(1)
-        if self._thread.is_alive():
-            self.machine.git.interrupt()
-            self._thread.join(1)
-
-    def _work(self) -> None:
-        while Task.STOP not in (due := self.agenda.take()):
-            try:
-                maintenance.erase_if_needed(self.machine)
-                maintenance.pack_if_needed(self.machine)
-                self._reading.catch_up(thoroughly=Task.READ_AHEAD in due)
-                with self.machine.locked() as tx:
-                    tx.store.reopen()  # which lets go of the packs and objects that it has read
-                platform.release_memory()
-            except Exception:
-                if not self._stop.is_set():
-                    log.exception("Erasing or packing failed")
-                    self.machine.may_be_damaged = True
-                    self.agenda.add(Task.UPKEEP, RETRY)

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -153,7 +154,8 @@ def runs_the_launcher(paths: Paths) -> IsOurs:
     own = f"memsync/profiles/{paths.profile}" if paths.profile else "memsync"
     # A profile may itself be called memsync.
     other = f"/memsync/profiles/{own}/{LAUNCHER}"
-    return lambda command: f"/{own}/{LAUNCHER}" in command and other not in command
+    ours = re.compile(rf"/{re.escape(f'{own}/{LAUNCHER}')}['\"]? hook\b")
+    return lambda command: bool(ours.search(command)) and other not in command
 
 
 def _script(paths: Paths) -> bytes:
@@ -176,7 +178,7 @@ def _script(paths: Paths) -> bytes:
     return os.fsencode("\n".join(lines) + "\n")
 
 
-# Installing the hooks and the MCP server in an agent. ``client/agents/`` describes each one.
+# Installing and removing. ``clients/agents/`` describes each agent.
 
 
 _HOOKS, _SERVER = "the hooks", "the MCP server"

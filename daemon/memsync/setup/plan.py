@@ -1,6 +1,6 @@
 """What ``init`` or ``remote add`` is about to do.
 
-Making a plan changes nothing; ``carry_out`` does.
+Making a plan changes nothing; ``set_up`` does.
 """
 
 import contextlib
@@ -151,7 +151,7 @@ def make_plan(paths: Paths, old: Settings, wishes: Wishes, git: Git) -> InitPlan
     )
 
 
-def carry_out(paths: Paths, plan: InitPlan, git: Git, now: float) -> Path | None:
+def set_up(paths: Paths, plan: InitPlan, git: Git, now: float) -> Path | None:
     """Returns where a replaced key is kept.
 
     The settings come last and in one step, because a running service acts on them at once.

@@ -132,9 +132,6 @@ def _of_merge(store: Store, commit: pygit2.Commit, changes: Changes) -> list[Ren
     return found
 
 
-# Merging two commits. The result is a pure function of them, so every machine makes the same.
-
-
 # The action of a commit that takes out what a wrong link brought in.
 
 

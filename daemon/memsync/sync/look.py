@@ -1,8 +1,7 @@
 """A look: bringing some folders and their projects into step with each other.
 
-Each step observes (``projects/observing.py``), decides on what it saw (``projects/decisions.py``,
-``projects/decisions.py``) and applies the result (``applying.py``). Then each folder gets its pass
-(``folder/passes.py``).
+Each step observes (``projects/observing.py``), decides on what it saw (``projects/decisions.py``)
+and applies the result (``applying.py``). Then each folder gets its pass (``folder/passes.py``).
 """
 
 import logging
@@ -104,7 +103,7 @@ class Look:
         while behind := [branch for branch in rewriting.behind(tx) if branch not in failed]:
             for branch in behind:
                 try:
-                    rewriting.carry_out(tx, branch, rewriting.due(tx, branch))
+                    rewriting.apply_entries(tx, branch, rewriting.due(tx, branch))
                 except Exception as error:  # one bad project never stops the others
                     self.may_be_damaged = True
                     log.exception("%s could not be rewritten", branch.name)
@@ -154,7 +153,7 @@ class Look:
         while (now := tx.snapshot) is not tx.settled:
             self._regrouped, rounds = True, rounds + 1
             if rounds > _MOST_ROUNDS + len(now.checkouts):
-                raise RuntimeError("the rules of grouping.py undo each other")
+                raise RuntimeError("the rules of decisions.py undo each other")
             if not apply(tx, decisions.group_checkouts(now)):
                 tx.settled = now
 

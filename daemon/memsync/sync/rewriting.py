@@ -35,80 +35,6 @@ from memsync.store.writer import Writer
 from memsync.sync import forgetting, local_files, scrubbing, strays
 from memsync.sync.transaction import Transaction
 
-# The folders that must follow a branch through a rewrite of its history.
-
-
-def folders_of(tx: Transaction, branch: Branch) -> list[Path]:
-    """Those whose last pass was on this very branch, and that memsync writes."""
-    return [
-        path
-        for path, folder in tx.registry.folders.items()
-        if folder.branch == branch and folder.alone != IN_GIT
-    ]
-
-
-def record_folders(tx: Transaction, branch: Branch) -> list[Path]:
-    """Give each folder a pass now, and return those that it brought up to date.
-
-    A folder that may have changed hands gets none. That is for a look to decide.
-    """
-    passed = []
-    if not tx.finder.surveyed:
-        tx.finder.survey()
-    for folder in folders_of(tx, branch):
-        with contextlib.suppress(OSError, MemsyncError):  # one bad folder never stops the rest
-            if folder.is_dir() and tx.finder.is_wanted(folder) and _is_as_before(tx, folder):
-                strays.set_aside_erased(tx, folder, branch)
-                outcome = tx.passes.run(tx.replica(folder, branch), at_once=True)
-                if not (outcome.unwritten or tx.is_rehearsal):
-                    passed.append(folder)
-                checkout = local_files.replica_of(tx, folder, branch)
-                if checkout and local_files.has_any(tx, checkout):
-                    checkout.aside.mkdir(0o700, exist_ok=True)
-                    tx.passes.run(replace(checkout, had_marker=False), at_once=True)
-    return passed
-
-
-def note_outdated(
-    tx: Transaction, branch: Branch, passed: Collection[Path], old: str, new: str
-) -> None:
-    """Note what the other folders hold that is out of date, such as one on a disk that is away.
-
-    Those files become strays that may be removed, so a later pass replaces any that is unedited.
-    """
-    store = tx.store
-    keeps_bases = identities.find_base(store, new, identities.base_name(store, old))
-    kept = store.files(new) if keeps_bases else {}
-    outdated = {path: blob for path, blob in store.files(old).items() if path not in kept}
-    for path in folders_of(tx, branch):
-        if path not in passed:
-            strays.drop_displaced(tx, path)
-            folder = tx.registry.folders[path]
-            notes = {name: blob for name, blob in outdated.items() if not is_local(name)}
-            tx.registry.put_folder(
-                path, folder.with_strays(notes, folder.checkout, is_recorded=True)
-            )
-
-
-def _is_as_before(tx: Transaction, folder: Path) -> bool:
-    owners = find_owners(tx.finder, tx.tracker, folder)
-    if not owners or folder not in tx.registry.folders:
-        return False
-    entry = tx.registry.folders[folder]
-    owner = tx.registry.checkouts[entry.checkout]
-    if owner.recorded and owner.recorded.address != tx.registry.evidence(owner).address:
-        return False
-    seen = observing.see_folder(tx.catalog, tx.tracker, tx.patterns, folder, owners)
-    match list(decisions.place_folder(tx.snapshot, seen, may_create=False)):
-        case [Keep()]:
-            return True
-        case _:
-            return False
-
-
-# Applying a project's log to its history, and taking in another history by one rule.
-
-
 Entries = Mapping[str, LogEntry]  # by id
 
 _ATTEMPTS = 5  # at finding the folders at rest; each takes only what was written meanwhile
@@ -148,7 +74,7 @@ def behind(tx: Transaction) -> list[Branch]:
     ]
 
 
-def carry_out(tx: Transaction, branch: Branch, wanted: Entries) -> None:
+def apply_entries(tx: Transaction, branch: Branch, wanted: Entries) -> None:
     """Apply these entries to a branch, its folders, and what this machine keeps beside it."""
     store = tx.store
     if not (lacking := missing(tx, tx.catalog.projects[branch].tip, wanted)):
@@ -188,7 +114,7 @@ def take_in(tx: Transaction, branch: Branch, commit: str, *, theirs_win: bool) -
     if both := _with_rival_cut(tx, branch, commit, wanted):
         forgetting.cut(tx, branch, both)
         commit, wanted = both, wanted | due(tx, branch)
-    carry_out(tx, branch, wanted)
+    apply_entries(tx, branch, wanted)
     theirs = brought_up(tx, commit, wanted)
 
     def agreed(tip: str) -> tuple[str, str]:
@@ -210,7 +136,7 @@ def absorb(tx: Transaction, joined: Branch) -> None:
     """Merge a project into the one that it was joined to."""
     catalog, survivor = tx.catalog, tx.catalog.resolve(joined)
     wanted = due(tx, survivor)
-    carry_out(tx, joined, wanted)
+    apply_entries(tx, joined, wanted)
     take_in(tx, survivor, catalog.projects[joined].tip, theirs_win=False)
     if wanted:  # after a cut, its own last notes are part of the past
         winner = catalog.projects[survivor].tip
@@ -468,3 +394,74 @@ def _is_accepted(tx: Transaction, branch: Branch) -> bool:
     return bool(there and tx.store.contains(project.tip, there)) and not missing(
         tx, str(there), cuts
     )
+
+
+# The folders that must follow a branch through a rewrite of its history.
+
+
+def folders_of(tx: Transaction, branch: Branch) -> list[Path]:
+    """Those whose last pass was on this very branch, and that memsync writes."""
+    return [
+        path
+        for path, folder in tx.registry.folders.items()
+        if folder.branch == branch and folder.alone != IN_GIT
+    ]
+
+
+def record_folders(tx: Transaction, branch: Branch) -> list[Path]:
+    """Give each folder a pass now, and return those that it brought up to date.
+
+    A folder that may have changed hands gets none. That is for a look to decide.
+    """
+    passed = []
+    if not tx.finder.surveyed:
+        tx.finder.survey()
+    for folder in folders_of(tx, branch):
+        with contextlib.suppress(OSError, MemsyncError):  # one bad folder never stops the rest
+            if folder.is_dir() and tx.finder.is_wanted(folder) and _is_as_before(tx, folder):
+                strays.set_aside_erased(tx, folder, branch)
+                outcome = tx.passes.run(tx.replica(folder, branch), at_once=True)
+                if not (outcome.unwritten or tx.is_rehearsal):
+                    passed.append(folder)
+                checkout = local_files.replica_of(tx, folder, branch)
+                if checkout and local_files.has_any(tx, checkout):
+                    checkout.aside.mkdir(0o700, exist_ok=True)
+                    tx.passes.run(replace(checkout, had_marker=False), at_once=True)
+    return passed
+
+
+def note_outdated(
+    tx: Transaction, branch: Branch, passed: Collection[Path], old: str, new: str
+) -> None:
+    """Note what the other folders hold that is out of date, such as one on a disk that is away.
+
+    Those files become strays that may be removed, so a later pass replaces any that is unedited.
+    """
+    store = tx.store
+    keeps_bases = identities.find_base(store, new, identities.base_name(store, old))
+    kept = store.files(new) if keeps_bases else {}
+    outdated = {path: blob for path, blob in store.files(old).items() if path not in kept}
+    for path in folders_of(tx, branch):
+        if path not in passed:
+            strays.drop_displaced(tx, path)
+            folder = tx.registry.folders[path]
+            notes = {name: blob for name, blob in outdated.items() if not is_local(name)}
+            tx.registry.put_folder(
+                path, folder.with_strays(notes, folder.checkout, is_recorded=True)
+            )
+
+
+def _is_as_before(tx: Transaction, folder: Path) -> bool:
+    owners = find_owners(tx.finder, tx.tracker, folder)
+    if not owners or folder not in tx.registry.folders:
+        return False
+    entry = tx.registry.folders[folder]
+    owner = tx.registry.checkouts[entry.checkout]
+    if owner.recorded and owner.recorded.address != tx.registry.evidence(owner).address:
+        return False
+    seen = observing.see_folder(tx.catalog, tx.tracker, tx.patterns, folder, owners)
+    match list(decisions.place_folder(tx.snapshot, seen, may_create=False)):
+        case [Keep()]:
+            return True
+        case _:
+            return False

@@ -271,6 +271,9 @@ def _scrub_folder(
     doomed = {
         path for path, file in files.items() if path in names and (path, file.blob) in versions
     }
+    for name in names:
+        if str(folder / name) in tx.registry.accepted:
+            tx.registry.put_accepted(folder / name, ())
     unlisted = names - (files.keys() - doomed)  # a new note may have taken one, unrecorded
     strays.unlist(tx, replica, unlisted.__contains__, unlisted)
     for path in doomed:

@@ -1,16 +1,14 @@
 """Secrets that a project's history has from before they were known, and ``allow``."""
 
-import os
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from memsync.errors import MemsyncError
 from memsync.folder.scan import read_file
 from memsync.notes import front_matter
-from memsync.notes.secrets import Secret, redact, secrets_in
-from memsync.notes.text import decode, repair
+from memsync.notes.secrets import Secret, secrets_in
+from memsync.notes.text import decode
 from memsync.projects.registry import EarlierSecret, Folder, Scanned
 from memsync.remote.url import without_credentials
 from memsync.store import ancestry, entries, layout
@@ -101,7 +99,7 @@ def _erasures(project: Project) -> tuple[str, ...]:
     return tuple(sorted(entries.applied(project.records)))
 
 
-# ``allow``: finding the note that the user means, and letting it through.
+# ``allow``: which notes are held, and letting one through.
 
 
 class Held(NamedTuple):
@@ -111,38 +109,31 @@ class Held(NamedTuple):
     name: str | None  # in its front matter
     fingerprints: frozenset[str]
 
+    def title(self, _path: str) -> str:
+        return self.name or ""
+
 
 def allow(tx: Transaction, held: Held) -> None:
     tx.registry.allow(held.branch.id, held.note, held.fingerprints)
     allow_earlier(tx, held.branch, held.note)
 
 
-def find_held(tx: Transaction, wanted: str, project: Project | None, cwd: Path) -> Held:
-    held = list(_held_notes(tx, project))
+def held_in(tx: Transaction, projects: Collection[Project]) -> list[Held]:
+    """The notes that are held in their folders, and then those that only a history has."""
+    held = list(_on_disk(tx, {project.branch for project in projects}))
     on_disk = {(one.branch, one.note) for one in held}
-    held += (one for one in _in_history(tx, project) if (one.branch, one.note) not in on_disk)
-    path, part = Path(os.path.realpath(cwd / wanted)), wanted.removeprefix("./")
-    exact = [
-        h
-        for h in held
-        if path == h.folder / h.note or wanted == h.note or part in (h.note, h.note[:-3], h.name)
+    return held + [
+        Held(one.branch, Path(one.name), found.note, None, frozenset(found.fingerprints))
+        for one in projects
+        for found in earlier_in(tx, one.branch)
+        if (one.branch, found.note) not in on_disk
     ]
-    folded = repair(part).casefold()
-    found = exact or [h for h in held if part and folded in repair(h.note).casefold()]
-    # One note can be held in several folders of its project.
-    if len({(h.branch, h.note, h.fingerprints) for h in found}) == 1:
-        return found[0]
-    listed = redact(", ".join(str(h.folder / h.note) for h in found or held))
-    if found:
-        raise MemsyncError(f"{wanted!r} could be any of these held notes: {listed}. Give its path.")
-    others = f"These are: {listed}." if held else "No note is."
-    raise MemsyncError(f"{wanted!r} is not held. {others}", fix="memsync status")
 
 
-def _held_notes(tx: Transaction, project: Project | None) -> Iterator[Held]:
+def _on_disk(tx: Transaction, branches: Collection[Branch]) -> Iterator[Held]:
     for folder, entry in tx.registry.folders.items():
         branch = entry.branch and tx.catalog.resolve(entry.branch)
-        if branch is None or (project and branch != project.branch) or not folder.is_dir():
+        if branch is None or branch not in branches or not folder.is_dir():
             continue
         is_left_alone = entry.untracked or tx.snapshot.is_excluded(
             tx.registry.checkouts[entry.checkout]
@@ -154,9 +145,3 @@ def _held_notes(tx: Transaction, project: Project | None) -> Iterator[Held]:
                     name = front_matter.fields(text).get("name")
                     fingerprints = frozenset(secret.fingerprint for secret in secrets)
                     yield Held(branch, replica.folder, note, name, fingerprints)
-
-
-def _in_history(tx: Transaction, project: Project | None) -> Iterator[Held]:
-    for one in [project] if project else tx.catalog.living():
-        for found in earlier_in(tx, one.branch):
-            yield Held(one.branch, Path(one.name), found.note, None, frozenset(found.fingerprints))

@@ -30,28 +30,6 @@ from memsync.store.writer import Writer
 from memsync.sync import reads
 from memsync.system.git import Git
 
-# Remembering which client wrote a version of a note, until some process records it.
-#
-# The MCP server writes the file, but the service may be what commits it. So the client's name is
-# left in ``ACTIVITY`` under the version's blob id, for the commit's ``Client`` trailer.
-
-
-_KEPT = 500
-_WRITERS = databases.Kind(databases.ACTIVITY, "writers", dict[str, str])
-
-
-def attribute(paths: Paths, blobs: Iterable[str], client: str) -> None:
-    known = clients_by_blob(paths) | dict.fromkeys(blobs, client)
-    _WRITERS.write(paths, "", dict(list(known.items())[-_KEPT:]))
-
-
-def clients_by_blob(paths: Paths) -> dict[str, str]:
-    """The name of the client that wrote each recent version, by its blob id."""
-    return _WRITERS.read(paths) or {}
-
-
-# One turn at changing this machine's store and registry, under the store's lock.
-
 
 class Transaction:
     def __init__(
@@ -186,3 +164,23 @@ class Transaction:
         """
         owner = self.registry.checkouts.get(stray.checkout or "")
         return stray.is_recorded and bool(owner and (owner.path or owner.id == entry.checkout))
+
+
+# Remembering which client wrote a version of a note, until some process records it.
+#
+# The MCP server writes the file, but the service may be what commits it. So the client's name is
+# left in ``ACTIVITY`` under the version's blob id, for the commit's ``Client`` trailer.
+
+
+_KEPT = 500
+_WRITERS = databases.Kind(databases.ACTIVITY, "writers", dict[str, str])
+
+
+def attribute(paths: Paths, blobs: Iterable[str], client: str) -> None:
+    known = clients_by_blob(paths) | dict.fromkeys(blobs, client)
+    _WRITERS.write(paths, "", dict(list(known.items())[-_KEPT:]))
+
+
+def clients_by_blob(paths: Paths) -> dict[str, str]:
+    """The name of the client that wrote each recent version, by its blob id."""
+    return _WRITERS.read(paths) or {}
