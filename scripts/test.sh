@@ -1,6 +1,6 @@
 #!/bin/sh
 # Runs the tests, in a virtual environment at .venv that is made on first use.
-# Arguments go to pytest. With none, those in tests/ci-only.txt are left out; `-m ci` runs them.
+# Arguments go to pytest. With none, those marked `ci` are left out; `-m ci` runs them.
 # PYTHON picks the interpreter.
 set -eu
 cd "$(dirname "$0")/.."

@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, settings
 pytest.register_assert_rewrite("support")
 
 from memsync.remote import keys  # noqa: E402
+from support.marks import in_ci  # noqa: E402
 from support.person import Person  # noqa: E402
 from support.sshd import sshd  # noqa: E402
 from support.world import World  # noqa: E402
@@ -50,7 +51,7 @@ def person():
     return Person()
 
 
-@pytest.fixture(params=["path", "ssh", "encrypted"])
+@pytest.fixture(params=["path", *in_ci("ssh", "encrypted")])
 def any_remote(request, world):
     """The world, once with each kind of remote."""
     with contextlib.ExitStack() as stack:
@@ -63,21 +64,8 @@ def any_remote(request, world):
         world.close()
 
 
-@pytest.fixture(params=["plain", "encrypted"])
+@pytest.fixture(params=["plain", *in_ci("encrypted")])
 def either_remote(request, world):
     """The world, once with a plain remote and once with an encrypted one."""
     world.key = keys.generate() if request.param == "encrypted" else None
     return world
-
-
-@pytest.hookimpl(tryfirst=True)  # before `-m` chooses
-def pytest_collection_modifyitems(config, items):
-    """Gives the marker ``ci`` to the tests that ``ci-only.txt`` describes."""
-    lines = (config.rootpath / "tests" / "ci-only.txt").read_text().splitlines()
-    starts = tuple(f"tests/{line}" for line in lines if line and not line.startswith("#"))
-    seen = set()
-    for item in items:
-        test = item.nodeid.partition("[")[0]
-        if test.startswith(starts) or ("world" in item.fixturenames and test in seen):
-            item.add_marker(pytest.mark.ci)
-        seen.add(test)

@@ -81,13 +81,15 @@ def _wrapped(line: str, width: int, hang: int = 0) -> str:
 
 def rows(text: str, width: int, hang: int, word: str) -> Iterator[tuple[int, int]]:
     """Where each row starts and ends. ``word`` is the pattern of what stays in one piece."""
-    start = used = 0
-    for found in re.finditer(f" *({word})", text):
-        if used >= max(hang, 1) and used + cells(found[0]) > width:
-            yield start, found.start()
-            start, used = found.start(1), hang + cells(found[1])
+    start = used = end = 0
+    for found in re.finditer(word, text):
+        with_gap = found.start() - end + cells(found[0])
+        if used >= max(hang, 1) and used + with_gap > width:
+            yield start, end
+            start, used = found.start(), hang + cells(found[0])
         else:
-            used += cells(found[0])
+            used += with_gap
+        end = found.end()
     yield start, len(text)
 
 

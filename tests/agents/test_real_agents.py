@@ -12,6 +12,8 @@ from support.agents import Codex, Gemini, Qwen
 from support.mock_api import text_of
 from support.world import INDEX
 
+pytestmark = pytest.mark.ci
+
 NO_MCP = ["--strict-mcp-config"]
 ENTRY = "- [Deploys](deploys.md) — the release calendar"
 PROMPT = "When do the warehouse deploys go out?"

@@ -13,6 +13,8 @@ from memsync.api import changes, history, notes, projects, review, search, statu
 from memsync.errors import MemsyncError
 from memsync.session import Session
 
+pytestmark = pytest.mark.ci
+
 SOURCE = Path(__file__).parents[2]
 
 

@@ -19,6 +19,8 @@ from support.mock_api import text_of
 from support.shared import ROOT
 from support.world import Host
 
+pytestmark = pytest.mark.ci
+
 PLAIN, ENCRYPTED = re.findall(r"```sh\n(.*)\n```", (ROOT / "docs/containers.md").read_text())
 FACT = "Deploys go out on Thursday.\n"
 WRITE = call("Write", file_path="{memory}/deploys.md", content=FACT)

@@ -17,6 +17,8 @@ from support.mock_api import text_of
 from support.shared import ROOT
 from support.world import INDEX, eventually, git
 
+pytestmark = pytest.mark.ci
+
 PLUGIN = ROOT / "plugin"
 INSTALL = "sh scripts/install.sh"
 BRIEFING = "`expires: YYYY-MM-DD`"

@@ -12,6 +12,8 @@ from support.client import call, converse, first_request, tool_results
 from support.mock_api import text_of
 from support.world import INDEX, eventually, git
 
+pytestmark = pytest.mark.ci
+
 NOTE = "---\nname: deploys\ndescription: When releases go out\n---\n\nDeploys go out on Thursday.\n"
 ENTRY = "- [Deploys](deploys.md) — the release calendar"
 WRITING = [

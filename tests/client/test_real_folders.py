@@ -12,6 +12,8 @@ from support.mock_api import announced_folder, text_of
 from support.team import trust
 from support.world import INDEX, git
 
+pytestmark = pytest.mark.ci
+
 
 @pytest.fixture
 def shop(world):

@@ -6,6 +6,8 @@ from support import client, hooks
 from support.client import call, converse, tool_results
 from support.mock_api import text_of
 
+pytestmark = pytest.mark.ci
+
 ARGUMENTS = ["--strict-mcp-config", "--allowedTools", "Bash"]
 
 

@@ -8,6 +8,8 @@ from support.mock_api import text_of
 from support.team import NOTE, accept, pair_of_people, propose, trust
 from support.world import git
 
+pytestmark = pytest.mark.ci
+
 NO_MCP = ["--strict-mcp-config"]
 
 

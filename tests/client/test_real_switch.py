@@ -8,6 +8,8 @@ from memsync.clients import settings
 from support.client import first_request
 from support.world import INDEX, git
 
+pytestmark = pytest.mark.ci
+
 PLACES = {"root": "code/shop", "subdirectory": "code/shop/pkg", "worktree": "code/tree"}
 
 

@@ -8,6 +8,8 @@ import pytest
 
 from memsync.history import reached
 
+pytestmark = pytest.mark.ci
+
 LOCKED = "sqlite3.OperationalError: database is locked"
 
 

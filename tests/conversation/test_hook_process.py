@@ -11,6 +11,8 @@ from memsync.system import lock
 from support import hooks as integration
 from support.world import INDEX, eventually, index_of
 
+pytestmark = pytest.mark.ci
+
 
 def event(checkout, name, **fields):
     common = {"hook_event_name": name, "session_id": "one", "cwd": str(checkout.path)}

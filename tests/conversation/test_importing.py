@@ -8,6 +8,8 @@ import pytest
 from memsync.config import installation
 from support.world import INDEX, git, token
 
+pytestmark = pytest.mark.ci
+
 NOTE = (
     "---\nname: cache\ndescription: The cache\ntype: project\n---\n\nFlush Redis before seeding.\n"
 )

@@ -19,6 +19,8 @@ from memsync.notes.text import blob_id
 from memsync.system import lock
 from support.world import INDEX, eventually, git, index_of, token
 
+pytestmark = pytest.mark.ci
+
 PROMPT = {"prompt": "when do deploys go out?"}
 
 

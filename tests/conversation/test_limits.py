@@ -16,6 +16,8 @@ from memsync_cli import context
 from support.tools import ask
 from support.world import INDEX
 
+pytestmark = pytest.mark.ci
+
 PROMPT = "when do deploys go out?"
 NEW_CLIENT = "claude-code_2-1-358_harness"
 

@@ -8,6 +8,8 @@ from memsync.search.find import search
 from support.recall_scores import cases_in, scores, write_notes
 from support.shared import shared
 
+pytestmark = pytest.mark.ci
+
 
 def shares(found):
     return {kind: sum(results) / len(results) for kind, results in found.items()}

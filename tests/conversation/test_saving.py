@@ -8,6 +8,8 @@ from memsync.units import DAY
 from support.fixing import follow_fix, needs
 from support.world import INDEX, index_of
 
+pytestmark = pytest.mark.ci
+
 ARRIVED = "The gateway listens on port 8080.\n"
 NAMES = [f"note-{number}.md" for number in range(6)]
 

@@ -7,6 +7,8 @@ from memsync.conversation.checkout import identify
 from memsync.errors import MemsyncError
 from support.world import INDEX
 
+pytestmark = pytest.mark.ci
+
 NAMES = ("deploys", "invoices", "shared", INDEX, "payroll", "payrol", "wages", "loans")
 
 

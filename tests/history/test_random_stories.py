@@ -10,6 +10,8 @@ from memsync.history.project import History
 from memsync.history.when import Revision
 from support.world import INDEX, index_of
 
+pytestmark = pytest.mark.ci
+
 SEEDS = (2, 14)
 
 

@@ -9,6 +9,8 @@ from memsync.notes.markup import remark_lines
 from memsync_cli import terminal
 from memsync_cli.commands import review
 
+pytestmark = pytest.mark.ci
+
 DAYS = {"laptop": "Tuesday", "workstation": "Wednesday", "server": "Thursday"}
 ONE = "Deploys go out on {day}.\n"
 SEVERAL = "Deploys go out on {day}. Ann leads. The backup of the database is tested each {day}.\n"

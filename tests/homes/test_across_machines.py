@@ -16,6 +16,8 @@ from memsync.projects import decisions, homes
 from support.remotes import Repository
 from support.world import Checkout, git
 
+pytestmark = pytest.mark.ci
+
 SEEDS = range(int(os.environ.get("MEMSYNC_SEEDS", 6)))
 # Each owner's origins, and the ways in which a user may write a pattern for them.
 OWNERS = {

@@ -23,6 +23,8 @@ from memsync_cli import app
 from support.sshd import program
 from support.world import MEMSYNC, Checkout, git
 
+pytestmark = pytest.mark.ci
+
 SEEDS = range(int(os.environ.get("MEMSYNC_SEEDS", 9)))
 ACME, BANK = "example.com/acme", "dev.azure.com/bank"
 WORK, CLIENT = "~/work", "~/Müller"

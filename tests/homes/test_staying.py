@@ -7,6 +7,8 @@ import pytest
 
 from support.world import eventually, git
 
+pytestmark = pytest.mark.ci
+
 SHOP, BLOG = "git@example.com:acme/shop.git", "git@example.com:me/blog.git"
 PRIVATE = "The customer's plans.\n"
 

@@ -9,6 +9,8 @@ from support.gitea import Hosted
 from support.remotes import API, QUIETLY, SHOP, homes
 from support.world import git
 
+pytestmark = pytest.mark.ci
+
 
 def objects(repository):
     return git("/", f"--git-dir={repository}", "cat-file", "--batch-all-objects", "--batch")

@@ -8,6 +8,8 @@ from memsync.remote import keys, plain
 from memsync.sync.cycle import Cycle
 from support.world import git
 
+pytestmark = pytest.mark.ci
+
 
 @pytest.fixture
 def encrypted():

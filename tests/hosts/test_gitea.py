@@ -5,6 +5,8 @@ import pytest
 from memsync.remote import keys
 from support.world import git, traces
 
+pytestmark = pytest.mark.ci
+
 
 @pytest.fixture
 def machine(world, hosted, kind):

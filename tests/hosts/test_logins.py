@@ -14,6 +14,8 @@ from support.git_http import USER, git_http
 from support.sshd import cached_program, make_key, sshd, sshd_that_locks_out
 from support.world import eventually, git
 
+pytestmark = pytest.mark.ci
+
 PASSWORD = "s3same-open"
 
 

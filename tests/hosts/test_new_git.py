@@ -9,6 +9,8 @@ import pytest
 from memsync.remote import keys
 from support.sshd import cached_program
 
+pytestmark = pytest.mark.ci
+
 EVENTS = (
     *("pre-push", "reference-transaction", "pre-auto-gc"),
     *("pre-receive", "update", "post-receive", "post-update"),

@@ -9,6 +9,8 @@ from memsync.sync.cycle import Cycle
 from support.fixing import follow_fix, needs
 from support.world import INDEX, eventually, git
 
+pytestmark = pytest.mark.ci
+
 # As a host's push protection does, it refuses the whole push, and names the file last.
 PROTECTION = r"""
 while read old new ref; do

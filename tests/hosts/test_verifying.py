@@ -10,6 +10,8 @@ from memsync.units import DAY
 from support.fixing import follow_fix, needs
 from support.world import git
 
+pytestmark = pytest.mark.ci
+
 
 def truncate_the_first_note(world):
     """Or, where the remote is encrypted, the first bundle."""
@@ -63,13 +65,13 @@ def test_a_purge_says_when_the_remote_could_not_be_checked(world, person):
 @pytest.fixture
 def fetched(monkeypatch):
     """The branches of each fetch that verifies. One branch is a day's share."""
-    real, calls = checks.damage.require_fetched, []
+    real, calls = checks.require_fetched, []
 
     def noting(transport, into, branches):
         calls.append(list(branches))
         real(transport, into, branches)
 
-    monkeypatch.setattr(checks.damage, "require_fetched", noting)
+    monkeypatch.setattr(checks, "require_fetched", noting)
     monkeypatch.setattr(checks, "BRANCHES_AT_ONCE", 1)
     monkeypatch.setattr(checks, "BYTES_A_DAY", 20_000)
     return calls

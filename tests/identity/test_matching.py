@@ -85,6 +85,7 @@ def test_the_answer_is_the_same_in_any_order_and_never_joins_differing_origins(f
         assert len({owner_and_name(c.origin) for c in group if is_network(c.origin)}) <= 1
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("seed", range(4))
 def test_real_checkouts_that_are_cloned_templated_moved_and_renamed_never_mix(seed):
     chance = random.Random(seed)

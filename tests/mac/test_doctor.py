@@ -4,9 +4,13 @@ import json
 import sys
 from pathlib import Path
 
+import pytest
+
 from memsync.setup import access, checks
 from memsync.system import lock, watcher
 from support.world import eventually, git
+
+pytestmark = pytest.mark.ci
 
 
 def verdicts(host):

@@ -9,6 +9,8 @@ import pytest
 from memsync.system.watcher import Watcher
 from support.world import eventually
 
+pytestmark = pytest.mark.ci
+
 
 @pytest.fixture
 def streams(full_flushes):

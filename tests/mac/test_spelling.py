@@ -8,6 +8,8 @@ import pytest
 from memsync.clients.folders import slug_of
 from support.world import INDEX, Checkout, index_of
 
+pytestmark = pytest.mark.ci
+
 ORIGIN = "git@example.com:me/shop.git"
 COMPOSED, DECOMPOSED = (unicodedata.normalize(form, "Müller") for form in ("NFC", "NFD"))
 

@@ -1,6 +1,8 @@
 """The core stories a second time: on a Mac's disk, with its events, no leases and no /proc."""
 
 # ruff: noqa: F401
+import pytest
+
 from scenarios.test_accidents import (
     test_a_restored_backup_catches_up_and_rolls_nothing_back,
     test_a_wiped_folder_is_refilled_and_status_points_to_empty,
@@ -36,3 +38,5 @@ from scenarios.test_separate_projects import (
     test_an_unrelated_repository_at_a_known_path_is_a_new_project,
     test_when_the_old_repository_moved_away_its_notes_leave_the_folder,
 )
+
+pytestmark = pytest.mark.ci

@@ -16,6 +16,8 @@ from memsync.setup.managers import Background, launch_for
 from memsync.system import disk
 from support.world import eventually
 
+pytestmark = pytest.mark.ci
+
 
 def test_objects_refs_notes_and_the_marker_reach_the_drive_in_that_order(world, full_flushes):
     shop, copy = world.pair("a.md")

@@ -7,6 +7,8 @@ import pytest
 from memsync.notes.links import cited_paths
 from support.patterns import Use, text_that_backtracks, uses
 
+pytestmark = pytest.mark.ci
+
 
 @pytest.mark.parametrize("part", range(4))
 def test_every_pattern_is_linear(part):

@@ -15,6 +15,8 @@ from kingfisher_sdk import Rules, Scanner
 
 from memsync.notes.secrets import find_secrets
 
+pytestmark = pytest.mark.ci
+
 # Ids and public keys, which open nothing, and which notes are full of.
 PUBLIC = r"-id$|-pub-|-public-"
 CATEGORIES = {"DIGIT": string.digits, "WORD": string.ascii_letters + string.digits + "_"}

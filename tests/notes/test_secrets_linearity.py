@@ -15,6 +15,8 @@ import pytest
 from memsync.notes.secret_labels import COMMANDS
 from memsync.notes.secret_shapes import PREFIXES, RULES, SHAPES
 
+pytestmark = pytest.mark.ci
+
 LIMIT = 300
 SCAN = """
 import json, sys

@@ -3,6 +3,8 @@ import pytest
 from support.release import OldHost
 from support.world import git
 
+pytestmark = pytest.mark.ci
+
 ORIGIN = "git@example.com:me/shop.git"
 
 

@@ -9,6 +9,8 @@ from support.release import OldHost
 from support.remotes import API, QUIETLY, SHOP, Repository
 from support.world import Checkout, traces
 
+pytestmark = pytest.mark.ci
+
 
 @pytest.fixture
 def password():

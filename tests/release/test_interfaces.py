@@ -3,10 +3,13 @@
 import asyncio
 import json
 
+import pytest
 from mcp import Client, StdioServerParameters
 
 from support.release import Installation, OldHost, send_to_hook
 from support.world import INDEX, index_of
+
+pytestmark = pytest.mark.ci
 
 COMMANDS = (
     "sync",

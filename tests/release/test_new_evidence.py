@@ -5,6 +5,8 @@ import pytest
 from support.release import OldHost
 from support.world import Checkout, git
 
+pytestmark = pytest.mark.ci
+
 ORIGIN = "git@example.com:me/shop.git"
 
 

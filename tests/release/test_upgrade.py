@@ -12,6 +12,8 @@ from support.release import OldHost, send_to_hook
 from support.simulated import Crash, crash_at
 from support.world import MEMSYNC, World, eventually, git, notes_pushed, refs_but_the_board, token
 
+pytestmark = pytest.mark.ci
+
 PRIVATE = "PRIVATE"  # in every text that must not leave the machine
 SYNCED = ("shop", "afresh")
 KEPT = ("diary", "blog", "quiet", "wiki", "scratch", "fresh", "a/b")

@@ -2,11 +2,15 @@
 
 import json
 
+import pytest
+
 from support import client
 from support.client import call, converse, first_request
 from support.release import Installation, OldHost
 from support.remotes import SHOP
 from support.world import INDEX, eventually
+
+pytestmark = pytest.mark.ci
 
 OLD = "- [Tax](tax.md) — when it is added\n"
 NEW = "- [Deploys](deploys.md) — the release calendar\n"

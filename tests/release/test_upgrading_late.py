@@ -6,6 +6,8 @@ from support.release import OldHost
 from support.remotes import SHOP, Repository
 from support.world import INDEX, Checkout, git, index_of, traces
 
+pytestmark = pytest.mark.ci
+
 DB = "The database is on port 5433.\nIts nickname is swordfish.\n"
 FORMS = pytest.mark.parametrize("how", [["--note", "db.md"], ["--keep-notes"]])
 

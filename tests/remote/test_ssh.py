@@ -11,6 +11,8 @@ from memsync.remote.ssh import Ssh
 from memsync.remote.url import ssh_address
 from support.sshd import make_key
 
+pytestmark = pytest.mark.ci
+
 SHOP = "projects/shop-1a"
 ssh = pytest.mark.parametrize("world", ["ssh"], indirect=True)
 

@@ -9,6 +9,8 @@ import pytest
 
 from memsync.remote.interface import Update
 
+pytestmark = pytest.mark.ci
+
 KINDS = ["path", "ssh", "encrypted"]
 each_kind = pytest.mark.parametrize("world", KINDS, indirect=True)
 also_on_hosts = pytest.mark.parametrize(

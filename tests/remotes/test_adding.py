@@ -11,6 +11,8 @@ from support.fixing import follow_fix, in_a_shell, needs
 from support.remotes import API, QUIETLY, SHOP, Repository, add_acme, homes
 from support.world import eventually, git
 
+pytestmark = pytest.mark.ci
+
 
 def test_each_project_goes_to_its_own_remote_and_no_other(person, laptop, api, shop, acme, own):
     listed = add_acme(person, laptop, acme)

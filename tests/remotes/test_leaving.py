@@ -6,6 +6,8 @@ from memsync.remote import keys
 from support.fixing import in_a_shell, needs
 from support.remotes import API, QUIETLY, SHOP, Repository, add_acme, homes
 
+pytestmark = pytest.mark.ci
+
 
 @pytest.fixture
 def new(world):

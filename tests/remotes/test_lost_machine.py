@@ -11,6 +11,8 @@ from memsync.setup import keyfile
 from support.remotes import QUIETLY, Repository, add_acme
 from support.world import eventually, git
 
+pytestmark = pytest.mark.ci
+
 
 @pytest.fixture
 def pair(world):

@@ -11,6 +11,8 @@ from support.fixing import follow_fix, needs
 from support.remotes import QUIETLY, SHOP, add_acme
 from support.world import git
 
+pytestmark = pytest.mark.ci
+
 DAY = 86_400
 
 

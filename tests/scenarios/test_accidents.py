@@ -15,6 +15,8 @@ from memsync.sync.cycle import Cycle
 from memsync.system import disk
 from support.world import INDEX, Checkout, eventually, git, index_of
 
+pytestmark = pytest.mark.ci
+
 
 @pytest.mark.parametrize("removed", ["the client's directory", "the slug's directory"])
 def test_after_a_reset_everything_comes_back_beside_the_fresh_note(world, removed):

@@ -8,6 +8,8 @@ import pytest
 from memsync.folder import writes
 from support.world import INDEX, Checkout, index_of, token
 
+pytestmark = pytest.mark.ci
+
 TOKEN = token()
 
 

@@ -5,7 +5,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from support.shared import ROOT
+
+pytestmark = pytest.mark.ci
 
 
 def test_the_example_merges_both_edits_and_leaves_home_alone(home):

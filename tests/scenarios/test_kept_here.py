@@ -10,6 +10,8 @@ from memsync import health
 from memsync.projects.registry import Registry
 from support.world import INDEX, Checkout, git, index_of, token
 
+pytestmark = pytest.mark.ci
+
 ACME, MINE = "git@example.com:acme/app", "git@example.com:me/game"
 WITH_PASSWORD = "Start.\n\nThe nickname is hunter2.\n\nEnd.\n"
 TICK = 0.02  # file systems stamp by a clock that is coarser than this process's

@@ -8,6 +8,8 @@ import pytest
 from support.local_files import AGENT, LOCAL, ignore, local, put
 from support.world import INDEX, eventually, git, index_of, token
 
+pytestmark = pytest.mark.ci
+
 TEXT = "My database is on port 5433.\n\nI prefer short answers.\n"
 
 

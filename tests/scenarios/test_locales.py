@@ -9,6 +9,8 @@ import pytest
 
 from support.world import MEMSYNC, token
 
+pytestmark = pytest.mark.ci
+
 LATIN_1 = "de_DE.ISO-8859-1"
 
 

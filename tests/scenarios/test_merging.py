@@ -6,6 +6,8 @@ import pytest
 
 from support.world import INDEX, git, index_of
 
+pytestmark = pytest.mark.ci
+
 
 def note(body, modified="2026-01-01T00:00:00Z", description="How we deploy"):
     return f"---\nname: deploy\ndescription: {description}\nmodified: {modified}\n---\n\n{body}"

@@ -8,6 +8,8 @@ import pytest
 from support.shared import ROOT
 from support.world import Checkout, git
 
+pytestmark = pytest.mark.ci
+
 ORIGIN, URL = "git@example.com:me/shop.git", "https://example.com/me/shop"
 
 

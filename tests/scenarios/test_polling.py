@@ -14,11 +14,13 @@ from support.git_http import git_http
 from support.sshd import sshd
 from support.world import eventually, git
 
+pytestmark = pytest.mark.ci
+
 NO_SLOW_POLL = """
 import runpy, sys
-from memsync.service import loop, network, schedule
+from memsync.service import loop, network, triggers
 loop.TICK = network.QUICK_POLL = 0.1
-schedule.INTERVALS.update(dict.fromkeys(schedule.INTERVALS, 3600))
+triggers.INTERVALS.update(dict.fromkeys(triggers.INTERVALS, 3600))
 sys.argv[1:] = ["run"]
 runpy.run_module("memsync_cli", run_name="__main__")
 """

@@ -8,6 +8,8 @@ import pytest
 
 from support.fuse import mounted
 
+pytestmark = pytest.mark.ci
+
 # `memsync sync`, killed just before its Nth rename or link in the folder.
 KILLED = """
 import os, runpy, signal, sys

@@ -14,6 +14,8 @@ from memsync.service.upkeep import MANY
 from memsync.system import lock, platform
 from support.world import MEMSYNC, eventually, git
 
+pytestmark = pytest.mark.ci
+
 RUN = (
     "import runpy, sys; sys.argv[1:] = ['{}']; runpy.run_module('memsync_cli', run_name='__main__')"
 )

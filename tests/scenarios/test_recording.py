@@ -11,6 +11,8 @@ import pytest
 from support.shared import shared
 from support.world import INDEX, Checkout, eventually, git
 
+pytestmark = pytest.mark.ci
+
 
 def recorded(checkout, text):
     return eventually(lambda: checkout.project() and text in checkout.history())

@@ -14,6 +14,8 @@ from memsync.sync import applying
 from memsync.system.git import Git
 from support.world import INDEX, Checkout, git, index_of
 
+pytestmark = pytest.mark.ci
+
 
 @pytest.fixture
 def laptop(world):

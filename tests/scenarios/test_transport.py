@@ -14,6 +14,8 @@ from memsync.store.format import NewerFormat
 from support.sshd import make_key, sshd
 from support.world import INDEX, eventually, git
 
+pytestmark = pytest.mark.ci
+
 
 def test_commits_made_offline_are_pushed_when_the_remote_returns(any_remote):
     shop, copy = any_remote.pair("a.md")
@@ -165,11 +167,11 @@ def test_a_deleted_note_stays_deleted_and_in_history(any_remote):
 
 SHIFTED_CLOCK = """
 import pathlib, runpy, sys, time
-from memsync.service import loop, schedule
+from memsync.service import loop, triggers
 real, shift = time.time, pathlib.Path(sys.argv[1])
 time.time = lambda: real() + (float(shift.read_text() or 0) if shift.exists() else 0)
 loop.TICK = 0.1
-schedule.INTERVALS.update(dict.fromkeys(schedule.INTERVALS, 3600))
+triggers.INTERVALS.update(dict.fromkeys(triggers.INTERVALS, 3600))
 sys.argv[1:] = ["run"]
 runpy.run_module("memsync_cli", run_name="__main__")
 """

@@ -8,6 +8,8 @@ from memsync.config.installation import is_running
 from memsync.config.settings import load_settings
 from support import hooks
 
+pytestmark = pytest.mark.ci
+
 BOTH = {"service", "hooks"}
 
 

@@ -8,6 +8,8 @@ from memsync.config.installation import note_installed
 from memsync.setup import checks
 from support.git_http import git_http
 
+pytestmark = pytest.mark.ci
+
 
 @pytest.fixture
 def ready(memsync, world, laptop, shop):

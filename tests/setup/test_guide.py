@@ -12,6 +12,8 @@ from support.team import DIRECTORY, NOTE, pair_of_people, trust
 from support.tools import ask
 from support.world import INDEX, Checkout, eventually, git
 
+pytestmark = pytest.mark.ci
+
 GUIDE = ROOT / "docs" / "guide.md"
 MINE, ACMES = "git@example.com:me/memory.git", "git@git.acme.example:me/memory.git"
 # The script installs memsync and then runs `init`. tests/client/test_container.py runs all of it.

@@ -12,6 +12,8 @@ from memsync.config.paths import find_paths
 from memsync.setup import managers
 from memsync.setup.managers import launch_for, shipped_unit
 
+pytestmark = pytest.mark.ci
+
 TESTS = Path(__file__).parents[1]
 
 # From launchd.plist(5).

@@ -15,6 +15,8 @@ import pytest
 import memsync
 from support.world import eventually, git
 
+pytestmark = pytest.mark.ci
+
 ROOT = Path(__file__).parents[2]
 SHIPPED = ("cli", "daemon", "launchd", "scripts", "systemd")
 # pip reads PIP_NO_BUILD_ISOLATION backwards: 0 turns isolation off.

@@ -20,6 +20,8 @@ from memsync.setup.managers import Background
 from memsync.system import lock, platform
 from support.world import eventually
 
+pytestmark = pytest.mark.ci
+
 # The managed service, with the supervisor's clock sped up.
 QUICK = """
 import sys, memsync
@@ -89,7 +91,7 @@ def test_without_a_manager_it_runs_in_the_background(memsync, world, laptop, sho
 
     assert "~/.local/share/memsync/store.git" in memsync(laptop, "uninstall").text
     assert not is_running(laptop.paths)
-    assert "memsync" not in (laptop.paths.client / "settings.json").read_text()
+    assert not (laptop.paths.client / "settings.json").exists()
     assert shop.notes() == {"deploy.md", "new.md"}
     memsync(laptop, "status", "--check")
 

@@ -10,17 +10,18 @@ from memsync.projects import homes, matching, outgoing
 from memsync.remote import keys
 from memsync.store import merging, tracing
 from memsync.sync import moving
+from support.marks import in_ci
 from support.simulated import Crash, crash_at
 from support.simulation import Simulation, scratch_directory, simulate
 
 
-@pytest.mark.parametrize("first", range(0, 200, 10))
+@pytest.mark.parametrize("first", [0, *in_ci(*range(10, 200, 10))])
 def test_nothing_is_lost_doubled_revived_or_leaked(first):
     for seed in range(first, first + 10):
         simulate(seed)
 
 
-@pytest.mark.parametrize("first", range(0, 60, 5))
+@pytest.mark.parametrize("first", [0, *in_ci(*range(5, 60, 5))])
 def test_the_same_holds_with_erasures_moves_links_and_backups(first):
     for seed in range(first, first + 5):
         simulate(seed, steps=40, commands=True)
@@ -72,11 +73,13 @@ def test_an_edit_after_a_refill_was_killed_is_not_taken_for_a_backup_from_before
     simulate(17972, steps=40, commands=True)
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("seed", range(2))
 def test_the_same_holds_over_a_real_encrypted_remote(seed):
     simulate(seed, key=keys.generate())
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("story", ["merge", "refill"])
 def test_a_crash_at_every_single_write_step(story):
     for step in itertools.count(1):
@@ -127,6 +130,7 @@ def always_an_edit(store, marker, tip, intake, base, now, real=plan.make_plan):
     return replace(made, edits=dict(list(unchanged.items())[:1]) | made.edits)
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize(
     ("owner", "name", "bug", "complaint"),
     [
@@ -160,6 +164,7 @@ def whatever_has_a_remote(now, remote, real=outgoing.allowed):
     return {*real(now, remote), *(one.name for one in now.records if now.home(one).remote)}
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize(
     ("owner", "name", "bug", "complaint"),
     [

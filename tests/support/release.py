@@ -84,6 +84,10 @@ class OldHost(Host):
     def sync(self):
         self.run("sync")
 
+    def has_looked(self):
+        """The present code cannot read the release's cache."""
+        return self.json("status")["service"]["running"]
+
     def run(self, *arguments, cwd=None, check=True, stdin=b"", script=None):
         program = [self.python, "-c", script] if script else self.command
         done = subprocess.run(

@@ -26,6 +26,7 @@ from support.in_process import run_here
 BOARD = "memsync-machines"
 MEMSYNC = [sys.executable, "-m", "memsync_cli"]
 INDEX = "MEMORY.md"
+AT_START = ("PYTHON", "LC_", "LD_", "TZ", "TMPDIR")  # variables that Python reads only once
 
 
 def refs_but_the_board(repository):
@@ -284,7 +285,7 @@ class Host:
         """It starts or is a process that lasts, or its environment counts when Python starts."""
         lasts = {"hook", "mcp", "run", "ui", "service", "edit"}.intersection(arguments)
         starts_a_service = "init" in arguments and "--no-service" not in arguments
-        at_start = any(name.startswith(("PYTHON", "LC_", "LD_", "TZ")) for name in self.environment)
+        at_start = any(name.startswith(AT_START) for name in self.environment)
         is_beside_others = any(one.name.startswith("Thread") for one in threading.enumerate())
         return lasts or starts_a_service or at_start or is_beside_others
 
@@ -305,9 +306,12 @@ class Host:
                 stderr=log,
             )
         self.world.services.append(service)
-        eventually(lambda: health.read_findings(self.paths) or service.poll() is not None)
+        eventually(lambda: self.has_looked() or service.poll() is not None)
         assert service.poll() is None, (self.home / "service.log").read_text()
         return service
+
+    def has_looked(self):
+        return health.read_findings(self.paths) is not None
 
 
 class World:

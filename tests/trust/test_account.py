@@ -15,6 +15,8 @@ from support.local_files import LOCAL, ignore, local, put
 from support.team import trust
 from support.world import eventually, git, token
 
+pytestmark = pytest.mark.ci
+
 NOTE = "Deploys go out on Thursday.\n"
 
 

@@ -14,6 +14,8 @@ from memsync.session import Session
 from support.fixing import in_a_shell, needs
 from support.world import eventually
 
+pytestmark = pytest.mark.ci
+
 
 def has_a_tick(host):
     return host.run("status").text.startswith("✓")

@@ -16,6 +16,8 @@ from support.fixing import follow_fix, in_a_shell, needs
 from support.git_http import git_http
 from support.world import INDEX, Checkout, eventually, git, index_of, token
 
+pytestmark = pytest.mark.ci
+
 ORIGIN = "git@example.com:me/shop.git"
 
 

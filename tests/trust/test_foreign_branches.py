@@ -4,6 +4,8 @@ import pytest
 
 from support.world import git, refs_but_the_board
 
+pytestmark = pytest.mark.ci
+
 NAMES = ["{}-backup", "{}-2", "{}-202612261200", "projects/old-shop-{id}", "projects/backup"]
 NAMES += [
     "projects/shop-202612261200",

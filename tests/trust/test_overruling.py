@@ -10,6 +10,8 @@ from support.fixing import follow_fix, needs
 from support.release import send_to_hook
 from support.world import INDEX, MEMSYNC, eventually, index_of
 
+pytestmark = pytest.mark.ci
+
 
 def age(checkout):
     """As notes are that were not written a moment ago."""

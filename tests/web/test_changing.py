@@ -8,6 +8,8 @@ from playwright.sync_api import expect
 from support.ui import click, key, press
 from support.world import INDEX, index_of, token
 
+pytestmark = pytest.mark.ci
+
 NOTE = "feedback_auto_merge_consent.md"  # of the corpus
 FACTS = "We use Postgres.\n\nThe pool holds 10 connections.\n\nBackups run nightly at two.\n"
 

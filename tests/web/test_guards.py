@@ -15,6 +15,8 @@ from playwright.sync_api import expect
 from support.ui import click
 from support.world import eventually
 
+pytestmark = pytest.mark.ci
+
 
 def ask(ui, path, method="GET", body=None, **headers):
     connection = http.client.HTTPConnection("127.0.0.1", ui.port)

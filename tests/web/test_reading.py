@@ -12,6 +12,8 @@ from support.picture import tell
 from support.ui import click, hook, key, press
 from support.world import INDEX, index_of
 
+pytestmark = pytest.mark.ci
+
 
 def names(page):
     return page.locator("td.name > a")
