@@ -42,7 +42,7 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "unlink": ("link", "Give a checkout a project of its own."),
         "track": ("projects", "Record a memory folder that is kept somewhere else."),
         "untrack": ("projects", "Stop recording a folder."),
-        "allow": ("projects", "Let through a note that was held as a possible secret."),
+        "allow": ("projects", "Let through a note that is held, or a change that waits."),
         "accept": ("projects", "Accept that a file or folder is not recorded or not synced."),
         "empty": ("changes", "Delete a project's notes on every machine; history stays."),
         "forget": ("forget", "Erase a note or a project, with its history, everywhere."),

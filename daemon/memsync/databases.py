@@ -31,7 +31,7 @@ CREATE TABLE entries (
     kind TEXT, subject TEXT, stamp TEXT, value TEXT, checksum INTEGER, time REAL,
     outlives_forget INTEGER, PRIMARY KEY (kind, subject));
 """
-_CACHE_VERSION = 6  # raise it whenever a table or an entry changes its shape or its meaning
+_CACHE_VERSION = 7  # raise it whenever a table or an entry changes its shape or its meaning
 _CACHE_TABLES = """
 -- History, written by history/indexing.py. `reading` is new whenever a branch is read afresh.
 CREATE TABLE branches (ref TEXT PRIMARY KEY, tip TEXT, length INTEGER, reading TEXT);
@@ -70,7 +70,7 @@ CREATE TRIGGER past_gone AFTER DELETE ON past
 -- Recall, written by conversation/lexicon.py. It goes by the folders, and not by the store.
 CREATE TABLE recallable (
     id INTEGER PRIMARY KEY, folder BLOB, name TEXT, signature TEXT, entry TEXT,
-    blob TEXT, length INTEGER, expires REAL, secrets TEXT, says INTEGER, languages TEXT);
+    blob TEXT, length INTEGER, expires REAL, causes TEXT, says INTEGER, languages TEXT);
 CREATE INDEX recallable_in ON recallable (folder);
 CREATE TABLE passages (note INTEGER PRIMARY KEY, texts TEXT);
 CREATE TABLE postings (

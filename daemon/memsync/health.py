@@ -6,7 +6,7 @@ import glob
 import os
 import tempfile
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,6 +48,7 @@ class Findings(NamedTuple):
     kept: int = 0  # the projects whose home is this machine
     # By remote, its branches that must be rewritten or deleted, each with the tip that it had then.
     owed: Mapping[str, Mapping[str, str]] = {}
+    news: Sequence[Attention] = ()  # what other machines have done, which needs no answer
 
 
 class RemoteState(NamedTuple):
@@ -143,7 +144,7 @@ STOPPED = Attention(
     "The service has stopped, so changes are not recorded or synced as they happen",
     "memsync service start",
 )
-_SAID = databases.Kind(databases.ACTIVITY, "said", bool)  # by message
+_SAID = databases.Kind(databases.ACTIVITY, "said", bool, outlives_forget=True)  # by checksum
 
 
 def needs_a_person(paths: Paths, settings: Settings, now: float) -> list[Attention]:
@@ -158,9 +159,21 @@ def found_by_looks(paths: Paths, now: float) -> list[Attention]:
     """Without what is no longer news. What several folders of a project share is there once."""
     findings = read_findings(paths)
     found = (need for items in findings.attention.values() for need in items) if findings else ()
-    news = (need for need in dict.fromkeys(found) if need.until is None or need.until > now)
-    unsaid = (n for n in news if not (n.is_said_once and _SAID.read(paths, n.message)))
-    return [n for n in unsaid if n.about is None or any(glob.iglob(n.about, recursive=True))]
+    current = _current(paths, found, now)
+    return [n for n in current if n.about is None or any(glob.iglob(n.about, recursive=True))]
+
+
+def news(paths: Paths, findings: Findings, now: float) -> list[Attention]:
+    return _current(paths, findings.news, now)
+
+
+def _current(paths: Paths, items: Iterable[Attention], now: float) -> list[Attention]:
+    recent = (one for one in dict.fromkeys(items) if one.until is None or one.until > now)
+    return [one for one in recent if not (one.is_said_once and _SAID.read(paths, _key(one)))]
+
+
+def _key(need: Attention) -> str:
+    return str(zlib.crc32(ascii([need.message, need.until]).encode()))
 
 
 def gaps(paths: Paths, now: float) -> list[Attention]:
@@ -176,7 +189,7 @@ def dropped_text(paths: Paths, now: float) -> list[Attention]:
 def note_said(paths: Paths, needs: list[Attention]) -> None:
     for need in needs:
         if need.is_said_once:
-            _SAID.write(paths, need.message, True)
+            _SAID.write(paths, _key(need), True)
 
 
 def remote_state(paths: Paths, settings: Settings, name: str = DEFAULT) -> RemoteState | None:

@@ -19,7 +19,7 @@ def test_a_deleted_note_is_found_and_read(shop):
     shop.host.sync()
     assert "No note" in ask(shop, "search", query="Thursday", history=False)
     commit = re.search(r"deploys\.md \((\w+), .*deleted", ask(shop, "search", query="Thursday"))[1]
-    assert ask(shop, "show", note="deploys", at=commit).endswith("after the smoke test.\n")
+    assert ask(shop, "show", note="deploys", at=commit).endswith("after the smoke test.")
     assert re.match("Error: .*was deleted", ask(shop, "show", note="deploys"))
     assert re.search(r"(?s)on laptop: deleted.*on laptop: added", ask(shop, "log", note="deploys"))
 

@@ -12,7 +12,7 @@ def test_a_note_comes_with_its_name_its_age_and_the_passage_that_fits(talk, shop
     text = f"{filler * 9}The ledger is reconciled against Stripe payouts.\n\n{filler * 9}"
     shop.write("money.md", text, mtime=time.time() - 3.5 * 86_400)
     said = talk(shop).say("how do we reconcile the payout ledger?")
-    assert "- money.md (3 days old): The ledger is reconciled against Stripe payouts." in said
+    assert "> money.md (3 days old, from laptop): The ledger is reconciled against Stripe" in said
     assert "deploys.md" not in said
 
 
@@ -39,7 +39,7 @@ def test_at_most_three_notes_are_shown_in_under_1500_characters(talk, shop):
         words = "kafka consumer offsets rewind " if number < 4 else "other matters "
         shop.write(f"{number}-{'long-name-' * 20}.md", words * 100)
     said = talk(shop).say("rewind the kafka consumer offsets")
-    assert said.count("\n- ") == 3
+    assert said.count("\n> ") == 3
     assert len(said) < 1500
 
 

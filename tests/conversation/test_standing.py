@@ -1,5 +1,6 @@
 """What a recalled passage says of how far to trust it."""
 
+import re
 import time
 
 import pytest
@@ -11,7 +12,8 @@ LEDGER = "The ledger is reconciled against Stripe payouts, which takes about an 
 
 
 def about(text):
-    return text.split("\n")[1].partition("(")[2].partition("): ")[0]
+    label = text.split("\n")[1].partition("(")[2].partition("): ")[0]
+    return re.sub(r", from \w+", "", label)
 
 
 @pytest.mark.parametrize("has_started", [True, False])

@@ -6,6 +6,7 @@ import pytest
 from memsync.clients.events import ROOM
 from memsync.conversation import handlers
 from memsync.conversation.briefing import ADVICE
+from memsync.conversation.quoting import quoted
 from memsync.system import lock
 from support.world import INDEX, index_of
 
@@ -30,7 +31,7 @@ def test_only_the_entries_that_have_just_arrived_are_handed_over(world, talk):
 
 def test_a_machine_that_never_synced_gets_the_whole_index(world, talk, shop):
     clone = world.host("container").checkout("w", "https://example.com/me/shop", clone=shop)
-    assert shop.read(INDEX) in talk(clone).start()
+    assert quoted(shop.read(INDEX)) in talk(clone).start()
     assert clone.files() == shop.files()
 
 
@@ -42,7 +43,7 @@ def test_what_a_slow_remote_brings_comes_with_the_next_prompt(world, talk, shop,
     assert conversation.start() == ""
     assert conversation.say("hello") == ""
     list(errands[0])
-    assert shop.read(INDEX).strip() in conversation.say("hello")
+    assert quoted(shop.read(INDEX)) in conversation.say("hello")
     assert conversation.say("hello") == ""
 
 
@@ -82,7 +83,7 @@ def test_expired_notes_are_named(talk, shop):
     assert (
         talk(shop)
         .start()
-        .startswith("These memories have expired, so do not rely on them: freeze.md.")
+        .startswith("These memories have expired, so do not rely on them:\n> freeze.md\n")
     )
 
 
@@ -98,7 +99,7 @@ def test_a_held_note_is_mentioned_to_the_user_alone(talk, shop):
 
 def test_only_subagents_that_lack_the_index_get_it(talk, shop):
     conversation = talk(shop)
-    assert shop.read(INDEX).strip() in conversation.send("SubagentStart", agent_type="Explore")
+    assert quoted(shop.read(INDEX)) in conversation.send("SubagentStart", agent_type="Explore")
     assert conversation.send("SubagentStart", agent_type="general-purpose") == ""
 
 

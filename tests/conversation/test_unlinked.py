@@ -112,7 +112,7 @@ def test_linking_again_brings_the_past_back_until_the_next_unlink(shop, bank):
     assert "walrus" not in told(shop)
     shop.host.link(shop, bank)
     shop.host.look()
-    assert "- payroll.md (" in told(shop)
+    assert "> payroll.md (" in told(shop)
     unlink(shop)
     assert "walrus" in told(bank)
     assert "Thursday" not in told(bank)

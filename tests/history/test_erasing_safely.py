@@ -143,7 +143,9 @@ def test_edits_beside_an_erasure_stand(world, shops, run, how, when):
         with world.outage(b.folder):
             b.host.sync()
     else:
-        step = (erasure.Eraser, "__init__") if when == "during the rewrite" else (Passes, "_compare")
+        step = (
+            (erasure.Eraser, "__init__") if when == "during the rewrite" else (Passes, "_compare")
+        )
         with once_within(*step):
             fetch_only(b.host.machine(), "default")
     world.sync(b, a)

@@ -93,7 +93,7 @@ def test_a_silent_machine_is_mentioned_once_until_it_is_retired(
     third.sync()
     assert listed(person, third)["workstation"]["retired"] and needs(third) == []
     world.sync(workstation, laptop)
-    assert not listed(person, laptop)["workstation"]["retired"]
+    assert listed(person, laptop)["workstation"]["retired"]
 
 
 def test_a_machine_that_was_itself_away_blames_nobody(world, laptop, workstation):

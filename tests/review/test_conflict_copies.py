@@ -60,7 +60,7 @@ def test_the_model_gets_one_answer(pair):
     recalled = str(send_to_hook([*MEMSYNC, "hook"], shop, "UserPromptSubmit", prompt=prompt))
     assert "Thursday" in recalled and "Friday" not in recalled
     found = tools.search(Session(shop.host.environment, directory=shop.path), "rollouts")
-    assert "- deploy.md" in found and SYNCTHING not in found
+    assert "> deploy.md" in found and SYNCTHING not in found
 
 
 def test_the_command_for_a_copy_whose_note_is_gone_makes_it_the_note(world, pair):

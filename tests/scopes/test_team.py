@@ -185,13 +185,13 @@ def test_one_of_two_is_recalled_and_review_drops_the_copy_once_the_team_has_it(
     world, author, run, talk
 ):
     propose(author, run(author, "share", "flaky").out)
-    assert talk(author).say(QUESTION).count("\n- ") == 1
+    assert talk(author).say(QUESTION).count("\n> ") == 1
     assert run(author, "review", "--json").json == []
     accept(author, world.teammate)
     (found,) = run(author, "review", "--json").json
     assert (found["kind"], found["fix"]) == ("repeated", "memsync rm flaky-tests.md")
     edit(author, "in a loop", "at all")
-    assert talk(author).say(QUESTION).count("\n- ") == 1
+    assert talk(author).say(QUESTION).count("\n> ") == 1
     assert "originSessionId" in run(author, "show", "flaky").out
     assert "at all" in run(author, "show", FILE).out == run(author, "show", "team/flaky").out
     run(author, "rm", "flaky")

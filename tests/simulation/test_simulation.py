@@ -27,6 +27,12 @@ def test_the_same_holds_with_erasures_moves_links_and_backups(first):
         simulate(seed, steps=40, commands=True)
 
 
+@pytest.mark.parametrize("first", [0, *in_ci(3, 6, 9)])
+def test_the_same_holds_with_a_retired_and_a_throwaway_machine(first):
+    for seed in range(first, first + 3):
+        simulate(seed, steps=40, commands=True, distrust=True)
+
+
 @pytest.mark.parametrize("seed", [59, 390, 434, 495, 717, 863])
 def test_runs_that_few_seeds_reach(seed):
     simulate(seed, steps=40, homes=False)
@@ -84,7 +90,7 @@ def test_the_same_holds_over_a_real_encrypted_remote(seed):
 def test_a_crash_at_every_single_write_step(story):
     for step in itertools.count(1):
         with scratch_directory() as directory:
-            simulation = Simulation(0, directory, machines="ab", projects=1)
+            simulation = Simulation(0, directory, names="ab", projects=1)
             one, other = (host.folders[0] for host in simulation.hosts)
             for _ in range(2):
                 simulation.add_note(one)

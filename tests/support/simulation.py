@@ -26,8 +26,8 @@ from memsync.projects import lookup
 from memsync.remote.plain import remote_at
 from memsync.session import Session
 from memsync.store import ancestry, layout
+from memsync.sync import aside, linking, machines, maintenance
 from memsync.sync import cycle as rounds
-from memsync.sync import linking, maintenance
 from memsync.sync.cycle import Cycle
 from memsync.sync.machine import Machine
 from memsync.system.git import Git
@@ -103,6 +103,7 @@ class Host:
         self.chosen = set()  # the projects that `home` keeps here
         self.down = set()  # the remotes that it cannot reach
         self.has_restored = False
+        self.is_throwaway = simulation.distrust and name == "c"
         self.restart()
 
     def clock(self):
@@ -110,7 +111,9 @@ class Host:
 
     def restart(self):
         git = Git({"PATH": os.environ["PATH"], "HOME": str(self.paths.home)})
-        settings = Settings(machine=self.name, local_only=(*self.patterns.values(),))
+        settings = Settings(
+            machine=self.name, local_only=(*self.patterns.values(),), throwaway=self.is_throwaway
+        )
         for remote in self.simulation.remotes_of(self):
             settings = settings.with_remote(remote)
         self.machine = Machine(self.paths, settings, git, clock=self.clock, reader=FileReader(git))
@@ -123,14 +126,24 @@ class Host:
 
 class Simulation:
     def __init__(
-        self, seed, directory, key=None, machines="abc", projects=2, homes=True, commands=False
+        self,
+        seed,
+        directory,
+        key=None,
+        names="abc",
+        projects=2,
+        homes=True,
+        commands=False,
+        distrust=False,
     ):
         """With a key, the machines meet through a real encrypted remote.
 
         With ``homes``, people also keep projects on a machine for a while, and let them go again.
         With ``commands``, they also use `mv`, `rm`, `link`, `home` and all forms of `forget`, and
         restore backups. Machines then have up to three remotes, and sync during others' pushes.
+        With ``distrust``, c is a throw-away machine, and a retires b, which goes on all the same.
         """
+        self.distrust, self.retired, self.owed_aside = distrust, False, set()
         self.whims = random.Random(f"homes {seed}") if homes else None
         self.commands = commands
         self.random, self.directory, self.key = random.Random(seed), directory, key
@@ -147,7 +160,7 @@ class Simulation:
         self.is_calm = True  # no push is interrupted
         if key:
             git(directory, "init", "-q", "--bare", "remote.git")
-        self.hosts = [Host(self, name) for name in machines]
+        self.hosts = [Host(self, name) for name in names]
         self.projects = range(projects)
         for host in self.hosts:
             for project in self.projects if host.name != "c" else [self.random.randrange(2)]:
@@ -193,6 +206,8 @@ class Simulation:
             actions |= {self.forget_note: 7, self.keep_notes: 3, self.forget: 0.5}
             actions |= {self.send_elsewhere: 6, self.outage: 4, self.let_all_hear: 3}
             self.is_calm = False
+        if self.distrust:
+            actions[self.retire] = 12
         # Most of the action is in one project, so that edits meet.
         busy = self.random.randrange(2)
         for action in self.random.choices(list(actions), list(actions.values()), k=steps):
@@ -204,7 +219,9 @@ class Simulation:
             )
             if self.whims and self.whims.random() < (0.08 if self.commands else 0.2):
                 self.follow_a_whim(folder)
-            action(folder)
+            is_erasure = action in (self.forget_note, self.keep_notes, self.forget)
+            if not (is_erasure and folder.host.is_throwaway):  # which would refuse
+                action(folder)
         self.finish()
 
     # What people and models do
@@ -305,6 +322,8 @@ class Simulation:
             note = note_of(folder.files()[name].decode())
             self.oracle.erase(note)
             self.story.append(f"    {name}")
+            if self.retired and folder.host.name == "b":
+                self.owed_aside.add(folder.project)
             self.insist(
                 folder,
                 lambda: name not in folder.files() or self.erase(folder.host, folder.path, name),
@@ -532,6 +551,23 @@ class Simulation:
 
     # What happens to machines
 
+    def retire(self, _):
+        with self.hosts[0].machine.locked() as tx:
+            for one in machines.listed(tx):
+                if one.name == "b" and one.last_sync and not self.retired:
+                    machines.retire(tx, one)
+                    self.retired = True
+
+    def erase_what_is_aside(self):
+        """As `status` asks. The user's own cut or `forget` has answered that already."""
+        with self.hosts[0].machine.locked() as tx:
+            kept = list(aside.listed(tx))
+        assert kept or not self.owed_aside - self.oracle.cut_off, "erased in silence"
+        for host in self.hosts:
+            with host.machine.locked() as tx:
+                for one in list(aside.listed(tx)):
+                    aside.drop(tx, one.ref)
+
     def go_offline(self, folder):
         folder.host.online = not folder.host.online
 
@@ -723,6 +759,8 @@ class Simulation:
             there = {int(token[1]) for token in tokens(server.texts())}
             assert all(self.home[p] == name for p in there), f"left its home: {there} on {name}"
             self.oracle.check_erased(server.texts())
+        if self.distrust:
+            self.erase_what_is_aside()
         for host in self.hosts if self.oracle.erased or self.oracle.cut_off else ():
             maintenance.erase_if_needed(host.machine)
             # What a pass replaces of a restored backup is kept on that machine, like any only copy.
@@ -763,7 +801,7 @@ def main():
     failures = 0
     for seed in range(first, first + count):
         try:
-            simulate(seed, steps=40, commands=True)
+            simulate(seed, steps=40, commands=True, distrust=seed % 3 == 0)
         except Exception as error:
             failures += 1
             print(seed, type(error).__name__, str(error)[:200].partition("\n")[0], flush=True)

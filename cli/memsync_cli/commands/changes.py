@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from memsync.api import changes
+from memsync.api import changes, undoing
 from memsync.api.changes import Keep, Rivals
 from memsync.api.history import Revision, parse_revision
 from memsync.errors import NOTHING_CHANGED, MemsyncError
@@ -25,6 +25,7 @@ from memsync_cli.rendering.committing import asking, report
     metavar="COMMIT[..COMMIT]",
     help="Reverse a change, or all from one to the other, both included.",
 )
+@click.option("--conversation", metavar="ID", help="Reverse all that this conversation changed.")
 @terminal.dry_run_option
 @terminal.yes_option
 @terminal.project_option
@@ -33,6 +34,7 @@ def restore(
     notes: tuple[str, ...],
     at: str | None,
     undo: str | None,
+    conversation: str | None,
     dry_run: bool,
     yes: bool,
     project: str | None,
@@ -43,15 +45,42 @@ def restore(
     A NOTE alone means its previous version, or its last if it was deleted. Its index line comes
     back with it. Notes added since are kept, and every restore can be reversed.
     """
+    session = terminal.session()
+    if conversation is not None:
+        if notes or at is not None or undo is not None:
+            raise click.UsageError(
+                "--conversation undoes all of it, so give no NOTE, --at or --undo."
+            )
+        asked = (
+            None if yes else asking("Undo that in {project}, on every machine?", as_json=as_json)
+        )
+        result = undoing.undo_conversation(
+            session, conversation, project=project, dry_run=dry_run, confirm=asked
+        )
+        nothing = "Nothing to undo: that is undone already, or was overwritten since."
+        report(
+            result, done="Undone in {project}", nothing=nothing, was_shown=not yes, as_json=as_json
+        )
+        return
     if at is not None and undo is not None:
         raise click.UsageError("Give either --at or --undo.")
     if not notes and at is None and undo is None:
-        raise click.UsageError("Say what to restore: a NOTE, --at WHEN or --undo COMMIT.")
+        raise click.UsageError(
+            "Say what to restore: a NOTE, --at WHEN, --undo COMMIT or --conversation ID."
+        )
     when, ends = times.understand(at, "--at"), [] if undo is None else _range(undo)
+    if len(ends) == 1 and not notes and undoing.is_kept_aside(session, ends[0]):
+        result = undoing.bring_back(session, ends[0], dry_run=dry_run)
+        done, nothing = (
+            "Brought back in {project}, with the history",
+            "Only its past would be back.",
+        )
+        report(result, done=done, nothing=nothing, as_json=as_json)
+        return
     question = "Restore the folder of {project} on every machine?"
     confirm = None if notes or ends or yes else asking(question, as_json=as_json)
     result = changes.restore(
-        terminal.session(),
+        session,
         notes,
         at=when,
         undo=ends,

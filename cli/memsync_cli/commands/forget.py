@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import click
 
-from memsync.api import forgetting
+from memsync.api import forgetting, undoing
+from memsync.api.changes import Changed
 from memsync.api.forgetting import ErasedNote, Forgetting
 from memsync.errors import MemsyncError
 from memsync_cli import terminal
@@ -20,8 +21,9 @@ _RETAINED = (
 @click.argument("project")
 @click.option("--note", metavar="NOTE", help="Erase only this note; the others keep their history.")
 @click.option("--keep-notes", is_flag=True, help="Erase only the past; today's notes stay.")
+@click.option("--kept-aside", is_flag=True, help="Erase what an untrusted machine has erased.")
 @terminal.yes_option
-def forget(project: str, note: str | None, keep_notes: bool, yes: bool) -> None:
+def forget(project: str, note: str | None, keep_notes: bool, kept_aside: bool, yes: bool) -> None:
     """Erase PROJECT's notes and history, on every machine and the remote. There is no way back."""
 
     def confirm(plan: Forgetting) -> None:
@@ -49,6 +51,11 @@ def forget(project: str, note: str | None, keep_notes: bool, yes: bool) -> None:
         say(f"{other.name} reads like {named.name}, so it may be the same note. It {state}.")
         return terminal.agrees(f"Erase {other.name} too?", yes=False)
 
+    if kept_aside:
+        if note is not None or keep_notes:
+            raise click.UsageError("Give --kept-aside alone.")
+        _forget_kept_aside(project, yes)
+        return
     if note is None:
         done = forgetting.forget(
             terminal.session(), project, keep_notes=keep_notes, confirm=confirm
@@ -60,6 +67,17 @@ def forget(project: str, note: str | None, keep_notes: bool, yes: bool) -> None:
             terminal.session(), project, note, is_same=is_same, confirm=confirm
         )
     _report(done)
+
+
+def _forget_kept_aside(project: str, yes: bool) -> None:
+    def confirm(plan: Changed) -> None:
+        notes = f", with {', '.join(step.note for step in plan.steps)}" if plan.steps else ""
+        say(f"This erases the history of {project} that this machine has kept aside{notes}.")
+        say("It cannot be undone.")
+        terminal.confirm("Forget it?", yes=yes)
+
+    undoing.erase_kept_aside(terminal.session(), project, confirm)
+    say("Erased on this machine. Each of your other machines asks for itself.")
 
 
 def _describe(notes: Sequence[ErasedNote]) -> str:

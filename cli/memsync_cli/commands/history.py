@@ -24,6 +24,7 @@ from memsync_cli.rendering.page import CYAN, DIM, PLAIN, YELLOW, Page, Span, cel
 @click.option("--since", metavar="WHEN", help="Only what was written from then on.")
 @click.option("--until", metavar="WHEN", help="Only what was written by then.")
 @click.option("--machine", metavar="NAME", help="Only what was written on that machine.")
+@click.option("--conversation", metavar="ID", help="Only what that conversation changed.")
 @click.option("--all", "everywhere", is_flag=True, help="Cover every project.")
 @terminal.project_option
 @terminal.json_option
@@ -35,6 +36,7 @@ def log(
     since: str | None,
     until: str | None,
     machine: str | None,
+    conversation: str | None,
     everywhere: bool,
     project: str | None,
     as_json: bool,
@@ -49,6 +51,8 @@ def log(
     start, end = times.understand(since, "--since", start=True), times.understand(until, "--until")
     if in_short and most is not None:
         raise click.UsageError("Give either --summary or -n. --since shortens a summary.")
+    if in_short and conversation is not None:
+        raise click.UsageError("Give either --summary or --conversation.")
     if in_short:
         notes = history.summary(
             terminal.session(),
@@ -69,6 +73,7 @@ def log(
         since=start,
         until=end,
         machine=machine,
+        conversation=conversation,
         limit=most,
     )
     if as_json:

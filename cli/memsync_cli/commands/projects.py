@@ -273,7 +273,7 @@ def untrack(folder: Path) -> None:
 @click.argument("note")
 @terminal.project_option
 def allow(note: str, project: str | None) -> None:
-    """Let NOTE through, though it seems to hold a secret.
+    """Let NOTE through, though it seems to hold a secret or is suspect, or accept its change.
 
     Only what this note holds now is allowed. Another secret holds it again, and the same one
     still holds any other note.

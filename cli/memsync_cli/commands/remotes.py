@@ -164,25 +164,32 @@ def _document(one: remotes.Remote) -> dict[str, object]:
 
 @click.command()
 @click.option("--retire", metavar="NAME", help="Say that this one is no longer in use.")
+@click.option("--reinstate", metavar="NAME", help="Trust a retired one again.")
 @terminal.yes_option
 @terminal.json_option
-def machines(retire: str | None, yes: bool, as_json: bool) -> None:
+def machines(retire: str | None, reinstate: str | None, yes: bool, as_json: bool) -> None:
     """List the machines: when each last synced, its version and its remotes.
 
     It shows what was heard at the last sync. Another machine tells its time once a day.
     """
 
     def confirm(machine: remotes.Machine) -> None:
-        message = (
-            f"`status` will no longer wait for {machine.name}. Its notes stay, and it is back "
+        say(
+            f"`status` will no longer wait for {machine.name}, and will tell you if it writes. Its "
+            "notes stay.",
+            err=as_json,
         )
-        say(f"{message}if it syncs again.", err=as_json)
         terminal.confirm(f"Retire {machine.name}?", yes=yes)
 
     session = terminal.session()
+    if retire is not None and reinstate is not None:
+        raise click.UsageError("Give either --retire or --reinstate.")
+    back = None if reinstate is None else remotes.reinstate(session, reinstate)
     retired = None if retire is None else remotes.retire(session, retire, confirm=confirm)
     if as_json:
         terminal.show_json([_machine_document(one) for one in remotes.machines(session)])
+    elif back:
+        say(f"{back.name} is trusted again, with all that it did meanwhile.")
     elif retired:
         say(f"Retired {retired.name}.")
         _show_what_is_left([one for one in remotes.remotes(session) if one.name in retired.remotes])

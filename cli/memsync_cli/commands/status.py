@@ -31,6 +31,7 @@ def status(check: bool, as_json: bool) -> None:
                 "remote": remote and _remote_json(remote, found),
                 "remotes": [{"name": one.name} | _remote_json(one, found) for one in found.remotes],
                 "attention": [_attention_json(need) for need in needs],
+                "news": [{"kind": one.kind, "message": one.message} for one in found.news],
             }
         )
     else:
@@ -43,6 +44,8 @@ def status(check: bool, as_json: bool) -> None:
                 retrying = " The service keeps trying." if running else ""
                 terminal.say(f"  {one.error}{retrying}")
         show_attention(needs)
+        for item in found.news:
+            terminal.say(f"  {item.message}.")
     sys.exit(1 if check and needs else 0)
 
 

@@ -36,14 +36,18 @@ def report(
     name, undo = result.project_label, result.undo and terminal.with_profile(result.undo)
     if as_json:
         terminal.show_json(document(result))
-    elif not result.steps:
+    elif not (result.steps or result.held or result.is_done):
         terminal.say(nothing.format(project=name))
-    elif undo:
-        terminal.say(done.format(project=name) + ("." if was_shown else ":"))
+    elif undo or result.is_done:
+        terminal.say(
+            done.format(project=name)
+            + ("." if was_shown or not (result.steps or result.held) else ":")
+        )
         if not was_shown:
             for line in lines(result):
                 click.echo(line)
-        terminal.say(f"To reverse this: {undo}")
+        if undo:
+            terminal.say(f"To reverse this: {undo}")
     else:
         terminal.say(f"This would be done in {name}:")
         click.echo("\n".join([*lines(result), NOTHING_CHANGED]))
@@ -55,8 +59,8 @@ def report_edit(done: Edited) -> None:
         report(done.changed, done="Saved in {project}", nothing=NOTHING_CHANGED)
     elif done.is_held:
         terminal.say(
-            f"Saved. {done.note} seems to hold a secret, so it stays on this machine. "
-            f"`{terminal.with_profile('memsync status')}` says where, and how to allow it."
+            f"Saved. {done.note} seems to hold a secret or is suspect, so it stays on this "
+            f"machine. `{terminal.with_profile('memsync status')}` says how to allow it."
         )
     elif done.unrecorded:
         folder = terminal.session().own_paths.shorten(done.unrecorded)
@@ -74,7 +78,7 @@ def document(result: Changed) -> dict[str, object]:
         "commit": result.commit,
         "changes": [
             {"note": step.note, "action": step.action, "renamed_from": step.renamed_from}
-            for step in result.steps
+            for step in (*result.steps, *result.held)
         ],
         "undo": result.undo and terminal.with_profile(result.undo),
     }
@@ -107,6 +111,9 @@ def lines(plan: Changed) -> Iterator[str]:
         yield from page.wrapped([(f"{note} from {old_name}" if old_name else note, PLAIN)], lead)
         if action == history.CHANGED and len(plan.steps) <= _WITH_WORDS:
             yield from log.brief_lines(page, old, new, [(" " * 12, PLAIN)], 4, hint="")
+    for step in plan.held:
+        lead = [(f"  {step.action:8}  ", ACTION_STYLES.get(step.action, PLAIN))]
+        yield from page.wrapped([(f"{step.note}, which is held", PLAIN)], lead)
 
 
 # Asking about a move to another project, and telling of it.

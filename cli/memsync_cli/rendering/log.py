@@ -167,6 +167,8 @@ ACTION_STYLES = {
 }
 _LEAD = [(" " * (SHORT_ID + 2), PLAIN)]
 _LONGEST_QUOTE = 200
+_BRIEF_SOURCES = 3
+_SHORT_CONVERSATION = 8
 
 
 @dataclass(frozen=True)
@@ -208,7 +210,15 @@ def lines(layout: Layout, entries: Sequence[Change]) -> Iterator[str]:
         if reason and reason.excerpt:
             said = reason.excerpt if layout.patch else cut(reason.excerpt, (page.width or 260) - 19)
             yield from page.wrapped([(f"prompt: “{said}”", DIM)], _LEAD, hang=2)
+        if reason and reason.sources:
+            yield from page.wrapped([(_sources(reason.sources, layout.patch), DIM)], _LEAD, hang=2)
         yield from _body(layout, entry)
+
+
+def _sources(sources: Sequence[str], in_full: bool) -> str:
+    shown = sources if in_full else sources[-_BRIEF_SOURCES:]
+    more = f" and {len(sources) - len(shown)} more" if shown != sources else ""
+    return f"had read: {', '.join(shown)}{more}"
 
 
 def document(entry: Change, *, patch: bool) -> dict[str, Any]:
@@ -219,6 +229,7 @@ def document(entry: Change, *, patch: bool) -> dict[str, Any]:
         "held": entry.is_held,
         "client": entry.client,
         **why(entry),
+        "sources": entry.reason and entry.reason.sources,
         "overruled": [{"machine": machine, "text": text} for machine, text in entry.overruled],
     }
     return found | {"changes": changes_document(entry.old, entry.new)} if patch else found
@@ -266,13 +277,15 @@ def _head(layout: Layout, entry: Change, columns: list[Span]) -> Iterator[str]:
     elif len(entry.merged_machines) > 1:
         details.append((" and ".join(entry.merged_machines), PLAIN))
     if entry.is_held:
-        details.append(("held here as a possible secret", YELLOW))
+        details.append(("held here", YELLOW))
     elif entry.cause and entry.action != history.RESTORED:
         details.append((f"by {entry.cause}", PLAIN))
     if entry.client and entry.client != history.DEFAULT_CLIENT:  # which writes most
         details.append((f"by {history.title_of(entry.client)}", DIM))
     if entry.branch:
         details.append((f"on {entry.branch}", DIM))
+    if (reason := entry.reason) and reason.conversation:
+        details.append((f"conversation {reason.conversation[:_SHORT_CONVERSATION]}", DIM))
     room = (page.width or 1000) - sum(cells(text) for text, _ in columns)
     beside: list[Span] = []
     while details and (cells(details[0][0]) <= room or not (beside or layout.one_note)):

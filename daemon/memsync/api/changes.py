@@ -25,7 +25,9 @@ from memsync.notes.text import decode
 from memsync.projects.registry import IN_GIT
 from memsync.review.answers import resolution
 from memsync.session import Session
+from memsync.store import records
 from memsync.store.catalog import Project
+from memsync.sync import trust
 from memsync.sync.transaction import Transaction
 from memsync.system import disk
 
@@ -65,6 +67,8 @@ class Changed(NamedTuple):
     project_label: str = ""
     project_key: str = ""
     only: Sequence[str] = ()  # if the commit has other changes too, the notes that are meant
+    held: Sequence[Step] = ()  # to files that are held, which no commit has
+    is_done: bool = False  # though no command reverses it
 
 
 Confirm = Callable[[Changed], None]
@@ -301,6 +305,8 @@ def _steps(plan: Plan) -> Iterator[Step]:
 
 
 def require_writable(chosen: Selection, project: Project) -> None:
+    if any(map(records.is_personal, project.records)):
+        trust.require_own_machine(chosen.session.load()[1], "change what is for every project")
     for path, folder in chosen.registry.folders.items():
         if folder.branch == project.branch and folder.alone == IN_GIT:
             raise MemsyncError(

@@ -25,7 +25,7 @@ from memsync.store.erasure import listed_in
 from memsync.store.layout import Branch
 from memsync.store.repository import Files
 from memsync.store.upkeep import kept_aside
-from memsync.sync import forgetting, rewriting, scrubbing
+from memsync.sync import forgetting, rewriting, scrubbing, trust
 from memsync.sync.attention import command
 from memsync.sync.cycle import sync_folders, sync_now
 from memsync.sync.machine import Machine
@@ -136,6 +136,7 @@ def forget_note(
 
 def _prepare(session: Session, machine: Machine, project: str) -> Forgetting:
     session.require_store()
+    trust.require_own_machine(machine.settings, "erase")
     try:
         with machine.locked() as tx:
             folders = _folders(tx, [_project(session, tx, project).branch])

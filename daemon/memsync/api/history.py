@@ -133,9 +133,11 @@ def log(
     since: When | None = None,
     until: When | None = None,
     machine: str | None = None,
+    conversation: str | None = None,
     limit: int | None = None,
 ) -> Log:
     """What changed, when and where: in one note, through its renames, or in all."""
+    everywhere |= conversation is not None and project is None and note is None
     chosen = select(session, project, note, everywhere=everywhere).holding(since, until)
     if note is None:
         notes = [(h, n) for h in chosen.histories for n in with_held(h.notes(), held_events(h))]
@@ -150,6 +152,8 @@ def log(
     if machine is not None:
         _require_machine(machines | _machines(chosen), machine)
         entries = [entry for entry in entries if _is_by(machine, entry.history, entry.event)]
+    if conversation is not None:
+        entries = _of_conversation(chosen, conversation, entries)
     reasons = {
         history: reasons_of(history, chosen.catalog)
         for history in {e.history for e in entries[:limit]}
@@ -279,6 +283,17 @@ def names(
     histories = [*chosen.histories, *map(chosen.history_of, chosen.everywhere)]
     notes = (note for history in histories for note in history.notes())
     return {as_argument(note.name) for note in notes if deleted or note.blob}
+
+
+def _of_conversation(
+    chosen: Selection, wanted: str, entries: list[listing.Entry]
+) -> list[listing.Entry]:
+    from memsync.history import conversations  # with all that it takes to plan an undo
+
+    history, whole_id = conversations.find(chosen, wanted)
+    reasons = reasons_of(history, chosen.catalog)
+    own = (one for one in entries if one.history is history)
+    return [one for one in own if conversations.is_by(whole_id, reasons, one.event)]
 
 
 def _difference(found: differing.Difference) -> Difference:

@@ -19,7 +19,7 @@ from memsync.history import reached
 from memsync.notes.names import EVERYWHERE
 from memsync.session import Session
 from memsync.sync import reads
-from memsync.system import deadline
+from memsync.system import deadline, shell
 
 _OF_THE_TIMEOUT = 0.8  # the rest is for Python to start, and to print the answer
 
@@ -80,19 +80,52 @@ def _answer(session: Session, event: Event, may_sync: bool) -> str | None:
             return _file(session, event, scope, directory)
     elif event.name not in (events.START, events.TURN_END, events.END):
         return ""
+    if event.name == events.TURN_END and not _has_work_at_turn_end(session, event, known):
+        return events.answer(event, "", _warning(session, event, directory))
     if not may_sync:
         return None
     from memsync.conversation import handlers
 
     if event.name == events.START:
         return handlers.started(session, event)
-    if event.name == events.TURN_END:
-        return handlers.turn_ended(session, event, directory)
     if event.name == events.END:
         handlers.ended(session, event)
-    else:
+        return ""
+    if event.name == events.WRITTEN:
         handlers.note_written(session, event, directory, scope)
-    return ""
+        return events.answer(event, "", _warning(session, event, directory))
+    if known.shell_since:
+        state.save(paths, event.conversation, known._replace(shell_since=None))
+        scope = _scope(session, event, directory)
+        handlers.explain_shell_changes(session, event, scope, known.shell_since)
+    said = [_warning(session, event, directory), handlers.turn_ended(session, event, directory)]
+    return events.answer(event, "", " ".join(filter(None, said)))
+
+
+def _has_work_at_turn_end(session: Session, event: Event, known: state.Conversation) -> bool:
+    scope = _scope(session, event, known.directory or event.directory)
+    return bool(known.shell_since) or not event.uses_folder or scope.is_throwaway
+
+
+def _warning(session: Session, event: Event, directory: str) -> str:
+    """For the user: the notes that have become suspect since this conversation last said so."""
+    paths, suspect = session.own_paths, _scope(session, event, directory).suspect
+    known = state.load(paths, event.conversation)
+    if set(suspect) == set(known.warned_of):
+        return ""
+    state.save(paths, event.conversation, known._replace(warned_of=tuple(suspect)))
+    new = [
+        f"{note} is held: {why}." for note, why in suspect.items() if note not in known.warned_of
+    ]
+    if not new:
+        return ""
+    from memsync.notes.secrets import redact
+
+    undo = paths.for_profile(shell.join("memsync", "restore", "--conversation", event.conversation))
+    return (
+        f"memsync: {redact(' '.join(new[:3]))} It is not pushed, recalled or shared. See "
+        f"`{paths.for_profile('memsync status')}`. To undo this conversation: `{undo}`"
+    )
 
 
 def _has_written_a_note(event: Event, scope: Scope) -> bool:
@@ -114,11 +147,20 @@ def _command(session: Session, event: Event, directory: str) -> str:
         return ""
 
     scope = _scope(session, event, directory)
+    if scope.folder and _names_the_folder(event.command, scope.folder):
+        known = state.keep_place(session.own_paths, event, scope.folder)
+        since = known.shell_since or time.time()
+        state.save(session.own_paths, event.conversation, known._replace(shell_since=since))
     told = event.error and recall.for_text(session, event, scope, directory, event.error)
     if not told and not event.had_notes_before_command:
         mentions = matching.mentions_in_command(event.command, directory)
         told = recall.for_action(session, event, scope, directory, mentions)
     return events.answer(event, told)
+
+
+def _names_the_folder(command: str, folder: str) -> bool:
+    """By its last two parts, since the home directory can be written in several ways."""
+    return "/".join(folder.split("/")[-2:]) in command
 
 
 def _file(session: Session, event: Event, scope: Scope, directory: str) -> str:
@@ -153,18 +195,19 @@ def _subagent(session: Session, event: Event, scope: Scope) -> str:
 
 
 def _prompt(session: Session, event: Event, known: state.Conversation, directory: str) -> str:
-
     if event.is_from_a_machine or not (scope := _scope(session, event, directory)).folder:
         return ""
     paths = session.own_paths
-    known = known._replace(prompt=state.start_of(event.prompt))
+    known = known._replace(prompt=state.start_of(event.prompt), folder=scope.folder)
+    known = known._replace(transcript=event.transcript if event.uses_folder else "")
     try:
         notes = recall.for_text(session, event, scope, directory, event.prompt)
         late, known = _late_lines(paths, event, scope, known, spare=len(notes.encode()) + 2)
     finally:
         state.save(paths, event.conversation, known)
         state.note_latest(paths, event.program, scope.folder, event.conversation)
-    return events.answer(event, "\n\n".join(filter(None, [late, notes])))
+    told = "\n\n".join(filter(None, [late, notes]))
+    return events.answer(event, told, _warning(session, event, directory) if scope.suspect else "")
 
 
 def _late_lines(

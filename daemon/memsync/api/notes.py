@@ -38,6 +38,7 @@ from memsync.history.texts import text_of
 from memsync.merge.encodings import retyped
 from memsync.merge.note import Version, merge_note
 from memsync.notes import front_matter, links
+from memsync.notes.causes import sure_causes_in
 from memsync.notes.names import EVERYWHERE, MAX_BYTES, as_argument, place_of
 from memsync.notes.secrets import redact, secrets_in
 from memsync.notes.text import blob_id
@@ -52,7 +53,7 @@ from memsync.store.catalog import Project
 from memsync.store.layout import Branch
 from memsync.store.records import CHECKOUT, of_project
 from memsync.store.tracing import move_mark
-from memsync.sync import applying
+from memsync.sync import applying, trust
 from memsync.sync.transaction import Transaction
 from memsync.system.refs import read_refs
 
@@ -408,6 +409,7 @@ def save(session: Session, edited: Draft) -> Edited:
 
 
 def _open_everywhere(session: Session, wanted: str) -> _Opened:
+    trust.require_own_machine(session.load()[1], "change what is for every project")
     chosen = select_recorded(session, None, everywhere=True)
     if found := lookup.everywhere(chosen.catalog, chosen.registry):
         return _open(session, wanted, found.branch.key)
@@ -515,14 +517,14 @@ def _merged(tx: Transaction, opened: _Opened, saved: bytes, now: bytes | None) -
 
 
 def _folder_for_secrets(chosen: Selection, note: str, old: bytes | None, new: bytes) -> Path | None:
-    """Only a pass may let a new secret into a project's history."""
-    known = {secret.fingerprint for secret in secrets_in(note, old)} if old else set()
-    if all(secret.fingerprint in known for secret in secrets_in(note, new)):
+    """Only a pass may let into a project's history what may have to be held."""
+    known = {cause.fingerprint for cause in sure_causes_in(note, old)} if old else set()
+    if all(cause.fingerprint in known for cause in sure_causes_in(note, new)):
         return None
     folders = chosen.places(chosen.only()).of(note)
     if folder := next((one for one in folders if not old or (one / note).is_file()), None):
         return folder
-    message = f"{note} seems to hold a secret, and has no folder on this machine to be held in."
+    message = f"{note} seems to hold a secret or is suspect, and has no folder here to be held in."
     raise MemsyncError(message, safe=NOTHING_CHANGED)
 
 

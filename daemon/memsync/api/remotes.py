@@ -20,6 +20,7 @@ from memsync.session import Session
 from memsync.store import layout
 from memsync.sync import machines as boards
 from memsync.sync import remotes as known
+from memsync.sync import trust
 from memsync.sync.machines import Listed as Machine
 from memsync.sync.remotes import key_command
 from memsync.sync.transaction import Transaction
@@ -120,11 +121,33 @@ def machines(session: Session) -> list[Machine]:
 def retire(
     session: Session, name: str, *, confirm: Callable[[Machine], None] = lambda _: None
 ) -> Machine:
-    """Say that a machine, by its name or id, is no longer in use. If it syncs, it is back."""
+    """Say that a machine, by its name or id, is no longer in use, and so no longer trusted."""
+    found = _other_machine(session, name, is_retired=False)
+    confirm(found)
+    if not found.is_retired:
+        with session.changing() as tx:
+            boards.retire(tx, found)
+    return found._replace(is_retired=True)
+
+
+def reinstate(session: Session, name: str) -> Machine:
+    """End a retirement. All that the machine did meanwhile is trusted again."""
+    found = _other_machine(session, name, is_retired=True)
+    with session.changing() as tx:
+        boards.reinstate(tx, found)
+    return found._replace(is_retired=False)
+
+
+def _other_machine(session: Session, name: str, *, is_retired: bool) -> Machine:
+    """Of several with one name, the one that is retired, or that is not."""
+    trust.require_own_machine(session.load()[1], "say which machines are in use")
     everyone = machines(session)
     named = [one for one in everyone if one.id == name] or [m for m in everyone if m.name == name]
     others = [one for one in named if not one.is_this]
-    found = [one for one in others if not one.is_retired] or others[:1]
+    found = [one for one in others if one.is_retired == is_retired] or others[:1]
+    if named and not others and is_retired:
+        message = f"{name} is this machine. Only another of yours can end its retirement."
+        raise MemsyncError(message, safe=NOTHING_CHANGED)
     if named and not others:
         message = f"{name} is this machine. To take memsync off it, and retire it:"
         raise MemsyncError(message, fix="memsync uninstall --purge")
@@ -133,10 +156,7 @@ def retire(
         message = f"Several machines are called {name!r}. Use one of their ids: {ids}."
         message = message if found else f"There is no machine called {name!r}."
         raise MemsyncError(message, safe=NOTHING_CHANGED, fix="memsync machines")
-    confirm(found[0])
-    with session.changing() as tx:
-        boards.retire(tx, found[0])
-    return found[0]._replace(is_retired=True)
+    return found[0]
 
 
 def _living_on(tx: Transaction, remote: str) -> list[str]:

@@ -30,7 +30,7 @@ from memsync.setup.connecting import Done, Proposal, Step
 from memsync.setup.managers import Control
 from memsync.setup.plan import Wishes
 from memsync.setup.preview import EXCLUDED, STAYS, THERE, UPLOADED, Item
-from memsync.sync import machines
+from memsync.sync import machines, trust
 from memsync.sync.cycle import sync_now
 from memsync.sync.machine import Machine
 from memsync.sync.remotes import hang_up, key_command, reword, set_up_again, set_up_command
@@ -189,6 +189,7 @@ def rotate_key(
 ) -> Rotation:
     """Encrypt a remote again, under a new key. The other machines stop until they are given it."""
     machine = session.machine()
+    trust.require_own_machine(machine.settings, "change a key")
     wanted = machine.settings.entry_for(remote)
     if not wanted.url:
         message = f"There is no remote called {remote!r}."

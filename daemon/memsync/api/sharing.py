@@ -19,10 +19,11 @@ from memsync.history import editing, texts
 from memsync.history.project import History
 from memsync.history.selection import Selection, select
 from memsync.history.team import TeamHistory, for_team, merged_for_team
+from memsync.notes.causes import in_words, sure_causes_in
 from memsync.notes.links import stem
 from memsync.notes.markup import remarks
 from memsync.notes.names import EVERYWHERE
-from memsync.notes.secrets import redact, secrets_in
+from memsync.notes.secrets import redact
 from memsync.projects.lookup import Team, is_note, project_at
 from memsync.projects.reader import Reader
 from memsync.session import Session
@@ -93,16 +94,19 @@ def _versions(history: History, name: str) -> list[bytes]:
 
 
 def _require_fit(chosen: Selection, history: History, name: str, data: bytes) -> None:
-    """A secret that `allow` let go to the user's own remote is still not for the team."""
+    """What `allow` let go to the user's own remote is still not for the team."""
     text, project = texts.text_of(data), history.project
     if text is None or not is_note(name):
         raise MemsyncError(f"{name} is not a Markdown note.", safe=NOTHING_CHANGED)
-    if secrets := secrets_in(name, data):
-        found = f"line {secrets[0].line}: {secrets[0].kind}"
-        message = f"{redact(name)} seems to hold a secret ({found}). Take that out first."
+    if causes := sure_causes_in(name, data):
+        message = f"{redact(name)} {in_words(causes)}. Take that out first."
         raise MemsyncError(
             message, safe=NOTHING_CHANGED, fix=chosen.command(project, "edit", redact(name))
         )
+    entries = (chosen.registry.folders[folder] for folder in chosen.places(history).folders)
+    if any(entry.screened and name in entry.screened.waiting for entry in entries):
+        message = f"A change to {name} waits for you to allow it."
+        raise MemsyncError(message, safe=NOTHING_CHANGED, fix="memsync status")
     if remarks(text):
         fix = chosen.command(project, "resolve", name, "--keep", "newer")
         message = f"{name} has two texts that disagree. Settle that first."

@@ -27,7 +27,7 @@ __all__ = ["Attention", "RemoteState", "Status", "status"]
 _NOT_SET_UP = Attention("setup", None, "Nothing is recorded on this machine yet", "memsync init")
 _SETTINGS = databases.Kind(databases.CACHE, "settings", Settings)
 _STOPS_EVERYTHING = ("service", "remote", "not_synced", "failed", "disk")
-_FORBIDS_A_TICK = (*_STOPS_EVERYTHING, "unwritten")
+_FORBIDS_A_TICK = (*_STOPS_EVERYTHING, "unwritten", "waiting", "erasure")
 
 
 class Status(NamedTuple):
@@ -41,6 +41,7 @@ class Status(NamedTuple):
     attention: list[Attention]  # what needs a person
     is_recorded: bool  # no change waits for that
     kept: int  # the projects whose home is this machine
+    news: list[Attention]  # what other machines have done, which needs no answer
 
     @property
     def remote(self) -> RemoteState | None:
@@ -74,7 +75,8 @@ def status(session: Session) -> Status:
     is_recorded = not (unrecorded or waiting)
     answered = (one.name for one in remotes if one.last_sync and not one.error)
     synced = {n for n in answered if is_set_up and is_recorded and not health.unpushed(paths, n)}
-    note_said(paths, needs)
+    news = health.news(paths, findings, time.time())
+    note_said(paths, needs + news)
     counts = findings.projects, findings.notes
     return Status(
         str(paths.store),
@@ -86,6 +88,7 @@ def status(session: Session) -> Status:
         needs,
         is_recorded,
         findings.kept,
+        news,
     )
 
 

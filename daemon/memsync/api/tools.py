@@ -19,10 +19,9 @@ from memsync.conversation.scope import Scope
 from memsync.conversation.state import logged
 from memsync.errors import MemsyncError
 from memsync.history import reached
-from memsync.notes.secrets import secrets_in
+from memsync.notes.causes import in_words, sure_causes_in
 from memsync.notes.text import blob_id
 from memsync.session import Session
-from memsync.store.records import Reason
 from memsync.sync.cycle import Step
 from memsync.sync.machine import Machine
 from memsync.system import lock
@@ -71,14 +70,15 @@ def remember(session: Session, memory: Memory, *, client: str = DEFAULT_CLIENT) 
             return f"{name} says that already."
         desk.write(name, old, new, client)
     conversation = state.latest(session.own_paths, client, str(desk.folder))
-    prompt = state.load(session.own_paths, conversation).prompt
+    known = state.load(session.own_paths, conversation)
     with logged(session.own_paths):  # the note is in its folder, and the next sync takes it
         list(cycle(machine, root, Step.PUSHED, timeout=NETWORK_WAIT))
     with logged(session.own_paths):
-        say_why(machine, desk.folder, Reason(name, blob_id(new), conversation, prompt, client))
+        reason = state.reason_for(name, blob_id(new), conversation, known, client)
+        say_why(machine, desk.folder, reason)
     done = f"Saved as {name}." if old is None else f"Added to {name}, which keeps its front matter."
-    if secrets_in(name, new):
-        done += " It seems to hold a secret, so it stays on this machine until the user allows it."
+    if causes := sure_causes_in(name, new):
+        done += f" It {in_words(causes)}, so it stays on this machine until the user allows it."
     elif any(health.unpushed(session.own_paths, it) for it in machine.settings.all_remotes):
         done += " It could not be pushed yet, so tell the user to see `memsync status`."
     return done

@@ -11,13 +11,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memsync.clients.events import Room
+from memsync.conversation.quoting import MEANING, as_known, quoted
 from memsync.conversation.scope import Scope, Shelf
 from memsync.folder.scan import read_file
 from memsync.history.editing import entry_for
 from memsync.notes import front_matter, index
+from memsync.notes.causes import sure_causes_in
 from memsync.notes.front_matter import EXPIRES, expires
-from memsync.notes.names import TEAM, copied_from, is_local
-from memsync.notes.secrets import redact, secrets_in
+from memsync.notes.names import PROJECT, TEAM, copied_from, is_local
+from memsync.notes.secrets import redact
+from memsync.notes.suspicion import Screened, suspicions_in_text
 from memsync.notes.text import decode
 from memsync.projects.lookup import Team
 from memsync.store.layout import Branch
@@ -62,8 +65,7 @@ def loaded_from(folder: Path) -> str:
 
 
 def at_start(store: Store, scope: Scope, loaded: str, now: float, advice: str, room: Room) -> str:
-    keys = [scope.project, *(shelf.project for shelf in scope.wider)]
-    expired = _expired(store, [_files(store, key) for key in keys], now)
+    expired = _expired(store, [_files(store, shelf) for shelf in scope.shelves], now)
     rest = "\n\n".join(filter(None, [expired, advice]))
     lacking = index_beyond(store, scope, loaded, room.less(room.length(rest) + 2), now)
     return f"{lacking}\n\n{rest}" if lacking else rest
@@ -71,7 +73,7 @@ def at_start(store: Store, scope: Scope, loaded: str, now: float, advice: str, r
 
 def index_beyond(store: Store, scope: Scope, loaded: str, room: Room, now: float) -> str:
     """The project's lines come first. Each later scope keeps room to say how many it has."""
-    known = {line.strip() for line in loaded.split("\n")}
+    known = {as_known(line) for line in loaded.split("\n")}
     wider = (
         _team(shelf, now) if shelf.scope == TEAM else _everywhere(store, shelf)
         for shelf in scope.wider
@@ -79,7 +81,8 @@ def index_beyond(store: Store, scope: Scope, loaded: str, room: Room, now: float
     sections = [_own(store, scope, known)]
     # Another scope may have the very line that the project has, and then for another file.
     sections += (one if one.heading not in known else _without(one, known) for one in wider)
-    sections, parts = [one for one in sections if one.lines], []
+    sections = [one for one in sections if one.lines]
+    parts, room = [MEANING] if sections else [], room.less(room.length(MEANING) + 2)
     for at, section in enumerate(sections):
         reserved = sum(one.least(room) for one in sections[at + 1 :])
         parts.append(_fitted(section, room.less(reserved)))
@@ -89,7 +92,7 @@ def index_beyond(store: Store, scope: Scope, loaded: str, room: Room, now: float
 
 def _fitted(section: _Section, room: Room) -> str:
     text, left = section.heading, room.size - section.least(room)
-    for count, line in enumerate(section.lines):
+    for count, line in enumerate(map(quoted, section.lines)):
         if (left := left - room.length(line) - 1) < 0:
             return text + section.more.format(len(section.lines) - count + section.unread)
         text += f"\n{line}"
@@ -105,8 +108,9 @@ def _own(store: Store, scope: Scope, known: set[str]) -> _Section:
         if any(known)
         else f"This project's memory index, which was not loaded (notes in {folder}):"
     )
-    files = _files(store, scope.project)
-    lines = _index_lines(store, {name: files[name] for name in files.keys() - set(scope.known)})
+    shelf = Shelf(PROJECT, scope.folder, scope.project, scope.privacy)
+    files = _files(store, shelf)
+    lines = _index_lines(store, shelf, {n: files[n] for n in files.keys() - set(scope.known)})
     return _without(
         _Section(heading, lines, f"\n… and {{}} more lines, in {index.INDEX} there."), known
     )
@@ -117,7 +121,7 @@ def _everywhere(store: Store, shelf: Shelf) -> _Section:
         "The user's notes for every project (scope: everywhere). You may read them, and only the "
         f"user changes them (notes in {one_line(shelf.folder)}):"
     )
-    lines = _index_lines(store, _files(store, shelf.project))
+    lines = _index_lines(store, shelf, _files(store, shelf))
     return _Section(heading, lines, f"\n… and {{}} more lines, in {index.INDEX} there.")
 
 
@@ -139,25 +143,34 @@ def _team_lines(team: Team, names: Iterable[str], now: float) -> Iterator[str]:
         with contextlib.suppress(OSError):
             data = read_file(team.directory / name)[0]
             text = decode(data)
-            if text and not _has_expired(text, now) and not secrets_in(name, data):
+            if text and not _has_expired(text, now) and not sure_causes_in(name, data):
                 yield one_line(entry_for(name, data))[:_TEAM_LINE]
 
 
 def _without(section: _Section, known: set[str]) -> _Section:
-    return section._replace(lines=[line for line in section.lines if line.strip() not in known])
+    return section._replace(lines=[line for line in section.lines if as_known(line) not in known])
 
 
-def _files(store: Store, project: str | None) -> Files:
-    files = store.files(store.tip(Branch(project).ref) if project else None)
+def _files(store: Store, shelf: Shelf) -> Files:
+    """The project's notes. One whose change waits is as the folder has it, if it does."""
+    files = dict(store.files(store.tip(Branch(shelf.project).ref) if shelf.project else None))
+    screened = shelf.privacy.screened or Screened({}, {}, ())
+    for name in screened.waiting:
+        files.pop(name, None)
+        with contextlib.suppress(OSError):
+            if store.has(blob := read_file(f"{shelf.folder}/{name}")[1].blob):
+                files[name] = blob
     return {name: blob for name, blob in files.items() if not (copied_from(name) or is_local(name))}
 
 
-def _index_lines(store: Store, files: Files) -> list[str]:
-    """The lines of a project's index, without the entries whose notes the project lacks."""
+def _index_lines(store: Store, shelf: Shelf, files: Files) -> list[str]:
+    """The lines of a project's index, but for suspect ones, and entries whose notes it lacks."""
     blob = files.get(index.INDEX)
     text = redact(decode(store.read_note(blob)) or "") if blob else ""
     listed = index.entries(text)
     dead = {entry.line for entry in listed} - {e.line for e in listed if e.target in files}
+    suspect = suspicions_in_text(text)
+    dead |= {one.line for one in suspect if shelf.privacy.counts(index.INDEX, one.fingerprint)}
     lines = (line for number, line in index.visible_lines(text) if number not in dead)
     return [line.removesuffix("\r") for line in lines if line.strip()]
 
@@ -174,7 +187,7 @@ def _expired(store: Store, projects: Iterable[Files], now: float) -> str:
     text = ", ".join(names)
     if len(text) > _EXPIRED_ROOM:
         text = f"{text[:_EXPIRED_ROOM].rpartition(', ')[0]} and others, {len(names)} in all"
-    return f"These memories have expired, so do not rely on them: {text}."
+    return f"These memories have expired, so do not rely on them:\n{quoted(text)}"
 
 
 def _has_expired(text: str, now: float) -> bool:

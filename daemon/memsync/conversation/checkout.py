@@ -3,19 +3,24 @@
 import contextlib
 import time
 from collections.abc import Iterator, Mapping
+from itertools import takewhile
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from memsync.clients.checkout import root_of
 from memsync.clients.settings import turned_off_by
 from memsync.conversation.scope import Scope, Shelf
+from memsync.history.log import HOLD
 from memsync.notes.names import EVERYWHERE, TEAM
 from memsync.projects import lookup
 from memsync.projects.lookup import trusted_team
 from memsync.projects.registry import IN_GIT, SHARED_SLUG
-from memsync.store import reasons
+from memsync.store import ancestry, messages, reasons
 from memsync.store.layout import Branch
-from memsync.store.records import Reason
+from memsync.store.records import Reason, deletion_of
 from memsync.sync.cycle import Cycle, Step, remotes_for
+from memsync.sync.look import Looked
 from memsync.sync.machine import Machine
 from memsync.sync.remotes import was_just_turned_away
 from memsync.sync.transaction import Transaction
@@ -43,12 +48,13 @@ def identify(machine: Machine, directory: Path, environment: Mapping[str, str]) 
         tx.registry.save()
         folder = tx.finder.folder_of(root, started)
         as_of = machine.settings_signature, signature(machine.paths.registry)
+        blank = Scope(str(folder), as_of=as_of, is_throwaway=machine.settings.throwaway)
         here = tx.registry.at(root)
         is_off = turned_off_by(tx.paths.client, directory, environment)
         if is_off or (here and tx.snapshot.is_excluded(here)):
-            return Scope(str(folder), as_of=as_of)
+            return blank
         wider = tuple(_wider(tx, directory))
-        scope = Scope(str(folder), None, machine.settings.recall, as_of=as_of, wider=wider)
+        scope = blank._replace(recall=machine.settings.recall, wider=wider)
         if folder in looked.failed or (branch := _branch(tx, root, folder)) is None:
             return scope
         return scope._replace(project=branch.key, privacy=tx.privacy(tx.registry.folders[folder]))
@@ -134,12 +140,39 @@ def record_folder(machine: Machine, root: Path, scope: Scope) -> Iterator[None]:
 
 def say_why(machine: Machine, folder: Path, reason: Reason) -> None:
     with machine.with_patience(_PATIENCE).locked() as tx:
-        entry = tx.registry.folders.get(folder)
-        if not entry or not entry.branch or entry.untracked:
-            return
-        branch, owner = tx.catalog.resolve(entry.branch), tx.registry.checkouts[entry.checkout]
-        if not (tx.snapshot.is_excluded(owner) or branch.id in tx.catalog.ended):
+        if branch := _recorded_in(tx, folder):
             reasons.add(tx.writer(), branch.key, reason)
+
+
+def say_why_since(machine: Machine, folder: Path, reason: Reason, since: float) -> Looked:
+    """Record the folder, and give the reason to each of its changes since then that has none."""
+    with machine.with_patience(_PATIENCE).locked() as tx:
+        looked, store = machine.look_locked(tx, [folder]), tx.store
+        if not (branch := _recorded_in(tx, folder)):
+            return looked
+        for tip in filter(None, map(store.tip, (branch.ref, branch.held_ref))):
+            for commit in takewhile(lambda it: it.commit_time >= int(since), store.commits(tip)):
+                said, stamp = messages.trailers(commit.message), messages.machine_of(commit.message)
+                is_from_here = said.get("Checkout") == tx.registry.folders[folder].checkout
+                if (
+                    is_from_here
+                    and stamp
+                    and stamp[1] >= since
+                    and said.get("Action") in (None, HOLD)
+                ):
+                    changed = ancestry.changed(next(iter(commit.parents), None), commit)
+                    for note, (old, new) in changed.items():
+                        own = replace(reason, note=note, blob=new or deletion_of(old or ""))
+                        reasons.add(tx.writer(), branch.key, own)
+    return looked
+
+
+def _recorded_in(tx: Transaction, folder: Path) -> Branch | None:
+    entry = tx.registry.folders.get(folder)
+    if not entry or not entry.branch or entry.untracked:
+        return None
+    branch, owner = tx.catalog.resolve(entry.branch), tx.registry.checkouts[entry.checkout]
+    return None if tx.snapshot.is_excluded(owner) or branch.id in tx.catalog.ended else branch
 
 
 def push_everything(machine: Machine, timeout: float) -> Iterator[None]:

@@ -23,6 +23,7 @@ from memsync.conversation.checkout import (
     push_everything,
     record_folder,
     say_why,
+    say_why_since,
 )
 from memsync.conversation.imports import bring_in
 from memsync.conversation.scope import SCOPES, Scope, remember, remembered
@@ -37,11 +38,12 @@ from memsync.projects.finder import folder_at, note_conversation
 from memsync.projects.lookup import Team
 from memsync.session import Session
 from memsync.store.messages import one_line
-from memsync.store.records import MASS_DELETION, Reason
+from memsync.store.records import MASS_DELETION
 from memsync.store.repository import Store
 from memsync.sync import reads
-from memsync.sync.cycle import Step
+from memsync.sync.cycle import Step, settle
 from memsync.sync.machine import Machine
+from memsync.sync.news import ERASURE
 from memsync.system import deadline, lock
 from memsync.system.deadline import in_background
 from memsync.units import DAY
@@ -88,7 +90,8 @@ def note_written(session: Session, event: Event, directory: str, scope: Scope) -
     note = str(file.relative_to(scope.folder))
     if not is_note_path(note):
         return
-    blob, known = read_file(file)[1].blob, state.load(paths, event.conversation)
+    blob = read_file(file)[1].blob
+    known = state.keep_place(paths, event, scope.folder)
     reads.note_saved(paths, str(file), event.conversation, blob)
     if note == INDEX:  # to write it, the model has read whatever arrived
         state.save(paths, event.conversation, known._replace(awaiting=None))
@@ -96,7 +99,7 @@ def note_written(session: Session, event: Event, directory: str, scope: Scope) -
     def record() -> Iterator[None]:
         for _ in record_folder(machine, root, scope):
             reads.note_known(paths, str(file), event.conversation, blob)
-            reason = Reason(note, blob, event.conversation, known.prompt, event.program)
+            reason = state.reason_for(note, blob, event.conversation, known, event.program)
             say_why(machine, Path(scope.folder), reason)
             yield
         with contextlib.suppress(lock.Busy):  # then the next prompt does this
@@ -107,10 +110,25 @@ def note_written(session: Session, event: Event, directory: str, scope: Scope) -
         _push_before_it_is_gone(machine, paths, event)
 
 
+def explain_shell_changes(session: Session, event: Event, scope: Scope, since: float) -> None:
+    """No hook tells what a command did to the notes, so it is what was recorded since it began."""
+    machine, paths = _machine(session, event), session.own_paths
+    known, folder = state.load(paths, event.conversation), Path(scope.folder)
+
+    def explain() -> Iterator[None]:
+        reason = state.reason_for("", "", event.conversation, known, event.program)
+        looked = say_why_since(machine, folder, reason, since)
+        yield
+        settle(machine, looked, time.sleep)  # a deletion is recorded only once it settles
+        say_why_since(machine, folder, reason, since)
+
+    in_background(_logged(paths, explain()), RECORD_WAIT)
+
+
 def turn_ended(session: Session, event: Event, directory: str) -> str:
     """What another agent saved by itself is pushed now, since it may never report an end.
 
-    A throw-away machine pushes what a command has changed too, and says if it could not.
+    A throw-away machine pushes what a command has changed too. Returns what to tell the user.
     """
     machine, paths = _machine(session, event), session.own_paths
     root = root_of(Path(directory))
@@ -120,11 +138,11 @@ def turn_ended(session: Session, event: Event, directory: str) -> str:
         return ""
     _push_before_it_is_gone(machine, paths, event)
     if lost := gaps(paths, machine.clock()) + dropped_text(paths, machine.clock()):
-        return answer(event, "", _for_user(paths, lost))
+        return _for_user(paths, lost)
     if not any(health.unpushed(paths, name) for name in machine.settings.all_remotes):
         return ""
     retry = paths.for_profile("memsync sync")
-    return answer(event, "", f"memsync: Some notes are not pushed. Run `{retry}` before you leave.")
+    return f"memsync: Some notes are not pushed. Run `{retry}` before you leave."
 
 
 def ended(session: Session, event: Event) -> None:
@@ -181,6 +199,7 @@ def _brief(session: Session, event: Event) -> str:
     known = state.load(paths, event.conversation)
     directory = (event.goes_on and known.directory) or event.directory
     known = state.Conversation(directory, known.prompt if event.goes_on else "")
+    known = known._replace(transcript=event.transcript if event.uses_folder else "")
     if not event.is_resumed:
         reached.start_anew(paths, event.conversation)
     SCOPES.discard(paths, directory)  # another repository may be there by now
@@ -220,6 +239,7 @@ def _brief(session: Session, event: Event) -> str:
     else:
         advice = briefing.ADVICE if event.uses_folder else briefing.TOOLS_ADVICE
         before = loaded
+        known = known._replace(folder=scope.folder, warned_of=tuple(scope.suspect))
         if event.loads_index_afterwards:
             loaded = briefing.loaded_from(folder_at(machine.paths, root, Path(directory)))
         if scope.project or _has_wider_notes(scope):
@@ -260,7 +280,7 @@ def _for_user(paths: Paths, needs: list[Attention]) -> str:
     """One line. Deletions come first, since they are best undone before the model misses them."""
     if not needs:
         return ""
-    first = next((need for need in needs if need.kind == MASS_DELETION), needs[0])
+    first = next((need for need in needs if need.kind in (MASS_DELETION, ERASURE)), needs[0])
     text = one_line(textwrap.shorten(first.message, 200, placeholder=" …")).rstrip(".")
     if text.endswith(":"):  # it leads up to a command
         command = first.fix and f"{text} `{paths.for_profile(first.fix)}`"

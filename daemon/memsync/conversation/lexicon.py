@@ -18,11 +18,12 @@ from memsync.conversation.scope import Scope, Shelf
 from memsync.errors import MemsyncError
 from memsync.folder.scan import Disposition, list_folder, read_file
 from memsync.notes import front_matter
+from memsync.notes.causes import causes_in
 from memsync.notes.front_matter import expires
 from memsync.notes.index import INDEX, entries
 from memsync.notes.markup import MARK
 from memsync.notes.names import PROJECT, TEAM, copied_from
-from memsync.notes.secrets import redact, secrets_in
+from memsync.notes.secrets import redact
 from memsync.notes.text import decode
 from memsync.search.analyser import languages_in, telling, terms_of, words
 
@@ -83,7 +84,7 @@ class Digest(NamedTuple):
     postings: dict[str, tuple[int, int]]  # a term, its count and its bits, as `ranking` has them
     length: int
     expires: float | None
-    secrets: list[str]  # fingerprints
+    causes: list[str]  # fingerprints
     blob: str
     languages: frozenset[str]
 
@@ -108,8 +109,8 @@ def digest_file(folder: str, name: str, entry: str) -> Digest | None:
         return None
     if name == INDEX or (text := decode(data)) is None:
         return None
-    secrets = [secret.fingerprint for secret in secrets_in(name, data)]
-    text = (redact(text) if secrets else text)[:MAX_LENGTH]
+    causes = [cause.fingerprint for cause in causes_in(name, data)]
+    text = (redact(text) if causes else text)[:MAX_LENGTH]
     fields, body = front_matter.fields(text), front_matter.body(text)
     description = fields.get("description") or body.strip().partition("\n")[0]
     description = " ".join(description.split())[:LENGTH]
@@ -133,7 +134,7 @@ def digest_file(folder: str, name: str, entry: str) -> Digest | None:
                 so_far, bits = postings.get(term, (0, 0))
                 postings[term] = (so_far + count, bits | 1 << number)
     passages.insert(0, Passage([description]))
-    return Digest(passages, postings, length, expires(text), secrets, file.blob, languages)
+    return Digest(passages, postings, length, expires(text), causes, file.blob, languages)
 
 
 # The terms of a folder's notes, in the cache. A note's stamp is its signature.
@@ -154,7 +155,7 @@ class Note(NamedTuple):
     blob: str
     length: int | None  # None for a file that is not recalled: the index, or one that is not text
     expires: float | None
-    secrets: str  # fingerprints, with spaces between them
+    causes: str  # fingerprints, with spaces between them
     says: int  # a checksum, which is the same for notes that say the same
     languages: str  # besides English, with spaces between them
 
@@ -203,7 +204,7 @@ class Lexicon:
         if not self._database.in_transaction:
             self._database.execute("BEGIN")  # so that the postings will be those of these notes
         query = (
-            "SELECT id, name, signature, blob, length, expires, secrets, says, languages"
+            "SELECT id, name, signature, blob, length, expires, causes, says, languages"
             " FROM recallable WHERE folder = ?"
         )
         return list(map(Note._make, self._database.execute(query, (self._folder,))))
@@ -237,7 +238,7 @@ class Lexicon:
                     found.blob,
                     found.length,
                     found.expires,
-                    " ".join(found.secrets),
+                    " ".join(found.causes),
                     zlib.crc32(ascii(found.passages[1:] or found.passages).encode()),
                     " ".join(found.languages),
                 )
@@ -329,6 +330,6 @@ class Library:
 
 
 def _may_be_shown(note: Note, shelf: Shelf, now: float) -> bool:
-    disposition = shelf.privacy.disposition(note.name, note.blob, note.secrets.split())
+    disposition = shelf.privacy.disposition(note.name, note.blob, note.causes.split())
     has_expired = note.expires is not None and note.expires <= now
     return disposition is Disposition.SHARED and not has_expired

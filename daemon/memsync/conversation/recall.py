@@ -11,6 +11,7 @@ from memsync.config.paths import Paths
 from memsync.conversation import matching
 from memsync.conversation.lexicon import with_library
 from memsync.conversation.matching import Found, Mention
+from memsync.conversation.quoting import MEANING, quoted
 from memsync.conversation.scope import Scope, Shelf
 from memsync.escaping import on_one_line
 from memsync.history import reached
@@ -26,7 +27,9 @@ from memsync.store.layout import Branch
 from memsync.units import DAY, count
 
 LIMIT = 1500  # characters, which the whole text stays under
-_OPENING = "From your memory directory, notes that may bear on this (open one for the rest):"
+_OPENING = (
+    f"From your memory directory, notes that may bear on this (open one for the rest). {MEANING}"
+)
 _MOST_GONE = 2
 
 
@@ -63,8 +66,8 @@ def _shown(session: Session, event: Event, directory: str, found: list[Found]) -
         about = "the team's"
         if note.shelf.scope != TEAM:
             about = _about(session, note, histories.get(note.shelf.folder), directory, now)
-        shown.append(f"- {note.name} ({about}): {note.passage.text}")
-    lines = list(map(on_one_line, shown))
+        shown.append(f"{note.name} ({about}): {note.passage.text}")
+    lines = [quoted(on_one_line(line)).replace("\n", " ") for line in shown]
     room = (LIMIT - len(_OPENING) - 1) // len(lines) - 1
     return "\n".join([_OPENING, *(it if len(it) <= room else it[: room - 1] + "…" for it in lines)])
 
@@ -80,8 +83,10 @@ def _about(
     session: Session, note: Found, history: History | None, directory: str, now: float
 ) -> str:
     """How far to trust the passage."""
-    written, lapses = _dates(note, history)
+    written, machine, lapses = _dates(note, history)
     age = _age(now - written)
+    if machine:
+        age += f", from {machine[:40]}"
     parts = [f"for every project, {age}" if note.shelf.scope == EVERYWHERE else age]
     if note.passage.is_disputed:
         parts.append("disputed: another machine wrote this differently")
@@ -95,21 +100,22 @@ def _about(
     return "; ".join(parts)
 
 
-def _dates(note: Found, history: History | None) -> tuple[float, float | None]:
-    """When the sentence was written, and when the first wording in its passage lapses."""
+def _dates(note: Found, history: History | None) -> tuple[float, str, float | None]:
+    """When and where the sentence was written, and when the first wording in its passage lapses."""
     pasts = history.notes({note.note}) if history else []
     past = next((one for one in pasts if one.name == note.note and one.blob), None)
     if history is None or past is None:
-        return _saved_at(note), None
+        return _saved_at(note), "", None
     since = first_saying(past, history.read)
 
-    def written(sentence: str) -> float:
-        is_unrecorded = past.blob != note.blob and sentence not in said(history.read(past.blob))
-        return _saved_at(note) if is_unrecorded else since(sentence).time
+    def written(sentence: str) -> tuple[float, str]:
+        if past.blob != note.blob and sentence not in said(history.read(past.blob)):
+            return _saved_at(note), ""
+        return since(sentence).time, history.machines.of(since(sentence))
 
     lasting = {sentence: lasts_for(sentence) for sentence in note.passage.sentences}
-    ends = [written(sentence) + days * DAY for sentence, days in lasting.items() if days]
-    return written(note.sentence), min(ends, default=None)
+    ends = [written(sentence)[0] + days * DAY for sentence, days in lasting.items() if days]
+    return *written(note.sentence), min(ends, default=None)
 
 
 def _saved_at(note: Found) -> float:

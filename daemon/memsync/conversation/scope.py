@@ -35,6 +35,7 @@ class Scope(NamedTuple):
     as_of: Any = None  # the signatures of the settings and the registry that it was made from
     wider: tuple[Shelf, ...] = ()  # the notes for every project, and then the team's
     known: tuple[str, ...] = ()  # the project's notes that came from this client's own memory
+    is_throwaway: bool = False  # the machine
 
     def for_client(self, paths: Paths, client: str, directory: str) -> "Scope":
         if uses_folder(client) or not self.project:
@@ -42,6 +43,11 @@ class Scope(NamedTuple):
         from memsync.conversation.own_notes import known_to
 
         return self._replace(known=known_to(paths, root_of(Path(directory)), self.folder, client))
+
+    @property
+    def suspect(self) -> dict[str, str]:
+        """The folder's notes that are, each with why."""
+        return self.privacy.screened.suspect if self.privacy.screened else {}
 
     @property
     def shelves(self) -> list[Shelf]:
@@ -98,8 +104,8 @@ def note_at(scope: Scope, file: str) -> tuple[Shelf, str] | None:
 
 def is_shared(shelf: Shelf, name: str) -> bool:
     """Whether the note may be shown. A held note may not, nor an index with a held line."""
-    from memsync.notes.secrets import secrets_in
+    from memsync.notes.causes import causes_in
 
     data, file = read_file(f"{shelf.folder}/{name}")
-    fingerprints = (secret.fingerprint for secret in secrets_in(name, data))
+    fingerprints = (cause.fingerprint for cause in causes_in(name, data))
     return shelf.privacy.disposition(name, file.blob, fingerprints) is Disposition.SHARED

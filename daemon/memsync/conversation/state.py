@@ -1,11 +1,15 @@
 """What hooks leave behind: for the conversation's later hooks, and in their log."""
 
 import contextlib
+import os
 import time
 from collections.abc import Iterator
 
 from memsync import databases
+from memsync.clients.events import Event
+from memsync.clients.transcripts import sources_in
 from memsync.config.paths import Paths
+from memsync.store.records import Reason
 from memsync.sync.reads import CONVERSATIONS
 from memsync.sync.reads import Conversation as Conversation
 from memsync.system.disk import make_private_directory, signature
@@ -27,6 +31,16 @@ def save(paths: Paths, conversation: str, state: Conversation) -> None:
     CONVERSATIONS.write(paths, conversation, state)
 
 
+def keep_place(paths: Paths, event: Event, folder: str) -> Conversation:
+    """Note where a conversation is, also one that began before the hooks were installed."""
+    known = load(paths, event.conversation)
+    transcript = event.transcript if event.uses_folder else ""
+    placed = known._replace(folder=folder, transcript=transcript or known.transcript)
+    if placed != known:
+        save(paths, event.conversation, placed)
+    return placed
+
+
 def note_latest(paths: Paths, client: str, folder: str, conversation: str) -> None:
     LATEST.write(paths, f"{client} {folder}", conversation)
 
@@ -34,6 +48,11 @@ def note_latest(paths: Paths, client: str, folder: str, conversation: str) -> No
 def latest(paths: Paths, client: str, folder: str) -> str:
     """The conversation that last had a prompt there. An MCP server is not told whose it is."""
     return LATEST.read(paths, f"{client} {folder}") or ""
+
+
+def reason_for(note: str, blob: str, conversation: str, known: Conversation, client: str) -> Reason:
+    sources = tuple(sources_in(known.transcript)) if os.path.isfile(known.transcript) else None
+    return Reason(note, blob, conversation, known.prompt, client, sources)
 
 
 def index_signature(paths: Paths, folder: str) -> str:

@@ -8,9 +8,11 @@ from collections.abc import Callable
 from datetime import datetime
 
 from memsync.config.paths import Paths
+from memsync.conversation.quoting import MEANING, quoted
 from memsync.conversation.scope import Scope, Shelf
 from memsync.errors import MemsyncError
-from memsync.escaping import on_one_line, plain
+from memsync.escaping import on_one_line
+from memsync.folder.scan import Privacy
 from memsync.history import log
 from memsync.history.events import Event, Note
 from memsync.history.journal import open_catalog
@@ -21,6 +23,7 @@ from memsync.history.texts import content_lines
 from memsync.history.when import parse_when
 from memsync.notes.names import EVERYWHERE, TEAM, TEAM_PREFIX, copied_from
 from memsync.notes.secrets import redact
+from memsync.notes.suspicion import is_suspect, suspicions_in_text
 from memsync.notes.text import decode
 from memsync.projects.lookup import Team
 from memsync.search import find
@@ -46,18 +49,23 @@ def search(paths: Paths, scope: Scope, query: str, *, history: bool) -> str:
         or_nearest=True,
     )
     lines = []
-    for hit in (hit for hit in results.hits if not copied_from(hit.note)):
+    for hit in results.hits:
+        if copied_from(hit.note) or _is_withheld(scope, hit.project, hit.note):
+            continue
         about = (
             f"{hit.written.commit[:7]}, {_time(hit.written.time)}" if hit.written.commit else "now"
         )
         if hit.ended:
             about += f"; {'deleted' if hit.deleted else 'changed'} on {_time(hit.ended.time)}"
-        lines.append(f"- {_named(hit.project, hit.note)} ({about}): {hit.snippet}")
-    if lines and results.hits[0].is_partial:
-        lines.insert(0, "No note has all of these words. These have some of them:")
+        lines.append(f"{_named(hit.project, hit.note)} ({about}): {hit.snippet}")
+    if not lines:
+        return "No note has all of these words."
+    parts = [MEANING, _shown(lines)]
+    if results.hits[0].is_partial:
+        parts.insert(0, "No note has all of these words. These have some of them.")
     if results.more:
-        lines.append("There are more. Add words to narrow the search.")
-    return _limited(_shown(lines) or "No note has all of these words.")
+        parts.append("There are more. Add words to narrow the search.")
+    return _limited("\n".join(parts))
 
 
 def note_log(paths: Paths, scope: Scope, note: str, limit: int, git: Git | None = None) -> str:
@@ -68,9 +76,10 @@ def note_log(paths: Paths, scope: Scope, note: str, limit: int, git: Git | None 
         renamed = f" from {event.old_name}" if event.old_name else ""
         lines.append(f"{_about(event)}: {event.action}{renamed}")
         lines += _change(history, event)
+    parts = [MEANING, _shown(lines)]
     if len(events) > limit:
-        lines.append(f"Earlier versions that are not listed: {len(events) - limit}.")
-    return _limited(_shown(lines))
+        parts.append(f"Earlier versions that are not listed: {len(events) - limit}.")
+    return _limited("\n".join(parts))
 
 
 def note_at(
@@ -91,11 +100,18 @@ def note_at(
     text = decode(history.read(event.blob))
     if text is None:
         raise MemsyncError(f"That version of {found.name} is not text.")
+    if any(
+        _privacy(scope, history.project).counts(found.name, one.fingerprint)
+        for one in suspicions_in_text(text)
+    ):
+        raise MemsyncError(
+            f"That version of {found.name} is suspect, so only the user may read it."
+        )
     team = history.team if isinstance(history, TeamHistory) else None
     on_opening(str(team.directory) if team else history.project.branch.key, found.name)
     name = _named(history.project, event.note)
     heading = on_one_line(redact(f"{name}, as written in {_about(event)}:"))
-    return _limited(heading + "\n\n" + plain(redact(text).replace("\r\n", "\n")))
+    return _limited(f"{MEANING}\n{quoted(heading)}\n{quoted(redact(text))}")
 
 
 def _shelves(scope: Scope) -> list[Shelf]:
@@ -108,7 +124,23 @@ def _teams(scope: Scope) -> list[Team]:
     return [Team.of(shelf.folder) for shelf in scope.wider if shelf.scope == TEAM]
 
 
+def _privacy(scope: Scope, project: Project) -> Privacy:
+    own = (shelf.privacy for shelf in scope.shelves if shelf.project == project.branch.key)
+    return next(own, Privacy())
+
+
+def _is_withheld(scope: Scope, project: Project, note: str) -> bool:
+    return _privacy(scope, project).withholds(note)
+
+
 def _find(paths: Paths, scope: Scope, note: str, git: Git | None) -> tuple[History, Note]:
+    history, found = _named_note(paths, scope, note, git)
+    if _is_withheld(scope, history.project, found.name):
+        raise MemsyncError("That note waits for the user to allow it. `memsync status` says why.")
+    return history, found
+
+
+def _named_note(paths: Paths, scope: Scope, note: str, git: Git | None) -> tuple[History, Note]:
     """Without ``git``, team notes are left out."""
     keys = filter(None, [shelf.project for shelf in _shelves(scope)])
     projects = open_catalog(paths).projects
@@ -152,7 +184,8 @@ def _time(moment: float) -> str:
 
 def _shown(lines: list[str]) -> str:
     """A secret can span lines, so they are redacted together, after each was made one line."""
-    return plain(redact("\n".join(line.replace("\n", " ") for line in lines)))
+    harmless = ("[a suspect line]" if is_suspect(line) else line for line in lines)
+    return quoted(redact("\n".join(line.replace("\n", " ") for line in harmless)))
 
 
 def _limited(text: str) -> str:

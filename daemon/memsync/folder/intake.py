@@ -9,15 +9,16 @@ import hashlib
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 from memsync.folder.marker import Marker
 from memsync.folder.replica import Replica
 from memsync.folder.scan import Disk, Disposition, File, Privacy, read_file
 from memsync.merge.note import Version, merge_note
 from memsync.merge.renames import find_renames
+from memsync.notes.causes import Cause, causes_in
 from memsync.notes.index import INDEX, entries, without_entries
 from memsync.notes.names import copied_from
-from memsync.notes.secrets import Secret, secrets_in
 from memsync.notes.text import decode
 from memsync.store import identities, merging, messages
 from memsync.store.erasure import listed_in, without_lines
@@ -36,7 +37,7 @@ class Intake:
     # What the project may see. It is the disk without held notes and strays, and their index lines.
     public: dict[str, File] = field(default_factory=dict)
     novel: set[str] = field(default_factory=set)  # blobs that the store has never had
-    held: dict[str, list[Secret]] = field(default_factory=dict)
+    held: dict[str, list[Cause]] = field(default_factory=dict)
     strays: list[str] = field(default_factory=list)
     doomed: list[str] = field(default_factory=list)  # strays in no history, and in a note's way
     busy: list[str] = field(default_factory=list)
@@ -66,13 +67,16 @@ def sort_files(
             del disk.files[path]
             disk.skipped[path] = COPY_OF_STRAY
             continue
-        disposition, data, secrets = Disposition.UNTOUCHABLE, b"", []
+        disposition, data, causes = Disposition.UNTOUCHABLE, b"", []
         if not (abs(now - file.mtime) < BUSY and has_writer(replica.folder / path)):
             with contextlib.suppress(OSError):  # it changed under us; the next scan will say how
                 data, file = read_file(replica.folder / path)
                 disk.files[path] = file
-                secrets = new_secrets(store, path, data, privacy, shared)
-                disposition = privacy.disposition(path, file.blob, (s.fingerprint for s in secrets))
+                is_from_outside = partial(replica.had_read_outside, file.mtime)
+                causes = new_causes(store, path, data, privacy, shared, is_from_outside)
+                disposition = privacy.disposition(path, file.blob, ())
+                if causes and disposition is Disposition.SHARED:
+                    disposition = Disposition.HELD
         match disposition:
             case Disposition.UNTOUCHABLE:
                 intake.busy.append(path)
@@ -83,7 +87,7 @@ def sort_files(
                     continue
                 intake.doomed.append(path)
             case Disposition.HELD:
-                intake.held[path] = secrets
+                intake.held[path] = causes
             case Disposition.SHARED:
                 intake.public[path] = file
         if not store.has(file.blob):
@@ -115,8 +119,9 @@ def shareable_index(
     hidden = (
         (intake.held.keys() | replica.privacy.strays.keys()) - intake.public.keys() - tip.keys()
     )
-    secrets = new_secrets(store, INDEX, data, replica.privacy, shared)
-    public = public_index(data, store.read(shared[0]) if shared[0] else b"", hidden, secrets)
+    is_from_outside = partial(replica.had_read_outside, intake.disk.files[INDEX].mtime)
+    causes = new_causes(store, INDEX, data, replica.privacy, shared, is_from_outside)
+    public = public_index(data, store.read(shared[0]) if shared[0] else b"", hidden, causes)
     if lines := replica.privacy.confined.get(INDEX):
         known = b"\n".join(store.read(one) for one in shared if one)
         public = without_confined_lines(public, lines, known)
@@ -124,24 +129,30 @@ def shareable_index(
         absent = listed_in(INDEX, public) - intake.public.keys() - tip.keys()
         intake.erased_lines = sorted(filter(replica.was_erased, absent))
         public = without_lines(INDEX, public, intake.erased_lines)
-    if secrets and new_secrets(store, INDEX, public, replica.privacy, shared):
+    if causes and new_causes(store, INDEX, public, replica.privacy, shared, is_from_outside):
         return None
     return store.add_blob(public)
 
 
-# Keeping what looks like a secret on this machine, along with the index lines that tell of it.
+# Keeping what is held on this machine, along with the index lines that tell of it.
 
 
-def new_secrets(
-    store: Store, path: str, data: bytes, privacy: Privacy, shared: Iterable[str | None]
-) -> list[Secret]:
-    """The secrets in a note, less those that were allowed or that its shared versions have."""
-    found = [one for one in secrets_in(path, data) if not privacy.allows(path, one.fingerprint)]
+def new_causes(
+    store: Store,
+    path: str,
+    data: bytes,
+    privacy: Privacy,
+    shared: Iterable[str | None],
+    is_from_outside: Callable[[], bool] = lambda: False,
+) -> list[Cause]:
+    """The causes to hold a note, less those that were allowed or that its shared versions have."""
+    found = [one for one in causes_in(path, data) if not privacy.allows(path, one.fingerprint)]
     if found:
         for blob in filter(None, shared):
-            known = {secret.fingerprint for secret in secrets_in(path, store.read_note(blob))}
-            found = [secret for secret in found if secret.fingerprint not in known]
-    return found
+            known = {cause.fingerprint for cause in causes_in(path, store.read_note(blob))}
+            found = [cause for cause in found if cause.fingerprint not in known]
+    counting = [cause for cause in found if privacy.counts(path, cause.fingerprint)]
+    return found if counting != found and is_from_outside() else counting
 
 
 def hold(
@@ -169,13 +180,13 @@ def hold(
             )
 
 
-def public_index(data: bytes, base: bytes, hidden: Collection[str], secrets: list[Secret]) -> bytes:
+def public_index(data: bytes, base: bytes, hidden: Collection[str], causes: list[Cause]) -> bytes:
     """The index as the project may see it.
 
     The entries of ``hidden`` notes are left out. An entry whose line has a secret goes back to the
     line that ``base`` has for that note, or is left out if there is none.
     """
-    numbers = {secret.line for secret in secrets}
+    numbers = {cause.line for cause in causes}
     tainted = [entry for entry in entries(decode(data) or "") if entry.line in numbers]
     if tainted and b"\0" not in data:
         earlier = {entry.target: entry.text for entry in entries(decode(base) or "")}

@@ -19,8 +19,9 @@ from memsync.folder.plan import PassPlan, base_files, make_plan, next_marker, wi
 from memsync.folder.recording import record, rescue, rescue_for_good
 from memsync.folder.replica import HELD, STRAY, Outcome, Replica
 from memsync.folder.scan import TRACKED, Disk, Scanner
+from memsync.folder.screening import screen
 from memsync.folder.writing import bring_up_to_date, make_room
-from memsync.notes.secrets import Secret
+from memsync.notes.causes import Cause
 from memsync.store import identities
 from memsync.store.repository import Files, Store
 from memsync.store.writer import Writer
@@ -59,14 +60,16 @@ class Passes:
             tip = rescue(writer, replica, intake, tip, plan.marker.replaced, outcome)
         tip, marker = self._record(writer, replica, intake, plan, tip)
         disk = intake.disk
+        screen(store, replica, intake, marker, tip, outcome)
+        waiting = plan.waiting | outcome.waiting.keys()
         if not (replica.read_only or replica.is_rehearsal):
             has_old_marker = self._was_put_back(replica.aside, stored)
             recording.note_catching_up(writer, replica, intake, plan, tip, has_old_marker)
             is_refilled = plan.wiped or plan.restored
             if is_refilled:  # half done under its old marker, the rest would look deleted
                 self._write_marker(replica, with_standing(marker, replica))
-            tip = make_room(writer, replica, intake, tip, plan.waiting)
-            stay = bring_up_to_date(store, replica, intake, marker, tip, plan.waiting, now, outcome)
+            tip = make_room(writer, replica, intake, tip, waiting)
+            stay = bring_up_to_date(store, replica, intake, marker, tip, waiting, now, outcome)
             marker = next_marker(store, replica, stored, plan, marker, tip, stay, now)
             if marker != stored or is_refilled or markers.was_put_back(replica.aside):
                 self._write_marker(replica, marker)
@@ -106,10 +109,17 @@ class Passes:
         self._record(writer, replica, intake, plan, tip)
         return {path: intake.disk.files[path].blob for path in intake.public.keys() - later}
 
-    def held(self, replica: Replica) -> dict[str, list[Secret]]:
+    def held(self, replica: Replica) -> dict[str, list[Cause]]:
         """The notes that a pass would hold now, and for what."""
+        return self.foresee(replica).held
+
+    def foresee(self, replica: Replica) -> Outcome:
+        """What a pass would hold now, and what would wait. Neither a ref nor a file is changed."""
         tip = self._tip(replica)
-        return self._compare(replica, self._marker(replica, tip), tip, self.clock())[0].held
+        intake, plan = self._compare(replica, self._marker(replica, tip), tip, self.clock())
+        outcome = Outcome(held=intake.held)
+        screen(self.store, replica, intake, plan.marker, tip, outcome)
+        return outcome
 
     def scan(self, replica: Replica, now: float) -> Disk:
         disk = self.scanner.scan(replica.folder, now, replica.only)

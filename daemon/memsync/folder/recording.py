@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from memsync.folder import marker as markers
 from memsync.folder import writes
-from memsync.folder.intake import BUSY, Intake, hold, new_secrets, shareable_index
+from memsync.folder.intake import BUSY, Intake, hold, new_causes, shareable_index
 from memsync.folder.marker import Marker, Replaced
 from memsync.folder.plan import (
     Former,
@@ -360,7 +360,7 @@ def _record(
         public = shareable_index(store, replica, intake, whole, base, files)
     else:
         shared = (base.get(path), files.get(path))
-        public = None if new_secrets(store, path, data, replica.privacy, shared) else whole
+        public = None if new_causes(store, path, data, replica.privacy, shared) else whole
     if public != whole:
         hold(writer, replica.branch, {path: whole}, marker)
     if not public or public == base.get(path) or find_versions(store, marker, tip, {path: public}):

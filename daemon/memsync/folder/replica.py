@@ -3,12 +3,16 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
+
+import pygit2
 
 from memsync.clients.checkout import may_be_written
 from memsync.folder.scan import Disk, Privacy
 from memsync.folder.writes import aside_of
+from memsync.notes.causes import Cause
 from memsync.notes.names import is_litter, is_local
-from memsync.notes.secrets import Secret
+from memsync.notes.suspicion import Screened, Suspicion
 from memsync.store.entries import LogEntry
 from memsync.store.layout import Branch
 from memsync.store.messages import Author
@@ -38,6 +42,10 @@ class Replica:
     ignored: Collection[str] | None = None  # likewise, what git ignores: nothing else is written
     changed_by_git: Collection[str] = ()  # likewise, what a switch of branches replaced or removed
     last_read: Callable[[str], str | None] = lambda _: None  # a note's blob, as the model saw it
+    # Whether a conversation that may have written a file at that time had read from outside.
+    had_read_outside: Callable[[float], bool] = lambda _: False
+    is_personal: bool = False  # its notes are for every project
+    doubt_about: Callable[[pygit2.Commit], str | None] = lambda _: None  # see `sync/trust.py`
 
     @property
     def is_checkout(self) -> bool:
@@ -62,13 +70,26 @@ class Replica:
         return (self.only is None or path.partition("/")[0] in self.only) and not is_litter(path)
 
 
+class Objection(NamedTuple):
+    """Why a change to a note waits."""
+
+    path: str
+    fingerprint: str  # by which it can be allowed
+    words: str  # that follow the note's name
+    commit: str | None = None  # that can be undone
+
+
 @dataclass
 class Outcome:
     finished: bool = True  # False while deletions settle
     again_in: float | None = None  # seconds until another pass has something to do
     # Each file on disk that the project does not get, and why: HELD, STRAY, or as `skipped` has it.
     left_out: dict[str, str] = field(default_factory=dict)
-    held: dict[str, list[Secret]] = field(default_factory=dict)
+    held: dict[str, list[Cause]] = field(default_factory=dict)
+    waiting: dict[str, list[Objection]] = field(default_factory=dict)
+    suspect: dict[str, list[Suspicion]] = field(default_factory=dict)  # and synced already
+    vouched: list[tuple[str, str]] = field(default_factory=list)  # as another machine allowed
+    screened: Screened | None = None  # the sum of those, for the registry
     skipped: dict[str, str] = field(default_factory=dict)  # not recorded, and why
     unwritten: dict[str, str] = field(default_factory=dict)  # not brought up to date, and why
     not_ignored: list[str] = field(default_factory=list)  # likewise, because git would see them

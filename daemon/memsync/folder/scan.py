@@ -15,6 +15,7 @@ from memsync.notes import names
 from memsync.notes.index import INDEX
 from memsync.notes.markup import remarks
 from memsync.notes.names import is_litter
+from memsync.notes.suspicion import IF_FROM_OUTSIDE, Screened
 from memsync.notes.text import blob_id, decode
 from memsync.system.disk import Signature, signature_of
 
@@ -198,7 +199,7 @@ ANY_NOTE = ""  # release 0.1.0 allowed a token and not a note, and that holds in
 
 class Disposition(Enum):
     SHARED = auto()  # it is the project's, and goes wherever the project does
-    HELD = auto()  # private, because it seems to hold a secret
+    HELD = auto()  # private, because it seems to hold a secret, or is suspect
     STRAY = auto()  # private, because it is another project's
     UNTOUCHABLE = auto()  # neither recorded, nor taken for deleted, nor overwritten
 
@@ -210,14 +211,26 @@ class Privacy(NamedTuple):
     allowed: Mapping[str, Collection[str]] = {}  # by note, fingerprints that are no secrets
     # The strays that no edit releases. The index is released but for the lines with these hashes.
     confined: Mapping[str, Collection[str]] = {}
+    screened: Screened | None = None  # None before the folder's first pass
 
     def disposition(self, path: str, blob: str, fingerprints: Iterable[str]) -> Disposition:
-        """Of a file that could be read. ``fingerprints`` are those of what looks like a secret."""
+        """Of a file that could be read. ``fingerprints`` are those of its causes to be held."""
         if self.strays.get(path) == blob or (path in self.confined and path != INDEX):
             return Disposition.STRAY
-        if all(self.allows(path, fingerprint) for fingerprint in fingerprints):
+        if not any(self.counts(path, fingerprint) for fingerprint in fingerprints):
             return Disposition.SHARED
         return Disposition.HELD
+
+    def counts(self, path: str, fingerprint: str) -> bool:
+        """Whether a note with this cause is held. Some count only once a pass has said so."""
+        is_held_for = self.screened is not None and fingerprint in self.screened.held_for
+        may_count = is_held_for or not fingerprint.startswith(IF_FROM_OUTSIDE)
+        return may_count and not self.allows(path, fingerprint)
+
+    def withholds(self, path: str) -> bool:
+        """Whether a change to a note waits, or its file is suspect."""
+        found = self.screened
+        return found is not None and (path in found.waiting or path in found.suspect)
 
     def allows(self, path: str, fingerprint: str) -> bool:
         return any(fingerprint in self.allowed.get(note, ()) for note in (path, ANY_NOTE))

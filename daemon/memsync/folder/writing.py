@@ -10,7 +10,7 @@ from pathlib import Path
 from memsync.folder import writes
 from memsync.folder.intake import (
     Intake,
-    new_secrets,
+    new_causes,
     public_index,
     with_private_lines,
     without_confined_lines,
@@ -56,7 +56,7 @@ def bring_up_to_date(
     }
     unedited = (p for p in intake.strays if on_disk[p].blob == replica.privacy.strays[p])
     evicted = {path for path in unedited if path in replica.evict}
-    gone = sorted((intake.public.keys() | evicted) - wanted.keys())
+    gone = sorted((intake.public.keys() | evicted) - wanted.keys() - set(waiting))
     differing = [
         path
         for path in sorted(wanted.keys() - stay, key=lambda path: (path == INDEX, path))
@@ -121,8 +121,8 @@ def _content(store: Store, replica: Replica, intake: Intake, path: str, wanted: 
             lines = replica.privacy.confined.get(INDEX, ())
             own = without_confined_lines(own, lines, public)
     else:  # a stray, whose held lines are in no project's history
-        secrets = new_secrets(store, INDEX, own, replica.privacy, [blob])
-        public = public_index(own, arrived, intake.held.keys() - wanted.keys(), secrets)
+        causes = new_causes(store, INDEX, own, replica.privacy, [blob])
+        public = public_index(own, arrived, intake.held.keys() - wanted.keys(), causes)
     return with_private_lines(arrived, public, own)
 
 
@@ -162,7 +162,8 @@ def make_room(
     for old, new in moves.items():
         by_checkout[added_by.get(old)][old] = new
     for checkout, own in by_checkout.items():
-        tip = _rename(replace(writer, author=Author(writer.author.machine, checkout)), tip, own)
+        author = Author(writer.author.machine, checkout, machine_id=writer.author.machine_id)
+        tip = _rename(replace(writer, author=author), tip, own)
     store.move(replica.branch.ref, tip)
     return tip
 

@@ -300,7 +300,9 @@ def find_shared(chosen: Selection, wanted: str) -> tuple[History, str]:
         message = f"{note} lies in the checkout, and the client looks for it under that name."
         raise MemsyncError(message, safe=NOTHING_CHANGED)
     if note in held_notes(history, chosen.places(history)):
-        message = f"{redact(note)} seems to hold a secret. Take that out first."
+        message = (
+            f"{redact(note)} is held, as it seems to hold a secret or is suspect. Mend that first."
+        )
         fix = chosen.command(history.project, "edit", note) if redact(note) == note else None
         raise MemsyncError(message, safe=NOTHING_CHANGED, fix=fix)
     return history, note

@@ -2,7 +2,7 @@
 
 import heapq
 import sqlite3
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from operator import itemgetter
 from typing import NamedTuple
@@ -32,7 +32,7 @@ from memsync.notes.names import TEAM
 from memsync.notes.text import decode
 from memsync.store import layout
 from memsync.store.catalog import Catalog
-from memsync.store.records import Reason
+from memsync.store.records import Reason, deletion_of
 from memsync.system.refs import read_ref
 
 # Versions that were held as possible secrets. They are for the user's eyes alone, redacted.
@@ -97,6 +97,23 @@ class Reasons:
                 return found
         return None
 
+    def of(self, event: Event) -> Reason | None:
+        return self.find(event.note, event.blob or deletion_of(event.before or ""))
+
+    def conversations(self) -> set[str]:
+        return {reason.conversation for reason in self._all()}
+
+    def notes_of(self, conversation: str) -> set[str]:
+        return {reason.note for reason in self._all() if reason.conversation == conversation}
+
+    def _all(self) -> Iterator[Reason]:
+        def read(ref: str, database: sqlite3.Connection) -> list[Reason]:
+            rows = database.execute("SELECT reason FROM reasons WHERE ref = ?", [ref])
+            return [databases.decode(row, Reason) for (row,) in rows]
+
+        for ref, tip in self._tips.items():
+            yield from journal.ask(self._paths, ref, tip, partial(read, ref))
+
 
 def reasons_of(history: History, catalog: Catalog) -> Reasons:
     return Reasons(history.paths, [one.key for one in catalog.family(history.project.branch)])
@@ -160,11 +177,7 @@ class Change:
         """The conversation and the prompt behind it, if this machine has them."""
         event = self._event
         is_written = event.action not in (RESTORED, MERGED)  # not the same text for another reason
-        return (
-            self._reasons.find(event.note, event.blob)
-            if self._reasons and event.blob and is_written
-            else None
-        )
+        return self._reasons.of(event) if self._reasons and is_written else None
 
     @property
     def client(self) -> str | None:

@@ -288,14 +288,14 @@ def undo(history: History, one: Revision, other: Revision, only: Sequence[Note] 
         commits = _without_bystanders(history, commits)
     plan = Plan(history, overrulings.undo_subject(commits[-1], commits[0]), "restore")
     for commit in commits:
-        _revert(plan, commit)
+        revert(plan, commit)
     if only:
         names = {name for note in only for name in note.names}
         others = {path: blob for path, blob in plan.before.items() if path not in names}
         plan.files = others | {path: blob for path, blob in plan.files.items() if path in names}
     gone, back = plan.before.keys() - plan.files.keys(), plan.files.keys() - plan.before.keys()
     plan.renames = {old: new for old, new in plan.renames.items() if old in gone and new in back}
-    _mend_index(plan)
+    mend_index(plan)
     return plan
 
 
@@ -345,11 +345,13 @@ def _without_bystanders(history: History, commits: list[str]) -> list[str]:
     return commits
 
 
-def _revert(plan: Plan, commit: str) -> None:
+def revert(plan: Plan, commit: str, only: Collection[str] | None = None) -> None:
+    """Take out what a commit did, or what it did to these paths."""
     store, tip = plan.history.store, plan.history.tip
     made = store.commit(commit)
     parent = next(iter(made.parents), None)
-    if not (changes := ancestry.changed(parent, made)):
+    every = ancestry.changed(parent, made)
+    if not (changes := {path: two for path, two in every.items() if only is None or path in only}):
         return
     undone = [one for one in merging.renames_in(store, made, changes) if one.new in changes]
     for old, new, is_guess in undone:
@@ -365,7 +367,8 @@ def _revert(plan: Plan, commit: str) -> None:
         return float("inf"), ancestry.last_change(store, tip, path)[1]  # so it wins a clash
 
     back = {new: old for old, new, _ in undone}
-    earlier = Side(store.files(str(parent.id) if parent else None), earlier_change, back)
+    without = {**store.files(commit), **{path: old for path, (old, _) in changes.items()}}
+    earlier = Side({path: blob for path, blob in without.items() if blob}, earlier_change, back)
     later = Side(plan.files, later_change)
     merged = merge_folder(store.files(commit), earlier, later, plan.read).files
     plan.files = {path: blob for path, blob in merged.items() if isinstance(blob, str)}
@@ -374,7 +377,7 @@ def _revert(plan: Plan, commit: str) -> None:
             plan.put(path, data)
 
 
-def _mend_index(plan: Plan) -> None:
+def mend_index(plan: Plan) -> None:
     """Notes and their lines are often committed apart, but must come and go together."""
     before, history = plan.before, plan.history
     gone = before.keys() - plan.files.keys() - plan.renames.keys() - {INDEX}

@@ -5,6 +5,8 @@ import json
 from pathlib import Path
 from typing import Any
 
+from memsync.units import DAY
+
 # The one thing in an older release's cache that is worth reading.
 
 
@@ -69,3 +71,18 @@ def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
     for folder in stored["folders"].values():
         folder["branch"] = folder["branch"] and folder["branch"][1:]
     return stored | {"homes": {}, "allowed": {}}
+
+
+def with_retirements(board: dict[str, Any]) -> dict[str, Any]:
+    """In 0.2.0, `retired` had a machine's last sync, to within a day, and a later sync ended it."""
+    retired, machines = board.get("retired"), board.get("machines")
+    if not (isinstance(retired, dict) and isinstance(machines, dict)):
+        return board
+
+    def is_in_force(machine: str, time: object) -> bool:
+        entry = machines.get(machine)
+        last = entry.get("last_sync") if isinstance(entry, dict) else 0
+        return isinstance(time, int) and isinstance(last, int) and time >= last
+
+    found = {key: [0, time + DAY] for key, time in retired.items() if is_in_force(key, time)}
+    return board | {"retirements": found}

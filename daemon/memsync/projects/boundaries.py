@@ -106,11 +106,10 @@ def hear(patterns: Patterns, registry: Registry, remotes: Collection[str]) -> He
     """What the other machines have published. It comes from a remote, so it may have any shape."""
     own = set(map(hashed, patterns.keeping))
     names = {known.board.id: name for name, known in registry.remotes.items() if name in remotes}
-    retired = registry.remotes[DEFAULT].board.retired if DEFAULT in registry.remotes else {}
     others = registry.machines_at(DEFAULT)
     others.pop(registry.machine_id, None)
     lacking = [
-        one._replace(is_in_use=one.is_in_use and retired.get(machine, -1) < entry["last_sync"])
+        one._replace(is_in_use=one.is_in_use and registry.retired_since(machine) is None)
         for machine, entry in sorted(others.items())
         for one in _boundaries(entry, names)
         # With the same remote, each machine has its own paths for it.

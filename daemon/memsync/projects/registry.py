@@ -15,6 +15,7 @@ from memsync.clients.folders import USER_MEMORY
 from memsync.config.paths import DEFAULT as DEFAULT
 from memsync.errors import MemsyncError
 from memsync.migrate.files import to_format_3
+from memsync.notes.suspicion import Screened
 from memsync.projects.evidence import Evidence, Sighting
 from memsync.store import board
 from memsync.store.board import Board
@@ -86,6 +87,16 @@ class Scanned(NamedTuple):
     secrets: tuple[EarlierSecret, ...]
 
 
+class News(NamedTuple):
+    """Something that another machine has done (``sync/news.py``)."""
+
+    kind: str
+    subject: str  # later news of the same kind and subject takes its place
+    message: str
+    until: float
+    fix: str | None = None
+
+
 class Checkout(NamedTuple):
     """It keeps its id when it moves. One that this machine has never seen has no sighting."""
 
@@ -142,6 +153,7 @@ class Folder(NamedTuple):
     untracked: bool = False
     strays: tuple[Stray, ...] = ()
     unrecorded: tuple[str, ...] | None = None  # if it is excluded, a hash of each file's name
+    screened: Screened | None = None
 
     def with_strays(
         self, notes: Mapping[str, str], checkout: str | None, *, is_recorded: bool
@@ -188,6 +200,7 @@ class _File(msgspec.Struct):
     accepted: dict[str, list[str]] = {}
     starts: list[str] = []
     slug_roots: list[str] = []
+    news: list[News] = []
 
 
 class Registry:
@@ -209,6 +222,7 @@ class Registry:
         ] = {}  # by path, why it is left out (`sync/attention.py`)
         self.starts: list[str] = []  # where the client has run, and settings choose another folder
         self.slug_roots: list[str] = []  # other directories that it has had its slugs in
+        self.news: list[News] = []
         self.format: int | None = None  # of the file; None while there is none
         self.migrating: Record | None = None  # what `migrate/` needs, until it has finished
         self.erasing = False  # forgotten objects may still be in the store
@@ -284,6 +298,16 @@ class Registry:
         entries = (pair for one in self.remotes.values() for pair in one.board.machines.items())
         by_age = sorted(entries, key=lambda pair: pair[1]["last_sync"])
         return {machine: board.names_of(entry) for machine, entry in by_age}
+
+    def retired_since(self, machine: str) -> float | None:
+        """None unless the user's last word on the machine, on any board, was to retire it."""
+        boards = (remote.board.retirements for remote in self.remotes.values())
+        found = [one[machine] for one in boards if machine in one]
+        return max(found, key=lambda one: one.sequence).since if found else None
+
+    def set_news(self, news: Iterable[News]) -> None:
+        before, self.news = self.news, list(news)
+        self._changed |= before != self.news
 
     def put_remote(self, name: str, remote: KnownRemote | None) -> None:
         if self.remotes.get(name) != remote:
@@ -380,7 +404,7 @@ class Registry:
         self.erasing, self.migrating, self.homes = file.erasing, file.migrating, file.homes
         self.allowed, self.accepted = file.allowed, file.accepted
         self.earlier_secrets, self.is_scanned = file.earlier_secrets, file.is_scanned
-        self.starts, self.slug_roots = file.starts, file.slug_roots
+        self.starts, self.slug_roots, self.news = file.starts, file.slug_roots, file.news
         self._by_path = {checkout.path: checkout.id for checkout in self.checkouts.values()}
         self._signature, self._changed = current, False
         self.version += 1
@@ -410,6 +434,7 @@ class Registry:
             accepted=self.accepted,
             starts=self.starts,
             slug_roots=self.slug_roots,
+            news=self.news,
         )
         disk.replace_file(self.path, _encode(file))
         self._signature, self._changed, self.format = signature(self.path), False, FORMAT

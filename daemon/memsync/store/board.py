@@ -5,7 +5,7 @@ It is one file, ``machines.json``, on a branch of its own::
     {"id": "5c1e…",
      "machines": {"9f3a…": {"name": "laptop", "version": "0.2.0", "last_sync": 1767225600,
                             "sequence": 12, "elsewhere": {"<hash>": ["<remote's id>", "acme"]}}},
-     "retired": {"77b0…": 1750000000}}
+     "retirements": {"77b0…": [1, 1750000000.25]}}
 
 A remote can lose the branch, as when it is restored from a backup. So each machine keeps all that
 it has heard, and publishes it again, and nothing is ever deleted from a board.
@@ -18,6 +18,7 @@ from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
+from memsync.migrate.files import with_retirements
 from memsync.store import layout
 from memsync.store.records import Record
 from memsync.system.stored import has_shape
@@ -35,10 +36,16 @@ class _Entry(msgspec.Struct):
     elsewhere: dict[str, Any]
 
 
+class Retirement(NamedTuple):
+    sequence: int  # of two for one machine, the higher holds
+    # Its last deed before, by its own clock, so that no other clock matters. None once it is over.
+    since: float | None
+
+
 class Board(NamedTuple):
     id: str | None  # of the remote, since machines may call it by different names
     machines: Mapping[str, Record]  # by id. Only a machine itself writes its entry
-    retired: Mapping[str, int]  # by id, the `last_sync` that a machine had when it was retired
+    retirements: Mapping[str, Retirement]  # by id
 
     def encode(self) -> bytes:
         return json.dumps(self._asdict(), sort_keys=True, indent=1).encode() + b"\n"
@@ -49,17 +56,20 @@ EMPTY = Board(None, {}, {})
 
 def parse(stored: Record) -> Board:
     """It comes from a remote, so whatever has the wrong shape is left out."""
-    remote_id, machines, retired = map(stored.get, Board._fields)
+    remote_id, machines, retirements = map(with_retirements(stored).get, Board._fields)
     return Board(
         remote_id if isinstance(remote_id, str) and layout.is_id(remote_id) else None,
         {key: entry for key, entry in _items(machines) if has_shape(entry, _Entry)},
-        {key: time for key, time in _items(retired) if isinstance(time, int)},
+        {key: Retirement(*it) for key, it in _items(retirements) if has_shape(it, Retirement)},
     )
 
 
 def merged(ours: Board, theirs: Board) -> Board:
     entries = sorted([*ours.machines.items(), *theirs.machines.items()], key=_age)
-    retirements = sorted([*ours.retired.items(), *theirs.retired.items()])
+    retirements = sorted(
+        [*ours.retirements.items(), *theirs.retirements.items()],
+        key=lambda item: (item[1].sequence, item[1].since is not None, item[1].since or 0),
+    )
     return Board(theirs.id or ours.id, dict(entries), dict(retirements))
 
 

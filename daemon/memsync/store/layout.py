@@ -23,6 +23,7 @@ ENTRIES = "refs/heads/entries/"  # their logs; see `entries.py`
 HELD = "refs/local/held/"
 WHY = "refs/local/why/"  # the prompts behind changes
 OVERRULED = "refs/local/overruled/"
+ASIDE = "refs/local/aside/"  # what an untrusted machine erased; see `sync/aside.py`
 UNCUT = "refs/local/uncut/"  # the history before a cut, until the remote has accepted that
 
 KEY = re.compile(r"[a-z0-9-]*-[a-z0-9]+")

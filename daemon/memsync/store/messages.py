@@ -8,6 +8,7 @@ from typing import NamedTuple
 # See `identities.py` for the first two, and `grafts.py` for the third.
 IDENTITY, REPLAYED, REPLACES = "Identity", "Replayed", "Replaces"
 BASE = "Base"  # of a held version: the commit of the project that the folder's file came from
+MACHINE = "Machine"  # its id, and the time by its clock
 UNLINK = "unlink"
 
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
@@ -15,6 +16,8 @@ _TRAILER = re.compile(r"^([A-Z][A-Za-z-]*): (.*)$", re.MULTILINE)
 _WRITTEN = re.compile(r'^Written: (\d{1,12}) (".*")$', re.MULTILINE)
 _CLIENT = re.compile(r'^Client: ([a-z]{1,20}) (".*")$', re.MULTILINE)
 _NOTE = re.compile(r'^Note: ([a-z0-9-]{1,40}) (".*")$', re.MULTILINE)
+_ALLOWED = re.compile(r'^Allowed: ([a-z0-9-]{1,40}) ".*"$', re.MULTILINE)
+_MACHINE = re.compile(r"^Machine: ([0-9a-f]{12}) (\d{1,12}\.\d{3})$", re.MULTILINE)
 _RENAMED = re.compile(r"^Renamed(-Guess)?: (\[.*\])$", re.MULTILINE)
 
 Trailers = Iterable[tuple[str, str | None]]  # one whose value is None is left out
@@ -26,6 +29,8 @@ class Author(NamedTuple):
     branch: str | None = None
     commit: str | None = None
     clients: Mapping[str, str] = {}  # by blob: the one that wrote it, where that is known
+    machine_id: str | None = None
+    allowed: Mapping[str, Collection[str]] = {}  # by note, the suspicions that the user let through
 
 
 class Rename(NamedTuple):
@@ -47,14 +52,17 @@ def subject_of(message: str) -> str:
     return message.partition("\n")[0]
 
 
-def of_author(author: Author, notes: Mapping[str, str | None]) -> Trailers:
+def of_author(author: Author, notes: Mapping[str, str | None], now: float) -> Trailers:
     """Where these versions were written, and by which clients."""
+    yield MACHINE, author.machine_id and f"{author.machine_id} {now:.3f}"
     yield "Checkout", author.checkout
     yield "Checkout-Branch", author.branch
     yield "Checkout-Commit", author.commit
     for path, blob in notes.items():
         if client := author.clients.get(blob or ""):
             yield "Client", f"{client} {json.dumps(path)}"
+        for fingerprint in author.allowed.get(path, ()):
+            yield "Allowed", f"{fingerprint} {json.dumps(path)}"
 
 
 def of_times(written: Mapping[str, float]) -> Trailers:
@@ -108,6 +116,15 @@ def written_times(message: str) -> dict[str, int]:
 def clients(message: str) -> dict[str, str]:
     """Which client wrote each note, where that is known."""
     return dict(_by_path(_CLIENT, message))
+
+
+def machine_of(message: str) -> tuple[str, float] | None:
+    found = _MACHINE.search(message)
+    return (found[1], float(found[2])) if found else None
+
+
+def allowed(message: str) -> list[str]:
+    return _ALLOWED.findall(message)
 
 
 def marks(message: str) -> list[tuple[str, str]]:

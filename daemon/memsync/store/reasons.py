@@ -28,7 +28,10 @@ def add(writer: Writer, key: str, reason: Reason) -> None:
     if tip and writer.store.entry(tip, _path_of(reason)) is not None:
         return
     conversation, excerpt = one_line(reason.conversation), _excerpt(reason.excerpt)
-    reason = msgspec.structs.replace(reason, conversation=conversation, excerpt=excerpt)
+    sources = reason.sources and tuple(map(_excerpt, reason.sources))
+    reason = msgspec.structs.replace(
+        reason, conversation=conversation, excerpt=excerpt, sources=sources
+    )
     write(writer, key, [reason], f"Say why {one_line(reason.note)} was written", after=tip)
 
 

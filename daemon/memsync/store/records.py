@@ -43,6 +43,12 @@ class Reason(msgspec.Struct, frozen=True):
     conversation: str  # the client's id for it, which `claude --resume` takes
     excerpt: str  # of the prompt, on one line; "" when that is not known
     client: str = DEFAULT_CLIENT
+    sources: tuple[str, ...] | None = None  # what it had read from outside; None if not known
+
+
+def deletion_of(blob: str) -> str:
+    """What the reason for a deletion has as its blob."""
+    return f"-{blob}"
 
 
 def encode(record: Record) -> bytes:

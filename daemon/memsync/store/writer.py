@@ -33,7 +33,7 @@ class Writer:
         blobs = [self.store.add_blob(records.encode(fact)) for fact in facts]
         said = [
             ("Action", action),
-            *messages.of_author(self.author, notes or {}),
+            *messages.of_author(self.author, notes or {}, self.now),
             *messages.of_times(times if len(times) > 1 else {}),
             *trailers,
             (messages.IDENTITY, identity or identities.new()),

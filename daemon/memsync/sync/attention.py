@@ -17,6 +17,7 @@ from memsync.folder.replica import HELD, STRAY, Outcome
 from memsync.folder.scan import NOT_REGULAR, SYMLINK, TEAM, TOO_LARGE, TRACKED
 from memsync.health import Attention
 from memsync.merge.renames import merged_into
+from memsync.notes.causes import Cause, in_words
 from memsync.notes.index import INDEX, LINE_LIMIT, UNIT_LIMIT, unloaded_entries
 from memsync.notes.names import LOCAL, as_argument, is_local
 from memsync.notes.secrets import Secret, redact
@@ -63,6 +64,7 @@ def about_folder(
     tx: Transaction, folder: Path, project: Project, outcome: Outcome
 ) -> Iterator[Attention]:
     """What its pass has left out is in ``gaps_in_folder``."""
+    yield from _about_screened(tx, project, outcome)
     yield from _about_disagreements(tx, project, outcome)
     if outcome.unwritten:
         yield about_unwritten(tx, folder, outcome)
@@ -79,6 +81,7 @@ def about_local_files(
     tx: Transaction, project: Project, checkout: Path, outcome: Outcome
 ) -> Iterator[Attention]:
     name, where = project.name, tx.paths.shorten(checkout)
+    yield from _about_screened(tx, project, outcome)
     yield from _about_disagreements(tx, project, outcome)
     if outcome.not_ignored:
         files = some([path.removeprefix(LOCAL) for path in outcome.not_ignored])
@@ -91,6 +94,32 @@ def about_local_files(
         files = some([f"{path} ({reason})" for path, reason in outcome.unwritten.items()])
         message = f"In {where}, these could not be written: {files}. Once that is put right:"
         yield Attention("unwritten", name, message, "memsync sync")
+
+
+def _about_screened(tx: Transaction, project: Project, outcome: Outcome) -> Iterator[Attention]:
+    def on_note(verb: str, note: str, *options: str) -> str:
+        return command(verb, as_argument(note), *options, "--project", handle(tx.catalog, project))
+
+    # The index comes last, as allowing a note mostly brings its line along.
+    notes = sorted(outcome.waiting.keys() - {INDEX}) or sorted(outcome.waiting)
+    for note in notes[:MAX_OF_A_KIND]:
+        first = outcome.waiting[note][0]
+        is_new = first.commit is None and note != INDEX
+        drop = on_note("restore", note, "--undo", first.commit[:10]) if first.commit else None
+        drop = tx.paths.for_profile(drop or on_note("rm" if is_new else "edit", note))
+        message = (
+            f"{redact(note)} {first.words}, so that change waits, and the model does not get it. "
+            f"`{tx.paths.for_profile(on_note('log', note, '-p'))}` shows it, and `{drop}` takes it "
+            "out. To accept it:"
+        )
+        yield Attention("waiting", project.name, message, on_note("allow", note))
+    for note, found in list(outcome.suspect.items())[:MAX_OF_A_KIND]:
+        message = (
+            f"{redact(note)} {in_words([*found])}, and is not recalled. It was synced before "
+            f"memsync knew that. `{tx.paths.for_profile(on_note('edit', note))}` changes it. If it "
+            "is harmless:"
+        )
+        yield Attention("suspect", project.name, message, on_note("allow", note))
 
 
 def _about_disagreements(
@@ -437,7 +466,7 @@ def gaps_in_files(
     held, skipped = [], []
     for note, why in outcome.left_out.items():
         if why == HELD:
-            held.append(_about_secret(tx, project, note, outcome.held[note]))
+            held.append(_about_held(tx, project, note, outcome.held[note]))
         elif why not in (STRAY, TRACKED) and _has_content(root, note, why):
             skipped += _about_skipped(tx, project, root / note.removeprefix(LOCAL), why)
     return held[:MAX_OF_A_KIND] + skipped[:MAX_OF_A_KIND]
@@ -497,20 +526,21 @@ def _has_content(root: Path, note: str, why: str) -> bool:
     return any(os.path.exists(root / path) for path in below or [note])
 
 
-def _about_secret(tx: Transaction, project: Project, note: str, secrets: list[Secret]) -> Attention:
+def _about_held(tx: Transaction, project: Project, note: str, causes: list[Cause]) -> Attention:
     """It has no path, so it cannot be accepted: the next secret in that note would go unnamed."""
 
     def on_note(verb: str) -> str:
         return command(verb, as_argument(note), "--project", handle(tx.catalog, project))
 
-    found = ", ".join(f"line {secret.line}: {secret.kind}" for secret in secrets[:3])
-    message = f"{redact(note)} seems to hold a secret ({found}), and stays on this machine"
+    is_secret = any(isinstance(cause, Secret) for cause in causes)
+    kind, harmless = ("secret", "no secret") if is_secret else ("suspect", "harmless")
+    message = f"{redact(note)} {in_words(causes)}, and stays on this machine"
     if redact(note) != note:  # a command would show it
         message += " until that is removed or allowed"
-        return Attention("secret", project.name, message, gap=HELD)
+        return Attention(kind, project.name, message, gap=HELD)
     edit = tx.paths.for_profile(on_note("edit"))
-    message += f". Take it out with `{edit}`. If it is no secret, this lets it through:"
-    return Attention("secret", project.name, message, on_note("allow"), gap=HELD)
+    message += f". Take it out with `{edit}`. If it is {harmless}, this lets it through:"
+    return Attention(kind, project.name, message, on_note("allow"), gap=HELD)
 
 
 def _about_skipped(tx: Transaction, project: Project, file: Path, why: str) -> list[Attention]:

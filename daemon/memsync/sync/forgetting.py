@@ -20,7 +20,7 @@ from memsync.store.entries import CUT, END, ERASE, LogEntry
 from memsync.store.layout import Branch
 from memsync.store.tracing import Note, lineage_of
 from memsync.store.writer import add_entry
-from memsync.sync import local_files, scrubbing, strays
+from memsync.sync import aside, local_files, news, scrubbing, strays, trust
 from memsync.sync.scrubbing import Notes, Target
 from memsync.sync.transaction import Transaction
 
@@ -106,7 +106,20 @@ def carry_out_ends(tx: Transaction) -> None:
             for member in family:
                 if member.id not in tx.catalog.ended or tx.catalog.ended[member.id].carried:
                     add_entry(tx.store, member.id, entry)
+            _tell_of_end(tx, family, entry)
             _erase(tx, {project_id, *(member.id for member in family)}, family)
+
+
+def _tell_of_end(tx: Transaction, family: list[Branch], entry: LogEntry) -> None:
+    if not trust.doubt_about_entry(tx.registry, entry):
+        for ref in [ref for member in family for ref in aside.refs_of(tx, member)]:
+            aside.drop(tx, ref)
+    elif family:
+        for replica in tx.replicas(family[0]):  # so that what was just written is kept too
+            with contextlib.suppress(OSError, MemsyncError):
+                tx.passes.leave(replica)
+    if family:
+        news.note_erasure(tx, family[0], entry)
 
 
 def still_here(tx: Transaction) -> list[str]:
@@ -154,7 +167,7 @@ def _erase(tx: Transaction, ids: set[str], family: list[Branch]) -> None:
         if folder.branch and folder.branch.id in ids
     }
     for path, folder in folders.items():
-        registry.put_folder(path, folder)
+        registry.put_folder(path, folder._replace(screened=None))
     homes = {
         checkout.id: tx.snapshot.stored_home(checkout.branch) or StoredHome(kept=EARLIER)
         for checkout in registry.checkouts.values()

@@ -14,6 +14,7 @@ from memsync.clients.checkout import ROOTS
 from memsync.clients.folders import cloud_trace_of
 from memsync.errors import MemsyncError
 from memsync.folder.marker import own_marker
+from memsync.folder.replica import Outcome
 from memsync.folder.writing import RETRY
 from memsync.health import Attention
 from memsync.projects import decisions, observing
@@ -21,6 +22,7 @@ from memsync.projects.tracker import find_owners
 from memsync.store.layout import Branch
 from memsync.sync import (
     applying,
+    aside,
     attention,
     forgetting,
     local_files,
@@ -95,6 +97,7 @@ class Look:
     def _apply_logs(self) -> None:
         """Carry out each ``forget`` that this machine has made or heard of."""
         tx, failed = self.tx, dict[Branch, Attention]()
+        aside.drop_the_trusted(tx)
         rewriting.leave_to_survivors(tx)
         forgetting.carry_out_ends(tx)
         if tx.logs_applied == tx.catalog.version:
@@ -188,6 +191,8 @@ class Look:
         if not outcome.finished:
             looked.unsettled.add(folder)
             return
+        self._keep_screened(folder, replica.branch, outcome)
+        entry = tx.registry.folders[folder]
         if outcome.unwritten:
             looked.failed[folder] = attention.about_unwritten(tx, folder, outcome)
         elif set(replica.evict).isdisjoint(outcome.strays):  # those have left the folder
@@ -201,6 +206,12 @@ class Look:
         if outcome.recorded:
             self.report.note_recorded(folder, outcome.recorded, replica.only)
         self._reached[folder] = tx.store.tip(replica.branch.ref)
+
+    def _keep_screened(self, folder: Path, branch: Branch, outcome: Outcome) -> None:
+        registry = self.tx.registry
+        registry.put_folder(folder, registry.folders[folder]._replace(screened=outcome.screened))
+        for note, fingerprint in outcome.vouched:
+            registry.allow(branch.id, note, [fingerprint])
 
     def _pass_local_files(self, folder: Path) -> None:
         """Run the pass for the local files of the folder's checkout, such as ``CLAUDE.local.md``.
@@ -252,7 +263,8 @@ class Look:
                     behind.add(folder)
         for folder, entry in registry.folders.items():
             branch = entry.branch if entry.alone else registry.checkouts[entry.checkout].branch
-            may_change = branch in moved or (regrouped and (branch != entry.branch or entry.strays))
+            is_open = entry.strays or (entry.screened and entry.screened.waiting)
+            may_change = branch in moved or (regrouped and (branch != entry.branch or is_open))
             project = catalog.projects.get(branch) if branch and may_change else None
             if project and self._reached.get(folder, "") not in (None, project.tip):
                 behind.add(folder)

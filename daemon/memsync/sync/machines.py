@@ -15,9 +15,10 @@ from memsync.projects.registry import DEFAULT, Registry, StoredHome, new_id, pla
 from memsync.projects.snapshot import Snapshot
 from memsync.remote.interface import Update
 from memsync.store import board, layout, records
-from memsync.store.board import Board
+from memsync.store.board import Board, Retirement
 from memsync.store.catalog import Catalog
 from memsync.store.repository import Store
+from memsync.sync import news, trust
 from memsync.sync.transaction import Transaction
 from memsync.units import DAY
 
@@ -60,6 +61,7 @@ def hear(tx: Transaction, remote: str, theirs: Board) -> None:
         else:
             entry = entry | {"sequence": sequence + 1}  # so that the copy hears of this machine
         heard = heard._replace(machines={**heard.machines, own: entry})
+    news.note_machines(tx, ours, heard)
     _keep(tx, remote, heard._replace(id=heard.id or new_id()))
 
 
@@ -100,15 +102,28 @@ def updates(tx: Transaction, remote: str, old: str | None) -> list[Update]:
 
 
 def retire(tx: Transaction, machine: Listed) -> None:
-    """Mark a machine as out of use, until it syncs again. Only remotes that know it are told."""
+    """Mark a machine as out of use. What it has done so far stays trusted."""
+    projects = tx.catalog.projects.values()
+    commits = [commit for project in projects for commit in tx.store.commits(project.tip)]
+    logs = (entry for log in tx.catalog.logs.values() for entry in log.values())
+    erasures = [entry.time + 1 for entry in logs if entry.machine_id == machine.id]
+    last = max([trust.last_deed(tx.registry, commits, machine.id), *erasures])
+    _set_retirement(tx, machine, last if machine.last_sync else tx.clock())
+
+
+def reinstate(tx: Transaction, machine: Listed) -> None:
+    _set_retirement(tx, machine, None)
+    news.drop_about_retired(tx, machine.name)
+
+
+def _set_retirement(tx: Transaction, machine: Listed, since: float | None) -> None:
+    """Only the remotes that know the machine are told."""
+    earlier = (remote.board.retirements.get(machine.id) for remote in tx.registry.remotes.values())
+    new = Retirement(max((one.sequence for one in earlier if one), default=0) + 1, since)
     for name in tx.settings.all_remotes.keys() & tx.registry.remotes.keys():
-        entry, heard = (
-            tx.registry.machines_at(name).get(machine.id),
-            tx.registry.remotes[name].board,
-        )
-        if entry or name in machine.remotes:
-            retired = {**heard.retired, machine.id: entry["last_sync"] if entry else 0}
-            _keep(tx, name, heard._replace(retired=retired))
+        heard = tx.registry.remotes[name].board
+        if machine.id in tx.registry.machines_at(name) or name in machine.remotes:
+            _keep(tx, name, heard._replace(retirements={**heard.retirements, machine.id: new}))
 
 
 def listed(tx: Transaction) -> list[Listed]:
@@ -139,7 +154,7 @@ def listed_in(
         if machine == own:
             name, its_version = settings.machine_name, __version__
             remotes = list(settings.all_remotes)
-        is_retired = any(one.retired.get(machine, -1) >= (last or 0) for one in boards.values())
+        is_retired = registry.retired_since(machine) is not None
         is_upgraded = any(entry.get("format") == layout.FORMAT for entry in entries.values())
         is_waiting = not (machine == own or is_upgraded) and bool(remotes)
         found.append(

@@ -8,11 +8,13 @@ import os
 from typing import NamedTuple
 
 from memsync import databases
+from memsync.clients.transcripts import sources_in
 from memsync.config.paths import Paths
 from memsync.notes.names import MAX_BYTES
 from memsync.notes.text import blob_id
-from memsync.units import DAY
+from memsync.units import DAY, WEEK
 
+_LONGEST_CALL = 600  # seconds from a call in a transcript to its write, as while the user is asked
 _MOST_READERS = 8  # that are remembered for one note
 
 
@@ -23,6 +25,10 @@ class Conversation(NamedTuple):
     awaiting: tuple[str, str] | None = None
     # If the client was left to load lines that came with the start: all else that it was told.
     unconfirmed: str | None = None
+    folder: str = ""  # its memory folder
+    transcript: str = ""  # if it is Claude Code's
+    warned_of: tuple[str, ...] = ()  # the suspect notes that the user has been told of
+    shell_since: float | None = None  # when, in this turn, a command first named the folder
 
 
 CONVERSATIONS = databases.Kind(databases.ACTIVITY, "conversation", Conversation)
@@ -63,6 +69,20 @@ def last_read(paths: Paths, file: str) -> str | None:
         if entry and entry.value.prompt:
             return blob
     return None
+
+
+def had_read_outside(paths: Paths, folder: str, written: float) -> bool:
+    """Whether a conversation that was going on there at that time had read from outside.
+
+    The service can see a note before any hook does, so it is not known which one wrote it.
+    """
+    for entry in CONVERSATIONS.recent(paths, WEEK).values():
+        transcript = entry.value.transcript
+        if entry.value.folder == folder and os.path.isfile(transcript):
+            was_going_on = os.path.getmtime(transcript) > written - _LONGEST_CALL
+            if was_going_on and sources_in(transcript):
+                return True
+    return False
 
 
 def _versions(paths: Paths, file: str) -> dict[str, str]:

@@ -19,7 +19,7 @@ from memsync.projects.registry import Checkout
 from memsync.store import layout
 from memsync.store.catalog import Project
 from memsync.store.layout import Branch
-from memsync.sync import attention, moving, unlinking
+from memsync.sync import attention, moving, news, unlinking
 from memsync.sync.attention import command
 from memsync.sync.transaction import Transaction
 from memsync.units import count
@@ -61,6 +61,7 @@ class Report:
                 attention.labelled(project, attention.about_project(tx, project)) if project else ()
             )
             self.note(branch.ref, found)
+        self.note("trust", news.about_untrusted_machines(tx))
         if self._regrouped or everything:
             self.note("links", (as_attention(tx, s) for s in suggestions(tx)))
             self.note("homes", attention.about_homes(tx))
@@ -81,7 +82,9 @@ class Report:
         merged.pop("look", None)  # this one has not failed
         notes = sum(project.notes for project in living.values())
         owed = {name: _owed(tx, name) for name in tx.settings.all_remotes if catalog.logs}
-        new = Findings(len(living), notes, merged, self._staying, self._kept, owed)
+        new = Findings(
+            len(living), notes, merged, self._staying, self._kept, owed, news.for_status(tx)
+        )
         if everything:
             for checkout in freshness.checkouts(self.paths).keys() - self._folders:
                 self.note_left_alone(checkout)  # it has moved, and another may take its path

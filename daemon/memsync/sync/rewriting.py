@@ -32,7 +32,7 @@ from memsync.store.records import Record
 from memsync.store.repository import Files, Store, difference
 from memsync.store.tracing import MOVED, Lineage, Note, Trace, lineage_of
 from memsync.store.writer import Writer
-from memsync.sync import forgetting, local_files, scrubbing, strays
+from memsync.sync import aside, forgetting, local_files, news, scrubbing, strays, trust
 from memsync.sync.transaction import Transaction
 
 Entries = Mapping[str, LogEntry]  # by id
@@ -82,6 +82,9 @@ def apply_entries(tx: Transaction, branch: Branch, wanted: Entries) -> None:
     tx.registry.set_erasing(True)
     tx.registry.save()
     record_folders(tx, branch)
+    for entry in lacking:
+        news.note_erasure(tx, branch, entry)
+    _apply_to_what_is_aside(tx, branch, lacking)
     rewrite, start = _Rewrite(tx, lacking), tx.catalog.projects[branch].tip
     cuts_it = any(concerns(tx, entry, start) for entry in lacking)
     new = _with_folders(tx, branch, rewrite)
@@ -96,6 +99,16 @@ def apply_entries(tx: Transaction, branch: Branch, wanted: Entries) -> None:
         scrubbing.drop_the_past(tx, branch)
     tx.registry.save()
     store.move(branch.ref, rewrite.with_records(new))
+
+
+def _apply_to_what_is_aside(tx: Transaction, branch: Branch, lacking: list[LogEntry]) -> None:
+    """What the user erases goes from there too. After a cut of theirs, no past is wanted."""
+    trusted = {one.id: one for one in lacking if not trust.doubt_about_entry(tx.registry, one)}
+    for ref, tip in aside.refs_of(tx, branch).items():
+        if any(entry.kind == CUT for entry in trusted.values()):
+            aside.drop(tx, ref)
+        else:
+            tx.store.move(ref, brought_up(tx, tip, trusted))
 
 
 def take_in(tx: Transaction, branch: Branch, commit: str, *, theirs_win: bool) -> None:

@@ -14,6 +14,7 @@ from memsync.notes.index import is_index
 from memsync.store import ancestry, erasure, identities, layout, messages, reasons, records
 from memsync.store.layout import Branch
 from memsync.store.messages import Rename
+from memsync.store.records import Reason
 from memsync.store.repository import Store
 from memsync.store.tracing import MOVED, Note, Trace, Version, lineage_of
 from memsync.sync import local_files, strays
@@ -311,18 +312,26 @@ def _scrub_prompts(
     if (tip := tx.store.tip(layout.WHY + branch.key)) is None:
         return
     erased, kept, stored = set(), [], list(reasons.stored(tx.store, tip))
+    read: set[str] = set()
     for reason in stored:
         if reason.note in names or (reason.note, reason.blob) in versions:
             erased.add(reason.excerpt)
+            read.update(reason.sources or ())
         elif not (is_index(reason.note) and _may_list(tx, reason.note, reason.blob, names)):
             kept.append(reason)
     if kept != stored:
         kept = [replace(one, excerpt="") if one.excerpt in erased else one for one in kept]
+        kept = [_without_sources(one, read) for one in kept]
         reasons.write(tx.writer(), branch.key, kept, "Keep the other reasons", after=None)
 
 
+def _without_sources(reason: Reason, erased: set[str]) -> Reason:
+    rest = reason.sources and tuple(one for one in reason.sources if one not in erased)
+    return replace(reason, sources=rest)
+
+
 def _may_list(tx: Transaction, index: str, blob: str, names: set[str]) -> bool:
-    if not tx.store.has(blob):  # that version was never recorded, so nobody can tell
+    if blob.startswith("-") or not tx.store.has(blob):  # then nobody can tell
         return bool(names)
     data = tx.store.read_note(blob)
     return erasure.without_lines(index, data, names) != data

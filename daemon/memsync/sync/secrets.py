@@ -5,9 +5,12 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from memsync.folder.replica import Replica
 from memsync.folder.scan import read_file
 from memsync.notes import front_matter
+from memsync.notes.index import INDEX, without_entries
 from memsync.notes.secrets import Secret, secrets_in
+from memsync.notes.suspicion import is_of_a_suspicion
 from memsync.notes.text import decode
 from memsync.projects.registry import EarlierSecret, Folder, Scanned
 from memsync.remote.url import without_credentials
@@ -116,6 +119,7 @@ class Held(NamedTuple):
 def allow(tx: Transaction, held: Held) -> None:
     tx.registry.allow(held.branch.id, held.note, held.fingerprints)
     allow_earlier(tx, held.branch, held.note)
+    _bring_its_line_along(tx, held)
 
 
 def held_in(tx: Transaction, projects: Collection[Project]) -> list[Held]:
@@ -138,10 +142,31 @@ def _on_disk(tx: Transaction, branches: Collection[Branch]) -> Iterator[Held]:
         is_left_alone = entry.untracked or tx.snapshot.is_excluded(
             tx.registry.checkouts[entry.checkout]
         )
-        if tx.store.tip(branch.held_ref) and not is_left_alone:
+        if not is_left_alone:
             for replica in filter(None, (tx.replica(folder), local_files.replica_of(tx, folder))):
-                for note, secrets in sorted(tx.passes.held(replica).items()):
-                    text = decode(read_file(replica.folder / note)[0]) or ""
-                    name = front_matter.fields(text).get("name")
-                    fingerprints = frozenset(secret.fingerprint for secret in secrets)
-                    yield Held(branch, replica.folder, note, name, fingerprints)
+                yield from _in_replica(tx, branch, replica)
+
+
+def _in_replica(tx: Transaction, branch: Branch, replica: Replica) -> Iterator[Held]:
+    found = tx.passes.foresee(replica)
+    for note, causes in sorted((found.suspect | found.held).items()):
+        name = front_matter.fields(decode(read_file(replica.folder / note)[0]) or "").get("name")
+        yield Held(branch, replica.folder, note, name, frozenset(one.fingerprint for one in causes))
+    for note, objections in found.waiting.items():
+        fingerprints = frozenset(one.fingerprint for one in objections)
+        yield Held(branch, replica.folder, note, None, fingerprints)
+
+
+def _bring_its_line_along(tx: Transaction, held: Held) -> None:
+    """An index waits with the note that it lists. It goes too, if it gains only that line."""
+    if held.folder not in tx.registry.folders or held.note == INDEX:
+        return
+    waiting = tx.passes.foresee(tx.replica(held.folder)).waiting
+    objections, blob = waiting.get(INDEX, []), tx.notes(held.branch).get(INDEX)
+    if len(waiting) == 1 and blob and not any(is_of_a_suspicion(o.fingerprint) for o in objections):
+        file = held.folder / INDEX
+        sides = tx.store.read_note(blob), read_file(file)[0] if file.exists() else b""
+        notes = tx.privacy(tx.registry.folders[held.folder]).allowed.keys()
+        new, old = (without_entries(index, notes).split() for index in sides)
+        if objections and new == old:
+            tx.registry.allow(held.branch.id, INDEX, [one.fingerprint for one in objections])

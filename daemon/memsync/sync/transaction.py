@@ -5,6 +5,7 @@
 """
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 
 from memsync import databases
@@ -13,6 +14,7 @@ from memsync.config.settings import Settings
 from memsync.folder.passes import Passes
 from memsync.folder.replica import Replica
 from memsync.folder.scan import Privacy
+from memsync.notes.suspicion import is_of_a_suspicion
 from memsync.projects import observing
 from memsync.projects.finder import Finder
 from memsync.projects.patterns import keeps_path, read_patterns
@@ -20,14 +22,14 @@ from memsync.projects.reader import Reader
 from memsync.projects.registry import IN_GIT, Checkout, Folder, Registry, Stray
 from memsync.projects.snapshot import Snapshot
 from memsync.projects.tracker import Tracker
-from memsync.store import entries
+from memsync.store import entries, records
 from memsync.store.catalog import Catalog
 from memsync.store.format import open_store
 from memsync.store.layout import Branch
 from memsync.store.messages import Author
 from memsync.store.repository import Files
 from memsync.store.writer import Writer
-from memsync.sync import reads
+from memsync.sync import reads, trust
 from memsync.system.git import Git
 
 
@@ -113,13 +115,16 @@ class Transaction:
             self._clients = clients_by_blob(self.paths)
         branch = branch or self.catalog.resolve(entry.branch)
         project = self.catalog.projects.get(branch)
-        had = entries.applied(project.records if project else ()).values()
+        known = project.records if project else ()
+        had = entries.applied(known).values()
+        author, privacy = self._author(self.registry.checkouts[entry.checkout]), self.privacy(entry)
+        allowed = {n: list(filter(is_of_a_suspicion, its)) for n, its in privacy.allowed.items()}
         return Replica(
             folder,
             branch,
             {member.key for member in self.catalog.family(entry.branch)},
-            self._author(self.registry.checkouts[entry.checkout])._replace(clients=self._clients),
-            self.privacy(entry),
+            author._replace(clients=self._clients, allowed=allowed),
+            privacy,
             had=list(entries.rewriting(had).values()),
             home=home.remote or (stored and stored.remote) or None,
             kept=self.snapshot.why_kept(entry.branch),
@@ -129,6 +134,9 @@ class Transaction:
             read_only=entry.alone == IN_GIT,
             is_rehearsal=self.is_rehearsal,
             last_read=lambda note: reads.last_read(self.paths, f"{folder}/{note}"),
+            had_read_outside=partial(reads.had_read_outside, self.paths, str(folder)),
+            is_personal=any(map(records.is_personal, known)),
+            doubt_about=trust.doubt_about_commits(self.registry, known),
         )
 
     def replicas(self, branch: Branch) -> list[Replica]:
@@ -149,12 +157,14 @@ class Transaction:
                 for note, fingerprints in self.registry.allowed.get(branch.id, {}).items():
                     allowed.setdefault(note, []).extend(fingerprints)
         confined = {stray.path: stray.lines for stray in entry.strays if stray.is_confined}
-        return Privacy({stray.path: stray.blob for stray in entry.strays}, allowed, confined)
+        strays = {stray.path: stray.blob for stray in entry.strays}
+        return Privacy(strays, allowed, confined, entry.screened)
 
     def _author(self, checkout: Checkout | None) -> Author:
         seen = checkout.seen if checkout else None
         branch, head = (seen.branch, seen.head) if seen else (None, None)
-        return Author(self.settings.machine_name, checkout and checkout.id, branch, head)
+        name, own = self.settings.machine_name, self.registry.machine_id
+        return Author(name, checkout and checkout.id, branch, head, machine_id=own)
 
     def _is_housed(self, stray: Stray, entry: Folder) -> bool:
         """Whether a stray may be removed from this folder.

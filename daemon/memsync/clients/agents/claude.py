@@ -16,6 +16,7 @@ _TOOLS = {
     events.USING: f"{events.READING_TOOL}|{events.SHELL_TOOL}",
     events.WRITTEN: _WRITING_TOOLS,
     events.FAILED: events.SHELL_TOOL,
+    events.TURN_END: None,
     events.END: None,
 }
 _LONGEST_END = 60  # seconds that it gives a conversation's end, at most

@@ -1,0 +1,110 @@
+"""What one conversation changed, and the plan that undoes it. Only its own machine knows that."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import NamedTuple
+
+from memsync.errors import NOTHING_CHANGED, MemsyncError
+from memsync.history import editing, plans
+from memsync.history.events import MERGED, RESTORED, Event
+from memsync.history.log import Reasons, held_events, reasons_of
+from memsync.history.plans import Plan
+from memsync.history.project import History
+from memsync.history.selection import Selection, held_notes
+from memsync.merge.encodings import edited
+from memsync.merge.note import Version, merge_note
+from memsync.notes import front_matter
+from memsync.notes.index import is_index
+from memsync.notes.text import blob_id
+
+
+class HeldVersion(NamedTuple):
+    folder: Path
+    note: str
+    now: bytes
+    before: bytes | None  # what the note was before the conversation; None if it is new
+
+
+def find(chosen: Selection, wanted: str) -> tuple[History, str]:
+    """The project that a conversation wrote to, and its whole id. The start of one is enough."""
+    found = [
+        (history, one)
+        for history in chosen.histories
+        for one in sorted(reasons_of(history, chosen.catalog).conversations())
+        if wanted and one.startswith(wanted)
+    ]
+    found = [pair for pair in found if pair[1] == wanted] or found
+    if len(found) == 1:
+        return found[0]
+    if found:
+        listed = ", ".join(f"{one} in {history.project.label}" for history, one in found[:10])
+        message = f"{wanted!r} fits {listed}. Give more of the id, or --project."
+        raise MemsyncError(message, safe=NOTHING_CHANGED)
+    message = (
+        f"No conversation {wanted!r} has changed a note on this machine. Each machine knows only "
+        "its own, and `memsync log` shows their ids."
+    )
+    raise MemsyncError(message, safe=NOTHING_CHANGED, fix="memsync log")
+
+
+def is_by(conversation: str, reasons: Reasons, event: Event) -> bool:
+    is_written = event.action not in (MERGED, RESTORED)
+    reason = reasons.of(event) if is_written else None
+    return reason is not None and reason.conversation == conversation
+
+
+def events_of(chosen: Selection, history: History, conversation: str) -> list[Event]:
+    """Oldest first, without those that were held."""
+    reasons = reasons_of(history, chosen.catalog)
+    notes = reasons.notes_of(conversation)
+    return [one for one in history.journal.events(notes) if is_by(conversation, reasons, one)]
+
+
+def undo(history: History, events: list[Event]) -> Plan:
+    plan = Plan(history, "Undo a conversation", "restore")
+    by_commit: dict[str, set[str]] = defaultdict(set)
+    for event in events:
+        by_commit[event.commit] |= {event.note, *event.sources.values()}
+    for commit, paths in reversed(by_commit.items()):
+        plans.revert(plan, commit, only=paths)
+    for event in events:
+        if not event.sources and not is_index(event.note):
+            _leave_only_later_text(plan, event)
+    plans.mend_index(plan)
+    return plan
+
+
+def _leave_only_later_text(plan: Plan, added: Event) -> None:
+    """A note that it started stays if someone else has edited it, but without the first text."""
+    notes = plan.history.notes({added.note})
+    name = next((note.name for note in notes if added in note.events), added.note)
+    if name not in plan.files:
+        return
+    first, now = plan.read(added.blob), plan.read(plan.files[name])
+    if plan.files[name] == added.blob:
+        del plan.files[name]
+        return
+    header = edited(first, lambda text: front_matter.split(text)[0])
+    if rest := merge_note(name, first, Version(header, "", 0), Version(now, "", 1)):
+        plan.put(name, rest)
+
+
+def held_versions(chosen: Selection, history: History, conversation: str) -> list[HeldVersion]:
+    """The files that are held as the conversation left them."""
+    reasons, past, found = reasons_of(history, chosen.catalog), held_events(history), []
+    for note, folders in held_notes(history, chosen.places(history)).items():
+        own = {one.blob for one in past if one.note == note and is_by(conversation, reasons, one)}
+        shared = next((e for e in reversed(history.journal.events({note}))), None)
+        others = [
+            one.blob
+            for one in past
+            if one.note == note and one.blob not in own and not (shared and shared.time > one.time)
+        ]
+        before = others[-1] if others else history.files.get(note)
+        for folder in folders:
+            now = editing.read_from_folder(folder, note)
+            if now is not None and blob_id(now) in own and not is_index(note):
+                found.append(
+                    HeldVersion(folder, note, now, history.read(before) if before else None)
+                )
+    return found
