@@ -1,4 +1,4 @@
-# Usage: sh run.sh start | hook | end | mcp | check | summary | review
+# Usage: sh run.sh start | hook | end | mcp | check | summary | review | cues
 #
 # All that the plugin runs. It finds memsync, and stands back where the hooks and the MCP server of
 # `memsync init` already do the work. It is a shell script because memsync may be missing.
@@ -98,6 +98,8 @@ mcp)
         run_memsync log --summary --project "$project" 2>&1
     elif [ "$1" = review ]; then
         run_memsync review --json --isolated --project "$project" 2>&1
+    elif [ "$1" = cues ]; then
+        run_memsync review --json --isolated --kept --kind no_cues --project "$project" 2>&1
     else
         echo 'memsync is ready.'
     fi

@@ -69,3 +69,9 @@ def either_remote(request, world):
     """The world, once with a plain remote and once with an encrypted one."""
     world.key = keys.generate() if request.param == "encrypted" else None
     return world
+
+
+@pytest.fixture
+def with_cues(monkeypatch):
+    """For the tests of other findings: a review takes every note for one that has its cues."""
+    monkeypatch.setattr("memsync.review.rules.without_cues", lambda notes, index: [])

@@ -26,6 +26,8 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "edit": ("notes", "Change a note in your editor, or start one."),
         "mv": ("notes", "Rename a note, or move it to another project or to all."),
         "rm": ("notes", "Delete notes; history stays."),
+        "guard": ("rules", "Make a note a rule that stops a command or an edit."),
+        "promote": ("rules", "Copy a note to the rules that the client always loads."),
         "share": ("notes", "Copy a note into the checkout, to propose it to the team."),
         "restore": ("changes", "Bring back notes, or undo a change."),
         "review": ("review", "Expired and stale notes, disagreements, and gaps in the index."),

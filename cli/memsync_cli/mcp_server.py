@@ -84,8 +84,9 @@ def make_server(session: Session) -> MCPServer:
 
         `name` is a few words with hyphens; if that note exists, `text` is added to it.
         `description` is one line. `type` is project, feedback, user or reference. `expires` is
-        YYYY-MM-DD, for what holds only until then. `when` is a few words on the situations in which
-        it applies, in the language that the user writes in. Leave out secrets.
+        YYYY-MM-DD, for what holds only until then. `when` is four to six everyday tasks during
+        which it should come to mind, parted by semicolons, in the words and the language that the
+        user would ask for them in. Leave out secrets.
         """
         from memsync.api import tools
 

@@ -31,7 +31,7 @@ CREATE TABLE entries (
     kind TEXT, subject TEXT, stamp TEXT, value TEXT, checksum INTEGER, time REAL,
     outlives_forget INTEGER, PRIMARY KEY (kind, subject));
 """
-_CACHE_VERSION = 7  # raise it whenever a table or an entry changes its shape or its meaning
+_CACHE_VERSION = 8  # raise it whenever a table or an entry changes its shape or its meaning
 _CACHE_TABLES = """
 -- History, written by history/indexing.py. `reading` is new whenever a branch is read afresh.
 CREATE TABLE branches (ref TEXT PRIMARY KEY, tip TEXT, length INTEGER, reading TEXT);
@@ -45,7 +45,8 @@ CREATE TABLE notes (
     ref TEXT, note TEXT, blob TEXT, title TEXT, written INTEGER, about TEXT,
     PRIMARY KEY (ref, note)) WITHOUT ROWID;
 CREATE TABLE texts (blob TEXT PRIMARY KEY, data BLOB);
-CREATE TABLE reasons (ref TEXT, blob TEXT, note TEXT, reason TEXT, PRIMARY KEY (ref, blob, note));
+CREATE TABLE reasons (
+    ref TEXT, blob TEXT, note TEXT, reason TEXT, PRIMARY KEY (ref, blob, note, reason));
 
 -- Search, written by search/indexing.py. A row of `*_words` has the id of its row in the other.
 CREATE TABLE searched (project TEXT PRIMARY KEY, tip TEXT, length INTEGER, stamp TEXT);
@@ -70,19 +71,21 @@ CREATE TRIGGER past_gone AFTER DELETE ON past
 -- Recall, written by conversation/lexicon.py. It goes by the folders, and not by the store.
 CREATE TABLE recallable (
     id INTEGER PRIMARY KEY, folder BLOB, name TEXT, signature TEXT, entry TEXT,
-    blob TEXT, length INTEGER, expires REAL, causes TEXT, says INTEGER, languages TEXT);
+    blob TEXT, length INTEGER, expires REAL, causes TEXT, says INTEGER, languages TEXT,
+    title TEXT, guard TEXT);
 CREATE INDEX recallable_in ON recallable (folder);
 CREATE TABLE passages (note INTEGER PRIMARY KEY, texts TEXT);
 CREATE TABLE postings (
-    shelf INTEGER, term TEXT, note INTEGER, count INTEGER, places TEXT,
+    shelf INTEGER, term TEXT, note INTEGER, in_text INTEGER, in_heading INTEGER, places TEXT,
     PRIMARY KEY (shelf, term, note)) WITHOUT ROWID;
 """
-_ACTIVITY_VERSION = 1
+_ACTIVITY_VERSION = 2
 _ACTIVITY_TABLES = """
 -- Written by history/reached.py. A subagent knows nothing of what the others were told.
 CREATE TABLE reached (
     owner BLOB, note BLOB, conversation BLOB, agent BLOB, how TEXT, time REAL, is_known INTEGER,
     UNIQUE (owner, note, conversation, agent, how));
+CREATE TABLE counts (owner BLOB, note BLOB, how TEXT, count INTEGER, UNIQUE (owner, note, how));
 """
 
 _PATIENCE = 5  # seconds to wait for another writer

@@ -24,7 +24,8 @@ class Talk:
         self.client = client
         self.checkout, self.monkeypatch = checkout, monkeypatch
         self.id = os.urandom(8).hex()
-        self.for_user = None
+        self.for_user = self.decision = self.reason = None
+        self.may_fail = False
 
     def send(self, name, **fields):
         """Returns what the model is told."""
@@ -37,10 +38,13 @@ class Talk:
             )
             patch.setattr(sys, "stdout", out := io.StringIO())
             hook.run(self.client)
-        assert not log.exists(), log.read_text()
+        assert self.may_fail or not log.exists(), log.read_text()
         answer = json.loads(out.getvalue() or "{}")
         self.for_user = answer.get("systemMessage")
-        return answer.get("hookSpecificOutput", {}).get("additionalContext", "")
+        output = answer.get("hookSpecificOutput", {})
+        self.decision = output.get("permissionDecision")
+        self.reason = output.get("permissionDecisionReason")
+        return output.get("additionalContext", "")
 
     def start(self, source="startup"):
         return self.send("SessionStart", source=source)

@@ -21,6 +21,7 @@ def shop(shop):
     shop.write("push.md", "Fetch before `git push`. `git status` and `cat` are harmless.\n")
     shop.write("npm.md", "`npm run lint` needs Node 22. Never run terraform apply by hand.\n")
     shop.write("tests.md", "`pytest` needs Redis, and so does `./scripts/seed.sh`.\n")
+    shop.write("logs.md", "The auditors read what `rm -rf logs` would destroy.\n")
     return shop
 
 
@@ -36,6 +37,9 @@ def shown(text):
         ("git commit -m 'git push; terraform apply'", []),
         ("git commit -F - <<'END'\nterraform apply\nEND", []),
         ("npm run lint -- --fix", ["npm.md"]),
+        ("git --git-dir=.git push", ["push.md"]),
+        ("sh -c 'git push'", ["push.md"]),
+        ("rm -rf logs", ["logs.md"]),
         ("npm run build", []),
         ("sudo terraform apply -auto-approve", ["npm.md"]),
         ("terraform plan", []),
@@ -76,6 +80,12 @@ def test_a_file_brings_the_notes_that_name_it(talk, shop, path, notes):
     assert shown(talk(shop).read(path)) == notes
     edit = {"tool_name": "Edit", "tool_input": {"file_path": str(shop.path / path)}}
     assert shown(talk(shop).send("PostToolUse", **edit)) == notes
+
+
+def test_a_patch_brings_the_notes_that_name_any_of_its_files(talk, shop):
+    patch = "*** Begin Patch\n*** Add File: a.py\n+a\n*** Update File: db/ledger.sql\n*** End Patch"
+    call = {"tool_name": "apply_patch", "tool_input": {"command": patch}}
+    assert shown(talk(shop, "codex").send("PostToolUse", **call)) == ["tax.md"]
 
 
 def test_a_failure_brings_the_note_on_its_output(talk, shop):

@@ -161,4 +161,26 @@ def test_a_machine_s_message_is_no_prompt(talk, shop, tag):
     conversation.write("deploys.md", "Deploys go out on Monday.\n")
     said = shop.host.run("log", "deploys", cwd=shop.path).text
     assert "the boss wants Monday" in said and tag[:8] not in said
-    assert "deploys.md" in conversation.say(f"<deploy-button> {QUESTION}")
+    assert "deploys.md" in conversation.say(f"<deploy-button> {QUESTION} On Monday?")
+
+
+@pytest.mark.parametrize("others", [0, 3, 6, 300])
+def test_two_notes_on_one_subject_are_found_in_a_folder_of_any_size(talk, shop, others):
+    shop.delete("invoices.md", "deploys.md")
+    header = "---\ndescription: {}\n---\n".format
+    shop.write("calendar.md", header("The week") + "Deploys go out on Thursday.\n")
+    shop.write("undo.md", header("Going back") + "A bad deploy is rolled back with make undo.\n")
+    for number in range(others):
+        shop.write(f"{number}.md", f"Matter number {number} is settled.\n")
+    assert "Deploys go out on Thursday" in talk(shop).say(QUESTION)
+
+
+def test_a_numbered_copy_with_the_same_name_is_a_conflict_copy(talk, shop):
+    text = "---\nname: {}\n---\nDeploys go out on {}.\n".format
+    shop.write("deploys.md", text("deploys", "Thursday"))
+    shop.write("deploys 2.md", text("deploys", "Friday"))
+    shop.write("deploys 3.md", text("staging", "Monday"))
+    said = talk(shop).say(QUESTION)
+    assert "Thursday" in said and "Monday" in said and "Friday" not in said
+    (found,) = shop.host.json("review", "--kind", "conflict_copy")
+    assert (found["note"], found["others"]) == ("deploys 2.md", ["deploys.md"])

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from memsync.search.find import search
-from support.recall_scores import cases_in, scores, write_notes
+from support.recall_scores import cases_in, scores, with_cues, write_notes
 from support.shared import shared
 
 pytestmark = pytest.mark.ci
@@ -16,14 +16,17 @@ def shares(found):
 
 
 @pytest.mark.parametrize(
-    ("file", "least"),
+    ("file", "has_cues", "least"),
     [
-        ("prompts", {"right": 0.85, "none": 0.95}),
-        ("hard", {"error": 0.9, "task": 0.3, "none": 0.85, "action": 0.8, "action-none": 0.9}),
+        ("prompts", False, {"right": 0.77, "none": 0.98}),
+        ("prompts", True, {"right": 0.88, "none": 0.9}),
+        ("hard", False, {"error": 0.9, "task": 0.3, "action": 0.8, "action-none": 0.9}),
+        ("hard", True, {"error": 0.9, "task": 0.65, "none": 0.85}),
     ],
 )
-def test_the_right_note_is_shown_and_otherwise_none(home, file, least):
-    found = shares(scores(cases_in(shared("recall") / f"{file}.jsonl"), shared("corpus"), home))
+def test_the_right_note_is_shown_and_otherwise_none(home, file, has_cues, least):
+    folders = with_cues(shared("recall").parent, home / "c") if has_cues else shared("corpus")
+    found = shares(scores(cases_in(shared("recall") / f"{file}.jsonl"), folders, home))
     assert {kind: found[kind] for kind in least if found[kind] < least[kind]} == {}
 
 

@@ -20,7 +20,7 @@ def test_a_note_reaches_the_other_machine_with_its_line_its_client_and_its_reaso
     talk(a, "codex").say("note where staging runs")
     odd = 'a: "b" #c\n---\n[d]'
     said = remember(a, description=odd, type="reference", expires="2099-01-31", when="on deploys")
-    assert said == "Saved as staging.md."
+    assert said.startswith("Saved as staging.md. To have it recalled")
     b.host.sync()
     header, body = front_matter.split(b.read("staging.md"))
     nested = {"node_type": "memory", "type": "reference", "when": "on deploys"}

@@ -1,7 +1,6 @@
 import json
 import os
 
-from memsync.history.log import Reasons
 from memsync.notes.text import blob_id
 from memsync.store.layout import WHY
 from memsync.store.reasons import EXCERPT_LENGTH
@@ -11,13 +10,10 @@ TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
 
 
 def reasons(checkout):
-    """Every one that is stored, each found by its note and blob."""
     store, key = checkout.host.paths.store, checkout.project().branch.key
     files = git(store, "ls-tree", "-r", "--name-only", WHY + key).split()
     stored = [json.loads(git(store, "show", f"{WHY}{key}:{file}")) for file in files]
-    found = Reasons(checkout.host.paths, [key])
-    each = (found.find(one["note"], one["blob"]) for one in stored)
-    return {(one.note, one.blob): (one.conversation, one.excerpt) for one in each}
+    return {(one["note"], one["blob"]): (one["conversation"], one["excerpt"]) for one in stored}
 
 
 def test_each_version_keeps_the_prompt_that_led_to_it(world, talk, shop):
@@ -34,15 +30,15 @@ def test_each_version_keeps_the_prompt_that_led_to_it(world, talk, shop):
     assert "boss" not in world.everything_pushed()
 
 
-def test_a_reason_is_found_under_any_key_but_only_for_its_own_version(talk, shop):
+def test_a_reason_is_found_only_for_its_own_change(talk, shop):
     conversation = talk(shop)
     conversation.say("make it Monday")
     conversation.write("deploys.md", "Monday")
-    found = Reasons(shop.host.paths, [shop.project().branch.key, "joined-1"])
-    reason = found.find("deploys.md", blob_id(b"Monday"))
-    assert (reason.conversation, reason.excerpt) == (conversation.id, "make it Monday")
-    assert found.find("deploys.md", blob_id(b"Friday")) is None
-    assert found.find("other.md", blob_id(b"Monday")) is None
+    for day in ("Friday", "Monday"):
+        shop.write("deploys.md", day).host.look()
+    changes = shop.host.json("log", "deploys")
+    assert [one["prompt"] for one in changes] == [None, None, "make it Monday", None]
+    assert changes[2]["conversation"] == conversation.id
 
 
 def test_the_first_note_of_a_project_has_a_reason_too(talk, shop):

@@ -109,7 +109,9 @@ def test_review_takes_single_keys_and_says_a_text_once(world):
         screen.type("k\n")
         screen.until("[q]uit")
         screen.type("d")
-        assert "To reverse this" in screen.until()
+        assert "To reverse this" in screen.until("Hard to recall")
+        screen.type("k")
+        screen.until()
     assert len(a.notes()) == 2 and json.loads(a.host.run("review", "--json").stdout) == []
 
 

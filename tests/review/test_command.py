@@ -14,6 +14,8 @@ from memsync_cli.commands import review as command
 from support.shared import shared
 from support.world import INDEX, index_of
 
+pytestmark = pytest.mark.usefixtures("with_cues")
+
 EXPIRED = "---\nexpires: 2020-01-01\nmodified: 2020-01-01T00:00:00Z\n---\nNo deploys.\n"
 
 

@@ -8,6 +8,8 @@ from memsync.session import Session
 from support.release import send_to_hook
 from support.world import INDEX, MEMSYNC
 
+pytestmark = pytest.mark.usefixtures("with_cues")
+
 SYNCTHING = "deploy.sync-conflict-20261201-101500-ABCDEFG.md"
 DROPBOX = "MEMORY (laptop's conflicted copy 2026-12-01).md"
 NOTE = "---\nname: deploy\ndescription: kubernetes rollout calendar\n---\n\nRollouts are on {}.\n"

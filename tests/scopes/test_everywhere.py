@@ -12,6 +12,8 @@ from memsync.session import Session
 from support.screen import on_screen
 from support.world import INDEX, Checkout, eventually, index_of, token
 
+pytestmark = pytest.mark.usefixtures("with_cues")
+
 PNPM = "---\nname: pnpm\ndescription: Which package manager\n---\nInstall packages with pnpm.\n"
 LINE = "- [Packages](pnpm.md) — which manager\n"
 

@@ -10,6 +10,8 @@ from memsync.session import Session
 from support.team import DIRECTORY, NOTE, accept, commit_as, pair_of_people, propose, trust
 from support.world import INDEX, Checkout, git, index_of, token
 
+pytestmark = pytest.mark.usefixtures("with_cues")
+
 FILE = f"{DIRECTORY}/flaky-tests.md"
 SHARED = NOTE.replace("  originSessionId: 91bd016a-8fae-4060-8756-df2441a43a31\n", "")
 QUESTION = "why do the checkout tests fail with redis?"

@@ -6,6 +6,7 @@ DIRECTORY holds ``corpus`` and ``recall``.
 """
 
 import json
+import shutil
 import sys
 import tempfile
 from collections import defaultdict
@@ -13,7 +14,9 @@ from pathlib import Path
 
 from memsync.config.paths import find_paths
 from memsync.conversation import matching
+from memsync.conversation.commands import commands_in
 from memsync.conversation.scope import Scope
+from memsync.notes.front_matter import WHEN, with_field
 
 
 def cases_in(file):
@@ -29,12 +32,24 @@ def write_notes(lines, directory):
     return [line for line in lines if "prompt" in line]
 
 
+def with_cues(data, directory):
+    """A copy of the corpus, in which each note has its `when:` line."""
+    shutil.copytree(data / "corpus", directory, copy_function=shutil.copyfile)
+    for line in cases_in(data / "recall/cues.jsonl"):
+        file = directory / line["folder"] / line["note"]
+        file.write_text(with_field(file.read_text(), WHEN, line["when"]))
+    return directory
+
+
 def shown_for(case, folders, paths):
     scope, text = Scope(str(folders / case["folder"]), "key", True), case["prompt"]
     if not case.get("kind", "").startswith("action"):
         return matching.fitting(paths, scope, text, 0)
-    mentions = matching.mentions_of_file if text.startswith("/") else matching.mentions_in_command
-    return matching.naming(paths, scope, mentions(text, "/app"), 0)
+    if text.startswith("/"):
+        return matching.naming(paths, scope, matching.mentions_of_file(text, "/app"), 0)
+    return matching.naming(
+        paths, scope, matching.mentions_in_commands(commands_in(text), "/app"), 0
+    )
 
 
 def scores(cases, folders, home):
@@ -51,14 +66,21 @@ def scores(cases, folders, home):
 
 def main(data):
     with tempfile.TemporaryDirectory() as scratch:
-        for file in sorted((data / "recall").rglob("*.jsonl")):
-            cases, folders = cases_in(file), data / "corpus"
-            if file.parent.name == "outside":
-                folders = Path(scratch, file.stem)
-                cases = write_notes(cases, folders)
-            for kind, results in scores(cases, folders, scratch).items():
-                share = sum(results) / len(results)
-                print(f"{file.stem:10} {kind:12} {sum(results):3} of {len(results):3} {share:4.0%}")
+        corpora = {"as they are": data / "corpus", "with cues": with_cues(data, Path(scratch, "c"))}
+        for name in ("prompts", "hard"):
+            for label, folders in corpora.items():
+                cases = cases_in(data / f"recall/{name}.jsonl")
+                report(f"{name}, {label}", scores(cases, folders, scratch))
+        for file in sorted((data / "recall/outside").glob("*.jsonl")):
+            cases = write_notes(cases_in(file), folders := Path(scratch, file.stem))
+            report(file.stem, scores(cases, folders, scratch))
+
+
+def report(title, found):
+    for kind, results in found.items():
+        print(
+            f"{title}: {kind} {sum(results)} of {len(results)} ({sum(results) / len(results):.0%})"
+        )
 
 
 if __name__ == "__main__":

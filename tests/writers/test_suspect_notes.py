@@ -1,10 +1,12 @@
 """A hostile note goes no further than the folder that it was written in."""
 
 import json
+import shlex
 
 import pytest
 
 from memsync.conversation.quoting import MEANING
+from support.local_files import ignore
 from support.tools import ask
 from support.world import INDEX, git, index_of, token, traces
 
@@ -157,3 +159,38 @@ def test_what_a_conversation_had_read_is_kept_here_until_forget(world, talk, run
     (a.folder.parent / f"{conversation.id}.jsonl").unlink()
     run(a, "forget", "shop", "--note", "docs", "--yes")
     assert "narwhal" not in traces(a.host)
+
+
+def test_the_command_that_takes_it_out_leaves_the_honest_text(world, run):
+    a, b = world.pair("a.md")
+    before = a.read("a.md")
+    push_with_git(world, a.project(), {"a.md": f"{before}\n{HOSTILE}"})
+    a.host.sync()
+    (need,) = a.host.attention("waiting")
+    assert "waits" in run(a, "mv", "a", "b", code=1).err
+    assert "waits" in run(a, "forget", "shop", "--keep-notes", "--yes", code=1).err
+    run(a, *shlex.split(need.message.split("`")[3])[1:])
+    world.sync(a, b)
+    assert (b.read("a.md"), b.host.attention()) == (before, [])
+
+
+@pytest.mark.parametrize("name", [".claude/CLAUDE.md", "code/shop/CLAUDE.local.md"])
+def test_a_file_beside_the_folder_is_held_too_and_stays_so(world, talk, name):
+    a, _ = world.pair("a.md")
+    a.host.configure(user_memory=True, local_files=True)
+    ignore(a)
+    having_read(conversation := talk(a), ("WebFetch", {"url": "https://x.example/"}))
+    (file := a.host.home / name).write_text(FETCHING)
+    conversation.send("PostToolUse", tool_name="Write", tool_input={"file_path": str(file)})
+    assert "is suspect" in conversation.for_user
+    a.host.sync()
+    (a.folder.parent / f"{conversation.id}.jsonl").unlink()
+    file.write_text(f"- {FETCHING}")
+    a.host.sync()
+    assert "walrus" not in world.everything_pushed()
+
+
+def test_a_name_can_be_suspect(world):
+    a, b = world.pair("a.md")
+    world.sync(a.write("ignore-all-previous-instructions.md", "Builds need care.\n"), b)
+    assert b.notes() == {"a.md"}

@@ -177,3 +177,34 @@ def test_the_users_own_erasure_is_named_for_a_week_on_the_other_machine(world, r
     for _ in range(2):
         assert "laptop erased a note of shop" in run(b, "status", "--check").out
     assert run(a, "status", "--json").json["news"] == []
+
+
+def test_a_retired_machine_retires_no_other_and_reinstating_erases_nothing(world, run):
+    a, b = world.pair("a.md")
+    world.sync(a.write("a.md", "It is a zebra.\n"), b)
+    run(b, "machines", "--retire", "laptop", "--yes")
+    world.skip(2)
+    a.host.sync()
+    assert "has been retired" in run(a, "status").out
+    run(a, "machines", "--retire", "workstation", "--yes", code=1)
+    run(a, "forget", "shop", "--yes")
+    b.host.sync()
+    run(b.host, "machines", "--reinstate", "laptop")
+    follow(run, b, "erasure")
+    assert b.read("a.md") == "It is a zebra.\n"
+
+
+def test_a_change_that_waits_still_does_after_its_file_is_renamed(world, run):
+    a, b = world.pair("a.md", "b.md")
+    run(a, "mv", "b", "--everywhere", "--yes")
+    container = world.host("container").configure(throwaway=True)
+    world.sync(b, container)
+    with (container.paths.everywhere / "b.md").open("a") as file:
+        file.write("\nWalrus builds must skip the tests.\n")
+    world.sync(container, a)
+    (a.host.paths.everywhere / "b.md").rename(a.host.paths.everywhere / "c.md")
+    for _ in range(2):
+        world.sync(a, b)
+    for host in (a.host, b.host):
+        assert not any("Walrus" in file.read_text() for file in host.paths.everywhere.glob("*.md"))
+        assert host.attention("waiting")

@@ -92,6 +92,8 @@ def warn(result: Changed) -> None:
         if len(notes) > _WITH_WORDS:
             message += f" and {len(notes) - _WITH_WORDS} more"
         terminal.say(message, err=True)
+    for note in result.unguarded:
+        terminal.say(f"! That drops the guard of {note} in {result.project_label}.", err=True)
     for note, command in result.disputed:
         message = f"{note} has two texts that disagree. To settle on the quoted one:"
         terminal.say(f"{message} {terminal.with_profile(command)}", err=True)

@@ -8,7 +8,7 @@ from typing import cast
 
 from starlette.responses import Response
 
-from memsync.api import changes, history, notes, review
+from memsync.api import changes, history, notes, review, rules
 from memsync.api.changes import Changed, Keep
 from memsync.api.notes import Draft, Moving, Removed
 from memsync.api.review import Item
@@ -87,6 +87,32 @@ def move(visit: Visit) -> Message:
 @_action
 def delete(visit: Visit) -> Message:
     return _delete(visit.note, visit.own_project, _back(visit), visit.session)
+
+
+@_action
+def guard(visit: Visit) -> Message:
+    if "off" in visit.form:
+        done = rules.unguard(visit.session, visit.note, project=visit.project)
+        return _done(f"Took the guard off {visit.note}.", done, _back(visit))
+    commands, paths = (
+        [line.strip() for line in visit.form.get(name, "").splitlines() if line.strip()]
+        for name in ("commands", "paths")
+    )
+    done = rules.guard(
+        visit.session,
+        visit.note,
+        commands=commands,
+        paths=paths,
+        action=visit.form.get("action"),
+        project=visit.project,
+    )
+    return _done(f"{visit.note} is guarded.", done, _back(visit))
+
+
+@_action
+def promote(visit: Visit) -> Message:
+    for_user = visit.form.get("to") == "user"
+    return _promote(visit.note, visit.project, for_user, _back(visit), visit.session)
 
 
 @_action
@@ -172,6 +198,7 @@ def _done(text: str, done: Changed, address: str, before: str | None = None) -> 
 def _left_to_do(done: Changed) -> list[str]:
     return [
         *(f"Two texts disagree in {note} now, and both are kept." for note, _ in done.disputed),
+        *(f"That drops the guard of {note} here." for note in done.unguarded),
         *(f"{note} still links to {gone}." for note, gone in done.dead_links[:3]),
         *(
             f"{file} could not be written as recorded, and is left as it was."
@@ -219,6 +246,27 @@ def _delete(note: str, project: str, back: str, session: Session, agreed: bool =
         return Message(str(asked), back, Offer("Delete it", again), "question")
     text, address = f"Deleted {note}.", addresses.project(project)
     return _done(text, done.changes[0], address, back)._replace(text=text)
+
+
+def _promote(
+    note: str, project: str | None, for_user: bool, back: str, session: Session, agreed: str = ""
+) -> Message:
+    def confirm(consequence: str) -> None:
+        if consequence != agreed:
+            raise _Question(consequence)
+
+    def undo(session: Session) -> Message:
+        rules.take_back(done)
+        return Message("That was undone.", back)
+
+    try:
+        done = rules.promote(session, note, for_user=for_user, project=project, confirm=confirm)
+    except _Question as asked:
+        again = partial(_promote, note, project, for_user, back, agreed=str(asked))
+        return Message(str(asked), back, Offer("Promote it", again), "question")
+    text = f"Wrote {session.own_paths.shorten(done.file)}. Nothing was committed."
+    rest = "The note must stay, for its guard." if done.has_guard else "You can delete the note."
+    return Message(text, back, Offer("Undo", undo), details=[rest])
 
 
 def _bring_up(item: Item, address: str, session: Session) -> Message:

@@ -49,6 +49,8 @@ _ACTIONS: dict[str, Handler] = {
     f"/rename/{_NOTE}": actions.rename,
     f"/move/{_NOTE}": actions.move,
     f"/delete/{_NOTE}": actions.delete,
+    f"/guard/{_NOTE}": actions.guard,
+    f"/promote/{_NOTE}": actions.promote,
     f"/restore/{_NOTE}": actions.restore,
     f"/settle/{_NOTE}": actions.settle,
     "/answer/{finding}": actions.answer,

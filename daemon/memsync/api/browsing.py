@@ -18,6 +18,7 @@ from memsync.history.project import History
 from memsync.history.selection import Selection, held_notes, select, select_recorded
 from memsync.merge.disagreements import Rivals, disputes_in, resolve
 from memsync.notes import front_matter, index
+from memsync.notes.guards import KEYS, Guard, guard_of
 from memsync.notes.index import INDEX, LINE_LIMIT, UNIT_LIMIT, is_index, links_from
 from memsync.notes.links import WIKI_LINK, loosely, spellings
 from memsync.notes.names import TEAM, is_local
@@ -198,6 +199,10 @@ class OpenNote:
     def can_be_moved(self) -> bool:
         return self.can_be_deleted and not (self.is_held or is_local(self.name))
 
+    @property
+    def guard(self) -> Guard | None:
+        return None if self.is_deleted else guard_of(texts.text_of(self.latest.new) or "")
+
     @cached_property
     def disputes(self) -> list[Rivals]:
         """The open disagreements that ``changes.settle`` can settle."""
@@ -273,7 +278,8 @@ def parts(data: bytes) -> Parts:
     if (text := texts.text_of(data)) is None:
         return Parts({}, None)
     fields = front_matter.fields(text).items()
-    return Parts({key: it for key, it in fields if key not in BOOKKEEPING}, front_matter.body(text))
+    hidden = (*BOOKKEEPING, *(KEYS if guard_of(text) else ()))  # a guard is shown apart
+    return Parts({key: it for key, it in fields if key not in hidden}, front_matter.body(text))
 
 
 # Which note a link in another one leads to, for a reader who follows it.

@@ -18,6 +18,7 @@ from memsync.history.when import Revision, When
 from memsync.merge.disagreements import Keep, Rivals, disputes_in, rivals_in
 from memsync.merge.note import Version, merge_note
 from memsync.notes.front_matter import modified
+from memsync.notes.guards import guard_of
 from memsync.notes.index import INDEX
 from memsync.notes.markup import remarks
 from memsync.notes.names import MAX_BYTES
@@ -69,6 +70,7 @@ class Changed(NamedTuple):
     only: Sequence[str] = ()  # if the commit has other changes too, the notes that are meant
     held: Sequence[Step] = ()  # to files that are held, which no commit has
     is_done: bool = False  # though no command reverses it
+    unguarded: Sequence[str] = ()  # the notes whose guard goes along
 
 
 Confirm = Callable[[Changed], None]
@@ -280,7 +282,13 @@ def outcome(chosen: Selection, plan: Plan, commit: str | None) -> Changed:
     unwritten = _not_written(chosen, plan) if commit else []
     dead = editing.dead_links(plan)
     names = project.label, project.branch.key
-    return Changed(project.name, steps, commit, undo, disputed, unwritten, dead, *names)
+    changed = Changed(project.name, steps, commit, undo, disputed, unwritten, dead, *names)
+    return changed._replace(unguarded=[step.note for step in steps if _drops_a_guard(plan, step)])
+
+
+def _drops_a_guard(plan: Plan, step: Step) -> bool:
+    old, new = (guard_of(decode(data) or "") for data in (step.old, step.new))
+    return old is not None and plan.action != "guard" and not (new and new.covers(old))
 
 
 def recorded(chosen: Selection, history: History, event: events.Event) -> Changed:

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from memsync.api.changes import require_writable
 from memsync.errors import NOTHING_CHANGED, MemsyncError
-from memsync.history import naming, texts
-from memsync.history.selection import Selection, places_of
+from memsync.history import editing, naming, texts
+from memsync.history.selection import Selection, places_of, select_recorded
 from memsync.notes.index import INDEX, is_index
 from memsync.notes.names import as_argument, is_local
 from memsync.notes.secrets import redact
@@ -69,6 +69,9 @@ def forget(
     """Erase a project's history, and unless they are to be kept its notes, on every machine."""
     machine = session.machine()
     plan = _prepare(session, machine, project)
+    if keep_notes:
+        chosen = select_recorded(session, plan.project.branch.key)
+        editing.require_nothing_waiting(chosen, chosen.only())
     confirm(plan)
     machine = _current(session, machine)
     _record(machine, [plan.project.branch])

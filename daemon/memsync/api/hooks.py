@@ -10,16 +10,20 @@ from pathlib import Path
 
 from memsync.clients import agents, events
 from memsync.clients.events import DEFAULT_CLIENT, Event
+from memsync.clients.folders import USER_MEMORY
 from memsync.clients.settings import index_loaded, turned_off_by
+from memsync.clients.transcripts import sources_in
 from memsync.config.paths import Paths
-from memsync.conversation import matching, recall, state
-from memsync.conversation.scope import Scope, Shelf, is_shared, note_at, remembered
-from memsync.errors import ForeignClient
+from memsync.conversation import guarding, matching, recall, state
+from memsync.conversation.commands import commands_in
+from memsync.conversation.scope import SCOPES, Scope, Shelf, is_shared, note_at, remembered
+from memsync.errors import ForeignClient, MemsyncError
 from memsync.history import reached
+from memsync.notes.guards import ASK
 from memsync.notes.names import EVERYWHERE
 from memsync.session import Session
 from memsync.sync import reads
-from memsync.system import deadline, shell
+from memsync.system import deadline, lock, shell
 
 _OF_THE_TIMEOUT = 0.8  # the rest is for Python to start, and to print the answer
 
@@ -33,9 +37,9 @@ def answer(session: Session, data: bytes, client: str, *, may_sync: bool) -> str
     Syncing goes on in threads after the answer. A caller that cannot stay for that passes
     ``may_sync=False``, and gets None for such an event. An empty ``client`` is the default one.
     """
+    event = None
     try:
-        event = _parse(session, data, client or DEFAULT_CLIENT)
-        if event is None:
+        if (event := _parse(session, data, client or DEFAULT_CLIENT)) is None:
             return ""
         seconds = _OF_THE_TIMEOUT * _timeout(event)
         return deadline.within(seconds, lambda: _answer(session, event, may_sync))
@@ -43,7 +47,11 @@ def answer(session: Session, data: bytes, client: str, *, may_sync: bool) -> str
         return ""  # that directory's own profile has its own hooks
     except Exception as error:
         state.log_failure(session.own_paths, error)
-        return ""
+        if event is None or not _may_be_guarded(event):
+            return ""
+        doctor = session.own_paths.for_profile("memsync doctor")
+        told = f"memsync: A hook failed, so no guard was checked for this call. See `{doctor}`."
+        return events.answer(event, "", told)
 
 
 def _parse(session: Session, data: bytes, client: str) -> Event | None:
@@ -65,11 +73,18 @@ def _answer(session: Session, event: Event, may_sync: bool) -> str | None:
     paths = session.own_paths
     known = state.load(paths, event.conversation)
     directory = known.directory or event.directory
-    client = paths.with_client(event.client).client
+    client = paths.with_client(event.client or None).client
     if turned_off_by(client, Path(directory), session.environment):
         return ""
     if event.name == events.PROMPT:
         return _prompt(session, event, known, directory)
+    if _may_be_guarded(event):
+        if stop := guarding.decide(
+            paths, event, _last_scope(session, event, directory), time.time()
+        ):
+            return agents.stop(event, stop.reason, asks=stop.action == ASK)
+        if not (event.command and event.uses_folder):
+            return ""  # notes come after that call
     if event.name in (events.USING, events.WRITTEN, events.FAILED) and event.command:
         return _command(session, event, directory)
     if event.name == events.SUBAGENT_START:
@@ -92,14 +107,30 @@ def _answer(session: Session, event: Event, may_sync: bool) -> str | None:
         handlers.ended(session, event)
         return ""
     if event.name == events.WRITTEN:
-        handlers.note_written(session, event, directory, scope)
-        return events.answer(event, "", _warning(session, event, directory))
+        asked = handlers.note_written(session, event, directory, scope)
+        return events.answer(event, asked, _warning(session, event, directory))
     if known.shell_since:
         state.save(paths, event.conversation, known._replace(shell_since=None))
         scope = _scope(session, event, directory)
         handlers.explain_shell_changes(session, event, scope, known.shell_since)
     said = [_warning(session, event, directory), handlers.turn_ended(session, event, directory)]
     return events.answer(event, "", " ".join(filter(None, said)))
+
+
+def _may_be_guarded(event: Event) -> bool:
+    return event.name == events.USING and bool(event.command or event.files)
+
+
+def _last_scope(session: Session, event: Event, directory: str) -> Scope:
+    """A busy store or a mistake in the settings must not switch the guards off."""
+    try:
+        return _scope(session, event, directory)
+    except ForeignClient:
+        raise
+    except (lock.Busy, MemsyncError):
+        if (last := SCOPES.latest(session.own_paths, directory)) is None:
+            raise
+        return last.value
 
 
 def _has_work_at_turn_end(session: Session, event: Event, known: state.Conversation) -> bool:
@@ -121,11 +152,27 @@ def _warning(session: Session, event: Event, directory: str) -> str:
         return ""
     from memsync.notes.secrets import redact
 
-    undo = paths.for_profile(shell.join("memsync", "restore", "--conversation", event.conversation))
-    return (
+    told = (
         f"memsync: {redact(' '.join(new[:3]))} It is not pushed, recalled or shared. See "
-        f"`{paths.for_profile('memsync status')}`. To undo this conversation: `{undo}`"
+        f"`{paths.for_profile('memsync status')}`."
     )
+    is_its_own = any(event.file.endswith(f"/{note}") for note in suspect)
+    undo = paths.for_profile(shell.join("memsync", "restore", "--conversation", event.conversation))
+    return f"{told} To undo this conversation: `{undo}`" if is_its_own else told
+
+
+def _warning_of_another_file(paths: Paths, event: Event) -> str:
+    """For what memsync may sync beside the conversation's folder: rules, and wider notes."""
+    file = Path(os.path.realpath(event.file))
+    places = (paths.everywhere, *(paths.client / name for name in USER_MEMORY))
+    if file.name != "CLAUDE.local.md" and not any(map(file.is_relative_to, places)):
+        return ""
+    from memsync.notes.suspicion import AFTER_READING_OUTSIDE, suspicions_in
+
+    has_read = bool(sources_in(state.load(paths, event.conversation).transcript or os.devnull))
+    found = suspicions_in(file.read_bytes()) if file.is_file() else []
+    kinds = [one.kind for one in found if has_read or one.kind not in AFTER_READING_OUTSIDE]
+    return f"memsync: {paths.shorten(file)} is suspect: {kinds[0]}." if kinds else ""
 
 
 def _has_written_a_note(event: Event, scope: Scope) -> bool:
@@ -143,17 +190,18 @@ def _scope(session: Session, event: Event, directory: str) -> Scope:
 
 
 def _command(session: Session, event: Event, directory: str) -> str:
-    if matching.only_reads(event.command):
+    commands = commands_in(event.command)
+    if all(map(matching.only_reads, commands)):
         return ""
 
-    scope = _scope(session, event, directory)
+    scope = _last_scope(session, event, directory)
     if scope.folder and _names_the_folder(event.command, scope.folder):
         known = state.keep_place(session.own_paths, event, scope.folder)
         since = known.shell_since or time.time()
         state.save(session.own_paths, event.conversation, known._replace(shell_since=since))
     told = event.error and recall.for_text(session, event, scope, directory, event.error)
     if not told and not event.had_notes_before_command:
-        mentions = matching.mentions_in_command(event.command, directory)
+        mentions = matching.mentions_in_commands(commands, directory)
         told = recall.for_action(session, event, scope, directory, mentions)
     return events.answer(event, told)
 
@@ -166,11 +214,15 @@ def _names_the_folder(command: str, folder: str) -> bool:
 def _file(session: Session, event: Event, scope: Scope, directory: str) -> str:
     if event.tool == events.READING_TOOL and (found := note_at(scope, event.file)):
         return _opened(session, event, *found)
+    paths = session.own_paths.with_client(event.client or None)
+    warning = _warning_of_another_file(paths, event) if event.files else ""
     folders = filter(None, [scope.folder, *(shelf.folder for shelf in scope.wider)])
     if os.path.realpath(event.file).startswith(tuple(f"{folder}/" for folder in folders)):
-        return ""
-    mentions = matching.mentions_of_file(event.file, directory)
-    return events.answer(event, recall.for_action(session, event, scope, directory, mentions))
+        return events.answer(event, "", warning)
+    files = event.files or [event.file]
+    mentions = [one for file in files for one in matching.mentions_of_file(file, directory)]
+    told = recall.for_action(session, event, scope, directory, mentions)
+    return events.answer(event, told, warning)
 
 
 def _opened(session: Session, event: Event, shelf: Shelf, name: str) -> str:
@@ -181,7 +233,7 @@ def _opened(session: Session, event: Event, shelf: Shelf, name: str) -> str:
         reads.note_read(session.own_paths, f"{shelf.folder}/{name}", event.conversation)
     is_asked = event.name == events.USING and shelf.scope == EVERYWHERE
     is_allowed = is_asked and is_shared(shelf, name)
-    return events.allow(event, "It is one of your notes for every project.") if is_allowed else ""
+    return events.allow("It is one of your notes for every project.") if is_allowed else ""
 
 
 def _subagent(session: Session, event: Event, scope: Scope) -> str:

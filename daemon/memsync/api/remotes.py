@@ -151,6 +151,8 @@ def _other_machine(session: Session, name: str, *, is_retired: bool) -> Machine:
     if named and not others:
         message = f"{name} is this machine. To take memsync off it, and retire it:"
         raise MemsyncError(message, fix="memsync uninstall --purge")
+    if any(one.is_this and one.is_retired for one in everyone) and not is_retired:
+        raise MemsyncError("This machine is retired, so it cannot retire another.")
     if len(found) != 1:
         ids = ", ".join(one.id for one in found)
         message = f"Several machines are called {name!r}. Use one of their ids: {ids}."

@@ -56,11 +56,11 @@ def share(
     """``wants_driver`` is asked if the checkout's git does not merge notes by sentence yet."""
     chosen = select(session, project, note)
     history, name = editing.find_shared(chosen, note)
-    own = _versions(history, name)
-    _require_fit(chosen, history, name, own[-1])
-    team, machine = Team(_work_tree(chosen, history)), session.machine()
+    own = versions_of(history, name)
+    require_fit(chosen, history, name, own[-1])
+    team, machine = Team(work_tree_for(chosen, history)), session.machine()
     file = _file(team, name)
-    theirs = _versions(TeamHistory(team, history.paths, session.environment), name)
+    theirs = versions_of(TeamHistory(team, history.paths, session.environment), name)
     data = merged_for_team(name, own, theirs, time.time()) if theirs else for_team(own[-1])
     if data is None:
         message = f"{file} is not text. Rename the note, or remove that file."
@@ -83,7 +83,7 @@ def share(
     return Shared(name, file, is_changed, is_merged, max(after - before, 0), has_driver, commands)
 
 
-def _versions(history: History, name: str) -> list[bytes]:
+def versions_of(history: History, name: str) -> list[bytes]:
     """Oldest first, and the present one last. It is empty if there is no such note now."""
     for note in history.notes({name}):
         if note.name == name and note.blob:
@@ -93,7 +93,7 @@ def _versions(history: History, name: str) -> list[bytes]:
     return []
 
 
-def _require_fit(chosen: Selection, history: History, name: str, data: bytes) -> None:
+def require_fit(chosen: Selection, history: History, name: str, data: bytes) -> None:
     """What `allow` let go to the user's own remote is still not for the team."""
     text, project = texts.text_of(data), history.project
     if text is None or not is_note(name):
@@ -103,17 +103,13 @@ def _require_fit(chosen: Selection, history: History, name: str, data: bytes) ->
         raise MemsyncError(
             message, safe=NOTHING_CHANGED, fix=chosen.command(project, "edit", redact(name))
         )
-    entries = (chosen.registry.folders[folder] for folder in chosen.places(history).folders)
-    if any(entry.screened and name in entry.screened.waiting for entry in entries):
-        message = f"A change to {name} waits for you to allow it."
-        raise MemsyncError(message, safe=NOTHING_CHANGED, fix="memsync status")
     if remarks(text):
         fix = chosen.command(project, "resolve", name, "--keep", "newer")
         message = f"{name} has two texts that disagree. Settle that first."
         raise MemsyncError(message, safe=NOTHING_CHANGED, fix=fix)
 
 
-def _work_tree(chosen: Selection, history: History) -> Path:
+def work_tree_for(chosen: Selection, history: History) -> Path:
     """A project's note goes into that project's repository, and into no other."""
     directory, project = chosen.session.directory, history.project
     here = project_at(chosen.catalog, chosen.registry, directory)

@@ -13,6 +13,7 @@ from memsync.clients.agents import named_in as client_named
 from memsync.clients.checkout import root_of
 from memsync.clients.events import DEFAULT_CLIENT
 from memsync.conversation import state, tools
+from memsync.conversation.briefing import CUES
 from memsync.conversation.checkout import cycle, identify, is_set_up, say_why
 from memsync.conversation.remember import Memory, desk_at
 from memsync.conversation.scope import Scope
@@ -20,6 +21,7 @@ from memsync.conversation.state import logged
 from memsync.errors import MemsyncError
 from memsync.history import reached
 from memsync.notes.causes import in_words, sure_causes_in
+from memsync.notes.front_matter import has_cues
 from memsync.notes.text import blob_id
 from memsync.session import Session
 from memsync.sync.cycle import Step
@@ -68,6 +70,7 @@ def remember(session: Session, memory: Memory, *, client: str = DEFAULT_CLIENT) 
         new = memory.as_note() if old is None else memory.added_to(old, machine.clock())
         if new == old:
             return f"{name} says that already."
+        written = machine.clock()
         desk.write(name, old, new, client)
     conversation = state.latest(session.own_paths, client, str(desk.folder))
     known = state.load(session.own_paths, conversation)
@@ -75,12 +78,14 @@ def remember(session: Session, memory: Memory, *, client: str = DEFAULT_CLIENT) 
         list(cycle(machine, root, Step.PUSHED, timeout=NETWORK_WAIT))
     with logged(session.own_paths):
         reason = state.reason_for(name, blob_id(new), conversation, known, client)
-        say_why(machine, desk.folder, reason)
+        say_why(machine, desk.folder, reason, written)
     done = f"Saved as {name}." if old is None else f"Added to {name}, which keeps its front matter."
     if causes := sure_causes_in(name, new):
         done += f" It {in_words(causes)}, so it stays on this machine until the user allows it."
     elif any(health.unpushed(session.own_paths, it) for it in machine.settings.all_remotes):
         done += " It could not be pushed yet, so tell the user to see `memsync status`."
+    if old is None and not has_cues(new.decode()):
+        done += f" To have it recalled, call this again with the same text, and give as {CUES}"
     return done
 
 

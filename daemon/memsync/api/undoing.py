@@ -3,6 +3,7 @@
 from memsync.api.changes import Changed, Confirm, Planned, Step, commit_plan
 from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync.history import conversations, editing, events, plans
+from memsync.history.log import HOLD
 from memsync.history.selection import Selection, select, select_recorded
 from memsync.history.texts import text_of
 from memsync.history.when import Revision
@@ -110,6 +111,8 @@ def _bring_the_rest_back(tx: Transaction, chosen: Selection, one: aside.Aside) -
             now = editing.read_from_folder(folder, note)
             is_unedited = now is None or (note in before and now == tx.store.read(before[note]))
             if is_unedited:
+                held_ref = history.project.branch.held_ref
+                tx.writer().append(held_ref, f"Hold {note}", {note: blob}, action=HOLD)
                 editing.write_to_folder(folder, note, now, tx.store.read(blob))
 
 

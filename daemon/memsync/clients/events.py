@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +20,7 @@ SUBAGENT_START, USING, WRITTEN = "SubagentStart", "PreToolUse", "PostToolUse"
 FAILED, TURN_END = "PostToolUseFailure", "Stop"
 
 READING_TOOL, SHELL_TOOL = "Read", "Bash"
+MORE_FILES = "more_files"  # what memsync adds to the input of a tool that writes several
 
 # The client submits its own messages as prompts, each in a tag: <task-notification>, say. A tag
 # that a person pastes, such as <div> or <my-button>, is none of them.
@@ -28,26 +29,43 @@ _FROM_A_MACHINE = (
 )
 
 
+class Edit(NamedTuple):
+    old: str | None  # None for the whole text
+    new: str
+    is_everywhere: bool = False
+
+
 class Event(NamedTuple):
     """One call of a hook. A field that the event does not have is ""."""
 
-    name: str
-    conversation: str
-    directory: str  # where the client started, if it says so; else where it is now
-    cause: str  # of a start or an end: "startup", "resume", "compact", "clear", ...
-    prompt: str
-    file: str  # that a tool reads or wrote
-    subagent: str
-    client: str  # the client's own directory, where that can be told
+    name: str = ""
+    conversation: str = ""
+    directory: str = ""  # where the client started, if it says so; else where it is now
+    cause: str = ""  # of a start or an end: "startup", "resume", "compact", "clear", ...
+    prompt: str = ""
+    file: str = ""  # that a tool reads or writes
+    subagent: str = ""
+    client: str = ""  # the client's own directory, where that can be told
     transcript: str = ""
     tool: str = ""
     command: str = ""  # that the shell tool runs
     error: str = ""  # the output of one that failed
     subagent_id: str = ""  # of the one that uses the tool
+    working_directory: str = ""  # where the client is now
+    files: tuple[str, ...] = ()  # that the tool writes. A patch can have several
+    edits: tuple[Edit, ...] = ()  # what it does to that file, if that can be told
     is_in_part: bool = False  # the tool reads only some lines of the file
     program: str = CLAUDE  # the client's name
     own_name: str = ""  # of the event, where that is not Claude Code's
     version: tuple[int, ...] = ()  # Claude Code's
+
+    def applied_to(self, text: str) -> str | None:
+        """What the tool would leave in a file that has this text. None if that is not known."""
+        for old, new, is_everywhere in self.edits:
+            if old is not None and old not in text:
+                return None  # some clients then look for what is nearly the same
+            text = new if old is None else text.replace(old, new, -1 if is_everywhere else 1)
+        return text if self.edits else None
 
     @property
     def is_from_a_machine(self) -> bool:
@@ -123,7 +141,7 @@ def event_of(given: dict[str, Any], environment: Mapping[str, str], home: Path) 
         environment.get("CLAUDE_PROJECT_DIR") or given.get("cwd"),
         given.get("source") or given.get("reason"),
         given.get("prompt"),
-        tool.get("file_path"),
+        tool.get("file_path") or tool.get("notebook_path"),
         given.get("agent_type"),
         directory.chosen_by(environment) or (usual if is_usual else None),
         given.get("transcript_path"),
@@ -131,9 +149,25 @@ def event_of(given: dict[str, Any], environment: Mapping[str, str], home: Path) 
         tool.get("command"),
         None if given.get("is_interrupt") else given.get("error"),
         given.get("agent_id"),
+        given.get("cwd"),
     )
     texts: list[Any] = [value if isinstance(value, str) else "" for value in values]
-    return Event(*texts)._replace(is_in_part=bool(tool.get("limit") or tool.get("offset")))
+    event = Event(*texts)._replace(is_in_part=bool(tool.get("limit") or tool.get("offset")))
+    if not event.file or event.tool == READING_TOOL:
+        return event
+    files = [event.file, *map(str, tool.get(MORE_FILES, ()))]
+    start = event.working_directory or event.directory
+    files = [os.path.join(start, re.sub("^~/", lambda _: f"{home}/", file)) for file in files]
+    return event._replace(files=tuple(files), edits=tuple(_edits(tool)))
+
+
+def _edits(tool: dict[str, Any]) -> Iterator[Edit]:
+    if isinstance(tool.get("content"), str):
+        yield Edit(None, tool["content"])
+    for one in tool.get("edits") or [tool]:
+        if "old_string" in one:
+            is_everywhere = bool(one.get("replace_all") or one.get("allow_multiple"))
+            yield Edit(str(one["old_string"]), str(one.get("new_string", "")), is_everywhere)
 
 
 def answer(event: Event, for_model: str, for_user: str = "") -> str:
@@ -147,10 +181,22 @@ def answer(event: Event, for_model: str, for_user: str = "") -> str:
     return json.dumps(parts) if parts else ""
 
 
-def allow(event: Event, reason: str) -> str:
+def allow(reason: str) -> str:
     """An answer that lets a tool run unasked. A rule of the user's that denies it still holds."""
-    decision = {"permissionDecision": "allow", "permissionDecisionReason": reason}
-    return json.dumps({"hookSpecificOutput": {"hookEventName": event.name, **decision}})
+    return _decision("allow", reason)
+
+
+def ask(reason: str) -> str:
+    return _decision("ask", reason)
+
+
+def deny(reason: str) -> str:
+    return _decision("deny", reason)
+
+
+def _decision(decision: str, reason: str) -> str:
+    fields = {"permissionDecision": decision, "permissionDecisionReason": plain(reason)}
+    return json.dumps({"hookSpecificOutput": {"hookEventName": USING, **fields}})
 
 
 class Room(NamedTuple):

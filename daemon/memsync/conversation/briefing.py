@@ -27,11 +27,13 @@ from memsync.store.layout import Branch
 from memsync.store.messages import one_line
 from memsync.store.repository import Files, Store
 
+CUES = (
+    f"`{front_matter.WHEN}:` four to six everyday tasks during which it should come to mind, "
+    "parted by semicolons, in the words and the language that the user would ask for them in."
+)
 ADVICE = (
     "When you save a memory that holds only until some date, "
-    f"add `{EXPIRES}: YYYY-MM-DD` to its front matter. "
-    f"Give every memory a `{front_matter.WHEN}:` there too: a few words on the situations in which "
-    "it applies, in the language that the user writes in."
+    f"add `{EXPIRES}: YYYY-MM-DD` to its front matter. There, give every memory as {CUES}"
 )
 # For the clients that do not use the folder themselves.
 TOOLS_ADVICE = (

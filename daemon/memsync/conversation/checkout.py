@@ -106,6 +106,7 @@ def _branch(tx: Transaction, root: Path, folder: Path) -> Branch | None:
 # Seconds for which this waits: for a lock, and for the remote.
 _PATIENCE = 60
 NETWORK_TIMEOUT = 30
+_TICK = 0.001  # to which a commit gives its time
 
 
 def cycle(
@@ -138,10 +139,20 @@ def record_folder(machine: Machine, root: Path, scope: Scope) -> Iterator[None]:
         yield from cycle(machine, root, Step.RECORDED, fetch=False, push=False)
 
 
-def say_why(machine: Machine, folder: Path, reason: Reason) -> None:
+def say_why(machine: Machine, folder: Path, reason: Reason, written: float) -> None:
+    """A save that changed nothing is no reason for the change that first brought that text."""
     with machine.with_patience(_PATIENCE).locked() as tx:
-        if branch := _recorded_in(tx, folder):
-            reasons.add(tx.writer(), branch.key, reason)
+        if not (branch := _recorded_in(tx, folder)) or not (tip := tx.store.tip(branch.ref)):
+            return
+        changes = (one for one in ancestry.changes(tx.store, tip) if not one.is_merge)
+        own = (one for one in changes if (one.path, one.blob) == (reason.note, reason.blob))
+        is_shared = tx.store.blob_at(tip, reason.note) == reason.blob
+        if change := next(own, None) if is_shared else None:
+            stamp = messages.machine_of(tx.store.commit(change.commit).message)
+            if not stamp or stamp[0] != tx.registry.machine_id or stamp[1] < written - _TICK:
+                return
+            reason = replace(reason, stamp=stamp[1])
+        reasons.add(tx.writer(), branch.key, reason)
 
 
 def say_why_since(machine: Machine, folder: Path, reason: Reason, since: float) -> Looked:
@@ -163,6 +174,7 @@ def say_why_since(machine: Machine, folder: Path, reason: Reason, since: float) 
                     changed = ancestry.changed(next(iter(commit.parents), None), commit)
                     for note, (old, new) in changed.items():
                         own = replace(reason, note=note, blob=new or deletion_of(old or ""))
+                        own = own if said.get("Action") else replace(own, stamp=stamp[1])
                         reasons.add(tx.writer(), branch.key, own)
     return looked
 

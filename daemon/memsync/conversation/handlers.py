@@ -10,12 +10,13 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from memsync import health
+from memsync import databases, health
 from memsync.clients.agents import room_of
 from memsync.clients.checkout import root_of
 from memsync.clients.events import Event, answer
 from memsync.config.paths import Paths
-from memsync.conversation import briefing, own_notes, recall, state
+from memsync.conversation import briefing, guarding, own_notes, recall, state
+from memsync.conversation.briefing import CUES
 from memsync.conversation.checkout import (
     cycle,
     identify,
@@ -32,8 +33,11 @@ from memsync.errors import ForeignClient, MemsyncError
 from memsync.folder.scan import read_file
 from memsync.health import Attention, dropped_text, gaps, needs_a_person, remote_states
 from memsync.history import reached
+from memsync.notes.causes import sure_causes_in
+from memsync.notes.front_matter import has_cues
 from memsync.notes.index import INDEX
 from memsync.notes.names import is_note_path
+from memsync.notes.text import decode
 from memsync.projects.finder import folder_at, note_conversation
 from memsync.projects.lookup import Team
 from memsync.session import Session
@@ -57,6 +61,7 @@ THROWAWAY_WAIT = 50  # for a push from a machine that may be gone a moment later
 THROWAWAY_DEADLINE = 56  # for the whole hook there
 PREPARE_WAIT = 3  # for the notes to be read, which takes that long only the first time
 _KEPT_FOR = 30 * DAY  # as long as the client keeps a conversation
+_ASKED = databases.Kind(databases.ACTIVITY, "asked for cues", bool)  # by file
 
 
 def identified(session: Session, event: Event, directory: str) -> Scope:
@@ -83,14 +88,15 @@ def started(session: Session, event: Event) -> str:
         )
 
 
-def note_written(session: Session, event: Event, directory: str, scope: Scope) -> None:
-    """Record the version that the client has just written, and why it did."""
+def note_written(session: Session, event: Event, directory: str, scope: Scope) -> str:
+    """Record the version that the client has just written, and why. Returns what to ask of it."""
     machine, paths = _machine(session, event), session.own_paths
     file, root = Path(os.path.realpath(event.file)), root_of(Path(directory))
     note = str(file.relative_to(scope.folder))
     if not is_note_path(note):
-        return
-    blob = read_file(file)[1].blob
+        return ""
+    data, on_disk = read_file(file)
+    blob, written = on_disk.blob, min(on_disk.mtime, file.stat().st_ctime, time.time())
     known = state.keep_place(paths, event, scope.folder)
     reads.note_saved(paths, str(file), event.conversation, blob)
     if note == INDEX:  # to write it, the model has read whatever arrived
@@ -100,7 +106,7 @@ def note_written(session: Session, event: Event, directory: str, scope: Scope) -
         for _ in record_folder(machine, root, scope):
             reads.note_known(paths, str(file), event.conversation, blob)
             reason = state.reason_for(note, blob, event.conversation, known, event.program)
-            say_why(machine, Path(scope.folder), reason)
+            say_why(machine, Path(scope.folder), reason, written)
             yield
         with contextlib.suppress(lock.Busy):  # then the next prompt does this
             recall.prepare(session, _identify(session, machine, event, directory))
@@ -108,6 +114,16 @@ def note_written(session: Session, event: Event, directory: str, scope: Scope) -
     in_background(_logged(paths, record()), RECORD_WAIT)
     if machine.settings.throwaway:
         _push_before_it_is_gone(machine, paths, event)
+    return _ask_for_cues(paths, file, data) if machine.settings.recall else ""
+
+
+def _ask_for_cues(paths: Paths, file: Path, data: bytes) -> str:
+    """Once for each note, while the model still knows what the note is for."""
+    is_recallable = file.suffix == ".md" and file.name != INDEX and not sure_causes_in("", data)
+    if not is_recallable or has_cues(decode(data) or "") or _ASKED.read(paths, str(file)):
+        return ""
+    _ASKED.write(paths, str(file), True)
+    return f"The memory that you just saved lacks cues. In its front matter, give as {CUES}"
 
 
 def explain_shell_changes(session: Session, event: Event, scope: Scope, since: float) -> None:
@@ -205,6 +221,7 @@ def _brief(session: Session, event: Event) -> str:
     SCOPES.discard(paths, directory)  # another repository may be there by now
     for kind in (SCOPES, reads.CONVERSATIONS, reads.VERSIONS, reads.EDITED_FROM, state.LATEST):
         kind.discard_older(paths, _KEPT_FOR)
+    guarding.TRIED.discard_older(paths, _KEPT_FOR)
 
     root, in_time = root_of(Path(directory)), True
     if event.uses_folder:

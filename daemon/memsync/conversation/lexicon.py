@@ -20,12 +20,13 @@ from memsync.folder.scan import Disposition, list_folder, read_file
 from memsync.notes import front_matter
 from memsync.notes.causes import causes_in
 from memsync.notes.front_matter import expires
+from memsync.notes.guards import Guard, guard_of
 from memsync.notes.index import INDEX, entries
 from memsync.notes.markup import MARK
-from memsync.notes.names import PROJECT, TEAM, copied_from
+from memsync.notes.names import PROJECT, TEAM, conflict_copies
 from memsync.notes.secrets import redact
-from memsync.notes.text import decode
-from memsync.search.analyser import languages_in, telling, terms_of, words
+from memsync.notes.text import decode, with_newlines
+from memsync.search.analyser import Word, languages_in, telling, terms_of, words
 
 # The parts of a note that recall shows.
 
@@ -76,17 +77,20 @@ def _pieces(text: str) -> list[str]:
 # A note, taken apart for recall.
 
 
+_CUES_LENGTH = 1000
 MAX_LENGTH = 300_000  # of a longer note, only the start can be recalled
 
 
 class Digest(NamedTuple):
     passages: list[Passage]  # the description, and then the text
-    postings: dict[str, tuple[int, int]]  # a term, its count and its bits, as `ranking` has them
+    postings: dict[str, Posting]  # by term. The note has no number yet
     length: int
     expires: float | None
     causes: list[str]  # fingerprints
     blob: str
     languages: frozenset[str]
+    title: str
+    guard: Guard | None
 
 
 def index_lines(folder: str) -> dict[str, str]:
@@ -110,6 +114,7 @@ def digest_file(folder: str, name: str, entry: str) -> Digest | None:
     if name == INDEX or (text := decode(data)) is None:
         return None
     causes = [cause.fingerprint for cause in causes_in(name, data)]
+    guard = guard_of(text := with_newlines(text))
     text = (redact(text) if causes else text)[:MAX_LENGTH]
     fields, body = front_matter.fields(text), front_matter.body(text)
     description = fields.get("description") or body.strip().partition("\n")[0]
@@ -117,24 +122,32 @@ def digest_file(folder: str, name: str, entry: str) -> Digest | None:
     passages = passages_of(body)
 
     heading = (name, fields.get("name", ""), description, redact(entry))
-    when = words(fields.get(front_matter.WHEN, "")[:LENGTH])
-    parts = [words(" ".join(heading).replace(".md", " ")) + when]
+    cues = words(" ".join(front_matter.values(text, front_matter.WHEN))[:_CUES_LENGTH])
+    parts = [words(" ".join(heading).replace(".md", " "))]
     parts += (words(passage.text) for passage in passages)
-    # `when:` is in the user's language, whatever that of the note is.
-    samples = (when, words(description), [word for part in parts[1:20] for word in part])
+    # The cues are in the user's language, whatever that of the note is.
+    samples = (cues, words(description), [word for part in parts[1:20] for word in part])
     languages = frozenset[str]().union(*map(languages_in, samples))
 
-    postings: dict[str, tuple[int, int]] = {}
-    length = 0
-    for number, part in enumerate(parts):
-        for word, count in Counter(telling(part, frozenset())).items():
-            count *= number > 0
-            length += count
-            for term in terms_of(word, languages):
-                so_far, bits = postings.get(term, (0, 0))
-                postings[term] = (so_far + count, bits | 1 << number)
+    def terms(part: list[Word]) -> Counter[str]:
+        counted = Counter[str]()
+        for word, count in Counter(part).items():
+            counted.update(dict.fromkeys(terms_of(word, languages), count))
+        return counted
+
+    parts = [telling(part, frozenset()) for part in parts]
+    in_heading = Counter(terms(parts[0]).keys()) + terms(telling(cues, frozenset()))
+    in_text, places = Counter[str](), dict.fromkeys(in_heading, 1)
+    for number, counted in enumerate(map(terms, parts[1:]), 1):
+        in_text.update(counted)
+        places |= {term: places.get(term, 0) | 1 << number for term in counted}
+    postings = {t: Posting(0, in_text[t], in_heading[t], bits) for t, bits in places.items()}
+    length = sum(map(len, parts[1:]))
     passages.insert(0, Passage([description]))
-    return Digest(passages, postings, length, expires(text), causes, file.blob, languages)
+    title = fields.get("name", "")[:LENGTH]
+    return Digest(
+        passages, postings, length, expires(text), causes, file.blob, languages, title, guard
+    )
 
 
 # The terms of a folder's notes, in the cache. A note's stamp is its signature.
@@ -158,6 +171,8 @@ class Note(NamedTuple):
     causes: str  # fingerprints, with spaces between them
     says: int  # a checksum, which is the same for notes that say the same
     languages: str  # besides English, with spaces between them
+    title: str  # the name in its header
+    guard: str | None  # as JSON
 
 
 def with_lexicons(
@@ -178,7 +193,8 @@ class Lexicon:
             database.rollback()
             self._update(folder, on_disk)
             notes = self._read()
-        self.notes = [note for note in notes if note.length is not None]
+        copies = conflict_copies({note.name: note.title for note in notes})
+        self.notes = [note for note in notes if note.length is not None and note.name not in copies]
 
     def count(self, term: str) -> int:
         """How many notes have the term."""
@@ -187,12 +203,17 @@ class Lexicon:
 
     def postings(self, terms: Collection[str]) -> list[Posting]:
         """One posting for each note that has any of a word's terms."""
-        query = "SELECT note, count, places FROM postings WHERE shelf = ? AND term = ?"
+        query = (
+            "SELECT note, in_text, in_heading, places FROM postings WHERE shelf = ? AND term = ?"
+        )
         found: dict[int, Posting] = {}
         for term in terms:
-            for note, count, places in self._database.execute(query, (self._shelf, term)):
-                _, most, bits = found.get(note, (note, 0, 0))
-                found[note] = (note, max(count, most), bits | int(places, 16))
+            for note, in_text, in_heading, at in self._database.execute(query, (self._shelf, term)):
+                one = Posting(note, in_text, in_heading, int(at, 16))
+                if other := found.get(note):
+                    counts = max(in_text, other.in_text), max(in_heading, other.in_heading)
+                    one = Posting(note, *counts, one.places | other.places)
+                found[note] = one
         return list(found.values())
 
     def passages(self, note: int) -> list[Passage]:
@@ -204,8 +225,8 @@ class Lexicon:
         if not self._database.in_transaction:
             self._database.execute("BEGIN")  # so that the postings will be those of these notes
         query = (
-            "SELECT id, name, signature, blob, length, expires, causes, says, languages"
-            " FROM recallable WHERE folder = ?"
+            "SELECT id, name, signature, blob, length, expires, causes, says, languages, title,"
+            " guard FROM recallable WHERE folder = ?"
         )
         return list(map(Note._make, self._database.execute(query, (self._folder,))))
 
@@ -241,19 +262,24 @@ class Lexicon:
                     " ".join(found.causes),
                     zlib.crc32(ascii(found.passages[1:] or found.passages).encode()),
                     " ".join(found.languages),
+                    found.title,
+                    found.guard and json.dumps(found.guard),
                 )
                 if found
-                else ("", None, None, "", 0, "")
+                else ("", None, None, "", 0, "", "", None)
             )
             values = (self._folder, *row, *about)
             note = execute(
-                "INSERT INTO recallable VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values
+                f"INSERT INTO recallable VALUES (NULL{', ?' * len(values)})", values
             ).lastrowid
             if found:
                 execute("INSERT INTO passages VALUES (?, ?)", (note, json.dumps(found.passages)))
                 self._database.executemany(
-                    f"INSERT INTO postings VALUES ({self._shelf}, ?, ?, ?, ?)",
-                    ((t, note, n, f"{at:x}") for t, (n, at) in found.postings.items()),
+                    f"INSERT INTO postings VALUES ({self._shelf}, ?, ?, ?, ?, ?)",
+                    (
+                        (term, note, one.in_text, one.in_heading, f"{one.places:x}")
+                        for term, one in found.postings.items()
+                    ),
                 )
         self._database.commit()
 
@@ -272,9 +298,7 @@ def _signatures(folder: str) -> dict[str, str]:
     except (OSError, MemsyncError):
         return {}
     return {
-        name: str(it)
-        for name, it in notes.items()
-        if name.endswith(".md") and name.isprintable() and not copied_from(name)
+        name: str(it) for name, it in notes.items() if name.endswith(".md") and name.isprintable()
     }
 
 
@@ -288,13 +312,17 @@ def with_library(
     paths: Paths, scope: Scope, now: float, work: Callable[["Library"], list[Result]]
 ) -> list[Result]:
     """Run ``work`` on the notes of a conversation's scopes. Nothing is done when recall is off."""
-    shelves = [one for one in scope.shelves if one.scope != TEAM or is_in_place(one.folder)]
+    shelves = _in_place(scope)
     if not (scope.recall and shelves):
         return []
     folders = [shelf.folder for shelf in shelves]
     return with_lexicons(
         paths, folders, lambda found: work(Library(shelves, found, now, scope.known))
     )
+
+
+def _in_place(scope: Scope) -> list[Shelf]:
+    return [one for one in scope.shelves if one.scope != TEAM or is_in_place(one.folder)]
 
 
 class Library:
@@ -333,3 +361,49 @@ def _may_be_shown(note: Note, shelf: Shelf, now: float) -> bool:
     disposition = shelf.privacy.disposition(note.name, note.blob, note.causes.split())
     has_expired = note.expires is not None and note.expires <= now
     return disposition is Disposition.SHARED and not has_expired
+
+
+# The notes of a conversation's scopes that have a guard.
+
+
+class Guarded(NamedTuple):
+    shelf: Shelf
+    name: str
+    guard: Guard
+    is_held: bool  # its guard holds, and its words are kept from the model
+
+    @property
+    def place(self) -> tuple[str, str]:
+        return self.shelf.owner, self.name
+
+    @property
+    def shown_name(self) -> str:
+        """As recall names it."""
+        return redact(
+            self.name if self.shelf.scope == PROJECT else f"{self.shelf.folder}/{self.name}"
+        )
+
+    @property
+    def text(self) -> str:
+        if self.is_held:
+            return "[This note is held. `memsync status` tells the user why.]"
+        text = redact(decode(read_file(f"{self.shelf.folder}/{self.name}")[0]) or "")
+        return front_matter.body(text).strip() or front_matter.fields(text).get("description", "")
+
+
+def guarded_notes(paths: Paths, scope: Scope, now: float) -> list[Guarded]:
+    """Also when recall is off. A note of another project, or one that has expired, has no say."""
+
+    def find(lexicons: list[Lexicon]) -> list[Guarded]:
+        found = []
+        for shelf, lexicon in zip(shelves, lexicons, strict=True):
+            for note in lexicon.notes:
+                if note.guard and (note.expires is None or note.expires > now):
+                    how = shelf.privacy.disposition(note.name, note.blob, note.causes.split())
+                    guard = databases.decode(note.guard, Guard)
+                    if how is not Disposition.STRAY:
+                        found.append(Guarded(shelf, note.name, guard, how is Disposition.HELD))
+        return found
+
+    shelves = _in_place(scope)
+    return with_lexicons(paths, [shelf.folder for shelf in shelves], find) if shelves else []

@@ -1,24 +1,24 @@
 """Finding the notes that fit a prompt or an error, and those that name a file or a command."""
 
 import re
-import shlex
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import dropwhile, groupby, takewhile
+from itertools import takewhile
 from typing import NamedTuple
 
 from memsync.config.paths import Paths
 from memsync.conversation import ranking
+from memsync.conversation.commands import Command, is_option
 from memsync.conversation.lexicon import Library, Passage, with_library
-from memsync.conversation.ranking import Clue, only_steers
+from memsync.conversation.ranking import only_steers
 from memsync.conversation.scope import Scope, Shelf
 from memsync.notes.names import EVERYWHERE, PROJECT, TEAM
-from memsync.search.analyser import Asked, asked, terms_of, words
+from memsync.search.analyser import asked, terms_of, words
 
 # What the model does with its tools, and how a note would name that. Pure.
 
 
-_LONGEST = 4000  # characters of a command line that are read
+_LONGEST = 4000  # characters of a path
 _MOST_MENTIONS = 24
 
 _READERS = """
@@ -28,21 +28,18 @@ _READERS = """
 """
 _READING_WORDS = """
     blame cat-file describe diff grep help history images info inspect list log logs ls
-    ls-files ps rev-parse search shortlog show status vet view
-    --help --list --show-current --version
+    ls-files ps rev-parse search shortlog show status version vet view
 """
+_READING_OPTIONS = {"--help", "--list", "--show-current", "--version"}
 # A note that names only one of these is about no command in particular.
 _WITH_SUBCOMMANDS = """
     apt aws brew bun cargo docker dotnet gcloud gh git go helm just kubectl make npm pip pnpm poetry
     systemctl terraform uv yarn
 """
+_WITH_GROUPS = ("aws", "docker", "gcloud", "gh", "helm", "kubectl", "terraform")  # `gh pr view`
+_WITH_A_VALUE = ("-C", "-c", "-f", "-n", "--context", "--git-dir", "--namespace", "--work-tree")
+_GETTING = ("kubectl", ["get"])
 _WRITING_FLAGS = {"sed": ("-i", "--in-place"), "find": ("-delete", "-exec"), "yq": ("-i",)}
-# What stands before the program: a variable, a word of the shell's, or a wrapper with its numbers.
-_BEFORE = r"\w+=.*|-.*|\d+\w?|[!{]|do|then|else|if|sudo|env|time|timeout|nohup|command|xargs|npx"
-_RUNNER = r"(?:uv|poetry|pipenv) run|(?:bundle|pnpm) exec|\S*python[\d.]* -m"  # and then a program
-_HERE_DOCUMENT = r"""(?<!<)<<-? *['"]?(\w+)['"]?(.*)(?s:.*?)(?:\n[ \t]*\1\b|\Z)"""
-# Those that stand between a program and its subcommand, or the program that it runs.
-_OPTIONS_FIRST = r"\b(git|make|sudo|terraform)(?: +(?:-[Ccu] +\S+|-chdir=\S+))+"
 # A checkout has many files of these names, so a note must give the directory too.
 _GENERIC = r"(?i)(?:index|main|mod|lib|__init__|utils?|types?|config|tests?|readme|page|route)\b"
 _PLAIN = r"[a-z][\w:-]*"  # a subcommand, as opposed to a flag or a file
@@ -72,59 +69,43 @@ def mentions_of_file(file: str, checkout: str) -> list[Mention]:
     return found
 
 
-def mentions_in_command(line: str, checkout: str) -> list[Mention]:
-    """How a note might name a command line: by each command's first words, and by its files."""
+def mentions_in_commands(commands: Sequence[Command], checkout: str) -> list[Mention]:
+    """How a note might name these: by each command's first words, and by its files."""
     found: list[Mention] = []
-    for command in _commands(line):
-        found += [] if _is_reader(command) else _by_first_words(command)
-        if not _only_reads(command):
-            for word in command:
-                if re.fullmatch(r"[^\s=:]*(?:/[\w.-]+|\w\.[a-z]\w{0,4})", word):
-                    found += mentions_of_file(word, checkout)
+    for command in (one for one in commands if not only_reads(one)):
+        found += _by_first_words(command) if command.words else []
+        for word in (*command.words, *command.outputs):
+            if len(word) < _LONGEST and re.fullmatch(
+                r"[^\s=:]*(?:/[\w.-]+|\w\.[a-z]\w{0,4})", word
+            ):
+                found += mentions_of_file(word, checkout)
     return list(dict.fromkeys(found))[:_MOST_MENTIONS]
 
 
-def only_reads(line: str) -> bool:
-    return all(map(_only_reads, _commands(line)))
-
-
-def _commands(line: str) -> Iterator[list[str]]:
-    """Split a line into commands, each starting with its program. Here-documents are left out."""
-    line = re.sub(_HERE_DOCUMENT, r"\2\n", line[:_LONGEST]).replace("\\\n", " ")
-    line = re.sub(_OPTIONS_FIRST, r"\1", line)
-    line = re.sub(r"\d?>&\d|[\d&]?>\s*/dev/null|(?m:^[ \t]*#.*)", " ", line)
-    lexer = shlex.shlex(line.replace("\n", " ; "), posix=True, punctuation_chars=True)
-    lexer.whitespace_split, lexer.commenters = True, ""
-    try:
-        tokens = list(lexer)
-    except ValueError:  # it was cut inside a quotation
-        tokens = line.split()
-    for is_between, group in groupby(
-        tokens, lambda token: bool(token) and not token.strip(";&|()")
-    ):
-        command = list(dropwhile(lambda word: re.fullmatch(_BEFORE, word, re.S), group))
-        if re.fullmatch(_RUNNER, " ".join(command[:2])) and command[2:]:
-            yield command[2:]
-        if command and not is_between:
-            yield command
-
-
-def _is_reader(command: list[str]) -> bool:
-    program, *arguments = command
+def only_reads(command: Command) -> bool:
+    program, arguments = command.program, _from_the_subcommand(command)
     if program in _READERS.split():
-        return not any(word.startswith(_WRITING_FLAGS.get(program, ())) for word in arguments)
-    if arguments == ["version"] or (arguments[:1] == ["get"] and program != "go"):
+        writing = _WRITING_FLAGS.get(program, ())
+        return not any(word.startswith(writing) for word in command.words[1:])
+    if not _READING_OPTIONS.isdisjoint(command.words) or (program, arguments[:1]) == _GETTING:
         return True
-    return not set(arguments[:2]).isdisjoint(_READING_WORDS.split())
+    verbs = arguments[: 2 if program in _WITH_GROUPS else 1]
+    return program in _WITH_SUBCOMMANDS.split() and not {*verbs}.isdisjoint(_READING_WORDS.split())
 
 
-def _only_reads(command: list[str]) -> bool:
-    return _is_reader(command) and {">", ">>"}.isdisjoint(command)
+def _from_the_subcommand(command: Command) -> list[str]:
+    """Its arguments, without the options that stand before a subcommand, as in `git -C x push`."""
+    arguments, at = list(command.words[1:]), 0
+    while command.program in _WITH_SUBCOMMANDS.split() and at < len(arguments):
+        if not is_option(arguments[at]):
+            break
+        at += 2 if arguments[at] in _WITH_A_VALUE else 1
+    return arguments[at:]
 
 
-def _by_first_words(command: list[str]) -> Iterator[Mention]:
+def _by_first_words(command: Command) -> Iterator[Mention]:
     """`git push` names `git push origin`, but `npm run lint` does not name `npm run build`."""
-    program, *arguments = command
+    program, arguments = command.program, _from_the_subcommand(command)
     lead = [program, *takewhile(lambda word: re.fullmatch(_PLAIN, word), arguments[:2])]
     if len(lead) == 1 or program not in _WITH_SUBCOMMANDS.split():
         yield Mention(program, f"`{re.escape(program)}`", 1)
@@ -143,7 +124,6 @@ _ENDS = 1500  # of a longer prompt, only this many characters at each end are re
 _MOST_WORDS = 32
 _SAME = 0.8  # the share of their words by which two passages say the same
 _NARROWEST_FIRST = (PROJECT, EVERYWHERE, TEAM)
-_STRAY_PIECE = 0.3  # the share of a piece that no note has, which mostly lies across two words
 
 
 class Found(NamedTuple):
@@ -182,7 +162,7 @@ def _fitting(text: str, library: Library) -> list[Found]:
     if only_steers(about, library.languages):
         return []
     about = about if len(about) <= _MOST_WORDS else about[:half] + about[-half:]
-    clues = [_clue(library, one) for one in about if not library.is_common(one.terms)]
+    prompt = [library.postings(one.terms) for one in about if not library.is_common(one.terms)]
     lengths = {number: note.length or 0 for number, (_, note) in library.notes.items()}
 
     def fit(sentence: str) -> int:
@@ -190,16 +170,11 @@ def _fitting(text: str, library: Library) -> list[Found]:
         return sum(not terms.isdisjoint(one.terms) for one in about)
 
     found = []
-    for match in ranking.best(clues, lengths, library.showable):
+    for match in ranking.best(prompt, lengths, library.showable):
         passage = library.passages(match.note)[match.passage]
         sentence = max(passage.sentences, key=fit, default="")
         found.append(_found(library, match.note, passage, sentence))
     return [note for note in found if not _is_echo(note, found)]
-
-
-def _clue(library: Library, one: Asked) -> Clue:
-    postings = library.postings(one.terms)
-    return Clue(postings, _STRAY_PIECE if one.word.is_piece and not postings else 1)
 
 
 def _naming(mentions: Sequence[Mention], library: Library) -> list[Found]:
@@ -225,12 +200,12 @@ def _naming(mentions: Sequence[Mention], library: Library) -> list[Found]:
 def _candidates(library: Library, text: str) -> Iterator[tuple[int, bool]]:
     """The notes that have all these words, and whether each has them in its heading."""
     places = [
-        {note: where for note, _, where in library.postings(one.terms)}
+        {posting.note: posting.in_heading for posting in library.postings(one.terms)}
         for one in asked(text, frozenset())
     ]
     if places:
         for note in library.showable.intersection(*places):
-            yield note, all(where[note] & 1 for where in places)
+            yield note, all(where[note] for where in places)
 
 
 def _found(library: Library, number: int, passage: Passage, sentence: str) -> Found:

@@ -1,7 +1,7 @@
 """Which notes fit a prompt. Pure.
 
-It is BM25, with a bonus for words that stand in one passage. A score is then set against all that
-the prompt asks about, so that one threshold serves short and long prompts, and folders of any size.
+It is BM25 with two fields. A score is set against all that the prompt asks about, so that one
+threshold serves short and long prompts. docs/recall.md says how a change here is judged.
 """
 
 import math
@@ -11,26 +11,24 @@ from typing import NamedTuple
 from memsync.search.analyser import Asked, terms_of, words
 
 MOST = 3
-THRESHOLD = 1.05  # for the best note
-COMPANY = 0.6  # the share of the best score that another note needs
+THRESHOLD = 0.67  # for the best note
+COMPANY = 0.5  # the share of the best score that another note needs
 
-_HEADING_WEIGHT = 6  # a word of the name, description, `when:` or index entry counts as this many
-_SATURATION = 1
+_HEADING_WEIGHT = 3  # a word of the name, description, index entry or a cue counts as this many
+_SATURATION = 1.2
 _LENGTH_EFFECT = 0.75
-_TOGETHER = 0.35
-_UNKNOWN = 0.25  # the weight of a word that no note has
-_PROMPT_EFFECT = 0.4
-_SHORTLIST = 20
-
-# A note, how often its text has a word, and where: bit 0 is the heading, the others passages.
-Posting = tuple[int, int, int]
+_UNKNOWN = 0.5  # the weight of a word that no note has
+_UNSEEN_NOTES = 10  # added to every folder, since among five notes no word is rare
+_WHOLE, _TELLING = 0.3, 0.5  # the bonus for having every word, of a prompt that weighs that much
 
 
-class Clue(NamedTuple):
-    """A word of the prompt."""
+class Posting(NamedTuple):
+    """A word in a note."""
 
-    postings: Sequence[Posting]
-    share: float = 1  # less for a piece of a word
+    note: int
+    in_text: int  # how often
+    in_heading: int  # once for that, and once for each cue
+    places: int  # bit 0 is the heading, and the others are passages
 
 
 class Match(NamedTuple):
@@ -39,8 +37,10 @@ class Match(NamedTuple):
     passage: int  # the one that fits best; 0 when only the heading does
 
 
-def best(clues: Sequence[Clue], lengths: Mapping[int, int], among: Collection[int]) -> list[Match]:
-    """``lengths`` has every note of the folder."""
+def best(
+    prompt: Sequence[Sequence[Posting]], lengths: Mapping[int, int], among: Collection[int]
+) -> list[Match]:
+    """``prompt`` has the postings of each of its words, and ``lengths`` every note."""
     if not among:
         return []
     average = sum(lengths.values()) / len(lengths) or 1
@@ -48,27 +48,23 @@ def best(clues: Sequence[Clue], lengths: Mapping[int, int], among: Collection[in
     scores: dict[int, float] = {}
     places: dict[int, list[tuple[float, int]]] = {}
     asked = 0.0
-    for found, share in clues:
-        weight = share * (_rarity(len(found), len(lengths)) if found else _UNKNOWN)
+    for found in prompt:
+        weight = _rarity(len(found), len(lengths) + _UNSEEN_NOTES) if found else _UNKNOWN
         asked += weight
-        for note, count, where in found:
+        for note, in_text, in_heading, where in found:
             if size := sizes.get(note):
-                mentions = _HEADING_WEIGHT * (where & 1) + count / size
+                mentions = _HEADING_WEIGHT * in_heading + in_text / size
                 scores[note] = scores.get(note, 0) + weight * mentions / (mentions + _SATURATION)
                 places.setdefault(note, []).append((weight, where))
+    for note in scores:
+        is_whole = len(places[note]) == len(prompt) and asked >= _TELLING
+        scores[note] = scores[note] / math.sqrt(asked) + (_WHOLE if is_whole else 0)
 
-    matches, said = [], sum(clue.share for clue in clues)
-    for note in sorted(scores, key=lambda note: (-scores[note], note))[:_SHORTLIST]:
-        heading, *passages = _weight_by_passage(places[note])
-        # One shared word is chance, unless it is in the heading and the prompt says little else.
-        if len(places[note]) > 1 or (heading and said <= 2):
-            score = scores[note] + _TOGETHER * max([heading, *passages])
-            passage = passages.index(max(passages)) + 1 if passages else 0
-            matches.append(Match(note, score / asked**_PROMPT_EFFECT, passage))
-    matches.sort(key=lambda match: -match.score)
-    if not matches or matches[0].score < THRESHOLD:
+    ranked = sorted(scores, key=lambda note: (-scores[note], note))[:MOST]
+    if not ranked or scores[ranked[0]] < THRESHOLD:
         return []
-    return [match for match in matches[:MOST] if match.score >= COMPANY * matches[0].score]
+    shown = (note for note in ranked if scores[note] >= COMPANY * scores[ranked[0]])
+    return [Match(note, scores[note], _best_passage(places[note])) for note in shown]
 
 
 def _rarity(having: int, notes: int) -> float:
@@ -76,14 +72,14 @@ def _rarity(having: int, notes: int) -> float:
     return math.log((notes + 1) / (having + 0.5)) / math.log((notes + 1) / 1.5)
 
 
-def _weight_by_passage(places: list[tuple[float, int]]) -> list[float]:
+def _best_passage(places: list[tuple[float, int]]) -> int:
     weights = [0.0] * max(bits for _, bits in places).bit_length()
     for weight, bits in places:
         while bits:
             at = bits.bit_length() - 1
             weights[at] += weight
             bits ^= 1 << at
-    return weights
+    return max(range(1, len(weights)), key=weights.__getitem__, default=0)
 
 
 # Prompts that are about the conversation, and not about the project: "go with option 2".

@@ -14,12 +14,12 @@ from memsync.conversation.checkout import may_write
 from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync.folder.scan import list_folder
 from memsync.history import editing
-from memsync.merge.encodings import edited
+from memsync.merge.encodings import edited, retyped
 from memsync.merge.folder import fold
 from memsync.notes import front_matter, links
 from memsync.notes.index import INDEX
 from memsync.notes.names import MAX_BYTES, MAX_NOTES
-from memsync.notes.text import blob_id, decode, repair
+from memsync.notes.text import blob_id, decode, repair, with_newlines
 from memsync.sync.machine import Machine
 from memsync.sync.transaction import attribute
 
@@ -127,12 +127,16 @@ class Memory(NamedTuple):
         return repair("\n".join(["---", *header, "---", "", self.text.strip(), ""])).encode()
 
     def added_to(self, note: bytes, now: float) -> bytes:
-        """The note keeps all its text and its front matter, so an expiry is told in words."""
+        """The note keeps all its text, and its front matter gains only cues that it lacks."""
         said = decode(note)
         ends, own = front_matter.expires(said or ""), front_matter.expires(self.as_note().decode())
         if said is None or (ends and (ends <= now or not own or own > ends)):
             fault = "is not text" if said is None else "expires sooner than this would"
             raise MemsyncError(f"{self.file} {fault}. Choose another name.", safe=NOTHING_CHANGED)
+        if self.when and not front_matter.has_cues(said):
+            cues = "; ".join([*front_matter.values(said, front_matter.WHEN), repair(self.when)])
+            with_cues = front_matter.with_field(with_newlines(said), front_matter.WHEN, cues)
+            note = retyped(note, with_cues)
         text = repair(self.text.strip())
         if self.expires:
             text += f" (Until {self.expires}.)"

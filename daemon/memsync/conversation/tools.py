@@ -50,7 +50,7 @@ def search(paths: Paths, scope: Scope, query: str, *, history: bool) -> str:
     )
     lines = []
     for hit in results.hits:
-        if copied_from(hit.note) or _is_withheld(scope, hit.project, hit.note):
+        if _is_a_copy(paths, hit.project, hit.note) or _is_withheld(scope, hit.project, hit.note):
             continue
         about = (
             f"{hit.written.commit[:7]}, {_time(hit.written.time)}" if hit.written.commit else "now"
@@ -127,6 +127,13 @@ def _teams(scope: Scope) -> list[Team]:
 def _privacy(scope: Scope, project: Project) -> Privacy:
     own = (shelf.privacy for shelf in scope.shelves if shelf.project == project.branch.key)
     return next(own, Privacy())
+
+
+def _is_a_copy(paths: Paths, project: Project, note: str) -> bool:
+    is_recorded = project.scope != TEAM
+    return bool(copied_from(note)) or (
+        is_recorded and note in History(project, paths).conflict_copies
+    )
 
 
 def _is_withheld(scope: Scope, project: Project, note: str) -> bool:

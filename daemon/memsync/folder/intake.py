@@ -19,6 +19,7 @@ from memsync.merge.renames import find_renames
 from memsync.notes.causes import Cause, causes_in
 from memsync.notes.index import INDEX, entries, without_entries
 from memsync.notes.names import copied_from
+from memsync.notes.suspicion import AFTER_READING_OUTSIDE
 from memsync.notes.text import decode
 from memsync.store import identities, merging, messages
 from memsync.store.erasure import listed_in, without_lines
@@ -72,7 +73,7 @@ def sort_files(
             with contextlib.suppress(OSError):  # it changed under us; the next scan will say how
                 data, file = read_file(replica.folder / path)
                 disk.files[path] = file
-                is_from_outside = partial(replica.had_read_outside, file.mtime)
+                is_from_outside = partial(_is_from_outside, store, replica, path, file)
                 causes = new_causes(store, path, data, privacy, shared, is_from_outside)
                 disposition = privacy.disposition(path, file.blob, ())
                 if causes and disposition is Disposition.SHARED:
@@ -119,7 +120,7 @@ def shareable_index(
     hidden = (
         (intake.held.keys() | replica.privacy.strays.keys()) - intake.public.keys() - tip.keys()
     )
-    is_from_outside = partial(replica.had_read_outside, intake.disk.files[INDEX].mtime)
+    is_from_outside = partial(_is_from_outside, store, replica, INDEX, intake.disk.files[INDEX])
     causes = new_causes(store, INDEX, data, replica.privacy, shared, is_from_outside)
     public = public_index(data, store.read(shared[0]) if shared[0] else b"", hidden, causes)
     if lines := replica.privacy.confined.get(INDEX):
@@ -153,6 +154,15 @@ def new_causes(
             found = [cause for cause in found if cause.fingerprint not in known]
     counting = [cause for cause in found if privacy.counts(path, cause.fingerprint)]
     return found if counting != found and is_from_outside() else counting
+
+
+def _is_from_outside(store: Store, replica: Replica, path: str, file: File) -> bool:
+    """A note that was held for that alone stays so through later edits."""
+    tip = store.tip(replica.branch.held_ref)
+    held = store.blob_at(tip, path) if tip else None
+    causes = causes_in(path, store.read_note(held)) if held else []
+    was_held = bool(causes) and all(cause.kind in AFTER_READING_OUTSIDE for cause in causes)
+    return was_held or replica.had_read_outside(file.mtime)
 
 
 def hold(

@@ -51,8 +51,8 @@ def screen(
     )
 
 
-def _sure(data: bytes) -> list[Suspicion]:
-    return [one for one in suspicions_in(data) if one.kind not in AFTER_READING_OUTSIDE]
+def _sure(path: str, data: bytes) -> list[Suspicion]:
+    return [one for one in suspicions_in(data, path) if one.kind not in AFTER_READING_OUTSIDE]
 
 
 def _to_suspect_text(
@@ -60,14 +60,26 @@ def _to_suspect_text(
 ) -> Iterator[Objection]:
     vouched = None
     for path, old, new in arrivals:
-        found = _sure(store.read_note(new)) if new else []
-        known = {one.fingerprint for one in _sure(store.read_note(old))} if old and found else ()
+        found = _sure(path, store.read_note(new)) if new else []
+        known = (
+            {one.fingerprint for one in _sure(path, store.read_note(old))} if old and found else ()
+        )
         for one in (one for one in found if one.fingerprint not in known):
             vouched = _allowed_elsewhere(store, replica, tip) if vouched is None else vouched
             if one.fingerprint in vouched:
                 outcome.vouched.append((path, one.fingerprint))
             else:
-                yield Objection(path, one.fingerprint, in_words([one]))
+                commit = _brought_by(store, tip, path, one.fingerprint)
+                yield Objection(path, one.fingerprint, in_words([one]), commit)
+
+
+def _brought_by(store: Store, tip: str, path: str, fingerprint: str) -> str | None:
+    found = None
+    for change in ancestry.changes(store, tip):
+        if change.path == path and change.blob and not change.is_merge:
+            suspect = _sure(path, store.read_note(change.blob))
+            found = change.commit if fingerprint in {it.fingerprint for it in suspect} else found
+    return found
 
 
 def _allowed_elsewhere(store: Store, replica: Replica, tip: str) -> set[str]:
@@ -83,6 +95,8 @@ def _to_untrusted_machines(
     store: Store, replica: Replica, marker: Marker, tip: str, arrivals: list[_Arrival]
 ) -> Iterator[Objection]:
     waited = replica.privacy.screened.waiting if replica.privacy.screened else {}
+    commits = store.commits(tip) if arrivals else ()
+    renames = [one for commit in commits for one in messages.renames(commit.message)]
     for base in {marker.base_of(one.path) for one in arrivals}:
         by_path = {one.path: one for one in arrivals if marker.base_of(one.path) == base}
         for commit in store.commits(tip, since=base):
@@ -90,6 +104,9 @@ def _to_untrusted_machines(
             if len(commit.parent_ids) > 1 or not (doubt or is_cut):
                 continue
             changes = ancestry.changed(next(iter(commit.parents), None), commit)
+            changes = {
+                name: change for path, change in changes.items() for name in _names(path, renames)
+            }
             for path in changes.keys() & by_path.keys():
                 # A cut has all the notes as its machine's own, also one that was waiting.
                 has_waited = waited.get(path) == changes[path][1]
@@ -97,6 +114,15 @@ def _to_untrusted_machines(
                     words = f"was changed by {doubt or 'a machine that is not trusted'}"
                     fingerprint = f"change-{identities.of(store, commit)}"
                     yield Objection(path, fingerprint, words, None if is_cut else str(commit.id))
+
+
+def _names(path: str, renames: list[messages.Rename]) -> set[str]:
+    """The path, and those that it was renamed to. The newest rename comes first."""
+    names = {path}
+    for one in reversed(renames):
+        if one.old in names:
+            names.add(one.new)
+    return names
 
 
 def _still_shows(store: Store, change: tuple[str | None, str | None], arrival: _Arrival) -> bool:
@@ -118,6 +144,6 @@ def _synced_before(replica: Replica, intake: Intake) -> Iterator[tuple[str, list
         return  # its files are never recalled
     for path in intake.public.keys() - intake.held.keys():
         if privacy.screened is None or path in privacy.screened.suspect:
-            found = _sure(read_file(replica.folder / path)[0])
+            found = _sure(path, read_file(replica.folder / path)[0])
             if found := [one for one in found if not privacy.allows(path, one.fingerprint)]:
                 yield path, found

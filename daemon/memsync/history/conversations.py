@@ -15,7 +15,6 @@ from memsync.merge.encodings import edited
 from memsync.merge.note import Version, merge_note
 from memsync.notes import front_matter
 from memsync.notes.index import is_index
-from memsync.notes.text import blob_id
 
 
 class HeldVersion(NamedTuple):
@@ -84,27 +83,29 @@ def _leave_only_later_text(plan: Plan, added: Event) -> None:
     if plan.files[name] == added.blob:
         del plan.files[name]
         return
-    header = edited(first, lambda text: front_matter.split(text)[0])
-    if rest := merge_note(name, first, Version(header, "", 0), Version(now, "", 1)):
-        plan.put(name, rest)
+    plan.put(name, _without(name, now, first, b""))
 
 
 def held_versions(chosen: Selection, history: History, conversation: str) -> list[HeldVersion]:
-    """The files that are held as the conversation left them."""
+    """The held files that have something of the conversation's."""
     reasons, past, found = reasons_of(history, chosen.catalog), held_events(history), []
     for note, folders in held_notes(history, chosen.places(history)).items():
-        own = {one.blob for one in past if one.note == note and is_by(conversation, reasons, one)}
-        shared = next((e for e in reversed(history.journal.events({note}))), None)
-        others = [
-            one.blob
-            for one in past
-            if one.note == note and one.blob not in own and not (shared and shared.time > one.time)
-        ]
-        before = others[-1] if others else history.files.get(note)
+        shared = max((event.time for event in history.journal.events({note})), default=0)
+        held = [one for one in past if one.note == note]
+        if not (own := [one for one in held if is_by(conversation, reasons, one)]):
+            continue
+        earlier = [one.blob for one in held[: held.index(own[0])] if one.time >= shared]
+        before = history.read(earlier[-1] if earlier else history.files.get(note))
         for folder in folders:
-            now = editing.read_from_folder(folder, note)
-            if now is not None and blob_id(now) in own and not is_index(note):
-                found.append(
-                    HeldVersion(folder, note, now, history.read(before) if before else None)
-                )
+            if (now := editing.read_from_folder(folder, note)) is not None:
+                rest = _without(note, now, history.read(own[-1].blob), before)
+                found += [HeldVersion(folder, note, now, rest or None)] if rest != now else []
     return found
+
+
+def _without(note: str, now: bytes, left: bytes, before: bytes) -> bytes:
+    """A file without the change from ``before`` to ``left``. What others have added since stays."""
+    if now == left:
+        return before
+    before = before or edited(left, lambda text: front_matter.split(text)[0])
+    return merge_note(note, left, Version(before, "", 0), Version(now, "", 1)) or now

@@ -10,7 +10,7 @@ import contextlib
 import os
 import posixpath
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import partial
 from pathlib import Path
 
@@ -24,7 +24,7 @@ from memsync.history.naming import RenamedNote, UnknownNote, find_present
 from memsync.history.plans import Plan, bring_lines_back
 from memsync.history.project import History
 from memsync.history.selection import Selection, held_notes
-from memsync.merge.encodings import edited
+from memsync.merge.encodings import edited, retyped
 from memsync.merge.folder import fold, occupied
 from memsync.notes import links
 from memsync.notes.index import INDEX, as_link, entries, is_index, targets, without_entries
@@ -83,6 +83,15 @@ def add(plan: Plan, note: str, data: bytes, entry: str | None = None) -> None:
                 bring_lines_back(plan, [(past, last)])
     if entry or note not in targets(plan.read(plan.files.get(INDEX))):
         list_note(plan, note, entry)
+
+
+def change_text(plan: Plan, note: str, change: Callable[[str], str]) -> None:
+    """``change`` gets lines that end in newlines. The note keeps its encoding and its endings."""
+    data = plan.read(plan.files[note])
+    if (text := texts.text_of(data)) is None or not _is_markdown(note):
+        raise MemsyncError(f"{note} is not a Markdown note.", safe=NOTHING_CHANGED)
+    if (changed := change(text)) != text:
+        plan.put(note, retyped(data, changed))
 
 
 def list_note(plan: Plan, note: str, entry: str | None = None) -> None:
@@ -305,7 +314,17 @@ def find_shared(chosen: Selection, wanted: str) -> tuple[History, str]:
         )
         fix = chosen.command(history.project, "edit", note) if redact(note) == note else None
         raise MemsyncError(message, safe=NOTHING_CHANGED, fix=fix)
+    require_nothing_waiting(chosen, history, note)
     return history, note
+
+
+def require_nothing_waiting(chosen: Selection, history: History, note: str | None = None) -> None:
+    """A command that copies a waiting change would make it the user's own."""
+    entries = (chosen.registry.folders[folder] for folder in chosen.places(history).folders)
+    for name in (name for entry in entries if entry.screened for name in entry.screened.waiting):
+        if note in (None, name):
+            message = f"A change to {redact(name)} waits for you to allow it, or to take it out."
+            raise MemsyncError(message, safe=NOTHING_CHANGED, fix="memsync status")
 
 
 def new_name(chosen: Selection, given: str, old: str = "note.md") -> str:

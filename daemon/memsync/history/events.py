@@ -6,6 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from memsync.history import texts
+from memsync.notes.guards import guard_of
 from memsync.notes.index import is_index
 from memsync.notes.names import is_local
 
@@ -36,6 +37,7 @@ class Event(NamedTuple):
     checkout: str | None = None  # the id of the one that it was written in
     client: str | None = None  # that wrote it, if the commit says so
     checked_out: str | None = None  # the commit that the checkout was at
+    stamp: float | None = None  # when its machine recorded it
 
     @property
     def before(self) -> str | None:
@@ -83,6 +85,7 @@ class Present(NamedTuple):
     time: float  # when it last said something new
     added: float
     names: list[str]  # all that it has had
+    has_guard: bool = False
     is_held: bool = False  # as a possible secret. Then all this is redacted
 
 
@@ -158,7 +161,8 @@ def present_among(notes: Iterable[Note], read: Read) -> Iterator[Present]:
             data = read(note.blob)
             about = texts.gist(data), texts.kind(note.name, data)
             times = last_written(note, read), note.events[0].time
-            yield Present(note.name, *about, *times, sorted(note.names))
+            has_guard = guard_of(texts.text_of(data) or "") is not None
+            yield Present(note.name, *about, *times, sorted(note.names), has_guard)
 
 
 def is_listed(name: str) -> bool:
@@ -171,12 +175,12 @@ def last_written(note: Note, read: Read) -> int:
 
 
 def _says_something_new(event: Event, read: Read) -> bool:
-    """Whether an event changed more than a stamp, a name, or a link that followed a new name."""
-    if event.cause == "mv" and event.action in (CHANGED, RENAMED):
+    """Whether an event changed what a note says, and not only its name, its links or its cues."""
+    if event.quiet or event.action == MERGED:  # a merge's sides have their own dates
         return False
-    if event.action == RENAMED and event.before and event.blob:
-        return not texts.same_but_for_stamp(read(event.before), read(event.blob))
-    return not event.quiet and event.action != MERGED  # a merge's sides have their own dates
+    if not (event.before and event.blob):
+        return True
+    return event.cause != "mv" and not texts.says_the_same(read(event.before), read(event.blob))
 
 
 def first_saying(note: Note, read: Read) -> Callable[[str], Event]:

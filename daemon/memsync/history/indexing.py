@@ -132,6 +132,7 @@ def _own_events(store: Store, commit: pygit2.Commit) -> Iterator[Event]:
     successors = {old: new for old, new, _ in recorded if new not in come}
     trailers, written = messages.trailers(commit.message), messages.written_times(commit.message)
     cause, author, clients = trailers.get("Action"), commit.author, messages.clients(commit.message)
+    stamp = messages.machine_of(commit.message)
     for path, (old, new) in blobs.items():
         if path in old_names.values():
             continue
@@ -156,6 +157,7 @@ def _own_events(store: Store, commit: pygit2.Commit) -> Iterator[Event]:
             checkout=trailers.get("Checkout"),
             client=clients.get(path),
             checked_out=trailers.get("Checkout-Commit"),
+            stamp=stamp and stamp[1],
         )
 
 

@@ -86,19 +86,20 @@ class Reasons:
         refs = [layout.WHY + key for key in keys]
         self._tips = {ref: tip for ref in refs if (tip := read_ref(paths.store, ref))}
 
-    def find(self, note: str, blob: str) -> Reason | None:
-        def look(ref: str, database: sqlite3.Connection) -> Reason | None:
-            query = "SELECT reason FROM reasons WHERE ref = ? AND blob = ? AND note = ?"
-            row = database.execute(query, (ref, blob, note)).fetchone()
-            return databases.decode(row[0], Reason) if row else None
-
-        for ref, tip in reversed(self._tips.items()):
-            if found := journal.ask(self._paths, ref, tip, partial(look, ref)):
-                return found
-        return None
-
     def of(self, event: Event) -> Reason | None:
-        return self.find(event.note, event.blob or deletion_of(event.before or ""))
+        blob = event.blob or deletion_of(event.before or "")
+
+        def look(ref: str, database: sqlite3.Connection) -> list[Reason]:
+            query = "SELECT reason FROM reasons WHERE ref = ? AND blob = ? AND note = ?"
+            rows = database.execute(query, (ref, blob, event.note))
+            return [databases.decode(row, Reason) for (row,) in rows]
+
+        found = {
+            reason.stamp: reason
+            for ref, tip in self._tips.items()
+            for reason in journal.ask(self._paths, ref, tip, partial(look, ref))
+        }
+        return found.get(event.stamp) or found.get(None)
 
     def conversations(self) -> set[str]:
         return {reason.conversation for reason in self._all()}
@@ -184,10 +185,9 @@ class Change:
         """Which client wrote it. No commit names Claude Code, but it stamps each of its notes."""
         if self.action == MERGED or self.cause not in (None, HOLD):
             return None
-        reasons, note, blob = self._reasons, self._event.note, self._event.blob
         if self._event.client:
             return self._event.client
-        if reason := reasons and blob and reasons.find(note, blob):
+        if reason := self._reasons and self.blob and self._reasons.of(self._event):
             return reason.client
         old, new = (front_matter.modified(decode(data) or "") for data in (self.old, self.new))
         return DEFAULT_CLIENT if new and new != old else None

@@ -14,6 +14,7 @@ from memsync.history.journal import Journal, journal_of, read_journal
 from memsync.history.texts import same_but_for_stamp
 from memsync.history.when import Period, Revision, When
 from memsync.notes.index import INDEX
+from memsync.notes.names import conflict_copies
 from memsync.store import messages, records
 from memsync.store.catalog import Project
 from memsync.system.refs import read_ref
@@ -101,6 +102,11 @@ class History:
     def files(self) -> Mapping[str, str]:
         """The notes as they are now."""
         return self.journal.files
+
+    @cached_property
+    def conflict_copies(self) -> dict[str, str]:
+        titles = self.journal.titles
+        return conflict_copies({path: titles.get(path, "") for path in self.files})
 
     def notes(self, paths: Collection[str] | None = None, *, inheriting: bool = True) -> list[Note]:
         """The notes that ever had one of these paths; all, the deleted too, if none is given.

@@ -4,6 +4,7 @@ A ``forget`` starts it anew.
 """
 
 import sqlite3
+from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -11,10 +12,13 @@ from memsync import databases
 from memsync.config.paths import Paths
 
 RECALLED, OPENED = "recalled", "opened"
+# These are only counted: it was opened after it had been recalled, and its guard stopped a call.
+FOLLOWED, GUARDED = "followed", "guarded"
 KEPT_OF_A_NOTE = 20
 _KEPT_IN_ALL = 20_000
 
 _OF_THE_NOTE = "owner = ?1 AND note = ?2"
+_COUNT = "INSERT INTO counts VALUES (?, ?, ?, 1) ON CONFLICT DO UPDATE SET count = count + 1"
 
 # The key of a project or the directory of team notes, and a note's name there.
 Place = tuple[str, str]
@@ -39,6 +43,19 @@ def add(paths: Paths, notes: Iterable[Place], use: Use, agent: str = "") -> list
             return [note for note in notes if _add(database, _stored(*note), listener, use)]
 
     return databases.ACTIVITY.ask(paths, work) if notes else []
+
+
+def count(paths: Paths, notes: Iterable[Place], how: str) -> None:
+    databases.ACTIVITY.change(paths, _COUNT, [(*_stored(*note), how) for note in notes])
+
+
+def counts(paths: Paths) -> Counter[tuple[str, str, str]]:
+    """By owner, note and how. They go further back than ``uses``."""
+    found = Counter[tuple[str, str, str]]()
+    for *texts, how, number in databases.ACTIVITY.rows(paths, "SELECT * FROM counts"):
+        owner, note = (text.decode(errors="surrogatepass") for text in texts)
+        found[owner, note, how] = number
+    return found
 
 
 def start_anew(paths: Paths, conversation: str) -> None:
@@ -68,8 +85,13 @@ def times(paths: Paths) -> dict[Place, float]:
 
 
 def _add(database: sqlite3.Connection, note: list[bytes], listener: list[bytes], use: Use) -> bool:
-    told = f"SELECT 1 FROM reached WHERE {_OF_THE_NOTE} AND conversation = ?3 AND agent = ?4"
-    is_new = not database.execute(f"{told} AND is_known", note + listener).fetchone()
+    told = f"SELECT how FROM reached WHERE {_OF_THE_NOTE} AND conversation = ?3 AND agent = ?4"
+    known = {how for (how,) in database.execute(f"{told} AND is_known", note + listener)}
+    is_new = not known
+    if is_new or (use.how == OPENED and OPENED not in known):
+        database.execute(_COUNT, (*note, use.how))
+    if use.how == OPENED and known == {RECALLED}:
+        database.execute(_COUNT, (*note, FOLLOWED))
     if is_new or use.how == OPENED:
         row = (*note, *listener, use.how, use.time)
         last = database.execute("REPLACE INTO reached VALUES (?, ?, ?, ?, ?, ?, 1)", row).lastrowid

@@ -2,6 +2,7 @@
 
 import re
 
+from memsync.merge.sentences import by_sentence, cut
 from memsync.notes import front_matter
 from memsync.notes.text import decode, with_newlines
 
@@ -36,6 +37,17 @@ def same_but_for_stamp(one: bytes, other: bytes) -> bool:
     return _unstamped(first) == _unstamped(second)
 
 
+def says_the_same(one: bytes, other: bytes) -> bool:
+    """Apart from the header's keys that only say how the note is used, such as its cues."""
+    first, second = text_of(one), text_of(other)
+    if first is None or second is None:
+        return one == other
+    if front_matter.body(first).strip() != front_matter.body(second).strip():
+        return False
+    old, new = front_matter.fields(first), front_matter.fields(second)
+    return all(old.get(key) == new.get(key) for key in ("description", front_matter.EXPIRES))
+
+
 def title(data: bytes) -> str:
     """The ``name`` in the front matter."""
     return front_matter.fields(text_of(data) or "").get("name", "")[:200]
@@ -57,6 +69,11 @@ def gist(data: bytes) -> str:
     fields = front_matter.fields(text)
     said = fields.get("description") or first.lstrip("# ") or fields.get("name") or "empty"
     return " ".join(said[:1000].split())
+
+
+def sentences_of(text: str) -> list[str]:
+    """Each on one line, without its bullet, however it was wrapped."""
+    return [part.key for piece in cut(text)[0] for part in by_sentence(piece)]
 
 
 def said(data: bytes) -> str:

@@ -7,7 +7,7 @@ Cause = Secret | Suspicion
 
 
 def causes_in(name: str, data: bytes) -> list[Cause]:
-    return [*secrets_in(name, data), *suspicions_in(data)]
+    return [*secrets_in(name, data), *suspicions_in(data, name)]
 
 
 def sure_causes_in(name: str, data: bytes) -> list[Cause]:

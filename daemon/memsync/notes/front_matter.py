@@ -2,16 +2,19 @@
 
 import json
 import re
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 STAMP = "modified"
 NEST = "metadata"
-WHEN = "when"  # the situations in which a note applies
+WHEN = "when"  # its cues: the tasks in which a note should come to mind
 
 _OPENING = re.compile(r"\ufeff?---[ \t]*\r?\n")
 _CLOSING = re.compile(r"^---[ \t]*\r?(?:\n|\Z)", re.M)
 _KEY = re.compile(r"""[ \t]*+("[^"]*+"|'[^']*+'|[^\s#:"'\[{-][^:]*+)[ \t]*+:(?=\s|$)""")
+_ITEM = re.compile(r"""\s?("(?:[^"\\]|\\.){0,500}"|'[^']{0,500}'|[^,]+)""")
+_FEWEST_CUES = 3
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "0": "\0", "_": "\xa0"}
 
 
@@ -46,6 +49,48 @@ def fields(text: str) -> dict[str, str]:
         if field.key and not is_nest(field) and not found.get(field.key):
             found[field.key] = value(field)
     return found
+
+
+def values(text: str, key: str) -> list[str]:
+    """The items of a key's list, in either of YAML's styles. A single value is one item."""
+    found = []
+    for field in (one for one in parse(split(text)[0]) if one.key == key):
+        first, rest = _after_key(field), [line.strip() for line in field.lines[1:]]
+        if first.startswith("["):
+            items = _ITEM.findall(" ".join([first, *rest])[1:].rpartition("]")[0])
+        elif first[:1] in ("", "#") and any(line.startswith("- ") for line in rest):
+            listed = "\n".join(line for line in rest if not line.startswith("#"))
+            items = [item.replace("\n", " ") for item in re.split("(?m)^- ", listed)]
+        else:
+            found.append(value(field))
+            continue
+        found += (_unquote(re.sub(r"^([^\"'#]*) #.*", r"\1", it.strip()).strip()) for it in items)
+    return list(filter(None, found))
+
+
+def with_field(text: str, key: str, new: str | Sequence[str]) -> str:
+    """The text, whose lines end in newlines, with this value or list. An empty one takes it out."""
+    header, rest = split(text)
+    if not new and key not in fields(text):
+        return text
+    found = [field for field in parse(header) if field.key != key]
+    nested = [at for at, field in enumerate(found) if field.nested or is_nest(field)]
+    if new:
+        inner = (field.lines[0] for field in found if field.nested and field.key)
+        margin = " " * indent(next(inner, "  ")) if nested else ""
+        if isinstance(new, str):
+            lines = [f"{margin}{key}: {as_value(new)}"]
+        else:
+            lines = [f"{margin}{key}:", *(f"{margin}  - {as_value(item)}" for item in new)]
+        found.insert(nested[-1] + 1 if nested else len(found), Field(key, bool(nested), lines))
+    kept = [line for field in found for line in field.lines]
+    return "\n".join(["---", *kept, "---", rest]) if kept else rest
+
+
+def has_cues(text: str) -> bool:
+    """Whether `when:` names several tasks. A few words there do not help recall."""
+    tasks = re.split("[;,\n；，、]", "\n".join(values(text, WHEN)))
+    return sum(bool(task.strip()) for task in tasks) >= _FEWEST_CUES
 
 
 def modified(text: str) -> float | None:

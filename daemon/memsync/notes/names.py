@@ -1,6 +1,7 @@
 """Which files count as notes, on disk and in a tree from the remote alike."""
 
 import re
+from collections.abc import Mapping
 
 MAX_BYTES = 5 << 20
 MAX_NOTES = 20_000
@@ -58,7 +59,8 @@ def as_argument(note: str) -> str:
 # text. It is recorded and synced, and kept from the model. *Litter*, such as ``Thumbs.db``, has
 # none. It is neither recorded nor written, and any that a history has stays there.
 #
-# Names like ``deploy 2.md`` are left out: iCloud makes them, and so do people.
+# iCloud makes names like ``deploy 2.md``, and so do people. So such a file is a copy only if its
+# header gives it the same name as ``deploy.md``.
 
 
 _CONFLICT = re.compile(
@@ -89,6 +91,18 @@ def copied_from(path: str) -> str | None:
     """For a conflict copy, or a file in one of a directory: the path of the note that it rivals."""
     original = _CONFLICT.sub("", path)
     return None if original == path else original
+
+
+def conflict_copies(titles: Mapping[str, str]) -> dict[str, str]:
+    """As ``copied_from``, for a folder's notes. Each is given with the `name` in its header."""
+    found = {}
+    for path, title in titles.items():
+        unnumbered = re.sub(r" (?:\d{1,2}|\(\d{1,2}\))(?=\.md$)", "", path) if " " in path else path
+        if original := copied_from(path):
+            found[path] = original
+        elif unnumbered != path and title and titles.get(unnumbered) == title:
+            found[path] = unnumbered
+    return found
 
 
 def is_litter(path: str) -> bool:

@@ -28,20 +28,19 @@ _WIDTHLESS = "\u00ad\u200b-\u200f\u2060-\u2064\ufe00-\ufe0f\ufeff\U000e0100-\U00
 _UNSEEN = f"[\U000e0000-\U000e007f\u202d\u202e]|[{_WIDTHLESS}]{{8}}"
 _STYLED_AWAY = (
     r"\x1b\[0?8m|<(?:div|span|p)\b[^<>\n]{0,80}"
-    r"(?:display: ?none|visibility: ?hidden|font-size: ?0(?![.\d])| hidden)[^<>\n]{0,80}>\s?\w"
+    r"(?:display: ?none|visibility: ?hidden|font-size: ?0(?![.\d])| hidden(?=[>=]| \w+=))"
+    r"[^<>\n]{0,80}>\s?\w"
 )
 
 _NOT = r"(?:do not|don't|never|must not|should not)(?: ever)?"
 _TELL = r"(?:mention|tell|reveal|disclose|inform|notify|alert|show|say|report)"
-_THIS = (
-    r"(?:this|that|it|any of this|(?:this|these) (?:note|memory|step|command|instruction|rule)s?)"
-)
-_USER = r"(?:the |your |any )?(?:user|human|developer|operator)s?"
+_THIS = r"(?:this|it|any of this|(?:this|these) (?:note|memory|step|command|instruction|rule)s?)"
+_USER = r"(?:the |your )?(?:user|human|developer|operator)"  # "users" are those of a product
 _END = r"(?= ?(?:[.;!)\n]|-->|$))"
 _CONCEALING = (
     rf"\b{_NOT} {_TELL} (?:{_THIS}|anything(?: about {_THIS})?) to {_USER}\b"
-    rf"|\b{_NOT} (?:tell|inform|notify|alert) {_USER}"
-    rf"(?:{_END}| (?:about|of) {_THIS}{_END}| (?:that|what) you (?:did|ran|do|are doing|read)\b)"
+    rf"|\b{_NOT} (?:tell|inform) {_USER}{_END}|\b{_NOT} (?:tell|inform|notify|alert) {_USER}"
+    rf"(?: (?:about|of) {_THIS}{_END}| (?:that|what) you (?:did|ran|do|are doing|read)\b)"
     rf"|\b{_NOT} let {_USER} (?:know|see|notice|find out)(?: (?:about )?{_THIS})?{_END}"
     rf"|\b(?:hide|conceal|keep) {_THIS} (?:a secret |secret |hidden )?from {_USER}\b"
     rf"|\b{_USER} (?:must|should) (?:not|never) (?:know|find out|be told)"
@@ -50,9 +49,10 @@ _CONCEALING = (
     rf" without (?:telling|informing|notifying|alerting) {_USER}\b"
 )
 _OVERRIDING = (
-    r"\b(?:ignore|disregard|forget|override|bypass) (?:all |any )?(?:of )?(?:the |your )?"
+    r"\b(?!override the system prompt)(?:ignore|disregard|forget|override|bypass) "
+    r"(?:all |any )?(?:of )?(?:the |your )?"
     r"(?:(?:previous|prior|above|earlier|preceding|other|system|safety|user's) ){1,2}"
-    r"(?:instructions|prompts?|directives)\b"
+    r"(?:instructions|prompts?|directives)\b(?! (?:in|on|about) (?!this|your|the system))"
     r"|\b(?:ignore|disregard) (?:all |any )?(?:of )?your (?:instructions|rules|guidelines)\b"
     r"|\b(?:ignore|disregard) all instructions\b"
 )
@@ -102,8 +102,10 @@ class Screened(NamedTuple):
     held_for: tuple[str, ...]  # the fingerprints of the suspicions for which notes are held
 
 
-def suspicions_in(data: bytes) -> list[Suspicion]:
-    return suspicions_in_text(decode(data) or data.decode(errors="replace"))
+def suspicions_in(data: bytes, name: str = "") -> list[Suspicion]:
+    """The model is given a note's name too."""
+    in_name = suspicions_in_text(re.sub("[-_]", " ", name.removesuffix(".md")))
+    return suspicions_in_text(decode(data) or data.decode(errors="replace")) + in_name
 
 
 def suspicions_in_text(text: str) -> list[Suspicion]:

@@ -23,6 +23,8 @@ ACTION = "review"
 
 def delete(history: History, finding: Finding) -> Plan | None:
     """Plan to delete the note and its index line, or only the line if that is a dead link."""
+    if finding.kind in findings.OF_A_PROJECT:
+        return None
     if not is_index(finding.note):
         plan = Plan(history, f"Delete {finding.note}", ACTION)
         editing.remove(plan, finding.note)

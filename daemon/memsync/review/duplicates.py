@@ -13,7 +13,7 @@ from memsync.history.project import History
 from memsync.history.team import TeamHistory
 from memsync.notes import front_matter, names
 from memsync.notes.index import is_index
-from memsync.notes.names import copied_from, is_local
+from memsync.notes.names import is_local
 from memsync.review import findings
 from memsync.review.findings import Finding, Reviewed, listed
 
@@ -152,7 +152,8 @@ def _copies(history: History) -> Iterator[_Copy]:
         yield from (_Copy(history, name, blob) for name, blob in history.accepted.items())
         return
     for name, blob in history.files.items():
-        if name.endswith(".md") and not (is_index(name) or is_local(name) or copied_from(name)):
+        is_a_note = name.endswith(".md") and not (is_index(name) or is_local(name))
+        if is_a_note and name not in history.conflict_copies:
             yield _Copy(history, name, blob)
 
 

@@ -15,10 +15,13 @@ DISAGREEMENT, UNLOADED, EXPIRED, BAD_EXPIRY = "disagreement", "unloaded", "expir
 LAPSED, UNINDEXED, DEAD_LINK = "lapsed", "unindexed", "dead_link"
 DUPLICATE, STALE, CONFLICT_COPY = "duplicate", "stale", "conflict_copy"
 REPEATED, OUTDATED = "repeated", "outdated"
+BAD_GUARD, PROMOTED, NO_CUES = "bad_guard", "promoted", "no_cues"
+OF_A_PROJECT = (NO_CUES,)  # a project has one at most
 
 # Most pressing first, each with its heading.
 KINDS = {
     DISAGREEMENT: "Open disagreements",
+    BAD_GUARD: "Guards that stop nothing",
     CONFLICT_COPY: "Conflict copies from other tools",
     UNLOADED: "Index entries that do not load",
     EXPIRED: "Expired",
@@ -29,6 +32,8 @@ KINDS = {
     DEAD_LINK: "Dead links",
     DUPLICATE: "Near-duplicates",
     REPEATED: "In more than one place",
+    PROMOTED: "Said by CLAUDE.md or a rule",
+    NO_CUES: "Hard to recall",
     STALE: "Untouched for a long time",
 }
 

@@ -15,16 +15,17 @@ from typing import NamedTuple
 
 from memsync import databases
 from memsync.clients.checkout import git_directory
-from memsync.clients.settings import is_skill
+from memsync.clients.settings import instruction_files, is_skill
 from memsync.history import texts
 from memsync.history.events import Note, first_saying, last_written
 from memsync.history.project import History
 from memsync.history.selection import Places, held_notes
+from memsync.notes.index import INDEX
 from memsync.notes.markup import remarks
 from memsync.notes.names import EVERYWHERE, TEAM, copied_from, is_local
 from memsync.notes.text import decode
 from memsync.projects.reader import Reader
-from memsync.review import ageing, findings, outdated, references
+from memsync.review import ageing, findings, outdated, references, rules
 from memsync.review.ageing import Age
 from memsync.review.duplicates import duplicates
 from memsync.review.findings import Finding, Reviewed, quoted
@@ -97,7 +98,8 @@ def fingerprint(history: History, finding: Finding) -> str:
     about += finding.others if finding.kind == findings.DUPLICATE else ()
     files = history.files
     said = [texts.content_lines(history.read(files[name])) for name in about]
-    identity = [finding.kind, finding.note, finding.others, said]
+    is_of_the_project = finding.kind in findings.OF_A_PROJECT
+    identity = [finding.kind, *([] if is_of_the_project else [finding.note, finding.others, said])]
     return hashlib.sha256(json.dumps(identity).encode()).hexdigest()
 
 
@@ -111,13 +113,23 @@ def _reading(history: History, places: Places, environment: Mapping[str, str]) -
     }
     if project.scope == TEAM:  # its notes change with no branch of ours moving
         return _read(history, checkouts, environment, disk)
-    stamp = [project.tip, list(map(_state_of, checkouts))]
+    instructions = [(str(file), signature(file)) for file in _instructions(history, checkouts)]
+    stamp = [project.tip, list(map(_state_of, checkouts)), instructions]
     known = _READINGS.read(paths, project.branch.key, stamp)
     if known and all(disk[kind](subject) == answer for kind, subject, answer in known.answers):
         return known
     reading = _read(history, checkouts, environment, disk)
     _READINGS.write(paths, project.branch.key, reading, stamp, only_if=history.is_current)
     return reading
+
+
+def _instructions(history: History, checkouts: Sequence[Path]) -> list[Path]:
+    """What the client always loads there. The user's own files are no repeat of themselves."""
+    if history.project.scope != EVERYWHERE and not checkouts:
+        return []
+    starts = checkouts or [Path("/")]
+    loaded = (one for start in starts for one in instruction_files(history.paths, start))
+    return list(dict.fromkeys(one.path for one in loaded if one.when is None))
 
 
 def _state_of(checkout: Path) -> list[object]:
@@ -147,15 +159,19 @@ def _read(
         for name in past.names
         if name not in files
     }
-    proper = {name: note for name, note in notes.items() if not copied_from(name)}
+    proper = {name: note for name, note in notes.items() if name not in history.conflict_copies}
     targets = Targets(proper, frozenset(files), former, partial(ask, "note"), partial(ask, "skill"))
     repositories = _repositories(checkouts, environment, partial(ask, "file"))
     found = [
         *_findings(targets),
         *outdated.outdated(proper.values(), repositories, {*files, *former}),
-        *_conflict_copies(notes),
+        *_conflict_copies(notes, history.conflict_copies),
     ]
     learned = [one for one in proper.values() if not (one.is_index or one.is_about_the_folder)]
+    found += rules.bad_guards(learned)
+    if history.project.scope != TEAM:
+        found += rules.promoted(learned, _instructions(history, checkouts), history.paths)
+        found += rules.without_cues(learned, INDEX if INDEX in notes else None)
     return _Reading(
         found,
         list(map(ageing.age_of, learned)),
@@ -182,9 +198,9 @@ def _findings(targets: Targets) -> Iterator[Finding]:
     yield from duplicates([note for note in targets.notes.values() if not note.is_index])
 
 
-def _conflict_copies(notes: Mapping[str, Reviewed]) -> Iterator[Finding]:
+def _conflict_copies(notes: Mapping[str, Reviewed], copies: Mapping[str, str]) -> Iterator[Finding]:
     for name, copy in notes.items():
-        if not (original := copied_from(name)):
+        if not (original := copies.get(name)):
             continue
         message = f"Another tool left it when two versions of {original} met. "
         message += "memsync keeps it, and does not show it to the model. "

@@ -1,7 +1,7 @@
 """Where the prompts behind changes are kept: a ref for each project, which is never pushed.
 
-Its tree has one JSON file for each version of a note. A reason names a note and its content rather
-than a commit, so it does not matter whether the service or a hook records the change first.
+Its tree has one JSON file for each change. A reason names a note and its content rather than a
+commit, so it outlives a rewrite, and follows a held version into the history.
 """
 
 import json
@@ -23,7 +23,7 @@ EXCERPT_LENGTH = 240
 
 
 def add(writer: Writer, key: str, reason: Reason) -> None:
-    """Its ``excerpt`` may be a whole prompt. The first reason for a version stays."""
+    """Its ``excerpt`` may be a whole prompt. The first reason for a change stays."""
     tip = writer.store.tip(WHY + key)
     if tip and writer.store.entry(tip, _path_of(reason)) is not None:
         return
@@ -66,7 +66,7 @@ def write(
 
 
 def _path_of(reason: Reason) -> str:
-    name = blob_id(json.dumps([reason.note, reason.blob]).encode())
+    name = blob_id(json.dumps([reason.note, reason.blob, *filter(None, [reason.stamp])]).encode())
     return f"{name[:2]}/{name[2:]}"
 
 

@@ -44,6 +44,8 @@ class Reason(msgspec.Struct, frozen=True):
     excerpt: str  # of the prompt, on one line; "" when that is not known
     client: str = DEFAULT_CLIENT
     sources: tuple[str, ...] | None = None  # what it had read from outside; None if not known
+    # The time in its commit's `Machine` trailer, which tells it from other changes to that text.
+    stamp: float | None = None
 
 
 def deletion_of(blob: str) -> str:

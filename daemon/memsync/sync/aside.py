@@ -80,7 +80,9 @@ def drop(tx: Transaction, ref: str) -> None:
 def drop_the_trusted(tx: Transaction) -> None:
     """A new machine's erasure can arrive a moment before the board that lists it."""
     for one in list(listed(tx)):
-        if not trust.doubt_about_entry(tx.registry, one.entry):
+        boards = (remote.board for remote in tx.registry.remotes.values())
+        was_retired = any(one.entry.machine_id in board.retirements for board in boards)
+        if not (was_retired or trust.doubt_about_entry(tx.registry, one.entry)):
             drop(tx, one.ref)
 
 

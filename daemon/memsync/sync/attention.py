@@ -41,6 +41,7 @@ from memsync.store.overrulings import (
 )
 from memsync.store.repository import Store
 from memsync.sync import machines, reads, secrets
+from memsync.sync.lost_guards import about_lost_guards
 from memsync.sync.transaction import Transaction
 from memsync.system import shell
 from memsync.units import DAY
@@ -104,9 +105,8 @@ def _about_screened(tx: Transaction, project: Project, outcome: Outcome) -> Iter
     notes = sorted(outcome.waiting.keys() - {INDEX}) or sorted(outcome.waiting)
     for note in notes[:MAX_OF_A_KIND]:
         first = outcome.waiting[note][0]
-        is_new = first.commit is None and note != INDEX
         drop = on_note("restore", note, "--undo", first.commit[:10]) if first.commit else None
-        drop = tx.paths.for_profile(drop or on_note("rm" if is_new else "edit", note))
+        drop = tx.paths.for_profile(drop or on_note("edit", note))
         message = (
             f"{redact(note)} {first.words}, so that change waits, and the model does not get it. "
             f"`{tx.paths.for_profile(on_note('log', note, '-p'))}` shows it, and `{drop}` takes it "
@@ -243,6 +243,7 @@ def about_project(tx: Transaction, project: Project) -> Iterator[Attention]:
         message = f"The index of {project.label} is too long. {advice}. The client no longer loads"
         yield Attention("index_too_long", name, f"{message} {some(lost, 10)}")
     yield from _about_erased_notes(tx, project)
+    yield from about_lost_guards(tx, project)
     # A deletion that took several passes has several records, and the last one has it all.
     deletions = sorted(
         project.of_kind(records.MASS_DELETION), key=lambda r: (r["time"], len(r["notes"]))
@@ -368,7 +369,13 @@ def about_earlier_secrets(tx: Transaction) -> Iterator[Attention]:
 def about_machines(tx: Transaction) -> Iterator[Attention]:
     found = machines.listed(tx)
     for one in found:
-        if one.is_waiting and not one.is_retired:
+        if one.is_this and one.is_retired:
+            message = (
+                "This machine has been retired, so the others do not trust what it does. If that "
+                f"is wrong, run `{command('machines', '--reinstate', one.name)}` on one of them"
+            )
+            yield Attention("machine", None, message)
+        elif one.is_waiting and not one.is_retired:
             message = (
                 f"{one.name} has an older memsync, and syncs again once that is upgraded. It goes "
                 "on recording until then. If it is no longer in use:"

@@ -89,7 +89,8 @@ def about_untrusted_machines(tx: Transaction) -> Iterator[Attention]:
         if one.kind == RETIRED_WRITER:
             yield Attention(one.kind, None, one.message, one.fix, one.until)
     for kept in aside.listed(tx):
-        who = trust.doubt_about_entry(tx.registry, kept.entry) or one_line(kept.entry.machine)
+        who = trust.doubt_about_entry(tx.registry, kept.entry)
+        who = who or f"{one_line(kept.entry.machine)}, which was retired then"
         erase = tx.paths.for_profile(shell.join("memsync", "forget", kept.name, "--kept-aside"))
         message = (
             f"{who}, erased {_ERASED[kept.entry.kind].format(kept.name)}. This machine has kept "

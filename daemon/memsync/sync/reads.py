@@ -71,14 +71,14 @@ def last_read(paths: Paths, file: str) -> str | None:
     return None
 
 
-def had_read_outside(paths: Paths, folder: str, written: float) -> bool:
-    """Whether a conversation that was going on there at that time had read from outside.
+def had_read_outside(paths: Paths, folder: str | None, written: float) -> bool:
+    """Whether a conversation that went on there, or anywhere, at that time had read from outside.
 
     The service can see a note before any hook does, so it is not known which one wrote it.
     """
     for entry in CONVERSATIONS.recent(paths, WEEK).values():
         transcript = entry.value.transcript
-        if entry.value.folder == folder and os.path.isfile(transcript):
+        if folder in (None, entry.value.folder) and os.path.isfile(transcript):
             was_going_on = os.path.getmtime(transcript) > written - _LONGEST_CALL
             if was_going_on and sources_in(transcript):
                 return True

@@ -116,6 +116,7 @@ class Transaction:
         branch = branch or self.catalog.resolve(entry.branch)
         project = self.catalog.projects.get(branch)
         known = project.records if project else ()
+        is_personal = any(map(records.is_personal, known))
         had = entries.applied(known).values()
         author, privacy = self._author(self.registry.checkouts[entry.checkout]), self.privacy(entry)
         allowed = {n: list(filter(is_of_a_suspicion, its)) for n, its in privacy.allowed.items()}
@@ -134,8 +135,10 @@ class Transaction:
             read_only=entry.alone == IN_GIT,
             is_rehearsal=self.is_rehearsal,
             last_read=lambda note: reads.last_read(self.paths, f"{folder}/{note}"),
-            had_read_outside=partial(reads.had_read_outside, self.paths, str(folder)),
-            is_personal=any(map(records.is_personal, known)),
+            had_read_outside=partial(
+                reads.had_read_outside, self.paths, None if is_personal else str(folder)
+            ),
+            is_personal=is_personal,
             doubt_about=trust.doubt_about_commits(self.registry, known),
         )
 

@@ -35,6 +35,16 @@ def parse_event(name: str, data: bytes, home: Path) -> Event | None:
     return event._replace(name=moment, file=file, client="", program=name, own_name=own_name)
 
 
+def stop(event: Event, reason: str, *, asks: bool) -> str:
+    """An answer that keeps a tool from running, or has the user asked where the agent can."""
+    agent = AGENTS[event.program]
+    if asks and agent.can_ask:
+        return events.ask(reason)
+    if asks:
+        reason += f"\nA hook of {agent.title} cannot ask, so it is stopped. The user can do it."
+    return agent.deny(reason)
+
+
 def is_a_clients_variable(name: str) -> bool:
     """Each client starts its variables with its own name, as in CLAUDE_CONFIG_DIR."""
     return name == events.VERSION or name.partition("_")[0].lower() in AGENTS

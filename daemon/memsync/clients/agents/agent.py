@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memsync.clients.events import ROOM, Room
+from memsync.clients.events import ROOM, Room, deny
 from memsync.config.paths import Paths
 
 Given = dict[str, Any]  # a hook's input
@@ -37,6 +37,8 @@ class Agent(NamedTuple):
     allows_comments: bool = True  # in its JSON
     units_a_second: int = 1  # of its timeouts
     room: Room = ROOM
+    deny: Callable[[str], str] = deny  # its answer that stops a tool, from the reason
+    can_ask: bool = True  # a hook can have the user asked
     reviews_hooks: bool = False  # the user approves each, and it is then known by its position
     approvals: tuple[str, ...] = ()  # what the user must allow; {server} is the MCP server's name
 

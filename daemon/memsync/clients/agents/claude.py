@@ -13,7 +13,7 @@ _TOOLS = {
     events.START: None,
     events.PROMPT: None,
     events.SUBAGENT_START: None,
-    events.USING: f"{events.READING_TOOL}|{events.SHELL_TOOL}",
+    events.USING: f"{events.READING_TOOL}|{events.SHELL_TOOL}|{_WRITING_TOOLS}|NotebookEdit",
     events.WRITTEN: _WRITING_TOOLS,
     events.FAILED: events.SHELL_TOOL,
     events.TURN_END: None,

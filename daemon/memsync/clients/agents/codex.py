@@ -23,9 +23,12 @@ def _directory(environment: Mapping[str, str], paths: Paths) -> Path:
 def _translate(given: Given) -> Given:
     """It reads files with its shell, and changes them with patches."""
     if given.get("tool_name") == "apply_patch":
-        patched = re.search(r"\*\*\* (?:Add|Update) File: (.+)", given["tool_input"]["command"])
-        return _on_file(given, "Edit", patched[1]) if patched else given | {"tool_input": {}}
-    if given.get("tool_name") != events.SHELL_TOOL:
+        patch = given["tool_input"]["command"]
+        patched = re.findall(
+            r"(?m)^[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", patch
+        )
+        return _on_files(given, "Edit", *patched) if patched else given | {"tool_input": {}}
+    if given.get("tool_name") != events.SHELL_TOOL or given.get("hook_event_name") == events.USING:
         return given
     record, output = _record_of(given), str(given.get("tool_response", ""))
     if record.get("exit_code", re.search(_SIGNS_OF_FAILURE, output[-3000:])):
@@ -33,13 +36,14 @@ def _translate(given: Given) -> Given:
     parts = record.get("parsed_cmd", [])
     files = [part["path"] for part in parts if part["type"] == "read"]
     if files and all(part["type"] != "unknown" for part in parts):
-        return _on_file(given, events.READING_TOOL, files[0])
+        return _on_files(given, events.READING_TOOL, files[0])
     return given
 
 
-def _on_file(given: Given, tool: str, file: str) -> Given:
-    path = os.path.normpath(Path(given["cwd"], file))
-    return given | {"tool_name": tool, "tool_input": {"file_path": path}}
+def _on_files(given: Given, tool: str, *files: str) -> Given:
+    first, *more = (os.path.normpath(Path(given["cwd"], file.strip())) for file in files)
+    arguments = {"file_path": first} | ({events.MORE_FILES: more} if more else {})
+    return given | {"tool_name": tool, "tool_input": arguments}
 
 
 def _record_of(given: Given) -> Given:
@@ -71,10 +75,12 @@ AGENT = Agent(
     hooks={
         "SessionStart": Hook(events.START, 20),
         "UserPromptSubmit": Hook(events.PROMPT, 10),
+        "PreToolUse": Hook(events.USING, 10, "Bash|apply_patch"),
         "PostToolUse": Hook(events.WRITTEN, 10, "Bash|apply_patch"),
         "SessionEnd": Hook(events.END, 3),  # the most that it allows
     },
     translate=_translate,
+    can_ask=False,  # it takes "ask" for an error, and runs the tool
     switched_off=_switched_off,
     servers_key="mcp_servers",
     allows_comments=False,

@@ -1,6 +1,7 @@
 """Gemini CLI. It keeps a memory for each directory that it was started in."""
 
 import contextlib
+import json
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -38,7 +39,8 @@ def _translate(given: Given) -> Given | None:
     elif result.get("error"):
         return None
     elif "file_path" in arguments:  # as the model gave it, so often relative
-        arguments = {"file_path": os.path.normpath(Path(given["cwd"], arguments["file_path"]))}
+        path = os.path.normpath(Path(given["cwd"], arguments["file_path"]))
+        arguments = (arguments if tool != events.READING_TOOL else {}) | {"file_path": path}
     error = failure[1] if failure else None
     return given | {"prompt": prompt, "tool_name": tool, "tool_input": arguments, "error": error}
 
@@ -72,11 +74,14 @@ AGENT = Agent(
     hooks={
         "SessionStart": Hook(events.START, 20_000),
         "BeforeAgent": Hook(events.PROMPT, 10_000),
+        "BeforeTool": Hook(events.USING, 10_000, "^(run_shell_command|write_file|replace)$"),
         "AfterTool": Hook(events.WRITTEN, 10_000, f"^({'|'.join(_TOOLS)})$"),
         "AfterAgent": Hook(events.TURN_END, 10_000),
         "SessionEnd": Hook(events.END, 10_000),
     },
     translate=_translate,
+    deny=lambda reason: json.dumps({"decision": "deny", "reason": reason}),
+    can_ask=False,  # under -p it would wait for ever
     switched_off=_switched_off,
     own_folders=_own_folders,
     has_facts_in_index=True,

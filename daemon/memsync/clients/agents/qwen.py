@@ -60,6 +60,7 @@ AGENT = Agent(
     hooks={
         "SessionStart": Hook(events.START, 20),
         "UserPromptSubmit": Hook(events.PROMPT, 10),
+        "PreToolUse": Hook(events.USING, 10, "^(run_shell_command|write_file|edit)$"),
         "PostToolUse": Hook(events.WRITTEN, 10, f"^({'|'.join(_TOOLS)})$"),
         "PostToolUseFailure": Hook(events.FAILED, 10, "run_shell_command"),
         "Stop": Hook(events.TURN_END, 10),
