@@ -28,6 +28,7 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "rm": ("notes", "Delete notes; history stays."),
         "guard": ("rules", "Make a note a rule that stops a command or an edit."),
         "promote": ("rules", "Copy a note to the rules that the client always loads."),
+        "resume": ("resume", "Where work was left off, on this machine and the others."),
         "share": ("notes", "Copy a note into the checkout, to propose it to the team."),
         "restore": ("changes", "Bring back notes, or undo a change."),
         "review": ("review", "Expired and stale notes, disagreements, and gaps in the index."),

@@ -68,6 +68,17 @@ def make_server(session: Session) -> MCPServer:
 
         return answer(lambda: tools.show(session, note, at, client=_client(context)))
 
+    @tool
+    def resume(context: Context) -> str:
+        """Where work in this project was left off, in any agent and on any of the user's machines.
+
+        Call it when the user wants to go on with earlier work. It gives their instructions, the
+        last answer, the open tasks, the files edited and the branch.
+        """
+        from memsync.api import tools
+
+        return answer(lambda: tools.resume(session, client=_client(context)))
+
     adding = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
 
     @server.tool(annotations=adding, structured_output=False)

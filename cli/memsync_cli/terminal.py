@@ -179,6 +179,22 @@ def choose(question: str, answers: tuple[str, ...], *, default: str, interrupted
         say(f"Answer {', '.join(answers[:-1])} or {answers[-1]}. The first letter is enough.")
 
 
+def pick(question: str, choices: list[str]) -> list[int]:
+    """The positions of those that the user picks by their numbers."""
+    most = len(choices)
+    say(*(f"  {number:3}  {choice}" for number, choice in enumerate(choices, 1)))
+    while True:
+        try:
+            words = click.prompt(f"{question} (as in: 1 3)", default="", show_default=False)
+        except click.Abort:
+            click.echo()
+            return []
+        given = words.replace(",", " ").split()
+        if set(given) <= {str(number) for number in range(1, most + 1)}:
+            return [int(number) - 1 for number in given]
+        say(f"Give numbers from 1 to {most}.")
+
+
 def ago(moment: float) -> str:
     seconds = max(0, time.time() - moment)
     for unit, size in _UNITS:

@@ -282,7 +282,7 @@ class Kind(Generic[Value]):
     def __init__(
         self, database: Database, name: str, shape: type[Value], *, outlives_forget: bool = False
     ) -> None:
-        """Only what holds no text of a note or a prompt may outlive a ``forget``."""
+        """What outlives a ``forget`` has no text of a note or a prompt, or is erased by itself."""
         self._database, self._name, self._shape = database, name, shape
         self._outlives_forget = outlives_forget
 

@@ -42,6 +42,7 @@ class Session:
         # changed is the one of just that name in just that project, or none.
         self.guesses_names = True
         self.running: Machine | None = None  # the service's, when that answers a hook
+        self.on_handoff: Callable[[], None] = lambda: None  # has the service push it
 
     def without_recording(self) -> Session:
         """For further questions of one call, and for those asked under the store's lock."""

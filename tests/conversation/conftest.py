@@ -7,7 +7,7 @@ from functools import partial
 
 import pytest
 
-from memsync.conversation import handlers
+from memsync.conversation import handing_off, handlers
 from memsync_cli import context, hook
 from support.world import INDEX
 
@@ -52,6 +52,11 @@ class Talk:
     def say(self, prompt, **fields):
         return self.send("UserPromptSubmit", prompt=prompt, **fields)
 
+    def turn(self, prompt, answer="Done."):
+        self.say(prompt)
+        self.send("Stop", last_assistant_message=answer)
+        return self
+
     def run(self, command, **fields):
         return self.send("PreToolUse", tool_name="Bash", tool_input={"command": command}, **fields)
 
@@ -74,6 +79,7 @@ def talk(monkeypatch):
     context.use_profile(None)
     monkeypatch.setattr(hook, "_answer_apart", partial(hook._answer_here, may_sync=True))
     monkeypatch.setattr(handlers, "in_background", at_once)
+    monkeypatch.setattr(handing_off, "in_background", at_once)
     return lambda checkout, client="claude": Talk(checkout, monkeypatch, client)
 
 

@@ -10,7 +10,7 @@ TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
 def test_only_remember_writes_and_it_destroys_nothing(shop):
     tools = session(shop, lambda client: client.list_tools()).tools
     hints = {tool.name: tool.annotations.read_only_hint for tool in tools}
-    assert hints == {"search": True, "log": True, "show": True, "remember": False}
+    assert hints == {"search": True, "log": True, "show": True, "resume": True, "remember": False}
     assert tools[-1].annotations.destructive_hint is False
 
 

@@ -14,7 +14,7 @@ def test_commands_options_notes_and_projects_are_offered(shop, run, save):
     def offered(*words):
         return run(shop, "completion", "bash", "--", *words).out.splitlines()
 
-    assert offered("res") == ["resolve", "restore"]
+    assert offered("res") == ["resolve", "restore", "resume"]
     assert offered("log", "--s") == ["--since", "--summary"]
     assert offered("log", "-n", "3", "d") == offered("restore", "x", "") == ["deploy steps.md"]
     assert offered("show", "--project", "blog", "") == ["drafts.md"]

@@ -224,6 +224,7 @@ def test_a_repository_is_input(world, teammate, talk, run, tmp_path):
 
     directory.rename(teammate.path / "elsewhere")
     directory.symlink_to(teammate.path / "elsewhere")
+    teammate.host.configure(handoffs="off")
     assert talk(teammate).start() + talk(teammate).say(QUESTION) == ""
 
 

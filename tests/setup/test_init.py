@@ -34,7 +34,7 @@ def test_it_lists_by_owner_what_will_leave_and_uploads_just_that(init, world, la
     laptop.checkout("diary").fill("monday.md")
     laptop.paths.settings.write_text("local_only: [example.com/customer]\nexclude: [~/scratch]\n")
 
-    listed = init(laptop, world.url, answer="y\n").text.partition("To keep some here")[0]
+    listed = init(laptop, world.url, answer="y\n").text.partition("Not synced, unless")[0]
 
     assert listed.splitlines() == [
         f"To be uploaded to {world.url}, with all history:",
@@ -265,3 +265,13 @@ def test_a_new_machine_is_offered_what_would_not_arrive_without_an_option(world,
     assert "`memsync init --user-memory`" in said and "--local-files" not in said
     assert "To have them" not in person.run(desktop, "init", "--user-memory", *quietly)
     assert (desktop.paths.client / "CLAUDE.md").read_text() == "Answer briefly.\n"
+
+
+def test_at_its_question_projects_can_be_left_out_and_more_added(init, world, laptop, shop):
+    laptop.checkout("work/nda", "https://example.com/customer/nda").fill("contract.md")
+    (laptop.paths.client / "CLAUDE.md").write_text("Answer in Welsh.\n")
+    asked = init(laptop, world.url, answer="l\n7\n1\na\n1 3\ny\n").text
+    assert "1  nda (example.com/customer/nda)" in asked and "numbers from 1 to 2" in asked
+    pushed, settings = world.everything_pushed(), settings_of(laptop)
+    assert "deploy" in pushed and "Welsh" in pushed and "contract" not in pushed
+    assert (settings.handoffs, settings.local_files) == ("sync", False)

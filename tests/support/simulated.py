@@ -78,7 +78,7 @@ class Server:
 class InProcessRemote:
     """``on_send`` gets the objects that a push uploads. ``pause`` yields its updates one by one."""
 
-    local_path, can_wait, key_id = None, False, None
+    local_path, can_wait, key_id, handoffs_commit = None, False, None, None
 
     def __init__(self, server, store, mirror, on_send, pause):
         self.server, self.path, self.mirror = server, store, mirror

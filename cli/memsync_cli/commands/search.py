@@ -79,10 +79,12 @@ def search(
         page.show(_lines(page, found))
         if found.is_only_home:
             _notice("That is only from the notes of ~ itself. --all looks in every project.")
-    else:
+    elif not found.held:
         place = f"in {chosen}" if chosen else "in any project"
         place = "of ~ itself" if found.is_only_home else place
         _notice(f"No note {place} {'has ever said' if history else 'says'} that.", *wider)
+    for held in found.held:
+        _notice(f"{held.note} in {held.project} has that, and is held. `memsync status` says why.")
     if more:
         _notice(f"More notes match. Add a word, or -n {limit * 5}.")
 
@@ -95,6 +97,8 @@ def _lines(page: Page, found: Found) -> Iterator[str]:
         heading = [(hit.note, BOLD), *([] if is_as_asked else [DOT, (hit.project.label, CYAN)])]
         if hit.ended is None:
             heading += [DOT, (times.short(hit.written.time), DIM)]
+            if hit.is_of_a_reason:
+                heading += [DOT, ("in the prompt behind it", YELLOW)]
             if hit.is_partial:
                 heading += [DOT, ("partial match", YELLOW)]
         else:
@@ -131,6 +135,7 @@ def _as_json(hit: Hit) -> dict[str, object]:
         "until_commit": hit.ended and hit.ended.commit,
         "deleted": hit.deleted,
         "partial": hit.is_partial,
+        "reason": hit.is_of_a_reason,
     }
 
 

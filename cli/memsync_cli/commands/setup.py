@@ -35,6 +35,7 @@ _STAYS_OFF = {
 @click.option(
     "--local-files", is_flag=True, help="Also sync CLAUDE.local.md and agent-memory-local/."
 )
+@click.option("--handoffs", is_flag=True, help="Also sync where work was left off.")
 @click.option("--encrypt", is_flag=True, help="Encrypt the remote, making a key if there is none.")
 @click.option("--key-file", metavar="FILE", help="The key of an encrypted remote; - reads stdin.")
 @click.option("--ssh-command", metavar="COMMAND", help="Picks a key: 'ssh -i ~/.ssh/memsync'.")
@@ -49,6 +50,7 @@ def init(
     throwaway: bool,
     user_memory: bool,
     local_files: bool,
+    handoffs: bool,
     encrypt: bool,
     key_file: str | None,
     ssh_command: str | None,
@@ -76,10 +78,12 @@ def init(
         allow_public,
         local_files=local_files,
         throwaway=throwaway,
+        handoffs=handoffs,
     )
     no_service |= throwaway
     proposal = setup.plan_init(session, wishes, always_list=dry_run)
-    proposals.show(proposal)
+    is_asked = terminal.is_interactive() and not (yes or dry_run or throwaway)
+    proposals.show(proposal, can_choose=is_asked)
     if dry_run:
         steps = []
         if not no_service and "service" not in proposal.turned_off:
@@ -91,7 +95,10 @@ def init(
         _show_other_clients()
         say("This was a dry run: nothing was changed.")
         return
-    leave_word = proposals.ask(proposal, yes=yes)
+    while is_asked and (wished := proposals.reconsider(proposal, wishes)):
+        proposal = setup.plan_init(session, wishes := wished)
+        proposals.show(proposal, can_choose=True)
+    leave_word = proposals.ask(proposal, yes=yes, has_agreed=is_asked)
     if proposal.items is not None:
         say()
 

@@ -210,6 +210,10 @@ def lines(layout: Layout, entries: Sequence[Change]) -> Iterator[str]:
         if reason and reason.excerpt:
             said = reason.excerpt if layout.patch else cut(reason.excerpt, (page.width or 260) - 19)
             yield from page.wrapped([(f"prompt: “{said}”", DIM)], _LEAD, hang=2)
+        if reason and reason.proposal:
+            room = len(reason.proposal) * 2 if layout.patch else (page.width or 260) - 21
+            said = cut_start(reason.proposal, room)
+            yield from page.wrapped([(f"proposed: “{said}”", DIM)], _LEAD, hang=2)
         if reason and reason.sources:
             yield from page.wrapped([(_sources(reason.sources, layout.patch), DIM)], _LEAD, hang=2)
         yield from _body(layout, entry)
@@ -229,6 +233,7 @@ def document(entry: Change, *, patch: bool) -> dict[str, Any]:
         "held": entry.is_held,
         "client": entry.client,
         **why(entry),
+        "proposal": (entry.reason and entry.reason.proposal) or None,
         "sources": entry.reason and entry.reason.sources,
         "overruled": [{"machine": machine, "text": text} for machine, text in entry.overruled],
     }

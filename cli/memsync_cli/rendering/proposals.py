@@ -2,8 +2,10 @@
 
 import sys
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -14,6 +16,12 @@ from memsync_cli.commands.status import show_attention
 from memsync_cli.terminal import say
 
 ON_OTHER_MACHINES = "A machine that lacks the new remote keeps its notes to itself."
+_LEAVE_OUT, _ADD = "leave some out", "add more"
+_EXTRAS = {
+    "user_memory": "your own CLAUDE.md and rules",
+    "local_files": "each checkout's CLAUDE.local.md",
+    "handoffs": "handoffs, with your latest prompts, to go on at another machine",
+}
 _LARGEST_KEY = 1 << 16
 
 keep_copy_option = click.option(
@@ -30,7 +38,7 @@ def key_from(key_file: str | None) -> str | None:
     )
 
 
-def show(proposal: setup.Proposal) -> None:
+def show(proposal: setup.Proposal, *, can_choose: bool = False) -> None:
     plan, paths, url = proposal.plan, proposal.paths, proposal.url
     if plan.create:
         say(f"There is no repository at {plan.create}, so one will be created.")
@@ -45,12 +53,12 @@ def show(proposal: setup.Proposal) -> None:
             staying, items = [item for item in staying if item.doubt], []
         _show_items("To be recorded on this machine only:", staying)
         _show_items("Excluded:", [item for item in items if item.fate == setup.EXCLUDED])
-        if leaving:
+        if leaving and not can_choose:
             say(f"To keep some here, first put them in {paths.shorten(paths.settings)}, as in")
             say('  local_only: ["github.com/acme", "~/private"]')
-        elif url:
+        elif url and not leaving:
             say(f"There is nothing to upload to {url} yet.")
-        elif not items:
+        elif not (url or items):
             say(f"There are no notes in {paths.shorten(paths.projects)} yet.")
     if proposal.leaves:
         left = " or ".join(proposal.leaves)
@@ -59,9 +67,39 @@ def show(proposal: setup.Proposal) -> None:
         say(f"! {warning}")
 
 
-def ask(proposal: setup.Proposal, *, yes: bool) -> bool:
+def reconsider(proposal: setup.Proposal, wishes: setup.Wishes) -> setup.Wishes | None:
+    """Ask at a terminal. Returns what the user wants instead, or None once they agree."""
+    if not proposal.needs_consent:
+        return None
+    uploaded = [it for it in proposal.items or () if it.fate == setup.UPLOADED and it.patterns]
+    uploaded.sort(key=lambda item: item.name)
+    settings = proposal.plan.settings
+    are_on = settings.user_memory, settings.local_files, settings.handoffs != "local"
+    extras = [name for name, is_on in zip(_EXTRAS, are_on, strict=True) if not is_on]
+    answers = ["yes", "no"]
+    if uploaded:
+        answers.append(_LEAVE_OUT)
+    if extras:
+        answers.append(_ADD)
+        say("Not synced, unless you add them:", *(f"  {_EXTRAS[name]}" for name in extras))
+    answer = terminal.choose("Go ahead?", tuple(answers), default="no", interrupted="no")
+    if answer == _LEAVE_OUT:
+        labels = [f"{item.name} ({item.patterns[0]})" for item in uploaded]
+        staying = [uploaded[at] for at in terminal.pick("Which stay on this machine?", labels)]
+        patterns = [pattern for item in staying for pattern in item.patterns]
+        return replace(wishes, local_only=(*wishes.local_only, *patterns))
+    if answer == _ADD:
+        labels = [_EXTRAS[name] for name in extras]
+        added: dict[str, Any] = {extras[at]: True for at in terminal.pick("Which sync?", labels)}
+        return replace(wishes, **added)
+    if answer == "no":
+        raise MemsyncError("Stopped, as you asked.", safe="That was not done.")
+    return None
+
+
+def ask(proposal: setup.Proposal, *, yes: bool, has_agreed: bool = False) -> bool:
     """Returns only if the user agrees, and then whether to leave word on the former address."""
-    if proposal.needs_consent:
+    if proposal.needs_consent and not has_agreed:
         terminal.confirm("Go ahead?", yes=yes)
     question = f"Leave word on {proposal.word_for}, so that the other machines stop pushing there?"
     return bool(proposal.word_for) and terminal.agrees(question, yes=yes)

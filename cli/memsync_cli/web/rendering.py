@@ -15,7 +15,7 @@ from memsync.api.browsing import WIKI_LINK, OpenNote, Target
 from memsync.api.history import SAME, Change, Line
 from memsync.api.review import KINDS
 from memsync_cli import terminal
-from memsync_cli.commands import remotes, rules, status
+from memsync_cli.commands import remotes, resume, rules, status
 from memsync_cli.rendering import times
 from memsync_cli.web import addresses
 
@@ -125,6 +125,7 @@ TEMPLATES.globals |= {
     "history": history,
     "KINDS": KINDS,
     "guard_in_words": rules.in_words,
+    "state_in_words": resume.state_in_words,
     "status_line": status.summary,
     "remote_line": status.standing,
     "last_sync": remotes.last_sync,

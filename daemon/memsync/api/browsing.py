@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 from operator import attrgetter
 from typing import NamedTuple
 
-from memsync.api import listing, projects, remotes, status
+from memsync.api import listing, projects, remotes, resuming, status
 from memsync.clients.directory import BOOKKEEPING
 from memsync.errors import MemsyncError
 from memsync.history import log, texts
@@ -56,7 +56,7 @@ __all__ = [
 #     print(note.project, note.description)
 
 
-_LEARNED = 8  # notes
+_LEARNED, _LEFT_OFF = 8, 3
 
 
 class Overview(NamedTuple):
@@ -64,6 +64,7 @@ class Overview(NamedTuple):
     projects: list[projects.Summary]  # the one that changed last comes first
     machines: list[remotes.Machine]
     learned: list[listing.Listed]  # the last few notes that said something new this week
+    left_off: list[resuming.LeftOff]  # the last few
 
 
 class Fullness(NamedTuple):
@@ -85,12 +86,13 @@ def overview(session: Session) -> Overview:
     """Is everything safe, what is there, and what is new."""
     found = status.status(session)  # which records, unless the service does
     if not found.is_set_up:
-        return Overview(found, [], [], [])
+        return Overview(found, [], [], [], [])
     session = session.without_recording()
     summaries = sorted(projects.projects(session), key=lambda one: -(one.last_change or 0))
     notes, since = listing.ls(session, everywhere=True, newest=_LEARNED).notes, time.time() - WEEK
     learned = sorted((n for n in notes if n.time > since), key=attrgetter("time"), reverse=True)
-    return Overview(found, summaries, remotes.machines(session), learned[:_LEARNED])
+    left_off = resuming.left_off(session, everywhere=True)[:_LEFT_OFF]
+    return Overview(found, summaries, remotes.machines(session), learned[:_LEARNED], left_off)
 
 
 def all_projects(session: Session) -> list[Project]:

@@ -9,12 +9,13 @@ import time
 from pathlib import Path
 
 from memsync.clients import agents, events
+from memsync.clients.checkout import root_of
 from memsync.clients.events import DEFAULT_CLIENT, Event
 from memsync.clients.folders import USER_MEMORY
 from memsync.clients.settings import index_loaded, turned_off_by
 from memsync.clients.transcripts import sources_in
 from memsync.config.paths import Paths
-from memsync.conversation import guarding, matching, recall, state
+from memsync.conversation import guarding, handing_off, matching, recall, state
 from memsync.conversation.commands import commands_in
 from memsync.conversation.scope import SCOPES, Scope, Shelf, is_shared, note_at, remembered
 from memsync.errors import ForeignClient, MemsyncError
@@ -87,6 +88,9 @@ def _answer(session: Session, event: Event, may_sync: bool) -> str | None:
             return ""  # notes come after that call
     if event.name in (events.USING, events.WRITTEN, events.FAILED) and event.command:
         return _command(session, event, directory)
+    if event.name == events.COMPACTED:
+        handing_off.note_summary(paths, event, _scope(session, event, directory))
+        return ""
     if event.name == events.SUBAGENT_START:
         return _subagent(session, event, _scope(session, event, directory))
     if event.name in (events.USING, events.WRITTEN):
@@ -96,9 +100,12 @@ def _answer(session: Session, event: Event, may_sync: bool) -> str | None:
     elif event.name not in (events.START, events.TURN_END, events.END):
         return ""
     if event.name == events.TURN_END and not _has_work_at_turn_end(session, event, known):
+        _note_turn(session, event, directory)
         return events.answer(event, "", _warning(session, event, directory))
     if not may_sync:
         return None
+    if event.name in (events.TURN_END, events.END):
+        _note_turn(session, event, directory)
     from memsync.conversation import handlers
 
     if event.name == events.START:
@@ -110,7 +117,8 @@ def _answer(session: Session, event: Event, may_sync: bool) -> str | None:
         asked = handlers.note_written(session, event, directory, scope)
         return events.answer(event, asked, _warning(session, event, directory))
     if known.shell_since:
-        state.save(paths, event.conversation, known._replace(shell_since=None))
+        latest = state.load(paths, event.conversation)
+        state.save(paths, event.conversation, latest._replace(shell_since=None))
         scope = _scope(session, event, directory)
         handlers.explain_shell_changes(session, event, scope, known.shell_since)
     said = [_warning(session, event, directory), handlers.turn_ended(session, event, directory)]
@@ -134,8 +142,27 @@ def _last_scope(session: Session, event: Event, directory: str) -> Scope:
 
 
 def _has_work_at_turn_end(session: Session, event: Event, known: state.Conversation) -> bool:
-    scope = _scope(session, event, known.directory or event.directory)
-    return bool(known.shell_since) or not event.uses_folder or scope.is_throwaway
+    directory = known.directory or event.directory
+    scope = _scope(session, event, directory)
+    must_send = scope.sends_handoffs and not (session.running and scope.project)
+    if known.shell_since or scope.is_throwaway or must_send:
+        return True
+    if event.uses_folder:
+        return False
+    from memsync.conversation import own_notes
+
+    return bool(own_notes.changed(session.own_paths, root_of(Path(directory))))
+
+
+def _note_turn(session: Session, event: Event, directory: str) -> None:
+    paths, scope = session.own_paths, _last_scope(session, event, directory)
+    if event.answer and (scope.project or scope.checkout):
+        known = state.with_answer(state.load(paths, event.conversation), event.answer)
+        state.save(paths, event.conversation, known)
+    # The service outlasts the hook, so only a hook that works by itself has to wait for git.
+    is_awaited = event.name == events.END or not session.running
+    then = session.on_handoff if scope.sends_handoffs else lambda: None
+    handing_off.note_turn(paths, event, scope, session.environment, 0.5 if is_awaited else 0, then)
 
 
 def _warning(session: Session, event: Event, directory: str) -> str:
@@ -216,6 +243,8 @@ def _file(session: Session, event: Event, scope: Scope, directory: str) -> str:
         return _opened(session, event, *found)
     paths = session.own_paths.with_client(event.client or None)
     warning = _warning_of_another_file(paths, event) if event.files else ""
+    if event.files or event.plan:
+        handing_off.note_tool(session.own_paths, event, scope)
     folders = filter(None, [scope.folder, *(shelf.folder for shelf in scope.wider)])
     if os.path.realpath(event.file).startswith(tuple(f"{folder}/" for folder in folders)):
         return events.answer(event, "", warning)
@@ -250,15 +279,25 @@ def _prompt(session: Session, event: Event, known: state.Conversation, directory
     if event.is_from_a_machine or not (scope := _scope(session, event, directory)).folder:
         return ""
     paths = session.own_paths
-    known = known._replace(prompt=state.start_of(event.prompt), folder=scope.folder)
+    says_something = handing_off.says_something(event.prompt)
+    known = state.with_prompt(known, event.prompt, says_something=says_something)
+    handing_off.note_prompt(paths, event, scope)
+    left_off = ""
+    if known.awaits_handoff:
+        from memsync.conversation import resuming
+
+        left_off = resuming.notice(paths, scope, event.conversation, time.time())
+    known = known._replace(folder=scope.folder, awaits_handoff=False)
     known = known._replace(transcript=event.transcript if event.uses_folder else "")
     try:
         notes = recall.for_text(session, event, scope, directory, event.prompt)
-        late, known = _late_lines(paths, event, scope, known, spare=len(notes.encode()) + 2)
+        late, known = _late_lines(
+            paths, event, scope, known, spare=len(f"{notes}{left_off}".encode()) + 4
+        )
     finally:
         state.save(paths, event.conversation, known)
         state.note_latest(paths, event.program, scope.folder, event.conversation)
-    told = "\n\n".join(filter(None, [late, notes]))
+    told = "\n\n".join(filter(None, [late, notes, left_off]))
     return events.answer(event, told, _warning(session, event, directory) if scope.suspect else "")
 
 

@@ -1,15 +1,27 @@
 """Finding words in notes, and in what they used to say."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from memsync.clients.checkout import root_of
-from memsync.history.selection import select
+from memsync.folder.scan import read_file
+from memsync.history.log import reasons_of, redacted
+from memsync.history.selection import Selection, held_notes, select
+from memsync.notes.index import is_index
+from memsync.notes.text import decode
 from memsync.search import find
-from memsync.search.find import LIMIT, Hit
+from memsync.search.analyser import asked, terms_of, words
+from memsync.search.find import LIMIT, Hit, Moment
 from memsync.session import Session
+from memsync.store.records import Reason
 
 __all__ = ["LIMIT", "Found", "Hit", "search"]
+
+
+class Held(NamedTuple):
+    note: str
+    project: str
+    key: str
 
 
 class Found(NamedTuple):
@@ -19,6 +31,7 @@ class Found(NamedTuple):
     commands: list[str | None]  # for each hit in the past, the command that shows that version
     is_only_home: bool = False  # no project was named, and the one here is the home directory's
     keys: Sequence[str | None] = ()  # for each hit, what to give as `project` to ask about it
+    held: Sequence[Held] = ()  # the held notes that have every word
 
 
 def search(
@@ -51,6 +64,16 @@ def search(
         on_indexing=lambda: session.on_progress("Reading the history. Later searches are quicker."),
     )
     session.on_progress("")
+    if history:
+        said = {(hit.project.branch, hit.note) for hit in hits if not hit.is_partial}
+        behind = [
+            hit for hit in _by_reason(chosen, query) if (hit.project.branch, hit.note) not in said
+        ]
+        are_stand_ins = behind and not any_word and not said
+        hits, more = (
+            [*([] if are_stand_ins else hits), *behind[:limit]],
+            more or len(behind) > limit,
+        )
     commands = [
         chosen.command(hit.project, "show", hit.note, "--at", hit.written.commit[:7])
         if hit.ended
@@ -61,4 +84,40 @@ def search(
         bool(one) and not project and root_of(session.directory) == session.own_paths.home
     )
     keys = [chosen.key_of(hit.project) for hit in hits]
-    return Found(hits, more, one.label if one else None, commands, is_only_home, keys)
+    label = one.label if one else None
+    return Found(hits, more, label, commands, is_only_home, keys, list(_held(chosen, query)))
+
+
+def _by_reason(chosen: Selection, query: str) -> Iterator[Hit]:
+    """The notes that were changed for such a reason. The model's tools never get these."""
+    for history in chosen.histories:
+        reasons = reasons_of(history, chosen.catalog)
+        fitting = {one for one in reasons.all() if _has_all(_text_of(one), query)}
+        for note in history.notes({one.note for one in fitting}) if fitting else ():
+            found = ((event, reasons.of(event)) for event in reversed(note.events))
+            event, reason = next(((e, one) for e, one in found if one in fitting), (None, None))
+            if event and reason and not is_index(note.name):
+                moment = Moment(event.commit, event.time, history.machines.of(event))
+                yield Hit(
+                    history.project, note.name, _text_of(reason), [], moment, is_of_a_reason=True
+                )
+
+
+def _held(chosen: Selection, query: str) -> Iterator[Held]:
+    """They are in no index. Only their redacted text is looked at."""
+    for history in chosen.histories:
+        for note, (folder, *_) in held_notes(history, chosen.places(history)).items():
+            text = decode(redacted(read_file(folder / note)[0])) or ""
+            if not is_index(note) and _has_all(text, query):
+                name = decode(redacted(note.encode())) or ""
+                yield Held(name, history.project.label, history.project.branch.key)
+
+
+def _text_of(reason: Reason) -> str:
+    return " → ".join(filter(None, [reason.excerpt, reason.proposal]))
+
+
+def _has_all(text: str, query: str) -> bool:
+    wanted = asked(query, frozenset())
+    terms = {term for word in words(text) for term in terms_of(word)}
+    return bool(wanted) and all(not terms.isdisjoint(one.terms) for one in wanted)

@@ -12,7 +12,7 @@ from memsync.clients import agents, directory
 from memsync.clients.agents import named_in as client_named
 from memsync.clients.checkout import root_of
 from memsync.clients.events import DEFAULT_CLIENT
-from memsync.conversation import state, tools
+from memsync.conversation import resuming, state, tools
 from memsync.conversation.briefing import CUES
 from memsync.conversation.checkout import cycle, identify, is_set_up, say_why
 from memsync.conversation.remember import Memory, desk_at
@@ -29,7 +29,7 @@ from memsync.sync.machine import Machine
 from memsync.system import lock
 from memsync.system.git import Git
 
-__all__ = ["Memory", "client_named", "log", "remember", "search", "show"]
+__all__ = ["Memory", "client_named", "log", "remember", "resume", "search", "show"]
 
 LOCK_WAIT = NETWORK_WAIT = 10  # seconds
 
@@ -56,6 +56,15 @@ def show(session: Session, note: str, at: str = "", *, client: str = DEFAULT_CLI
         reached.add(paths, [] if at else [(project, name)], use)
 
     return tools.note_at(paths, scope, note, at, now, _git(session), on_opening)
+
+
+def resume(session: Session, *, client: str = DEFAULT_CLIENT) -> str:
+    """Where work in this project was left off."""
+    paths, scope = session.own_paths, _scope(session, client)
+    asking = state.latest(paths, client, scope.folder)
+    return resuming.latest(
+        paths, scope, session.directory, session.environment, asking, time.time()
+    )
 
 
 def remember(session: Session, memory: Memory, *, client: str = DEFAULT_CLIENT) -> str:

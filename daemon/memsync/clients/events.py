@@ -17,9 +17,9 @@ VERSION = "AI_AGENT"  # the variable that has it, as in claude-code_2-1-358_harn
 # The client's names for the moments that memsync has a hook for.
 START, PROMPT, END = "SessionStart", "UserPromptSubmit", "SessionEnd"
 SUBAGENT_START, USING, WRITTEN = "SubagentStart", "PreToolUse", "PostToolUse"
-FAILED, TURN_END = "PostToolUseFailure", "Stop"
+FAILED, TURN_END, COMPACTED = "PostToolUseFailure", "Stop", "PostCompact"
 
-READING_TOOL, SHELL_TOOL = "Read", "Bash"
+READING_TOOL, SHELL_TOOL, PLANNING_TOOL = "Read", "Bash", "ExitPlanMode"
 MORE_FILES = "more_files"  # what memsync adds to the input of a tool that writes several
 
 # The client submits its own messages as prompts, each in a tag: <task-notification>, say. A tag
@@ -52,6 +52,9 @@ class Event(NamedTuple):
     error: str = ""  # the output of one that failed
     subagent_id: str = ""  # of the one that uses the tool
     working_directory: str = ""  # where the client is now
+    answer: str = ""  # the model's last in a turn
+    summary: str = ""  # of a compaction
+    plan: str = ""  # that the user has approved
     files: tuple[str, ...] = ()  # that the tool writes. A patch can have several
     edits: tuple[Edit, ...] = ()  # what it does to that file, if that can be told
     is_in_part: bool = False  # the tool reads only some lines of the file
@@ -133,6 +136,7 @@ def given_in(data: bytes) -> dict[str, Any]:
 
 def event_of(given: dict[str, Any], environment: Mapping[str, str], home: Path) -> Event:
     tool = given["tool_input"] if isinstance(given.get("tool_input"), dict) else {}
+    result = given["tool_response"] if isinstance(given.get("tool_response"), dict) else {}
     usual = str(directory.usual(home))
     is_usual = str(given.get("transcript_path")).startswith(usual + os.sep)
     values = (
@@ -150,6 +154,9 @@ def event_of(given: dict[str, Any], environment: Mapping[str, str], home: Path) 
         None if given.get("is_interrupt") else given.get("error"),
         given.get("agent_id"),
         given.get("cwd"),
+        given.get("last_assistant_message"),
+        given.get("compact_summary"),
+        result.get("plan") if given.get("tool_name") == PLANNING_TOOL else None,
     )
     texts: list[Any] = [value if isinstance(value, str) else "" for value in values]
     event = Event(*texts)._replace(is_in_part=bool(tool.get("limit") or tool.get("offset")))

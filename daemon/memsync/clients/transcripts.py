@@ -1,7 +1,7 @@
-"""What a conversation of Claude Code's has read from outside, by its transcript.
+"""What no hook tells of a conversation of Claude Code's: what it has read, and its open tasks.
 
-No hook sums that up, and the transcript has each call by the time that the call's hooks run. A
-subagent's calls are in a file of its own.
+The transcript has each call by the time that the call's hooks run. A subagent's calls are in a file
+of its own.
 """
 
 import contextlib
@@ -10,6 +10,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+
+from memsync.clients.settings import read_json
 
 MOST = 20  # sources; the latest are kept
 
@@ -30,6 +32,13 @@ def sources_in(transcript: str) -> list[str]:
                 if b'"tool_use"' in line and any(sign in line for sign in _SIGNS):
                     found |= dict.fromkeys(_in_line(line))
     return list(found)[-MOST:]
+
+
+def open_tasks(client: Path, conversation: str) -> list[str]:
+    files = (client / "tasks" / Path(conversation).name).glob("*.json")
+    tasks = map(read_json, sorted(files, key=lambda file: (len(file.name), file.name)))
+    is_open = ("pending", "in_progress")
+    return [str(task.get("subject", "")) for task in tasks if task.get("status") in is_open]
 
 
 def _in_line(line: bytes) -> Iterator[str]:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 MAX_BYTES = 1 << 20
 HERE = "here"  # as a home: this machine
+LOCAL, SYNC, OFF = "local", "sync", "off"  # what becomes of handoffs
 NAME_RULE = f"lower-case letters, digits, - and _, and neither {DEFAULT} nor {HERE}"
 # The keys of an entry under `remotes:`, each with a setting that takes the same kind of value.
 _REMOTE_KEYS = {
@@ -86,6 +87,11 @@ class Settings:
     )
     local_files: bool = _setting(
         False, "Also sync each checkout's CLAUDE.local.md and agent-memory-local/."
+    )
+    handoffs: str = _setting(
+        LOCAL,
+        "Where work was left off, with your prompts: local, sync or off.",
+        (LOCAL, SYNC, OFF),
     )
     throwaway: bool = _setting(
         False, "This machine may vanish at any time. Set it with `memsync init --throwaway`."

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from memsync.clients.checkout import root_of
 from memsync.clients.settings import turned_off_by
+from memsync.config.settings import OFF, SYNC
 from memsync.conversation.scope import Scope, Shelf
 from memsync.history.log import HOLD
 from memsync.notes.names import EVERYWHERE, TEAM
@@ -55,6 +56,9 @@ def identify(machine: Machine, directory: Path, environment: Mapping[str, str]) 
             return blank
         wider = tuple(_wider(tx, directory))
         scope = blank._replace(recall=machine.settings.recall, wider=wider)
+        entry, handoffs = tx.registry.folders.get(folder), machine.settings.handoffs
+        if here and handoffs != OFF and not (entry and entry.untracked):
+            scope = scope._replace(checkout=here.id, sends_handoffs=handoffs == SYNC)
         if folder in looked.failed or (branch := _branch(tx, root, folder)) is None:
             return scope
         return scope._replace(project=branch.key, privacy=tx.privacy(tx.registry.folders[folder]))

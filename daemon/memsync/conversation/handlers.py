@@ -15,7 +15,8 @@ from memsync.clients.agents import room_of
 from memsync.clients.checkout import root_of
 from memsync.clients.events import Event, answer
 from memsync.config.paths import Paths
-from memsync.conversation import briefing, guarding, own_notes, recall, state
+from memsync.config.settings import SYNC
+from memsync.conversation import briefing, guarding, own_notes, recall, resuming, state
 from memsync.conversation.briefing import CUES
 from memsync.conversation.checkout import (
     cycle,
@@ -38,8 +39,10 @@ from memsync.notes.front_matter import has_cues
 from memsync.notes.index import INDEX
 from memsync.notes.names import is_note_path
 from memsync.notes.text import decode
+from memsync.projects import handoffs
 from memsync.projects.finder import folder_at, note_conversation
 from memsync.projects.lookup import Team
+from memsync.remote.url import local_path
 from memsync.session import Session
 from memsync.store.messages import one_line
 from memsync.store.records import MASS_DELETION
@@ -60,7 +63,10 @@ PUSH_WAIT = 5
 THROWAWAY_WAIT = 50  # for a push from a machine that may be gone a moment later
 THROWAWAY_DEADLINE = 56  # for the whole hook there
 PREPARE_WAIT = 3  # for the notes to be read, which takes that long only the first time
+_FOR_THE_INDEX = 2500  # of a start's room, whatever the user has said before a compaction
 _KEPT_FOR = 30 * DAY  # as long as the client keeps a conversation
+_BETWEEN_PUSHES = 20  # seconds
+_NEXT_PUSH = databases.Kind(databases.ACTIVITY, "push of a handoff", float)
 _ASKED = databases.Kind(databases.ACTIVITY, "asked for cues", bool)  # by file
 
 
@@ -151,6 +157,10 @@ def turn_ended(session: Session, event: Event, directory: str) -> str:
     if not event.uses_folder and is_set_up(machine) and own_notes.changed(paths, root):
         _push(session, machine, event, root, is_awaited=True)
     if not machine.settings.throwaway:
+        scope = remembered(paths, event.client, directory)
+        is_left_to_the_service = session.running and scope and scope.project
+        if machine.settings.handoffs == SYNC and is_set_up(machine) and not is_left_to_the_service:
+            in_background(_logged(paths, _push_handoff(machine, root)), 0)
         return ""
     _push_before_it_is_gone(machine, paths, event)
     if lost := gaps(paths, machine.clock()) + dropped_text(paths, machine.clock()):
@@ -169,7 +179,9 @@ def ended(session: Session, event: Event) -> None:
         root = root_of(Path(known.directory or event.directory))
         _push(session, machine, event, root, is_awaited=not event.stays_open)
         state.save(
-            paths, event.conversation, known._replace(prompt="", awaiting=None, unconfirmed=None)
+            paths,
+            event.conversation,
+            known._replace(prompt="", answer="", proposal="", awaiting=None, unconfirmed=None),
         )
 
 
@@ -195,6 +207,18 @@ def _push(
         in_background(_logged(paths, work), FETCH_WAIT if is_down else PUSH_WAIT)
 
 
+def _push_handoff(machine: Machine, root: Path) -> Iterator[None]:
+    """The service keeps to the limit on pushes by itself. Hooks do by waiting for their turn."""
+    paths, remotes = machine.paths, machine.settings.all_remotes.values()
+    if not all(local_path(remote.url) for remote in remotes):
+        now, planned = time.time(), _NEXT_PUSH.read(paths) or 0
+        if now < planned <= now + _BETWEEN_PUSHES:
+            return  # an earlier turn's push is yet to come, and takes this along
+        _NEXT_PUSH.write(paths, "", planned := max(now, min(planned, now) + _BETWEEN_PUSHES))
+        time.sleep(planned - now)
+    yield from cycle(machine, root, Step.PUSHED, fetch=False)
+
+
 def _push_before_it_is_gone(machine: Machine, paths: Paths, event: Event) -> None:
     if event.uses_folder:  # on such a machine, Claude Code's hooks are installed with more time
         deadline.move_to(THROWAWAY_DEADLINE)
@@ -214,7 +238,9 @@ def _brief(session: Session, event: Event) -> str:
         return ""
     known = state.load(paths, event.conversation)
     directory = (event.goes_on and known.directory) or event.directory
-    known = state.Conversation(directory, known.prompt if event.goes_on else "")
+    earlier, known = known, state.Conversation(directory)
+    if event.goes_on:
+        known = known._replace(prompt=earlier.prompt, answer=earlier.answer)
     known = known._replace(transcript=event.transcript if event.uses_folder else "")
     if not event.is_resumed:
         reached.start_anew(paths, event.conversation)
@@ -222,6 +248,7 @@ def _brief(session: Session, event: Event) -> str:
     for kind in (SCOPES, reads.CONVERSATIONS, reads.VERSIONS, reads.EDITED_FROM, state.LATEST):
         kind.discard_older(paths, _KEPT_FOR)
     guarding.TRIED.discard_older(paths, _KEPT_FOR)
+    handoffs.expire(paths, time.time())
 
     root, in_time = root_of(Path(directory)), True
     if event.uses_folder:
@@ -244,7 +271,10 @@ def _brief(session: Session, event: Event) -> str:
     if machine.settings.all_remotes and os.path.isdir(directory):
         in_time = in_background(_logged(paths, fetch()), FETCH_WAIT)
         fetched = remembered(paths, event.client, directory) if in_time else None
-    text = ""
+    text, room = "", room_of(event.program)
+    work = ""  # what the model is told of the work in hand
+    if event.goes_on:
+        work = resuming.instructions(paths, event.conversation, room.less(_FOR_THE_INDEX))
     try:
         scope = (
             fetched.for_client(paths, event.program, directory)
@@ -259,8 +289,11 @@ def _brief(session: Session, event: Event) -> str:
         known = known._replace(folder=scope.folder, warned_of=tuple(scope.suspect))
         if event.loads_index_afterwards:
             loaded = briefing.loaded_from(folder_at(machine.paths, root, Path(directory)))
+        if event.cause in ("startup", "clear"):
+            work = resuming.notice(paths, scope, event.conversation, time.time())
+            known = known._replace(awaits_handoff=not (work or in_time))
         if scope.project or _has_wider_notes(scope):
-            room = room_of(event.program)
+            room = room.less(room.length(work) + 2) if work else room
             text = briefing.at_start(
                 Store(paths.store), scope, loaded, machine.clock(), advice, room
             )
@@ -276,7 +309,7 @@ def _brief(session: Session, event: Event) -> str:
     needs = (
         [] if event.goes_on else needs_a_person(machine.paths, machine.settings, machine.clock())
     )
-    return answer(event, text, _for_user(paths, needs))
+    return answer(event, "\n\n".join(filter(None, [work, text])), _for_user(paths, needs))
 
 
 def _prepare(session: Session, scope: Scope) -> None:

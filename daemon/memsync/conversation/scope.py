@@ -36,6 +36,8 @@ class Scope(NamedTuple):
     wider: tuple[Shelf, ...] = ()  # the notes for every project, and then the team's
     known: tuple[str, ...] = ()  # the project's notes that came from this client's own memory
     is_throwaway: bool = False  # the machine
+    checkout: str = ""  # its id, if its conversations have handoffs
+    sends_handoffs: bool = False
 
     def for_client(self, paths: Paths, client: str, directory: str) -> "Scope":
         if uses_folder(client) or not self.project:

@@ -17,7 +17,10 @@ from memsync.system.disk import make_private_directory, signature
 # What the hooks of one conversation leave for each other.
 
 
-_KEPT_OF_A_PROMPT = 400
+_KEPT_OF_A_PROMPT, _KEPT_OF_AN_ANSWER = 400, 240
+_LONGEST_REPLY = 25  # characters of a prompt that makes sense only after the answer before it
+_LONGEST_SECRET = 4000
+_GAP = " […] "
 
 
 LATEST = databases.Kind(databases.ACTIVITY, "latest", str)  # by client and folder
@@ -52,20 +55,36 @@ def latest(paths: Paths, client: str, folder: str) -> str:
 
 def reason_for(note: str, blob: str, conversation: str, known: Conversation, client: str) -> Reason:
     sources = tuple(sources_in(known.transcript)) if os.path.isfile(known.transcript) else None
-    return Reason(note, blob, conversation, known.prompt, client, sources)
+    return Reason(note, blob, conversation, known.prompt, client, sources, known.proposal)
 
 
 def index_signature(paths: Paths, folder: str) -> str:
     return str([signature(f"{one}/MEMORY.md") for one in (folder, paths.everywhere)])
 
 
-def start_of(prompt: str) -> str:
-    """Enough of a prompt's start for an excerpt, without secrets."""
-    from memsync.notes.secrets import redact  # a tool call's hook is spared loading the rules
+def cut(text: str, size: int) -> str:
+    """Without secrets, and with at most so many characters. A long text loses its middle."""
+    from memsync.notes.secrets import redact  # most tool calls are spared loading the rules
 
     # More is redacted than is kept, since half a token no longer looks like one.
-    prompt = redact(prompt[: 10 * _KEPT_OF_A_PROMPT])
-    return prompt[:_KEPT_OF_A_PROMPT]
+    text, margin = text.strip(), size + _LONGEST_SECRET
+    if len(text) > 2 * margin:
+        text = f"{text[:margin]}\n{text[-margin:]}"
+    text = redact(text).encode(errors="replace").decode()
+    end = size // 4
+    return text if len(text) <= size else text[: size - end - len(_GAP)] + _GAP + text[-end:]
+
+
+def with_prompt(known: Conversation, prompt: str, *, says_something: bool) -> Conversation:
+    """After "yes, do that", the reason is the prompt before, and what the model had proposed."""
+    is_a_reply = not says_something or len(prompt) < _LONGEST_REPLY
+    kept = known.prompt if known.prompt and not says_something else cut(prompt, _KEPT_OF_A_PROMPT)
+    return known._replace(prompt=kept, proposal=known.answer if is_a_reply else "", answer="")
+
+
+def with_answer(known: Conversation, answer: str) -> Conversation:
+    """A proposal comes at its end."""
+    return known._replace(answer=cut(answer, 4 * _KEPT_OF_AN_ANSWER)[-_KEPT_OF_AN_ANSWER:])
 
 
 # The log of what went wrong in a hook, which must never tell the conversation.

@@ -102,12 +102,12 @@ class Reasons:
         return found.get(event.stamp) or found.get(None)
 
     def conversations(self) -> set[str]:
-        return {reason.conversation for reason in self._all()}
+        return {reason.conversation for reason in self.all()}
 
     def notes_of(self, conversation: str) -> set[str]:
-        return {reason.note for reason in self._all() if reason.conversation == conversation}
+        return {reason.note for reason in self.all() if reason.conversation == conversation}
 
-    def _all(self) -> Iterator[Reason]:
+    def all(self) -> Iterator[Reason]:
         def read(ref: str, database: sqlite3.Connection) -> list[Reason]:
             rows = database.execute("SELECT reason FROM reasons WHERE ref = ?", [ref])
             return [databases.decode(row, Reason) for (row,) in rows]

@@ -18,19 +18,12 @@ from memsync.projects.origin import normalise, rewritten, stand_in
 from memsync.remote.ssh import host_behind
 from memsync.remote.url import ssh_address
 from memsync.system.disk import real, signature
-from memsync.system.git import NO_USER_CONFIG, Git, Result
+from memsync.system.git import INERT, NO_USER_CONFIG, Git, Result
 from memsync.system.platform import birthmark
 
 # Where a clone has the main branch of its remote, the surest first.
 MAIN_LINES = tuple(f"refs/remotes/origin/{name}" for name in ("HEAD", "main", "master"))
 PATIENCE = 20
-_INERT = {
-    "GIT_ALLOW_PROTOCOL": "none",  # a partial clone would fetch what it lacks
-    "GIT_NO_LAZY_FETCH": "1",
-    "GIT_NO_REPLACE_OBJECTS": "1",
-    "GIT_OPTIONAL_LOCKS": "0",
-    "GIT_LITERAL_PATHSPECS": "1",
-}
 _NO_COMMIT = 128  # git's exit status on a branch that has none yet
 
 
@@ -252,7 +245,7 @@ class Reader:
             *arguments,
             stdin=stdin,
             timeout=PATIENCE,
-            environment={**_INERT, **environment},
+            environment={**INERT, **environment},
         )
 
 

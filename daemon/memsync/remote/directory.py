@@ -16,6 +16,7 @@ _LONG_AGO = 1  # the mtime that marks an object for removal
 _IN_FLIGHT = 30  # seconds from when a push has stored its objects until it has moved its branch
 _LOOSE_OBJECTS = 2048
 _LOOSE_REFS = 32
+_IN_A_LONE_COMMIT = 3  # objects: itself, its tree and one file
 # Each unreachable object becomes a file, only to be deleted: no use in an fsync for those.
 _LOOSENING = ("gc.cruftPacks=false", "core.fsync=pack,pack-metadata,reference")
 
@@ -97,6 +98,21 @@ def clear_locks(directory: Path, branches: Collection[str]) -> bool:
                 lock.unlink()
                 cleared = True
     return cleared
+
+
+def drop(remote: Repository, commit: str) -> bool:
+    """Remove a commit that shares no object with any other. False if that takes ``prune``."""
+    listed = remote.attempt("rev-list", "--objects", "--no-object-names", commit, "--not", "--all")
+    names = listed.stdout.decode().split()
+    files = [remote.path / "objects" / name[:2] / name[2:] for name in names]
+    if len(files) > _IN_A_LONE_COMMIT or not all(map(os.path.isfile, files)):
+        return False
+    try:
+        for file in files:
+            file.unlink(missing_ok=True)
+    except OSError:
+        return False
+    return True
 
 
 def prune(remote: Repository, erased: Collection[str], *, is_one_chain: bool) -> bool:

@@ -208,6 +208,19 @@ class Sealer:
         commit = self._repository.write("commit", body + b"Seal: %s\n" % self._seal(body))
         return Snapshot(commit, tuple(content))
 
+    def seal_file(self, content: bytes) -> bytes:
+        """An age file, whose first line inside is the seal of the rest."""
+        sealed = self._seal(b"file " + content) + b"\n" + content
+        return bytes(pyrage.encrypt(sealed, [self._identity.to_public()]))
+
+    def open_file(self, data: bytes) -> bytes:
+        """Empty if it was made with another key, or with none."""
+        with contextlib.suppress(RemoteError):
+            seal, _, content = self._decrypt([data]).partition(b"\n")
+            if hmac.compare_digest(seal, self._seal(b"file " + content)):
+                return content
+        return b""
+
     def tampered(self) -> RemoteError:
         return RemoteError(
             "tampered",
@@ -266,6 +279,16 @@ class EncryptedRemote(BaseRemote):
                 break
         self._prune()
         return refusal
+
+    def _sealed(self, data: bytes) -> bytes:
+        return self._sealer.seal_file(data)
+
+    def _opened(self, data: bytes) -> bytes:
+        return self._sealer.open_file(data)
+
+    def _present_branches(self) -> Branches:
+        self._with_cache(self._refresh)
+        return self._snapshot.branches
 
     def _check(self, scratch: Path) -> None:
         branches = self._transport.branches()

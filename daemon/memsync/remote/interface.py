@@ -110,6 +110,16 @@ class Remote(Protocol):
     def can_wait(self) -> bool:
         """Whether ``wait_for_change`` is known to work."""
 
+    @property
+    def handoffs_commit(self) -> str | None:
+        """The one that has its handoffs, as last seen."""
+
+    def read_handoffs(self) -> tuple[str | None, bytes]:
+        """That commit as it is now, and its file. That is empty if it cannot be read."""
+
+    def replace_handoffs(self, old: str | None, data: bytes | None) -> Refusal | None:
+        """Compare and swap. None deletes the branch."""
+
     def fetch(self) -> None:
         """Make the mirror in the store equal the remote's branches."""
 
@@ -163,6 +173,7 @@ class Remote(Protocol):
 
 
 ENCRYPTED_BRANCH = "memsync-encrypted"
+HANDOFFS_BRANCH = "memsync-handoffs"  # on both kinds of remote. It is not mirrored in the store
 
 Branches = dict[str, str]
 """Commit ids by branch name."""

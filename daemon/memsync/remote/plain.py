@@ -13,6 +13,7 @@ from memsync.remote import checks, directory
 from memsync.remote.checks import require_not_foreign, temporary_repository
 from memsync.remote.interface import (
     FORMAT_BRANCH,
+    HANDOFFS_BRANCH,
     STALE,
     Branches,
     Refusal,
@@ -34,6 +35,8 @@ from memsync.system.git import Git
 
 
 _MEND_EVERY = 60  # seconds
+_HANDOFFS = "handoffs"  # the one file of their branch
+_LARGEST_HANDOFFS = 16 << 20
 _ERASED = "erased"  # the file that lists the commits whose history a path remote has yet to lose
 
 
@@ -118,6 +121,42 @@ class BaseRemote:
             self._mend_at = float("-inf")
         return refused
 
+    @property
+    def handoffs_commit(self) -> str | None:
+        return self._transport.handoffs_commit
+
+    def read_handoffs(self) -> tuple[str | None, bytes]:
+        with temporary_repository(self._transport, self._scratch) as copy:
+            wanted = [HANDOFFS_BRANCH] if self.handoffs_commit else []
+            commit = self._transport.fetch(copy, wanted).get(HANDOFFS_BRANCH)
+            (data,) = copy.read(f"{commit}:{_HANDOFFS}") if commit else (None,)
+        self._transport.handoffs_commit = commit
+        return commit, self._opened(data) if data and len(data) < _LARGEST_HANDOFFS else b""
+
+    def replace_handoffs(self, old: str | None, data: bytes | None) -> Refusal | None:
+        if self._has_news_of_itself(self._present_branches()) or self.handoffs_commit != old:
+            return STALE
+        with temporary_repository(self._transport, self._scratch) as copy:
+            new = _commit_of(copy, self._sealed(data)) if data else None
+            update = Update(HANDOFFS_BRANCH, old, new, is_rewrite=bool(old and new))
+            if refusal := self._transport.push(copy, [update]).get(HANDOFFS_BRANCH):
+                return refusal
+        self._transport.handoffs_commit = new
+        remote = self.local_path and Repository(self._transport.git, self.local_path)
+        if old and remote and not directory.drop(remote, old):
+            self._note_erased([old])
+            self._prune()
+        return None
+
+    def _sealed(self, data: bytes) -> bytes:
+        return data
+
+    def _opened(self, data: bytes) -> bytes:
+        return data
+
+    def _present_branches(self) -> Branches:
+        return self._transport.branches()
+
     def _has_news_of_itself(self, branches: Branches) -> bool:
         """Whether the format branch has moved since the last fetch, as when the remote was left."""
         known = self._mirror.read().get(FORMAT_BRANCH)
@@ -173,6 +212,15 @@ class BaseRemote:
 
     def _send(self, updates: Sequence[Update]) -> Mapping[str, Refusal]:
         raise NotImplementedError
+
+
+def _commit_of(repository: Repository, data: bytes) -> str:
+    """It has no parent, and tells neither who made it nor when."""
+    listing = lines([f"100644 blob {repository.write('blob', data)}\t{_HANDOFFS}"])
+    tree = repository.run("mktree", stdin=listing).decode().strip()
+    person = f"memsync <memsync@invalid> {10**9} +0000"
+    header = [f"tree {tree}", f"author {person}", f"committer {person}"]
+    return repository.write("commit", lines([*header, "", "Where work was left off"]))
 
 
 # A remote whose branches are the store's own, readable with git alone.

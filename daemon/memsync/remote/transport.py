@@ -15,6 +15,7 @@ from typing import IO
 from memsync.remote import directory, failures
 from memsync.remote.interface import (
     ENCRYPTED_BRANCH,
+    HANDOFFS_BRANCH,
     STALE,
     Branches,
     Refusal,
@@ -66,6 +67,7 @@ class Transport:
                 set_up=SetUp(self.shown),
             )
         self._path = local_path(self.target)
+        self.handoffs_commit: str | None = None  # as of the last call of `branches`
         self.ssh: Ssh | None = None
         self._waiter: Waiter | None = None
         if address := ssh_address(self.target):
@@ -101,7 +103,12 @@ class Transport:
             self._waiter.close()
 
     def branches(self) -> Branches:
-        """Every branch of the remote, memsync's or not."""
+        """Every branch of the remote, memsync's or not, but for that of the handoffs."""
+        found = self._list()
+        self.handoffs_commit = found.pop(HANDOFFS_BRANCH, None)
+        return found
+
+    def _list(self) -> Branches:
         if (found := self._read_directly()) is not None:
             return found
         result = self._reach(self._nowhere, "ls-remote", "--heads", "--", self._login.name)
@@ -130,7 +137,7 @@ class Transport:
             error = self._explain(result)
             if error.kind != "refused":
                 raise error
-            if wanted == (remaining := wanted & self.branches().keys()):
+            if wanted == (remaining := wanted & self._list().keys()):
                 raise error
             wanted = remaining
         return {k: v for k, v in read_refs(into.path, "refs/fetched/").items() if k in wanted}
@@ -147,7 +154,7 @@ class Transport:
             directory.pack_refs(Repository(self.git, self.local_path))
         if any(not refusal.stale for refusal in refused.values()):
             # Each host has its own words for a race that was lost after git had compared.
-            now = self.branches()
+            now = self._list()
             moved = (u.branch for u in updates if now.get(u.branch) != u.old)
             refused |= {branch: STALE for branch in moved if branch in refused}
         return refused

@@ -39,6 +39,7 @@ class Hit(NamedTuple):
     ended: Moment | None = None  # when the note stopped saying it
     deleted: bool = False  # it stopped by being deleted
     is_partial: bool = False  # it has only some of the words
+    is_of_a_reason: bool = False  # the words are in the prompt behind a change, and not in the note
 
 
 class Results(NamedTuple):

@@ -79,7 +79,7 @@ class HookServer:
                 return
             os.scandir(directory).close()  # macOS may let the terminal in there, and not us
             session = Session(self._mixed(theirs), self._session.own_paths.profile, Path(directory))
-            session.running = service.machine
+            session.running, session.on_handoff = service.machine, service.offer_handoffs
             # The conversation may have what the service lacks to get through, such as an ssh agent.
             is_failing = any(network.pace.failures for network in service.networks)
             if (text := self._answer(session, event, client, may_sync=not is_failing)) is not None:

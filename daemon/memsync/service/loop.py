@@ -108,6 +108,11 @@ class Service:
         else:
             self.agenda.add(trigger, GATHER)
 
+    def offer_handoffs(self) -> None:
+        for network in self.networks:
+            network.has_handoffs = True
+        self.add(Task.PUSH)
+
     def _on_change(self, path: str, is_directory: bool) -> None:
         if not self._triggers:
             return

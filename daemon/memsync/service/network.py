@@ -84,6 +84,7 @@ class Network:
         self.remote = remote = self._cycle.exchange.remote if self._cycle.exchange else None
         self.pace = Pace()
         self.paused = False
+        self.has_handoffs = False  # one has changed, which moves no branch
         self.agenda = Agenda()
         self._is_awaited = False
         self._on_round = on_round
@@ -155,8 +156,11 @@ class Network:
         until_push = 0 if remote.local_path or remote.can_wait else self.pace.until_push(now)
         if until_push:
             self.agenda.add(Task.PUSH, until_push)
-        if not fetch and (until_push or not health.unpushed(self.machine.paths, self.name)):
+        is_due = self.has_handoffs or health.unpushed(self.machine.paths, self.name)
+        if not fetch and (until_push or not is_due):
             return
+        if not until_push:
+            self.has_handoffs = False
         ours, others = exchange.pushes, exchange.others_pushes
         looked, error = self._cycle.run(fetch=fetch, push=not until_push), self._cycle.error
         if self._stop.is_set():

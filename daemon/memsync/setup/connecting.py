@@ -12,7 +12,7 @@ from typing import NamedTuple
 from memsync.clients import directory as client
 from memsync.config import installation
 from memsync.config.paths import DEFAULT, Paths
-from memsync.config.settings import RemoteSettings, Settings, load_settings
+from memsync.config.settings import SYNC, RemoteSettings, Settings, load_settings
 from memsync.errors import MemsyncError
 from memsync.health import Attention
 from memsync.migrate.remotes import upgraded
@@ -97,6 +97,8 @@ class Proposal(NamedTuple):
             options += " --user-memory"
         if plan.settings.local_files and plan.name == DEFAULT:
             options += " --local-files"
+        if plan.settings.handoffs == SYNC and plan.name == DEFAULT:
+            options += " --handoffs"
         if plan.is_public and not remote.encrypt:
             options += " --allow-public"
         return remotes.set_up_command(remote) + options if remote.url else None
@@ -186,6 +188,11 @@ def _warnings(proposal: Proposal) -> Iterator[str]:
     elif plan.is_public is None and not plan.key:
         doubt = f"memsync could not check whether anyone can read {url}."
         yield f"{doubt} Make sure that it is private."
+    if plan.settings.handoffs == SYNC != proposal.before.handoffs:
+        yield (
+            "Each project's remote will get its handoffs, with your prompts and the model's last "
+            "answers of the last two weeks."
+        )
     if proposal.drops_encryption:
         yield f"{url} is not encrypted, so your notes go there as plain text again."
     if not found:

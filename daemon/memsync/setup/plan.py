@@ -12,6 +12,7 @@ from pathlib import Path
 from memsync.config.paths import DEFAULT, Paths
 from memsync.config.settings import (
     NAME_RULE,
+    SYNC,
     RemoteSettings,
     Settings,
     change_settings,
@@ -63,6 +64,8 @@ class Wishes:
     patterns: tuple[str, ...] = ()
     local_files: bool = False
     throwaway: bool = False
+    handoffs: bool = False
+    local_only: tuple[str, ...] = ()  # patterns to add
 
 
 @dataclass(frozen=True)
@@ -77,6 +80,7 @@ class InitPlan:
     name: str = DEFAULT
     former: RemoteSettings | None = None  # what that name meant, if it gets another address
     is_checked: bool = False  # the address was, just now
+    left_out: tuple[str, ...] = ()  # the patterns that `local_only` gains
 
     @property
     def remote(self) -> RemoteSettings:
@@ -102,6 +106,8 @@ def make_plan(paths: Paths, old: Settings, wishes: Wishes, git: Git) -> InitPlan
         local_files=old.local_files or wishes.local_files,
         client_directory=old.client_directory or wishes.client_directory,
         throwaway=old.throwaway or wishes.throwaway,
+        handoffs=SYNC if wishes.handoffs else old.handoffs,
+        local_only=tuple(dict.fromkeys((*old.local_only, *wishes.local_only))),
     )
     key, key_is_new, same_key = _choose_key(paths, remote, wishes)
     if not remote.url:
@@ -148,6 +154,7 @@ def make_plan(paths: Paths, old: Settings, wishes: Wishes, git: Git) -> InitPlan
         remote.name,
         before if is_readdressed else None,
         is_checked,
+        wishes.local_only,
     )
 
 
@@ -165,6 +172,11 @@ def set_up(paths: Paths, plan: InitPlan, git: Git, now: float) -> Path | None:
     if plan.name == DEFAULT:
         values.pop("remotes", None)
         values |= {"encrypt": plan.settings.encrypt} if plan.former else {}
+    if plan.settings.handoffs == SYNC:
+        values["handoffs"] = SYNC
+    if plan.left_out:  # the user may have added others while being asked
+        present = load_settings(paths.settings).local_only
+        values["local_only"] = list(dict.fromkeys((*present, *plan.left_out)))
     change_settings(paths.settings, **values)
     return kept
 

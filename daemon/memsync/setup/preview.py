@@ -19,7 +19,7 @@ from memsync.folder.scan import list_folder
 from memsync.health import remote_states
 from memsync.notes.index import INDEX
 from memsync.notes.names import is_local
-from memsync.projects.origin import owner_of
+from memsync.projects.origin import is_network, owner_of
 from memsync.projects.patterns import covering_nothing
 from memsync.remote.interface import Update
 from memsync.setup import keyfile
@@ -51,6 +51,7 @@ class Item:
     key: str | None = None  # of a project that gets this remote as its home in the place of another
     moves_from: str | None = None  # that other, if the project was ever pushed there
     local_files: int = 0
+    patterns: tuple[str, ...] = ()  # that would keep it on this machine
 
 
 @dataclass(frozen=True)
@@ -230,4 +231,9 @@ def _item(tx: Transaction, project: Project, fate: str) -> Item:
         0 if fate == STAYS else len(held),
         home.reason if home.asks else None,
         local_files=local,
+        patterns=tuple(
+            str(one.seen.origin) if is_network(one.seen.origin) else tx.paths.shorten(one.seen.path)
+            for one in tx.snapshot.checkouts_in(project.branch)
+            if one.seen
+        ),
     )

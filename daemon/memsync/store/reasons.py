@@ -30,7 +30,11 @@ def add(writer: Writer, key: str, reason: Reason) -> None:
     conversation, excerpt = one_line(reason.conversation), _excerpt(reason.excerpt)
     sources = reason.sources and tuple(map(_excerpt, reason.sources))
     reason = msgspec.structs.replace(
-        reason, conversation=conversation, excerpt=excerpt, sources=sources
+        reason,
+        conversation=conversation,
+        excerpt=excerpt,
+        sources=sources,
+        proposal=_excerpt(reason.proposal),
     )
     write(writer, key, [reason], f"Say why {one_line(reason.note)} was written", after=tip)
 

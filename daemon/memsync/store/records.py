@@ -44,6 +44,7 @@ class Reason(msgspec.Struct, frozen=True):
     excerpt: str  # of the prompt, on one line; "" when that is not known
     client: str = DEFAULT_CLIENT
     sources: tuple[str, ...] | None = None  # what it had read from outside; None if not known
+    proposal: str = ""  # the end of the model's answer, if the last prompt only replied to that
     # The time in its commit's `Machine` trailer, which tells it from other changes to that text.
     stamp: float | None = None
 

@@ -20,7 +20,16 @@ from memsync.store.format import require_known_format, word_in
 from memsync.store.messages import one_line
 from memsync.store.records import Record
 from memsync.store.repository import Store
-from memsync.sync import arrivals, machines, moving, remotes, rewriting, unlinking, vetting
+from memsync.sync import (
+    arrivals,
+    handoffs,
+    machines,
+    moving,
+    remotes,
+    rewriting,
+    unlinking,
+    vetting,
+)
 from memsync.sync.look import Looked
 from memsync.sync.machine import Machine, SettingsChanged
 from memsync.sync.remotes import note_remote
@@ -75,10 +84,12 @@ class Exchange:
         with self._meeting():
             if self._merged is None:
                 with self.machine.locked() as tx:
-                    if not self.prepare_push(tx):
+                    if not (self.prepare_push(tx) or handoffs.is_due(tx, self.name)):
                         return self.looked
                 self._fetch()
             rejected = self._push()
+            if not rejected:  # or they might get there before their project, or its erasure
+                self.pushes += handoffs.push(self.machine, self.remote, self.name)
             self.remote.verify_if_due(self.machine.clock())
             if rejected:
                 raise rejected
@@ -157,6 +168,8 @@ class Exchange:
             self._was_unfit = vetting.has_failed(tx, self.remote, self.name)
         if word:
             raise self._left(word)
+        if not tx.is_rehearsal:
+            handoffs.take_in(self.machine, self.remote, self.name)
 
     def _merge(self, tx: Transaction, theirs: dict[str, str]) -> Record:
         """Merge the mirror into the store.

@@ -119,6 +119,7 @@ def _tell_of_end(tx: Transaction, family: list[Branch], entry: LogEntry) -> None
             with contextlib.suppress(OSError, MemsyncError):
                 tx.passes.leave(replica)
     if family:
+        tx.erase_handoffs(family[0])
         news.note_erasure(tx, family[0], entry)
 
 

@@ -12,12 +12,14 @@ from pathlib import Path
 
 from memsync.clients.checkout import ROOTS
 from memsync.clients.folders import cloud_trace_of
+from memsync.config.settings import OFF, SYNC
 from memsync.errors import MemsyncError
 from memsync.folder.marker import own_marker
 from memsync.folder.replica import Outcome
 from memsync.folder.writing import RETRY
 from memsync.health import Attention
-from memsync.projects import decisions, observing
+from memsync.projects import decisions, handoffs, observing
+from memsync.projects.registry import Checkout
 from memsync.projects.tracker import find_owners
 from memsync.store.layout import Branch
 from memsync.sync import (
@@ -81,6 +83,8 @@ class Look:
         tx = self.tx
         self._apply_logs()
         secrets.keep_current(tx)
+        if folders is None:
+            self._drop_handoffs()
         meant = observing.folders_meant(tx.finder, tx.tracker, folders, checkouts)
         meant |= applying.unfilled_everywhere(tx)
         self._visit(meant | (local_files.without_a_folder(tx) if folders is None else set()))
@@ -113,6 +117,22 @@ class Look:
                     failed[branch] = attention.about_failed_erasure(tx, branch, error)
         self.report.note("erasures", failed.values())
         tx.logs_applied = None if failed else tx.catalog.version
+
+    def _drop_handoffs(self) -> None:
+        """Those that have expired, or that the settings no longer allow."""
+        tx, is_off = self.tx, self.tx.settings.handoffs == OFF
+        if not tx.is_rehearsal:
+            every = tx.registry.checkouts.values()
+            handoffs.erase(tx.paths, {c.id for c in every if is_off or tx.snapshot.is_excluded(c)})
+            handoffs.expire(tx.paths, tx.clock())
+
+    def _has_handoffs_to_send(self, checkout: Checkout) -> bool:
+        """A checkout with no notes needs a project for those."""
+        tx = self.tx
+        if tx.settings.handoffs != SYNC or checkout.project:
+            return False
+        own = handoffs.own(tx.paths, tx.catalog, tx.registry, tx.clock())
+        return any(one.checkout == checkout for one in own)
 
     def _visit(self, folders: set[Path]) -> None:
         """Find whose these folders are, put their checkouts in projects, and give each a pass."""
@@ -165,7 +185,9 @@ class Look:
         tx = self.tx
         seen = observing.see_folder(tx.catalog, tx.tracker, tx.patterns, folder, owners)
         owner = tx.registry.checkouts[owners[0]]
-        if not (seen.has_notes or seen.can_be_filled) and local_files.need_a_project(tx, owner):
+        if not (seen.has_notes or seen.can_be_filled) and (
+            local_files.need_a_project(tx, owner) or self._has_handoffs_to_send(owner)
+        ):
             seen = replace(seen, has_notes=True, can_be_filled=True)
         apply(tx, decisions.adopt_folder(tx.snapshot, seen))
         match apply(tx, decisions.place_folder(tx.snapshot, seen, may_create=self.may_create)):

@@ -20,7 +20,7 @@ _MOST_READERS = 8  # that are remembered for one note
 
 class Conversation(NamedTuple):
     directory: str = ""  # where it started; the client keeps that folder wherever it then goes
-    prompt: str = ""  # the start of the last one
+    prompt: str = ""  # the start of the last one that said something
     # If it had to start before the remote answered: the index as it knows it, and its signature.
     awaiting: tuple[str, str] | None = None
     # If the client was left to load lines that came with the start: all else that it was told.
@@ -29,6 +29,9 @@ class Conversation(NamedTuple):
     transcript: str = ""  # if it is Claude Code's
     warned_of: tuple[str, ...] = ()  # the suspect notes that the user has been told of
     shell_since: float | None = None  # when, in this turn, a command first named the folder
+    answer: str = ""  # the end of the model's last
+    proposal: str = ""  # the answer before the last prompt, if that only replied to it
+    awaits_handoff: bool = False  # it had to start before the remote answered
 
 
 CONVERSATIONS = databases.Kind(databases.ACTIVITY, "conversation", Conversation)

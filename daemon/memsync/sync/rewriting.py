@@ -81,6 +81,7 @@ def apply_entries(tx: Transaction, branch: Branch, wanted: Entries) -> None:
         return
     tx.registry.set_erasing(True)
     tx.registry.save()
+    tx.erase_handoffs(branch)
     record_folders(tx, branch)
     for entry in lacking:
         news.note_erasure(tx, branch, entry)

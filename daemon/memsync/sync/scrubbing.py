@@ -319,7 +319,8 @@ def _scrub_prompts(
             read.update(reason.sources or ())
         elif not (is_index(reason.note) and _may_list(tx, reason.note, reason.blob, names)):
             kept.append(reason)
-    if kept != stored:
+    if kept != stored or any(one.proposal for one in kept):
+        kept = [replace(one, proposal="") for one in kept]  # the model may have quoted the note
         kept = [replace(one, excerpt="") if one.excerpt in erased else one for one in kept]
         kept = [_without_sources(one, read) for one in kept]
         reasons.write(tx.writer(), branch.key, kept, "Keep the other reasons", after=None)

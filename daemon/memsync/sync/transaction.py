@@ -15,7 +15,7 @@ from memsync.folder.passes import Passes
 from memsync.folder.replica import Replica
 from memsync.folder.scan import Privacy
 from memsync.notes.suspicion import is_of_a_suspicion
-from memsync.projects import observing
+from memsync.projects import handoffs, observing
 from memsync.projects.finder import Finder
 from memsync.projects.patterns import keeps_path, read_patterns
 from memsync.projects.reader import Reader
@@ -141,6 +141,15 @@ class Transaction:
             is_personal=is_personal,
             doubt_about=trust.doubt_about_commits(self.registry, known),
         )
+
+    def erase_handoffs(self, branch: Branch) -> None:
+        """Before any erasure in the project. A note for every project can be quoted in them all."""
+        is_personal = any(map(records.is_personal, self.catalog.projects[branch].records))
+        family = self.catalog.family(branch)
+        every = self.registry.checkouts.values()
+        if not self.is_rehearsal:
+            checkouts = {one.id for one in every if is_personal or one.branch in family}
+            handoffs.erase(self.paths, checkouts, {member.key for member in family})
 
     def replicas(self, branch: Branch) -> list[Replica]:
         """The project's folders that are recorded and written."""

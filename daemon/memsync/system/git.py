@@ -29,6 +29,14 @@ NO_USER_CONFIG = {
     "GIT_CONFIG_COUNT": "0",
     "GIT_CONFIG_PARAMETERS": "",
 }
+# For reading a repository that is not memsync's, and changing nothing in it.
+INERT = {
+    "GIT_ALLOW_PROTOCOL": "none",  # a partial clone would fetch what it lacks
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_NO_REPLACE_OBJECTS": "1",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_LITERAL_PATHSPECS": "1",
+}
 # On a Mac, git's default leaves the order of writes to the drive. This asks for F_FULLFSYNC there.
 FULL_FLUSH = "core.fsyncMethod=fsync"
 # Notes are small. With the default of 96 MB for each thread, git takes more memory than memsync.

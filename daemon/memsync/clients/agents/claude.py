@@ -9,14 +9,16 @@ from memsync.clients.directory import settings_in
 from memsync.config.paths import Paths
 
 _WRITING_TOOLS = "Write|Edit|MultiEdit"
+_AFTER_TOOLS = f"{_WRITING_TOOLS}|{events.PLANNING_TOOL}"
 _TOOLS = {
     events.START: None,
     events.PROMPT: None,
     events.SUBAGENT_START: None,
     events.USING: f"{events.READING_TOOL}|{events.SHELL_TOOL}|{_WRITING_TOOLS}|NotebookEdit",
-    events.WRITTEN: _WRITING_TOOLS,
+    events.WRITTEN: _AFTER_TOOLS,
     events.FAILED: events.SHELL_TOOL,
     events.TURN_END: None,
+    events.COMPACTED: None,
     events.END: None,
 }
 _LONGEST_END = 60  # seconds that it gives a conversation's end, at most
@@ -38,7 +40,7 @@ AGENT = Agent(
     files=_files,
     hooks={event: Hook(event, events.timeout_of(event), tools) for event, tools in _TOOLS.items()},
     throwaway_hooks={
-        events.WRITTEN: Hook(events.WRITTEN, _LONGEST_END, _WRITING_TOOLS),
+        events.WRITTEN: Hook(events.WRITTEN, _LONGEST_END, _AFTER_TOOLS),
         events.TURN_END: Hook(events.TURN_END, _LONGEST_END),
         events.END: Hook(events.END, _LONGEST_END),
     },

@@ -77,6 +77,7 @@ AGENT = Agent(
         "UserPromptSubmit": Hook(events.PROMPT, 10),
         "PreToolUse": Hook(events.USING, 10, "Bash|apply_patch"),
         "PostToolUse": Hook(events.WRITTEN, 10, "Bash|apply_patch"),
+        "Stop": Hook(events.TURN_END, 10),
         "SessionEnd": Hook(events.END, 3),  # the most that it allows
     },
     translate=_translate,

@@ -42,7 +42,8 @@ def _translate(given: Given) -> Given | None:
         path = os.path.normpath(Path(given["cwd"], arguments["file_path"]))
         arguments = (arguments if tool != events.READING_TOOL else {}) | {"file_path": path}
     error = failure[1] if failure else None
-    return given | {"prompt": prompt, "tool_name": tool, "tool_input": arguments, "error": error}
+    given = given | {"last_assistant_message": given.get("prompt_response"), "error": error}
+    return given | {"prompt": prompt, "tool_name": tool, "tool_input": arguments}
 
 
 def _own_folders(directory: Path, checkout: Path) -> list[Path]:
