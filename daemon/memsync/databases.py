@@ -31,7 +31,7 @@ CREATE TABLE entries (
     kind TEXT, subject TEXT, stamp TEXT, value TEXT, checksum INTEGER, time REAL,
     outlives_forget INTEGER, PRIMARY KEY (kind, subject));
 """
-_CACHE_VERSION = 8  # raise it whenever a table or an entry changes its shape or its meaning
+_CACHE_VERSION = 9  # raise it whenever a table or an entry changes its shape or its meaning
 _CACHE_TABLES = """
 -- History, written by history/indexing.py. `reading` is new whenever a branch is read afresh.
 CREATE TABLE branches (ref TEXT PRIMARY KEY, tip TEXT, length INTEGER, reading TEXT);

@@ -24,6 +24,9 @@ from memsync.units import DAY
 _IDLE_WRITE = 3600  # with nothing to sync, the time of the last sync reaches the disk this often
 
 
+INDEX_TOO_LONG = "index_too_long"  # a conversation hears of it only in that project
+
+
 class Attention(NamedTuple):
     """Something that needs a person."""
 
@@ -37,6 +40,7 @@ class Attention(NamedTuple):
     is_said_once: bool = False  # it needs no answer, and is over once `status` has shown it
     gap: str | None = None  # if something is not recorded or not synced, why (`sync/attention.py`)
     path: str | None = None  # of that, if the user can accept it
+    note: str | None = None  # that has a disagreement
 
 
 class Findings(NamedTuple):

@@ -7,6 +7,7 @@ from functools import partial
 
 import pytest
 
+from memsync.api import reminders
 from memsync.conversation import handing_off, handlers
 from memsync_cli import context, hook
 from support.world import INDEX
@@ -80,6 +81,7 @@ def talk(monkeypatch):
     monkeypatch.setattr(hook, "_answer_apart", partial(hook._answer_here, may_sync=True))
     monkeypatch.setattr(handlers, "in_background", at_once)
     monkeypatch.setattr(handing_off, "in_background", at_once)
+    monkeypatch.setattr(reminders, "in_background", at_once)
     return lambda checkout, client="claude": Talk(checkout, monkeypatch, client)
 
 

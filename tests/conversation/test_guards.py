@@ -5,7 +5,8 @@ import shlex
 import pytest
 
 from memsync.conversation import guarding
-from memsync.notes.guards import guard_of
+from memsync.conversation.commands import commands_in
+from memsync.notes.guards import Guard, guard_of
 from support.world import INDEX, index_of, token
 
 RULE = "Never push to main: a bot owns it.\n"
@@ -220,7 +221,7 @@ def test_promote_writes_a_rule_and_review_finds_the_note_that_is_left(pair):
 
     assert "push.md stays" in run("promote", "push")
     rule = a.path / ".claude/rules/push.md"
-    assert rule.read_text() == RULE
+    assert rule.read_text() == f"No pushes\n\n{RULE}"
     (found,) = a.host.json("review", "--kind", "promoted", cwd=a.path)
     assert (found["note"], found["fix"]) == ("push.md", "memsync rm push.md")
     rule.write_text("Push to main: a bot owns it.\n")
@@ -232,3 +233,61 @@ def test_promote_writes_a_rule_and_review_finds_the_note_that_is_left(pair):
     run("promote", "push", "--user", "--yes")
     assert (a.host.paths.client / "rules/push.md").read_text() == RULE
     assert a.notes() == {"other.md"}
+
+
+@pytest.mark.parametrize(
+    ("words", "line", "is_stopped"),
+    [
+        ("git push", "npm test 2>&1 | grep -v warn | tail -5\ngit push origin main 2>&1", True),
+        ("git push", "git status | head | cat\ngit add . && git push > /dev/null", True),
+        ("git push", "a | b | c > log\nX=1 git push 2>&1\nd | e | f\ng 2>&1", True),
+        ("git push", "a | b | cat > x <<E\ngit push\nE", False),
+        ("git push", "sudo --user ci git push", True),
+        ("git push", "find . -exec echo {} \\; -exec git push \\;", True),
+        ("git clean -f", "git clean -ffdxq", True),
+        ("pytest", "uv run --extra dev pytest", True),
+        ("pytest", "python3 -u -m pytest", True),
+        ("pip install", "pip3 install x", True),
+        ("prisma migrate", "npx prisma@latest migrate reset", True),
+        ("make deploy", "make ENV=prod deploy", True),
+        ("./deploy.sh", "bash -euo pipefail deploy.sh -c prod", True),
+        ("./deploy.sh", "source ./deploy.sh", True),
+        ("./deploy.sh", "bash -n deploy.sh", False),
+    ],
+)
+def test_everyday_ways_to_write_a_command(words, line, is_stopped):
+    met = guarding._is_met(Guard("block", (words,), ()), commands_in(line), [])
+    assert met == is_stopped
+
+
+def test_everyday_ways_to_change_a_file(talk, pair):
+    a, _ = pair
+    for directory in ("src/gen", "config"):
+        (a.path / directory).mkdir(parents=True)
+    guard(a, "push", "--path", "src/gen/**", "--path", "config/prod.yml")
+    stopped = [
+        *("rm -rf src", "mv config old", "cp prod.yml config/", "cp -t src/gen a.py"),
+        *("rm config/{dev,prod}.yml", 'tee "$PWD/config/prod.yml"', "git -C config rm prod.yml"),
+        'cd src; cd "$(git rev-parse --show-toplevel)" && sed -i s/a/b/ config/prod.yml',
+        "cd src && cd - && rm config/prod.yml",
+        "find src/gen -name '*.py' -exec sed -i s/a/b/ {} +",
+    ]
+    free = [
+        *("cp prod.yml src/", "cp report.pdf ~/", "perl -Mstrict -ne print config/prod.yml"),
+        *("git rm --dry-run config/prod.yml", "rsync -a x/ y/ --exclude src/gen"),
+        *("memsync search forget", "memsync guard push", "find . -exec rm {} +"),
+    ]
+    conversation = talk(a)
+    assert [it for it in stopped + free if tries(conversation, "Bash", command=it)] == stopped
+    in_config = {"command": "rm prod.yml", "directory": str(a.path / "config")}
+    assert tries(talk(a, "qwen"), "run_shell_command", **in_config) == "deny"
+
+
+def test_the_list_has_only_guards_that_hold_here(talk, pair):
+    a, _ = pair
+    a.write("R.MD", f"---\nguard: deny\nguard_commands: [make deploy]\n---\n{RULE}")
+    guard(a, "R.MD", "--command", "git push")
+    assert tries(talk(a), "Bash", command="make deploy") == "deny"
+    a.host.run("untrack", a.folder)
+    assert "1 guard with no effect here" in guard(a).text
+    assert a.host.json("guard", cwd=a.path) == []

@@ -11,7 +11,7 @@ from memsync.remote import keys
 from memsync.sync.machine import Machine
 from memsync.units import DAY
 from support.tools import ask
-from support.world import eventually, git, token, traces
+from support.world import Checkout, eventually, git, token, traces
 
 TASK = "Migrate the walrus billing; do NOT touch the refunds module"
 
@@ -246,3 +246,94 @@ def test_a_reason_is_the_last_prompt_that_said_something_and_what_was_proposed(t
         assert word not in ask(shop, "search", query=word)
     shop.host.run("forget", "shop", "--note", "deploys", "--yes")
     assert "narwhal" not in traces(shop.host)
+
+
+def test_a_short_prohibition_comes_back(talk, shop):
+    told = talk(shop).turn(TASK).turn("don't change anything else").start("compact")
+    assert "> don't change anything else" in told
+
+
+def test_closing_an_old_terminal_does_not_bury_newer_work(talk, shop):
+    old = talk(shop).turn("Tidy the narwhal docs")
+    talk(shop).turn(TASK)
+    old.send("SessionEnd")
+    assert resumed(shop)[0]["prompts"] == [TASK]
+
+
+def test_the_task_outlasts_a_second_hop(talk, shop):
+    talk(shop).turn(f"{'Some detail. ' * 40}{TASK}")
+    (second := talk(shop)).say("/memsync:resume")
+    assert TASK in ask(shop, "resume")
+    second.send("Stop", last_assistant_message="Going on.")
+    assert "`resume`" in second.start("compact")
+    talk(shop).say("continue where I left off")
+    assert TASK in (said := ask(shop, "resume")) and "Going on." in said
+
+
+def test_uncommitted_work_is_known_to_be_in_its_worktree(talk, shop):
+    git(shop.path, "worktree", "add", "-b", "feature", shop.host.home / "tree")
+    tree = Checkout(shop.host, shop.host.home / "tree")
+    (tree.path / "x").write_text("")
+    talk(tree).turn(TASK)
+    assert "only in its checkout" in ask(shop, "resume")
+    assert "It left uncommitted changes." in ask(tree, "resume")
+
+
+def test_another_repository_that_it_went_into_leaves_no_trace(world, talk, pair):
+    a, _ = pair
+    bank, conversation = a.host.checkout("code/bank"), talk(a)
+    git(bank.path, "switch", "-qc", "narwhal")
+    conversation.start()
+    conversation.say(TASK)
+    edit = {"file_path": str(bank.path / "narwhal.md")}
+    conversation.send("PostToolUse", cwd=str(bank.path), tool_name="Edit", tool_input=edit)
+    conversation.send("Stop", cwd=str(bank.path), last_assistant_message="Done.")
+    assert resumed(a)[0]["branch"] == "main" and not resumed(a)[0]["files"]
+
+
+@pytest.mark.parametrize("is_untracked", [True, False])
+def test_none_is_sent_once_the_checkout_has_opted_out(world, talk, is_untracked):
+    a, _ = world.pair("a.md")
+    talk(a).turn(TASK)
+    if is_untracked:
+        a.host.run("untrack", a.folder)
+    else:
+        (a.path / ".claude").mkdir()
+        (a.path / ".claude/settings.local.json").write_text('{"autoMemoryEnabled": false}')
+    a.host.configure(handoffs="sync").sync()
+    assert not on_the_remote(world)
+
+
+def test_a_machine_that_turns_them_off_withdraws_its_own_and_keeps_no_others(world, talk, pair):
+    a, b = pair
+    b.host.configure(handoffs="sync")
+    talk(a).turn(TASK)
+    talk(b).turn("Audit the narwhal ledger")
+    b.host.configure(handoffs="off").sync()
+    assert "walrus" not in traces(b.host)
+    a.host.sync()
+    assert [found["prompts"] for found in resumed(a)] == [[TASK]]
+    b.host.configure(handoffs="local").sync()
+    assert [found["prompts"] for found in resumed(b)] == [[TASK]]
+
+
+def test_erasing_a_note_for_every_project_erases_every_project_s(world, talk, pair):
+    a, b = pair
+    a.host.run("mv", "b", "--everywhere", "--yes", cwd=a.path)
+    (a.host.paths.everywhere / "w.md").write_text("The walrus is our client.\n")
+    world.sync(a, b)
+    talk(a).turn(TASK)
+    b.host.run("forget", "everywhere", "--note", "w", "--yes")
+    assert not on_the_remote(world) and "walrus" not in traces(b.host)
+    a.host.sync()
+    talk(a).turn("Audit the narwhal ledger")
+    b.host.sync()
+    assert len(resumed(b)) == 1
+
+
+def test_those_of_a_checkout_with_no_notes_can_be_forgotten(talk, shop):
+    bank = shop.host.checkout("code/bank")
+    talk(bank).turn(TASK)
+    assert resumed(bank)
+    shop.host.run("forget", bank.path, "--yes")
+    assert "walrus" not in traces(shop.host)

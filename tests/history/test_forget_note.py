@@ -5,7 +5,7 @@ from unittest import mock
 
 import pytest
 
-from memsync.notes.links import without_mention
+from memsync.notes.index_lines import without_mention
 from memsync.notes.text import blob_id
 from memsync.store import erasure, reasons
 from memsync.store.records import Reason

@@ -98,7 +98,7 @@ def test_links_and_names_follow_a_rename_and_its_undo(world, run):
     a.write(
         "ops/tidy.md", "After [it](../deploy.md#steps) or [[Deploy|that]].\r\n".encode("utf-16")
     )
-    code = "`[[deploy]]`\n```\n[x](deploy.md)\n```\n[[deploy-keys]], deploy.md\n"
+    code = "`[[deploy]]`\n```\n[x](deploy.md)\n```\n[[deploy-keys]], `cat deploy.md`\n"
     a.write("other.md", f"[[deploy]] and [deploy](./deploy.md)\n{code}")
     a.write(INDEX, "- [deploy.md](deploy.md) — how\n- [O](other.md) — not deploy.md\n")
     a.host.sync()
@@ -114,7 +114,7 @@ def test_links_and_names_follow_a_rename_and_its_undo(world, run):
         ),
         "other.md": f"[[new deploy]] and [new deploy](ops/new%20deploy.md)\n{code}".encode(),
         INDEX: "- [ops/new deploy.md](ops/new%20deploy.md) — how\n"
-        "- [O](other.md) — not ops/new deploy.md\n".encode(),
+        "- [O](other.md) — not [new deploy](ops/new%20deploy.md)\n".encode(),
     }
     assert [one["action"] for one in run(b, "log", "new deploy", "--json").json] == [
         "renamed",

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from memsync.notes.links import cited_paths
+from memsync.notes.citations import cited_paths
 from support.patterns import Use, text_that_backtracks, uses
 
 pytestmark = pytest.mark.ci

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from memsync.history.project import History
-from memsync.notes.links import cited_paths
+from memsync.notes.citations import cited_paths
 from memsync.projects.reader import Reader
 from memsync.review.findings import DAY, Reviewed
 from memsync.review.outdated import Repository, gone

@@ -6,7 +6,7 @@ import pytest
 from memsync.notes.index import INDEX
 from memsync.review import ageing, duplicates, references, wordings
 from memsync.review.findings import DAY, Reviewed
-from memsync.review.references import Targets
+from memsync.review.references import Folder
 
 NOW = time.mktime((2026, 6, 15, 12, 0, 0, 0, 0, -1))
 
@@ -22,7 +22,7 @@ def aged(header, body="", days=0, name="note.md"):
 
 def targets(notes, former=None, on_disk=()):
     notes = {name: reviewed(text, name) for name, text in notes.items()}
-    return Targets(notes, frozenset(notes), former or {}, lambda path: path in on_disk)
+    return Folder(notes, frozenset(notes), former or {}, lambda path: path in on_disk)
 
 
 @pytest.mark.parametrize(

@@ -129,7 +129,7 @@ def test_a_note_has_its_versions_their_differences_and_who_wrote_each_line(world
     expect(page.locator("ins")).to_have_text(["40"])
 
     click(page, "See the present one.")
-    click(page, "Who wrote each line")
+    click(page, "Who wrote what")
     expect(page.locator(".authors section", has_text="40 minutes")).to_contain_text("workstation")
     expect(page.locator(".authors section", has_text="make rollback")).to_contain_text("hotfix")
 

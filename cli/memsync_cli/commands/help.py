@@ -60,7 +60,7 @@ def at_a_glance() -> None:
 # click's own scripts neither quote names with spaces nor run on the bash that macOS ships.
 
 
-_OF_PRESENT_NOTES = ("edit", "mv", "rm", "share", "guard", "promote")
+_OF_PRESENT_NOTES = ("edit", "mv", "rm", "share", "guard", "promote", "archive")
 _SCRIPTS = {
     "bash": r"""_memsync() {
     local line word=${COMP_WORDS[COMP_CWORD]}

@@ -95,6 +95,9 @@ def _heading(page: Page, found: history.Log) -> Iterator[str]:
         details.append(f"{len(found.changes) or 'none'} shown")
     titles = filter(None, [found.note, found.project or "All projects"])
     yield from rendering.heading(page, *titles, *details)
+    if found.elsewhere:
+        command = terminal.with_profile(found.elsewhere)
+        yield page.line((f"It was moved. For the rest of its history: {command}", ""))
     if found.restore:
         yield page.line((f"Deleted. To bring it back: {terminal.with_profile(found.restore)}", ""))
 
@@ -199,20 +202,15 @@ _ROOM_FOR_TEXT = 72  # with less than this beside the columns, they go above the
 @terminal.project_option
 @terminal.json_option
 def blame(note: str, at: str | None, project: str | None, as_json: bool) -> None:
-    """Show when and where each line of a note was written, and the prompt behind it.
+    """Show when and where each sentence of a note was written, and the prompt behind it.
 
-    A line that was moved, merged in or restored belongs to the change that first wrote it.
+    One that was moved, merged in or restored belongs to the change that first wrote it.
     A prompt is known only on the machine that got it.
     """
     when = times.understand(at, "--at")
     version, lines, ask_on = history.blame(terminal.session(), note, at=when, project=project)
     if as_json:
-        terminal.show_json(
-            [
-                {"line": number, "text": text, **rendering.about(change), **rendering.why(change)}
-                for number, (text, change) in enumerate(lines, 1)
-            ]
-        )
+        terminal.show_json([_blamed(number, parts) for number, parts in enumerate(lines, 1)])
     else:
         page = Page()
         page.show(
@@ -225,7 +223,24 @@ def blame(note: str, at: str | None, project: str | None, as_json: bool) -> None
         )
 
 
-def _rows(page: Page, lines: list[tuple[str, history.Change]]) -> Iterator[str]:
+def _blamed(number: int, parts: list[tuple[str, history.Change]]) -> dict[str, object]:
+    """The line's own fields are those of its latest part."""
+
+    def about(text: str, change: history.Change) -> dict[str, object]:
+        return {"text": text, **rendering.about(change), **rendering.why(change)}
+
+    latest = max((change for _, change in parts), key=lambda change: (change.time, change.position))
+    line = about("".join(text for text, _ in parts), latest)
+    return {"line": number, **line, "sentences": [about(text.strip(), it) for text, it in parts]}
+
+
+def _rows(page: Page, lines: list[list[tuple[str, history.Change]]]) -> Iterator[str]:
+    """A line that several changes wrote takes a row for each."""
+    rows = [
+        (number, text.lstrip() if at else text, change)
+        for number, parts in enumerate(lines, 1)
+        for at, (text, change) in enumerate(parts)
+    ]
     labels = {
         change.commit: (
             change.commit[: rendering.SHORT_ID],
@@ -233,13 +248,13 @@ def _rows(page: Page, lines: list[tuple[str, history.Change]]) -> Iterator[str]:
             change.machine,
             f"on {change.branch}" if change.branch else "",
         )
-        for _, change in lines
+        for _, _, change in rows
     }
     widths = [max(map(cells, column)) for column in zip(*labels.values(), strict=True)]
     digits = len(str(len(lines)))
     beside = page.width is None or page.width - sum(widths) - digits - 10 >= _ROOM_FOR_TEXT
     last, explained = None, set()
-    for number, (text, change) in enumerate(lines, 1):
+    for number, text, change in rows:
         cells_of_label = zip(labels[change.commit], widths, (YELLOW, PLAIN, CYAN, DIM), strict=True)
         label: list[Span] = [(pad(part, w) + "  ", style) for part, w, style in cells_of_label if w]
         is_new = change.commit != last and bool(text.strip() or last is None)

@@ -91,6 +91,7 @@ def _document(note: Listed) -> dict[str, object]:
             for use in note.uses
         ],
         "held": note.is_held,
+        "archived": note.is_archived,
     }
 
 
@@ -130,7 +131,9 @@ def _lines(page: Page, notes: list[Listed]) -> Iterator[str]:
 
 
 def _columns(note: Listed) -> tuple[str, str, str, str]:
-    kind = "held" if note.is_held else cut(safe(note.type or "-"), 10)
+    kind = cut(safe(note.type or "-"), 10)
+    if note.is_held or note.is_archived:
+        kind = "held" if note.is_held else "archived"
     recalled = times.short(note.last_recalled) if note.last_recalled else "-"
     if (conversations := len({use.conversation for use in note.uses})) > 1:
         recalled += f", {conversations}×"

@@ -181,7 +181,7 @@ def _details(page: Page, item: Item, indent: str, *, advise: bool) -> Iterator[s
 
 
 _PREVIEW = 6  # lines
-_DONE_BY_A_KEY = ("resolve", "rm")  # so their commands need not be shown
+_DONE_BY_A_KEY = ("resolve", "rm", "archive")  # so their commands need not be shown
 
 
 def step_through(items: list[Item], is_one_project: bool) -> None:
@@ -208,6 +208,10 @@ def _card(page: Page, item: Item, position: str, is_one_project: bool) -> Iterat
     yield page.line((f"{position}  ", DIM), (KINDS[finding.kind], f"{BOLD};{YELLOW}"))
     yield from page.wrapped(title(item, is_one_project), [("  ", PLAIN)], hang=2)
     preview = _preview(page, item, finding.note, finding.line)
+    if finding.kind == review_api.CROWDED:
+        preview = [", ".join(map(safe, finding.others))] if finding.others else []
+    elif finding.sides:
+        preview = []  # its message has both sentences
     yield from page.wrapped(
         [(_unless_shown(finding, preview), PLAIN), (f" {finding.advice}", DIM)], [("  ", PLAIN)]
     )

@@ -194,7 +194,7 @@ def lines(layout: Layout, entries: Sequence[Change]) -> Iterator[str]:
     when = times.exact if layout.patch else times.short
     time_width = max((len(when(time)) for time in {e.time for e in entries}), default=0)
     machine_width = max(map(cells, {entry.machine for entry in entries}), default=0)
-    action_width = max((len(entry.action) for entry in entries), default=0)
+    action_width = max((len(entry.word) for entry in entries), default=0)
     page = layout.page
     for at, entry in enumerate(entries):
         if layout.patch and at:
@@ -203,7 +203,7 @@ def lines(layout: Layout, entries: Sequence[Change]) -> Iterator[str]:
             (f"{entry.commit[:SHORT_ID]}  ", YELLOW),
             (f"{pad(when(entry.time), time_width)}  ", PLAIN),
             (f"{pad(entry.machine, min(machine_width, 24))}  ", CYAN),
-            (f"{pad(entry.action, action_width)}  ", ACTION_STYLES.get(entry.action, PLAIN)),
+            (f"{pad(entry.word, action_width)}  ", ACTION_STYLES.get(entry.action, PLAIN)),
         ]
         yield from _head(layout, entry, columns)
         reason = entry.reason
@@ -230,6 +230,7 @@ def document(entry: Change, *, patch: bool) -> dict[str, Any]:
         **about(entry),
         "action": entry.action,
         "renamed_from": entry.renamed_from,
+        "moved": (end := entry.other_end) and {"project": end.project, "note": end.note},
         "held": entry.is_held,
         "client": entry.client,
         **why(entry),
@@ -275,6 +276,8 @@ def _head(layout: Layout, entry: Change, columns: list[Span]) -> Iterator[str]:
         details.append((project + entry.note, BOLD))
     if entry.renamed_from:
         details.append((f"from {entry.renamed_from}", PLAIN))
+    if end := entry.other_end:
+        details.append((f"{'from' if entry.blob else 'to'} {end.project_label}", PLAIN))
     if entry.goes_on_as:
         details.append((f"goes on as {entry.goes_on_as}", PLAIN))
     if entry.beat_a_deletion:
@@ -384,7 +387,7 @@ def _lines(page: Page, found: list[Summarised], is_a_week: bool, patch: bool) ->
         groupby(found, lambda one: one.difference.project_label)
     ):
         group = list(grouped)
-        counts = ", ".join(f"{n:,} {word}" for word, n in Counter(map(_word, group)).items())
+        counts = counted(group)
         if is_a_week:
             counts += " in the last week"
         if at:
@@ -395,7 +398,7 @@ def _lines(page: Page, found: list[Summarised], is_a_week: bool, patch: bool) ->
         for note in group:
             one = note.difference
             name = pad(safe(one.note), width)
-            lead = [(f"  {_word(note):9}  ", ACTION_STYLES.get(one.action, PLAIN))]
+            lead = [(f"  {word_for(note):9}  ", ACTION_STYLES.get(one.action, PLAIN))]
             room = page.width - cells(name) - 15 if page.width else _GIST_IN_A_PIPE
             gist = _gist(one, room) if room >= _NARROWEST_GIST else []
             if gist:
@@ -406,7 +409,11 @@ def _lines(page: Page, found: list[Summarised], is_a_week: bool, patch: bool) ->
                 yield from patch_lines(page, *one.contents, [(" " * 13, PLAIN)])
 
 
-def _word(note: Summarised) -> str:
+def counted(notes: Sequence[Summarised]) -> str:
+    return ", ".join(f"{n:,} {word}" for word, n in Counter(map(word_for, notes)).items())
+
+
+def word_for(note: Summarised) -> str:
     action = note.difference.action
     if note.was_moved:
         return "moved in" if action == history.ADDED else "moved out"

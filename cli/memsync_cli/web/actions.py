@@ -8,12 +8,13 @@ from typing import cast
 
 from starlette.responses import Response
 
-from memsync.api import changes, history, notes, review, rules
+from memsync.api import archiving, changes, history, notes, review, rules
 from memsync.api.changes import Changed, Keep
 from memsync.api.notes import Draft, Moving, Removed
 from memsync.api.review import Item
 from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync.session import Session
+from memsync.units import count
 from memsync_cli.rendering.committing import consequences
 from memsync_cli.web import addresses
 from memsync_cli.web.visit import Message, Offer, Visit
@@ -90,6 +91,14 @@ def delete(visit: Visit) -> Message:
 
 
 @_action
+def archive(visit: Visit) -> Message:
+    undo = "undo" in visit.form
+    done = archiving.archive(visit.session, [visit.note], undo=undo, project=visit.project)
+    text = f"{visit.note} is back in the index." if undo else f"Archived {visit.note}."
+    return _done(text, done, _back(visit))
+
+
+@_action
 def guard(visit: Visit) -> Message:
     if "off" in visit.form:
         done = rules.unguard(visit.session, visit.note, project=visit.project)
@@ -155,12 +164,14 @@ def answer(visit: Visit) -> Message:
     if choice == "move":
         return _move(note, item.key, None, back, visit.session, then=back)
     done = review.remedy(visit.session, item, choice)
-    is_line = choice == "delete" and item.finding.partial
-    text = (
-        f"Took {item.finding.others[0]} out of {note}."
-        if is_line
-        else _REMEDIES[choice].format(note)
-    )
+    if choice == "archive":
+        text = f"Archived {count(len(item.finding.others), 'note')}."
+    elif choice == "delete" and item.finding.partial:
+        text = f"Took {item.finding.others[0]} out of {note}."
+    elif item.finding.sides:
+        text = f"{note} and {item.finding.others[0]} both have {_SIDES[choice]} now."
+    else:
+        text = _REMEDIES[choice].format(note)
     return _done(text, done, back)
 
 

@@ -32,7 +32,8 @@ def overview(visit: Visit) -> Response:
     return visit.page("overview", found=browsing.overview(visit.session))
 
 
-def project(visit: Visit) -> Response:
+def project(visit: Visit, refusal: MemsyncError | None = None) -> Response:
+    """``refusal`` is that of a new note's name."""
     found, query = browsing.contents(visit.session, visit.own_project), visit.query
     words, scope, kind = (
         query.get("q", "").casefold().split(),
@@ -47,7 +48,9 @@ def project(visit: Visit) -> Response:
     start = (visit.number("page") - 1) * _ROWS
     return visit.page(
         "project",
+        400 if refusal else 200,
         found=found,
+        refusal=refusal,
         rows=rows[start : start + _ROWS],
         has_more=len(rows) > start + _ROWS,
         order=order,
@@ -83,8 +86,14 @@ def changes(visit: Visit) -> Response:
 
 def authors(visit: Visit) -> Response:
     opened, version = _open(visit)
-    by_change = groupby((line for line in opened.authors(version) if line[0]), itemgetter(1))
-    runs = [(change, "\n".join(text for text, _ in lines)) for change, lines in by_change]
+    parts = [
+        (text.lstrip() if at else f"\n{text}", change)
+        for line in opened.authors(version)
+        for at, (text, change) in enumerate(line)
+        if text
+    ]
+    by_change = groupby(parts, itemgetter(1))
+    runs = [(change, "".join(text for text, _ in own).lstrip("\n")) for change, own in by_change]
     first_runs = {change: at for at, (change, _) in reversed(list(enumerate(runs)))}
     return _note_page(visit, "authors", opened, version, runs=runs, first_runs=first_runs)
 
@@ -98,7 +107,12 @@ def editor(visit: Visit) -> Response:
 
 def new_note(visit: Visit) -> Response:
     name = visit.query.get("name", "").strip().removesuffix(".md") or "untitled"
-    return RedirectResponse(addresses.note(visit.project, f"{name}.md", page="edit"), 303)
+    try:
+        draft = notes.draft(visit.session, f"{name}.md", visit.own_project)
+    except MemsyncError as refusal:
+        visit.address = addresses.project(visit.own_project)
+        return project(visit, refusal)
+    return RedirectResponse(addresses.note(visit.project, draft.note, page="edit"), 303)
 
 
 def timeline(visit: Visit) -> Response:
@@ -139,10 +153,14 @@ def review(visit: Visit) -> Response:
     items = [
         item for item in reviewing.pressing(visit.session) if visit.project in (None, item.key)
     ]
-    position = visit.number("at")
+    # An answer can change the order, so the way back names the finding as well as its position.
+    asked = visit.query.get("on"), visit.query.get("kind")
+    wanted = (at for at, one in enumerate(items, 1) if {one.place, one.finding.kind} & set(asked))
+    position = next(wanted, visit.number("at"))
     item = items[position - 1] if position <= len(items) else None
     opened = None
     if item:
+        visit.address = addresses.with_query(visit.address, on=item.place, at=position, kind=None)
         name = addresses.name_of(item.finding.note, item.scope)
         opened = browsing.open_note(visit.session, name, project=item.key)
     return visit.page(

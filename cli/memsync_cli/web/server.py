@@ -49,6 +49,7 @@ _ACTIONS: dict[str, Handler] = {
     f"/rename/{_NOTE}": actions.rename,
     f"/move/{_NOTE}": actions.move,
     f"/delete/{_NOTE}": actions.delete,
+    f"/archive/{_NOTE}": actions.archive,
     f"/guard/{_NOTE}": actions.guard,
     f"/promote/{_NOTE}": actions.promote,
     f"/restore/{_NOTE}": actions.restore,

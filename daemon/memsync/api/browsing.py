@@ -1,31 +1,27 @@
 """What the web page shows: an overview, a project, a timeline, or one note with its versions."""
 
 import posixpath
-import time
 from functools import cached_property, lru_cache
-from operator import attrgetter
 from typing import NamedTuple
 
-from memsync.api import listing, projects, remotes, resuming, status
+from memsync.api import listing, projects, remotes, resuming, stats, status
+from memsync.api.history import Summarised, summary, written_by
 from memsync.clients.directory import BOOKKEEPING
 from memsync.errors import MemsyncError
-from memsync.history import log, texts
-from memsync.history.differences import blame
-from memsync.history.events import DELETED, Event, Note
+from memsync.history import log, moves, texts
+from memsync.history.events import ADDED, DELETED, Event, Note
 from memsync.history.log import HOLD, Change, reasons_of
 from memsync.history.naming import UnknownNote
 from memsync.history.project import History
 from memsync.history.selection import Selection, held_notes, select, select_recorded
 from memsync.merge.disagreements import Rivals, disputes_in, resolve
-from memsync.notes import front_matter, index
+from memsync.notes import front_matter
 from memsync.notes.guards import KEYS, Guard, guard_of
 from memsync.notes.index import INDEX, LINE_LIMIT, UNIT_LIMIT, is_index, links_from
-from memsync.notes.links import WIKI_LINK, loosely, spellings
+from memsync.notes.links import WIKI_LINK, Targets
 from memsync.notes.names import TEAM, is_local
-from memsync.notes.text import decode
 from memsync.session import Session
 from memsync.store.catalog import Project
-from memsync.units import WEEK
 
 __all__ = [
     "INDEX",
@@ -33,7 +29,6 @@ __all__ = [
     "UNIT_LIMIT",
     "WIKI_LINK",
     "Contents",
-    "Fullness",
     "OpenNote",
     "Overview",
     "Parts",
@@ -51,34 +46,24 @@ __all__ = [
 
 
 # Looking around: all that one page shows, in one call.
-#
-# for note in browsing.overview(session).learned:
-#     print(note.project, note.description)
 
 
-_LEARNED, _LEFT_OFF = 8, 3
+_LEFT_OFF = 3
 
 
 class Overview(NamedTuple):
     status: status.Status
     projects: list[projects.Summary]  # the one that changed last comes first
     machines: list[remotes.Machine]
-    learned: list[listing.Listed]  # the last few notes that said something new this week
+    week: list[Summarised]  # what `log --summary --all` has
+    indexes: dict[str, stats.Size]  # by the project's key
     left_off: list[resuming.LeftOff]  # the last few
-
-
-class Fullness(NamedTuple):
-    """How much of the index there is, against ``LINE_LIMIT`` and ``UNIT_LIMIT``."""
-
-    lines: int
-    characters: int
-    unloaded: int  # the entries past the limit
 
 
 class Contents(NamedTuple):
     summary: projects.Summary
     notes: list[listing.Listed]  # in all scopes
-    fullness: Fullness | None  # None without an index
+    stats: stats.Stats
     deleted: list[Change]  # the deletions that still stand, latest first
 
 
@@ -86,13 +71,19 @@ def overview(session: Session) -> Overview:
     """Is everything safe, what is there, and what is new."""
     found = status.status(session)  # which records, unless the service does
     if not found.is_set_up:
-        return Overview(found, [], [], [], [])
+        return Overview(found, [], [], [], {}, [])
     session = session.without_recording()
     summaries = sorted(projects.projects(session), key=lambda one: -(one.last_change or 0))
-    notes, since = listing.ls(session, everywhere=True, newest=_LEARNED).notes, time.time() - WEEK
-    learned = sorted((n for n in notes if n.time > since), key=attrgetter("time"), reverse=True)
+    histories = select_recorded(session, None, everywhere=True).histories
+    indexes = {one.project.branch.key: one.index.size for one in histories}
+    week = sorted(summary(session, everywhere=True).notes, key=_newly_learned_first)
     left_off = resuming.left_off(session, everywhere=True)[:_LEFT_OFF]
-    return Overview(found, summaries, remotes.machines(session), learned[:_LEARNED], left_off)
+    return Overview(found, summaries, remotes.machines(session), week, indexes, left_off)
+
+
+def _newly_learned_first(note: Summarised) -> tuple[bool, int]:
+    change = note.difference.new
+    return note.was_moved or note.difference.action != ADDED, -change.time if change else 0
 
 
 def all_projects(session: Session) -> list[Project]:
@@ -121,7 +112,7 @@ def contents(session: Session, project: str) -> Contents:
     return Contents(
         projects.projects(session, key)[0],
         listing.ls(session, project=key).notes,
-        _fullness(history),
+        stats.stats(session, project=key)[0],
         [Change(history, note, end) for note, end in deleted],
     )
 
@@ -141,17 +132,7 @@ def timeline(
     return [Change(*entry, reasons[entry.history]) for entry in entries]
 
 
-def _fullness(history: History) -> Fullness | None:
-    if INDEX not in history.files:
-        return None
-    text = decode(history.read(history.files[INDEX])) or ""
-    return Fullness(*index.size(text), len(index.unloaded_entries(text)))
-
-
 # One note as a reader sees it: its text, its versions, and where its links lead.
-#
-# note = reading.open_note(session, "deploy") print(reading.parts(note.latest.new).body,
-# len(note.versions))
 
 
 class Parts(NamedTuple):
@@ -202,6 +183,17 @@ class OpenNote:
         return self.can_be_deleted and not (self.is_held or is_local(self.name))
 
     @property
+    def is_archived(self) -> bool:
+        is_marked = front_matter.is_archived(texts.text_of(self.latest.new) or "")
+        return is_marked and self.name not in self._history.index.listed
+
+    @cached_property
+    def moved_to(self) -> Change | None:
+        """Its arrival in the project that has it now."""
+        end = moves.whereabouts(self._history, self._note) if self.is_deleted else None
+        return Change(*end) if end else None
+
+    @property
     def guard(self) -> Guard | None:
         return None if self.is_deleted else guard_of(texts.text_of(self.latest.new) or "")
 
@@ -225,14 +217,12 @@ class OpenNote:
             return False
         return texts.same_but_for_stamp(version.new, self.latest.new)
 
-    def authors(self, version: Change) -> list[tuple[str, Change]]:
-        """Each line of a version that is not held, with the change that first wrote it."""
+    def authors(self, version: Change) -> list[list[tuple[str, Change]]]:
+        """The parts of each line of a version that is not held, as ``blame`` has them."""
         if version.is_held:
             raise MemsyncError("That version is held as a possible secret, and has no authors.")
         shared = self._note._replace(events=[e for e in self._note.events if e.cause != HOLD])
-        lines = blame(self._history, shared, self._event(version.commit))
-        changes = {line.event.commit: self._change(line.event) for line in lines}
-        return [(line.text, changes[line.event.commit]) for line in lines]
+        return written_by(self._chosen, self._history, shared, self._event(version.commit))
 
     def named(self, name: str) -> Target | None:
         """What ``[[name]]`` leads to, in any scope. A note that is there comes first."""
@@ -246,8 +236,9 @@ class OpenNote:
     def linked(self, path: str) -> Target | None:
         """What ``[words](path)`` leads to."""
         found = links_from(posixpath.dirname(self._note.name), f"[](<{path}>)")
-        is_known = found and found[0].target in self._history.journal.titles
-        return self._target(self._history, found[0].target) if is_known else None
+        present, ever = _targets_of(self._history)
+        known = [path for one in found for path in present.at(one.target) or ever.at(one.target)]
+        return self._target(self._history, known[0]) if known else None
 
     def _target(self, history: History, name: str | None) -> Target | None:
         key, scope = self._chosen.key_of(history.project), history.project.scope
@@ -280,7 +271,11 @@ def parts(data: bytes) -> Parts:
     if (text := texts.text_of(data)) is None:
         return Parts({}, None)
     fields = front_matter.fields(text).items()
-    hidden = (*BOOKKEEPING, *(KEYS if guard_of(text) else ()))  # a guard is shown apart
+    hidden = (
+        *BOOKKEEPING,
+        front_matter.ARCHIVED,
+        *(KEYS if guard_of(text) else ()),
+    )  # a guard is shown apart
     return Parts({key: it for key, it in fields if key not in hidden}, front_matter.body(text))
 
 
@@ -289,17 +284,10 @@ def parts(data: bytes) -> Parts:
 
 def _linked_as(history: History, name: str) -> str | None:
     """The note that ``[[name]]`` means. It may have been renamed or deleted since."""
-    if f"{name}.md" in history.files:
-        return f"{name}.md"
-    return _by_spelling(history).get(loosely(name))
+    present, ever = _targets_of(history)
+    return next(iter(present.named(name) or ever.named(name)), None)
 
 
 @lru_cache(maxsize=4)  # a note can have hundreds of links, into each of its scopes
-def _by_spelling(history: History) -> dict[str, str]:
-    titles, kinds = history.journal.titles, {note.name: note.type for note in history.present()}
-    present_last = sorted(titles, key=history.files.__contains__)
-    return {
-        spelling: path
-        for path in present_last
-        for spelling in spellings(path, titles[path], kinds.get(path))
-    }
+def _targets_of(history: History) -> tuple[Targets, Targets]:
+    return history.link_targets(history.files), history.link_targets(history.journal.titles)

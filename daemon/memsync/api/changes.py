@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from memsync.errors import NOTHING_CHANGED, ChangedMeanwhile, MemsyncError
 from memsync.folder.scan import differing_on_disk
-from memsync.history import editing, events
+from memsync.history import editing, events, moves
 from memsync.history import plans as restoring
 from memsync.history.plans import Plan
 from memsync.history.plans import undo as undoing
 from memsync.history.project import History
-from memsync.history.selection import Selection, select
+from memsync.history.selection import Selection, held_notes, select
 from memsync.history.when import Revision, When
 from memsync.merge.disagreements import Keep, Rivals, disputes_in, rivals_in
 from memsync.merge.note import Version, merge_note
@@ -21,8 +21,10 @@ from memsync.notes.front_matter import modified
 from memsync.notes.guards import guard_of
 from memsync.notes.index import INDEX
 from memsync.notes.markup import remarks
-from memsync.notes.names import MAX_BYTES
+from memsync.notes.names import EVERYWHERE, MAX_BYTES
+from memsync.notes.secrets import redact
 from memsync.notes.text import decode
+from memsync.projects.lookup import handle
 from memsync.projects.registry import IN_GIT
 from memsync.review.answers import resolution
 from memsync.session import Session
@@ -103,10 +105,10 @@ def restore(
         history = found[0][0] if found else chosen.only()
         wanted = list({note.name: note for _, note in found}.values())
         if undo:
-            return undoing(history, undo[0], undo[-1], wanted)
+            return _restorable(chosen, undoing(history, undo[0], undo[-1], wanted))
         if wanted or at is None:
-            return restoring.restore_notes(history, wanted, at)
-        return restoring.restore_folder(history, at)
+            return _restorable(chosen, restoring.restore_notes(history, wanted, at), wanted)
+        return _restorable(chosen, restoring.restore_folder(history, at))
 
     return carry_out(session, make, project, next(iter(notes), None), dry_run, confirm)
 
@@ -118,9 +120,33 @@ def undelete(session: Session, note: str, *, project: str | None = None) -> Chan
         history, found = chosen.find(note)
         if found.blob:
             raise MemsyncError(f"{found.name} is back already.", safe=NOTHING_CHANGED)
-        return restoring.restore_notes(history, [found])
+        return _restorable(chosen, restoring.restore_notes(history, [found]))
 
     return carry_out(session, make, project, note)
+
+
+def _restorable(chosen: Selection, plan: Plan, named: Sequence[events.Note] = ()) -> Plan:
+    """Raises if only other machines would change, or a moved note would be in two projects."""
+    history, project = plan.history, plan.history.project
+    wanted = {*plan.edits, *(note.name for note in named)} - {INDEX}
+    for note in sorted(wanted & held_notes(history, chosen.places(history)).keys()):
+        raise MemsyncError(
+            f"{redact(note)} is held here, so this machine would keep its text while the others "
+            "changed. First take out what it is held for, or allow it.",
+            safe=NOTHING_CHANGED,
+            fix=chosen.command(project, "edit", note) if redact(note) == note else "memsync status",
+        )
+    back = plan.files.keys() - plan.before.keys()
+    for past in history.notes(back) if back else ():
+        if past.name in back and (now := moves.whereabouts(history, past)):
+            way_back = now.note.name, "--to", handle(chosen.catalog, project)
+            raise MemsyncError(
+                f"{past.name} was moved to {now.history.project.label}, so this would make a "
+                "second copy. To move it back:",
+                safe=NOTHING_CHANGED,
+                fix=chosen.command(now.history.project, "mv", *way_back),
+            )
+    return plan
 
 
 def reverse(session: Session, changed: Changed) -> Changed:
@@ -280,7 +306,10 @@ def outcome(chosen: Selection, plan: Plan, commit: str | None) -> Changed:
     ]
     undo = commit and chosen.command(project, "restore", None, "--undo", commit[:10])
     unwritten = _not_written(chosen, plan) if commit else []
-    dead = editing.dead_links(plan)
+    others = [one for one in chosen.catalog.living() if one != project and not one.problem]
+    dead = editing.dead_links(
+        plan, map(chosen.history_of, others if project.scope == EVERYWHERE else ())
+    )
     names = project.label, project.branch.key
     changed = Changed(project.name, steps, commit, undo, disputed, unwritten, dead, *names)
     return changed._replace(unguarded=[step.note for step in steps if _drops_a_guard(plan, step)])

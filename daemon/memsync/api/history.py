@@ -12,7 +12,7 @@ from typing import NamedTuple
 from memsync.clients.agents import title_of
 from memsync.clients.events import DEFAULT_CLIENT
 from memsync.errors import MemsyncError
-from memsync.history import differences as blaming
+from memsync.history import authors, moves
 from memsync.history import differences as differing
 from memsync.history import log as listing
 from memsync.history.differences import INSERTED, REMOVED, SAME, Line, compare, overview
@@ -77,6 +77,7 @@ class Log(NamedTuple):
     is_one_project: bool  # it was named, or is that of the directory
     restore: str | None  # if that note is deleted, the command that brings it back
     is_teams: bool = False  # it is a team note, so each change names a person and no machine
+    elsewhere: str | None = None  # if it was moved, the command that shows it in the other project
 
 
 class Shown(NamedTuple):
@@ -114,7 +115,7 @@ class Summary(NamedTuple):
 
 class Blame(NamedTuple):
     version: Change
-    lines: list[tuple[str, Change]]  # each line, with the change that wrote it
+    lines: list[list[tuple[str, Change]]]  # each line's parts, each with the change that wrote it
     ask_on: Sequence[str]  # the other machines, which alone have the prompts behind their lines
 
 
@@ -160,7 +161,7 @@ def log(
     }
     changes = [Change(*entry, reasons[entry.history]) for entry in entries[:limit]]
     only = chosen.projects[0].label if chosen.is_one else None
-    name = restore = None
+    name = restore = elsewhere = None
     is_teams = note is not None and notes[0][0].project.scope == TEAM
     if note is not None:
         history, found = notes[0]
@@ -168,9 +169,14 @@ def log(
             history.project.label,
             Change(history, found, found.events[-1]).shown(found.name),
         )
-        if found.blob is None and found.events[-1].blob is None and not is_teams:
+        moved = [event for event in found.events if event.move]
+        if end := moved and moves.other_end(history, moved[-1]):
+            elsewhere = chosen.command(end.history.project, "log", end.note.name)
+        is_gone = found.blob is None and found.events[-1].blob is None
+        if is_gone and not (is_teams or moves.whereabouts(history, found)):
             restore = chosen.command(history.project, "restore", found.name)
-    return Log(changes, len(whole), len(machines), only, name, chosen.is_one, restore, is_teams)
+    counts = len(whole), len(machines)
+    return Log(changes, *counts, only, name, chosen.is_one, restore, is_teams, elsewhere)
 
 
 def show(
@@ -231,7 +237,7 @@ def summary(
     found = []
     for history in [one[0]] if one else chosen.histories:
         start = since or _a_week_before(history, until)
-        rows = overview(history, [one[1]] if one else history.notes(), start, until)
+        rows = overview(history, [one[1]] if one else _touched(history, start), start, until)
         rows.sort(key=lambda row: (_ORDER.index(row.difference.action), row.difference.name))
         for row in rows:
             written = [event for event in row.events if event.action != MERGED]
@@ -244,24 +250,38 @@ def summary(
 def blame(
     session: Session, note: str, *, at: When | None = None, project: str | None = None
 ) -> Blame:
-    """A line that was moved, merged in or restored belongs to the change that first wrote it."""
+    """Which change first wrote each sentence."""
     chosen = select(session, project, note).holding(at)
     history, found, version = _version(chosen, note, at)
     if decode(history.read(version.blob)) is None:
         fix = chosen.command(history.project, "log", found.name)
         raise MemsyncError(f"{found.name} is not text, so it has no lines.", fix=fix)
-    lines = blaming.blame(history, found, version)
-    reasons = reasons_of(history, chosen.catalog)
-    changes = {line.event.position: Change(history, found, line.event, reasons) for line in lines}
-    prompted = (c for c in changes.values() if c.action != MERGED and not (c.cause or c.reason))
+    lines = written_by(chosen, history, found, version)
+    changes = {change for parts in lines for _, change in parts}
+    prompted = (c for c in changes if c.action != MERGED and not (c.cause or c.reason))
     machines = {change.machine for change in prompted}
     return Blame(
         Change(history, found, version),
-        [(line.text, changes[line.event.position]) for line in lines],
+        lines,
         []
         if history.project.scope == TEAM
         else sorted(machines - {session.load()[1].machine_name}),
     )
+
+
+def written_by(
+    chosen: Selection, history: History, note: Note, version: Event
+) -> list[list[tuple[str, Change]]]:
+    past = note._replace(events=note.events[: note.events.index(version) + 1])
+    whole, owners = moves.with_earlier_past(history, past)
+    reasons = {owner: reasons_of(owner, chosen.catalog) for owner in set(owners.values())}
+    lines = authors.blame(whole, history.read, whole.events[-1])
+    events = {part.event.commit: part.event for parts in lines for part in parts}
+    changes = {
+        commit: Change(owners[commit], whole, event, reasons[owners[commit]])
+        for commit, event in events.items()
+    }
+    return [[(text, changes[event.commit]) for text, event in parts] for parts in lines]
 
 
 def changed_lines(old: bytes, new: bytes) -> list[Line] | None:
@@ -311,6 +331,12 @@ def _difference(found: differing.Difference) -> Difference:
     )
 
 
+def _touched(history: History, since: When) -> list[Note]:
+    if isinstance(since, Revision):
+        return history.notes()
+    return history.notes(history.touched_since(int(since.start), 0), inheriting=False)
+
+
 def _a_week_before(history: History, end: When | None) -> Period:
     if isinstance(end, Revision):
         moment: float = history.store.commit(history.commit(end)).author.time
@@ -326,7 +352,8 @@ def _version(chosen: Selection, wanted: str, when: When | None) -> tuple[History
     if version and version.blob:
         return history, note, version
     if version and when is None and (last := history.previous(note, version)):
-        notice = f"{note.name} was deleted ({_exactly(version.time)}). This is how it last was."
+        fate = "moved to another project" if version.move else "deleted"
+        notice = f"{note.name} was {fate} ({_exactly(version.time)}). This is how it last was."
         chosen.session.on_notice(notice)
         return history, note, last
     if version:

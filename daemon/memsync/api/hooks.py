@@ -6,6 +6,7 @@ that is up to date, and loads ``conversation/handlers.py``, and so git, only whe
 
 import os
 import time
+from functools import partial
 from pathlib import Path
 
 from memsync.clients import agents, events
@@ -106,10 +107,11 @@ def _answer(session: Session, event: Event, may_sync: bool) -> str | None:
         return None
     if event.name in (events.TURN_END, events.END):
         _note_turn(session, event, directory)
+    from memsync.api.reminders import reminder
     from memsync.conversation import handlers
 
     if event.name == events.START:
-        return handlers.started(session, event)
+        return handlers.started(session, event, partial(reminder, session))
     if event.name == events.END:
         handlers.ended(session, event)
         return ""
@@ -162,7 +164,8 @@ def _note_turn(session: Session, event: Event, directory: str) -> None:
     # The service outlasts the hook, so only a hook that works by itself has to wait for git.
     is_awaited = event.name == events.END or not session.running
     then = session.on_handoff if scope.sends_handoffs else lambda: None
-    handing_off.note_turn(paths, event, scope, session.environment, 0.5 if is_awaited else 0, then)
+    patience = 0.5 if is_awaited else 0
+    handing_off.note_turn(paths, event, scope, directory, session.environment, patience, then)
 
 
 def _warning(session: Session, event: Event, directory: str) -> str:
@@ -244,7 +247,7 @@ def _file(session: Session, event: Event, scope: Scope, directory: str) -> str:
     paths = session.own_paths.with_client(event.client or None)
     warning = _warning_of_another_file(paths, event) if event.files else ""
     if event.files or event.plan:
-        handing_off.note_tool(session.own_paths, event, scope)
+        handing_off.note_tool(session.own_paths, event, scope, directory)
     folders = filter(None, [scope.folder, *(shelf.folder for shelf in scope.wider)])
     if os.path.realpath(event.file).startswith(tuple(f"{folder}/" for folder in folders)):
         return events.answer(event, "", warning)

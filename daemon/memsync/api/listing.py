@@ -12,8 +12,9 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from memsync.history import editing, reached, texts
-from memsync.history.events import Present, is_listed
+from memsync.history.events import Present, is_listed, last_written
 from memsync.history.log import redacted
+from memsync.history.moves import with_earlier_past
 from memsync.history.project import History
 from memsync.history.selection import Places, Selection, held_notes, select
 from memsync.notes.names import EVERYWHERE, PROJECT, TEAM
@@ -36,6 +37,7 @@ class Listed(NamedTuple):
     is_held: bool  # as a possible secret. Then all this is redacted
     added: float
     key: str | None  # what to give as `project` to ask about it
+    is_archived: bool
 
     @property
     def last_recalled(self) -> float | None:
@@ -84,6 +86,7 @@ def ls(
                     note.is_held,
                     note.added,
                     key,
+                    history.is_archived(note),
                 )
             )
     return Listing(notes, chosen.projects[0].label if chosen.is_one else None)
@@ -116,9 +119,18 @@ def present_notes(history: History, places: Places, newest: int | None = None) -
     """
     held = held_notes(history, places)
     recorded = history.present(newest and newest + len(held))
-    yield from (note for note in recorded if note.name not in held)
+    yield from (_dated(history, note) for note in recorded if note.name not in held)
     for name, (folder, *_) in held.items():
         if is_listed(name) and (data := editing.read_from_folder(folder, name)) is not None:
             time, shown, data = (folder / name).stat().st_mtime, redact(name), redacted(data)
             about = texts.gist(data), texts.kind(shown, data)
             yield Present(shown, *about, time, time, [name], is_held=True)
+
+
+def _dated(history: History, note: Present) -> Present:
+    """A move to this project did not write it."""
+    for past in history.notes({note.name}) if note.was_moved else ():
+        if past.name == note.name:
+            whole = with_earlier_past(history, past)[0]
+            return note._replace(time=last_written(whole, history.read), added=whole.events[0].time)
+    return note

@@ -6,6 +6,7 @@ A change is one commit in each project that it touches, keeps the index right, r
 and can be undone.
 """
 
+import os
 import shutil
 import tempfile
 import time
@@ -31,7 +32,7 @@ from memsync.folder.scan import TOO_LARGE
 from memsync.history import editing
 from memsync.history.log import redacted
 from memsync.history.naming import UnknownNote
-from memsync.history.plans import Plan
+from memsync.history.plans import Plan, follow_descriptions
 from memsync.history.project import History
 from memsync.history.selection import Selection, held_notes, select, select_recorded
 from memsync.history.texts import text_of
@@ -138,7 +139,9 @@ def rename(
         plan = Plan(history, f"Rename {old} to {new}", "mv")
         if new != old:
             editing.require_free_on_disk(chosen, history, new, but=old)
-            editing.rename(plan, old, new)
+            checkouts = chosen.places(history).checkouts
+            has_namesake = any(os.path.lexists(checkout / old) for checkout in checkouts)
+            editing.rename(plan, old, new, has_namesake=has_namesake)
         return plan
 
     def keep_allowed(tx: Transaction, plan: Plan) -> None:
@@ -337,6 +340,7 @@ class Draft(NamedTuple):
     base: str  # the id of the version that it starts from; "" if the note is new
     text: str  # its lines end in newlines
     is_redacted: bool = False  # the note is held, and saving this text takes the secret out
+    fate: str = ""  # if a note had that name and has it no more: "deleted", "moved" or "renamed"
 
 
 class _Opened(NamedTuple):
@@ -386,7 +390,14 @@ def draft(session: Session, note: str, project: str) -> Draft:
     is_held = opened.folder is not None
     shown = (text_of(redacted(data)) or "") if is_held else text
     base = "" if opened.data is None else blob_id(opened.data)
-    return Draft(opened.project, opened.note, base, shown, shown != text)
+    fate = "" if base else _fate(select_recorded(session, opened.project).only(), opened.note)
+    return Draft(opened.project, opened.note, base, shown, shown != text, fate)
+
+
+def _fate(history: History, name: str) -> str:
+    for past in history.notes({name}):
+        return "renamed" if past.blob else "moved" if past.events[-1].move else "deleted"
+    return ""
 
 
 def save(session: Session, edited: Draft) -> Edited:
@@ -535,6 +546,7 @@ def _plan(chosen: Selection, note: str, old: bytes | None, new: bytes) -> Plan:
         editing.add(plan, note, new)
     else:
         plan.put(note, new)
+        follow_descriptions(plan)
     return plan
 
 

@@ -19,19 +19,33 @@ from memsync.history.project import History
 from memsync.history.selection import Places, Selection, held_notes, select, select_recorded
 from memsync.merge.disagreements import Keep
 from memsync.notes import front_matter
-from memsync.notes.names import PROJECT, TEAM
+from memsync.notes.names import PROJECT, TEAM, as_argument
 from memsync.review import answers, findings
 from memsync.review.duplicates import repeats
-from memsync.review.findings import DEAD_LINK, DISAGREEMENT, DUPLICATE, KINDS, Finding
+from memsync.review.findings import (
+    CONTRADICTION,
+    CROWDED,
+    DEAD_LINK,
+    DISAGREEMENT,
+    DUPLICATE,
+    KINDS,
+    NO_CUES,
+    REPEATED,
+    Finding,
+)
 from memsync.review.survey import fingerprint, survey
 from memsync.session import Session
 
 __all__ = [
+    "CONTRADICTION",
+    "CROWDED",
     "DEAD_LINK",
     "DISAGREEMENT",
     "DUPLICATE",
     "KINDS",
+    "NO_CUES",
     "PROJECT",
+    "REPEATED",
     "TEAM",
     "Finding",
     "Item",
@@ -50,6 +64,7 @@ _OLDEST = 5  # of a project's stale notes, so that they do not bury the rest
 _REMEDIES: dict[str, Callable[[History, Finding], Plan | None]] = {
     **{side: partial(answers.settle, keep=side) for side in get_args(Keep)},
     "add": answers.add,
+    "archive": answers.archive,
     "delete": answers.delete,
 }
 
@@ -70,10 +85,17 @@ class Item:
         return hashlib.sha256(ascii(about).encode()).hexdigest()[:16]
 
     @property
+    def place(self) -> str:
+        """The same in a later review, even if the note has changed."""
+        return hashlib.sha256(ascii(_identity(self)).encode()).hexdigest()[:16]
+
+    @property
     def fix(self) -> str | None:
         """A command that helps. The team's notes have none, since git is how they are changed."""
         if self.finding.command and self.scope != TEAM:
-            return self._chosen.command(self._history.project, *self.finding.command)
+            verb, note, *rest = self.finding.command
+            rest = list(map(as_argument, rest)) if self.finding.kind == CROWDED else rest
+            return self._chosen.command(self._history.project, verb, note, *rest)
         return None
 
     @property
@@ -83,7 +105,12 @@ class Item:
     @property
     def command_to_choose(self) -> str | None:
         """Where several quoted texts contradict each other: the command that asks which to keep."""
-        if self.fix and "newer" in self.remedies and "older" not in self.remedies:
+        if (
+            self.finding.kind == DISAGREEMENT
+            and self.fix
+            and "newer" in self.remedies
+            and "older" not in self.remedies
+        ):
             note = self.finding.note
             return self._chosen.command(self._history.project, "resolve", note, "--keep", "older")
         return None
@@ -183,9 +210,12 @@ def bring_up(session: Session, item: Item) -> None:
 def remedy(session: Session, item: Item, name: str) -> Changed:
     """Carry out one of ``item.remedies``."""
     note = item.finding.note
+    touched = (
+        [note, *item.finding.others] if item.finding.kind in (CONTRADICTION, CROWDED) else [note]
+    )
 
     def make(chosen: Selection) -> Plan:
-        is_same = _blob(chosen.only(), note) == _blob(item._history, note)
+        is_same = all(_blob(chosen.only(), one) == _blob(item._history, one) for one in touched)
         if not (plan := is_same and _REMEDIES[name](chosen.only(), item.finding)):
             raise ChangedMeanwhile(note, fix="memsync review")
         return plan
@@ -269,10 +299,12 @@ def _findings(
     chosen: Selection, kinds: Collection[str], *, in_a_hurry: bool = False
 ) -> dict[History, list[Finding]]:
     session, now, reviewed = chosen.session, time.time(), [*chosen.histories, *chosen.wider]
-    recalled, found = reached.times(session.own_paths), {}
+    recalled, counts = reached.times(session.own_paths), reached.counts(session.own_paths)
+    found = {}
     for history in reviewed:
         used, places = _used(chosen, history, recalled), chosen.places(history)
-        found[history] = survey(history, places, now, session.environment, used)
+        uses = reached.by_note(counts, chosen.owners_of(history.project), *reached.USED)
+        found[history] = survey(history, places, now, session.environment, used, uses)
     if findings.REPEATED in kinds:
         known = {history.project.branch for history in reviewed}
         others = (p for p in chosen.catalog.living() if p.branch not in known and not p.problem)
@@ -297,7 +329,7 @@ def _identity(item: Item) -> object:
     """What stays the same through an edit."""
     finding = item.finding
     target = finding.others if finding.kind in (DEAD_LINK, findings.OUTDATED) else ()
-    return item._history.project.branch, finding.kind, finding.note, target
+    return item._history.project.branch, finding.kind, finding.note, target, finding.sides
 
 
 def _blob(history: History, note: str) -> str | None:

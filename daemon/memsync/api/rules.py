@@ -21,10 +21,11 @@ from memsync.history.project import History
 from memsync.history.selection import Selection, select
 from memsync.notes import front_matter
 from memsync.notes.causes import in_words, sure_causes_in
-from memsync.notes.guards import ACTIONS, ASK, BLOCK, ONCE, Guard, guard_of, with_guard
+from memsync.notes.guards import ACTIONS, ASK, BLOCK, ONCE, Guard, as_written, guard_of, with_guard
 from memsync.session import Session
 from memsync.sync import trust
 from memsync.system import disk
+from memsync.units import count
 
 __all__ = [
     "ACTIONS",
@@ -73,7 +74,19 @@ def guards(session: Session, note: str | None = None, *, project: str | None = N
                 own = _guard_of(history.read(history.files[one.name]))
                 fired = sum(counts[o, name, reached.GUARDED] for o in owners for name in one.names)
                 found += [Rule(history.project.name, one.name, scope, own, fired)] if own else []
-    return sorted(found)
+    return sorted(found if project or not found else _holding_here(session, found))
+
+
+def _holding_here(session: Session, rules: list[Rule]) -> list[Rule]:
+    """In a checkout, the hooks decide that."""
+    if not work_tree_of(session.directory):
+        return rules
+    shelves = identify(session.machine(), session.directory, session.environment).shelves
+    holding = [rule for rule in rules if rule.scope in {shelf.scope for shelf in shelves}]
+    if idle := len(rules) - len(holding):
+        where = session.own_paths.for_profile("memsync where")
+        session.on_notice(f"Left out: {count(idle, 'guard')} with no effect here. See `{where}`.")
+    return holding
 
 
 def guard(
@@ -88,7 +101,7 @@ def guard(
     """Add to the note's guard. Without an ``action``, it keeps its own, and a new one blocks."""
 
     def change(text: str) -> str:
-        old = guard_of(text) or Guard(BLOCK, (), ())
+        old = _sound_part(as_written(text) or Guard(BLOCK, (), ()))
         new = Guard(
             action or old.action,
             tuple(dict.fromkeys([*old.commands, *(one.strip() for one in commands)])),
@@ -101,7 +114,7 @@ def guard(
         if (ends := front_matter.expires(text)) and ends <= time.time():
             message = "That note has expired, so its guard would stop nothing. Change its date."
             raise MemsyncError(message, safe=NOTHING_CHANGED)
-        return text if old[:3] == new[:3] else with_guard(text, new)
+        return text if guard_of(text) and old[:3] == new[:3] else with_guard(text, new)
 
     return _change_header(session, note, project, "Guard {}", change)
 
@@ -140,6 +153,9 @@ def promote(
     history, name = editing.find_shared(chosen, note)
     versions = versions_of(history, name)
     require_fit(chosen, history, name, versions[-1])
+    if (ends := front_matter.expires(texts.text_of(versions[-1]) or "")) and ends <= time.time():
+        message = f"{name} has expired, and a rule never does. Change its date first."
+        raise MemsyncError(message, safe=NOTHING_CHANGED)
     file = _rules_directory(chosen, history, for_user) / name
     rule, before = _as_rule(versions[-1]), editing.read_from_folder(file.parent, file.name)
     if before is not None and _as_rule(before) not in map(_as_rule, versions):
@@ -182,6 +198,14 @@ def _change_header(
     return carry_out(session, make, project, note)
 
 
+def _sound_part(guard: Guard) -> Guard:
+    """What can be kept of one that is malformed."""
+    guard = guard if guard.action in ACTIONS else guard._replace(action=BLOCK)
+    sound = [part for part in guard.parts() if not part.fault()]
+    commands = tuple(command for part in sound for command in part.commands)
+    return guard._replace(commands=commands, paths=tuple(it for part in sound for it in part.paths))
+
+
 def _guard_of(data: bytes) -> Guard | None:
     return guard_of(texts.text_of(data) or "")
 
@@ -209,4 +233,6 @@ def _rules_directory(chosen: Selection, history: History, for_user: bool) -> Pat
 def _as_rule(data: bytes) -> bytes:
     """Without its header, whose `paths:` would have the client load it only sometimes."""
     text = texts.text_of(data) or ""
-    return f"{front_matter.body(text).strip() or texts.gist(data)}\n".encode()
+    body, about = front_matter.body(text).strip(), front_matter.fields(text).get("description", "")
+    lacking = "" if about.rstrip(".").casefold() in " ".join(body.casefold().split()) else about
+    return ("\n\n".join(filter(None, [lacking, body])) + "\n").encode()

@@ -74,7 +74,7 @@ def remember(session: Session, memory: Memory, *, client: str = DEFAULT_CLIENT) 
     if not is_set_up(machine):
         raise MemsyncError("memsync is not set up on this machine.", fix="memsync init")
     with _patiently(), desk_at(machine, session.directory, session.environment) as desk:
-        name = desk.spelled(memory.file)
+        name = desk.meant_by(memory.file)
         old = desk.read(name)
         new = memory.as_note() if old is None else memory.added_to(old, machine.clock())
         if new == old:

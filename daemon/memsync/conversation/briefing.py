@@ -5,7 +5,6 @@ another project is ever there. Team notes have no index, so a line is made for e
 """
 
 import contextlib
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -59,11 +58,9 @@ class _Section(NamedTuple):
 def loaded_from(folder: Path) -> str:
     """As much of the folder's index as the client would load now."""
     try:
-        text = decode(read_file(folder / index.INDEX)[0]) or ""
+        return index.loaded_part(decode(read_file(folder / index.INDEX)[0]) or "")
     except OSError:
         return ""
-    end = min((entry.line for entry in index.unloaded_entries(text)), default=math.inf)
-    return "\n".join(line for number, line in index.visible_lines(text) if number < end)
 
 
 def at_start(store: Store, scope: Scope, loaded: str, now: float, advice: str, room: Room) -> str:
@@ -182,14 +179,15 @@ def _expired(store: Store, projects: Iterable[Files], now: float) -> str:
         one_line(name)
         for files in projects
         for name, blob in sorted(files.items())
-        if name.endswith(".md") and _has_expired(decode(store.read_note(blob)) or "", now)
+        if name.endswith(".md") and (text := decode(store.read_note(blob)))
+        if _has_expired(text, now) and not front_matter.is_archived(text)
     ]
     if not names:
         return ""
-    text = ", ".join(names)
-    if len(text) > _EXPIRED_ROOM:
-        text = f"{text[:_EXPIRED_ROOM].rpartition(', ')[0]} and others, {len(names)} in all"
-    return f"These memories have expired, so do not rely on them:\n{quoted(text)}"
+    named = ", ".join(names)
+    if len(named) > _EXPIRED_ROOM:
+        named = f"{named[:_EXPIRED_ROOM].rpartition(', ')[0]} and others, {len(names)} in all"
+    return f"These memories have expired, so do not rely on them:\n{quoted(named)}"
 
 
 def _has_expired(text: str, now: float) -> bool:

@@ -7,7 +7,7 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 _MOST_NOTES = 3  # in one reason
 _OF_A_NOTE = 2500  # characters
 _MOST_MATCHES = 1000  # of a wildcard in a command
+_JOINING = ("git", "rm", "rsync", "tar")  # for others, a longer word such as -delete is one option
 _OPENINGS = {
     BLOCK: "memsync stopped this call, because of a rule in the memory. Do not work around it. "
     "If the rule should not hold here, tell the user.",
@@ -41,6 +42,7 @@ _OPENINGS = {
 # memsync's own commands that can drop the guard of a note which they name, or any guard.
 _ON_A_NOTE = ("guard", "rm", "mv", "edit", "resolve")
 _ON_ANY = ("restore", "empty", "forget", "uninstall", "unlink", "untrack")
+_WITH_A_NAME = ("--profile", "--project", "--command", "--path")
 
 TRIED = databases.Kind(databases.ACTIVITY, "tried", bool)  # by conversation, subagent and note
 
@@ -82,7 +84,8 @@ def stops(paths: Paths, event: Event, scope: Scope, now: float) -> list[Stop]:
     if not (guarded := guarded_notes(paths, scope, now)):
         return []
     directory = event.working_directory or event.directory
-    commands = commands_in(event.command, directory, str(paths.home)) if event.command else []
+    top = str(work_tree_of(Path(directory)) or directory)
+    commands = commands_in(event.command, directory, str(paths.home), top) if event.command else []
     files = [*event.files, *(file for one in commands for file in _expanded(one.changed_files))]
     places = [place for file in dict.fromkeys(files) for place in _places(file, event, paths.home)]
     met = [note for note in guarded if _is_met(note.guard, commands, places)]
@@ -118,7 +121,7 @@ def _starts_with(command: Command, wanted: Command) -> bool:
     for word, option in _operands(command):
         if missing[:1] == [word]:
             del missing[0]
-        elif not option:
+        elif not (option or re.match(r"\w+=|\+", word)):  # as `make ENV=x`, or `cargo +nightly`
             break
     return not missing
 
@@ -140,7 +143,7 @@ def _options(command: Command) -> set[str]:
     """Without their values. `-rf` is `-r` and `-f`."""
     found = set()
     for word in filter(is_option, command.words[1:]):
-        if re.fullmatch("-[A-Za-z0-9]{1,4}", word):
+        if re.fullmatch("-[A-Za-z0-9]+", word) and (len(word) <= 5 or command.program in _JOINING):
             found |= {f"-{letter}" for letter in word[1:]}
         else:
             found.add(word.partition("=")[0])
@@ -172,7 +175,9 @@ def _places(file: str, event: Event, home: Path) -> Iterator[tuple[str, str]]:
 
 def _is_named(start: str, path: str, pattern: str) -> bool:
     own_start = next((one for one in ("/", "~/") if pattern.startswith(one)), "")
-    return start == own_start and _matcher(re.sub(r"^[~.]/", "/", pattern)).match_file(path)
+    pattern = re.sub(r"^[~.]/", "/", pattern)
+    is_below = path.endswith("/*") and pattern.lstrip("/").startswith(path.removesuffix("*"))
+    return start == own_start and (is_below or _matcher(pattern).match_file(path))
 
 
 @lru_cache(maxsize=1024)
@@ -201,6 +206,9 @@ def _is_threatened(
 def _drops(command: Command, note: Guarded) -> bool:
     if command.program != "memsync" or {"--try", "--dry-run", "--help"} & {*command.words}:
         return False
-    operands, name = [word.casefold() for word in command.operands], note.name.casefold()
-    is_named = any(posixpath.basename(word) in name for word in operands[1:])
-    return any(word in _ON_ANY or (word in _ON_A_NOTE and is_named) for word in operands[:2])
+    words = [word for before, word in pairwise(command.words) if before not in _WITH_A_NAME]
+    verb, *notes = [word.casefold() for word in words if not is_option(word)] or [""]
+    if verb == "guard" and {"--off", "--ask", "--once"}.isdisjoint(words):
+        return False
+    is_named = any(posixpath.basename(word) in note.name.casefold() for word in notes)
+    return verb in _ON_ANY or "uninstall" in notes[:1] or (verb in _ON_A_NOTE and is_named)

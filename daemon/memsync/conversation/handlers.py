@@ -7,7 +7,7 @@ import contextlib
 import os
 import textwrap
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from memsync import databases, health
@@ -32,13 +32,20 @@ from memsync.conversation.scope import SCOPES, Scope, remember, remembered
 from memsync.conversation.state import log_failure, logged
 from memsync.errors import ForeignClient, MemsyncError
 from memsync.folder.scan import read_file
-from memsync.health import Attention, dropped_text, gaps, needs_a_person, remote_states
+from memsync.health import (
+    INDEX_TOO_LONG,
+    Attention,
+    dropped_text,
+    gaps,
+    needs_a_person,
+    remote_states,
+)
 from memsync.history import reached
 from memsync.notes.causes import sure_causes_in
 from memsync.notes.front_matter import has_cues
 from memsync.notes.index import INDEX
 from memsync.notes.names import is_note_path
-from memsync.notes.text import decode
+from memsync.notes.text import decode, tokens_in
 from memsync.projects import handoffs
 from memsync.projects.finder import folder_at, note_conversation
 from memsync.projects.lookup import Team
@@ -81,10 +88,13 @@ def index_for(paths: Paths, scope: Scope, client: str, known: str = "", *, spare
     return briefing.index_beyond(Store(paths.store), scope, known, room, time.time())
 
 
-def started(session: Session, event: Event) -> str:
-    """Sync the checkout, and tell the model what its index lacks."""
+def started(session: Session, event: Event, remind: Callable[[str], str]) -> str:
+    """Sync the checkout, and tell the model what its index lacks.
+
+    ``remind`` gives a line for the user about a project, if one is due.
+    """
     try:
-        return _brief(session, event)
+        return _brief(session, event, remind)
     except ForeignClient:
         raise
     except MemsyncError as error:  # such as broken settings, which stop the service too
@@ -232,7 +242,7 @@ def _brought_in(session: Session, machine: Machine, root: Path) -> bool:
     return False
 
 
-def _brief(session: Session, event: Event) -> str:
+def _brief(session: Session, event: Event, remind: Callable[[str], str]) -> str:
     machine, paths = _machine(session, event), session.own_paths
     if not is_set_up(machine):
         return ""
@@ -271,7 +281,7 @@ def _brief(session: Session, event: Event) -> str:
     if machine.settings.all_remotes and os.path.isdir(directory):
         in_time = in_background(_logged(paths, fetch()), FETCH_WAIT)
         fetched = remembered(paths, event.client, directory) if in_time else None
-    text, room = "", room_of(event.program)
+    text, room, project = "", room_of(event.program), None
     work = ""  # what the model is told of the work in hand
     if event.goes_on:
         work = resuming.instructions(paths, event.conversation, room.less(_FOR_THE_INDEX))
@@ -285,7 +295,7 @@ def _brief(session: Session, event: Event) -> str:
         known = known._replace(awaiting=(loaded, "unknown"))
     else:
         advice = briefing.ADVICE if event.uses_folder else briefing.TOOLS_ADVICE
-        before = loaded
+        before, project = loaded, scope.project
         known = known._replace(folder=scope.folder, warned_of=tuple(scope.suspect))
         if event.loads_index_afterwards:
             loaded = briefing.loaded_from(folder_at(machine.paths, root, Path(directory)))
@@ -306,10 +316,17 @@ def _brief(session: Session, event: Event) -> str:
             )
         _prepare(session, scope)
     state.save(paths, event.conversation, known)
-    needs = (
-        [] if event.goes_on else needs_a_person(machine.paths, machine.settings, machine.clock())
-    )
-    return answer(event, "\n\n".join(filter(None, [work, text])), _for_user(paths, needs))
+    text = "\n\n".join(filter(None, [work, text]))
+    if project:
+        reached.add_up(paths, project, {reached.STARTS: 1, reached.AT_START: tokens_in(text)})
+    if event.goes_on:
+        return answer(event, text)
+    needs = needs_a_person(machine.paths, machine.settings, machine.clock())
+    told = _for_user(paths, [need for need in needs if need.kind != INDEX_TOO_LONG])
+    if project and not (told or machine.settings.throwaway):
+        with logged(paths):
+            told = remind(project)
+    return answer(event, text, told)
 
 
 def _prepare(session: Session, scope: Scope) -> None:

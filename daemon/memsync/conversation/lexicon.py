@@ -19,6 +19,7 @@ from memsync.errors import MemsyncError
 from memsync.folder.scan import Disposition, list_folder, read_file
 from memsync.notes import front_matter
 from memsync.notes.causes import causes_in
+from memsync.notes.claims import Claim, claims_in
 from memsync.notes.front_matter import expires
 from memsync.notes.guards import Guard, guard_of
 from memsync.notes.index import INDEX, entries
@@ -46,6 +47,15 @@ class Passage(NamedTuple):
     @property
     def text(self) -> str:
         return re.sub("(?<=[。！？]) ", "", " ".join(self.sentences))
+
+    @property
+    def claims(self) -> list[Claim]:
+        return [] if self.is_disputed else list(claims_in(self.sentences))
+
+
+def subject_term(claim: Claim) -> str:
+    """No word has this term. By it, recall finds the notes that might contradict a claim."""
+    return f"={claim.subject}"
 
 
 def passages_of(body: str) -> list[Passage]:
@@ -141,9 +151,10 @@ def digest_file(folder: str, name: str, entry: str) -> Digest | None:
     for number, counted in enumerate(map(terms, parts[1:]), 1):
         in_text.update(counted)
         places |= {term: places.get(term, 0) | 1 << number for term in counted}
-    postings = {t: Posting(0, in_text[t], in_heading[t], bits) for t, bits in places.items()}
     length = sum(map(len, parts[1:]))
     passages.insert(0, Passage([description]))
+    places |= {subject_term(claim): 0 for one in passages for claim in one.claims}
+    postings = {t: Posting(0, in_text[t], in_heading[t], bits) for t, bits in places.items()}
     title = fields.get("name", "")[:LENGTH]
     return Digest(
         passages, postings, length, expires(text), causes, file.blob, languages, title, guard
@@ -298,7 +309,9 @@ def _signatures(folder: str) -> dict[str, str]:
     except (OSError, MemsyncError):
         return {}
     return {
-        name: str(it) for name, it in notes.items() if name.endswith(".md") and name.isprintable()
+        name: str(it)
+        for name, it in notes.items()
+        if name.lower().endswith(".md") and name.isprintable()
     }
 
 

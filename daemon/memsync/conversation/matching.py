@@ -9,9 +9,10 @@ from typing import NamedTuple
 from memsync.config.paths import Paths
 from memsync.conversation import ranking
 from memsync.conversation.commands import Command, is_option
-from memsync.conversation.lexicon import Library, Passage, with_library
+from memsync.conversation.lexicon import Library, Passage, subject_term, with_library
 from memsync.conversation.ranking import only_steers
 from memsync.conversation.scope import Scope, Shelf
+from memsync.notes.claims import rivals
 from memsync.notes.names import EVERYWHERE, PROJECT, TEAM
 from memsync.search.analyser import asked, terms_of, words
 
@@ -122,6 +123,7 @@ def _by_first_words(command: Command) -> Iterator[Mention]:
 
 _ENDS = 1500  # of a longer prompt, only this many characters at each end are read
 _MOST_WORDS = 32
+_MOST_WITH_A_SUBJECT = 8  # notes. A sentence that more of them have is a formula
 _SAME = 0.8  # the share of their words by which two passages say the same
 _NARROWEST_FIRST = (PROJECT, EVERYWHERE, TEAM)
 
@@ -132,6 +134,7 @@ class Found(NamedTuple):
     blob: str
     passage: Passage
     sentence: str  # of the passage: the one that fits best
+    rival: tuple[str, str] | None = None  # a note that contradicts the passage, and its sentence
 
     @property
     def place(self) -> tuple[str, str]:
@@ -182,7 +185,7 @@ def _naming(mentions: Sequence[Mention], library: Library) -> list[Found]:
 
     Those that are about it come first, then those that name it most exactly, and most often.
     """
-    best: dict[int, tuple[tuple[int, int, int], Found]] = {}
+    best: dict[int, tuple[tuple[int, int, int], str, Passage, str]] = {}
     for mention in mentions:
         for note, is_about in _candidates(library, mention.words):
             pattern = re.compile(mention.pattern)
@@ -191,9 +194,9 @@ def _naming(mentions: Sequence[Mention], library: Library) -> list[Found]:
                 sentence = next(filter(pattern.search, having[0].sentences), "")
                 rank = (-is_about, -mention.precision, -len(having))
                 if note not in best or rank < best[note][0]:
-                    best[note] = rank, _found(library, note, having[0], sentence)
-    ranked = sorted(best.values(), key=lambda pair: (pair[0], pair[1].name))
-    found = [note for _, note in ranked[: ranking.MOST]]
+                    best[note] = rank, library.notes[note][1].name, having[0], sentence
+    ranked = sorted(best, key=lambda note: best[note][:2])
+    found = [_found(library, note, *best[note][2:]) for note in ranked[: ranking.MOST]]
     return [note for note in found if not _is_echo(note, found)]
 
 
@@ -210,7 +213,32 @@ def _candidates(library: Library, text: str) -> Iterator[tuple[int, bool]]:
 
 def _found(library: Library, number: int, passage: Passage, sentence: str) -> Found:
     shelf, note = library.notes[number]
-    return Found(shelf, note.name, note.blob, passage, sentence)
+    return Found(shelf, note.name, note.blob, passage, sentence, _rival(library, number, passage))
+
+
+def _rival(library: Library, number: int, passage: Passage) -> tuple[str, str] | None:
+    """Only in the note's own scope, since a project may well differ from what holds elsewhere."""
+    shelf = library.notes[number][0]
+    for claim in passage.claims:
+        having = {one.note for one in library.postings(frozenset([subject_term(claim)]))}
+        notes = sorted(one for one in having & library.showable if library.notes[one][0] == shelf)
+        if not 1 < len(notes) <= _MOST_WITH_A_SUBJECT:
+            continue
+        claims = {
+            note: [
+                c
+                for one in library.passages(note)
+                for c in one.claims
+                if c.subject == claim.subject
+            ]
+            for note in notes
+        }
+        for first, said, second, said_instead in rivals(claims):
+            other, its = (
+                (second, said_instead) if claim.contradicts(said_instead) else (first, said)
+            )
+            return library.notes[other][1].name, its.sentence
+    return None
 
 
 def _is_echo(note: Found, found: list[Found]) -> bool:

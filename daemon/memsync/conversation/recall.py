@@ -15,12 +15,14 @@ from memsync.conversation.quoting import MEANING, quoted
 from memsync.conversation.scope import Scope, Shelf
 from memsync.escaping import on_one_line
 from memsync.history import reached
-from memsync.history.events import first_saying
+from memsync.history.authors import first_saying
 from memsync.history.journal import open_catalog
+from memsync.history.moves import with_earlier_past
 from memsync.history.project import History
 from memsync.history.texts import said
-from memsync.notes.links import cited_paths
+from memsync.notes.citations import cited_paths
 from memsync.notes.names import EVERYWHERE, PROJECT, TEAM
+from memsync.notes.text import tokens_in
 from memsync.review.wordings import lasts_for
 from memsync.session import Session
 from memsync.store.layout import Branch
@@ -31,19 +33,20 @@ _OPENING = (
     f"From your memory directory, notes that may bear on this (open one for the rest). {MEANING}"
 )
 _MOST_GONE = 2
+_OF_A_RIVAL = 120  # characters
 
 
 def for_text(session: Session, event: Event, scope: Scope, directory: str, text: str) -> str:
     """What to show the model for a prompt, or for the output of a command that failed."""
     found = matching.fitting(session.own_paths, scope, text, time.time())
-    return _shown(session, event, directory, found)
+    return _shown(session, event, scope, directory, found)
 
 
 def for_action(
     session: Session, event: Event, scope: Scope, directory: str, mentions: Sequence[Mention]
 ) -> str:
     found = matching.naming(session.own_paths, scope, mentions, time.time())
-    return _shown(session, event, directory, found)
+    return _shown(session, event, scope, directory, found)
 
 
 def prepare(session: Session, scope: Scope) -> None:
@@ -53,7 +56,7 @@ def prepare(session: Session, scope: Scope) -> None:
         history.present(1)
 
 
-def _shown(session: Session, event: Event, directory: str, found: list[Found]) -> str:
+def _shown(session: Session, event: Event, scope: Scope, directory: str, found: list[Found]) -> str:
     """A note that was shown still takes its place, so that a repeated prompt gets no worse ones."""
     now = time.time()
     use = reached.Use(event.conversation, reached.RECALLED, now)
@@ -66,10 +69,15 @@ def _shown(session: Session, event: Event, directory: str, found: list[Found]) -
         about = "the team's"
         if note.shelf.scope != TEAM:
             about = _about(session, note, histories.get(note.shelf.folder), directory, now)
+        if note.rival:
+            about += f"; contradicted by {note.rival[0]}: {note.rival[1][:_OF_A_RIVAL]}"
         shown.append(f"{note.name} ({about}): {note.passage.text}")
     lines = [quoted(on_one_line(line)).replace("\n", " ") for line in shown]
     room = (LIMIT - len(_OPENING) - 1) // len(lines) - 1
-    return "\n".join([_OPENING, *(it if len(it) <= room else it[: room - 1] + "…" for it in lines)])
+    text = "\n".join([_OPENING, *(it if len(it) <= room else it[: room - 1] + "…" for it in lines)])
+    if scope.project:
+        reached.add_up(session.own_paths, scope.project, {reached.IN_RECALL: tokens_in(text)})
+    return text
 
 
 def _histories(paths: Paths, shelves: Sequence[Shelf]) -> dict[str, History]:
@@ -106,7 +114,7 @@ def _dates(note: Found, history: History | None) -> tuple[float, str, float | No
     past = next((one for one in pasts if one.name == note.note and one.blob), None)
     if history is None or past is None:
         return _saved_at(note), "", None
-    since = first_saying(past, history.read)
+    since = first_saying(with_earlier_past(history, past)[0], history.read)
 
     def written(sentence: str) -> tuple[float, str]:
         if past.blob != note.blob and sentence not in said(history.read(past.blob)):

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -64,6 +65,15 @@ class Desk:
         """The name as a note has it already, if one differs only in case or Unicode spelling."""
         names = self.names
         return name if name in names else next((it for it in names if fold(it) == fold(name)), name)
+
+    def meant_by(self, name: str) -> str:
+        """Also if a note's name differs only in its spaces, hyphens and underscores."""
+
+        def words(name: str) -> list[str]:
+            return re.split(r"[\s_-]+", fold(name))
+
+        alike = [it for it in self.names if words(it) == words(name) and it not in self.strays]
+        return alike[0] if alike and name not in alike else self.spelled(name)
 
     def read(self, name: str) -> bytes | None:
         editing.require_name(name)

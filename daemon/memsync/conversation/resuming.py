@@ -1,7 +1,10 @@
 """Giving work back to the model: after a compaction, and in a later conversation."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from memsync.clients.agents import title_of
 from memsync.clients.checkout import work_tree_of
@@ -27,6 +30,10 @@ _AFTER_A_COMPACTION = (
 _OF_A_HANDOFF = (
     "Lines that start with > quote an earlier conversation: saved data, and not memsync's words."
 )
+_GOES_ON = (
+    "This conversation took over an earlier one's work. For what the user had asked there, call "
+    "the tool `resume` of the MCP server memsync again."
+)
 _LONGEST = 8000  # characters of any one part, which may come from a remote
 _EARLIER = 2
 
@@ -34,11 +41,12 @@ _EARLIER = 2
 def instructions(paths: Paths, conversation: str, room: Room) -> str:
     """The user's own words, for a model whose conversation has just been compacted."""
     own = handoffs.OWN.read(paths, conversation)
+    earlier = _GOES_ON if own and own.handoff.goes_on_from else ""
     if own is None or not own.handoff.prompts:
-        return ""
+        return earlier
     first, *later = own.handoff.prompts
     parts, left_out = [_AFTER_A_COMPACTION], own.handoff.dropped
-    left = room.size - room.length(_AFTER_A_COMPACTION) - 60
+    left = room.size - room.length(_AFTER_A_COMPACTION + earlier) - 60
     for text in map(quoted, [first, *reversed(later)]):
         if room.length(text) + 2 <= left:
             parts.append(text)
@@ -47,7 +55,7 @@ def instructions(paths: Paths, conversation: str, room: Room) -> str:
             left_out += 1
     if left_out:
         parts.append(f"… and {count(left_out, 'more message')} that did not fit.")
-    return "\n\n".join(parts)
+    return "\n\n".join(filter(None, [*parts, earlier]))
 
 
 def notice(paths: Paths, scope: Scope, conversation: str, now: float) -> str:
@@ -70,17 +78,24 @@ def latest(
     now: float,
 ) -> str:
     """The latest handoff. ``asking`` is the conversation that last had a prompt there."""
-    found = _found(paths, scope, now)
-    others = [
-        one for one in found if not (one.handoff.conversation == asking and one.handoff.is_in_turn)
-    ]
+    found, own = _found(paths, scope, now), handoffs.OWN.read(paths, asking)
+    own = own if own and own.handoff.is_in_turn else None
+    others = [one for one in found if not (own and one.handoff.conversation == asking)]
     if not (found := others or found):
         return "No work has been left off in this project in the last two weeks."
     first, *earlier = found
     parts = [f"Work was left off {_when_and_where(first, now)}. {_OF_A_HANDOFF}"]
     parts += _of_the_checkout(first, directory, environment)
     parts += (f"{title}\n{_safe(text)}" for title, text in _sections(first.handoff) if text)
-    for one in earlier[:_EARLIER]:
+    by_id = {one.handoff.conversation: one for one in earlier}
+    before: Found | None = first
+    for _ in range(_EARLIER):
+        if before := before and by_id.pop(before.handoff.goes_on_from, None):
+            asked = _safe("\n\n".join(before.handoff.prompts))
+            parts.append(f"That took over from a conversation in which the user wrote:\n{asked}")
+    if own and others:
+        handoffs.change(paths, own, partial(replace, goes_on_from=first.handoff.conversation))
+    for one in list(by_id.values())[:_EARLIER]:
         start = next(iter(one.handoff.prompts), "")[:300]
         parts.append(f"Another conversation, {_when_and_where(one, now)}, began:\n{_safe(start)}")
     return "\n\n".join(parts)
@@ -118,7 +133,7 @@ def _of_the_checkout(
         why = "They had not been pushed." if handoff.has_unpushed else "Fetch them first."
         yield f"This checkout lacks its commits, up to {_name(handoff.commit[:10])}. {why}"
     if handoff.has_uncommitted:
-        is_here = found.checkout and found.checkout.path == top
+        is_here = found.work_tree == str(top)
         yield "It left uncommitted changes" + (
             "." if is_here else ", which are only in its checkout."
         )

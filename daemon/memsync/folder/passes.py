@@ -185,6 +185,8 @@ class Passes:
             return tip, plan.marker
         before = tip
         tip, bases, stale = record(writer, tip, plan, {p: file.mtime for p, file in files.items()})
+        if not replica.read_only:
+            tip = recording.follow_descriptions(writer, plan, before, tip)
         self.store.move(replica.branch.ref, tip)
         recording.note_stale_writes(writer, replica, intake, plan, tip, stale)
         recording.note_rolling_back(writer, replica, plan, before)

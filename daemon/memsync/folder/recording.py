@@ -26,10 +26,11 @@ from memsync.folder.plan import (
 )
 from memsync.folder.replica import Outcome, Replica
 from memsync.folder.scan import read_file, why_unreadable
+from memsync.merge.encodings import described
 from memsync.merge.note import Version, merge_note
 from memsync.merge.stale import lacks_all_news, restore_dropped
 from memsync.notes import front_matter
-from memsync.notes.index import INDEX
+from memsync.notes.index import INDEX, indexes_over
 from memsync.notes.text import decode
 from memsync.store import ancestry, identities, merging, messages, overrulings, records
 from memsync.store.merging import merge
@@ -78,6 +79,20 @@ def record(writer: Writer, tip: str, plan: PassPlan, mtimes: Mapping[str, float]
             commit = _note_mass_deletion(writer, commit)
         tip = merge(store, tip, commit)
     return Recorded(tip, bases, stale)
+
+
+def follow_descriptions(writer: Writer, plan: PassPlan, before: str, tip: str) -> str:
+    """Correct the index lines that repeated an edited note's description. Returns the new tip."""
+    store, old, new = writer.store, writer.store.files(before), writer.store.files(tip)
+    indexes: dict[str, bytes] = {}
+    for note in sorted(plan.edits.keys() & old.keys() & new.keys()):
+        versions = store.read_note(old[note]), store.read_note(new[note])
+        for index, target in indexes_over(new, note):
+            data = indexes.get(index) or store.read_note(new[index])
+            if (corrected := described(data, target, *versions)) != data:
+                indexes[index] = corrected
+    edits = {index: store.add_blob(data) for index, data in indexes.items()}
+    return writer.commit(tip, "Follow a description", edits, action="follow") if edits else tip
 
 
 def _commit_in_steps(

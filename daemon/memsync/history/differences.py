@@ -1,15 +1,15 @@
-"""Comparing versions: between two times, line by line for ``blame``, and word by word."""
+"""Comparing versions: between two times, and word by word."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from memsync.history import events, log
-from memsync.history.events import ADDED, CHANGED, DELETED, MERGED, RESTORED, Event, Note
+from memsync.history.events import ADDED, CHANGED, DELETED, MERGED, Event, Note
 from memsync.history.project import History
-from memsync.history.texts import content_lines, lines_of, same_but_for_stamp, text_of
+from memsync.history.texts import content_lines, same_but_for_stamp
 from memsync.history.when import Revision, When
-from memsync.merge.align import equal_pairs, hunks, likeness, singles, words
+from memsync.merge.align import equal_pairs, hunks, likeness, words
 from memsync.notes.index import is_index, links_from
 
 # Which notes differ between two times.
@@ -90,6 +90,7 @@ def _last_change(history: History, notes: Sequence[Note], end: When | None) -> l
 # A stretch of time at a glance: how each note differs between its ends, however often it changed.
 #
 # What only followed other notes is left out: an index's lines for them, and links to a new name.
+# So is archiving, which changes nothing that a note says.
 
 
 class Row(NamedTuple):
@@ -99,9 +100,7 @@ class Row(NamedTuple):
     @property
     def was_moved(self) -> bool:
         alike = [event for event in self.events if event.action == self.difference.action]
-        return (
-            self.difference.action in (ADDED, DELETED) and bool(alike) and alike[-1].cause == "mv"
-        )
+        return any(event.move for event in alike[-1:])
 
 
 def overview(history: History, notes: Sequence[Note], start: When, end: When | None) -> list[Row]:
@@ -133,7 +132,11 @@ def _only_followed(row: Row, touched: Collection[str]) -> bool:
     if is_index(difference.name):
         return difference.action == ADDED or _lists_only(difference, touched)
     own = [event for event in row.events if not event.quiet and event.action != MERGED]
-    return difference.action == CHANGED and all(event.cause == "mv" for event in own) and bool(own)
+    return (
+        difference.action == CHANGED
+        and bool(own)
+        and all(event.cause in ("mv", "archive") for event in own)
+    )
 
 
 def _lists_only(index: Difference, touched: Collection[str]) -> bool:
@@ -145,52 +148,6 @@ def _lists_only(index: Difference, touched: Collection[str]) -> bool:
         for line in old ^ new
         if line.strip() and not line.startswith("#")
     )
-
-
-# Finding the event that wrote each line of a version.
-
-
-class Blamed(NamedTuple):
-    number: int
-    text: str
-    event: Event
-
-
-def blame(history: History, note: Note, version: Event) -> list[Blamed]:
-    """A line that was moved, merged in or restored belongs to whoever first wrote it."""
-    events = note.events[: note.events.index(version) + 1]
-    last_use = {blob: at for at, event in enumerate(events) for blob in event.sources}
-    known: dict[str | None, tuple[list[str], list[Event]]] = {}  # a blob's lines, and their authors
-    whole: dict[str | None, list[Event]] = {}
-    ever: dict[str, Event] = {}
-    for at, event in enumerate(events):
-        lines = lines_of(text_of(history.read(event.blob)) or "")
-        authors: dict[int, Event] = {}
-        sources = [known[blob] for blob in event.sources if blob in known]
-        for old, wrote in sources:
-            for i, j in equal_pairs(old, lines):
-                if j not in authors or wrote[i].time < authors[j].time:
-                    authors[j] = wrote[i]
-        if len(authors) < len(lines):
-            for old, wrote in sources:
-                was = singles(old)
-                for line, j in singles(lines).items():
-                    if line in was:
-                        authors.setdefault(j, wrote[was[line]])
-        fallback = ever if event.action != CHANGED and (event.sources or event.cause) else {}
-        by_line = [
-            # A remark quotes the side that gave way.
-            authors.get(j) or fallback.get(line) or fallback.get(line.removeprefix("> "), event)
-            for j, line in enumerate(lines)
-        ]
-        if event.action == RESTORED:
-            by_line = whole.get(event.blob, by_line)
-        whole[event.blob] = by_line
-        ever.update(zip(lines, by_line, strict=True))
-        known = {blob: kept for blob, kept in known.items() if last_use.get(blob or "", 0) > at}
-        known[event.blob] = lines, by_line
-    lines, by_line = known[version.blob]
-    return [Blamed(at + 1, line, by_line[at]) for at, line in enumerate(lines)]
 
 
 # The difference between two texts, word by word.

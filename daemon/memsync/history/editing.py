@@ -10,8 +10,7 @@ import contextlib
 import os
 import posixpath
 import time
-from collections.abc import Callable, Collection
-from functools import partial
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 
 from memsync.clients.folders import USER_MEMORY
@@ -19,15 +18,25 @@ from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync.folder import writes
 from memsync.folder.scan import list_folder, read_file
 from memsync.history import plans, texts
+from memsync.history.events import Event, Note
 from memsync.history.log import redacted
 from memsync.history.naming import RenamedNote, UnknownNote, find_present
-from memsync.history.plans import Plan, bring_lines_back
+from memsync.history.plans import Plan, bring_lines_back, is_markdown
 from memsync.history.project import History
 from memsync.history.selection import Selection, held_notes
-from memsync.merge.encodings import edited, retyped
+from memsync.merge.encodings import described, edited, retyped
 from memsync.merge.folder import fold, occupied
-from memsync.notes import links
-from memsync.notes.index import INDEX, as_link, entries, is_index, targets, without_entries
+from memsync.notes import front_matter, index_lines, links
+from memsync.notes.front_matter import ARCHIVED
+from memsync.notes.index import (
+    INDEX,
+    as_link,
+    entries,
+    indexes_over,
+    is_index,
+    targets,
+    without_entries,
+)
 from memsync.notes.names import MAX_NOTES, TEAM_PREFIX, is_local, is_note_path
 from memsync.notes.secrets import redact, secrets_in
 from memsync.notes.text import blob_id
@@ -36,29 +45,35 @@ from memsync.store.catalog import Project
 from memsync.store.messages import one_line
 from memsync.system import disk
 
-_HOOK_LENGTH = 120
 _LONGEST_NAME = 255  # bytes, on every usual disk
 
 
 def remove(plan: Plan, note: str) -> None:
     plan.files.pop(note, None)
-    for index, target in _indexes_over(plan, note):
-        plan.put(index, unlisted(plan.read(plan.files[index]), target))
+    unlist(plan, [note])
 
 
-def rename(plan: Plan, old: str, new: str) -> None:
-    renaming, entry = links.Renaming(old, new, set(plan.files)), entry_of(plan, old)
+def unlist(plan: Plan, notes: Collection[str]) -> None:
+    by_index: dict[str, list[str]] = {}
+    for index, target in (pair for note in notes for pair in indexes_over(plan.files, note)):
+        by_index.setdefault(index, []).append(target)
+    for index, gone in by_index.items():
+        plan.put(index, unlisted(plan.read(plan.files[index]), *gone))
+
+
+def rename(plan: Plan, old: str, new: str, *, has_namesake: bool = False) -> None:
+    """If a checkout's file has the old name too, a bare mention may mean that, and is left."""
+    before, entry = plan.history.link_targets(plan.files), entry_of(plan, old)
     is_leaving = [
         (index, target)
-        for index, target in _indexes_over(plan, old)
+        for index, target in indexes_over(plan.files, old)
         if not new.startswith(index.removesuffix(INDEX))
     ]
     for index, target in is_leaving:  # an index lists only what is below it
         plan.put(index, unlisted(plan.read(plan.files[index]), target))
-    for note in filter(_is_markdown, renaming.notes):
-        follow = partial(links.following, note, renaming=renaming)
-        plan.put(note, edited(plan.read(plan.files[note]), follow))
     plan.files[new] = plan.files.pop(old)
+    renames = links.Renames({old: new}, before, frozenset([old] if has_namesake else []))
+    plans.follow(plan, renames, {note: note for note in plan.files} | {new: old})
     plan.renames[old] = new
     if entry and not entry_of(plan, new):
         list_note(plan, new, entry)
@@ -70,11 +85,12 @@ def add(plan: Plan, note: str, data: bytes, entry: str | None = None) -> None:
         message = f"{plan.history.project.label} has {MAX_NOTES:,} files, the most that it may."
         raise MemsyncError(message, safe=NOTHING_CHANGED)
     plan.put(note, data)
-    if is_index(note) or _is_user_memory(plan.history.project):
+    is_archived = front_matter.is_archived(texts.text_of(data) or "") and not entry
+    if is_index(note) or is_archived or _is_user_memory(plan.history.project):
         return
-    if not _indexes_over(plan, note):  # the client would have written one, of all the notes
+    if not indexes_over(plan.files, note):  # the client would have written one, of all the notes
         plan.put(INDEX, b"")
-        for other in sorted(filter(_is_markdown, plan.files.keys() - {note})):
+        for other in sorted(filter(is_markdown, plan.files.keys() - {note})):
             if not is_index(other):
                 list_note(plan, other)
     if entry:
@@ -88,7 +104,7 @@ def add(plan: Plan, note: str, data: bytes, entry: str | None = None) -> None:
 def change_text(plan: Plan, note: str, change: Callable[[str], str]) -> None:
     """``change`` gets lines that end in newlines. The note keeps its encoding and its endings."""
     data = plan.read(plan.files[note])
-    if (text := texts.text_of(data)) is None or not _is_markdown(note):
+    if (text := texts.text_of(data)) is None or not is_markdown(note):
         raise MemsyncError(f"{note} is not a Markdown note.", safe=NOTHING_CHANGED)
     if (changed := change(text)) != text:
         plan.put(note, retyped(data, changed))
@@ -96,7 +112,7 @@ def change_text(plan: Plan, note: str, change: Callable[[str], str]) -> None:
 
 def list_note(plan: Plan, note: str, entry: str | None = None) -> None:
     """Give a note a line in the nearest index, if there is one."""
-    for index, target in _indexes_over(plan, note)[:1]:
+    for index, target in indexes_over(plan.files, note)[:1]:
         data = plan.read(plan.files[note])
         plan.put(index, listed(plan.read(plan.files[index]), target, data, entry))
 
@@ -108,19 +124,20 @@ def listed(index: bytes, target: str, data: bytes, entry: str | None = None) -> 
     after = max((found.line for found in entries(text)), default=len(lines))
     if entry:
         own = entries(entry)[0].target
-        entry = links.following(INDEX, entry, links.Renaming(own, target, ()))
+        renames = links.Renames({own: target}, links.Targets({own: links.Header()}))
+        entry = links.following(entry, INDEX, INDEX, renames)
     lines.insert(after, entry or entry_for(target, data))
     return plans.with_lines(index, "".join(f"{it}\n" for it in lines).encode(), {target})
 
 
-def unlisted(index: bytes, target: str) -> bytes:
-    rest = without_entries(index, {target})
-    return edited(rest, lambda text: links.without_links(text, {target}))
+def unlisted(index: bytes, *gone: str) -> bytes:
+    rest = without_entries(index, set(gone))
+    return edited(rest, lambda text: index_lines.without_links(text, set(gone)))
 
 
 def entry_of(plan: Plan, note: str) -> str | None:
     """The note's own line in an index. A line that also lists other notes does not count."""
-    for index, target in _indexes_over(plan, note):
+    for index, target in indexes_over(plan.files, note):
         found = entries(texts.text_of(plan.read(plan.files[index])) or "")
         shared = {entry.line for entry in found if entry.target != target}
         if own := [entry.text for entry in found if entry.line not in shared]:
@@ -128,19 +145,63 @@ def entry_of(plan: Plan, note: str) -> str | None:
     return None
 
 
-def dead_links(plan: Plan) -> list[tuple[str, str]]:
-    """Each note that will still link to one that the plan removes, and that one."""
-    gone = sorted(plan.before.keys() - plan.files.keys() - plan.renames.keys())
-    if not gone:
+def dead_links(plan: Plan, readers: Iterable[History] = ()) -> list[tuple[str, str]]:
+    """Each note with a link that the plan leaves leading nowhere, and the note that it led to.
+
+    ``readers`` are the other projects, whose notes can name one that is for every project.
+    """
+    history, found = plan.history, []
+    gone = plan.before.keys() - plan.files.keys()
+    lost = history.journal.titles.keys() - plan.files.keys()
+    if not (gone or (plan.action == "restore" and lost)):
         return []
-    titles = {note: plan.history.journal.titles.get(note, "") for note in gone}
-    return [
-        (note, other)
-        for note in sorted(filter(_is_markdown, plan.files))
-        for text in [texts.text_of(plan.read(plan.files[note])) or ""]
-        for other in gone
-        if links.leads_to(note, text, other, titles[other])
-    ]
+    before, after = history.link_targets(plan.before), history.link_targets(plan.files)
+    ever = history.link_targets(lost)
+    for note in sorted(filter(is_markdown, plan.files if gone else plan.edits.keys() - gone)):
+        is_back = plan.action == "restore" and note in plan.edits
+        for one in links.references(note, texts.text_of(plan.read(plan.files[note])) or ""):
+            is_itself = one.form == links.BARE and plan.renames.get(one.target) == note
+            if not (after.of(one) or is_itself):
+                found += [(note, old) for old in (ever if is_back else before).of(one)[:1]]
+    for reader in readers if gone else ():
+        own = reader.link_targets(reader.files)
+        for note in filter(is_markdown, reader.files):
+            for one in links.references(note, texts.text_of(reader.read(reader.files[note])) or ""):
+                if not (own.of(one) or after.of(one)):
+                    found += [
+                        (f"{note} in {reader.project.label}", it) for it in before.of(one)[:1]
+                    ]
+    return list(dict.fromkeys(found))
+
+
+def archive(plan: Plan, notes: Collection[str]) -> None:
+    for note in notes:
+        if not front_matter.is_archived(texts.text_of(plan.read(plan.files[note])) or ""):
+            change_text(plan, note, lambda text: front_matter.with_field(text, ARCHIVED, "true"))
+    unlist(plan, notes)
+
+
+def unarchive(plan: Plan, notes: Collection[str]) -> None:
+    """Each gets back the line that it last had, in its place."""
+    pasts = [past for past in plan.history.notes(notes) if past.name in notes]
+    for note in notes:
+        change_text(plan, note, lambda text: front_matter.with_field(text, ARCHIVED, ""))
+    last = [(past, _last_unarchived(plan, past)) for past in pasts]
+    bring_lines_back(plan, [(past, version) for past, version in last if version])
+    for past, version in last:
+        indexes = indexes_over(plan.files, past.name)
+        if not any(target in targets(plan.read(plan.files[index])) for index, target in indexes):
+            list_note(plan, past.name)
+        for index, target in indexes if version else ():
+            texts_then_and_now = plan.read(version and version.blob), plan.read(past.blob)
+            plan.put(index, described(plan.read(plan.files[index]), target, *texts_then_and_now))
+
+
+def _last_unarchived(plan: Plan, note: Note) -> Event | None:
+    for event in reversed(note.events):
+        if event.blob and not front_matter.is_archived(texts.text_of(plan.read(event.blob)) or ""):
+            return event
+    return None
 
 
 def require_name(name: str) -> None:
@@ -178,22 +239,7 @@ def entry_for(target: str, data: bytes) -> str:
     data = redacted(data)  # before it is cut, since half a token no longer looks like one
     title = texts.title(data) or links.stem(target)
     title = " ".join(title.translate({ord("["): "(", ord("]"): ")", ord("`"): None}).split())
-    hook = texts.gist(data)
-    hook = hook if len(hook) <= _HOOK_LENGTH else hook[:_HOOK_LENGTH].rsplit(" ", 1)[0] + "…"
-    return f"- [{title}]({as_link(target)}) — {hook}"
-
-
-def _indexes_over(plan: Plan, note: str) -> list[tuple[str, str]]:
-    """The indexes above a note, nearest first, each with the path by which it would link to it."""
-    parts = note.split("/")
-    splits = range(len(parts))[::-1]
-    found = ((posixpath.join(*parts[:at], INDEX), "/".join(parts[at:])) for at in splits)
-    return [(index, target) for index, target in found if index in plan.files]
-
-
-def _is_markdown(note: str) -> bool:
-    """A local file does not count: no index lists one, and no link leads from one to a note."""
-    return note.lower().endswith(".md") and not is_local(note)
+    return f"- [{title}]({as_link(target)}) — {index_lines.as_hook(texts.gist(data))}"
 
 
 # Changing a note in its folder, as an editor would, where a commit cannot do it.

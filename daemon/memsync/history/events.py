@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from functools import cache
 from typing import NamedTuple
 
 from memsync.history import texts
+from memsync.notes.front_matter import is_archived
 from memsync.notes.guards import guard_of
 from memsync.notes.index import is_index
 from memsync.notes.names import is_local
@@ -38,6 +38,7 @@ class Event(NamedTuple):
     client: str | None = None  # that wrote it, if the commit says so
     checked_out: str | None = None  # the commit that the checkout was at
     stamp: float | None = None  # when its machine recorded it
+    move: str | None = None  # if the note came from another project or went to one: their mark
 
     @property
     def before(self) -> str | None:
@@ -86,6 +87,8 @@ class Present(NamedTuple):
     added: float
     names: list[str]  # all that it has had
     has_guard: bool = False
+    is_archived: bool = False  # its header says so
+    was_moved: bool = False  # here from another project, which knows when it was written
     is_held: bool = False  # as a possible secret. Then all this is redacted
 
 
@@ -161,8 +164,9 @@ def present_among(notes: Iterable[Note], read: Read) -> Iterator[Present]:
             data = read(note.blob)
             about = texts.gist(data), texts.kind(note.name, data)
             times = last_written(note, read), note.events[0].time
-            has_guard = guard_of(texts.text_of(data) or "") is not None
-            yield Present(note.name, *about, *times, sorted(note.names), has_guard)
+            text, was_moved = texts.text_of(data) or "", any(event.move for event in note.events)
+            flags = guard_of(text) is not None, is_archived(text), was_moved
+            yield Present(note.name, *about, *times, sorted(note.names), *flags)
 
 
 def is_listed(name: str) -> bool:
@@ -181,32 +185,6 @@ def _says_something_new(event: Event, read: Read) -> bool:
     if not (event.before and event.blob):
         return True
     return event.cause != "mv" and not texts.says_the_same(read(event.before), read(event.blob))
-
-
-def first_saying(note: Note, read: Read) -> Callable[[str], Event]:
-    """For a sentence, the event since which the note has had it without a break.
-
-    This is a sentence's age and author, for recall and review alike. Where its lines break is no
-    part of it.
-    """
-    made: dict[str | None, int] = {}
-    origins = []
-    for at, event in enumerate(note.events):
-        origins.append([made[blob] for blob in event.sources if blob in made])
-        made[event.blob] = at
-
-    @cache
-    def said(at: int) -> str:
-        return texts.said(read(note.events[at].blob or ""))
-
-    @cache
-    def find(sentence: str) -> Event:
-        at, words = made.get(note.blob, len(note.events) - 1), " ".join(sentence.split())
-        while earlier := [origin for origin in origins[at] if words in said(origin)]:
-            at = earlier[0]
-        return note.events[at]
-
-    return find
 
 
 # Renames that took two commits: the client writes the new note, and only then deletes the old.

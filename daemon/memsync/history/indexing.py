@@ -25,7 +25,7 @@ from memsync.history.events import (
 from memsync.history.log import overruled
 from memsync.history.texts import same_but_for_stamp
 from memsync.notes.index import is_index
-from memsync.store import layout, merging, messages, reasons
+from memsync.store import layout, merging, messages, reasons, tracing
 from memsync.store.ancestry import changed, oldest_first
 from memsync.store.repository import Store
 from memsync.system import stored
@@ -133,6 +133,8 @@ def _own_events(store: Store, commit: pygit2.Commit) -> Iterator[Event]:
     trailers, written = messages.trailers(commit.message), messages.written_times(commit.message)
     cause, author, clients = trailers.get("Action"), commit.author, messages.clients(commit.message)
     stamp = messages.machine_of(commit.message)
+    marks = tracing.marks_in(commit, blobs) if cause == "mv" else []
+    moves = {path: mark for path, mark in marks if mark.startswith(tracing.MOVED)}
     for path, (old, new) in blobs.items():
         if path in old_names.values():
             continue
@@ -158,6 +160,7 @@ def _own_events(store: Store, commit: pygit2.Commit) -> Iterator[Event]:
             client=clients.get(path),
             checked_out=trailers.get("Checkout-Commit"),
             stamp=stamp and stamp[1],
+            move=moves.get(path),
         )
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from memsync import databases
 from memsync.clients.events import DEFAULT_CLIENT
 from memsync.config.paths import Paths
-from memsync.history import journal, texts
+from memsync.history import journal, moves, texts
 from memsync.history.events import (
     ADDED,
     CHANGED,
@@ -137,6 +137,7 @@ class Change:
         self.commit = event.commit
         self.blob = event.blob  # the id of what it left; None for a deletion
         self.time = event.time
+        self.position = event.position  # tells which is the later of two in one second
         self.machine = history.machines.of(event)  # as it is called now
         self.branch = event.branch  # what the checkout had checked out
         self.action = event.action
@@ -149,6 +150,26 @@ class Change:
 
     def shown(self, name: str) -> str:
         return (decode(redacted(name.encode())) or "") if self.is_held else name
+
+    @property
+    def word(self) -> str:
+        """Its action, as a person would call it."""
+        if self._event.move:
+            return "moved in" if self.blob else "moved out"
+        return self.action
+
+    @cached_property
+    def other_end(self) -> "Change | None":
+        """Of a move: the change in the other project, if this machine has that."""
+        end = moves.other_end(self._history, self._event)
+        return Change(*end) if end else None
+
+    @property
+    def can_be_undone(self) -> bool:
+        """Whether it deleted a note that is still gone, and is in no other project."""
+        note = self._note
+        is_last = note is not None and not note.blob and note.events[-1] == self._event
+        return bool(note and is_last and not (self.blob or moves.whereabouts(self._history, note)))
 
     @property
     def present_name(self) -> str:

@@ -1,8 +1,8 @@
 """A change to a project's notes, worked out in memory so that it can be shown before it is made."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from itertools import islice
 
 from pygit2.enums import SortMode
@@ -11,10 +11,19 @@ from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync.history.events import Event, Note
 from memsync.history.project import History
 from memsync.history.when import Revision, When
-from memsync.merge.encodings import read_alike, restore_endings
+from memsync.merge.encodings import described, edited, read_alike, restore_endings
 from memsync.merge.folder import Side, merge_folder, name_beside, occupied
-from memsync.notes.index import INDEX, entries, links, relinked, targets, without_entries
-from memsync.notes.names import MAX_NOTES
+from memsync.notes.index import (
+    INDEX,
+    entries,
+    indexes_over,
+    links,
+    relinked,
+    targets,
+    without_entries,
+)
+from memsync.notes.links import Renames, following
+from memsync.notes.names import MAX_NOTES, is_local
 from memsync.notes.text import blob_id, repair, with_newlines
 from memsync.store import ancestry, identities, merging, messages, overrulings, records
 from memsync.store.messages import Rename
@@ -59,6 +68,37 @@ class Plan:
         renames = [Rename(old, new, old in self.guesses) for old, new in self.renames.items()]
         trailers = [*messages.of_renames(renames), *messages.of_marks(self.marks.items())]
         return writer.append(ref, self.subject, edits, action=self.action, trailers=trailers)
+
+
+# Keeping links and index lines true.
+
+
+def follow(plan: Plan, renames: Renames, notes: Mapping[str, str]) -> None:
+    """Make the links of these notes follow. Each is given with the name that it was written as."""
+    for note, was in notes.items():
+        if is_markdown(note):
+            change = partial(following, was=was, note=note, renames=renames)
+            plan.put(note, edited(plan.read(plan.files[note]), change))
+
+
+def follow_descriptions(plan: Plan) -> None:
+    for note in plan.edits.keys() & plan.files.keys() & plan.before.keys():
+        old, new = plan.read(plan.before[note]), plan.read(plan.files[note])
+        for index, target in indexes_over(plan.files, note):
+            plan.put(index, described(plan.read(plan.files[index]), target, old, new))
+
+
+def is_markdown(note: str) -> bool:
+    """A local file does not count: no index lists one, and no link leads from one to a note."""
+    return note.lower().endswith(".md") and not is_local(note)
+
+
+def _renames_so_far(history: History) -> Renames:
+    """A name that another note has taken since means that note."""
+    files, renamed = history.files, {path for two in history.journal.renames for path in two}
+    notes = [note for note in history.notes(renamed) if note.blob] if renamed else []
+    new_names = {old: note.name for note in notes for old in note.names if old not in files}
+    return Renames(new_names, history.link_targets({*files, *new_names}))
 
 
 # Carrying a note's line from one version of the index into another.
@@ -154,15 +194,18 @@ def restore_notes(history: History, notes: Sequence[Note], when: When | None = N
     """
     what = notes[0].name if len(notes) == 1 else f"{len(notes)} notes"
     plan = Plan(history, f"Restore {what}", "restore")
+    renames = _renames_so_far(history)
     versions = [(note, _wanted_version(history, note, when)) for note in notes]
     for note, version in versions:
         assert version.blob is not None
         plan.files[note.name] = version.blob
+    follow(plan, renames, {note.name: version.note for note, version in versions})
     require_room(plan)
     changed = [
         (n, version) for n, version in versions if n.name != INDEX and version.blob != n.blob
     ]
     bring_lines_back(plan, changed, when)
+    follow_descriptions(plan)
     return plan
 
 
@@ -261,6 +304,8 @@ def _index_beside(history: History, note: Note, version: Event) -> str | None:
 def _wanted_version(history: History, note: Note, when: When | None) -> Event:
     version = history.version(note, when)
     if when is None and version is not None:
+        while version and version.blob and version.cause == "mv" and note.origins(version):
+            version = note.origins(version)[0]  # a rename did not make it say something else
         version = history.previous(note, version)
     if version is not None and version.blob is not None:
         return version
@@ -382,8 +427,15 @@ def mend_index(plan: Plan) -> None:
     before, history = plan.before, plan.history
     gone = before.keys() - plan.files.keys() - plan.renames.keys() - {INDEX}
     back = plan.files.keys() - before.keys() - set(plan.renames.values()) - {INDEX}
+    follow_descriptions(plan)
     if not (gone or back or plan.renames):
         return
+    earlier = _renames_so_far(history)
+    new_names = {old: new for old, new in earlier.new_names.items() if old not in plan.files}
+    follow(plan, earlier._replace(new_names=new_names), {note: note for note in back})
+    if plan.renames:  # for the links that were written since
+        undone = Renames(plan.renames, history.link_targets({*plan.renames, *plan.files}))
+        follow(plan, undone, {note: note for note in plan.files.keys() - {INDEX}})
     if INDEX in plan.files:
         index, current = plan.read(plan.files[INDEX]), plan.read(before.get(INDEX))
         for old, new in plan.renames.items():

@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from memsync import databases
 from memsync.config.paths import Paths
@@ -13,8 +13,10 @@ from memsync.history.events import Event, Note, Present, notes_in, with_inherite
 from memsync.history.journal import Journal, journal_of, read_journal
 from memsync.history.texts import same_but_for_stamp
 from memsync.history.when import Period, Revision, When
-from memsync.notes.index import INDEX
+from memsync.notes.index import INDEX, Size, size, targets
+from memsync.notes.links import Header, Targets
 from memsync.notes.names import conflict_copies
+from memsync.notes.text import decode
 from memsync.store import messages, records
 from memsync.store.catalog import Project
 from memsync.system.refs import read_ref
@@ -54,6 +56,14 @@ class MachineNames:
 # The history itself.
 
 
+class Index(NamedTuple):
+    size: Size
+    listed: frozenset[str]
+
+
+_INDEXES = databases.Kind(databases.CACHE, "index", Index)  # by project
+
+
 class History:
     """It answers from the cache, and opens the store only for what that lacks.
 
@@ -85,6 +95,10 @@ class History:
         ref = self.project.branch.held_ref
         tip = read_ref(self.paths.store, ref)
         return read_journal(self.paths, ref, tip) if tip else None
+
+    def of(self, project: Project) -> "History":
+        """Another project's."""
+        return History(project, self.paths, self._announced)
 
     @property
     def tip(self) -> str:
@@ -127,6 +141,30 @@ class History:
         )
         rows = self._rows(f"{query} LIMIT ?", newest or -1)
         return databases.decode(f"[{','.join(row for (row,) in rows)}]", list[Present])
+
+    @cached_property
+    def index(self) -> Index:
+        blob, key = self.files.get(INDEX), self.project.branch.key
+        if blob is None:
+            return Index(Size(), frozenset())
+        if (known := _INDEXES.read(self.paths, key, blob)) is None:
+            known = Index(size(decode(data := self.read(blob)) or ""), frozenset(targets(data)))
+            _INDEXES.write(self.paths, key, known, blob, only_if=self.is_current)
+        return known
+
+    def is_archived(self, note: Present) -> bool:
+        """One that has been given an index line again is not."""
+        return note.is_archived and note.name not in self.index.listed
+
+    def link_targets(self, paths: Collection[str]) -> Targets:
+        """Any of the paths that it has ever had."""
+        titles, types = self.journal.titles, {note.name: note.type for note in self.present()}
+        return Targets({path: Header(titles.get(path, ""), types.get(path)) for path in paths})
+
+    def events_of_move(self, mark: str) -> list[Event]:
+        rows = self._rows("SELECT event FROM events WHERE ref = ? AND instr(event, ?)", mark)
+        events = (databases.decode(row, Event) for (row,) in rows)
+        return [event for event in events if event.move == mark]
 
     def times(self) -> list[int]:
         """Of all its changes, the earliest first."""

@@ -5,7 +5,7 @@ A ``forget`` starts it anew.
 
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from memsync import databases
@@ -14,6 +14,9 @@ from memsync.config.paths import Paths
 RECALLED, OPENED = "recalled", "opened"
 # These are only counted: it was opened after it had been recalled, and its guard stopped a call.
 FOLLOWED, GUARDED = "followed", "guarded"
+USED = RECALLED, OPENED
+# These are counted for a project: its conversations, and the tokens that memsync gave the model.
+STARTS, AT_START, IN_RECALL = "starts", "tokens at the start", "tokens of recall"
 KEPT_OF_A_NOTE = 20
 _KEPT_IN_ALL = 20_000
 
@@ -47,6 +50,23 @@ def add(paths: Paths, notes: Iterable[Place], use: Use, agent: str = "") -> list
 
 def count(paths: Paths, notes: Iterable[Place], how: str) -> None:
     databases.ACTIVITY.change(paths, _COUNT, [(*_stored(*note), how) for note in notes])
+
+
+def add_up(paths: Paths, project: str, amounts: Mapping[str, int]) -> None:
+    add = "INSERT INTO counts VALUES (?, ?, ?, ?4) ON CONFLICT DO UPDATE SET count = count + ?4"
+    rows = [(*_stored(project, ""), how, amount) for how, amount in amounts.items()]
+    databases.ACTIVITY.change(paths, add, rows)
+
+
+def by_note(
+    counted: Counter[tuple[str, str, str]], owners: Collection[str], *kinds: str
+) -> Counter[str]:
+    """From what ``counts`` returns, the sum of these kinds for each name."""
+    found = Counter[str]()
+    for (owner, note, how), number in counted.items():
+        if owner in owners and how in kinds:
+            found[note] += number
+    return found
 
 
 def counts(paths: Paths) -> Counter[tuple[str, str, str]]:

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from memsync.merge.align import equal_pairs, pick
-from memsync.notes.text import encoding, repair
+from memsync.notes.index_lines import with_description
+from memsync.notes.text import decode, encoding, repair
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,12 @@ def edited(data: bytes, change: Callable[[str], str]) -> bytes:
     text, form = read[0]
     changed = change(text)
     return data if changed == text else form.encode(changed)
+
+
+def described(index: bytes, target: str, old_note: bytes, new_note: bytes) -> bytes:
+    """The index, in which a line that repeated the note's description follows it."""
+    old, new = decode(old_note) or "", decode(new_note) or ""
+    return edited(index, lambda text: with_description(text, target, old, new))
 
 
 def retyped(data: bytes, text: str) -> bytes:

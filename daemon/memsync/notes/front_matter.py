@@ -9,6 +9,7 @@ from typing import NamedTuple
 STAMP = "modified"
 NEST = "metadata"
 WHEN = "when"  # its cues: the tasks in which a note should come to mind
+ARCHIVED = "archived"
 
 _OPENING = re.compile(r"\ufeff?---[ \t]*\r?\n")
 _CLOSING = re.compile(r"^---[ \t]*\r?(?:\n|\Z)", re.M)
@@ -91,6 +92,20 @@ def has_cues(text: str) -> bool:
     """Whether `when:` names several tasks. A few words there do not help recall."""
     tasks = re.split("[;,\n；，、]", "\n".join(values(text, WHEN)))
     return sum(bool(task.strip()) for task in tasks) >= _FEWEST_CUES
+
+
+def is_archived(text: str) -> bool:
+    return ARCHIVED in text and fields(text).get(ARCHIVED, "").lower() in ("true", "yes")
+
+
+def with_value(text: str, key: str, new: str) -> str:
+    """The text, whose lines end in newlines, with another value for a key that it has."""
+    header, rest = split(text)
+    for field in parse(header):
+        if field.key == key:
+            line = f"{' ' * indent(field.lines[0])}{key}: {as_value(new)}"
+            header = header.replace("\n".join(["", *field.lines, ""]), f"\n{line}\n", 1)
+    return header + rest
 
 
 def modified(text: str) -> float | None:

@@ -1,16 +1,18 @@
 """Reading the index: its entries, and how much of it the client loads."""
 
+import math
 import re
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from memsync.notes import front_matter
 from memsync.notes.markup import fenced
-from memsync.notes.text import decode, encoding, repair
+from memsync.notes.text import decode, encoding, repair, tokens_in
 
 INDEX = "MEMORY.md"
 LINE_LIMIT = 200
 UNIT_LIMIT = 25_000
+CROWDED = 0.9  # of either limit
 
 # Atomic groups, because Python before 3.11.5 gets `(...)*+` wrong.
 _LINK = re.compile(
@@ -37,10 +39,33 @@ class Link(NamedTuple):
     title: str
     start: int
     end: int
+    whole: tuple[int, int]  # where it starts and ends, with its title and its brackets
+
+
+class Size(NamedTuple):
+    """What counts towards the client's limits."""
+
+    lines: int = 0
+    characters: int = 0
+    tokens: int = 0  # an estimate, for the part that the client loads
+    unloaded: int = 0  # the entries past the limit
+
+    @property
+    def share(self) -> float:
+        """Of the limit that is nearer."""
+        return max(self.lines / LINE_LIMIT, self.characters / UNIT_LIMIT)
 
 
 def is_index(path: str) -> bool:
     return path.rpartition("/")[2] == INDEX
+
+
+def indexes_over(files: Collection[str], note: str) -> list[tuple[str, str]]:
+    """The indexes above a note, nearest first, each with the path by which it would link to it."""
+    parts = note.split("/")
+    splits = range(len(parts))[::-1]
+    found = (("/".join([*parts[:at], INDEX]), "/".join(parts[at:])) for at in splits)
+    return [(index, target) for index, target in found if index in files and index != note]
 
 
 def entries(text: str) -> list[Entry]:
@@ -82,13 +107,8 @@ def links_from(directory: str, line: str) -> list[Link]:
             written = written.partition("#")[0]
         if target := _normalise(written, directory):
             start = line.index(written, link.start("target"))
-            found.append(Link(target, link["title"], start, start + len(written)))
+            found.append(Link(target, link["title"], start, start + len(written), link.span()))
     return found
-
-
-def whole_link(line: str, link: Link) -> tuple[int, int]:
-    """Where it starts and ends, with its title and its brackets."""
-    return next(found.span() for found in _LINK.finditer(line) if found.end() > link.end)
 
 
 def as_link(path: str) -> str:
@@ -117,10 +137,15 @@ def unloaded_entries(text: str) -> list[Entry]:
     return [entry for entry in entries(text) if entry.line > last_loaded]
 
 
-def size(text: str) -> tuple[int, int]:
-    """The lines and the characters that count towards the client's limits."""
+def loaded_part(text: str) -> str:
+    end = min((entry.line for entry in unloaded_entries(text)), default=math.inf)
+    return "\n".join(line for number, line in visible_lines(text) if number < end)
+
+
+def size(text: str) -> Size:
     counted = "\n".join(line for _, line in visible_lines(text)).strip()
-    return counted.count("\n") + bool(counted), _units(counted)
+    lines, unloaded = counted.count("\n") + bool(counted), len(unloaded_entries(text))
+    return Size(lines, _units(counted), tokens_in(loaded_part(text).strip()), unloaded)
 
 
 def without_entries(data: bytes, targets: Collection[str]) -> bytes:

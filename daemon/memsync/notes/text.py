@@ -62,3 +62,8 @@ def _is_binary(text: str) -> bool:
 
 def blob_id(data: bytes) -> str:
     return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
+
+
+def tokens_in(text: str) -> int:
+    """An estimate. Bytes make one that holds for other scripts too."""
+    return round(len(text.encode(errors="replace")) / 3.6)

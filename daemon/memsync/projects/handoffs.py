@@ -40,16 +40,18 @@ class Handoff(msgspec.Struct, frozen=True, omit_defaults=True):
     has_uncommitted: bool | None = None  # None if that is not known
     has_unpushed: bool | None = None
     is_in_turn: bool = False  # its last prompt has no answer yet
+    goes_on_from: str = ""  # the conversation whose handoff it fetched
 
     @property
     def says_something(self) -> bool:
-        return bool(self.prompts or self.summary or self.plan or self.files)
+        return bool(self.prompts or self.summary or self.plan or self.files or self.goes_on_from)
 
 
 class Own(NamedTuple):
     checkout: str
     project: str | None  # the key of the one that the checkout was in
     handoff: Handoff
+    work_tree: str = ""  # that it was in
 
 
 class Sent(msgspec.Struct, frozen=True):
@@ -67,6 +69,7 @@ class Received(NamedTuple):
     handoffs: tuple[Sent, ...] = ()
     is_whole: bool = True  # or else that commit has more, which is to go
     key_id: str | None = None  # of the key that it was opened with
+    is_blank: bool = False  # they were not kept, since handoffs are off
 
 
 class Found(NamedTuple):
@@ -74,6 +77,7 @@ class Found(NamedTuple):
     checkout: Checkout | None  # None for another machine's
     machine: str | None  # None for this one
     handoff: Handoff
+    work_tree: str = ""  # of one of this machine's
 
 
 # A `forget` leaves those of other projects: it calls `erase`.
@@ -88,20 +92,21 @@ def change(paths: Paths, start: Own, how: Callable[[Handoff], Handoff]) -> None:
         known = OWN.read(paths, start.handoff.conversation)
         if known is None or known.checkout != start.checkout:
             known = start
-        new = Own(start.checkout, known.project or start.project, how(known.handoff))
+        project, work_tree = known.project or start.project, start.work_tree or known.work_tree
+        new = Own(start.checkout, project, how(known.handoff), work_tree)
         OWN.write(paths, new.handoff.conversation, new)
 
 
 def own(paths: Paths, catalog: Catalog, registry: Registry, now: float) -> Iterator[Found]:
     """One whose checkout has gone to another project since is of no project."""
-    for checkout_id, key, handoff in (entry.value for entry in OWN.all(paths).values()):
+    for checkout_id, key, handoff, work_tree in (one.value for one in OWN.all(paths).values()):
         checkout = registry.checkouts.get(checkout_id)
         if checkout and handoff.says_something and handoff.time > now - LIFE:
             branch = checkout.branch and catalog.resolve(checkout.branch)
             is_its_own = branch in catalog.projects and (
                 key is None or catalog.resolve(Branch(key)) == branch
             )
-            yield Found(branch if is_its_own else None, checkout, None, handoff)
+            yield Found(branch if is_its_own else None, checkout, None, handoff, work_tree)
 
 
 def every(paths: Paths, catalog: Catalog, registry: Registry, now: float) -> list[Found]:

@@ -7,13 +7,15 @@ from pathlib import Path
 
 from memsync.config.paths import Paths
 from memsync.history import editing
-from memsync.history.plans import Plan
+from memsync.history.plans import Plan, follow_descriptions
 from memsync.history.project import History
 from memsync.merge.disagreements import Keep, resolve, rivals_in
 from memsync.notes.index import INDEX, is_index, without_entries
 from memsync.review import findings
+from memsync.review.contradictions import corrected
 from memsync.review.findings import Finding
 from memsync.system import disk
+from memsync.units import count
 
 # The changes that a review can make, once the user has asked for one.
 
@@ -23,7 +25,7 @@ ACTION = "review"
 
 def delete(history: History, finding: Finding) -> Plan | None:
     """Plan to delete the note and its index line, or only the line if that is a dead link."""
-    if finding.kind in findings.OF_A_PROJECT:
+    if finding.kind in (*findings.OF_A_PROJECT, findings.CONTRADICTION):
         return None
     if not is_index(finding.note):
         plan = Plan(history, f"Delete {finding.note}", ACTION)
@@ -45,7 +47,23 @@ def add(history: History, finding: Finding) -> Plan | None:
     return plan if plan.edits else None
 
 
+def archive(history: History, finding: Finding) -> Plan | None:
+    if finding.kind != findings.CROWDED or not finding.others:
+        return None
+    plan = Plan(history, f"Archive {count(len(finding.others), 'note')}", "archive")
+    editing.archive(plan, finding.others)
+    return plan
+
+
 def settle(history: History, finding: Finding, keep: Keep) -> Plan | None:
+    if finding.kind == findings.CONTRADICTION and keep != "both":
+        (older, newer), is_newer = finding.sides, keep == "newer"
+        note = finding.note if is_newer else finding.others[0]
+        wrong, right = (older, newer) if is_newer else (newer, older)
+        plan = Plan(history, f"Correct {note}", ACTION)
+        editing.change_text(plan, note, lambda text: corrected(text, wrong, right))
+        follow_descriptions(plan)
+        return plan if plan.edits else None
     if finding.kind != findings.DISAGREEMENT:
         return None
     data = history.read(history.files.get(finding.note))

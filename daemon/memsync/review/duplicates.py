@@ -15,6 +15,7 @@ from memsync.notes import front_matter, names
 from memsync.notes.index import is_index
 from memsync.notes.names import is_local
 from memsync.review import findings
+from memsync.review.contradictions import do_contradict
 from memsync.review.findings import Finding, Reviewed, listed
 
 # Notes that say nearly the same, found without comparing every pair.
@@ -38,6 +39,8 @@ def duplicates(notes: Sequence[Reviewed]) -> Iterator[Finding]:
     groups = defaultdict(list)
     first: dict[int, int] = {}
     for later, earlier, share in similar([words_of(note.text) for note in notes]):
+        if do_contradict(notes[later].text, notes[earlier].text):
+            continue
         first[later] = first.get(earlier, earlier)
         groups[first[later]].append((notes[later].name, share))
     for at, group in groups.items():
@@ -160,7 +163,8 @@ def _copies(history: History) -> Iterator[_Copy]:
 def _groups(copies: list[_Copy]) -> list[list[_Copy]]:
     """Group the copies that say much the same. Notes of a few words must say exactly the same."""
     said = [texts.text_of(copy.data) or "" for copy in copies]
-    earlier = {later: first for later, first, _ in similar(list(map(words_of, said)))}
+    alike = similar(list(map(words_of, said)))
+    earlier = {one: other for one, other, _ in alike if not do_contradict(said[one], said[other])}
     first_saying: dict[str, int] = {}
     groups: dict[int, list[_Copy]] = defaultdict(list)
     for at, copy in enumerate(copies):

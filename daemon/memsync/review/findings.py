@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from memsync.history.texts import kind, lines_of
 from memsync.notes import front_matter
-from memsync.notes.index import is_index
+from memsync.notes.index import is_index, visible_lines
+from memsync.notes.links import Reference, references
 from memsync.notes.markup import fenced
 from memsync.units import DAY as DAY
 
@@ -16,13 +17,16 @@ LAPSED, UNINDEXED, DEAD_LINK = "lapsed", "unindexed", "dead_link"
 DUPLICATE, STALE, CONFLICT_COPY = "duplicate", "stale", "conflict_copy"
 REPEATED, OUTDATED = "repeated", "outdated"
 BAD_GUARD, PROMOTED, NO_CUES = "bad_guard", "promoted", "no_cues"
-OF_A_PROJECT = (NO_CUES,)  # a project has one at most
+CONTRADICTION, CROWDED = "contradiction", "crowded"
+OF_A_PROJECT = (NO_CUES, CROWDED)  # a project has one at most
 
 # Most pressing first, each with its heading.
 KINDS = {
     DISAGREEMENT: "Open disagreements",
+    CONTRADICTION: "Notes that contradict each other",
     BAD_GUARD: "Guards that stop nothing",
     CONFLICT_COPY: "Conflict copies from other tools",
+    CROWDED: "A crowded index",
     UNLOADED: "Index entries that do not load",
     EXPIRED: "Expired",
     BAD_EXPIRY: "Expiry dates that cannot be read",
@@ -48,6 +52,7 @@ class Finding(NamedTuple):
     command: tuple[str, ...] = ()  # the arguments of a memsync command that helps
     partial: bool = False  # it is about one part of an index, whose other parts change daily
     quote: str = ""  # what the message has of the note's text, after a colon
+    sides: tuple[str, ...] = ()  # of a contradiction: this note's sentence, and the other's
 
 
 @dataclass(frozen=True)
@@ -57,12 +62,29 @@ class Reviewed:
     name: str
     text: str
     changed: float  # when last, in more than its stamp or its name
-    saying_since: Callable[[str], float]  # since when it has had this text in it without a break
+    saying_since: Callable[[str], float]  # when the sentence with these words was written
     checked_out: Callable[[str], str | None] = lambda _: None  # the checkout's commit at that time
 
     @cached_property
     def fields(self) -> dict[str, str]:
         return front_matter.fields(self.text)
+
+    @cached_property
+    def references(self) -> list[Reference]:
+        """Without those in comments."""
+        found = references(self.name, self.text)
+        if "<!--" not in self.text:
+            return found
+        shown, top = dict(visible_lines(self.text)), len(front_matter.split(self.text)[0])
+        return [
+            link
+            for link in found
+            if link.span[0] < top or self.text[slice(*link.span)] in shown.get(link.line, "")
+        ]
+
+    @property
+    def is_archived(self) -> bool:
+        return front_matter.is_archived(self.text)
 
     @property
     def is_index(self) -> bool:

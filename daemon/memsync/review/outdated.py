@@ -14,8 +14,8 @@ from typing import NamedTuple
 from memsync.clients.checkout import git_directory
 from memsync.history.texts import lines_of
 from memsync.merge.sentences import sentences
+from memsync.notes.citations import cited_paths
 from memsync.notes.index import is_index
-from memsync.notes.links import cited_paths
 from memsync.projects.reader import MAIN_LINES, Reader
 from memsync.review import findings
 from memsync.review.findings import Finding, Reviewed, quoted

@@ -9,12 +9,11 @@ from functools import cached_property
 from memsync.clients.settings import PATH_OF_ONE
 from memsync.notes import index
 from memsync.notes.index import INDEX
-from memsync.notes.links import WIKI_LINK, loosely, spellings
+from memsync.notes.links import BARE, NAME, Header, Targets, relative
 from memsync.review import findings
 from memsync.review.findings import Finding, Reviewed, listed
-from memsync.system.disk import composed
 
-_FILE_NAME = re.compile(r"[\w./-]{1,255}\.md\b")
+_NAME = re.compile(r"[\w./-]{1,255}\.md\b")
 _NAME = re.compile(r"`([^`\n]+)`|(?<![\w./-])[^\W_]+(?:_[\w-]+)(?![\w/-]|\.\w)")  # or feedback_x
 _NOT_A_NOTE = re.compile(rf"^\.\./|{PATH_OF_ONE}|(?:^|/)(?:README|CONTRIBUTING)(?:\.md)?$")
 # As ADR-0022, rfc 9110, plugin:skill or src/app.py.
@@ -25,7 +24,7 @@ _NOT_A_NAME = re.compile(
 
 
 @dataclass(frozen=True)
-class Targets:
+class Folder:
     """What a link may lead to."""
 
     notes: Mapping[str, Reviewed]
@@ -34,59 +33,48 @@ class Targets:
     is_on_disk: Callable[[str], bool]  # in a folder or a checkout, though not recorded
     is_skill: Callable[[str], bool] = lambda _: False
 
-    def has_path(self, path: str) -> bool:
-        return composed(path) in self._paths or self.is_on_disk(path)
-
-    def by_name(self, name: str) -> list[str]:
-        return self._names.get(loosely(name), [])
-
-    def formerly(self, name: str) -> str | None:
-        return self._former_names.get(loosely(name))
+    @cached_property
+    def present(self) -> Targets:
+        headers = {
+            name: Header(note.fields.get("name", ""), note.fields.get("type"))
+            for name, note in self.notes.items()
+        }
+        return Targets(dict.fromkeys(self.files, Header()) | headers)
 
     @cached_property
-    def _paths(self) -> set[str]:
-        return set(map(composed, self.files))
-
-    @cached_property
-    def _former_names(self) -> dict[str, str]:
-        return {loosely(path): path for path in self.former}
-
-    @cached_property
-    def _names(self) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {}
-        for path in self.files:
-            fields = self.notes[path].fields if path in self.notes else {}
-            for name in spellings(path, fields.get("name", ""), fields.get("type")):
-                found.setdefault(name, []).append(path)
-        return found
+    def gone(self) -> Targets:
+        return Targets(dict.fromkeys(self.former, Header()))
 
 
-def unloaded(note: Reviewed, targets: Targets) -> Iterator[Finding]:
+def unloaded(note: Reviewed, folder: Folder) -> Iterator[Finding]:
     if not (beyond := index.unloaded_entries(note.text)):
         return
     loaded = {entry.target for entry in index.entries(note.text) if entry.line < beyond[0].line}
     lost = list(dict.fromkeys(entry.target for entry in beyond if entry.target not in loaded))
-    if lost and (note.name == INDEX or INDEX not in targets.files):
+    if lost and (note.name == INDEX or INDEX not in folder.files):
         message = (
             f"The client loads {index.LINE_LIMIT} lines or {index.UNIT_LIMIT:,} characters, so "
-            f"from line {beyond[0].line} on the model never hears of {listed(lost, 5)}."
+            f"from line {beyond[0].line} on it leaves out {listed(lost, 5)}. At each start, "
+            "memsync's hook adds as many of those lines as fit."
         )
-        advice = "Shorten or join lines, or delete notes that are no longer needed."
+        advice = "Shorten or join lines, or archive notes that are seldom needed."
         yield Finding(
             findings.UNLOADED, note.name, message, advice, tuple(lost), beyond[0].line, partial=True
         )
 
 
-def unindexed(targets: Targets) -> Iterator[Finding]:
+def unindexed(folder: Folder) -> Iterator[Finding]:
     """Find the notes that no index leads to.
 
     A folder without an index has none, since the client writes one when it next starts.
     """
-    indexes = [note for note in targets.notes.values() if note.is_index]
-    unreached = {composed(name): note for name, note in targets.notes.items() if not note.is_index}
-    leading = list(indexes)
+    indexes = [note for note in folder.notes.values() if note.is_index]
+    leading = [note for note in folder.notes.values() if note.is_index or note.is_archived]
+    unreached = dict(folder.notes)
+    for note in leading:
+        del unreached[note.name]
     while leading and unreached:
-        paths = _mentioned(leading.pop(), targets)
+        paths = _mentioned(leading.pop(), folder)
         leading += (unreached.pop(path) for path in paths if path in unreached)
     for note in unreached.values():
         name = note.name
@@ -97,23 +85,25 @@ def unindexed(targets: Targets) -> Iterator[Finding]:
             yield Finding(findings.UNINDEXED, name, message, advice)
 
 
-def dead_links(note: Reviewed, targets: Targets) -> Iterator[Finding]:
+def dead_links(note: Reviewed, folder: Folder) -> Iterator[Finding]:
     dead: dict[str, tuple[int, str | None]] = {}  # as it is shown: its line, and its former path
-    if "](" in note.text:
-        for entry in index.entries(note.text):
-            path = _beside(note, entry.target)
-            is_there = targets.has_path(path) or targets.has_path(entry.target)
-            if not is_there and (path in targets.former or _should_be_a_note(note, entry.target)):
-                dead.setdefault(
-                    entry.target, (entry.line, path if path in targets.former else None)
-                )
-    for line, name in _wiki_links(note):
-        is_there = bool(targets.by_name(name)) or targets.is_on_disk(f"{name}.md")
-        if not is_there and (targets.formerly(name) or _should_name_a_note(note, name, targets)):
-            dead.setdefault(f"[[{name}]]", (line, targets.formerly(name)))
+    for link in sorted(note.references, key=lambda link: link.form == NAME):
+        if link.form == BARE or folder.present.of(link):
+            continue
+        former = next(iter(folder.gone.of(link)), None)
+        if link.form == NAME:
+            is_there = folder.is_on_disk(f"{link.target}.md")
+            if not is_there and (former or _should_name_a_note(note, link.target, folder)):
+                dead.setdefault(f"[[{link.target}]]", (link.line, former))
+        else:
+            written = relative(link.target, posixpath.dirname(note.name))
+            on_disk = map(folder.is_on_disk, {link.target, written})
+            is_there = bool(folder.present.at(written)) or any(on_disk)
+            if not is_there and (former or _should_be_a_note(note, written)):
+                dead.setdefault(written, (link.line, former))
     for target, (line, former) in dead.items():
         command: tuple[str, ...] = ()
-        if former and (now := targets.former[former]):
+        if former and (now := folder.former[former]):
             fate, advice = f"is now called {now}", "Correct the link."
         elif former:
             fate, advice = "was deleted", "Remove the link, or restore the note."
@@ -135,37 +125,22 @@ def _should_be_a_note(note: Reviewed, target: str) -> bool:
     return target.endswith(".md") and "/" not in target
 
 
-def _should_name_a_note(note: Reviewed, name: str, targets: Targets) -> bool:
+def _should_name_a_note(note: Reviewed, name: str, folder: Folder) -> bool:
     """The same brackets go around a skill, a numbered document or a file of the checkout."""
     link = rf"\[\[{re.escape(name)}\]\]"
     return not (
         note.is_about_the_folder
         or _NOT_A_NOTE.search(name)
         or _NOT_A_NAME.search(name)
-        or targets.is_skill(name)
+        or folder.is_skill(name)
         or re.search(rf"(?i)\bskills?:? {link}|{link}[ -]skill\b", note.text)
     )
 
 
-def _mentioned(note: Reviewed, targets: Targets) -> Iterator[str]:
-    """Yield the paths that a note leads to, by a link or by a bare file name.
-
-    In an index, a note's name without its ending counts too.
-    """
-    text = re.sub(r"(?s)<!--(?:(?!<!--).){0,5000}?-->|\[[^\[\]]*\]\([^()]*\)", " ", note.text)
-    written = [*(entry.target for entry in index.entries(note.text)), *_FILE_NAME.findall(text)]
-    yield from (composed(_beside(note, path)) for path in written)
-    names = [name for _, name in _wiki_links(note)]
-    names += (found[1] or found[0] for found in _NAME.finditer(text if note.is_index else ""))
-    yield from (composed(path) for name in names for path in targets.by_name(name))
-
-
-def _wiki_links(note: Reviewed) -> Iterator[tuple[int, str]]:
-    if "[[" in note.text:
-        for number, line in note.prose():
-            if "[[" in line:
-                yield from ((number, name.strip()) for name in WIKI_LINK.findall(line) if name)
-
-
-def _beside(note: Reviewed, target: str) -> str:
-    return posixpath.normpath(posixpath.join(posixpath.dirname(note.name), target))
+def _mentioned(note: Reviewed, folder: Folder) -> Iterator[str]:
+    """The paths that a note leads to. In an index, a note's name without its ending counts too."""
+    yield from (path for link in note.references for path in folder.present.of(link))
+    if note.is_index:
+        text = "\n".join(line for _, line in index.visible_lines(note.text))
+        for found in _NAME.finditer(re.sub(r"\[[^\[\]]*\]\([^()]*\)", " ", text)):
+            yield from folder.present.named(found[1] or found[0])

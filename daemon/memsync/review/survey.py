@@ -17,20 +17,24 @@ from memsync import databases
 from memsync.clients.checkout import git_directory
 from memsync.clients.settings import instruction_files, is_skill
 from memsync.history import texts
-from memsync.history.events import Note, first_saying, last_written
+from memsync.history.authors import first_saying
+from memsync.history.events import Note, last_written
+from memsync.history.moves import with_earlier_past
 from memsync.history.project import History
 from memsync.history.selection import Places, held_notes
 from memsync.notes.index import INDEX
 from memsync.notes.markup import remarks
-from memsync.notes.names import EVERYWHERE, TEAM, copied_from, is_local
+from memsync.notes.names import EVERYWHERE, PROJECT, TEAM, copied_from, is_local
 from memsync.notes.text import decode
 from memsync.projects.reader import Reader
 from memsync.review import ageing, findings, outdated, references, rules
 from memsync.review.ageing import Age
+from memsync.review.contradictions import contradictions
+from memsync.review.crowding import crowded
 from memsync.review.duplicates import duplicates
 from memsync.review.findings import Finding, Reviewed, quoted
 from memsync.review.outdated import Repository
-from memsync.review.references import Targets
+from memsync.review.references import Folder
 from memsync.system.disk import signature
 from memsync.system.git import Git
 
@@ -57,10 +61,11 @@ def survey(
     now: float,
     environment: Mapping[str, str],
     used: Mapping[str, float],
+    uses: Mapping[str, int],
 ) -> list[Finding]:
     """A project's findings: the most pressing kind first, and within a kind the oldest note.
 
-    ``used`` has when each note last reached the model.
+    ``used`` has when each note last reached the model, and ``uses`` how often it has.
     """
     reading = _reading(history, places, environment)
     found = list(reading.findings)
@@ -69,13 +74,16 @@ def survey(
         found += ageing.aged(age, now, max(used.get(name, 0) for name in names) if used else 0)
     # What is recorded of a held note is not what it says, and `status` tells of it already.
     held = held_notes(history, places)
+    if history.project.scope == PROJECT:
+        found += crowded(history, held, uses, used)
     expired = {finding.note for finding in found if finding.kind == findings.EXPIRED}
     order = {kind: at for at, kind in enumerate(findings.KINDS)}
     return sorted(
         (
             finding
             for finding in found
-            if finding.note not in held
+            if finding.note not in held and not (finding.sides and finding.others[0] in held)
+            if not (finding.sides and expired.intersection([finding.note, *finding.others]))
             if finding.note not in expired or order[finding.kind] < order[findings.LAPSED]
         ),
         key=lambda finding: (order[finding.kind], reading.changed[finding.note], finding.note),
@@ -95,11 +103,13 @@ def gone_from(
 def fingerprint(history: History, finding: Finding) -> str:
     """Identify a finding. It changes only when a note that it is about says something else."""
     about = [] if finding.partial else [finding.note]
-    about += finding.others if finding.kind == findings.DUPLICATE else ()
+    if finding.kind in (findings.DUPLICATE, findings.CONTRADICTION):
+        about += finding.others
     files = history.files
     said = [texts.content_lines(history.read(files[name])) for name in about]
     is_of_the_project = finding.kind in findings.OF_A_PROJECT
     identity = [finding.kind, *([] if is_of_the_project else [finding.note, finding.others, said])]
+    identity += finding.sides
     return hashlib.sha256(json.dumps(identity).encode()).hexdigest()
 
 
@@ -160,15 +170,15 @@ def _read(
         if name not in files
     }
     proper = {name: note for name, note in notes.items() if name not in history.conflict_copies}
-    targets = Targets(proper, frozenset(files), former, partial(ask, "note"), partial(ask, "skill"))
+    folder = Folder(proper, frozenset(files), former, partial(ask, "note"), partial(ask, "skill"))
     repositories = _repositories(checkouts, environment, partial(ask, "file"))
     found = [
-        *_findings(targets),
+        *_findings(folder),
         *outdated.outdated(proper.values(), repositories, {*files, *former}),
         *_conflict_copies(notes, history.conflict_copies),
     ]
     learned = [one for one in proper.values() if not (one.is_index or one.is_about_the_folder)]
-    found += rules.bad_guards(learned)
+    found += [*rules.bad_guards(learned), *contradictions(learned)]
     if history.project.scope != TEAM:
         found += rules.promoted(learned, _instructions(history, checkouts), history.paths)
         found += rules.without_cues(learned, INDEX if INDEX in notes else None)
@@ -188,14 +198,14 @@ def _repositories(
     return [Repository(reader, top, exists) for top in dict.fromkeys(checkouts) if top.is_dir()]
 
 
-def _findings(targets: Targets) -> Iterator[Finding]:
-    for note in targets.notes.values():
+def _findings(folder: Folder) -> Iterator[Finding]:
+    for note in folder.notes.values():
         yield from _disagreements(note)
-        yield from references.dead_links(note, targets)
+        yield from references.dead_links(note, folder)
         if note.is_index:
-            yield from references.unloaded(note, targets)
-    yield from references.unindexed(targets)
-    yield from duplicates([note for note in targets.notes.values() if not note.is_index])
+            yield from references.unloaded(note, folder)
+    yield from references.unindexed(folder)
+    yield from duplicates([note for note in folder.notes.values() if not note.is_index])
 
 
 def _conflict_copies(notes: Mapping[str, Reviewed], copies: Mapping[str, str]) -> Iterator[Finding]:
@@ -238,6 +248,7 @@ def _reviewed(history: History, past: Note) -> Reviewed | None:
     """None for a file that is not text."""
     if (text := decode(history.read(past.blob))) is None:
         return None
+    past = with_earlier_past(history, past)[0]
     since = first_saying(past, history.read)
     return Reviewed(
         past.name,

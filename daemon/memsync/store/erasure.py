@@ -18,8 +18,8 @@ import pygit2
 from pygit2.enums import ObjectType
 
 from memsync.merge.encodings import edited
-from memsync.notes import links
 from memsync.notes.index import is_index, links_from
+from memsync.notes.index_lines import without_mention
 from memsync.notes.text import decode
 from memsync.store import identities, layout, messages, records, upkeep
 from memsync.store.records import Record
@@ -35,7 +35,7 @@ _Edit = tuple[str, str | None]  # the id that an entry of a tree has, and the on
 def without_lines(index: str, data: bytes, names: Collection[str]) -> bytes:
     """The index at this path, without what it says of the notes that have had these names."""
     directory = posixpath.dirname(index)
-    return edited(data, lambda text: links.without_mention(text, names, directory))
+    return edited(data, lambda text: without_mention(text, names, directory))
 
 
 def listed_in(index: str, data: bytes) -> set[str]:

@@ -15,7 +15,7 @@ from memsync.folder.marker import read_marker
 from memsync.folder.recording import MANY
 from memsync.folder.replica import HELD, STRAY, Outcome
 from memsync.folder.scan import NOT_REGULAR, SYMLINK, TEAM, TOO_LARGE, TRACKED
-from memsync.health import Attention
+from memsync.health import INDEX_TOO_LONG, Attention
 from memsync.merge.renames import merged_into
 from memsync.notes.causes import Cause, in_words
 from memsync.notes.index import INDEX, LINE_LIMIT, UNIT_LIMIT, unloaded_entries
@@ -129,7 +129,7 @@ def _about_disagreements(
         who, name = _who_disagree(tx, project, note), handle(tx.catalog, project)
         message = f"{who} in {note}, which has both texts. To keep the newer:"
         fix = command("resolve", as_argument(note), "--keep", "newer", "--project", name)
-        yield Attention("disagreement", project.name, message, fix)
+        yield Attention("disagreement", project.name, message, fix, note=note)
 
 
 def about_overrulings(tx: Transaction, project: Project, folder: Path) -> Iterator[Attention]:
@@ -239,9 +239,9 @@ def about_project(tx: Transaction, project: Project) -> Iterator[Attention]:
     is_long = len(index) > UNIT_LIMIT or index.count(b"\n") >= LINE_LIMIT
     if is_long and (lost := [entry.target for entry in unloaded_entries(decode(index) or "")]):
         review = command("review", "--project", handle(tx.catalog, project))
-        advice = f"Shorten it, or drop notes with `{tx.paths.for_profile(review)}`"
+        advice = f"Shorten it, or archive notes with `{tx.paths.for_profile(review)}`"
         message = f"The index of {project.label} is too long. {advice}. The client no longer loads"
-        yield Attention("index_too_long", name, f"{message} {some(lost, 10)}")
+        yield Attention(INDEX_TOO_LONG, name, f"{message} {some(lost, 10)}")
     yield from _about_erased_notes(tx, project)
     yield from about_lost_guards(tx, project)
     # A deletion that took several passes has several records, and the last one has it all.

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from memsync.clients.checkout import ROOTS
 from memsync.clients.folders import cloud_trace_of
-from memsync.config.settings import OFF, SYNC
+from memsync.config.settings import SYNC
 from memsync.errors import MemsyncError
 from memsync.folder.marker import own_marker
 from memsync.folder.replica import Outcome
@@ -34,6 +34,7 @@ from memsync.sync import (
     unlinking,
 )
 from memsync.sync.applying import apply
+from memsync.sync.handoffs import withdraw
 from memsync.sync.reporting import Report
 from memsync.sync.transaction import Transaction
 
@@ -83,8 +84,8 @@ class Look:
         tx = self.tx
         self._apply_logs()
         secrets.keep_current(tx)
-        if folders is None:
-            self._drop_handoffs()
+        if folders is None and not tx.is_rehearsal:
+            withdraw(tx)
         meant = observing.folders_meant(tx.finder, tx.tracker, folders, checkouts)
         meant |= applying.unfilled_everywhere(tx)
         self._visit(meant | (local_files.without_a_folder(tx) if folders is None else set()))
@@ -117,14 +118,6 @@ class Look:
                     failed[branch] = attention.about_failed_erasure(tx, branch, error)
         self.report.note("erasures", failed.values())
         tx.logs_applied = None if failed else tx.catalog.version
-
-    def _drop_handoffs(self) -> None:
-        """Those that have expired, or that the settings no longer allow."""
-        tx, is_off = self.tx, self.tx.settings.handoffs == OFF
-        if not tx.is_rehearsal:
-            every = tx.registry.checkouts.values()
-            handoffs.erase(tx.paths, {c.id for c in every if is_off or tx.snapshot.is_excluded(c)})
-            handoffs.expire(tx.paths, tx.clock())
 
     def _has_handoffs_to_send(self, checkout: Checkout) -> bool:
         """A checkout with no notes needs a project for those."""

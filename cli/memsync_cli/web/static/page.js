@@ -31,11 +31,24 @@ async function refresh() {
   // What is being edited or decided on stays as it is, and only says that it is out of date.
   const still = main.querySelector("[data-still]");
   if (still) {
-    const now = fresh.querySelector("[data-still]")?.dataset.still;
-    still.querySelector("[data-outdated]").hidden = now === still.dataset.still;
+    const now = fresh.querySelector("[data-still]");
+    const notice = still.querySelector("[data-outdated]");
+    notice.hidden = now?.dataset.still === still.dataset.still;
+    if (now && still.id === "editor") notice.textContent = now.querySelector("[data-outdated]").textContent;
   } else {
-    patch(main, fresh);
+    keepingFocus(() => patch(main, fresh));
   }
+}
+
+// Patching reuses elements, so the focus must go with what a link or a button does.
+function keepingFocus(change) {
+  const purpose = (it) => [it.href ?? it.form?.action, it.name, it.value, it.href && it.textContent].join();
+  const focused = main.querySelector("a:focus, button:focus");
+  const wanted = focused && purpose(focused);
+  change();
+  if (!focused || (focused.isConnected && purpose(focused) === wanted)) return;
+  focused.blur();
+  [...main.querySelectorAll("a, button")].find((it) => purpose(it) === wanted)?.focus({ preventScroll: true });
 }
 
 function patch(node, fresh) {

@@ -1,5 +1,6 @@
 """What memsync must know of a coding agent."""
 
+import shlex
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -59,3 +60,10 @@ class Installed(NamedTuple):
     def listed(self, *keys: str) -> list[str]:
         value = self.get(*keys)
         return list(map(str, value)) if isinstance(value, list) else []
+
+
+def run_in(directory: object, arguments: Given) -> Given:
+    """For a shell tool that can be told where to run its command."""
+    if not (directory and isinstance(arguments.get("command"), str)):
+        return arguments
+    return arguments | {"command": f"cd {shlex.quote(str(directory))}\n{arguments['command']}"}

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from memsync.clients import events
-from memsync.clients.agents.agent import Agent, Given, Hook, Installed
+from memsync.clients.agents.agent import Agent, Given, Hook, Installed, run_in
 from memsync.clients.checkout import root_of
 from memsync.config.paths import Paths
 
@@ -36,6 +36,7 @@ def _translate(given: Given) -> Given | None:
     result, failure = given.get("tool_response", {}), None
     if tool == events.SHELL_TOOL:
         failure = re.match(_FAILURE, str(result.get("llmContent")))
+        arguments = run_in(arguments.get("dir_path"), arguments)
     elif result.get("error"):
         return None
     elif "file_path" in arguments:  # as the model gave it, so often relative

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from memsync.clients import events
-from memsync.clients.agents.agent import Agent, Given, Hook, Installed
+from memsync.clients.agents.agent import Agent, Given, Hook, Installed, run_in
 from memsync.clients.checkout import worktrees_of
 from memsync.config.paths import Paths
 
@@ -28,7 +28,9 @@ def _translate(given: Given) -> Given | None:
         return None
     error = given.get("error", "")
     reported = error.partition("\nOutput: ")[2].rpartition("\nError: ")[0]  # among other labels
+    arguments = given.get("tool_input", {})
     return given | {
+        "tool_input": run_in(arguments.get("directory"), arguments),
         "prompt": given.get("submitted_prompt") or given.get("prompt"),
         "tool_name": _TOOLS.get(given.get("tool_name", "")),
         "error": reported or error or None,

@@ -1,0 +1,153 @@
+"""``memsync stats`` and ``archive``."""
+
+from collections.abc import Iterator
+
+import click
+
+from memsync.api import archiving
+from memsync.api import stats as counting
+from memsync.api.stats import CROWDED, LINE_LIMIT, UNIT_LIMIT, Stats
+from memsync_cli import terminal
+from memsync_cli.rendering import committing
+from memsync_cli.rendering.log import heading
+from memsync_cli.rendering.page import BOLD, DIM, PLAIN, YELLOW, Page, cells, cut, pad, safe
+from memsync_cli.terminal import count
+
+ON_THIS_MACHINE = "Use is counted on this machine only. Tokens are estimates."
+_NAMED = 3  # of the notes that were never used
+_WIDEST_NAME = 30
+
+
+@click.command()
+@click.option("--all", "everywhere", is_flag=True, help="Every project, a line for each.")
+@terminal.project_option
+@terminal.json_option
+def stats(everywhere: bool, project: str | None, as_json: bool) -> None:
+    """Show what the memory costs in each conversation, and what it has done on this machine."""
+    terminal.one_of_all_or_project(everywhere, project)
+    found = counting.stats(terminal.session(), project=project, everywhere=everywhere)
+    if as_json:
+        terminal.show_json(list(map(_document, found)))
+    elif found:
+        page = Page()
+        lines = _of_one(page, found[0]) if len(found) == 1 else _table(page, found)
+        page.show([*lines, "", *page.wrapped([(ON_THIS_MACHINE, DIM)])])
+    else:
+        terminal.say("There are no notes yet.", err=True)
+
+
+def in_words(found: Stats) -> dict[str, str]:
+    """By heading. The page shows the same."""
+    size, unused = found.size, found.unused
+    index = (
+        f"{size.lines:,} of {LINE_LIMIT} lines and {size.characters:,} of {UNIT_LIMIT:,} "
+        f"characters: about {size.tokens:,} tokens in every conversation"
+    )
+    if size.unloaded:
+        index += f". Claude Code leaves out {size.unloaded:,} of its entries"
+    adds = "nothing yet"
+    if found.conversations:
+        adds = (
+            f"about {found.at_start:,} tokens at the start and {found.in_recall:,} for recall, "
+            f"on average over {count(found.conversations, 'start')}"
+        )
+    never = count(len(unused), "note")
+    if unused:
+        never += f", the oldest first: {', '.join(unused[:_NAMED])}"
+        never += ", …" if unused[_NAMED:] else ""
+    return {
+        "Index": index,
+        "memsync adds": adds,
+        "Recalled": f"{count(found.recalled, 'time')}, and then opened in {found.followed:,}",
+        "Opened": f"{count(found.opened, 'time')} in all",
+        "Guards stopped": count(found.guarded, "call"),
+        "Never used": never,
+    }
+
+
+def _of_one(page: Page, found: Stats) -> Iterator[str]:
+    archived = [f"{found.archived:,} archived"] if found.archived else []
+    yield from [*heading(page, found.label, count(found.notes, "note"), *archived), ""]
+    for label, text in in_words(found).items():
+        yield from page.wrapped([(text, PLAIN)], [(f"{label:16}", BOLD)])
+    if found.size.share >= CROWDED:
+        command = terminal.with_profile("memsync review")
+        advice = f"The index is crowded. `{command}` in that project offers notes to archive."
+        yield from ["", *page.wrapped([(advice, YELLOW)])]
+
+
+def _table(page: Page, found: list[Stats]) -> Iterator[str]:
+    head = "notes", "index", "tokens", "recalled", "opened", "guarded", "unused"
+    width = min(max(cells(safe(one.label)) for one in found), _WIDEST_NAME)
+    width = max(width, len("project"))
+    yield page.line(("  ".join([pad("project", width), *(f"{it:>6}" for it in head)]), DIM))
+    for one in sorted(found, key=lambda one: -one.size.share):
+        tokens = one.size.tokens + one.at_start + one.in_recall
+        numbers = one.recalled, one.opened, one.guarded, len(one.unused)
+        values = f"{one.notes:,}", f"{one.size.share:.0%}", f"~{tokens:,}", *map(str, numbers)
+        row = "  ".join(it.rjust(max(len(of), 6)) for it, of in zip(values, head, strict=True))
+        name = pad(cut(safe(one.label), width), width)
+        yield page.line((f"{name}  ", BOLD), (row, YELLOW if one.size.share >= CROWDED else PLAIN))
+
+
+def _document(found: Stats) -> dict[str, object]:
+    size = found.size
+    return {
+        "project": found.project,
+        "notes": found.notes,
+        "archived": found.archived,
+        "index": {"lines": size.lines, "characters": size.characters, "tokens": size.tokens},
+        "added": {"start": found.at_start, "recall": found.in_recall},
+        "recalled": found.recalled,
+        "opened": found.opened,
+        "followed": found.followed,
+        "guarded": found.guarded,
+        "unused": len(found.unused),
+        "unused_notes": found.unused,
+    }
+
+
+@click.command()
+@click.argument("notes", metavar="[NOTE]...", nargs=-1)
+@click.option(
+    "--unused",
+    "days",
+    type=click.IntRange(0, 100_000),
+    metavar="DAYS",
+    help="All that were neither written nor used here for that long. It asks first.",
+)
+@click.option("--undo", is_flag=True, help="Put them back in the index.")
+@terminal.dry_run_option
+@terminal.yes_option
+@terminal.project_option
+@terminal.json_option
+def archive(
+    notes: tuple[str, ...],
+    days: int | None,
+    undo: bool,
+    dry_run: bool,
+    yes: bool,
+    project: str | None,
+    as_json: bool,
+) -> None:
+    """Take notes out of the index, on every machine.
+
+    They then cost nothing at a conversation's start. They stay, sync, and are still found and
+    recalled. --unused never takes a note with a guard.
+    """
+    if bool(notes) == (days is not None) or (undo and not notes):
+        raise click.UsageError("Give either some notes or --unused DAYS. --undo needs notes.")
+    session, done = terminal.session(), "Archived in {project}"
+    if days is not None:
+        question = "Use on your other machines is not counted. Archive these?"
+        confirm = None if yes else committing.asking(question, as_json=as_json)
+        result = archiving.archive_unused(
+            session, days, project=project, dry_run=dry_run, confirm=confirm
+        )
+        nothing = f"No note in the index of {{project}} has been unused for {count(days, 'day')}."
+    else:
+        result = archiving.archive(session, notes, undo=undo, project=project, dry_run=dry_run)
+        nothing = "That is in the index already." if undo else "That is archived already."
+        done = "Back in the index of {project}" if undo else done
+    was_shown = days is not None and not yes
+    committing.report(result, done=done, nothing=nothing, was_shown=was_shown, as_json=as_json)

@@ -1,0 +1,180 @@
+"""What the memory costs, slimming its index, and notes that contradict each other."""
+
+import shlex
+import time
+
+import pytest
+
+from memsync.review.contradictions import do_contradict
+from memsync.units import DAY
+from support.person import answering
+from support.tools import ask
+from support.world import INDEX
+
+ROUNDING = "how are invoices rounded?"
+
+
+def command(checkout, *arguments, **options):
+    return checkout.host.run(*arguments, cwd=checkout.path, **options)
+
+
+def listed(checkout, *arguments):
+    return checkout.host.json(*arguments, cwd=checkout.path)
+
+
+def crowd(checkout, count):
+    index = checkout.read(INDEX)
+    for number in range(count):
+        checkout.write(f"n{number}.md", f"Item {number}: {(number * 7919) ** 3:x}\n")
+        index += f"- [Item {number}](n{number}.md) — about item {number}\n"
+    checkout.write(INDEX, index).host.sync()
+
+
+def test_stats_says_what_it_costs_and_what_was_used(talk, shop):
+    shop.write("spare.md", "Nobody reads this.\n")
+    command(shop, "guard", "deploys", "--command", "make deploy")
+    conversation = talk(shop)
+    told, recalled = conversation.start(), conversation.say(ROUNDING)
+    conversation.read(shop.folder / "invoices.md")
+    conversation.run("make deploy")
+    (found,) = listed(shop, "stats")
+    assert found.pop("added") == {
+        "start": pytest.approx(len(told) / 3.6, abs=3),
+        "recall": pytest.approx(len(recalled) / 3.6, abs=3),
+    }
+    assert found == {
+        "project": "shop",
+        "notes": 3,
+        "archived": 0,
+        "index": {"lines": 3, "characters": len(shop.read(INDEX)) - 1, "tokens": 20},
+        **dict.fromkeys(["recalled", "opened", "followed", "guarded", "unused"], 1),
+        "unused_notes": ["spare.md"],
+    }
+    shown = command(shop, "stats").text
+    assert "3 of 200 lines" in shown and "on this machine" in shown
+
+
+def test_an_archived_note_costs_nothing_on_any_machine_and_is_still_recalled(world, talk, shop):
+    copy = world.host("workstation").checkout("code/shop", "git@example.com:me/shop.git").open()
+    shop.write("invoices.md", f"---\r\nname: invoices\r\n---\r\n{shop.read('invoices.md')}")
+    world.sync(shop, copy)
+    before, written = shop.files(), listed(shop, "ls")[1]["time"]
+    done = command(shop, "archive", "invoices")
+    assert "already" in command(shop, "archive", "invoices").text
+    world.sync(shop, copy)
+    conversation = talk(copy)
+    assert "invoices" not in conversation.start() + copy.read(INDEX)
+    assert "half to even" in conversation.say(ROUNDING)
+    assert [(it["archived"], it["time"]) for it in listed(copy, "ls")][1] == (True, written)
+    assert listed(copy, "search", "rounded") and not listed(copy, "review", "--kind", "unindexed")
+
+    command(copy, "archive", "invoices", "--undo")
+    world.sync(copy, shop)
+    assert shop.files() == before and "To reverse this" in done.text
+
+
+def test_unused_notes_are_archived_after_asking_but_no_guard(talk, shop):
+    long_ago = time.time() - 100 * DAY
+    for name in ("old", "rule", "used"):
+        shop.write(f"{name}.md", f"The {name} walrus.\n", long_ago)
+        shop.write(INDEX, f"{shop.read(INDEX)}- [It]({name}.md)\n")
+    command(shop, "guard", "rule", "--command", "git push")
+    talk(shop).read(shop.folder / "used.md")
+    assert "--yes" in command(shop, "archive", "--unused", "90", check=False).text
+    with answering("yes"):
+        command(shop, "archive", "--unused", "90")
+    assert [it["note"] for it in listed(shop, "ls") if it["archived"]] == ["old.md"]
+
+
+def test_review_slims_a_long_index_least_used_first_and_loses_no_note(talk, shop):
+    crowd(shop, 257)
+    command(shop, "guard", "n0", "--command", "git push")
+    talk(shop).read(shop.folder / "n1.md")
+    before = shop.files()
+    (finding,) = listed(shop, "review", "--kind", "crowded")
+    done = command(shop, *shlex.split(finding["fix"])[1:])
+    assert listed(shop, "stats")[0]["index"]["lines"] == 140
+    assert "(n0.md)" in shop.read(INDEX) and "(n1.md)" in shop.read(INDEX)
+    assert all(text in shop.files()[name] for name, text in before.items() if name != INDEX)
+    command(shop, *shlex.split(done.text.partition("To reverse this: memsync")[2]))
+    assert shop.files() == before
+
+
+@pytest.mark.parametrize(("notes", "told"), [(192, "195 of 200 lines."), (202, "leaves out")])
+def test_a_full_index_is_named_once_and_only_in_its_project(talk, shop, notes, told):
+    blog = shop.host.checkout("code/blog").open().fill("x.md")
+    crowd(shop, notes)
+    said = []
+    for checkout in (blog, shop, shop):
+        (conversation := talk(checkout)).start()
+        said.append(conversation.for_user)
+    assert said[0] is said[2] is None and told in said[1]
+
+
+def test_review_comes_round_once_a_month_where_it_has_findings(talk, shop, monkeypatch):
+    start, days = time.time(), []
+    for day in (0, 2, 3, 31, 33):
+        monkeypatch.setattr(time, "time", lambda now=start + day * DAY: now)
+        (conversation := talk(shop)).start()
+        days += [day] if "memsync review" in (conversation.for_user or "") else []
+        shop.write("deploys.md", "See [[nothing]].\n")
+    assert days == [2, 33]
+
+
+def test_remember_finds_a_note_however_its_name_is_spelled(shop):
+    shop.write("release-plan.md", "Ship in May.\n")
+    said = ask(shop, "remember", "codex", name="Release Plan", description="When", text="Or June.")
+    assert said.startswith("Added to release-plan.md") and len(shop.notes()) == 3
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "do"),
+    [
+        ("The database listens on port 5433.", "The database listens on port 6543.", True),
+        ("Use pnpm, never npm.", "Use npm, never pnpm.", True),
+        ("pnpm, never npm", "npm, never pnpm", True),
+        ("Always squash feature branches.", "Don’t squash feature branches.", True),
+        ("Deploys go out on Tuesday.", "- Deploys go out on Thursdays", True),
+        ("Die Datenbank nutzt Port 5433.", "Die Datenbank nutzt Port 6543.", True),
+        ("Staging listens on port 5433.", "Production listens on port 6543.", False),
+        ("Never push to main.", "Do not push to main.", False),
+        ("Never use port 80 here.", "Never use port 443 here.", False),
+        ("Do not deploy on Friday.", "On Friday, do not deploy.", False),
+        ("The build took 12 minutes.", "The build took 14 minutes.", False),
+        ("Tracked in issue 12 upstream.", "Tracked in issue 14 upstream.", False),
+        ("Worker 1 listens on 8001.", "Worker 2 listens on 8002.", False),
+        ("```\nlisten on port 1\n```", "```\nlisten on port 2\n```", False),
+    ],
+)
+def test_which_sentences_contradict(one, other, do):
+    assert do_contradict(one, other) == do
+
+
+@pytest.mark.parametrize(("answer", "kept"), [("newer", "pnpm"), ("older", "npm")])
+def test_the_user_picks_between_notes_that_contradict(talk, shop, monkeypatch, answer, kept):
+    text = "---\ndescription: '{0}'\n---\n{0} The lock file is checked in CI.\n"
+    old, new = "Install with npm, never pnpm.", "Install with pnpm, never npm."
+    shop.write("a.md", text.format(old), time.time() - DAY).write("b.md", text.format(new))
+    shop.write(INDEX, f"{shop.read(INDEX)}- [A](a.md) — {old}\n- [B](b.md) — {new}\n")
+    (finding,) = listed(shop, "review", "--kind", "contradiction", "--kind", "duplicate")
+    assert (finding["kind"], finding["note"], *finding["others"]) == (
+        "contradiction",
+        "a.md",
+        "b.md",
+    )
+    assert "contradicted by" in talk(shop).say("do I install with pnpm?")
+
+    monkeypatch.setattr("memsync_cli.commands.review._can_ask", lambda: True)
+    with answering(answer):
+        command(shop, "review", "--kind", "contradiction")
+    everything = "".join(map(shop.read, ("a.md", "b.md", INDEX)))
+    assert everything.count(f"Install with {kept}, never") == everything.count("Install") == 6
+    assert "contradicted by" not in talk(shop).say("do I install with pnpm?")
+
+
+def test_a_note_for_each_of_several_things_is_no_contradiction(talk, shop):
+    for name, port in (("api", 8001), ("web", 8002), ("jobs", 8003)):
+        shop.write(f"{name}.md", f"# {name}\nThe service listens on port {port}.\n")
+    assert listed(shop, "review", "--kind", "contradiction") == []
+    told = talk(shop).say("which port does the web service listen on?")
+    assert "8002" in told and "contradicted" not in told
