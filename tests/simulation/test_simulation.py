@@ -79,6 +79,14 @@ def test_an_edit_after_a_refill_was_killed_is_not_taken_for_a_backup_from_before
     simulate(17972, steps=40, commands=True)
 
 
+def test_a_joined_project_s_past_is_cut_even_if_the_cut_s_entry_has_not_arrived():
+    simulate(21625, steps=40, commands=True)
+
+
+def test_a_guessed_rename_is_still_asked_about_after_a_cut():
+    simulate(21345, steps=40, commands=True, distrust=True)
+
+
 @pytest.mark.ci
 @pytest.mark.parametrize("seed", range(2))
 def test_the_same_holds_over_a_real_encrypted_remote(seed):

@@ -322,12 +322,15 @@ class Simulation:
             note = note_of(folder.files()[name].decode())
             self.oracle.erase(note)
             self.story.append(f"    {name}")
-            if self.retired and folder.host.name == "b":
+            if self.retired and folder.host.name == "b" and self.is_on_a(note):
                 self.owed_aside.add(folder.project)
             self.insist(
                 folder,
                 lambda: name not in folder.files() or self.erase(folder.host, folder.path, name),
             )
+
+    def is_on_a(self, token):
+        return token in tokens(git(self.hosts[0].paths.store, "log", "-p", "--branches"))
 
     def erase(self, host, project, name):
         with self.commanding(host) as session:

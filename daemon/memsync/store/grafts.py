@@ -116,7 +116,7 @@ def _onto(store: Store, tip: str, other: str, *, only_roots: bool) -> str:
 
 def _root(store: Store, git: Git, last: str, replaced: Collection[str], entry: LogEntry) -> str:
     notes = [note for note in lineage_of(store, git, last).notes if note.is_present]
-    marks = sorted((note.name, mark) for note in notes for mark in note.marks)
+    marks = sorted((note.name, mark) for note in notes for mark in note.lasting_marks)
     written = ancestry.written_times(store, last, store.files(last).keys())
     lasting = {**store.beside_notes(last)}
     for file in _records_of_the_past(store, last):

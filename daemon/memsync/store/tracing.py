@@ -25,6 +25,7 @@ from memsync.store.repository import Store
 from memsync.system.git import Git, raw_changes
 
 MOVED = "moved-"  # the start of a mark that another project's history has too
+_GUESSED = "like-"
 
 _EMPTY = blob_id(b"")
 
@@ -55,6 +56,17 @@ class Note:
     @property
     def names(self) -> set[str]:
         return {path for _, path in self.versions}
+
+    @property
+    def lasting_marks(self) -> set[str]:
+        """For a cut, which drops the notes that this one may have been renamed from."""
+        gone, waiting = set[Note](), [self]
+        while waiting:
+            waiting += (new := {it for it in waiting.pop().guessed if not it.is_present} - gone)
+            gone |= new
+        own = identities.derived(sorted(self.marks))[:8]  # so that no two notes share a mark
+        theirs = {mark.removeprefix(_GUESSED).split("--")[0] for it in gone for mark in it.marks}
+        return self.marks | {f"{_GUESSED}{mark}--{own}" for mark in theirs}
 
     def started(self, store: Store) -> int:
         """When its first version was written."""
@@ -94,6 +106,11 @@ class Lineage:
         that any version would have counts too.
         """
         return [note for note in self.notes if self._is_marked(note, marks)]
+
+    def guessed_to_be(self, marks: Collection[str]) -> list[Note]:
+        """The notes that, before a cut, seemed to be one of these under a new name."""
+        starts = tuple(f"{_GUESSED}{mark}--" for mark in marks)
+        return [note for note in self.notes if any(it.startswith(starts) for it in note.marks)]
 
     def unmarked_parts(self, note: Note, marks: Collection[str]) -> list[Note]:
         """What was merged into a marked note without the knowledge of whoever chose the marks."""

@@ -266,9 +266,12 @@ class _Rewrite:
             alike += (part for part in parts if note.name in self._put_back)
         if not own:
             alike = [note for note in lineage.notes if entry.has_name(note.name)]
-        for note in alike:
+        guessed_before_a_cut = lineage.guessed_to_be(entry.marks)
+        for note in dict.fromkeys([*alike, *guessed_before_a_cut]):
             author = self._tx.store.commit(next(iter(note.versions))[0]).author
-            is_earlier = bool(own) or note.started(self._tx.store) <= entry.time
+            is_earlier = (
+                bool(own or guessed_before_a_cut) or note.started(self._tx.store) <= entry.time
+            )
             if is_earlier and note not in self.erased and note.marks.isdisjoint(entry.spared):
                 said = {"note": note.name, "machine": author.name, "time": entry.time}
                 yield {"kind": records.RETURNED, **said}
@@ -362,16 +365,18 @@ def _follow_moves(tx: Transaction, branch: Branch, erased: list[Note]) -> None:
 
 
 def _due_with(tx: Transaction, branch: Branch, commit: str) -> dict[str, LogEntry]:
-    """A history may arrive before an entry that it has had. Its root then says what a cut lists."""
-    wanted = due(tx, branch)
-    own = tx.catalog.projects.get(branch)
-    known = entries.applied(own.records) if own else {}
-    for entry in entries.rewriting(entries.applied(tx.store.records(commit)).values()).values():
-        if entry.kind == CUT and entry.id not in wanted and entry.id not in known:
-            entry = entry._replace(
-                known=frozenset().union(*grafts.roots(tx.store, commit).values())
-            )
-        wanted.setdefault(entry.id, entry)
+    """A history may arrive before an entry that it has had, and so may our own have done.
+
+    Its root then says what a cut lists.
+    """
+    wanted, own = due(tx, branch), tx.catalog.projects.get(branch)
+    sides = [(own.tip, own.records)] if own else []
+    for tip, known in (*sides, (commit, tx.store.records(commit))):
+        for entry in entries.rewriting(entries.applied(known).values()).values():
+            if entry.kind == CUT and entry.id not in wanted:
+                listed = frozenset[str]().union(*grafts.roots(tx.store, tip).values())
+                entry = entry._replace(known=listed)
+            wanted.setdefault(entry.id, entry)
     return wanted
 
 
