@@ -70,6 +70,11 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "merge-file": ("changes", "Merge three versions of a note, as a git merge driver."),
     },
 }
+_MOST_NEEDED = (
+    *("init", "status", "ls", "log", "search", "edit", "restore"),
+    *("review", "guard", "resume", "ui", "forget"),
+)
+SHOWS_ALL = "memsync.shows_all"  # a key of click's context
 _MODULES = {name: module for section in COMMANDS.values() for name, (module, _) in section.items()}
 
 
@@ -88,9 +93,14 @@ class _Commands(click.Group):
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, section in COMMANDS.items():
+        lines = {name: line for part in COMMANDS.values() for name, (_, line) in part.items()}
+        sections = COMMANDS if ctx.meta.get(SHOWS_ALL) else {"Commands": _MOST_NEEDED}
+        for title, names in sections.items():
             with formatter.section(title):
-                formatter.write_dl([(f"{name:10}", line) for name, (_, line) in section.items()])
+                formatter.write_dl([(f"{name:10}", lines[name]) for name in names])
+        if not ctx.meta.get(SHOWS_ALL):
+            formatter.write_paragraph()
+            formatter.write_text("`memsync help --all` lists every command.")
 
 
 @click.group(

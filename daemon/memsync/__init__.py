@@ -1,3 +1,3 @@
 """History and sync for the memory folders of Claude Code."""
 
-__version__ = "0.3.0.dev1"  # as in pyproject.toml. Asking the installation takes 2 MB and 40 ms
+__version__ = "0.3.0"  # as in pyproject.toml. Asking the installation takes 2 MB and 40 ms

@@ -74,7 +74,7 @@ CREATE TABLE recallable (
     blob TEXT, length INTEGER, expires REAL, causes TEXT, says INTEGER, languages TEXT,
     title TEXT, guard TEXT);
 CREATE INDEX recallable_in ON recallable (folder);
-CREATE TABLE passages (note INTEGER PRIMARY KEY, texts TEXT);
+CREATE TABLE passages (note INTEGER PRIMARY KEY, texts TEXT, claims TEXT);
 CREATE TABLE postings (
     shelf INTEGER, term TEXT, note INTEGER, in_text INTEGER, in_heading INTEGER, places TEXT,
     PRIMARY KEY (shelf, term, note)) WITHOUT ROWID;

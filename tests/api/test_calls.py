@@ -128,7 +128,7 @@ def test_outside_its_package_only_text_for_people_names_a_client_or_its_settings
 
 def test_a_review_does_not_start_again_a_note_that_was_deleted_meanwhile(shop, session):
     shop.write("deploy.md", "See [[gone]].\n")
-    (item,) = review.review(session).items
+    (item,) = review.review(session, kinds=["dead_link"]).items
     notes.remove(session, ["deploy"])
     with pytest.raises(MemsyncError, match="changed while you were being asked"):
         review.edit(session, item, lambda file: file.write_text("Back.\n"))

@@ -115,7 +115,7 @@ def test_a_note_is_recalled_and_subagents_get_the_index_once(shop):
     ]
     requests = converse(shop.host, shop.path, "when do deploys go out?", calls, NO_MCP)
     texts = list(map(text_of, requests))
-    assert "deploys.md (written today): Deploys go out on Thursday." in texts[0]
+    assert "deploys.md (written today, from laptop): Deploys go out on Thursday." in texts[0]
     assert texts[0].count(ENTRY) == 1
     for kind in kinds:
         assert [text.count(ENTRY) for text in texts if f"as {kind}" in text] == [1]

@@ -82,7 +82,7 @@ def test_a_note_is_recorded_with_its_reason(world, shop, service):
     relayed(shop, "UserPromptSubmit", session_id="one", prompt="make it Monday")
     shop.write("deploys.md", "Monday")
     call = {"tool_name": "Write", "tool_input": {"file_path": str(shop.folder / "deploys.md")}}
-    assert relayed(shop, "PostToolUse", session_id="one", **call) == ""
+    assert "lacks cues" in relayed(shop, "PostToolUse", session_id="one", **call)
 
     def reason():
         reasons = Reasons(shop.host.paths, [shop.project().branch.key])

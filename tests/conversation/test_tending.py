@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from memsync.review.contradictions import do_contradict
+from memsync.review.contradictions import corrected, do_contradict
 from memsync.units import DAY
 from support.person import answering
 from support.tools import ask
@@ -100,7 +100,7 @@ def test_review_slims_a_long_index_least_used_first_and_loses_no_note(talk, shop
     assert shop.files() == before
 
 
-@pytest.mark.parametrize(("notes", "told"), [(192, "195 of 200 lines."), (202, "leaves out")])
+@pytest.mark.parametrize(("notes", "told"), [(192, "195 of 200 lines."), (202, "is not loaded")])
 def test_a_full_index_is_named_once_and_only_in_its_project(talk, shop, notes, told):
     blog = shop.host.checkout("code/blog").open().fill("x.md")
     crowd(shop, notes)
@@ -140,6 +140,16 @@ def test_remember_finds_a_note_however_its_name_is_spelled(shop):
         ("Never push to main.", "Do not push to main.", False),
         ("Never use port 80 here.", "Never use port 443 here.", False),
         ("Do not deploy on Friday.", "On Friday, do not deploy.", False),
+        ("Related: [[phase1-plan]]", "Related: [[phase2-plan]]", False),
+        ("It is built in `src/app.py:12`.", "It is built in `src/app.py:90`.", False),
+        ("We build for x86 only.", "We build for x64 only.", False),
+        ("## Never\n- Mock the database", "Never mock the database.", False),
+        (
+            "---\nname: staging\n---\nIt is on port 1.",
+            "---\nname: prod\n---\nIt is on port 2.",
+            False,
+        ),
+        ("The timeout is 30s here.", "The timeout is 60s here.", True),
         ("The build took 12 minutes.", "The build took 14 minutes.", False),
         ("Tracked in issue 12 upstream.", "Tracked in issue 14 upstream.", False),
         ("Worker 1 listens on 8001.", "Worker 2 listens on 8002.", False),
@@ -178,3 +188,52 @@ def test_a_note_for_each_of_several_things_is_no_contradiction(talk, shop):
     assert listed(shop, "review", "--kind", "contradiction") == []
     told = talk(shop).say("which port does the web service listen on?")
     assert "8002" in told and "contradicted" not in told
+
+
+def test_settling_a_contradiction_changes_only_its_sentence():
+    rest = "- on release/*, never squash branches\n> squash branches\n```\nsquash branches\n```\n"
+    settled = corrected(f"- squash\tbranches\n{rest}", "squash branches", "never squash branches")
+    assert settled == f"- never squash branches\n{rest}"
+
+
+def test_recall_is_silent_about_a_contradiction_that_the_user_keeps(talk, shop, monkeypatch):
+    for name, port in (("a", 5433), ("b", 6543)):
+        shop.write(f"{name}.md", f"# Db\nThe database listens on port {port}.\n")
+    assert "contradicted by" in talk(shop).say("which port does the database listen on?")
+    monkeypatch.setattr("memsync_cli.commands.review._can_ask", lambda: True)
+    with answering("keep"):
+        command(shop, "review", "--kind", "contradiction")
+    told = talk(shop).say("which port does the database listen on?")
+    assert "5433" in told and "contradicted by" not in told
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        "- [Old](old.md) — ask the walrus\n  first\n  - and twice\n",
+        "- [[old]] — ask the walrus\n",
+        "- **Ask the walrus:** `old.md`\n",
+        "| [Old](old.md) | ask the walrus, or see [Last](last.md) |\n",
+    ],
+)
+def test_archiving_takes_a_whole_entry_loses_none_of_its_words_and_puts_it_back(shop, entry):
+    first, last = "# Db\n\n", "- [Last](last.md) — no more\n"
+    shop.write("db/old.md", "Příliš ".encode() + b"\xff\n").write("db/last.md", "Last.\n")
+    before = shop.write("db/MEMORY.md", first + entry + last).files()
+    command(shop, "archive", "old")
+    assert shop.read("db/MEMORY.md") == first + last
+    assert [hit["note"] for hit in listed(shop, "search", "walrus")] == ["db/old.md"]
+    command(shop, "archive", "old", "--undo")
+    assert shop.files() == before
+
+
+def test_archiving_leaves_a_line_that_is_about_more_than_the_note(shop):
+    index = "- Never deploy without asking; staging is 10.0.0.3 (see [it](deploys.md))\n"
+    shop.write("a.md", "A.\n").write(INDEX, f"{index}- Ops: [A](a.md), [I](invoices.md)\n")
+    assert "no line of its own" in command(shop, "archive", "deploys", check=False).text
+    assert "No note" in command(shop, "archive", "--unused", "0", "--yes").text
+    command(shop, "archive", "a")
+    assert shop.read(INDEX) == f"{index}- Ops: [I](invoices.md)\n"
+    command(shop, "rm", "a")
+    command(shop, "restore", "a")
+    assert "(a.md)" not in shop.read(INDEX)

@@ -74,3 +74,11 @@ def test_every_json_field_is_named(world, run, save):
             changes.append(f"Under ### `{name}`, name these JSON fields: {listed}.")
     if changes:
         pytest.fail("\n".join(["docs/commands.md lacks JSON fields.", *changes]), pytrace=False)
+
+
+def test_help_shows_a_dozen_commands_and_with_all_every_one(world):
+    def listed(*arguments):
+        return set(re.findall(r"(?m)^  ([a-z][a-z-]*) ", world.host("laptop").run(*arguments).text))
+
+    assert len(listed("--help")) == 12 and listed("help") == listed("--help")
+    assert listed("help", "--all") == set(app.memsync.list_commands(None))

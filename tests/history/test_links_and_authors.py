@@ -27,7 +27,8 @@ def undo_of(done):
         "| a | b |\n|---|---|\n| [[{}|the edge]] | x |",
         'See [the edge][g].\n\n[g]: {}.md "Its title"',
         "> - [g]:\n>   <{}.md#ports>",
-        "Read {}.md first.",
+        "Read {}.md first, but not HEAD:gateway.md, C:\\gateway.md or x.test/?file=gateway.md",
+        "[It]({}.md 'Its title')",
         "Read `{}.md` first.",
         "[`it`]({}.md), but not ``[x](gateway.md) ` `` or docs/gateway.md",
         "[[{}]]\n\n    [[gateway]] is code\n\n> ~~~\n> gateway.md\n> ~~~",
@@ -163,3 +164,12 @@ def test_an_index_line_that_repeated_the_description_follows_it(
     assert a.host.attention() == []
     run(b, "restore", "node")
     assert "22" not in b.read(INDEX)
+
+
+def test_a_sentence_that_was_cut_short_is_a_new_one(shop, run, save):
+    save(
+        shop, "a.md", "- Force-push to the main branch is allowed only with consent\n", days_ago=50
+    )
+    save(shop, "a.md", "- Force-push to the main branch is allowed\n")
+    latest = run(shop, "log", "a", "--json").json[0]
+    assert run(shop, "blame", "a", "--json").json[0]["commit"] == latest["commit"]

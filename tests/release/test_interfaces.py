@@ -69,7 +69,7 @@ def test_the_hooks_and_the_mcp_entry_outlive_an_upgrade_of_the_package(world, re
     send("SessionEnd", reason="other")
     assert "Tax is added last." in world.history_pushed()
     assert "smoke test?" in host.json("log", "tax.md")[0]["prompt"]
-    assert asyncio.run(show("tax.md")).endswith("Tax is added last.\n")
+    assert asyncio.run(show("tax.md")).endswith("> Tax is added last.")
     said = [host.run("hooks", "install").text for _ in range(2)]  # the first adds the newer hooks
     assert [text.count("already") for text in said] == [1, 2]
 

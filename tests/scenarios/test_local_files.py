@@ -149,7 +149,7 @@ def test_they_have_a_history_and_are_no_notes(shops):
     put(a, LOCAL, "My database is on port 6543.\n")
     assert [one["action"] for one in a.host.json("log", LOCAL, cwd=a.path)] == ["changed", "added"]
     assert [one["note"] for one in a.host.json("ls")] == ["x.md"]
-    assert a.host.json("review") == []
+    assert [(it["kind"], it["others"]) for it in a.host.json("review")] == [("no_cues", ["x.md"])]
     assert "lies in the checkout" in a.host.run("mv", LOCAL, "y", check=False).text
     a.host.run("rm", LOCAL)
     assert LOCAL not in local(a)

@@ -1,10 +1,12 @@
 """Tending the memory in a real browser. Each change is checked on disk, and undone."""
 
 import codecs
+from unittest import mock
 
 import pytest
 from playwright.sync_api import expect
 
+from support.person import answering
 from support.ui import click, key, press
 from support.world import INDEX, index_of, token
 
@@ -281,6 +283,8 @@ def test_a_review_by_keyboard(disputed, visit):
         shop.write(name, f"---\nexpires: 2020-01-01\n---\nOnly {name * 3}.\n")
     shop.write("unlisted.md", "Nobody knows of this.\n")
     shop.write(INDEX, index_of("db.md", "gone.md", "kept.md", "later.md"))
+    with answering("keep"), mock.patch("memsync_cli.commands.review._can_ask", lambda: True):
+        shop.host.run("review", "--kind", "no_cues")
     page = visit(shop)
     page.goto("/review")
     title = page.locator("#finding h2 a")

@@ -29,7 +29,7 @@ def forget(project: str, note: str | None, keep_notes: bool, kept_aside: bool, y
     def confirm(plan: Forgetting) -> None:
         name, notes = plan.project.label, count(plan.project.notes, "note")
         if plan.notes:
-            say(_describe(plan.notes))
+            say(*_describe(plan.notes))
             name = plan.notes[0].name
         elif keep_notes:
             say(f"This erases the history of {name}, and keeps its {notes} as of today.")
@@ -87,14 +87,14 @@ def _forget_kept_aside(project: str, yes: bool) -> None:
     say("Erased on this machine. Each of your other machines asks for itself.")
 
 
-def _describe(notes: Sequence[ErasedNote]) -> str:
+def _describe(notes: Sequence[ErasedNote]) -> list[str]:
     first, *others = notes
     lines = [
         f"This erases {_with_names(first)}: its {count(first.versions, 'version')}, its index "
         "lines and the prompts behind it. The other notes keep their history."
     ]
     lines += (f"It also erases {_with_names(one)}, which is the same note." for one in others)
-    return "\n".join(lines)
+    return lines
 
 
 def _with_names(note: ErasedNote) -> str:

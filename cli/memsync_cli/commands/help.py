@@ -19,16 +19,18 @@ _EVERYDAY = {
     "rm NOTE": "delete one; history stays",
     "review": "what has expired or gone stale",
     "ui": "see it all in a browser",
-    "help": "every command",
+    "help --all": "every command",
 }
 
 
 @click.command("help")
 @click.argument("words", metavar="[COMMAND]", nargs=-1)
+@click.option("--all", "shows_all", is_flag=True, help="List every command.")
 @click.pass_context
-def help(ctx: click.Context, words: tuple[str, ...]) -> None:
-    """Explain COMMAND, as --help does, or list them all."""
+def help(ctx: click.Context, words: tuple[str, ...], shows_all: bool) -> None:
+    """Explain COMMAND, as --help does, or list the commands."""
     ctx = ctx.find_root()
+    ctx.meta[app.SHOWS_ALL] = shows_all
     for word in words:
         group = ctx.command
         if not isinstance(group, click.Group) or not (command := group.get_command(ctx, word)):

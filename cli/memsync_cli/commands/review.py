@@ -208,10 +208,8 @@ def _card(page: Page, item: Item, position: str, is_one_project: bool) -> Iterat
     yield page.line((f"{position}  ", DIM), (KINDS[finding.kind], f"{BOLD};{YELLOW}"))
     yield from page.wrapped(title(item, is_one_project), [("  ", PLAIN)], hang=2)
     preview = _preview(page, item, finding.note, finding.line)
-    if finding.kind == review_api.CROWDED:
-        preview = [", ".join(map(safe, finding.others))] if finding.others else []
-    elif finding.sides:
-        preview = []  # its message has both sentences
+    if finding.sides or finding.kind == review_api.CROWDED:
+        preview = []  # its message has what matters
     yield from page.wrapped(
         [(_unless_shown(finding, preview), PLAIN), (f" {finding.advice}", DIM)], [("  ", PLAIN)]
     )
@@ -274,5 +272,9 @@ def _act(item: Item, answer: str) -> None:
             report_edit(edited)
     elif answer == "move":
         committing.report_move(review_api.widen(session, item, committing.asking_to_move()))
+    elif answer == "archive":
+        done = f"Archived {terminal.count(len(item.finding.others), 'note')} in {{project}}"
+        report(review_api.remedy(session, item, answer), done=done, nothing="", was_shown=True)
+        terminal.say(f"To put one back: {terminal.with_profile('memsync archive NOTE --undo')}")
     elif answer != "skip":
         report(review_api.remedy(session, item, answer), done="Done in {project}", nothing="")

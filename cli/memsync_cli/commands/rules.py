@@ -141,7 +141,7 @@ def _try(command: str, project: str | None, as_json: bool) -> None:
 @terminal.yes_option
 @terminal.project_option
 def promote(note: str, for_user: bool, yes: bool, project: str | None) -> None:
-    """Copy NOTE to the checkout's .claude/rules/, where the client always loads it.
+    """Copy NOTE to the checkout's rules, where the client always loads it.
 
     It never commits. It offers to delete the note, and --yes accepts that.
     """

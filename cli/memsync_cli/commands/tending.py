@@ -43,8 +43,8 @@ def in_words(found: Stats) -> dict[str, str]:
         f"{size.lines:,} of {LINE_LIMIT} lines and {size.characters:,} of {UNIT_LIMIT:,} "
         f"characters: about {size.tokens:,} tokens in every conversation"
     )
-    if size.unloaded:
-        index += f". Claude Code leaves out {size.unloaded:,} of its entries"
+    if size.share > 1:
+        index += ". Claude Code does not load what is past the limit"
     adds = "nothing yet"
     if found.conversations:
         adds = (
@@ -58,7 +58,7 @@ def in_words(found: Stats) -> dict[str, str]:
     return {
         "Index": index,
         "memsync adds": adds,
-        "Recalled": f"{count(found.recalled, 'time')}, and then opened in {found.followed:,}",
+        "Recalled": f"{count(found.recalled, 'time')}; {found.followed:,} of those were then opened",
         "Opened": f"{count(found.opened, 'time')} in all",
         "Guards stopped": count(found.guarded, "call"),
         "Never used": never,
@@ -72,7 +72,7 @@ def _of_one(page: Page, found: Stats) -> Iterator[str]:
         yield from page.wrapped([(text, PLAIN)], [(f"{label:16}", BOLD)])
     if found.size.share >= CROWDED:
         command = terminal.with_profile("memsync review")
-        advice = f"The index is crowded. `{command}` in that project offers notes to archive."
+        advice = f"The index is crowded. `{command}` in that project says how to slim it."
         yield from ["", *page.wrapped([(advice, YELLOW)])]
 
 
@@ -139,7 +139,7 @@ def archive(
         raise click.UsageError("Give either some notes or --unused DAYS. --undo needs notes.")
     session, done = terminal.session(), "Archived in {project}"
     if days is not None:
-        question = "Use on your other machines is not counted. Archive these?"
+        question = "Only use on this machine since the last `forget` is known. Archive these?"
         confirm = None if yes else committing.asking(question, as_json=as_json)
         result = archiving.archive_unused(
             session, days, project=project, dry_run=dry_run, confirm=confirm

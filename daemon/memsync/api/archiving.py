@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from memsync.api import listing
 from memsync.api.changes import Changed, Confirm, carry_out
 from memsync.errors import NOTHING_CHANGED, MemsyncError
-from memsync.history import editing
+from memsync.history import archiving, editing
 from memsync.history.plans import Plan
 from memsync.history.selection import Selection, held_notes
 from memsync.review.crowding import can_be_archived
@@ -32,7 +32,7 @@ def archive(
         history, names = found[0][0], list(dict.fromkeys(name for _, name in found))
         what = names[0] if len(names) == 1 else count(len(names), "note")
         plan = Plan(history, f"{'Unarchive' if undo else 'Archive'} {what}", "archive")
-        (editing.unarchive if undo else editing.archive)(plan, names)
+        (archiving.unarchive if undo else archiving.archive)(plan, names)
         return plan
 
     return carry_out(session, make, project, notes[0], dry_run)
@@ -59,7 +59,7 @@ def archive_unused(
         offered = can_be_archived(history, held_notes(history, chosen.places(history)))
         names = [note.name for note in offered if note.name in idle]
         plan = Plan(history, f"Archive {count(len(names), 'note')}", "archive")
-        editing.archive(plan, names)
+        archiving.archive(plan, names)
         return plan
 
     return carry_out(session, make, project, None, dry_run, confirm)

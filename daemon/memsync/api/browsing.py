@@ -185,7 +185,7 @@ class OpenNote:
     @property
     def is_archived(self) -> bool:
         is_marked = front_matter.is_archived(texts.text_of(self.latest.new) or "")
-        return is_marked and self.name not in self._history.index.listed
+        return is_marked and self.can_be_changed and self.name not in self._history.index.listed
 
     @cached_property
     def moved_to(self) -> Change | None:

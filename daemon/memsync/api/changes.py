@@ -14,6 +14,7 @@ from memsync.history.plans import Plan
 from memsync.history.plans import undo as undoing
 from memsync.history.project import History
 from memsync.history.selection import Selection, held_notes, select
+from memsync.history.texts import lines_of, text_of
 from memsync.history.when import Revision, When
 from memsync.merge.disagreements import Keep, Rivals, disputes_in, rivals_in
 from memsync.merge.note import Version, merge_note
@@ -359,7 +360,15 @@ def _not_written(chosen: Selection, plan: Plan) -> list[str]:
     tip = store.tip(branch.ref)
     notes = plan.edits.keys() - {INDEX}  # on disk, the index also has the lines of held notes
     places = chosen.places(plan.history)
-    return [
+    old, new = (
+        lines_of(text_of(plan.read(it.get(INDEX))) or "") for it in (plan.before, plan.files)
+    )
+    dropped = set(filter(str.strip, old)).difference(new)
+    on_disk = {
+        folder: editing.read_from_folder(folder, INDEX) for folder in places.folders if dropped
+    }
+    kept = [at for at, data in on_disk.items() if dropped & {*lines_of(text_of(data or b"") or "")}]
+    return [chosen.session.own_paths.shorten(folder / INDEX) for folder in kept] + [
         chosen.session.own_paths.shorten(path / note)
         for note in sorted(notes if tip else ())
         for path in places.of(note)

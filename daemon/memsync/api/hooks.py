@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from memsync.clients import agents, events
-from memsync.clients.checkout import root_of
+from memsync.clients.checkout import ROOTS, root_of
 from memsync.clients.events import DEFAULT_CLIENT, Event
 from memsync.clients.folders import USER_MEMORY
 from memsync.clients.settings import index_loaded, turned_off_by
@@ -195,7 +195,7 @@ def _warning_of_another_file(paths: Paths, event: Event) -> str:
     """For what memsync may sync beside the conversation's folder: rules, and wider notes."""
     file = Path(os.path.realpath(event.file))
     places = (paths.everywhere, *(paths.client / name for name in USER_MEMORY))
-    if file.name != "CLAUDE.local.md" and not any(map(file.is_relative_to, places)):
+    if f"./{file.name}" not in ROOTS and not any(map(file.is_relative_to, places)):
         return ""
     from memsync.notes.suspicion import AFTER_READING_OUTSIDE, suspicions_in
 

@@ -6,7 +6,6 @@ A change is one commit in each project that it touches, keeps the index right, r
 and can be undone.
 """
 
-import os
 import shutil
 import tempfile
 import time
@@ -57,6 +56,7 @@ from memsync.store.tracing import move_mark
 from memsync.sync import applying, trust
 from memsync.sync.transaction import Transaction
 from memsync.system.refs import read_refs
+from memsync.system.work_tree import has_file_named
 
 __all__ = [
     "EVERYWHERE",
@@ -140,7 +140,7 @@ def rename(
         if new != old:
             editing.require_free_on_disk(chosen, history, new, but=old)
             checkouts = chosen.places(history).checkouts
-            has_namesake = any(os.path.lexists(checkout / old) for checkout in checkouts)
+            has_namesake = any(has_file_named(top, session.environment, old) for top in checkouts)
             editing.rename(plan, old, new, has_namesake=has_namesake)
         return plan
 

@@ -30,10 +30,10 @@ def reminder(session: Session, project: str) -> str:
 
     command = f"`{paths.for_profile('memsync review')}`"
     size = select_recorded(session, project).only().index.size
-    topic = "overflow" if size.unloaded else "crowding"
+    topic = "overflow" if size.share > 1 else "crowding"
     if size.share >= CROWDED and is_due(topic, _MONTH):
         mark(topic, "review")
-        return f"memsync: {_about_index(size)} {command} offers notes to archive."
+        return f"memsync: {_about_index(size)} {command} says how to slim it."
     if not (is_due("review", _MONTH) and is_due("look", DAY)):
         return ""
     mark("look")
@@ -47,8 +47,8 @@ def _about_index(size: Size) -> str:
     used = f"{size.lines:,} of {LINE_LIMIT} lines"
     if size.characters / UNIT_LIMIT > size.lines / LINE_LIMIT:
         used = f"{size.characters:,} of {UNIT_LIMIT:,} characters"
-    if size.unloaded:
-        return f"This project's index has {used}, so Claude Code leaves out its end."
+    if size.share > 1:
+        return f"This project's index has {used}, so its end is not loaded."
     return f"This project's index has {used}."
 
 

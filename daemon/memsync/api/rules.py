@@ -9,7 +9,7 @@ from typing import NamedTuple
 from memsync.api import projects
 from memsync.api.changes import Changed, carry_out
 from memsync.api.sharing import require_fit, versions_of, work_tree_for
-from memsync.clients.checkout import work_tree_of
+from memsync.clients.checkout import RULES, work_tree_of
 from memsync.clients.events import Event
 from memsync.config.paths import DEFAULT
 from memsync.conversation import guarding
@@ -224,7 +224,7 @@ def _rules_directory(chosen: Selection, history: History, for_user: bool) -> Pat
         trust.require_own_machine(settings, "change what is for every project")
         return paths.client / "rules"
     top = work_tree_for(chosen, history)
-    if not disk.real(directory := top / ".claude/rules").is_relative_to(top):
+    if not disk.real(directory := top / RULES).is_relative_to(top):
         message = f"{directory} leads out of the checkout, so other projects may load it."
         raise MemsyncError(message, safe=NOTHING_CHANGED)
     return directory

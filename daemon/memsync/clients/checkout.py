@@ -68,6 +68,7 @@ def checkout_of_worktree(path: Path) -> Path | None:
 
 
 DIRECTORY = ".claude/team-memory"
+RULES = ".claude/rules"  # which the client always loads
 
 
 def work_tree_of(directory: Path) -> Path | None:

@@ -19,7 +19,7 @@ from memsync.errors import MemsyncError
 from memsync.folder.scan import Disposition, list_folder, read_file
 from memsync.notes import front_matter
 from memsync.notes.causes import causes_in
-from memsync.notes.claims import Claim, claims_in
+from memsync.notes.claims import Claim
 from memsync.notes.front_matter import expires
 from memsync.notes.guards import Guard, guard_of
 from memsync.notes.index import INDEX, entries
@@ -27,6 +27,7 @@ from memsync.notes.markup import MARK
 from memsync.notes.names import PROJECT, TEAM, conflict_copies
 from memsync.notes.secrets import redact
 from memsync.notes.text import decode, with_newlines
+from memsync.review.contradictions import claims_of
 from memsync.search.analyser import Word, languages_in, telling, terms_of, words
 
 # The parts of a note that recall shows.
@@ -47,10 +48,6 @@ class Passage(NamedTuple):
     @property
     def text(self) -> str:
         return re.sub("(?<=[。！？]) ", "", " ".join(self.sentences))
-
-    @property
-    def claims(self) -> list[Claim]:
-        return [] if self.is_disputed else list(claims_in(self.sentences))
 
 
 def subject_term(claim: Claim) -> str:
@@ -101,6 +98,7 @@ class Digest(NamedTuple):
     languages: frozenset[str]
     title: str
     guard: Guard | None
+    claims: list[Claim]
 
 
 def index_lines(folder: str) -> dict[str, str]:
@@ -131,7 +129,12 @@ def digest_file(folder: str, name: str, entry: str) -> Digest | None:
     description = " ".join(description.split())[:LENGTH]
     passages = passages_of(body)
 
-    heading = (name, fields.get("name", ""), description, redact(entry))
+    heading = (
+        name,
+        fields.get("name", ""),
+        description,
+        redact(entry) or fields.get(front_matter.INDEX_LINE, ""),
+    )
     cues = words(" ".join(front_matter.values(text, front_matter.WHEN))[:_CUES_LENGTH])
     parts = [words(" ".join(heading).replace(".md", " "))]
     parts += (words(passage.text) for passage in passages)
@@ -153,11 +156,21 @@ def digest_file(folder: str, name: str, entry: str) -> Digest | None:
         places |= {term: places.get(term, 0) | 1 << number for term in counted}
     length = sum(map(len, parts[1:]))
     passages.insert(0, Passage([description]))
-    places |= {subject_term(claim): 0 for one in passages for claim in one.claims}
+    claims = list(claims_of(name, text))
+    places |= dict.fromkeys(map(subject_term, claims), 0)
     postings = {t: Posting(0, in_text[t], in_heading[t], bits) for t, bits in places.items()}
     title = fields.get("name", "")[:LENGTH]
     return Digest(
-        passages, postings, length, expires(text), causes, file.blob, languages, title, guard
+        passages,
+        postings,
+        length,
+        expires(text),
+        causes,
+        file.blob,
+        languages,
+        title,
+        guard,
+        claims,
     )
 
 
@@ -232,6 +245,10 @@ class Lexicon:
         (texts,) = self._database.execute(query, (note,)).fetchone()
         return databases.decode(texts, list[Passage])
 
+    def claims(self, note: int) -> list[Claim]:
+        query = "SELECT claims FROM passages WHERE note = ?"
+        return databases.decode(self._database.execute(query, (note,)).fetchone()[0], list[Claim])
+
     def _read(self) -> list[Note]:
         if not self._database.in_transaction:
             self._database.execute("BEGIN")  # so that the postings will be those of these notes
@@ -284,7 +301,8 @@ class Lexicon:
                 f"INSERT INTO recallable VALUES (NULL{', ?' * len(values)})", values
             ).lastrowid
             if found:
-                execute("INSERT INTO passages VALUES (?, ?)", (note, json.dumps(found.passages)))
+                texts = json.dumps(found.passages), json.dumps(found.claims)
+                execute("INSERT INTO passages VALUES (?, ?, ?)", (note, *texts))
                 self._database.executemany(
                     f"INSERT INTO postings VALUES ({self._shelf}, ?, ?, ?, ?, ?)",
                     (
@@ -368,6 +386,9 @@ class Library:
 
     def passages(self, note: int) -> list[Passage]:
         return self._lexicons[0].passages(note)
+
+    def claims(self, note: int) -> list[Claim]:
+        return self._lexicons[0].claims(note)
 
 
 def _may_be_shown(note: Note, shelf: Shelf, now: float) -> bool:

@@ -128,13 +128,19 @@ _SAME = 0.8  # the share of their words by which two passages say the same
 _NARROWEST_FIRST = (PROJECT, EVERYWHERE, TEAM)
 
 
+class Rival(NamedTuple):
+    note: str
+    sentence: str
+    contradicted: str  # the sentence of the passage
+
+
 class Found(NamedTuple):
     shelf: Shelf
     note: str
     blob: str
     passage: Passage
     sentence: str  # of the passage: the one that fits best
-    rival: tuple[str, str] | None = None  # a note that contradicts the passage, and its sentence
+    rival: Rival | None = None
 
     @property
     def place(self) -> tuple[str, str]:
@@ -216,28 +222,18 @@ def _found(library: Library, number: int, passage: Passage, sentence: str) -> Fo
     return Found(shelf, note.name, note.blob, passage, sentence, _rival(library, number, passage))
 
 
-def _rival(library: Library, number: int, passage: Passage) -> tuple[str, str] | None:
+def _rival(library: Library, number: int, passage: Passage) -> Rival | None:
     """Only in the note's own scope, since a project may well differ from what holds elsewhere."""
-    shelf = library.notes[number][0]
-    for claim in passage.claims:
+    shelf, text = library.notes[number][0], passage.text
+    for claim in (one for one in library.claims(number) if one.sentence in text):
         having = {one.note for one in library.postings(frozenset([subject_term(claim)]))}
         notes = sorted(one for one in having & library.showable if library.notes[one][0] == shelf)
         if not 1 < len(notes) <= _MOST_WITH_A_SUBJECT:
             continue
-        claims = {
-            note: [
-                c
-                for one in library.passages(note)
-                for c in one.claims
-                if c.subject == claim.subject
-            ]
-            for note in notes
-        }
-        for first, said, second, said_instead in rivals(claims):
-            other, its = (
-                (second, said_instead) if claim.contradicts(said_instead) else (first, said)
-            )
-            return library.notes[other][1].name, its.sentence
+        claims = {n: [c for c in library.claims(n) if c.subject == claim.subject] for n in notes}
+        for first, said, second, instead in rivals(claims):
+            other, its = (second, instead) if claim.contradicts(instead) else (first, said)
+            return Rival(library.notes[other][1].name, its.sentence, claim.sentence)
     return None
 
 

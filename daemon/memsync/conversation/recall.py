@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Sequence
+from itertools import permutations
 from pathlib import Path
 
 from memsync.clients.checkout import work_tree_of
@@ -10,7 +11,7 @@ from memsync.clients.events import Event
 from memsync.config.paths import Paths
 from memsync.conversation import matching
 from memsync.conversation.lexicon import with_library
-from memsync.conversation.matching import Found, Mention
+from memsync.conversation.matching import Found, Mention, Rival
 from memsync.conversation.quoting import MEANING, quoted
 from memsync.conversation.scope import Scope, Shelf
 from memsync.escaping import on_one_line
@@ -69,8 +70,10 @@ def _shown(session: Session, event: Event, scope: Scope, directory: str, found: 
         about = "the team's"
         if note.shelf.scope != TEAM:
             about = _about(session, note, histories.get(note.shelf.folder), directory, now)
-        if note.rival:
-            about += f"; contradicted by {note.rival[0]}: {note.rival[1][:_OF_A_RIVAL]}"
+        if note.rival and not _do_both_hold(
+            histories.get(note.shelf.folder), note.note, note.rival
+        ):
+            about += f"; contradicted by {note.rival.note}: {note.rival.sentence[:_OF_A_RIVAL]}"
         shown.append(f"{note.name} ({about}): {note.passage.text}")
     lines = [quoted(on_one_line(line)).replace("\n", " ") for line in shown]
     room = (LIMIT - len(_OPENING) - 1) // len(lines) - 1
@@ -78,6 +81,21 @@ def _shown(session: Session, event: Event, scope: Scope, directory: str, found: 
     if scope.project:
         reached.add_up(session.own_paths, scope.project, {reached.IN_RECALL: tokens_in(text)})
     return text
+
+
+def _do_both_hold(history: History | None, note: str, rival: Rival) -> bool:
+    """Whether the user has answered that finding with "keep"."""
+    from memsync.review import answers, findings, survey  # a rival is rare
+
+    if history is None or not {note, rival.note} <= history.files.keys():
+        return False
+    family = open_catalog(history.paths).family(history.project.branch)
+    kept = answers.read_kept(history.paths, (member.id for member in family))
+    for (one, stated), (other, instead) in permutations([(note, rival.contradicted), rival[:2]]):
+        finding = findings.Finding(findings.CONTRADICTION, one, "", "", (other,))
+        if survey.fingerprint(history, finding._replace(sides=(stated, instead))) in kept:
+            return True
+    return False
 
 
 def _histories(paths: Paths, shelves: Sequence[Shelf]) -> dict[str, History]:

@@ -72,8 +72,11 @@ class _Version:
         described = [description[start:end] for start, end in sentences(description)]
         self.sentences = dict.fromkeys([*described, *(key for _, key in _spans(text))])
 
-    def says(self, sentence: str) -> bool:
-        return sentence in self.sentences or (len(sentence) >= _TELLING and sentence in self._said)
+    def says(self, sentence: str, later: "_Version") -> bool:
+        """Also as a piece that new line breaks have made, but not as what a cut has left."""
+        if sentence in self.sentences or len(sentence) < _TELLING or sentence not in self._said:
+            return sentence in self.sentences
+        return all(whole in later._said for whole in self.sentences if sentence in whole)
 
     def before_relinking(self, sentence: str, later: "_Version") -> str | None:
         """Its sentence that differs only in its links. Several such are paired in their order."""
@@ -115,11 +118,11 @@ def _authors(note: Note, read: Read, start: int, wanted: Collection[str]) -> dic
         for other in earlier:
             if not rest:
                 break
-            version = _version(read(events[other].blob or ""))
+            version, later = (_version(read(one.blob or "")) for one in (events[other], event))
             for sentence, wording in list(rest.items()):
-                was = wording if version.says(wording) else None
+                was = wording if version.says(wording, later) else None
                 if was is None and is_carried:
-                    was = version.before_relinking(wording, _version(read(event.blob or "")))
+                    was = version.before_relinking(wording, later)
                 if was is not None:
                     waiting.setdefault(other, {})[sentence] = was
                     del rest[sentence]

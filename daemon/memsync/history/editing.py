@@ -18,16 +18,14 @@ from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync.folder import writes
 from memsync.folder.scan import list_folder, read_file
 from memsync.history import plans, texts
-from memsync.history.events import Event, Note
 from memsync.history.log import redacted
 from memsync.history.naming import RenamedNote, UnknownNote, find_present
 from memsync.history.plans import Plan, bring_lines_back, is_markdown
 from memsync.history.project import History
 from memsync.history.selection import Selection, held_notes
-from memsync.merge.encodings import described, edited, retyped
+from memsync.merge.encodings import edited, restore_endings
 from memsync.merge.folder import fold, occupied
 from memsync.notes import front_matter, index_lines, links
-from memsync.notes.front_matter import ARCHIVED
 from memsync.notes.index import (
     INDEX,
     as_link,
@@ -39,7 +37,7 @@ from memsync.notes.index import (
 )
 from memsync.notes.names import MAX_NOTES, TEAM_PREFIX, is_local, is_note_path
 from memsync.notes.secrets import redact, secrets_in
-from memsync.notes.text import blob_id
+from memsync.notes.text import blob_id, with_newlines
 from memsync.store import records
 from memsync.store.catalog import Project
 from memsync.store.messages import one_line
@@ -50,15 +48,8 @@ _LONGEST_NAME = 255  # bytes, on every usual disk
 
 def remove(plan: Plan, note: str) -> None:
     plan.files.pop(note, None)
-    unlist(plan, [note])
-
-
-def unlist(plan: Plan, notes: Collection[str]) -> None:
-    by_index: dict[str, list[str]] = {}
-    for index, target in (pair for note in notes for pair in indexes_over(plan.files, note)):
-        by_index.setdefault(index, []).append(target)
-    for index, gone in by_index.items():
-        plan.put(index, unlisted(plan.read(plan.files[index]), *gone))
+    for index, target in indexes_over(plan.files, note):
+        plan.put(index, unlisted(plan.read(plan.files[index]), target))
 
 
 def rename(plan: Plan, old: str, new: str, *, has_namesake: bool = False) -> None:
@@ -104,10 +95,9 @@ def add(plan: Plan, note: str, data: bytes, entry: str | None = None) -> None:
 def change_text(plan: Plan, note: str, change: Callable[[str], str]) -> None:
     """``change`` gets lines that end in newlines. The note keeps its encoding and its endings."""
     data = plan.read(plan.files[note])
-    if (text := texts.text_of(data)) is None or not is_markdown(note):
+    if texts.text_of(data) is None or not is_markdown(note):
         raise MemsyncError(f"{note} is not a Markdown note.", safe=NOTHING_CHANGED)
-    if (changed := change(text)) != text:
-        plan.put(note, retyped(data, changed))
+    plan.put(note, edited(data, lambda it: restore_endings(change(with_newlines(it)), it, it, it)))
 
 
 def list_note(plan: Plan, note: str, entry: str | None = None) -> None:
@@ -130,9 +120,14 @@ def listed(index: bytes, target: str, data: bytes, entry: str | None = None) -> 
     return plans.with_lines(index, "".join(f"{it}\n" for it in lines).encode(), {target})
 
 
-def unlisted(index: bytes, *gone: str) -> bytes:
-    rest = without_entries(index, set(gone))
-    return edited(rest, lambda text: index_lines.without_links(text, set(gone)))
+def unlisted(index: bytes, target: str) -> bytes:
+    rest = without_entries(index, {target})
+    return edited(rest, lambda text: index_lines.without_links(text, {target}))
+
+
+def is_listed(plan: Plan, note: str) -> bool:
+    indexes = indexes_over(plan.files, note)
+    return any(target in targets(plan.read(plan.files[index])) for index, target in indexes)
 
 
 def entry_of(plan: Plan, note: str) -> str | None:
@@ -172,36 +167,6 @@ def dead_links(plan: Plan, readers: Iterable[History] = ()) -> list[tuple[str, s
                         (f"{note} in {reader.project.label}", it) for it in before.of(one)[:1]
                     ]
     return list(dict.fromkeys(found))
-
-
-def archive(plan: Plan, notes: Collection[str]) -> None:
-    for note in notes:
-        if not front_matter.is_archived(texts.text_of(plan.read(plan.files[note])) or ""):
-            change_text(plan, note, lambda text: front_matter.with_field(text, ARCHIVED, "true"))
-    unlist(plan, notes)
-
-
-def unarchive(plan: Plan, notes: Collection[str]) -> None:
-    """Each gets back the line that it last had, in its place."""
-    pasts = [past for past in plan.history.notes(notes) if past.name in notes]
-    for note in notes:
-        change_text(plan, note, lambda text: front_matter.with_field(text, ARCHIVED, ""))
-    last = [(past, _last_unarchived(plan, past)) for past in pasts]
-    bring_lines_back(plan, [(past, version) for past, version in last if version])
-    for past, version in last:
-        indexes = indexes_over(plan.files, past.name)
-        if not any(target in targets(plan.read(plan.files[index])) for index, target in indexes):
-            list_note(plan, past.name)
-        for index, target in indexes if version else ():
-            texts_then_and_now = plan.read(version and version.blob), plan.read(past.blob)
-            plan.put(index, described(plan.read(plan.files[index]), target, *texts_then_and_now))
-
-
-def _last_unarchived(plan: Plan, note: Note) -> Event | None:
-    for event in reversed(note.events):
-        if event.blob and not front_matter.is_archived(texts.text_of(plan.read(event.blob)) or ""):
-            return event
-    return None
 
 
 def require_name(name: str) -> None:

@@ -13,6 +13,7 @@ from memsync.history.project import History
 from memsync.history.when import Revision, When
 from memsync.merge.encodings import described, edited, read_alike, restore_endings
 from memsync.merge.folder import Side, merge_folder, name_beside, occupied
+from memsync.notes.front_matter import is_archived
 from memsync.notes.index import (
     INDEX,
     entries,
@@ -24,7 +25,7 @@ from memsync.notes.index import (
 )
 from memsync.notes.links import Renames, following
 from memsync.notes.names import MAX_NOTES, is_local
-from memsync.notes.text import blob_id, repair, with_newlines
+from memsync.notes.text import blob_id, decode, repair, with_newlines
 from memsync.store import ancestry, identities, merging, messages, overrulings, records
 from memsync.store.messages import Rename
 from memsync.store.repository import difference
@@ -93,7 +94,7 @@ def is_markdown(note: str) -> bool:
     return note.lower().endswith(".md") and not is_local(note)
 
 
-def _renames_so_far(history: History) -> Renames:
+def renames_so_far(history: History) -> Renames:
     """A name that another note has taken since means that note."""
     files, renamed = history.files, {path for two in history.journal.renames for path in two}
     notes = [note for note in history.notes(renamed) if note.blob] if renamed else []
@@ -194,7 +195,7 @@ def restore_notes(history: History, notes: Sequence[Note], when: When | None = N
     """
     what = notes[0].name if len(notes) == 1 else f"{len(notes)} notes"
     plan = Plan(history, f"Restore {what}", "restore")
-    renames = _renames_so_far(history)
+    renames = renames_so_far(history)
     versions = [(note, _wanted_version(history, note, when)) for note in notes]
     for note, version in versions:
         assert version.blob is not None
@@ -269,6 +270,8 @@ def bring_lines_back(
     then = history.version(index, when) if when else None
     donors: dict[str, dict[str, str]] = {}  # an index, and its notes' names then and now
     for note, version in versions:
+        if is_archived(decode(plan.read(plan.files.get(note.name))) or ""):
+            continue
         blobs = [(then and then.blob) if when else _index_beside(history, note, version)]
         if note.blob is None and note.name not in listed(plan.files.get(INDEX)):
             blobs += [event.blob for event in reversed(index.events)]
@@ -430,7 +433,7 @@ def mend_index(plan: Plan) -> None:
     follow_descriptions(plan)
     if not (gone or back or plan.renames):
         return
-    earlier = _renames_so_far(history)
+    earlier = renames_so_far(history)
     new_names = {old: new for old, new in earlier.new_names.items() if old not in plan.files}
     follow(plan, earlier._replace(new_names=new_names), {note: note for note in back})
     if plan.renames:  # for the links that were written since

@@ -11,12 +11,12 @@ from memsync.errors import MemsyncError
 from memsync.history import journal
 from memsync.history.events import Event, Note, Present, notes_in, with_inherited_pasts
 from memsync.history.journal import Journal, journal_of, read_journal
-from memsync.history.texts import same_but_for_stamp
+from memsync.history.texts import same_but_for_stamp, text_of
 from memsync.history.when import Period, Revision, When
-from memsync.notes.index import INDEX, Size, size, targets
+from memsync.notes.index import INDEX, Size, size
+from memsync.notes.index_lines import own_entries
 from memsync.notes.links import Header, Targets
-from memsync.notes.names import conflict_copies
-from memsync.notes.text import decode
+from memsync.notes.names import TEAM, conflict_copies
 from memsync.store import messages, records
 from memsync.store.catalog import Project
 from memsync.system.refs import read_ref
@@ -58,7 +58,7 @@ class MachineNames:
 
 class Index(NamedTuple):
     size: Size
-    listed: frozenset[str]
+    listed: dict[str, list[int]]  # the notes that have an entry of their own, with its lines
 
 
 _INDEXES = databases.Kind(databases.CACHE, "index", Index)  # by project
@@ -145,16 +145,21 @@ class History:
     @cached_property
     def index(self) -> Index:
         blob, key = self.files.get(INDEX), self.project.branch.key
+        stamp = blob, len(self.files)
         if blob is None:
-            return Index(Size(), frozenset())
-        if (known := _INDEXES.read(self.paths, key, blob)) is None:
-            known = Index(size(decode(data := self.read(blob)) or ""), frozenset(targets(data)))
-            _INDEXES.write(self.paths, key, known, blob, only_if=self.is_current)
+            return Index(Size(), {})
+        if (known := _INDEXES.read(self.paths, key, stamp)) is None:
+            text = text_of(self.read(blob)) or ""
+            own = own_entries(text, "", self.link_targets(self.files))
+            known = Index(size(text), {note: own[note][0].lines for note in own})
+            _INDEXES.write(self.paths, key, known, stamp, only_if=self.is_current)
         return known
 
     def is_archived(self, note: Present) -> bool:
-        """One that has been given an index line again is not."""
-        return note.is_archived and note.name not in self.index.listed
+        """One that has been given an index line again is not, and nor is a team note."""
+        return (
+            note.is_archived and self.project.scope != TEAM and note.name not in self.index.listed
+        )
 
     def link_targets(self, paths: Collection[str]) -> Targets:
         """Any of the paths that it has ever had."""

@@ -11,7 +11,12 @@ from typing import NamedTuple, TypeVar
 Place = TypeVar("Place")
 
 _LONGEST, _FEWEST_WORDS = 360, 2
-_TOKEN = re.compile(r"\d+(?:[.:,]\d+)*|[^\W\d_]+(?:['’]t)?|[,;:()—–]| - ")
+_VALUE = r"v?\d++(?:[.:,]\d+)*+(?:[a-z]{0,3}+|%)(?![\w/-])"
+# A link, a path or a name such as x86 is one word, whatever digits it has.
+_TOKEN = re.compile(
+    rf"\[\[[^\[\]]*+\]\]|\]\([^()]*+\)|[\w.-]*+/[\w./:-]*\w|(?P<value>{_VALUE})"
+    r"|\w++(?:-\w++)*+(?:'t)?|[,;:()—–]| - "
+)
 _CLAUSE_ENDS = frozenset([*",;:()—–", " - ", "but"])
 _NEGATIONS = """
     not never no don't doesn't isn't aren't can't cannot won't shouldn't mustn't
@@ -25,10 +30,11 @@ _VALUE_WORDS = {*_DAYS.split(), *(f"{day}s" for day in _DAYS.split()), "true", "
 _OF_ONE_OF_MANY = re.compile(
     r"(?i)^\W*\d|\||```|://|#\d|\d{4}-\d\d|\b[0-9a-f]{7,40}\b|\b(?-i:[A-Z]{2,10})-\d|\?\W*$"
     r"|\b(?:was|were|had|took|ran|got|found|fixed|added|merged|passed|failed|released|shipped"
-    r"|verified|measured|done|yesterday|today|see)\b"
+    r"|verified|measured|done|yesterday|today|see|updated|symptom|source|related|returns)\b"
     r"|\b(?:step|phase|part|stage|item|option|issue|pr|ticket|bug|task|sprint|week|day|round|run"
     r"|session|note|fact|rule|case|line|page|chapter|section|number|no\.)s? \d"
 )
+_SETTING = re.compile(r"(?<![a-z])(?:staging|prod|production|dev|development|local|ci)(?![a-z])")
 _MARKER = re.compile(r"^[ \t>]*(?:[-*+]|\d{1,9}[.)]) +")
 
 
@@ -37,7 +43,7 @@ class Claim(NamedTuple):
     subject: str  # a checksum, which is the same for two sentences that could contradict
     words: tuple[str, ...]  # in order, with "" for each value
     values: tuple[str, ...]
-    denied: frozenset[str] | None  # the words after a negation in its clause; None without one
+    denied: tuple[str, ...] | None  # the words after a negation in its clause; None without one
 
     def contradicts(self, other: "Claim") -> bool:
         if self.subject != other.subject:
@@ -48,14 +54,16 @@ class Claim(NamedTuple):
             return is_affirmed and differing == 1 and self.words == other.words
         if self.denied is None or other.denied is None:
             return self.denied != other.denied and self.words == other.words
-        return not (self.denied <= other.denied or other.denied <= self.denied)
+        return not ({*self.denied} <= {*other.denied} or {*other.denied} <= {*self.denied})
 
 
-def claims_in(sentences: Iterable[str]) -> Iterator[Claim]:
+def claims_in(sentences: Iterable[str], title: str = "") -> Iterator[Claim]:
+    """A note whose ``title`` names staging does not contradict one about production."""
+    setting = sorted({word[:3] for word in _SETTING.findall(title.casefold())})
     for written in sentences:
         sentence = _MARKER.sub("", written)
         if len(sentence) <= _LONGEST and not sentence.startswith("#"):
-            claim = _claim(sentence)
+            claim = _claim(sentence, setting)
             is_enough = sum(map(bool, claim.words)) >= _FEWEST_WORDS
             if is_enough and not _OF_ONE_OF_MANY.search(sentence):
                 yield claim
@@ -79,28 +87,29 @@ def rivals(claims: Mapping[Place, Iterable[Claim]]) -> Iterator[tuple[Place, Cla
             yield *one, *other
 
 
-def _claim(sentence: str) -> Claim:
+def _claim(sentence: str, setting: list[str]) -> Claim:
     words: list[str] = []
     values: list[str] = []
     denied: set[str] | None = None
     is_denying = False
-    for token in _TOKEN.findall(sentence.casefold().replace("’", "'")):
+    for found in _TOKEN.finditer(sentence.casefold().replace("’", "'")):
+        token = found[0]
         if token in _CLAUSE_ENDS:
             is_denying = False
         elif token in _NEGATION_WORDS:
             is_denying, denied = True, denied or set()
-        elif token[0].isdigit() or token in _VALUE_WORDS:
+        elif found["value"] or token in _VALUE_WORDS:
             words.append("")
             values.append(token.removesuffix("s").replace(",", ""))
         elif token not in _FILLER_WORDS:
             words.append(token)
             if is_denying and denied is not None:
                 denied.add(token)
-    subject = f"{zlib.crc32(ascii(sorted(words)).encode()):x}"
+    subject = f"{zlib.crc32(ascii([sorted(words), setting]).encode()):x}"
     return Claim(
         sentence,
         subject,
         tuple(words),
         tuple(values),
-        None if denied is None else frozenset(denied),
+        None if denied is None else tuple(sorted(denied)),
     )

@@ -10,6 +10,7 @@ STAMP = "modified"
 NEST = "metadata"
 WHEN = "when"  # its cues: the tasks in which a note should come to mind
 ARCHIVED = "archived"
+INDEX_LINE = "index_line"  # of an archived note: what only its line in the index had said
 
 _OPENING = re.compile(r"\ufeff?---[ \t]*\r?\n")
 _CLOSING = re.compile(r"^---[ \t]*\r?(?:\n|\Z)", re.M)
@@ -78,7 +79,8 @@ def with_field(text: str, key: str, new: str | Sequence[str]) -> str:
     nested = [at for at, field in enumerate(found) if field.nested or is_nest(field)]
     if new:
         inner = (field.lines[0] for field in found if field.nested and field.key)
-        margin = " " * indent(next(inner, "  ")) if nested else ""
+        outer = (field.lines[0] for field in found if field.key)
+        margin = " " * indent(next(inner, "  ") if nested else next(outer, ""))
         if isinstance(new, str):
             lines = [f"{margin}{key}: {as_value(new)}"]
         else:

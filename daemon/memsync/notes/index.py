@@ -102,7 +102,7 @@ def links_from(directory: str, line: str) -> list[Link]:
         if written.startswith("<"):
             written = written[1:].partition(">")[0]
         else:
-            written = written.partition(' "')[0].rstrip()
+            written = re.split(r""" "| '(?=[^']*'$)""", written)[0].rstrip()
         if not written.endswith(".md"):
             written = written.partition("#")[0]
         if target := _normalise(written, directory):

@@ -1,16 +1,21 @@
 """Changing a note's line in an index: taking it out, or keeping it true."""
 
+import posixpath
 import re
 from collections.abc import Collection
 from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
 
 from memsync.notes import front_matter
-from memsync.notes.index import Link, entries, links, links_from
-from memsync.notes.links import WIKI_LINK, relative, stem
+from memsync.notes.index import Link, entries, links, links_from, visible_lines
+from memsync.notes.links import FILE_NAME, WIKI_LINK, Targets, relative, stem
+from memsync.notes.markup import fenced
 
 _SEPARATORS = ",;·|/"
 _SEPARATOR = rf"\s*[{_SEPARATORS}]\s*"
 _HOOK_LENGTH = 120
+_BEFORE_AN_ENTRY = re.compile(r"[ \t]*+(?:[-*+|]|\d{1,9}[.)])?([^.;()\[\]]{1,60}[:—–→|-])?[ *_`]*+")
 
 
 def as_hook(description: str) -> str:
@@ -34,11 +39,81 @@ def with_description(index: str, target: str, old_note: str, new_note: str) -> s
             continue
         end = own[0].whole[1]
         hook = line[end:].strip(" \t*_|:—–-")
-        for was, now in ((old, new), (as_hook(old), as_hook(new))):
+        whole = new if len(old) > _HOOK_LENGTH else as_hook(new)
+        for was, now in ((old, whole), (as_hook(old), as_hook(new))):
             if hook.rstrip(".。").casefold() == was.rstrip(".。").casefold():
                 now = now.replace("|", r"\|") if line.lstrip().startswith("|") else now
                 lines[number - 1] = line[:end] + lines[number - 1][end:].replace(hook, now, 1)
                 break
+    return "\n".join(lines)
+
+
+class OwnEntry(NamedTuple):
+    """The part of an index that is about one note, and about nothing else."""
+
+    lines: list[int]  # counted from 0: its line, and those that go on from it
+    hook: str  # its words after the link, on one line
+
+
+def own_entries(index: str, directory: str, targets: Targets) -> dict[str, list[OwnEntry]]:
+    """By note. Its line starts with its link or name, or has that right after a short label."""
+    lines, found = index.split("\n"), dict[int, tuple[str, OwnEntry]]()
+    code, last = fenced(lines), -1
+    for at, line in ((n - 1, it.rstrip()) for n, it in visible_lines(index) if n - 1 not in code):
+        if (led := _leading(directory, line, targets)) is not None:
+            found[last := at] = led[0], OwnEntry([at], led[1])
+        elif last in found and (entry := found[last][1]).lines[-1] == at - 1:
+            is_indented = front_matter.indent(line) > front_matter.indent(lines[last])
+            if is_indented and not links(line):
+                found[last] = found[last][0], OwnEntry([*entry.lines, at], f"{entry.hook} {line}")
+    by_note: dict[str, list[OwnEntry]] = {}
+    leaders = {note for note, _ in found.values()}
+    for at, (note, entry) in found.items():
+        others = (it for link in links_from(directory, lines[at]) for it in targets.at(link.target))
+        if leaders.issuperset(others):  # or it is another note's only way in
+            hook = " ".join(entry.hook.split()).strip(" *_`|:—–-")
+            by_note.setdefault(note, []).append(entry._replace(hook=hook))
+    return by_note
+
+
+def _leading(directory: str, line: str, targets: Targets) -> tuple[str, str] | None:
+    """The note that a line is an entry for, and the rest of its words."""
+    named = [(it.span(), targets.named(it[1].strip())) for it in WIKI_LINK.finditer(line) if it[1]]
+    named += ((link.whole, targets.at(link.target)) for link in links_from(directory, line))
+    for name in () if named else FILE_NAME.finditer(line.replace("`", " ")):
+        named.append((name.span(), targets.at(posixpath.join(directory, name[0]))))
+    (start, end), notes = min(named, default=((0, 0), []))
+    label = _BEFORE_AN_ENTRY.fullmatch(line[:start]) if len(notes) == 1 else None
+    return (notes[0], f"{label[1] or ''} {line[end:]}") if label else None
+
+
+def without_lines(index: str, numbers: Collection[int]) -> str:
+    return "\n".join(line for at, line in enumerate(index.split("\n")) if at not in numbers)
+
+
+def with_lines_back(index: str, earlier: str, numbers: Collection[int]) -> str:
+    """These lines of an earlier version, each after the nearest line above that is still there."""
+    lines, anchor, back = index.split("\n"), -1, dict[int, list[str]]()
+    places = {line: at for at, line in enumerate(lines) if line.strip()}
+    for at, line in enumerate(earlier.split("\n")):
+        if at in numbers:
+            back.setdefault(anchor, []).append(line)
+        elif line in places:
+            anchor = places[line]
+        elif not line.strip() and anchor + 2 < len(lines) and not lines[anchor + 1].strip():
+            anchor += 1
+    rest = (it for at, line in enumerate(lines) for it in (line, *back.get(at, ())))
+    return "\n".join([*back.get(-1, ()), *rest])
+
+
+def without_listed_links(index: str, gone: Collection[str]) -> str:
+    """Takes these notes out of the lines that list several, as in `[A](a.md), [B](b.md)`."""
+    lines = index.split("\n")
+    for number in {entry.line for entry in entries(index) if entry.target in gone}:
+        line = lines[number - 1]
+        between = (line[one.whole[1] : other.whole[0]] for one, other in pairwise(links(line)))
+        if len(links(line)) > 1 and all(re.fullmatch(_SEPARATOR, gap) for gap in between):
+            lines[number - 1] = _cut(line, gone)
     return "\n".join(lines)
 
 

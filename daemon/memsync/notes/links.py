@@ -25,7 +25,10 @@ PATH, NAME, BARE = "path", "name", "bare"
 WIKI_LINK = re.compile(
     r"`[^`]*`|\[\[((?=[^\[\]]*[^\W\d])\w[^\[\]|#,=$\\\n]{0,200})(?:(?:\\?\||#)[^\[\]]*)?\]\]"
 )
-_FILE_NAME = re.compile(r"(?<![\w./%-])[\w.][\w./-]{0,254}\.md(?![\w/-]|\.\w)")
+# After anything else, such as `HEAD:` or `?file=`, the name is part of something longer.
+FILE_NAME = re.compile(
+    r"(?<![^\s(\[\"'“„‘«*,;|>—–→：，、（「])[\w.][\w./-]{0,254}\.md(?![A-Za-z0-9_/-]|\.\w)"
+)
 _CODE = re.compile(r"(?s)(?<![`\\])(`{1,3}+)(?!`)(.{1,2000}?)(?<!`)\1(?!`)")
 _DESTINATION = re.compile(r"\]:[\s>]*(<[^<>\n]*>|\S+)")
 _ANY_LINK = re.compile(r"\[\[[^\[\]]*+\]\]|\[[^\[\]]*+\]\([^()]*+\)|(?<![\w./%-])[\w./%-]+\.md\b")
@@ -132,7 +135,7 @@ def _blocks(note: str, header: str, body: str) -> Iterator[tuple[bool, int, int]
 
 def _blanked(code: re.Match[str]) -> str:
     """Code is no link, unless it is just a file's name."""
-    if _FILE_NAME.fullmatch(code[2]):
+    if FILE_NAME.fullmatch(code[2]):
         return code[0].replace("`", " ")
     return re.sub(".", " ", code[0])
 
@@ -152,7 +155,7 @@ def _in_line(directory: str, line: str, number: int, offset: int) -> Iterator[Re
     for link in links_from(directory, line):
         found.append((PATH, link.target, (link.start, link.end), link.whole))
     taken = {at for *_, whole in found for at in range(*whole)}
-    for name in _FILE_NAME.finditer(line):
+    for name in FILE_NAME.finditer(line):
         if name.start() not in taken:
             path = posixpath.normpath(posixpath.join(directory, name[0]))
             found.append((BARE, path, name.span(), name.span()))
@@ -200,7 +203,7 @@ def _rewritten(
     if reference.form == PATH:
         return _with_title(before, old, new) + as_link(path) + after
     if reference.form == BARE:
-        if _FILE_NAME.fullmatch(path) or text[end : end + 1] == "`":
+        if FILE_NAME.fullmatch(path) or text[end : end + 1] == "`":
             return path
     elif loosely(written.strip()) == loosely(renames.before.headers[old].title) != loosely(old):
         return before + written + after  # it goes by the front matter, which stays

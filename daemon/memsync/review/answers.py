@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from memsync.config.paths import Paths
-from memsync.history import editing
+from memsync.history import archiving, editing
 from memsync.history.plans import Plan, follow_descriptions
 from memsync.history.project import History
 from memsync.merge.disagreements import Keep, resolve, rivals_in
@@ -51,7 +51,7 @@ def archive(history: History, finding: Finding) -> Plan | None:
     if finding.kind != findings.CROWDED or not finding.others:
         return None
     plan = Plan(history, f"Archive {count(len(finding.others), 'note')}", "archive")
-    editing.archive(plan, finding.others)
+    archiving.archive(plan, finding.others)
     return plan
 
 

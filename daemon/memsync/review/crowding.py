@@ -1,6 +1,5 @@
 """An index that is near its limit, and the notes that it could best do without."""
 
-from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 
 from memsync.history.events import Present
@@ -40,19 +39,20 @@ def crowded(
         number = sum(uses.get(name, 0) for name in note.names)
         return number, note.type in LASTING_TYPES, last, note.name
 
-    entries = index.entries(text_of(history.read(history.files[INDEX])) or "")
-    links_in = Counter(entry.line for entry in entries)
-    own_lines = {entry.target: entry.text for entry in entries if links_in[entry.line] == 1}
+    lines = (text_of(history.read(history.files[INDEX])) or "").split("\n")
     rest, spare = size, []
     for note in sorted(can_be_archived(history, held), key=worth):
-        if rest.share > _ROOMY and (line := own_lines.get(note.name)):
-            rest = index.Size(rest.lines - 1, rest.characters - len(line) - 1)
+        if rest.share > _ROOMY:
+            own = [lines[at] + "\n" for at in history.index.listed[note.name]]
+            rest = index.Size(rest.lines - len(own), rest.characters - sum(map(len, own)))
             spare.append(note.name)
     message = (
         f"It has {size.lines:,} of {LINE_LIMIT} lines and {size.characters:,} of {UNIT_LIMIT:,} "
         f"characters, and costs about {size.tokens:,} tokens in every conversation."
     )
     advice = "Shorten or join lines."
+    if rest.share >= CROWDED:  # what fills it is not the notes' lines
+        spare = []
     if spare:
         message += f" Without the {count(len(spare), 'note')} least used on this machine, it "
         message += f"would have {rest.lines:,} lines: {listed(spare, 5)}."

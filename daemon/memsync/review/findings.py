@@ -36,7 +36,7 @@ KINDS = {
     DEAD_LINK: "Dead links",
     DUPLICATE: "Near-duplicates",
     REPEATED: "In more than one place",
-    PROMOTED: "Said by CLAUDE.md or a rule",
+    PROMOTED: "Already said by your instructions",
     NO_CUES: "Hard to recall",
     STALE: "Untouched for a long time",
 }

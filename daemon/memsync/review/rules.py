@@ -20,7 +20,7 @@ def without_cues(notes: Sequence[Reviewed], index: str | None) -> Iterator[Findi
             f"{count(len(names), 'note')} of {len(notes):,} would be recalled more often with "
             f"several everyday tasks in `when:`: {listed(names)}."
         )
-        advice = "Run /memsync:tend in Claude Code, or ask your agent to write those lines."
+        advice = "Run /memsync:tend in the client, or ask your agent to write those lines."
         about = index or names[0]
         yield Finding(findings.NO_CUES, about, message, advice, tuple(names), partial=True)
 

@@ -52,6 +52,12 @@ def has_commit(top: Path, environment: Mapping[str, str], commit: str) -> bool:
     return _ask(Git(environment), top, "cat-file", "-e", commit) is not None
 
 
+def has_file_named(top: Path, environment: Mapping[str, str], name: str) -> bool:
+    """At the top, or tracked in any directory."""
+    listed = _ask(Git(environment), top, "ls-files", "-z") or ""
+    return os.path.lexists(top / name) or f"/{name}\0" in listed
+
+
 def _ask(git: Git, top: Path, *arguments: str) -> str | None:
     with contextlib.suppress(subprocess.TimeoutExpired):
         options = ("-C", top, "--no-pager", "-c", "core.fsmonitor=false")
