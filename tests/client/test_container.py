@@ -1,4 +1,4 @@
-"""The recipe of ``docs/containers.md``, in a HOME that is destroyed right after a conversation."""
+"""The recipe of ``docs/sync.md``, in a HOME that is destroyed right after a conversation."""
 
 import json
 import re
@@ -21,7 +21,7 @@ from support.world import Host
 
 pytestmark = pytest.mark.ci
 
-PLAIN, ENCRYPTED = re.findall(r"```sh\n(.*)\n```", (ROOT / "docs/containers.md").read_text())
+PLAIN, ENCRYPTED = re.findall(r"```sh\n(.*--throwaway.*)\n```", (ROOT / "docs/sync.md").read_text())
 FACT = "Deploys go out on Thursday.\n"
 WRITE = call("Write", file_path="{memory}/deploys.md", content=FACT)
 ARGUMENTS = ["--strict-mcp-config", "--allowedTools", "Bash"]

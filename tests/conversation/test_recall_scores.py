@@ -1,4 +1,4 @@
-"""Recall and search on real folders. The figures in docs/recall.md come from the same cases."""
+"""Recall and search on real folders. The figures in docs/agents.md come from the same cases."""
 
 import shutil
 

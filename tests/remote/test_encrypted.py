@@ -218,9 +218,7 @@ def test_notes_are_recovered_with_age_and_git_by_the_documented_steps(
     directory = world.directory / "recovery"
     directory.mkdir()
     (directory / "key.txt").write_text(world.options["key"] + "\n")
-    (steps,) = re.findall(
-        r"```sh\n(git clone.*?)```", (ROOT / "docs/encryption.md").read_text(), re.S
-    )
+    (steps,) = re.findall(r"```sh\n(git clone.*?)```", (ROOT / "docs/remotes.md").read_text(), re.S)
     subprocess.run(["sh", "-ec", f"REMOTE={world.url}\n{steps}"], cwd=directory, check=True)
     notes = directory / "notes"
     assert {str(p.relative_to(notes)): p.read_bytes() for p in notes.rglob("*.md")} == {

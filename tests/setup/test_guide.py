@@ -1,5 +1,6 @@
 """The command lines of docs/guide.md do what it says, and every link in the docs works."""
 
+import json
 import re
 import shlex
 import subprocess
@@ -35,19 +36,22 @@ def acme(world):
 def type_in(world, acme, memsync):
     """Run a block of the guide in a checkout, say yes to every question, and give the output."""
 
-    def run_line(checkout, line):
+    def run_line(checkout, line, code):
         host = checkout.host
         line = line.replace(INSTALL, "memsync init").replace(" ~/", f" {host.home}/")
         urls = {MINE: world.url, ACMES: str(acme)}
         program, *arguments = (urls.get(word, word) for word in shlex.split(line))
         directory = checkout.path if checkout.path.exists() else host.home
         if program == "memsync":
-            return memsync(host, *arguments, cwd=directory, answer="y\n" * 3).text
+            return memsync(host, *arguments, cwd=directory, answer="y\n" * 3, code=code).text
         if program == "git":
             return git(directory, *arguments)
         return subprocess.check_output([program, *arguments], cwd=host.home, text=True)
 
-    return lambda checkout, block: "".join(run_line(checkout, it) for it in block.splitlines())
+    def run_block(checkout, block, code=0):
+        return "".join(run_line(checkout, line, code) for line in block.splitlines())
+
+    return run_block
 
 
 def test_each_task_of_the_guide_has_a_test():
@@ -99,6 +103,35 @@ def test_a_bad_note(world, type_in):
     other.host.sync()
     assert "swordfish" not in world.history_pushed() + shop.history() + other.history()
     assert other.notes() == {"pricing.md"}
+
+
+def test_a_guard(world, type_in):
+    guard, attempt = TASKS["A guard"][0].splitlines()
+    shop, other = world.pair("no-push.md")
+    type_in(shop, guard)
+    other.host.sync()
+    said = type_in(other, attempt, code=1)
+    assert "It would be stopped" in said and "no-push.md" in said
+
+
+def test_where_you_left_off(world, type_in):
+    (block,) = TASKS["Where you left off"]
+    shop, other = world.pair("deploy.md")
+    turn = {"session_id": "1", "cwd": str(shop.path), "prompt": "Migrate the billing tables"}
+    for event in ("SessionStart", "UserPromptSubmit", "Stop"):
+        sent = json.dumps(turn | {"hook_event_name": event})
+        shop.host.run("hook", stdin=sent.encode(), cwd=shop.path)
+    assert "Migrate the billing tables" in type_in(shop, block)
+    other.host.sync()
+    assert "Migrate the billing tables" in type_in(other, "memsync resume")
+
+
+def test_a_full_index(world, type_in):
+    (block,) = TASKS["A full index"]
+    shop, other = world.pair("deploy.md", "old-staging.md")
+    assert "of 200 lines" in type_in(shop, block)
+    other.host.sync()
+    assert "old-staging.md" in other.notes() and "old-staging" not in other.read(INDEX)
 
 
 def test_a_customers_remote(world, acme, type_in):
@@ -171,7 +204,7 @@ def leads_somewhere(page, link):
 def test_every_relative_link_and_anchor_resolves():
     broken = [
         f"{page.name}: {link}"
-        for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+        for page in [ROOT / "README.md", ROOT / "CHANGELOG.md", *(ROOT / "docs").glob("*.md")]
         for link in re.findall(r"\]\(([^)\s]+)\)", re.sub(r"`[^`\n]*`", "", prose(page)))
         if "://" not in link and not leads_somewhere(page, link)
     ]

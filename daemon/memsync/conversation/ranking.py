@@ -1,7 +1,7 @@
 """Which notes fit a prompt. Pure.
 
 It is BM25 with two fields. A score is set against all that the prompt asks about, so that one
-threshold serves short and long prompts. docs/recall.md says how a change here is judged.
+threshold serves short and long prompts. docs/architecture.md says how to judge a change.
 """
 
 import math

@@ -80,7 +80,7 @@ def unpack_bundle(store: Repository, bundle: bytes) -> None:
         store.run("index-pack", "--stdin", stdin=pack)
 
 
-# The commits of the encrypted branch, as docs/encryption.md describes them.
+# The commits of the encrypted branch, as docs/format.md describes them.
 
 
 _README = b"""# Encrypted memsync notes
