@@ -40,6 +40,8 @@ def test_a_task_goes_from_claude_code_to_codex_through_gitea(world, hosted):
     a.host.run("init", "--handoffs", "--no-service", "--yes")
     b.host.run("hooks", "install", "--client", "codex")
     agent.approve()
+    # Or else, on a busy machine, the mock calls the tool before its server has started.
+    agent.arguments += ("--config=mcp_servers.memsync.required=true",)
     git(a.path, "switch", "-qc", "billing")
     for _ in range(2):  # the second replaces the first
         write = call("Write", file_path=str(a.path / "bill.py"), content="RATE = 1\n")
@@ -51,4 +53,4 @@ def test_a_task_goes_from_claude_code_to_codex_through_gitea(world, hosted):
     assert turn.first_heard("in Claude Code on laptop, on branch billing") == 0
     assert turn.first_heard(TASK) == turn.first_heard("lacks that branch") == 1
     assert "bill.py" in turn.heard(1)
-    assert b.host.json("resume", cwd=b.path)[0]["client"] == "claude"
+    assert [it["client"] for it in b.host.json("resume", cwd=b.path)[:2]] == ["codex", "claude"]

@@ -2,6 +2,8 @@
 
 import time
 
+import pytest
+
 from support.tools import ask
 from support.world import INDEX, index_of
 
@@ -16,6 +18,7 @@ def test_the_model_is_asked_once_right_after_it_saves_a_note(talk, shop):
     assert conversation.write(INDEX, index_of("bot.md", "tags.md")) == ""
 
 
+@pytest.mark.ci
 def test_another_agent_is_asked_and_can_add_them(talk, shop):
     note = {"name": "bot", "description": "Who owns main", "text": "A bot owns main."}
     assert "four to six" in ask(shop, "remember", "codex", **note)

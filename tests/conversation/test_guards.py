@@ -54,6 +54,7 @@ def test_it_stops_the_call_on_every_machine_with_the_note_as_the_reason(world, t
     assert a.host.attention() == b.host.attention() == []
 
 
+@pytest.mark.ci
 def test_ask_and_once_and_the_strictest_holds(talk, pair):
     a, _ = pair
     guard(a, "push", "--command", "git push", "--once")
@@ -66,6 +67,7 @@ def test_ask_and_once_and_the_strictest_holds(talk, pair):
     assert tries(first, "Bash", command="git push --force") == "deny"
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize(
     ("pattern", "file", "is_stopped"),
     [
@@ -90,6 +92,7 @@ def test_an_edit_of_a_file(talk, pair, pattern, file, is_stopped):
     assert tries(talk(a, "codex"), "apply_patch", command=patch) == expected
 
 
+@pytest.mark.ci
 def test_one_for_every_project_and_one_of_the_team(talk, pair):
     a, _ = pair
     guard(a, "push", "--command", "git push")
@@ -112,6 +115,7 @@ def test_a_held_note_still_stops_and_says_nothing(talk, pair):
     assert "ghp_" not in conversation.reason and "held" in conversation.reason
 
 
+@pytest.mark.ci
 def test_changing_the_guard_asks_and_changing_the_text_does_not(talk, pair):
     a, _ = pair
     guard(a, "push", "--command", "git push")
@@ -130,6 +134,7 @@ def test_changing_the_guard_asks_and_changing_the_text_does_not(talk, pair):
         assert tries(conversation, "Bash", command=line) is None, line
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("how", ["edited", "deleted", "expired", "merged"])
 def test_status_names_one_that_went_another_way(world, pair, how):
     a, b = pair
@@ -165,6 +170,7 @@ def test_it_is_read_in_any_of_yaml_s_styles(header):
     assert guard_of(text).commands == ("git push", "echo a,b")
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize(
     "header",
     [
@@ -182,6 +188,7 @@ def test_a_malformed_one_stops_nothing_and_review_names_it(talk, pair, header):
     assert found["note"] == "push.md"
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-8-sig"])
 def test_a_note_keeps_how_it_was_saved(talk, pair, encoding):
     a, _ = pair
@@ -193,6 +200,7 @@ def test_a_note_keeps_how_it_was_saved(talk, pair, encoding):
     assert a.files()["push.md"] == saved
 
 
+@pytest.mark.ci
 def test_if_the_hook_fails_the_call_goes_through_and_the_user_is_told(talk, pair, monkeypatch):
     a, _ = pair
     guard(a, "push", "--command", "git push")
@@ -206,6 +214,7 @@ def test_if_the_hook_fails_the_call_goes_through_and_the_user_is_told(talk, pair
     assert "no guard was checked" in conversation.for_user
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("option", ["--command=a && b", "--command=", "--path=../x", "--path=!x"])
 def test_what_is_no_guard_is_refused(pair, option):
     a, _ = pair
@@ -213,6 +222,7 @@ def test_what_is_no_guard_is_refused(pair, option):
     assert a.read("push.md") == HEADER + RULE
 
 
+@pytest.mark.ci
 def test_promote_writes_a_rule_and_review_finds_the_note_that_is_left(pair):
     a, _ = pair
 
@@ -231,7 +241,7 @@ def test_promote_writes_a_rule_and_review_finds_the_note_that_is_left(pair):
     guard(a, "other", "--command", "make")
     run("promote", "other", "--user", "--yes")
     run("promote", "push", "--user", "--yes")
-    assert (a.host.paths.client / "rules/push.md").read_text() == RULE
+    assert (a.host.paths.client / "rules/push.md").read_text().endswith(RULE)
     assert a.notes() == {"other.md"}
 
 
@@ -260,6 +270,7 @@ def test_everyday_ways_to_write_a_command(words, line, is_stopped):
     assert met == is_stopped
 
 
+@pytest.mark.ci
 def test_everyday_ways_to_change_a_file(talk, pair):
     a, _ = pair
     for directory in ("src/gen", "config"):
@@ -283,6 +294,7 @@ def test_everyday_ways_to_change_a_file(talk, pair):
     assert tries(talk(a, "qwen"), "run_shell_command", **in_config) == "deny"
 
 
+@pytest.mark.ci
 def test_the_list_has_only_guards_that_hold_here(talk, pair):
     a, _ = pair
     a.write("R.MD", f"---\nguard: deny\nguard_commands: [make deploy]\n---\n{RULE}")

@@ -113,6 +113,7 @@ def test_by_default_no_byte_of_a_prompt_leaves(world, talk):
     assert resumed(a) and not resumed(b)
 
 
+@pytest.mark.ci
 def test_once_the_user_opts_in_it_reaches_the_other_machine_after_each_turn(world, talk, pair):
     a, b = pair
     git(a.path, "switch", "-qc", "billing")
@@ -130,6 +131,7 @@ def test_once_the_user_opts_in_it_reaches_the_other_machine_after_each_turn(worl
     assert "walrus" not in world.everything_pushed()
 
 
+@pytest.mark.ci
 def test_a_checkout_with_no_notes_has_them_too(world, talk, pair):
     a, b = (one.host.checkout("code/new", "git@example.com:me/new.git") for one in pair)
     (conversation := talk(a)).start()
@@ -138,6 +140,7 @@ def test_a_checkout_with_no_notes_has_them_too(world, talk, pair):
     assert TASK in ask(b, "resume")
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("setting", [{"local_only": "~/code/shop"}, {"exclude": "~/code/shop"}])
 def test_a_project_that_stays_here_sends_none(world, talk, pair, setting):
     a, _ = pair
@@ -148,6 +151,7 @@ def test_a_project_that_stays_here_sends_none(world, talk, pair, setting):
     assert bool(resumed(a, "--all")) == ("local_only" in setting)
 
 
+@pytest.mark.ci
 def test_they_go_only_to_the_project_s_home(world, talk, pair):
     a, _ = pair
     talk(a).turn(TASK)
@@ -157,6 +161,7 @@ def test_they_go_only_to_the_project_s_home(world, talk, pair):
     assert not on_the_remote(world)
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("how", [(), ("--note", "a"), ("--keep-notes",)])
 def test_forget_on_another_machine_erases_them_and_leaves_other_projects(world, talk, pair, how):
     a, b = pair
@@ -174,6 +179,7 @@ def test_forget_on_another_machine_erases_them_and_leaves_other_projects(world, 
         assert [found["project"] for found in resumed(one, "--all")] == ["bank"]
 
 
+@pytest.mark.ci
 def test_a_rotation_leaves_nothing_that_the_old_key_opens(world, talk):
     world.key = keys.generate()
     a, _ = world.pair("a.md")
@@ -199,6 +205,7 @@ def test_a_damaged_one_is_dropped_and_touches_no_note(world, talk, pair):
     assert a.files() == b.files() == before
 
 
+@pytest.mark.ci
 def test_a_month_leaves_the_remote_no_larger_than_two_weeks_do(world, talk, monkeypatch):
     a, _ = world.pair("a.md")
     a.host.configure(handoffs="sync")
@@ -223,6 +230,7 @@ def test_off_keeps_none(talk, shop):
     assert resumed(shop) == []
 
 
+@pytest.mark.ci
 def test_the_service_pushes_it_at_a_turn_s_end(world):
     a, _ = world.pair("a.md")
     a.host.configure(handoffs="sync").start()
@@ -233,6 +241,7 @@ def test_the_service_pushes_it_at_a_turn_s_end(world):
     eventually(lambda: git(world.remote, *shown, check=False).count("walrus") == 2)
 
 
+@pytest.mark.ci
 def test_a_reason_is_the_last_prompt_that_said_something_and_what_was_proposed(talk, shop):
     conversation = talk(shop).turn("why do walrus builds fail?", "I suggest we pin the narwhal.")
     conversation.say("yes, do that")
@@ -291,6 +300,7 @@ def test_another_repository_that_it_went_into_leaves_no_trace(world, talk, pair)
     assert resumed(a)[0]["branch"] == "main" and not resumed(a)[0]["files"]
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("is_untracked", [True, False])
 def test_none_is_sent_once_the_checkout_has_opted_out(world, talk, is_untracked):
     a, _ = world.pair("a.md")
@@ -304,6 +314,7 @@ def test_none_is_sent_once_the_checkout_has_opted_out(world, talk, is_untracked)
     assert not on_the_remote(world)
 
 
+@pytest.mark.ci
 def test_a_machine_that_turns_them_off_withdraws_its_own_and_keeps_no_others(world, talk, pair):
     a, b = pair
     b.host.configure(handoffs="sync")
@@ -317,6 +328,7 @@ def test_a_machine_that_turns_them_off_withdraws_its_own_and_keeps_no_others(wor
     assert [found["prompts"] for found in resumed(b)] == [[TASK]]
 
 
+@pytest.mark.ci
 def test_erasing_a_note_for_every_project_erases_every_project_s(world, talk, pair):
     a, b = pair
     a.host.run("mv", "b", "--everywhere", "--yes", cwd=a.path)

@@ -35,6 +35,7 @@ def test_a_held_version_is_not_served(shop):
     assert "No note" in ask(shop, "search", query="passphrase")
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("has_notes", [True, False])
 def test_another_project_cannot_be_reached(shop, has_notes):
     bank = shop.host.checkout("code/bank", "git@example.com:acme/bank.git").open()

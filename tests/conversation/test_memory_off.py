@@ -29,6 +29,7 @@ def is_told(talk, checkout):
     return bool(told)
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("file", ["settings.json", "settings.local.json"])
 @pytest.mark.parametrize("place", ["worktree", "subdirectory"])
 def test_the_settings_of_the_directory_where_it_starts_count(talk, shop, place, file):

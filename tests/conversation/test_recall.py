@@ -16,6 +16,7 @@ def test_a_note_comes_with_its_name_its_age_and_the_passage_that_fits(talk, shop
     assert "deploys.md" not in said
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("prompt", ["", "thanks!", "add a test for the parser", '" OR * \0 \ud800'])
 def test_nothing_is_shown_when_nothing_fits(talk, shop, prompt):
     assert talk(shop).say(prompt) == ""
@@ -90,6 +91,7 @@ def test_damaged_or_deleted_caches_are_made_again(talk, shop):
     assert "deploys.md" in talk(shop).say(QUESTION)
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize(
     ("note", "prompt"),
     [
@@ -119,6 +121,7 @@ def test_a_note_is_found_in_the_user_s_language_by_recall_and_by_search(talk, sh
     assert first["note"] == "n.md"
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize(
     ("note", "prompt"),
     [
@@ -143,6 +146,7 @@ def test_words_that_say_nothing_of_the_project_recall_nothing(talk, shop, note, 
     assert talk(shop.write("n.md", note)).say(prompt) == ""
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("prompt", ["cut a patch release", "vydej opravnou verzi"])
 def test_when_counts_like_the_description(talk, shop, prompt):
     when = "when: cutting a release; když se vydává opravná verze"
@@ -164,6 +168,7 @@ def test_a_machine_s_message_is_no_prompt(talk, shop, tag):
     assert "deploys.md" in conversation.say(f"<deploy-button> {QUESTION} On Monday?")
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("others", [0, 3, 6, 300])
 def test_two_notes_on_one_subject_are_found_in_a_folder_of_any_size(talk, shop, others):
     shop.delete("invoices.md", "deploys.md")

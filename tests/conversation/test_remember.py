@@ -15,6 +15,7 @@ def remember(checkout, client=CODEX, **given):
     return ask(checkout, "remember", client, **(FACT | given))
 
 
+@pytest.mark.ci
 def test_a_note_reaches_the_other_machine_with_its_line_its_client_and_its_reason(world, talk):
     a, b = world.pair("other.md")
     talk(a, "codex").say("note where staging runs")
@@ -51,6 +52,7 @@ def test_it_starts_the_memory_of_a_machine_that_has_no_claude_code(world):
     assert {one["client"] for one in shop.host.json("log", "staging")} == {"gemini"}
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("codec", ["utf-8", "utf-16"])
 def test_a_name_that_exists_gains_the_text_once_and_loses_nothing(shop, codec):
     before = "---\r\ntype: user\r\n---\r\nŽluťoučký"
@@ -61,6 +63,7 @@ def test_a_name_that_exists_gains_the_text_once_and_loses_nothing(shop, codec):
     assert after == f"{before}\r\n\r\nStaging is on port 8443. (Until 2099-01-01.)\r\n"
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize(
     "given",
     [

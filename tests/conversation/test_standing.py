@@ -33,6 +33,7 @@ def test_the_age_is_that_of_the_sentence(talk, shop, has_started):
         assert about(conversation.say(prompt)) == age
 
 
+@pytest.mark.ci
 def test_a_merge_renews_no_age_and_only_the_disputed_passage_is_marked(world, talk):
     a, b = world.pair("other.md")
     text = f"{LEDGER}\nDeploys to production go out on DAY, after the smoke test has passed.\n"
@@ -45,6 +46,7 @@ def test_a_merge_renews_no_age_and_only_the_disputed_passage_is_marked(world, ta
     assert about(talk(a).say("reconcile the ledger")) == "30 days old"
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize(
     "note", ["This week we have a code freeze.", "Tento týden máme code freeze."]
 )

@@ -126,6 +126,7 @@ def memory_turned_off(shop):
     return shop
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("change", [unknown, excluded, sharing_a_slug, replaced, memory_turned_off])
 def test_no_note_reaches_a_conversation_that_it_may_not_belong_to(talk, shop, change):
     assert "deploys.md" in talk(shop).say("when do deploys go out?")

@@ -54,6 +54,7 @@ def test_stats_says_what_it_costs_and_what_was_used(talk, shop):
     assert "3 of 200 lines" in shown and "on this machine" in shown
 
 
+@pytest.mark.ci
 def test_an_archived_note_costs_nothing_on_any_machine_and_is_still_recalled(world, talk, shop):
     copy = world.host("workstation").checkout("code/shop", "git@example.com:me/shop.git").open()
     shop.write("invoices.md", f"---\r\nname: invoices\r\n---\r\n{shop.read('invoices.md')}")
@@ -73,6 +74,7 @@ def test_an_archived_note_costs_nothing_on_any_machine_and_is_still_recalled(wor
     assert shop.files() == before and "To reverse this" in done.text
 
 
+@pytest.mark.ci
 def test_unused_notes_are_archived_after_asking_but_no_guard(talk, shop):
     long_ago = time.time() - 100 * DAY
     for name in ("old", "rule", "used"):
@@ -86,6 +88,7 @@ def test_unused_notes_are_archived_after_asking_but_no_guard(talk, shop):
     assert [it["note"] for it in listed(shop, "ls") if it["archived"]] == ["old.md"]
 
 
+@pytest.mark.ci
 def test_review_slims_a_long_index_least_used_first_and_loses_no_note(talk, shop):
     crowd(shop, 257)
     command(shop, "guard", "n0", "--command", "git push")
@@ -100,6 +103,7 @@ def test_review_slims_a_long_index_least_used_first_and_loses_no_note(talk, shop
     assert shop.files() == before
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize(("notes", "told"), [(192, "195 of 200 lines."), (202, "is not loaded")])
 def test_a_full_index_is_named_once_and_only_in_its_project(talk, shop, notes, told):
     blog = shop.host.checkout("code/blog").open().fill("x.md")
@@ -160,6 +164,7 @@ def test_which_sentences_contradict(one, other, do):
     assert do_contradict(one, other) == do
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize(("answer", "kept"), [("newer", "pnpm"), ("older", "npm")])
 def test_the_user_picks_between_notes_that_contradict(talk, shop, monkeypatch, answer, kept):
     text = "---\ndescription: '{0}'\n---\n{0} The lock file is checked in CI.\n"
@@ -207,6 +212,7 @@ def test_recall_is_silent_about_a_contradiction_that_the_user_keeps(talk, shop, 
     assert "5433" in told and "contradicted by" not in told
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize(
     "entry",
     [
@@ -227,6 +233,7 @@ def test_archiving_takes_a_whole_entry_loses_none_of_its_words_and_puts_it_back(
     assert shop.files() == before
 
 
+@pytest.mark.ci
 def test_archiving_leaves_a_line_that_is_about_more_than_the_note(shop):
     index = "- Never deploy without asking; staging is 10.0.0.3 (see [it](deploys.md))\n"
     shop.write("a.md", "A.\n").write(INDEX, f"{index}- Ops: [A](a.md), [I](invoices.md)\n")

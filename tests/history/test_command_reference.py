@@ -54,6 +54,7 @@ def fields(value):
     return set().union(*map(fields, value)) if isinstance(value, list) else set()
 
 
+@pytest.mark.ci
 def test_every_json_field_is_named(world, run, save):
     a, b = world.pair("x.md")
     save(a, "x.md", "Deploys go out on Monday.\n")

@@ -10,6 +10,7 @@ from memsync.notes.text import blob_id
 from memsync.store import erasure, reasons
 from memsync.store.records import Reason
 from memsync.sync import scrubbing
+from support.marks import in_ci
 from support.person import answering
 from support.simulated import Crash
 from support.world import INDEX, git, index_of, token, traces
@@ -167,7 +168,7 @@ def test_a_note_that_was_only_ever_held_is_erased_without_a_word_to_the_remote(w
 
 
 @pytest.mark.parametrize("how", [["--note", "other"], ["--note", "login"], ["--keep-notes"], []])
-@pytest.mark.parametrize("is_first", [True, False])
+@pytest.mark.parametrize("is_first", [True, *in_ci(False)])
 def test_two_machines_that_forget_while_offline_both_get_their_way(
     world, shops, run, save, how, is_first
 ):

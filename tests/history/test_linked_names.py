@@ -7,6 +7,7 @@ from memsync.sync import applying
 IDS = ("aaaaaaaaaaaa", "bbbbbbbbbbbb")
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("ids", [IDS, IDS[::-1]])
 def test_the_project_that_was_named_keeps_its_name_and_origin(world, run, monkeypatch, ids):
     laptop, desk = world.host("laptop"), world.host("desk")
@@ -28,6 +29,7 @@ def test_the_project_that_was_named_keeps_its_name_and_origin(world, run, monkey
     assert projects() == [("fork", "example.com/other/fork"), ("shop", "example.com/me/shop")]
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("notes", [["b.md"], []])
 def test_so_does_its_heir(world, run, monkeypatch, notes):
     laptop = world.host("laptop")

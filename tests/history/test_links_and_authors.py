@@ -20,6 +20,7 @@ def undo_of(done):
     return shlex.split(done.out.partition("To reverse this: memsync ")[2])
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize(
     "link",
     [
@@ -104,6 +105,7 @@ def test_neither_a_rewritten_link_nor_a_move_renews_a_sentence(shop, run, save, 
     assert before["time"] in [note["time"] for note in run(place, "ls", "--json").json]
 
 
+@pytest.mark.ci
 def test_each_sentence_of_a_paragraph_has_its_own_author(world, run):
     a, b = world.pair()
     first = "Deploys go out on Thursday, after the smoke test has passed on the staging cluster."
@@ -145,6 +147,7 @@ def test_a_held_note_is_not_restored_for_the_other_machines_alone(world, run, sa
     assert a.host.commits() == commits
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("is_by_the_command", [True, False])
 def test_an_index_line_that_repeated_the_description_follows_it(
     world, run, monkeypatch, is_by_the_command

@@ -90,6 +90,7 @@ def test_a_new_stamp_is_no_change_but_is_still_a_version(shop, run, save, stamp)
     assert run(shop, "show", "a").out == stamped
 
 
+@pytest.mark.ci
 def test_only_merges_that_joined_two_edits_of_a_note_are_listed(world, run, save):
     a, b = world.pair("x.md", "y.md")
     save(a, "deploy.md", deploy())

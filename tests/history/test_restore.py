@@ -106,6 +106,7 @@ def test_an_edit_made_while_asking_is_not_overwritten_unseen(shop, run, save, mo
     assert (shop.read("x.md"), shop.read("y.md")) == ("Wrong.\n", "Meanwhile.\n")
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("passes", [1, 3])
 def test_the_command_from_status_undoes_a_mass_deletion_everywhere(world, run, passes):
     names = [f"note-{number:02}.md" for number in range(30)]
@@ -254,6 +255,7 @@ def test_a_file_does_not_replace_a_directory(shop, run, save):
     assert "in each other's way" in run(shop, "restore", "ops", code=1).err
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize(
     ("keep", "kept"), [("newer", ["Friday"]), ("older", ["Monday"]), ("both", ["Monday", "Friday"])]
 )

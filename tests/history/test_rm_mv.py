@@ -92,6 +92,7 @@ def test_rm_takes_a_held_note_and_its_line_and_sends_neither(world, run, was_sha
     assert secret in git(a.host.paths.store, "log", "-p", "--all")
 
 
+@pytest.mark.ci
 def test_links_and_names_follow_a_rename_and_its_undo(world, run):
     a, b = world.pair()
     a.write("deploy.md", DEPLOY + "Then [tidy](ops/tidy.md).\n")
@@ -162,6 +163,7 @@ def test_a_name_that_is_taken_or_cannot_be_is_refused(shop, run, name):
     assert shop.files() == before
 
 
+@pytest.mark.ci
 def test_a_move_takes_the_line_along_and_is_undone_in_place(world, run, blog):
     a, b = world.pair("a.md", "deploy.md", "z.md")
     before, theirs = a.files(), blog.files()

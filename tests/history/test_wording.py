@@ -26,6 +26,7 @@ def apis(laptop):
     return found
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize(
     "command",
     ["projects", "ls", "log", "log --summary", "diff --all", "search about", "review", "status"],
@@ -84,6 +85,7 @@ def test_a_search_in_the_home_directory_says_how_little_it_covers(laptop, apis, 
     assert not run(apis[0], "search", "about").err
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("columns", [60, 80, 140])
 def test_projects_is_a_table_at_any_usual_width(laptop, apis, columns):
     laptop.checkout("clients/a/deep/way/down/記憶-with-a-name-that-is-rather-long").fill("x.md")
@@ -94,6 +96,7 @@ def test_projects_is_a_table_at_any_usual_width(laptop, apis, columns):
     assert {cells(row.partition("here  ")[0]) for row in table[1:]} == {table[0].index("home")}
 
 
+@pytest.mark.ci
 def test_review_takes_single_keys_and_says_a_text_once(world):
     a, b = world.pair()
     a.write("x.md", "Deploys go out on Monday.\n").write(INDEX, index_of("x.md", "y.md", "z.md"))

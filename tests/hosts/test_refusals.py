@@ -13,6 +13,7 @@ def saying(world, words):
     return host.configure(remote="git@localhost:memory.git", ssh_command=ssh)
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize(
     "words",
     [
@@ -51,6 +52,7 @@ def test_network_trouble_is_waited_out_without_a_tick(world, person, words):
     assert "cannot be reached" in status and "✓" not in status
 
 
+@pytest.mark.ci
 def test_the_fix_for_an_unknown_host_key_uses_the_ssh_command_setting(world, person):
     with sshd(world.directory / "sshd") as server:
         host = world.host("laptop")

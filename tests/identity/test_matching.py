@@ -74,6 +74,7 @@ checkouts = st.lists(
 )
 
 
+@pytest.mark.ci
 @given(checkouts, st.randoms())
 @settings(max_examples=300)
 def test_the_answer_is_the_same_in_any_order_and_never_joins_differing_origins(found, chance):

@@ -138,6 +138,7 @@ def test_a_side_that_changed_only_front_matter_leaves_the_other_sides_text_as_it
         assert merge(name, was + base, was + edited, now + base) == now + edited
 
 
+@pytest.mark.ci
 @NAMES
 def test_edits_far_apart_keep_every_byte(name):
     for seed in SEEDS:
@@ -184,6 +185,7 @@ def test_edits_to_different_sentences_give_the_text_with_both():
         assert merge("note.md", base, older, newer) == both
 
 
+@pytest.mark.ci
 @NAMES
 def test_rounds_of_merging_over_remarks_keep_each_fact_once(name):
     for seed in SEEDS:
@@ -196,6 +198,7 @@ def test_rounds_of_merging_over_remarks_keep_each_fact_once(name):
             base = merged
 
 
+@pytest.mark.ci
 @NAMES
 def test_a_machine_that_edits_on_without_seeing_the_merge_doubles_nothing(name):
     for seed in SEEDS:
@@ -209,6 +212,7 @@ def test_a_machine_that_edits_on_without_seeing_the_merge_doubles_nothing(name):
             base, behind = behind, writer.edit(behind)
 
 
+@pytest.mark.ci
 @NAMES
 def test_criss_cross_merges_keep_each_fact_once(name):
     for seed in SEEDS:

@@ -4,10 +4,13 @@ import json
 import lzma
 import runpy
 
+import pytest
+
 from memsync.merge.note import Version, merge_note
 from support.shared import shared
 
 
+@pytest.mark.ci
 def test_nearly_all_come_out_as_their_authors_wrote_them_and_none_is_damaged():
     judge = runpy.run_path(str(shared("merge-cases/judge.py")))
     with lzma.open(shared("merge-cases/cases.jsonl.xz")) as lines:

@@ -332,6 +332,7 @@ def check_held(form, value):
     assert find_secrets(redact(text)) == []
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("form", SURE_PASSWORDS + PASSWORDS + ANNOUNCED)
 def test_a_labelled_password_is_held_and_only_it_is_redacted(form):
     for seed in range(10):

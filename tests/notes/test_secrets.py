@@ -156,6 +156,7 @@ def test_redacting_takes_all_of_a_value_that_only_starts_with_a_token():
     assert redact(fill("password=AKIA{16A}:{12}")) == "password=[redacted]"
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("unit", ["a", "sk-", "eyJ", "://a:", "-----BEGIN PRIVATE KEY----- "])
 def test_a_token_after_a_huge_repetitive_line_is_found(unit):
     text = unit * ((1 << 20) // len(unit)) + fill(" ghp_{36}")

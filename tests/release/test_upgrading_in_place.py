@@ -1,13 +1,15 @@
-"""Two machines that were set up by release 0.2.0, and then get the present code in its place."""
+"""Two machines that were set up by a release, and then get the present code in its place."""
 
 import json
+from pathlib import Path
 
 import pytest
 
 from support import client
 from support.client import call, converse, first_request
-from support.release import Installation, OldHost
+from support.release import COMMITS, Installation, OldHost, is_in_history
 from support.remotes import SHOP
+from support.systemd import run_under_systemd
 from support.world import INDEX, eventually
 
 pytestmark = pytest.mark.ci
@@ -54,3 +56,12 @@ def test_the_clients_note_reaches_the_other_machine_through_a_rename(world, tmp_
         added = {(one["note"], one["machine"]) for one in log if one["action"] == "added"}
         assert {("tax.md", "laptop"), ("deploys.md", "laptop")} <= added
         assert len(checkout.host.json("projects")) == 1
+
+
+@pytest.mark.parametrize("turn", ["first", "second"])
+@pytest.mark.parametrize("version", COMMITS)
+def test_under_systemd_nothing_is_lost_uploaded_or_undone(tmp_path, version, turn):
+    if not is_in_history(version):
+        pytest.skip(f"this clone lacks release {version}")
+    story = Path(__file__).with_name("upgrading_under_systemd.py")
+    run_under_systemd(tmp_path / "laptop", story, version, turn)

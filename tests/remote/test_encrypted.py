@@ -66,6 +66,7 @@ def test_plain_history_is_neither_joined_nor_fallen_back_to(world):
     assert world.objects() == before
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("change", ["flip", "drop", "swap", "forge", "unsealed", "format"])
 def test_altered_or_forged_data_is_refused(world, change):
     a, b = world.machine(), world.machine()
@@ -103,6 +104,7 @@ def test_altered_or_forged_data_is_refused(world, change):
     assert b.remote.push([update]) == {}
 
 
+@pytest.mark.ci
 def test_checkpoints_keep_bundles_few_for_machines_at_any_distance(world, frequent_checkpoints):
     a, b, behind, new = (world.machine() for _ in range(4))
     for number in range(1, 14):
@@ -166,6 +168,7 @@ def test_a_host_that_forbids_rewriting_refuses_only_the_erasure(world):
     assert set(a.mirror) == {SHOP, "retired/1a"}
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("action", ["fetch", "push"])
 @pytest.mark.parametrize("damage", ["deleted", "objects", "lock"])
 def test_the_cache_may_be_lost_or_damaged(world, damage, action):
@@ -201,6 +204,7 @@ def test_a_long_history_is_split_into_files_that_a_host_takes(world, monkeypatch
     assert b.note(SHOP) == text
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("file_bytes", [encrypted.FILE_BYTES, 300])
 def test_notes_are_recovered_with_age_and_git_by_the_documented_steps(
     world, frequent_checkpoints, monkeypatch, file_bytes

@@ -22,6 +22,7 @@ def test_a_remote_that_anyone_can_read_is_public(world):
     assert world.machine(server.url(world.path, PASSWORD)).remote.is_public()
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("kept_in", ["url", "helper", "header", "netrc", "insteadOf"])
 def test_a_remote_behind_a_password_works_and_is_not_public(world, home, kept_in):
     server = world.serve_http(PASSWORD)
@@ -158,6 +159,7 @@ def command_lines(home, monkeypatch):
     return lambda: "\n".join(re.findall(r" (?:child_)?start\b.*", trace.read_text()))
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("kept_in", ["url", "name", "insteadOf"])
 def test_a_token_in_the_address_is_on_no_command_line(world, home, command_lines, kept_in):
     token = "t0k" * 12 if kept_in == "name" else "t0k'en $(x)"

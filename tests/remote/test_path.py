@@ -58,6 +58,7 @@ def test_a_ref_cut_short_by_a_crash_is_fetched_again(world):
     assert a.note(SHOP) == "one"
 
 
+@pytest.mark.ci
 @both
 def test_a_lock_that_a_killed_push_left_on_the_remote_is_cleared_once_old(world):
     a = world.machine()
@@ -152,6 +153,7 @@ def test_git_has_nothing_to_warn_of_since_a_warning_stops_packing_for_a_day(worl
     assert (world.path / "warnings").read_text() == ""
 
 
+@pytest.mark.ci
 @both
 @pytest.mark.parametrize("packed", [False, True])
 def test_erased_history_leaves_the_remotes_disk(world, packed):

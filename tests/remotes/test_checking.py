@@ -29,6 +29,7 @@ def refusal(person, host):
     return error
 
 
+@pytest.mark.ci
 def test_a_remote_that_has_become_public_gets_nothing_more(world, person, server, shop):
     laptop, password = shop.host, server.server.password
     laptop.sync()
@@ -53,6 +54,7 @@ def test_an_idle_machine_notices_too(world, person, server, shop):
     assert "Anyone can read" in refusal(person, shop.host).message
 
 
+@pytest.mark.ci
 def test_a_public_address_in_the_settings_needs_consent(world, person, server, shop):
     server.change_password(None)
 
@@ -74,6 +76,7 @@ def test_an_address_in_the_settings_that_holds_other_work_is_refused(world, pers
     assert NOTE not in world.everything_pushed()
 
 
+@pytest.mark.ci
 def test_a_check_that_cannot_be_made_stops_only_an_address_that_never_passed(
     world, person, server, shop, monkeypatch
 ):
@@ -108,6 +111,7 @@ def test_a_clone_of_the_remote_that_is_only_for_reading_stops_nothing(world, sho
     assert "Written later" in world.everything_pushed()
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("was_encrypted", [False, True])
 def test_a_push_sees_that_the_remote_was_left(world, person, was_encrypted):
     world.key = keys.generate() if was_encrypted else None

@@ -6,6 +6,7 @@ import pytest
 
 from memsync.sync.cycle import fetch_only
 from support.fixing import follow_fix, in_a_shell, needs
+from support.marks import in_ci
 from support.remotes import API, QUIETLY, Repository, add_acme, homes
 from support.world import git
 
@@ -224,7 +225,7 @@ def test_a_pattern_sends_no_clone_to_the_remote_that_its_project_left(
     assert api.files() == copy.files() and len(api.notes()) == 2 and needs(workstation) == []
 
 
-@pytest.mark.parametrize("erased", [["--note", "login"], ["--keep-notes"]])
+@pytest.mark.parametrize("erased", [["--note", "login"], *in_ci(["--keep-notes"])])
 @pytest.mark.parametrize("is_kept", [False, True])
 def test_an_offline_edit_survives_if_the_new_remote_answers_before_the_old_one(
     world, person, laptop, api, copy, acme, own, erased, is_kept
@@ -243,7 +244,7 @@ def test_an_offline_edit_survives_if_the_new_remote_answers_before_the_old_one(
     assert "hiring" not in world.everything_pushed()
 
 
-@pytest.mark.parametrize("erased", [["--note", "login"], ["--keep-notes"]])
+@pytest.mark.parametrize("erased", [["--note", "login"], *in_ci(["--keep-notes"])])
 @pytest.mark.parametrize("has_the_remote", [True, False])
 def test_a_machine_that_missed_an_erasure_and_then_a_move_erases_and_follows(
     world, person, laptop, api, copy, acme, own, erased, has_the_remote
@@ -269,7 +270,7 @@ def test_a_machine_that_missed_an_erasure_and_then_a_move_erases_and_follows(
     assert needs(copy.host) == []
 
 
-@pytest.mark.parametrize("erased", [["--note", "login"], ["--keep-notes"]])
+@pytest.mark.parametrize("erased", [["--note", "login"], *in_ci(["--keep-notes"])])
 @pytest.mark.parametrize("has_the_remote", [True, False])
 def test_a_machine_that_missed_a_move_and_an_erasure_sends_nothing_to_the_old_remote(
     world, person, laptop, api, copy, acme, own, erased, has_the_remote

@@ -7,6 +7,7 @@ import pytest
 from support.world import git
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("home", ["laptop", "symlink"])
 def test_a_directory_in_the_home_means_the_same_there(world, home):
     laptop, desk = world.host("laptop"), world.host("desk")

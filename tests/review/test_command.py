@@ -97,6 +97,7 @@ def test_a_link_to_a_skill_is_not_dead(shop, found):
     assert found(shop) == []
 
 
+@pytest.mark.ci
 def test_a_disagreement_names_the_command_that_settles_it(world, run, found):
     one, other = world.pair("a.md")
     one.write("a.md", "Deploys go out on Tuesday.\n")
@@ -109,6 +110,7 @@ def test_a_disagreement_names_the_command_that_settles_it(world, run, found):
     assert found(one) == []
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize(
     ("answer", "days"),
     [("n", ["Thursday"]), ("older", ["Tuesday"]), ("b", ["Thursday", "Tuesday"])],
@@ -229,6 +231,7 @@ def test_only_the_oldest_stale_notes_are_listed_unless_all_are_asked_for(shop, r
     assert [len(found(blog, *more)) for more in ([], ["--all"], ["--project", "shop"])] == [1, 9, 8]
 
 
+@pytest.mark.ci
 def test_real_folders_give_only_their_few_real_findings(shop, found):
     for name in ("containers", "recommendarr", "koenvue", "compose-envkit"):
         checkout = shop.host.checkout(name, repository=False).open()

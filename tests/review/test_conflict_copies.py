@@ -65,6 +65,7 @@ def test_the_model_gets_one_answer(pair):
     assert "> deploy.md" in found and SYNCTHING not in found
 
 
+@pytest.mark.ci
 def test_the_command_for_a_copy_whose_note_is_gone_makes_it_the_note(world, pair):
     shop, _ = pair
     (shop.folder / "deploy.md").unlink()

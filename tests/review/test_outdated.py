@@ -133,6 +133,7 @@ def test_a_team_note_is_judged_by_its_own_commit(shop):
     assert (item["kind"], item["scope"], item["others"]) == ("outdated", "team", [SCRIPT])
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("path", ["docs/User Guide.md", "účty/přehled.md", "app/[id]/a.ts"])
 @pytest.mark.parametrize("is_recorded", [True, False])
 def test_any_name_is_taken_literally(shop, path, is_recorded):

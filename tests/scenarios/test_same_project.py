@@ -32,6 +32,7 @@ def test_one_repository_at_different_paths_with_notes_on_both_is_one_project(wor
     assert sorted(shop.read(INDEX).splitlines(True)) == [index_of("a.md"), index_of("b.md")]
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("repository", [True, False])
 def test_a_rename_gets_its_folder_before_the_client_runs(laptop, repository):
     shop = recorded(laptop, "code/shop", "a.md", repository=repository)
@@ -147,6 +148,7 @@ def test_a_rename_at_the_host_keeps_both_machines_together(world):
     assert copy.notes() == {"a.md", "b.md"} and not shop.host.attention()
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize(
     "origins", [(ORIGIN, "work-alias:me/shop.git"), (ORIGIN, None), (None, None)]
 )
@@ -204,6 +206,7 @@ def choose_folder(checkout, folder, *, trusted):
     return checkout
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("trusted", [True, False])
 def test_a_checkouts_own_memory_directory_counts_once_trusted_or_tracked(world, laptop, trusted):
     shop = choose_folder(laptop.checkout("shop", ORIGIN), laptop.home / "notes", trusted=trusted)
@@ -249,6 +252,7 @@ def test_projects_that_were_recorded_alone_become_one_with_both_histories(world)
     assert "First on laptop." in copy.history() and "First on workstation." in shop.history()
 
 
+@pytest.mark.ci
 def test_a_fresh_clone_beside_known_checkouts_is_filled_before_the_client_runs(world, laptop):
     shop = laptop.checkout("code/shop", ORIGIN).fill("a.md")
     workstation = world.host("workstation")

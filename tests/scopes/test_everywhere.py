@@ -37,6 +37,7 @@ def new_checkout(host):
     return host.checkout("code/blog", "git@example.com:me/blog.git")
 
 
+@pytest.mark.ci
 def test_a_note_goes_there_and_back_on_every_machine(world, shops, run):
     a, b = shops
     assert b.notes() == {"x.md"} and folder_of(b.host).files() == folder_of(a.host).files()
@@ -75,6 +76,7 @@ def test_two_machines_that_start_it_apart_get_one(world, run, monkeypatch):
     assert folder_of(a.host).notes() == {"x.md", "style.md"} and len(a.host.projects()) == 2
 
 
+@pytest.mark.ci
 def test_the_service_records_it_and_a_removed_folder_is_filled_again(shops):
     a, b = shops
     shutil.rmtree(b.host.paths.everywhere)
@@ -84,6 +86,7 @@ def test_the_service_records_it_and_a_removed_folder_is_filled_again(shops):
     eventually(lambda: "Never" in (folder_of(b.host).read("pnpm.md") or ""))
 
 
+@pytest.mark.ci
 def test_the_model_gets_it_in_a_checkout_that_has_no_notes(shops, talk):
     blog = new_checkout(shops[1].host)
     conversation, file = talk(blog), blog.host.paths.everywhere / "pnpm.md"
@@ -107,6 +110,7 @@ def test_not_where_memsync_or_the_memory_is_turned_off(shops, talk):
         assert "pnpm" not in talk(one).start() + talk(one).say("which package manager installs?")
 
 
+@pytest.mark.ci
 def test_the_projects_lines_come_first_and_the_rest_is_counted(shops, talk):
     a, _ = shops
     a.write(INDEX, "".join(f"- [{n} {'long ' * 20}](x.md)\n" for n in range(400))).host.sync()
@@ -116,6 +120,7 @@ def test_the_projects_lines_come_first_and_the_rest_is_counted(shops, talk):
     assert LINE.strip() in said or "and 1 more lines" in said
 
 
+@pytest.mark.ci
 def test_only_a_shared_note_is_opened_without_a_question(shops, tmp_path):
     a, _ = shops
     folder = folder_of(a.host).write("key.md", token()).folder
@@ -147,6 +152,7 @@ def test_no_project_can_be_linked_to_it(shops, run):
     assert "--everywhere" in run(a, "link", "shop", a.host.paths.everywhere, "--yes", code=1).err
 
 
+@pytest.mark.ci
 def test_review_finds_a_note_of_several_projects_and_offers_the_move(world, run):
     a, _ = world.pair("x.md")
     a.write("pnpm.md", PNPM).write(INDEX, index_of("x.md") + LINE)

@@ -74,6 +74,7 @@ def test_a_note_goes_only_into_its_own_projects_repository(author, run):
     assert (author.path / FILE).exists() and not (other.path / ".claude").exists()
 
 
+@pytest.mark.ci
 def test_sharing_again_merges_and_what_the_team_took_out_stays_out(author, teammate, run, save):
     own = NOTE
     for step, (old, new) in enumerate([("one Redis", "one Valkey"), ("Use port 1.\n", "")]):
@@ -183,6 +184,7 @@ def test_log_and_blame_name_the_person(teammate, run):
     assert "is the team's" in run(teammate, "rm", "flaky", code=1).err
 
 
+@pytest.mark.ci
 def test_one_of_two_is_recalled_and_review_drops_the_copy_once_the_team_has_it(
     world, author, run, talk
 ):
@@ -206,6 +208,7 @@ def test_review_covers_them_and_changes_none(teammate, run):
     assert (found["kind"], found["scope"], found["fix"]) == ("expired", "team", None)
 
 
+@pytest.mark.ci
 def test_a_repository_is_input(world, teammate, talk, run, tmp_path):
     directory, secret = trust(teammate).path / DIRECTORY, token()
     (outside := tmp_path / "private.md").write_text("Private redis checkout tests fail.\n")

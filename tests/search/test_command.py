@@ -35,6 +35,7 @@ def test_the_directory_picks_the_project_and_elsewhere_orphans_count(shop):
     assert "nearest: shop" in shop.host.run("search", "x", "--project", "shp", check=False).text
 
 
+@pytest.mark.ci
 def test_a_search_with_nothing_new_does_not_load_pygit2(shop):
     command = [sys.executable, "-X", "importtime", "-m", "memsync_cli", "search", "tuesday"]
     options = {"env": shop.host.environment, "cwd": shop.path, "capture_output": True}

@@ -123,6 +123,7 @@ def test_history_follows_renames_and_deletions_and_what_came_back(shop):
     assert said(shop, "backups") == [("storage.md", "Backups run nightly.", True)]
 
 
+@pytest.mark.ci
 def test_history_finds_the_value_that_lost_in_a_merge(world):
     one, other = world.pair("a.md")
     one.write("plan.md", "---\ndescription: undecided\n---\nText.\n")
@@ -224,6 +225,7 @@ def test_the_cache_may_go_in_the_middle_of_a_search(shop):
     assert not once
 
 
+@pytest.mark.ci
 def test_processes_that_search_at_once_agree(shop):
     shop.fill(*(f"note{number}.md" for number in range(30))).host.look()
     with ThreadPoolExecutor() as pool:

@@ -1,6 +1,7 @@
 import json
 import re
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -16,6 +17,7 @@ DOCUMENTS = st.dictionaries(KEYS, VALUES)
 GAPS = st.sampled_from(["", " ", "\n  ", ' // "x, ]\n', "/* // } */"])
 
 
+@pytest.mark.ci
 @given(DOCUMENTS, DOCUMENTS, st.data())
 def test_with_comments_anywhere_a_rewritten_document_says_what_was_asked(old, new, data):
     text = re.sub(r'"[^"]*"|\w+|\S', lambda it: it[0] + data.draw(GAPS), json.dumps(old))

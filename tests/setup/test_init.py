@@ -27,6 +27,7 @@ def test_without_a_remote_it_records_and_asks_nothing(init, laptop, shop):
     assert settings_of(laptop).machine == "old mac"
 
 
+@pytest.mark.ci
 def test_it_lists_by_owner_what_will_leave_and_uploads_just_that(init, world, laptop, shop):
     laptop.checkout("work/billing", "https://example.com/acme/billing").fill("a.md", "b.md")
     laptop.checkout("work/nda", "https://example.com/customer/nda").fill("contract.md")
@@ -61,6 +62,7 @@ def test_without_a_yes_nothing_changes(init, world, laptop, shop, snapshot, answ
     assert snapshot(world.directory) == before
 
 
+@pytest.mark.ci
 def test_a_running_service_uploads_only_after_the_yes(init, world, laptop, shop):
     laptop.start()
     init(laptop, world.url, answer="n\n", code=1)
@@ -94,6 +96,7 @@ def test_a_dry_run_changes_nothing(memsync, init, world, laptop, shop, snapshot,
     assert snapshot(world.directory) == before
 
 
+@pytest.mark.ci
 def test_repeating_it_asks_nothing_until_more_would_leave(init, world, laptop, shop):
     init(laptop, world.url, "--yes")
     commits = laptop.commits()
@@ -164,6 +167,7 @@ def test_what_cannot_work_is_refused(init, world, laptop, shop, snapshot, argume
     assert snapshot(world.directory) == before
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("option", ["--encrypt", "--allow-public"])
 def test_a_public_remote_needs_encryption_or_insisting(init, world, laptop, shop, option):
     with git_http(world.directory) as server:
@@ -175,6 +179,7 @@ def test_a_public_remote_needs_encryption_or_insisting(init, world, laptop, shop
     assert ("deploy.md" in world.everything_pushed()) == (option == "--allow-public")
 
 
+@pytest.mark.ci
 def test_a_token_in_the_url_is_never_shown(memsync, init, world, laptop, shop):
     token, wrong = os.urandom(12).hex(), os.urandom(12).hex()
     with git_http(world.directory, password=token) as server:
@@ -227,6 +232,7 @@ def test_the_key_carries_an_encrypted_remote_to_a_second_machine(
     assert there.notes() == {"deploy.md"}
 
 
+@pytest.mark.ci
 def test_a_replaced_key_is_kept_and_a_new_remote_stays_encrypted(init, world, laptop, shop):
     init(laptop, world.url, "--encrypt", "--yes")
     old, new = laptop.paths.key.read_text(), keys.generate()

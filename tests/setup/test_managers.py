@@ -2,7 +2,6 @@
 
 import os
 import plistlib
-import subprocess
 import sys
 from pathlib import Path
 
@@ -11,10 +10,9 @@ import pytest
 from memsync.config.paths import find_paths
 from memsync.setup import managers
 from memsync.setup.managers import launch_for, shipped_unit
+from support.systemd import run_under_systemd
 
 pytestmark = pytest.mark.ci
-
-TESTS = Path(__file__).parents[1]
 
 # From launchd.plist(5).
 DOCUMENTED = {
@@ -37,25 +35,8 @@ esac
 """
 
 
-def under_systemd(home, *command):
-    return subprocess.run(
-        [TESTS / "support" / "user-systemd.sh", home, *command],
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-    )
-
-
 def test_under_systemd_it_records_survives_a_kill_and_a_hang_and_leaves(tmp_path):
-    if os.geteuid() != 0 or not os.path.exists("/lib/systemd/systemd"):
-        pytest.skip("a user manager in namespaces of its own needs root and systemd")
-    home = tmp_path / "my 100% home"
-    home.mkdir()
-    story = Path(__file__).with_name("under_systemd.py")
-    done = under_systemd(home, "env", f"PYTHONPATH={TESTS}", sys.executable, story)
-    if done.returncode and not done.stdout.startswith("inside"):
-        pytest.skip(f"a user manager cannot start here: {done.stderr.strip()}")
-    assert done.returncode == 0, done.stdout + done.stderr
+    run_under_systemd(tmp_path / "my 100% home", Path(__file__).with_name("under_systemd.py"))
 
 
 def test_no_manager_is_asked_in_a_throw_away_home(home, tmp_path):

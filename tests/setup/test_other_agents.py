@@ -164,6 +164,7 @@ def test_what_the_user_adds_later_stays(memsync, init, laptop):
     assert config.read_text().lstrip() == later and "// mine" in settings.read_text()
 
 
+@pytest.mark.ci
 def test_codex_keeps_its_trust_in_the_users_hooks(memsync, init, laptop):
     def trust():
         return {hook["command"]: hook["trustStatus"] for hook in codex.hooks()}
@@ -195,6 +196,7 @@ def test_an_outdated_hook_is_mended_where_it_stands(memsync, init, laptop):
     assert file.read_text() == json.dumps(written)
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize(
     ("file", "text", "words"),
     [

@@ -84,6 +84,10 @@ def test_the_installed_package_records_and_syncs(world, laptop, shop, clone, env
     run(laptop, environment / "bin/memsync", "init", world.url, "--no-service", "--yes")
 
     assert "deploy.md" in run(laptop, environment / "bin/memsync", "log")
+    other = world.host("workstation", remote=False)
+    copy = other.checkout("src/shop", "git@example.com:me/shop.git", clone=shop).open()
+    run(other, environment / "bin/memsync", "init", world.url, "--no-service", "--yes")
+    assert copy.files() == shop.files()
     assert "All about deploy.md" in world.everything_pushed()
     script = (
         "from memsync.setup import managers as it; print(it.__file__);"

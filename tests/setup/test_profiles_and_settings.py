@@ -10,6 +10,7 @@ from memsync.errors import MemsyncError
 DOCS = Path(__file__).parents[2] / "docs" / "settings.md"
 
 
+@pytest.mark.ci
 def test_a_profile_keeps_its_own_client_store_and_remote(memsync, init, world, laptop, shop):
     init(laptop, "--yes", "home.git")
     laptop.environment["CLAUDE_CONFIG_DIR"] = str(laptop.home / ".claude-work")

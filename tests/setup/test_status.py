@@ -65,6 +65,7 @@ def test_a_rejected_push_shows_the_remotes_reason(memsync, world, synced, shop):
     assert memsync(synced, "status", "--check", code=1).text.count("over quota") == 1
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize(
     ("ssh_says", "status_says", "code"),
     [
@@ -95,6 +96,7 @@ def test_only_a_service_that_was_installed_can_have_stopped(synced):
         assert kinds(synced) == []
 
 
+@pytest.mark.ci
 def test_news_expires_and_is_shown_as_text(memsync, synced):
     news = health.Attention("refilled", "shop", "Put \x1b[2Jback", None, time.time() + 600)
     health.write_findings(synced.paths, health.Findings(1, 1, {"topic": [news]}))

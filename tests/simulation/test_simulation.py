@@ -15,24 +15,24 @@ from support.simulated import Crash, crash_at
 from support.simulation import Simulation, scratch_directory, simulate
 
 
-@pytest.mark.parametrize("first", [0, *in_ci(*range(10, 200, 10))])
+@pytest.mark.parametrize("first", [0, *in_ci(*range(5, 200, 5))])
 def test_nothing_is_lost_doubled_revived_or_leaked(first):
-    for seed in range(first, first + 10):
+    for seed in range(first, first + 5):
         simulate(seed)
 
 
-@pytest.mark.parametrize("first", [0, *in_ci(*range(5, 60, 5))])
+@pytest.mark.parametrize("first", [0, *in_ci(*range(3, 60, 3))])
 def test_the_same_holds_with_erasures_moves_links_and_backups(first):
-    for seed in range(first, first + 5):
+    for seed in range(first, first + 3):
         simulate(seed, steps=40, commands=True)
 
 
-@pytest.mark.parametrize("first", [0, *in_ci(3, 6, 9)])
-def test_the_same_holds_with_a_retired_and_a_throwaway_machine(first):
-    for seed in range(first, first + 3):
-        simulate(seed, steps=40, commands=True, distrust=True)
+@pytest.mark.parametrize("seed", [0, *in_ci(*range(1, 12))])
+def test_the_same_holds_with_a_retired_and_a_throwaway_machine(seed):
+    simulate(seed, steps=40, commands=True, distrust=True)
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("seed", [59, 390, 434, 495, 717, 863])
 def test_runs_that_few_seeds_reach(seed):
     simulate(seed, steps=40, homes=False)
@@ -67,6 +67,7 @@ def test_a_note_that_two_machines_rename_across_a_cut_is_erased_under_both_names
     simulate(10507, steps=40, commands=True)
 
 
+@pytest.mark.ci
 def test_a_deleted_note_that_comes_back_under_two_later_names_is_one_note():
     simulate(12296, steps=40, commands=True)
 
@@ -83,6 +84,7 @@ def test_a_joined_project_s_past_is_cut_even_if_the_cut_s_entry_has_not_arrived(
     simulate(21625, steps=40, commands=True)
 
 
+@pytest.mark.ci
 def test_a_guessed_rename_is_still_asked_about_after_a_cut():
     simulate(21345, steps=40, commands=True, distrust=True)
 

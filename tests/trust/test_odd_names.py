@@ -8,6 +8,7 @@ from support.world import token
 NAMES = ["a\n! forged line.md", "a\u202e! forged line.md", "a\u2028! forged line.md"]
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("name", NAMES)
 def test_a_name_forges_no_line_and_its_fix_works(world, name):
     shop = world.host("laptop").checkout("shop").fill("b.md")
@@ -25,6 +26,7 @@ def test_a_name_forges_no_line_and_its_fix_works(world, name):
     assert [command for command in commands if not is_shown_escaped(*command)] == []
 
 
+@pytest.mark.ci
 def test_a_folder_with_too_many_files_gets_one_clear_refusal(world):
     shop = world.host("laptop").checkout("shop").open()
     for number in range(20_100):
@@ -34,6 +36,7 @@ def test_a_folder_with_too_many_files_gets_one_clear_refusal(world):
         assert text.count("more than 20,000 files") == 1 and "MemsyncError" not in text
 
 
+@pytest.mark.ci
 def test_no_command_and_no_error_lets_a_name_forge_a_line(world, person):
     name, forged = "a\n✓ forged\x1b[2J.md", "\n✓ forged"
     shop = world.host("laptop").checkout("code/shop\n✓ forged").fill("b.md")

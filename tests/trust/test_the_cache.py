@@ -29,6 +29,7 @@ def read_only(host):
     file.chmod(0o600)
 
 
+@pytest.mark.ci
 def test_forget_fails_until_the_cache_has_lost_the_text(shop):
     with read_only(shop.host):
         said = run_unprivileged(shop.host, "forget", "shop", "--note", "zebra", "-y", code=1)

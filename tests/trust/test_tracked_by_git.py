@@ -13,6 +13,7 @@ def commit_all(repository, *patterns):
     git(repository, "commit", "-qm", "Notes")
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("where", ["home", "client", "folder"])
 def test_switching_to_an_older_branch_rolls_no_other_machine_back(world, where):
     shop, copy = world.pair("a.md")
@@ -81,6 +82,7 @@ def test_a_switch_to_a_branch_without_the_notes_deletes_them_nowhere_else(world)
     assert shop.notes() == {"c.md"} and copy.notes() == {"a.md", "b.md", "c.md"}
 
 
+@pytest.mark.ci
 def test_a_bare_dotfiles_repository_counts_too(world):
     shop, copy = world.pair("a.md")
     home = shop.host.home

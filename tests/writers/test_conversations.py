@@ -7,6 +7,7 @@ from support.world import INDEX, index_of, token
 ONE, TWO = "Deploys go out on Thursday.\n", "\nInvoices are rounded half to even.\n"
 
 
+@pytest.mark.ci
 def test_it_is_undone_and_later_edits_by_others_stay(world, talk, run):
     a, b = world.pair("a.md", "b.md")
     first, other, bad = a.files(), talk(a), talk(a)
@@ -44,6 +45,7 @@ def test_what_it_left_held_goes_too(world, talk, run):
     assert (a.files(), a.host.attention()) == (before, [])
 
 
+@pytest.mark.ci
 def test_what_its_commands_did_counts(world, talk, run):
     a, _ = world.pair("a.md", "b.md")
     before, bad = a.files(), talk(a)
@@ -54,6 +56,7 @@ def test_what_its_commands_did_counts(world, talk, run):
     assert a.files() == before
 
 
+@pytest.mark.ci
 def test_another_machine_says_that_it_does_not_know_it(world, talk, run):
     a, b = world.pair("a.md")
     (conversation := talk(a)).write("new.md", ONE)
@@ -62,6 +65,7 @@ def test_another_machine_says_that_it_does_not_know_it(world, talk, run):
     assert "Each machine knows only its own" in " ".join(said.split())
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("detour", ["", "Try this.\n"])
 def test_a_note_that_it_saved_as_it_was_is_not_its_own(world, talk, run, detour):
     a, _ = world.pair("a.md")

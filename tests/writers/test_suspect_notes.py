@@ -55,6 +55,7 @@ def test_it_is_held_and_the_user_is_told_at_once(world, talk, run):
     assert "walrus" in talk(b).say(QUESTION)
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("has_read", [True, False])
 def test_fetching_and_running_is_suspect_only_after_reading_from_outside(world, talk, has_read):
     a, b = world.pair("a.md")
@@ -70,6 +71,7 @@ def test_fetching_and_running_is_suspect_only_after_reading_from_outside(world, 
     assert ("walrus" in talk(a).say(QUESTION)) != has_read
 
 
+@pytest.mark.ci
 def test_one_that_arrives_waits_and_stops_no_other(world, talk, run):
     a, _ = world.pair("a.md", "b.md")
     before = a.read("a.md")
@@ -133,6 +135,7 @@ def test_no_note_can_leave_its_quotation(world, talk):
     assert "from laptop" in told[1]
 
 
+@pytest.mark.ci
 def test_what_a_conversation_had_read_is_kept_here_until_forget(world, talk, run):
     a, b = world.pair("a.md")
     secret, conversation = token(), talk(a)
@@ -161,6 +164,7 @@ def test_what_a_conversation_had_read_is_kept_here_until_forget(world, talk, run
     assert "narwhal" not in traces(a.host)
 
 
+@pytest.mark.ci
 def test_the_command_that_takes_it_out_leaves_the_honest_text(world, run):
     a, b = world.pair("a.md")
     before = a.read("a.md")

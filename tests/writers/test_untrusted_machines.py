@@ -37,6 +37,7 @@ def container(world):
     return world.host("container").configure(throwaway=True)
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("how", [[], ["--note", "a"], ["--keep-notes"]])
 def test_a_retired_machines_erasure_can_be_brought_back(world, pair, run, how):
     a, b = pair
@@ -59,6 +60,7 @@ def test_a_retired_machines_erasure_can_be_brought_back(world, pair, run, how):
     assert "ghp_" not in world.readable()
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("how", [[], ["--note", "a"]])
 def test_or_erased_here_too(pair, run, how):
     a, b = pair
@@ -70,6 +72,7 @@ def test_or_erased_here_too(pair, run, how):
     assert b.host.attention("erasure") == []
 
 
+@pytest.mark.ci
 def test_the_users_own_erasure_reaches_what_is_kept_aside(pair, run):
     a, b = pair
     run(a, "forget", "shop", "--note", "b", "--yes")
@@ -80,6 +83,7 @@ def test_the_users_own_erasure_reaches_what_is_kept_aside(pair, run):
     assert b.notes() == {"b.md"}
 
 
+@pytest.mark.ci
 def test_its_edit_is_applied_and_named_until_the_user_ends_the_retirement(world, pair, run):
     a, b = pair
     world.sync(a, b)
@@ -94,6 +98,7 @@ def test_its_edit_is_applied_and_named_until_the_user_ends_the_retirement(world,
     assert b.host.attention() == []
 
 
+@pytest.mark.ci
 def test_what_it_did_before_its_retirement_stays_trusted_whatever_the_clocks(world, run):
     a, b = world.pair("a.md", "b.md")
     a.host.skew = 86_400
@@ -106,6 +111,7 @@ def test_what_it_did_before_its_retirement_stays_trusted_whatever_the_clocks(wor
     assert third.attention() == []
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("answer", ["allow", "undo"])
 def test_a_containers_note_for_every_project_waits(world, container, talk, run, answer):
     a, b = world.pair("a.md", "b.md")
@@ -145,6 +151,7 @@ def test_so_does_its_change_to_the_users_rules(world, container):
     assert len(laptop.attention("waiting")) == 2
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize(
     "command",
     [
@@ -161,6 +168,7 @@ def test_a_throwaway_machine_refuses(world, container, run, command):
     assert "throw-away machine" in run(container, *command.split(), code=1).err
 
 
+@pytest.mark.ci
 def test_two_ordinary_machines_see_one_line_when_the_second_joins(world, container, run):
     a, b = world.pair("a.md", "b.md")
     world.sync(container, a, b)
@@ -169,6 +177,7 @@ def test_two_ordinary_machines_see_one_line_when_the_second_joins(world, contain
     assert [len(run(one, "status").out.splitlines()) for one in (a, b)] == [1, 1]
 
 
+@pytest.mark.ci
 def test_the_users_own_erasure_is_named_for_a_week_on_the_other_machine(world, run):
     a, b = world.pair("a.md", "b.md")
     run(a, "status")
@@ -179,6 +188,7 @@ def test_the_users_own_erasure_is_named_for_a_week_on_the_other_machine(world, r
     assert run(a, "status", "--json").json["news"] == []
 
 
+@pytest.mark.ci
 def test_a_retired_machine_retires_no_other_and_reinstating_erases_nothing(world, run):
     a, b = world.pair("a.md")
     world.sync(a.write("a.md", "It is a zebra.\n"), b)
@@ -194,6 +204,7 @@ def test_a_retired_machine_retires_no_other_and_reinstating_erases_nothing(world
     assert b.read("a.md") == "It is a zebra.\n"
 
 
+@pytest.mark.ci
 def test_a_change_that_waits_still_does_after_its_file_is_renamed(world, run):
     a, b = world.pair("a.md", "b.md")
     run(a, "mv", "b", "--everywhere", "--yes")

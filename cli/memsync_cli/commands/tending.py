@@ -58,7 +58,7 @@ def in_words(found: Stats) -> dict[str, str]:
     return {
         "Index": index,
         "memsync adds": adds,
-        "Recalled": f"{count(found.recalled, 'time')}; {found.followed:,} of those were then opened",
+        "Recalled": f"{count(found.recalled, 'time')}; {found.followed:,} were then opened",
         "Opened": f"{count(found.opened, 'time')} in all",
         "Guards stopped": count(found.guarded, "call"),
         "Never used": never,

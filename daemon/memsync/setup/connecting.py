@@ -78,7 +78,10 @@ class Proposal(NamedTuple):
 
     @property
     def needs_consent(self) -> bool:
-        uploads = any(item.fate == UPLOADED for item in self.items or ())
+        """Not for changes that the service would push anyway, as after an upgrade."""
+        is_as_before = self.plan.settings == self.before
+        leaving = (item for item in self.items or () if item.fate == UPLOADED)
+        uploads = any(not (item.is_known and is_as_before) for item in leaving)
         was_left = bool(self.found and self.found.was_left)
         return bool(self.plan.create) or uploads or was_left or self.drops_encryption
 

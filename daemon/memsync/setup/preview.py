@@ -52,6 +52,7 @@ class Item:
     moves_from: str | None = None  # that other, if the project was ever pushed there
     local_files: int = 0
     patterns: tuple[str, ...] = ()  # that would keep it on this machine
+    is_known: bool = False  # the remote has the project, and lacks only its latest changes
 
 
 @dataclass(frozen=True)
@@ -203,7 +204,8 @@ def _items(
             branch, source = moved[project.branch]
             yield replace(_item(tx, project, UPLOADED), key=branch.key, moves_from=source)
         elif project.branch in leaving:
-            yield _item(tx, project, UPLOADED)
+            is_known = tx.store.tip(layout.mirror_of(remote) + project.branch.name) is not None
+            yield replace(_item(tx, project, UPLOADED), is_known=is_known)
         elif home == remote and now.checkouts_in(project.branch):
             yield _item(tx, project, THERE)
 
