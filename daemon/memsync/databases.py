@@ -326,9 +326,9 @@ class Kind(Generic[Value]):
             rows.append((self._name, *texts, _checksum(texts), time.time(), self._outlives_forget))
         return self._database.change(paths, _PUT, rows, only_if)
 
-    def discard(self, paths: Paths, subject: str = "") -> None:
+    def discard(self, paths: Paths, subject: str = "") -> bool:
         delete = "DELETE FROM entries WHERE kind = ? AND subject = ?"
-        self._database.change(paths, delete, [(self._name, json.dumps(subject))])
+        return self._database.change(paths, delete, [(self._name, json.dumps(subject))])
 
     def discard_older(self, paths: Paths, seconds: float) -> None:
         delete = "DELETE FROM entries WHERE kind = ? AND time < ?"

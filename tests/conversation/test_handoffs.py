@@ -349,3 +349,16 @@ def test_those_of_a_checkout_with_no_notes_can_be_forgotten(talk, shop):
     assert resumed(bank)
     shop.host.run("forget", bank.path, "--yes")
     assert "walrus" not in traces(shop.host)
+
+
+def test_erasing_a_note_that_was_only_ever_held_erases_them_too(world, talk, pair):
+    a, _ = pair
+    talk(a).turn(TASK).write("key.md", f"Use {token()}\n")
+    a.host.run("forget", "shop", "--note", "key", "--yes")
+    assert "walrus" not in world.everything_pushed() + traces(a.host)
+
+
+def test_no_prompt_of_an_excluded_checkout_is_kept(talk, shop):
+    shop.host.configure(exclude="~/code/shop")
+    talk(shop).turn(TASK)
+    assert "walrus" not in traces(shop.host)

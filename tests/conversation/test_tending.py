@@ -244,3 +244,24 @@ def test_archiving_leaves_a_line_that_is_about_more_than_the_note(shop):
     command(shop, "rm", "a")
     command(shop, "restore", "a")
     assert "(a.md)" not in shop.read(INDEX)
+
+
+def test_undoing_a_conversation_does_not_bring_back_a_note_that_was_moved_away(talk, shop):
+    shop.host.checkout("code/blog").open().fill("x.md").host.sync()
+    conversation = talk(shop).turn("correct the rounding")
+    conversation.write("invoices.md", "Invoices are rounded down.\n")
+    command(shop, "mv", "invoices", "--to", "blog")
+    command(shop, "restore", "--conversation", conversation.id, "--yes", check=False)
+    assert shop.notes() == {"deploys.md"}
+
+
+def test_an_entry_of_several_lines_moves_whole_and_outlasts_a_cut_when_archived(shop):
+    blog = shop.host.checkout("code/blog").open().fill("x.md")
+    shop.write(INDEX, "- [Deploys](deploys.md) — ask\n  the walrus\n- [[invoices]]\n").host.sync()
+    command(shop, "mv", "deploys", "--to", "blog")
+    command(shop, "rm", "invoices")
+    assert shop.read(INDEX) == "" and "ask the walrus" in blog.read(INDEX)
+    command(blog, "archive", "deploys")
+    command(blog, "forget", "blog", "--keep-notes", "--yes")
+    command(blog, "archive", "deploys", "--undo")
+    assert "(deploys.md) — ask the walrus" in blog.read(INDEX)

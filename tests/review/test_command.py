@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from memsync.history import reached
-from memsync.review.findings import DAY
+from memsync.units import DAY
 from memsync_cli import terminal
 from memsync_cli.app import memsync
 from memsync_cli.commands import review as command

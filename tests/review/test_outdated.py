@@ -7,10 +7,11 @@ import pytest
 from memsync.history.project import History
 from memsync.notes.citations import cited_paths
 from memsync.projects.reader import Reader
-from memsync.review.findings import DAY, Reviewed
+from memsync.review.findings import Reviewed
 from memsync.review.outdated import Repository, gone
 from memsync.review.survey import gone_from
 from memsync.system.git import Git
+from memsync.units import DAY
 from support import team
 from support.world import git
 

@@ -5,8 +5,9 @@ import pytest
 
 from memsync.notes.index import INDEX
 from memsync.review import ageing, duplicates, references, wordings
-from memsync.review.findings import DAY, Reviewed
+from memsync.review.findings import Reviewed
 from memsync.review.references import Folder
+from memsync.units import DAY
 
 NOW = time.mktime((2026, 6, 15, 12, 0, 0, 0, 0, -1))
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import click
 
-from memsync.api import forgetting, resuming, undoing
+from memsync.api import forgetting, undoing
 from memsync.api.changes import Changed
 from memsync.api.forgetting import ErasedNote, Forgetting
 from memsync.errors import MemsyncError
@@ -56,7 +56,7 @@ def forget(project: str, note: str | None, keep_notes: bool, kept_aside: bool, y
             raise click.UsageError("Give --kept-aside alone.")
         _forget_kept_aside(project, yes)
         return
-    if note is None and resuming.forget_without_project(
+    if note is None and forgetting.forget_without_project(
         terminal.session(),
         project,
         lambda name: terminal.confirm(f"{name} has only handoffs. Erase them?", yes=yes),

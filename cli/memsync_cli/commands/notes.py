@@ -253,7 +253,7 @@ def rm(
     for note in done.held:
         fate = "would be deleted" if dry_run else "is deleted"
         terminal.say(
-            f"The held {note} {fate}. This machine's store keeps it until `memsync forget`.",
+            f"The held {note} {fate}. This machine's history keeps it until `memsync forget`.",
             err=as_json,
         )
 

@@ -9,9 +9,8 @@ from typing import NamedTuple
 from memsync.errors import NOTHING_CHANGED, ChangedMeanwhile, MemsyncError
 from memsync.folder.scan import differing_on_disk
 from memsync.history import editing, events, moves
-from memsync.history import plans as restoring
+from memsync.history import plans as planning
 from memsync.history.plans import Plan
-from memsync.history.plans import undo as undoing
 from memsync.history.project import History
 from memsync.history.selection import Selection, held_notes, select
 from memsync.history.texts import lines_of, text_of
@@ -106,10 +105,10 @@ def restore(
         history = found[0][0] if found else chosen.only()
         wanted = list({note.name: note for _, note in found}.values())
         if undo:
-            return _restorable(chosen, undoing(history, undo[0], undo[-1], wanted))
+            return _restorable(chosen, planning.undo(history, undo[0], undo[-1], wanted))
         if wanted or at is None:
-            return _restorable(chosen, restoring.restore_notes(history, wanted, at), wanted)
-        return _restorable(chosen, restoring.restore_folder(history, at))
+            return _restorable(chosen, planning.restore_notes(history, wanted, at), wanted)
+        return _restorable(chosen, planning.restore_folder(history, at))
 
     return carry_out(session, make, project, next(iter(notes), None), dry_run, confirm)
 
@@ -121,33 +120,40 @@ def undelete(session: Session, note: str, *, project: str | None = None) -> Chan
         history, found = chosen.find(note)
         if found.blob:
             raise MemsyncError(f"{found.name} is back already.", safe=NOTHING_CHANGED)
-        return _restorable(chosen, restoring.restore_notes(history, [found]))
+        return _restorable(chosen, planning.restore_notes(history, [found]))
 
     return carry_out(session, make, project, note)
 
 
 def _restorable(chosen: Selection, plan: Plan, named: Sequence[events.Note] = ()) -> Plan:
-    """Raises if only other machines would change, or a moved note would be in two projects."""
-    history, project = plan.history, plan.history.project
+    """Raises if only the other machines would change."""
+    history = plan.history
     wanted = {*plan.edits, *(note.name for note in named)} - {INDEX}
-    for note in sorted(wanted & held_notes(history, chosen.places(history)).keys()):
+    if note := min(wanted & held_notes(history, chosen.places(history)).keys(), default=None):
+        edit = chosen.command(history.project, "edit", note)
         raise MemsyncError(
             f"{redact(note)} is held here, so this machine would keep its text while the others "
             "changed. First take out what it is held for, or allow it.",
             safe=NOTHING_CHANGED,
-            fix=chosen.command(project, "edit", note) if redact(note) == note else "memsync status",
+            fix=edit if redact(note) == note else "memsync status",
         )
+    return plan
+
+
+def _require_no_copy(chosen: Selection, plan: Plan) -> None:
+    """A note may have been moved to keep it off this project's remote."""
     back = plan.files.keys() - plan.before.keys()
-    for past in history.notes(back) if back else ():
-        if past.name in back and (now := moves.whereabouts(history, past)):
-            way_back = now.note.name, "--to", handle(chosen.catalog, project)
+    if plan.action != "restore" or not back:
+        return
+    for past in plan.history.notes(back):
+        if past.name in back and (now := moves.whereabouts(plan.history, past)):
+            way_back = now.note.name, "--to", handle(chosen.catalog, plan.history.project)
             raise MemsyncError(
                 f"{past.name} was moved to {now.history.project.label}, so this would make a "
                 "second copy. To move it back:",
                 safe=NOTHING_CHANGED,
                 fix=chosen.command(now.history.project, "mv", *way_back),
             )
-    return plan
 
 
 def reverse(session: Session, changed: Changed) -> Changed:
@@ -161,7 +167,7 @@ def empty(
 ) -> Changed:
     """Delete a project's notes on every machine. Its history stays."""
     return carry_out(
-        session, lambda chosen: restoring.empty(chosen.only()), project, None, dry_run, confirm
+        session, lambda chosen: planning.empty(chosen.only()), project, None, dry_run, confirm
     )
 
 
@@ -253,11 +259,12 @@ def commit_plan(
     """Plan, ask, and plan again under the lock, since the notes may have changed meanwhile.
 
     ``make`` gets the transaction the second time. ``ask`` returns False to leave it at the plan, as
-    for ``--dry-run``. Only ``edit`` commits without this: it merges with what has changed.
+    for ``--dry-run``. ``edit`` does without this, since it merges with what has changed.
     """
     first = make(session, None)
     for plan in first.plans:
         require_writable(first.chosen, plan.history.project)
+        _require_no_copy(first.chosen, plan)
     if not ask(planned := [outcome(first.chosen, plan, None) for plan in first.plans]):
         return planned
     with session.changing() as tx:
@@ -339,7 +346,8 @@ def _steps(plan: Plan) -> Iterator[Step]:
             new = events.RESTORED if plan.action == "restore" else events.ADDED
             written = events.CHANGED if note in before else new
             action = events.RENAMED if note in moved else written if blob else events.DELETED
-            yield Step(note, action, moved.get(note), plan.read(before.get(note)), plan.read(blob))
+            old = before.get(moved.get(note, note))
+            yield Step(note, action, moved.get(note), plan.read(old), plan.read(blob))
 
 
 def require_writable(chosen: Selection, project: Project) -> None:

@@ -5,6 +5,8 @@
 Each syncs before it asks, so that the question is about all there is, and again when it is done.
 """
 
+import os
+import time
 from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +18,7 @@ from memsync.history.selection import Selection, places_of, select_recorded
 from memsync.notes.index import INDEX, is_index
 from memsync.notes.names import as_argument, is_local
 from memsync.notes.secrets import redact
+from memsync.projects import handoffs
 from memsync.projects.lookup import find_project, handle
 from memsync.projects.registry import StoredHome, plain_name
 from memsync.session import Session
@@ -25,14 +28,15 @@ from memsync.store.erasure import listed_in
 from memsync.store.layout import Branch
 from memsync.store.repository import Files
 from memsync.store.upkeep import kept_aside
-from memsync.sync import forgetting, rewriting, scrubbing, trust
+from memsync.sync import forgetting, maintenance, rewriting, scrubbing, trust
 from memsync.sync.attention import command
 from memsync.sync.cycle import sync_folders, sync_now
 from memsync.sync.machine import Machine
 from memsync.sync.scrubbing import Notes, Target
 from memsync.sync.transaction import Transaction
+from memsync.system.disk import real
 
-__all__ = ["ErasedNote", "Forgetting", "forget", "forget_note"]
+__all__ = ["ErasedNote", "Forgetting", "forget", "forget_note", "forget_without_project"]
 
 
 class ErasedNote(NamedTuple):
@@ -135,6 +139,23 @@ def forget_note(
             forgetting.forget_notes(tx, branch, targets, spared=left_alone)
         folders = _folders(tx, [one.branch for one in erased])
     return _finish(session, machine, plan, folders, files)
+
+
+def forget_without_project(session: Session, wanted: str, confirm: Callable[[str], None]) -> bool:
+    """Erase the handoffs of a checkout that has no notes, if that is what is named."""
+    chosen = select_recorded(session, None, everywhere=True)
+    path = real(session.directory / os.path.expanduser(wanted))
+    found = handoffs.own(session.own_paths, chosen.catalog, chosen.registry, time.time())
+    checkouts = (one.checkout for one in found if one.checkout and not one.checkout.branch)
+    named = {one.id for one in checkouts if one.path == path or one.name == wanted}
+    if not named or any(project.name == wanted for project in chosen.projects):
+        return False
+    confirm(wanted)
+    with (machine := session.machine()).locked() as tx:
+        tx.registry.set_erasing(True)
+        handoffs.erase(tx.paths, named)
+    maintenance.erase_if_needed(machine)
+    return True
 
 
 def _prepare(session: Session, machine: Machine, project: str) -> Forgetting:

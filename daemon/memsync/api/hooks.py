@@ -145,7 +145,7 @@ def _last_scope(session: Session, event: Event, directory: str) -> Scope:
 
 def _has_work_at_turn_end(session: Session, event: Event, known: state.Conversation) -> bool:
     directory = known.directory or event.directory
-    scope = _scope(session, event, directory)
+    scope = _last_scope(session, event, directory)
     must_send = scope.sends_handoffs and not (session.running and scope.project)
     if known.shell_since or scope.is_throwaway or must_send:
         return True
@@ -279,12 +279,20 @@ def _subagent(session: Session, event: Event, scope: Scope) -> str:
 
 
 def _prompt(session: Session, event: Event, known: state.Conversation, directory: str) -> str:
-    if event.is_from_a_machine or not (scope := _scope(session, event, directory)).folder:
+    if event.is_from_a_machine:
         return ""
     paths = session.own_paths
-    says_something = handing_off.says_something(event.prompt)
-    known = state.with_prompt(known, event.prompt, says_something=says_something)
-    handing_off.note_prompt(paths, event, scope)
+    try:
+        scope = _scope(session, event, directory)
+    except lock.Busy:  # then nothing is recalled, but the prompt still counts
+        last = SCOPES.latest(paths, directory)
+        if last and not last.value.is_left_alone:
+            state.save(paths, event.conversation, _note_prompt(paths, event, last.value, known))
+        raise
+    if not scope.folder:
+        return ""
+    if not scope.is_left_alone:
+        known = _note_prompt(paths, event, scope, known)
     left_off = ""
     if known.awaits_handoff:
         from memsync.conversation import resuming
@@ -302,6 +310,14 @@ def _prompt(session: Session, event: Event, known: state.Conversation, directory
         state.note_latest(paths, event.program, scope.folder, event.conversation)
     told = "\n\n".join(filter(None, [late, notes, left_off]))
     return events.answer(event, told, _warning(session, event, directory) if scope.suspect else "")
+
+
+def _note_prompt(
+    paths: Paths, event: Event, scope: Scope, known: state.Conversation
+) -> state.Conversation:
+    handing_off.note_prompt(paths, event, scope)
+    says_something = handing_off.says_something(event.prompt)
+    return state.with_prompt(known, event.prompt, says_something=says_something)
 
 
 def _late_lines(

@@ -129,7 +129,9 @@ def present_notes(history: History, places: Places, newest: int | None = None) -
 
 def _dated(history: History, note: Present) -> Present:
     """A move to this project did not write it."""
-    for past in history.notes({note.name}) if note.was_moved else ():
+    if not note.was_moved:
+        return note
+    for past in history.notes({note.name}):
         if past.name == note.name:
             whole = with_earlier_past(history, past)[0]
             return note._replace(time=last_written(whole, history.read), added=whole.events[0].time)

@@ -1,20 +1,16 @@
 """Where work was left off."""
 
-import os
 import time
-from collections.abc import Callable
 from typing import NamedTuple
 
-from memsync import databases
 from memsync.clients.checkout import root_of
 from memsync.config.settings import OFF
 from memsync.history.selection import select_recorded
 from memsync.projects import handoffs
 from memsync.projects.handoffs import Handoff
 from memsync.session import Session
-from memsync.system.disk import real
 
-__all__ = ["Handoff", "LeftOff", "forget_without_project", "left_off"]
+__all__ = ["Handoff", "LeftOff", "left_off"]
 
 
 class LeftOff(NamedTuple):
@@ -46,18 +42,3 @@ def left_off(
             key = branch.key if branch else None
             listed.append(LeftOff(name, key, machine or settings.machine_name, handoff))
     return listed
-
-
-def forget_without_project(session: Session, wanted: str, confirm: Callable[[str], None]) -> bool:
-    """Erase the handoffs of a checkout that has no notes, if that is what is named."""
-    chosen = select_recorded(session, None, everywhere=True)
-    path = real(session.directory / os.path.expanduser(wanted))
-    found = handoffs.own(session.own_paths, chosen.catalog, chosen.registry, time.time())
-    checkouts = (one.checkout for one in found if one.checkout and not one.checkout.branch)
-    named = {one.id for one in checkouts if one.path == path or one.name == wanted}
-    if not named or any(project.name == wanted for project in chosen.projects):
-        return False
-    confirm(wanted)
-    handoffs.erase(session.own_paths, named)
-    databases.erase_text(session.own_paths)
-    return True

@@ -14,7 +14,7 @@ from memsync.clients.events import Event
 from memsync.config.paths import DEFAULT
 from memsync.conversation import guarding
 from memsync.conversation.checkout import identify
-from memsync.errors import NOTHING_CHANGED, MemsyncError
+from memsync.errors import NOTHING_CHANGED, ChangedMeanwhile, MemsyncError
 from memsync.history import editing, reached, texts
 from memsync.history.plans import Plan
 from memsync.history.project import History
@@ -111,7 +111,7 @@ def guard(
             raise MemsyncError(f"That is no guard. {fault}", safe=NOTHING_CHANGED)
         if causes := sure_causes_in(note, "\n".join([*commands, *paths]).encode(errors="replace")):
             raise MemsyncError(f"That guard {in_words(causes)}.", safe=NOTHING_CHANGED)
-        if (ends := front_matter.expires(text)) and ends <= time.time():
+        if front_matter.has_expired(text, time.time()):
             message = "That note has expired, so its guard would stop nothing. Change its date."
             raise MemsyncError(message, safe=NOTHING_CHANGED)
         return text if guard_of(text) and old[:3] == new[:3] else with_guard(text, new)
@@ -153,7 +153,7 @@ def promote(
     history, name = editing.find_shared(chosen, note)
     versions = versions_of(history, name)
     require_fit(chosen, history, name, versions[-1])
-    if (ends := front_matter.expires(texts.text_of(versions[-1]) or "")) and ends <= time.time():
+    if front_matter.has_expired(texts.text_of(versions[-1]) or "", time.time()):
         message = f"{name} has expired, and a rule never does. Change its date first."
         raise MemsyncError(message, safe=NOTHING_CHANGED)
     file = _rules_directory(chosen, history, for_user) / name
@@ -171,6 +171,8 @@ def promote(
             f"{history.project.label} does not sync through {DEFAULT}, but your rules do. "
             f"So that remote will get {name}."
         )
+    if editing.read_from_folder(file.parent, file.name) != before:
+        raise ChangedMeanwhile(file.name)
     file.parent.mkdir(parents=True, exist_ok=True)
     disk.replace_file(file, rule, mode=0o600 if for_user else 0o644)
     return Promoted(name, key, file, before, rule, _guard_of(versions[-1]) is not None)

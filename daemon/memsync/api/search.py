@@ -93,7 +93,7 @@ def _by_reason(chosen: Selection, query: str) -> Iterator[Hit]:
     for history in chosen.histories:
         reasons = reasons_of(history, chosen.catalog)
         fitting = {one for one in reasons.all() if _has_all(_text_of(one), query)}
-        for note in history.notes({one.note for one in fitting}) if fitting else ():
+        for note in history.notes({one.note for one in fitting}):
             found = ((event, reasons.of(event)) for event in reversed(note.events))
             event, reason = next(((e, one) for e, one in found if one in fitting), (None, None))
             if event and reason and not is_index(note.name):

@@ -15,7 +15,7 @@ from memsync.clients.events import DEFAULT_CLIENT
 from memsync.conversation import resuming, state, tools
 from memsync.conversation.briefing import CUES
 from memsync.conversation.checkout import cycle, identify, is_set_up, say_why
-from memsync.conversation.remember import Memory, desk_at
+from memsync.conversation.remember import Memory, open_folder
 from memsync.conversation.scope import Scope
 from memsync.conversation.state import logged
 from memsync.errors import MemsyncError
@@ -73,21 +73,21 @@ def remember(session: Session, memory: Memory, *, client: str = DEFAULT_CLIENT) 
     machine, root = _machine(session, client), root_of(session.directory)
     if not is_set_up(machine):
         raise MemsyncError("memsync is not set up on this machine.", fix="memsync init")
-    with _patiently(), desk_at(machine, session.directory, session.environment) as desk:
-        name = desk.meant_by(memory.file)
-        old = desk.read(name)
+    with _patiently(), open_folder(machine, session.directory, session.environment) as opened:
+        name = opened.meant_by(memory.file)
+        old = opened.read(name)
         new = memory.as_note() if old is None else memory.added_to(old, machine.clock())
         if new == old:
             return f"{name} says that already."
         written = machine.clock()
-        desk.write(name, old, new, client)
-    conversation = state.latest(session.own_paths, client, str(desk.folder))
+        opened.write(name, old, new, client)
+    conversation = state.latest(session.own_paths, client, str(opened.folder))
     known = state.load(session.own_paths, conversation)
     with logged(session.own_paths):  # the note is in its folder, and the next sync takes it
         list(cycle(machine, root, Step.PUSHED, timeout=NETWORK_WAIT))
     with logged(session.own_paths):
         reason = state.reason_for(name, blob_id(new), conversation, known, client)
-        say_why(machine, desk.folder, reason, written)
+        say_why(machine, opened.folder, reason, written)
     done = f"Saved as {name}." if old is None else f"Added to {name}, which keeps its front matter."
     if causes := sure_causes_in(name, new):
         done += f" It {in_words(causes)}, so it stays on this machine until the user allows it."

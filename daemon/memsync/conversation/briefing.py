@@ -16,7 +16,7 @@ from memsync.folder.scan import read_file
 from memsync.history.editing import entry_for
 from memsync.notes import front_matter, index
 from memsync.notes.causes import sure_causes_in
-from memsync.notes.front_matter import EXPIRES, expires
+from memsync.notes.front_matter import EXPIRES
 from memsync.notes.names import PROJECT, TEAM, copied_from, is_local
 from memsync.notes.secrets import redact
 from memsync.notes.suspicion import Screened, suspicions_in_text
@@ -142,7 +142,7 @@ def _team_lines(team: Team, names: Iterable[str], now: float) -> Iterator[str]:
         with contextlib.suppress(OSError):
             data = read_file(team.directory / name)[0]
             text = decode(data)
-            if text and not _has_expired(text, now) and not sure_causes_in(name, data):
+            if text and not front_matter.has_expired(text, now) and not sure_causes_in(name, data):
                 yield one_line(entry_for(name, data))[:_TEAM_LINE]
 
 
@@ -180,7 +180,7 @@ def _expired(store: Store, projects: Iterable[Files], now: float) -> str:
         for files in projects
         for name, blob in sorted(files.items())
         if name.endswith(".md") and (text := decode(store.read_note(blob)))
-        if _has_expired(text, now) and not front_matter.is_archived(text)
+        if front_matter.has_expired(text, now) and not front_matter.is_archived(text)
     ]
     if not names:
         return ""
@@ -188,8 +188,3 @@ def _expired(store: Store, projects: Iterable[Files], now: float) -> str:
     if len(named) > _EXPIRED_ROOM:
         named = f"{named[:_EXPIRED_ROOM].rpartition(', ')[0]} and others, {len(names)} in all"
     return f"These memories have expired, so do not rely on them:\n{quoted(named)}"
-
-
-def _has_expired(text: str, now: float) -> bool:
-    moment = expires(text)
-    return moment is not None and moment <= now

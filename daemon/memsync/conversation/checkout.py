@@ -53,11 +53,13 @@ def identify(machine: Machine, directory: Path, environment: Mapping[str, str]) 
         here = tx.registry.at(root)
         is_off = turned_off_by(tx.paths.client, directory, environment)
         if is_off or (here and tx.snapshot.is_excluded(here)):
-            return blank
+            return blank._replace(is_left_alone=True)
         wider = tuple(_wider(tx, directory))
         scope = blank._replace(recall=machine.settings.recall, wider=wider)
         entry, handoffs = tx.registry.folders.get(folder), machine.settings.handoffs
-        if here and handoffs != OFF and not (entry and entry.untracked):
+        if entry and entry.untracked:
+            return scope._replace(is_left_alone=True)
+        if here and handoffs != OFF:
             scope = scope._replace(checkout=here.id, sends_handoffs=handoffs == SYNC)
         if folder in looked.failed or (branch := _branch(tx, root, folder)) is None:
             return scope

@@ -95,11 +95,11 @@ def note_turn(
         lines = tuple(cut(task, _OF_A_LINE) for task in tasks)
         return replace(known, answer=answer, tasks=lines, is_in_turn=False)
 
-    def read_checkout(top: Path | None) -> Iterator[None]:
+    def read_checkout(top: Path) -> Iterator[None]:
         from memsync.system.work_tree import state_of
 
         with logged(paths):
-            for found in state_of(top, environment) if top else ():
+            for found in state_of(top, environment):
                 fields = found._asdict() | {
                     "branch": found.branch and cut(found.branch, _OF_A_LINE)
                 }
@@ -109,7 +109,10 @@ def note_turn(
 
     top = _work_tree(event, directory)
     _change(paths, event, scope, add, top)
-    in_background(read_checkout(top), patience)
+    if top:
+        in_background(read_checkout(top), patience)
+    else:
+        then()
 
 
 def _work_tree(event: Event, directory: str) -> Path | None:

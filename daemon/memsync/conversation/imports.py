@@ -16,9 +16,10 @@ from pathlib import Path
 from memsync.config.installation import other_agents
 from memsync.conversation import own_notes
 from memsync.conversation.own_notes import Entry, Source, digest
-from memsync.conversation.remember import Desk, Memory, NoMemory, desk_at, with_lines
+from memsync.conversation.remember import Memory, NoMemory, OpenFolder, open_folder
 from memsync.errors import MemsyncError
 from memsync.folder.scan import read_file
+from memsync.merge.encodings import with_lines_added
 from memsync.notes import front_matter
 from memsync.notes.index import INDEX
 from memsync.notes.secrets import redact, secrets_in
@@ -46,15 +47,15 @@ def bring_in(machine: Machine, root: Path, environment: Mapping[str, str]) -> bo
         return False
     with contextlib.suppress(MemsyncError):
         try:
-            with desk_at(machine, root, environment) as desk:
-                _take_each(machine, root, desk)
+            with open_folder(machine, root, environment) as opened:
+                _take_each(machine, root, opened)
         except NoMemory:
             with machine.locked():
                 _take_each(machine, root, None)
     return True
 
 
-def _take_each(machine: Machine, root: Path, desk: Desk | None) -> None:
+def _take_each(machine: Machine, root: Path, opened: OpenFolder | None) -> None:
     paths, ledger = machine.paths, own_notes.read_ledger(machine.paths)
     others = _checkouts(machine) - {root}
     shared = {folder for other in others for _, folder in own_notes.folders(paths, other)}
@@ -66,10 +67,10 @@ def _take_each(machine: Machine, root: Path, desk: Desk | None) -> None:
             known = ledger.get(source.key) or _moved(source, lines, ledger, present)
             if not text.strip():
                 entry = known
-            elif desk is None or source.folder in shared:
+            elif opened is None or source.folder in shared:
                 entry = Entry("", _PASSED_OVER, "", tuple(map(digest, lines)))
             else:
-                entry = _bring(desk, source, text, lines, known, machine.settings.machine_name)
+                entry = _bring(opened, source, text, lines, known, machine.settings.machine_name)
             ledger[source.key] = entry._replace(signature=source.signature)
             own_notes.write_ledger(paths, ledger)
 
@@ -86,17 +87,19 @@ def _moved(source: Source, lines: list[str], ledger: dict[str, Entry], present: 
 
 
 def _bring(
-    desk: Desk, source: Source, text: str, lines: list[str], known: Entry, machine: str
+    opened: OpenFolder, source: Source, text: str, lines: list[str], known: Entry, machine: str
 ) -> Entry:
     """``lines`` are the text's without its secrets, since half of one would no longer be held."""
     new, client = _beyond(lines, known), source.agent.name
     known = known._replace(lines=tuple(map(digest, lines)))
-    name = next((name for name in desk.names if digest(name) == known.note), None)
-    if name and (old := desk.read(name)) is not None:
+    name = next((name for name in opened.names if digest(name) == known.note), None)
+    if name and (old := opened.read(name)) is not None:
         is_untouched = digest(old) == known.data
-        data = text.encode() if is_untouched and source.name != INDEX else with_lines(old, new)
+        data = (
+            text.encode() if is_untouched and source.name != INDEX else with_lines_added(old, new)
+        )
         if data != old:
-            desk.write(name, old, data, client)
+            opened.write(name, old, data, client)
         return known._replace(data=digest(data) if is_untouched else "")
     if source.name == INDEX:
         facts = new if known.note else _lines(source, text)
@@ -108,9 +111,9 @@ def _bring(
         return known
     else:
         data = text.encode()
-    name = _free_name(desk, source, machine, data)
-    if desk.read(name) is None:
-        desk.write(name, None, data, client)
+    name = _free_name(opened, source, machine, data)
+    if opened.read(name) is None:
+        opened.write(name, None, data, client)
     return known._replace(note=digest(name), data=digest(data))
 
 
@@ -134,7 +137,7 @@ def _beyond(lines: list[str], known: Entry) -> list[str]:
     return new
 
 
-def _free_name(desk: Desk, source: Source, machine: str, data: bytes) -> str:
+def _free_name(opened: OpenFolder, source: Source, machine: str, data: bytes) -> str:
     """A name that is free, or that of a note which says just this already.
 
     Another machine may have brought that note in, or an earlier run that was cut short.
@@ -142,5 +145,5 @@ def _free_name(desk: Desk, source: Source, machine: str, data: bytes) -> str:
     stem = f"facts-{machine}" if source.name == INDEX else Path(source.name).stem
     stem = "note" if secrets_in(stem, b"") else re.sub(r"[^\w-]+", "-", stem)[:50]
     suffixes = (f"-{number}" if number > 1 else "" for number in count(1))
-    names = (desk.spelled(f"{source.agent.name}-{stem}{suffix}.md") for suffix in suffixes)
-    return next(it for it in names if it not in desk.strays and desk.read(it) in (None, data))
+    names = (opened.spelled(f"{source.agent.name}-{stem}{suffix}.md") for suffix in suffixes)
+    return next(it for it in names if it not in opened.strays and opened.read(it) in (None, data))

@@ -1,4 +1,7 @@
-"""Saving a note for an agent that does not use the folder itself."""
+"""Saving a note for an agent that does not use the folder itself.
+
+It is put in the folder as Claude Code would put it, so the usual pass records or holds it.
+"""
 
 import contextlib
 import os
@@ -15,7 +18,7 @@ from memsync.conversation.checkout import may_write
 from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync.folder.scan import list_folder
 from memsync.history import editing
-from memsync.merge.encodings import edited, retyped
+from memsync.merge.encodings import retyped, with_lines_added
 from memsync.merge.folder import fold
 from memsync.notes import front_matter, links
 from memsync.notes.index import INDEX
@@ -24,17 +27,15 @@ from memsync.notes.text import blob_id, decode, repair, with_newlines
 from memsync.sync.machine import Machine
 from memsync.sync.transaction import attribute
 
-# Writing notes for a client that does not use the folder itself.
-#
-# They are put in the folder as Claude Code would put them, so the usual pass records or holds them.
-
 
 class NoMemory(MemsyncError):
     """The checkout is excluded or untracked, or its folder is not its own."""
 
 
 @contextlib.contextmanager
-def desk_at(machine: Machine, directory: Path, environment: Mapping[str, str]) -> Iterator["Desk"]:
+def open_folder(
+    machine: Machine, directory: Path, environment: Mapping[str, str]
+) -> Iterator["OpenFolder"]:
     """Open a checkout's folder for writing. The store stays locked until the block ends."""
     root = root_of(directory)
     with machine.locked() as tx:
@@ -46,13 +47,13 @@ def desk_at(machine: Machine, directory: Path, environment: Mapping[str, str]) -
             message = "memsync keeps no memory for this directory."
             raise NoMemory(message, safe=NOTHING_CHANGED, fix="memsync where")
         entry = tx.registry.folders.get(folder)
-        yield Desk(
+        yield OpenFolder(
             machine.paths, folder, {stray.path for stray in entry.strays} if entry else set()
         )
 
 
 @dataclass(frozen=True)
-class Desk:
+class OpenFolder:
     paths: Paths
     folder: Path
     strays: set[str]  # notes that another project left in the folder
@@ -99,9 +100,9 @@ class Desk:
         index = b""
         for name in self.names:
             if name.endswith(".md") and name not in self.strays:
-                index = editing.listed(
-                    index, name, editing.read_from_folder(self.folder, name) or b""
-                )
+                data = editing.read_from_folder(self.folder, name) or b""
+                if not front_matter.is_archived(decode(data) or ""):
+                    index = editing.listed(index, name, data)
         editing.write_to_folder(self.folder, INDEX, None, index)
 
 
@@ -152,7 +153,7 @@ class Memory(NamedTuple):
             text += f" (Until {self.expires}.)"
         if f"\n{text}\n" in "\n".join(["", *said.splitlines(), ""]):
             return note
-        return with_lines(note, ["", *text.splitlines()])
+        return with_lines_added(note, ["", *text.splitlines()])
 
     def _fault(self) -> str | None:
         if not (self.name.strip() and self.description.strip() and self.text.strip()):
@@ -169,16 +170,6 @@ class Memory(NamedTuple):
         ):
             return "Give `expires` as YYYY-MM-DD, or leave it out."
         return None
-
-
-def with_lines(note: bytes, lines: list[str]) -> bytes:
-    """Add lines at the end of a note, in its encoding and with its line endings."""
-
-    def add(text: str) -> str:
-        added = lines if text.endswith("\n") else ["", *lines]
-        return text + "".join(line + ("\r\n" if "\r\n" in text else "\n") for line in added)
-
-    return edited(note, add) if lines else note
 
 
 def _lines(fields: dict[str, str], indent: str) -> list[str]:

@@ -38,13 +38,18 @@ class Scope(NamedTuple):
     is_throwaway: bool = False  # the machine
     checkout: str = ""  # its id, if its conversations have handoffs
     sends_handoffs: bool = False
+    is_left_alone: bool = False  # it is excluded or untracked, so none of its prompts is kept
 
     def for_client(self, paths: Paths, client: str, directory: str) -> "Scope":
         if uses_folder(client) or not self.project:
             return self
         from memsync.conversation.own_notes import known_to
 
-        return self._replace(known=known_to(paths, root_of(Path(directory)), self.folder, client))
+        try:
+            known = known_to(paths, root_of(Path(directory)), self.folder, client)
+        except ValueError:  # a damaged list of imports stops the importing, and no guard
+            return self
+        return self._replace(known=known)
 
     @property
     def suspect(self) -> dict[str, str]:

@@ -14,9 +14,6 @@ from memsync.sync.reads import CONVERSATIONS
 from memsync.sync.reads import Conversation as Conversation
 from memsync.system.disk import make_private_directory, signature
 
-# What the hooks of one conversation leave for each other.
-
-
 _KEPT_OF_A_PROMPT, _KEPT_OF_AN_ANSWER = 400, 240
 _LONGEST_REPLY = 25  # characters of a prompt that makes sense only after the answer before it
 _LONGEST_SECRET = 4000

@@ -171,7 +171,9 @@ def _named(project: Project, note: str) -> str:
 
 def _change(history: History, event: Event) -> list[str]:
     """The lines that went, and the lines that came."""
-    old, new = (content_lines(history.read(blob)) or [] for blob in (event.before, event.blob))
+    # Redacted before a line is cut, since half a token no longer looks like one.
+    versions = (log.redacted(history.read(blob)) for blob in (event.before, event.blob))
+    old, new = (content_lines(data) or [] for data in versions)
     lines = []
     for mark, own, other in (("-", old, set(new)), ("+", new, set(old))):
         changed = [line for line in own if line.strip() and line not in other]

@@ -11,7 +11,7 @@ from memsync.history.plans import Plan
 from memsync.merge.encodings import described
 from memsync.notes import front_matter, index_lines, links
 from memsync.notes.front_matter import ARCHIVED, INDEX_LINE, is_archived, with_field
-from memsync.notes.index import indexes_over
+from memsync.notes.index import as_link, indexes_over
 from memsync.notes.index_lines import OwnEntry
 
 
@@ -65,11 +65,13 @@ def unarchive(plan: Plan, notes: Collection[str]) -> None:
             editing.change_text(plan, index, change)
             placed |= wanted & entries.keys()
     for note in notes:
-        was_archived = is_archived(_text(plan, plan.files[note]))
+        text = _text(plan, plan.files[note])
+        was_archived, hook = is_archived(text), front_matter.fields(text).get(INDEX_LINE)
         if was_archived:
             editing.change_text(plan, note, _unmarked)
         if note not in placed and (was_archived or not editing.is_listed(plan, note)):
-            editing.list_note(plan, note)
+            link = f"[{links.stem(note).replace(']', ')')}]({as_link(note)})"
+            editing.list_note(plan, note, hook and f"- {link} — {hook}")
     for note, event in archivings.items():
         versions = plan.read(event.before), plan.read(plan.files[note])
         for index, target in indexes_over(plan.files, note):

@@ -11,6 +11,7 @@ import os
 import posixpath
 import time
 from collections.abc import Callable, Collection, Iterable
+from functools import partial
 from pathlib import Path
 
 from memsync.clients.folders import USER_MEMORY
@@ -47,9 +48,17 @@ _LONGEST_NAME = 255  # bytes, on every usual disk
 
 
 def remove(plan: Plan, note: str) -> None:
-    plan.files.pop(note, None)
     for index, target in indexes_over(plan.files, note):
+        if own := {at for entry in _own_entries(plan, index, note) for at in entry.lines}:
+            change_text(plan, index, partial(index_lines.without_lines, numbers=own))
         plan.put(index, unlisted(plan.read(plan.files[index]), target))
+    plan.files.pop(note, None)
+
+
+def _own_entries(plan: Plan, index: str, note: str) -> list[index_lines.OwnEntry]:
+    text, known = texts.text_of(plan.read(plan.files[index])) or "", plan.history.journal.titles
+    notes = links.Targets({path: links.Header(known.get(path, "")) for path in plan.files})
+    return index_lines.own_entries(text, posixpath.dirname(index), notes).get(note, [])
 
 
 def rename(plan: Plan, old: str, new: str, *, has_namesake: bool = False) -> None:
@@ -76,13 +85,16 @@ def add(plan: Plan, note: str, data: bytes, entry: str | None = None) -> None:
         message = f"{plan.history.project.label} has {MAX_NOTES:,} files, the most that it may."
         raise MemsyncError(message, safe=NOTHING_CHANGED)
     plan.put(note, data)
-    is_archived = front_matter.is_archived(texts.text_of(data) or "") and not entry
-    if is_index(note) or is_archived or _is_user_memory(plan.history.project):
+    if (
+        is_index(note)
+        or (_is_archived(data) and not entry)
+        or _is_user_memory(plan.history.project)
+    ):
         return
     if not indexes_over(plan.files, note):  # the client would have written one, of all the notes
         plan.put(INDEX, b"")
         for other in sorted(filter(is_markdown, plan.files.keys() - {note})):
-            if not is_index(other):
+            if not (is_index(other) or _is_archived(plan.read(plan.files[other]))):
                 list_note(plan, other)
     if entry:
         for past in plan.history.notes({note}):  # a note that returns gets its place
@@ -131,12 +143,16 @@ def is_listed(plan: Plan, note: str) -> bool:
 
 
 def entry_of(plan: Plan, note: str) -> str | None:
-    """The note's own line in an index. A line that also lists other notes does not count."""
+    """The note's own entry in an index, on one line. A line that lists other notes is none."""
     for index, target in indexes_over(plan.files, note):
-        found = entries(texts.text_of(plan.read(plan.files[index])) or "")
+        text = texts.text_of(plan.read(plan.files[index])) or ""
+        found, lines = entries(text), text.split("\n")
         shared = {entry.line for entry in found if entry.target != target}
-        if own := [entry.text for entry in found if entry.line not in shared]:
-            return own[0]
+        if own := [entry for entry in found if entry.line not in shared]:
+            whole = (
+                it.lines for it in _own_entries(plan, index, note) if own[0].line - 1 in it.lines
+            )
+            return " ".join([own[0].text, *(lines[at].strip() for at in next(whole, [0])[1:])])
     return None
 
 
@@ -158,7 +174,9 @@ def dead_links(plan: Plan, readers: Iterable[History] = ()) -> list[tuple[str, s
             is_itself = one.form == links.BARE and plan.renames.get(one.target) == note
             if not (after.of(one) or is_itself):
                 found += [(note, old) for old in (ever if is_back else before).of(one)[:1]]
-    for reader in readers if gone else ():
+    if not gone:
+        return list(dict.fromkeys(found))
+    for reader in readers:
         own = reader.link_targets(reader.files)
         for note in filter(is_markdown, reader.files):
             for one in links.references(note, texts.text_of(reader.read(reader.files[note])) or ""):
@@ -193,6 +211,10 @@ def require_free(project: Project, name: str, taken: Collection[str]) -> None:
         if fold(other) in own or fold(name) in occupied([other]):
             message = f"{project.label} has {other} already. Choose another name, or remove that."
             raise MemsyncError(message, safe=NOTHING_CHANGED)
+
+
+def _is_archived(data: bytes) -> bool:
+    return front_matter.is_archived(texts.text_of(data) or "")
 
 
 def _is_user_memory(project: Project) -> bool:

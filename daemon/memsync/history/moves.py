@@ -19,10 +19,12 @@ class End(NamedTuple):
 
 
 def other_end(history: History, event: Event) -> End | None:
-    for project in open_catalog(history.paths).living() if event.move else ():
+    if event.move is None:
+        return None
+    for project in open_catalog(history.paths).living():
         if project.branch != history.project.branch and not project.problem:
             other = history.of(project)
-            for end in other.events_of_move(event.move or ""):
+            for end in other.events_of_move(event.move):
                 notes = other.notes({end.note}, inheriting=False)
                 if found := [note for note in notes if end in note.events]:
                     return End(other, found[0], end)

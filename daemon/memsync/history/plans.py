@@ -24,7 +24,7 @@ from memsync.notes.index import (
     without_entries,
 )
 from memsync.notes.links import Renames, following
-from memsync.notes.names import MAX_NOTES, is_local
+from memsync.notes.names import MAX_NOTES, as_argument, is_local
 from memsync.notes.text import blob_id, decode, repair, with_newlines
 from memsync.store import ancestry, identities, merging, messages, overrulings, records
 from memsync.store.messages import Rename
@@ -238,6 +238,9 @@ def restore_folder(history: History, when: When) -> Plan:
             plan.renames[note.name] = version.note
             plan.guesses.add(note.name)  # `log` follows guessed renames too
     require_room(plan)
+    if plan.renames:
+        undone = Renames(plan.renames, history.link_targets(plan.before))
+        follow(plan, undone, {note: note for note in kept - {INDEX}})
     if INDEX in plan.files:
         index = plan.read(plan.files[INDEX])
         for old, new in (plan.renames if INDEX in kept else moved).items():
@@ -320,8 +323,7 @@ def _wanted_version(history: History, note: Note, when: When | None) -> Event:
 
 
 def _log_command(note: Note) -> str:
-    name = f"./{note.name}" if note.name.startswith("-") else note.name
-    return shell.join("memsync", "log", name)
+    return shell.join("memsync", "log", as_argument(note.name))
 
 
 # Planning to undo commits, while keeping what was written since.

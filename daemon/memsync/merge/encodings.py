@@ -113,3 +113,13 @@ def _is_misread(earliest: str, converted: list[str]) -> bool:
         not letters <= set(text) and len(text.encode("cp1252", "ignore")) < len(text)
         for text in converted
     )
+
+
+def with_lines_added(note: bytes, lines: list[str]) -> bytes:
+    """Add lines at the end of a note, in its encoding and with its line endings."""
+
+    def add(text: str) -> str:
+        added = lines if text.endswith("\n") or not text else ["", *lines]
+        return text + "".join(line + ("\r\n" if "\r\n" in text else "\n") for line in added)
+
+    return edited(note, add) if lines else note

@@ -239,6 +239,11 @@ def expires(text: str) -> float | None:
         return None
 
 
+def has_expired(text: str, now: float) -> bool:
+    moment = expires(text)
+    return moment is not None and moment <= now
+
+
 def stated_expiry(text: str) -> str:
     """The value of `expires:` as it is written, flat or under `metadata:`; "" if there is none."""
     return fields(text).get(EXPIRES, "") if EXPIRES in text else ""

@@ -80,8 +80,9 @@ def _leading(directory: str, line: str, targets: Targets) -> tuple[str, str] | N
     """The note that a line is an entry for, and the rest of its words."""
     named = [(it.span(), targets.named(it[1].strip())) for it in WIKI_LINK.finditer(line) if it[1]]
     named += ((link.whole, targets.at(link.target)) for link in links_from(directory, line))
-    for name in () if named else FILE_NAME.finditer(line.replace("`", " ")):
-        named.append((name.span(), targets.at(posixpath.join(directory, name[0]))))
+    if not named:
+        bare = FILE_NAME.finditer(line.replace("`", " "))
+        named = [(it.span(), targets.at(posixpath.join(directory, it[0]))) for it in bare]
     (start, end), notes = min(named, default=((0, 0), []))
     label = _BEFORE_AN_ENTRY.fullmatch(line[:start]) if len(notes) == 1 else None
     return (notes[0], f"{label[1] or ''} {line[end:]}") if label else None

@@ -205,8 +205,8 @@ def _rewritten(
     if reference.form == BARE:
         if FILE_NAME.fullmatch(path) or text[end : end + 1] == "`":
             return path
-    elif loosely(written.strip()) == loosely(renames.before.headers[old].title) != loosely(old):
-        return before + written + after  # it goes by the front matter, which stays
+    elif _goes_by_the_header(written.strip(), old, renames.before.headers[old]):
+        return before + written + after
     else:
         is_taken = bool(set(renames.before.named(title)) - {old, new})
         name = new.removesuffix(".md") if is_taken else title
@@ -215,6 +215,11 @@ def _rewritten(
             return before + name + after
         title = after.removesuffix("]]").partition("|")[2] or title
     return f"[{title.translate(str.maketrans('[]', '()', '`'))}]({as_link(path)})"
+
+
+def _goes_by_the_header(name: str, note: str, header: Header) -> bool:
+    """A `name` there that does not repeat the file's stays through a rename."""
+    return loosely(name) == loosely(header.title) and loosely(name) != loosely(note)
 
 
 def _with_title(opening: str, old: str, new: str) -> str:

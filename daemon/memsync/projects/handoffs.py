@@ -12,14 +12,15 @@ import msgspec
 
 from memsync import databases
 from memsync.config.paths import Paths
+from memsync.errors import MemsyncError
 from memsync.projects.registry import Checkout, Registry
 from memsync.store.catalog import Catalog
 from memsync.store.layout import Branch
 from memsync.system import lock
-from memsync.system.disk import make_private_directory
 from memsync.units import WEEK
 
 LIFE = 2 * WEEK
+_LOCK = "handoffs.lock"
 
 
 class Handoff(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -87,8 +88,7 @@ RECEIVED = databases.Kind(databases.ACTIVITY, "handoffs received", Received)  # 
 
 def change(paths: Paths, start: Own, how: Callable[[Handoff], Handoff]) -> None:
     """``start`` is for a conversation that has none in that checkout. Hooks can run at once."""
-    make_private_directory(paths.state)
-    with lock.hold(paths.state / "handoffs.lock", 1):
+    with lock.hold(paths.state / _LOCK, 1):
         known = OWN.read(paths, start.handoff.conversation)
         if known is None or known.checkout != start.checkout:
             known = start
@@ -130,9 +130,14 @@ def of_checkout(found: list[Found], catalog: Catalog, checkout: Checkout) -> lis
 
 def erase(paths: Paths, checkouts: Collection[str], keys: Collection[str | None] = ()) -> None:
     """This machine's handoffs of these checkouts and projects."""
-    for conversation, entry in OWN.all(paths).items():
-        if entry.value.checkout in checkouts or entry.value.project in keys:
-            OWN.discard(paths, conversation)
+    if not (checkouts or keys):
+        return
+    with lock.hold(paths.state / _LOCK):
+        for conversation, (_, one) in OWN.all(paths).items():
+            is_meant = one.checkout in checkouts or one.project in keys
+            if is_meant and not OWN.discard(paths, conversation):
+                file = paths.shorten(databases.ACTIVITY.file_of(paths))
+                raise MemsyncError(f"{file} cannot be written. Close what has it open.")
 
 
 def expire(paths: Paths, now: float) -> None:

@@ -78,7 +78,9 @@ def _statements(note: str) -> Iterator[tuple[int, int, str]]:
             is_denied = bool(_DENYING.fullmatch(piece.text))
         is_own = not (piece.kind is Kind.BLOCK or is_heading(piece) or piece.text.startswith(">"))
         at, end = end, end + len(piece.gap + piece.text)
-        for part in by_sentence(piece) if is_own and not is_denied else ():
+        if is_denied or not is_own:
+            continue
+        for part in by_sentence(piece):
             start = at + len(part.gap)
             yield start, (at := start + len(part.text)), part.key
 

@@ -58,4 +58,6 @@ def crowded(
         message += f"would have {rest.lines:,} lines: {listed(spare, 5)}."
         advice = "Archive those. They stay, sync and are still recalled."
     command = ("archive", *spare) if spare else ()
-    yield Finding(findings.CROWDED, INDEX, message, advice, tuple(spare), None, command, True)
+    yield Finding(
+        findings.CROWDED, INDEX, message, advice, tuple(spare), command=command, partial=True
+    )

@@ -10,7 +10,6 @@ from memsync.notes import front_matter
 from memsync.notes.index import is_index, visible_lines
 from memsync.notes.links import Reference, references
 from memsync.notes.markup import fenced
-from memsync.units import DAY as DAY
 
 DISAGREEMENT, UNLOADED, EXPIRED, BAD_EXPIRY = "disagreement", "unloaded", "expired", "bad_expiry"
 LAPSED, UNINDEXED, DEAD_LINK = "lapsed", "unindexed", "dead_link"

@@ -39,7 +39,9 @@ def promoted(notes: Sequence[Reviewed], files: Sequence[Path], paths: Paths) -> 
         for file in files
         for sentence in sentences_of(text_of(file.read_bytes()) or "")
     }
-    for note in notes if said else ():
+    if not said:
+        return
+    for note in notes:
         body = re.sub(r"(?m)^#+ .*", "", front_matter.body(note.text))
         own = [one for one in sentences_of(body) if _letters(one)]
         first = _letters(own[0]) if own else ""

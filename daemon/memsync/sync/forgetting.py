@@ -61,6 +61,7 @@ def forget_notes(
     shared = {name for target in targets for note in target.notes for name in note.names}
     shared |= {target.name for target in targets if target.is_listed}
     if held_as := {name for target in targets for name in target.names} - shared:
+        tx.erase_handoffs(branch)
         nothing = Notes(tx, branch).lineage.trace([])
         for member in tx.snapshot.family(branch):
             scrubbing.scrub(tx, member, nothing, held_as)

@@ -69,8 +69,8 @@ def _seen_lately(tx: Transaction, project: Project) -> list[_Seen]:
         for note, blobs in ancestry.changed(commit.parents[0], commit).items():
             old, new = (_parts(store, blob) for blob in blobs)
             seen |= {part: _Seen(part, note, now) for part in old | new}
-            for part in old - new if is_by_a_command else ():
-                del seen[part]
+            if is_by_a_command:
+                seen = {part: one for part, one in seen.items() if part not in old - new}
     if commits:
         _SEEN.write(tx.paths, project.branch.key, list(seen.values()), project.tip)
     return list(seen.values())

@@ -16,6 +16,7 @@ from itertools import product
 from pathlib import Path
 
 from memsync.errors import MemsyncError
+from memsync.merge.encodings import with_lines_added
 from memsync.notes import index
 from memsync.notes.names import is_local
 from memsync.notes.text import decode
@@ -293,7 +294,8 @@ def _with_index_lines(store: Store, tip: str, notes: Files) -> Files:
                     unlisted.remove(entry.target)
                     lines.append(entry.text)
     if lines and text is not None:
-        found[index.INDEX] = store.add_blob("\n".join([*text.splitlines(), *lines, ""]).encode())
+        old = store.read_note(files[index.INDEX]) if index.INDEX in files else b""
+        found[index.INDEX] = store.add_blob(with_lines_added(old, lines))
     return found
 
 
@@ -343,7 +345,8 @@ def _with_folders(tx: Transaction, branch: Branch, rewrite: Callable[[str], str]
     if new == start:
         return new
     first, passed = new, folders_of(tx, branch)
-    for _ in range(_ATTEMPTS if passed else 0):
+    attempts = _ATTEMPTS if passed else 0  # with no folder to follow, there is nothing to wait for
+    for _ in range(attempts):
         edits = difference(store.files(tip), store.files(new))
         tx.writer().append(branch.ref, "Bring the folders up to date", edits, action="forget")
         passed = record_folders(tx, branch)
