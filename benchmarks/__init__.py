@@ -1,1 +1,1 @@
-"""memsync beside its peers. docs/performance.md has the method and the results."""
+"""memsync beside its peers. docs/testing.md has the method and the results."""

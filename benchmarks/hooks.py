@@ -20,6 +20,7 @@ from benchmarks.table import Table
 
 PROJECTS = 50
 _SMALL, _LARGE = 0, 1  # the project with the usual 40 notes, and the one with 1,000
+_GUARDED, _GUARDS = 2, 50
 _REST = 0.8  # seconds, in which what a hook has left to the background comes to its end
 
 
@@ -54,7 +55,8 @@ def hooks(table: Table, directory: Path) -> None:
     with processes.running([*MEMSYNC, "run", "--managed"], home.environment, home.path) as pid:
         small, large = Conversation(home, _SMALL), Conversation(home, _LARGE)
         time.sleep(6)  # the service checks its store five seconds after it starts
-        for conversation in (small, large):
+        guarded = Conversation(home, _GUARDED)
+        for conversation in (small, large, guarded):
             conversation.start()
         processes.wait_until_quiet([pid], 2)
         table.add("python", processes.median_time(lambda: _start_python(home), 21))
@@ -69,7 +71,11 @@ def hooks(table: Table, directory: Path) -> None:
         add("hook-reading", lambda: small.call("Bash", command="git status"))
         add("hook-command", lambda: small.call("Bash", command="cargo build --release"))
         add("hook-file", lambda: small.call("Read", file_path=code))
+        add("hook-guards", lambda: guarded.call("Bash", command="cargo build --release"))
+        edited = str(guarded.checkout / "src" / "parser.rs")
+        add("hook-guards-edit", lambda: guarded.call("Edit", file_path=edited))
         small.send("UserPromptSubmit", prompt="move the deploy")
+        add("hook-turn", lambda: small.send("Stop", last_assistant_message="Done."), rest=0.2)
         add("hook-write", lambda: _write(small), rest=_REST, times=9)
         time.sleep(_REST)
         processes.wait_until_quiet([pid], 2)
@@ -78,6 +84,7 @@ def hooks(table: Table, directory: Path) -> None:
         table.add("conversation-memory", processes.resident_bytes(pid), PROJECTS)
         assert "✓" in home.memsync("status").decode()
         add("status", lambda: home.memsync("status"))
+        add("stats", lambda: home.memsync("stats", cwd=small.checkout))
         add("log-note", lambda: home.memsync("log", "note-7.md", cwd=small.checkout))
         served = [_serve(home, small.checkout) for _ in range(5)]
         for row in served[0]:
@@ -91,6 +98,10 @@ def _machine(directory: Path) -> Home:
     home.run("git", "init", "--bare", remote)
     for project in range(PROJECTS):
         load.fill(home.clone(project), project, 1000 if project == _LARGE else load.NOTES)
+    for number in range(_GUARDS):
+        header = f"guard_commands: [tool{number} run]\nguard_paths: [gen{number}/**]"
+        rule = home.folder_of(home.checkout(_GUARDED)) / f"rule-{number}.md"
+        rule.write_text(f"---\nguard: block\n{header}\n---\nNever do number {number}.\n")
     home.init(remote)
     home.memsync("hooks", "install")
     return home
@@ -123,10 +134,12 @@ def _prompts(conversation: Conversation, notes: int) -> Callable[[], bytes]:
 
 
 def _write(conversation: Conversation) -> None:
-    """The hook follows the write at once, so the service has had no time to record it."""
+    """Both its hooks. The second follows the write at once, before the service records it."""
     note = conversation.home.folder_of(conversation.checkout) / load.note_name(7)
+    call = {"tool_name": "Write", "tool_input": {"file_path": str(note)}}
+    conversation.send("PreToolUse", **call)
     load.write(note, load.note_text(conversation.project, 7, time.time()))
-    conversation.call("Write", file_path=str(note))
+    conversation.send("PostToolUse", **call)
 
 
 def _serve(home: Home, checkout: Path) -> dict[str, float]:

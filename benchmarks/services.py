@@ -37,9 +37,11 @@ def measure(
         if peers.syncthing and {*wanted} - {"ssh", "growth", "rename", "history"}:
             tools[FASTEST] = syncthing = Syncthing(directory / "st", projects, peers.syncthing)
             start = time.perf_counter()
+            with syncthing.running():
+                syncthing.wait_for_first_sync()
+                table.add("init", time.perf_counter() - start, projects, FASTEST)
+            # With its shortest delay, it can keep a core busy until it is restarted.
             stack.enter_context(syncthing.running())
-            syncthing.wait_for_first_sync()
-            table.add("init", time.perf_counter() - start, projects, FASTEST)
             syncthing.settle()
         if peers.annex and {"latency", "ssh", "idle", "appends", "memory"} & {*wanted}:
             url, ssh = peers.sshd.url(directory / "annex"), peers.sshd.ssh_command

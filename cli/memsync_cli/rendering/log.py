@@ -339,7 +339,6 @@ def _dotted(spans: list[Span]) -> list[Span]:
 # The lines of ``log --summary`` and ``diff --all``: one for each note, by project.
 
 
-_WORDS = {history.ADDED: "learned", history.DELETED: "dropped"}
 _WIDEST_NAME = 44
 _NARROWEST_GIST = 16
 _GIST_IN_A_PIPE = 200
@@ -387,7 +386,7 @@ def _lines(page: Page, found: list[Summarised], is_a_week: bool, patch: bool) ->
         groupby(found, lambda one: one.difference.project_label)
     ):
         group = list(grouped)
-        counts = counted(group)
+        counts = ", ".join(f"{n:,} {word}" for word, n in Counter(it.word for it in group).items())
         if is_a_week:
             counts += " in the last week"
         if at:
@@ -398,7 +397,7 @@ def _lines(page: Page, found: list[Summarised], is_a_week: bool, patch: bool) ->
         for note in group:
             one = note.difference
             name = pad(safe(one.note), width)
-            lead = [(f"  {word_for(note):9}  ", ACTION_STYLES.get(one.action, PLAIN))]
+            lead = [(f"  {note.word:9}  ", ACTION_STYLES.get(one.action, PLAIN))]
             room = page.width - cells(name) - 15 if page.width else _GIST_IN_A_PIPE
             gist = _gist(one, room) if room >= _NARROWEST_GIST else []
             if gist:
@@ -407,17 +406,6 @@ def _lines(page: Page, found: list[Summarised], is_a_week: bool, patch: bool) ->
                 yield from page.wrapped([(one.note, BOLD)], lead)
             if patch and one.is_edited:
                 yield from patch_lines(page, *one.contents, [(" " * 13, PLAIN)])
-
-
-def counted(notes: Sequence[Summarised]) -> str:
-    return ", ".join(f"{n:,} {word}" for word, n in Counter(map(word_for, notes)).items())
-
-
-def word_for(note: Summarised) -> str:
-    action = note.difference.action
-    if note.was_moved:
-        return "moved in" if action == history.ADDED else "moved out"
-    return _WORDS.get(action, action)
 
 
 def _gist(difference: Difference, room: int) -> list[Span]:

@@ -15,8 +15,8 @@ from memsync.api.browsing import WIKI_LINK, OpenNote, Target
 from memsync.api.history import SAME, Change, Line
 from memsync.api.review import KINDS
 from memsync_cli import terminal
-from memsync_cli.commands import remotes, resume, rules, status, tending
-from memsync_cli.rendering import log, times
+from memsync_cli.commands import remotes, resume, rules, stats, status
+from memsync_cli.rendering import times
 from memsync_cli.web import addresses
 
 _AROUND = 60  # characters that are shown on each side of a change, in brief
@@ -124,9 +124,7 @@ TEMPLATES.globals |= {
     "browsing": browsing,
     "history": history,
     "KINDS": KINDS,
-    "tending": tending,
-    "week_in_words": log.counted,
-    "word_for": log.word_for,
+    "stats": stats,
     "guard_in_words": rules.in_words,
     "state_in_words": resume.state_in_words,
     "status_line": status.summary,

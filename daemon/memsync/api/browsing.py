@@ -4,12 +4,12 @@ import posixpath
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from memsync.api import listing, projects, remotes, resuming, stats, status
-from memsync.api.history import Summarised, summary, written_by
+from memsync.api import listing, projects, remotes, resuming, stats, status, week
+from memsync.api.history import written_by
 from memsync.clients.directory import BOOKKEEPING
 from memsync.errors import MemsyncError
 from memsync.history import log, moves, texts
-from memsync.history.events import ADDED, DELETED, Event, Note
+from memsync.history.events import DELETED, Event, Note
 from memsync.history.log import HOLD, Change, reasons_of
 from memsync.history.naming import UnknownNote
 from memsync.history.project import History
@@ -55,7 +55,7 @@ class Overview(NamedTuple):
     status: status.Status
     projects: list[projects.Summary]  # the one that changed last comes first
     machines: list[remotes.Machine]
-    week: list[Summarised]  # what `log --summary --all` has
+    week: week.Week
     indexes: dict[str, stats.Size]  # by the project's key
     left_off: list[resuming.LeftOff]  # the last few
 
@@ -71,19 +71,15 @@ def overview(session: Session) -> Overview:
     """Is everything safe, what is there, and what is new."""
     found = status.status(session)  # which records, unless the service does
     if not found.is_set_up:
-        return Overview(found, [], [], [], {}, [])
+        return Overview(found, [], [], week.Week({}, []), {}, [])
     session = session.without_recording()
     summaries = sorted(projects.projects(session), key=lambda one: -(one.last_change or 0))
     histories = select_recorded(session, None, everywhere=True).histories
     indexes = {one.project.branch.key: one.index.size for one in histories}
-    week = sorted(summary(session, everywhere=True).notes, key=_newly_learned_first)
     left_off = resuming.left_off(session, everywhere=True)[:_LEFT_OFF]
-    return Overview(found, summaries, remotes.machines(session), week, indexes, left_off)
-
-
-def _newly_learned_first(note: Summarised) -> tuple[bool, int]:
-    change = note.difference.new
-    return note.was_moved or note.difference.action != ADDED, -change.time if change else 0
+    return Overview(
+        found, summaries, remotes.machines(session), week.week(session), indexes, left_off
+    )
 
 
 def all_projects(session: Session) -> list[Project]:

@@ -107,6 +107,14 @@ class Summarised(NamedTuple):
     machines: list[str]  # that changed it
     was_moved: bool  # it came from another project, or went to one
 
+    @property
+    def word(self) -> str:
+        """What happened to it, as a person would call it."""
+        action = self.difference.action
+        if self.was_moved:
+            return "moved in" if action == ADDED else "moved out"
+        return {ADDED: "learned", DELETED: "dropped"}.get(action, action)
+
 
 class Summary(NamedTuple):
     notes: list[Summarised]  # by project

@@ -3,12 +3,13 @@
 import os
 import sys
 
-from memsync.api import review, search
+from memsync.api import review, search, week
 from memsync.session import Session
 
 
 def read_ahead(session: Session) -> None:
     review.review(session, everywhere=True)
+    week.week(session)
     search.search(session, "memory", everywhere=True)
 
 

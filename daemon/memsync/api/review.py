@@ -118,6 +118,8 @@ class Item:
     @property
     def remedies(self) -> list[str]:
         """What ``remedy`` can do about it."""
+        if self.finding.kind == CROWDED:  # its plan takes a while
+            return ["archive"] if self.finding.others else []
         plans = {} if self.scope == TEAM else _REMEDIES
         return [name for name, plan in plans.items() if plan(self._history, self.finding)]
 

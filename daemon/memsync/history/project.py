@@ -58,7 +58,7 @@ class MachineNames:
 
 class Index(NamedTuple):
     size: Size
-    listed: dict[str, list[int]]  # the notes that have an entry of their own, with its lines
+    listed: dict[str, tuple[int, int]]  # by note, the lines and characters of an entry of its own
 
 
 _INDEXES = databases.Kind(databases.CACHE, "index", Index)  # by project
@@ -144,14 +144,14 @@ class History:
 
     @cached_property
     def index(self) -> Index:
-        blob, key = self.files.get(INDEX), self.project.branch.key
-        stamp = blob, len(self.files)
-        if blob is None:
-            return Index(Size(), {})
+        key, stamp = self.project.branch.key, self.project.tip
         if (known := _INDEXES.read(self.paths, key, stamp)) is None:
-            text = text_of(self.read(blob)) or ""
+            text = text_of(self.read(self.files.get(INDEX))) or ""
             own = own_entries(text, "", self.link_targets(self.files))
-            known = Index(size(text), {note: own[note][0].lines for note in own})
+            lengths = [len(line) + 1 for line in text.split("\n")]
+            lines = {note: entries[0].lines for note, entries in own.items()}
+            listed = {note: (len(it), sum(lengths[at] for at in it)) for note, it in lines.items()}
+            known = Index(size(text), listed)
             _INDEXES.write(self.paths, key, known, stamp, only_if=self.is_current)
         return known
 

@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterator, Mapping
 
 from memsync.history.events import Present
 from memsync.history.project import History
-from memsync.history.texts import text_of
 from memsync.notes import index
 from memsync.notes.index import CROWDED, INDEX, LINE_LIMIT, UNIT_LIMIT
 from memsync.review import findings
@@ -39,12 +38,11 @@ def crowded(
         number = sum(uses.get(name, 0) for name in note.names)
         return number, note.type in LASTING_TYPES, last, note.name
 
-    lines = (text_of(history.read(history.files[INDEX])) or "").split("\n")
     rest, spare = size, []
     for note in sorted(can_be_archived(history, held), key=worth):
         if rest.share > _ROOMY:
-            own = [lines[at] + "\n" for at in history.index.listed[note.name]]
-            rest = index.Size(rest.lines - len(own), rest.characters - sum(map(len, own)))
+            lines, characters = history.index.listed[note.name]
+            rest = index.Size(rest.lines - lines, rest.characters - characters)
             spare.append(note.name)
     message = (
         f"It has {size.lines:,} of {LINE_LIMIT} lines and {size.characters:,} of {UNIT_LIMIT:,} "

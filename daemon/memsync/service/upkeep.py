@@ -15,6 +15,8 @@ from itertools import islice
 from memsync import databases
 from memsync.config.paths import Paths
 from memsync.history import indexing
+from memsync.history.journal import open_catalog
+from memsync.history.project import History
 from memsync.service.triggers import Agenda, Task
 from memsync.store import layout
 from memsync.store.repository import Store
@@ -99,6 +101,10 @@ class ReadingAhead:
         if is_due:
             self._read_apart = tips
             self._run_apart()
+            return
+        for project in open_catalog(self._paths).living():
+            if known.get(project.branch.ref, project.tip) != project.tip and not project.problem:
+                History(project, self._paths).index  # noqa: B018 (`stats` reads it from the cache)
 
     def interrupt(self) -> None:
         if self._process:

@@ -1,14 +1,12 @@
-"""``memsync stats`` and ``archive``."""
+"""``memsync stats``."""
 
 from collections.abc import Iterator
 
 import click
 
-from memsync.api import archiving
 from memsync.api import stats as counting
 from memsync.api.stats import CROWDED, LINE_LIMIT, UNIT_LIMIT, Stats
 from memsync_cli import terminal
-from memsync_cli.rendering import committing
 from memsync_cli.rendering.log import heading
 from memsync_cli.rendering.page import BOLD, DIM, PLAIN, YELLOW, Page, cells, cut, pad, safe
 from memsync_cli.terminal import count
@@ -105,49 +103,3 @@ def _document(found: Stats) -> dict[str, object]:
         "unused": len(found.unused),
         "unused_notes": found.unused,
     }
-
-
-@click.command()
-@click.argument("notes", metavar="[NOTE]...", nargs=-1)
-@click.option(
-    "--unused",
-    "days",
-    type=click.IntRange(0, 100_000),
-    metavar="DAYS",
-    help="All that were neither written nor used here for that long. It asks first.",
-)
-@click.option("--undo", is_flag=True, help="Put them back in the index.")
-@terminal.dry_run_option
-@terminal.yes_option
-@terminal.project_option
-@terminal.json_option
-def archive(
-    notes: tuple[str, ...],
-    days: int | None,
-    undo: bool,
-    dry_run: bool,
-    yes: bool,
-    project: str | None,
-    as_json: bool,
-) -> None:
-    """Take notes out of the index, on every machine.
-
-    They then cost nothing at a conversation's start. They stay, sync, and are still found and
-    recalled. --unused never takes a note with a guard.
-    """
-    if bool(notes) == (days is not None) or (undo and not notes):
-        raise click.UsageError("Give either some notes or --unused DAYS. --undo needs notes.")
-    session, done = terminal.session(), "Archived in {project}"
-    if days is not None:
-        question = "Only use on this machine since the last `forget` is known. Archive these?"
-        confirm = None if yes else committing.asking(question, as_json=as_json)
-        result = archiving.archive_unused(
-            session, days, project=project, dry_run=dry_run, confirm=confirm
-        )
-        nothing = f"No note in the index of {{project}} has been unused for {count(days, 'day')}."
-    else:
-        result = archiving.archive(session, notes, undo=undo, project=project, dry_run=dry_run)
-        nothing = "That is in the index already." if undo else "That is archived already."
-        done = "Back in the index of {project}" if undo else done
-    was_shown = days is not None and not yes
-    committing.report(result, done=done, nothing=nothing, was_shown=was_shown, as_json=as_json)
