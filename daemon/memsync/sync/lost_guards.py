@@ -1,13 +1,14 @@
 """Naming the guards that went by an edit or a merge, and not by one of the user's commands."""
 
 from collections.abc import Iterator
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from memsync import databases
 from memsync.health import Attention
 from memsync.notes.front_matter import expires
 from memsync.notes.guards import ACTIONS, Guard, guard_of
+from memsync.notes.index import is_index
 from memsync.notes.names import as_argument
 from memsync.notes.text import decode, with_newlines
 from memsync.projects.lookup import handle
@@ -17,6 +18,8 @@ from memsync.store.repository import Store
 from memsync.sync.transaction import Transaction
 from memsync.system import shell
 from memsync.units import WEEK
+
+_MOST_AFRESH = 200  # commits that are read when the cache has none, as after each erasure
 
 
 class _Seen(NamedTuple):
@@ -60,13 +63,15 @@ def _seen_lately(tx: Transaction, project: Project) -> list[_Seen]:
         seen = {one.part: one for one in known.value if one.time > now - WEEK}
         commits = list(store.commits(project.tip, since=known.stamp))
     else:
-        seen, every = {}, store.commits(project.tip)
+        seen, every = {}, islice(store.commits(project.tip), _MOST_AFRESH)
         commits = list(takewhile(lambda commit: commit.commit_time > now - WEEK, every))
     for commit in reversed(commits):
         if len(commit.parent_ids) != 1:
             continue
         is_by_a_command = "Action" in messages.trailers(commit.message)
         for note, blobs in ancestry.changed(commit.parents[0], commit).items():
+            if is_index(note):  # it has no guard, and may be long
+                continue
             old, new = (_parts(store, blob) for blob in blobs)
             seen |= {part: _Seen(part, note, now) for part in old | new}
             if is_by_a_command:
