@@ -126,6 +126,12 @@ def test_outside_its_package_only_text_for_people_names_a_client_or_its_settings
     }
 
 
+def test_no_pattern_has_a_possessive_group_which_python_before_3_11_5_gets_wrong():
+    possessive = r"\)(?:[*+?]|\{[\d,]+\})\+"
+    files = (SOURCE / "daemon/memsync").rglob("*.py")
+    assert [file.name for file in files if re.search(possessive, _code_of(file))] == []
+
+
 def test_a_review_does_not_start_again_a_note_that_was_deleted_meanwhile(shop, session):
     shop.write("deploy.md", "See [[gone]].\n")
     (item,) = review.review(session, kinds=["dead_link"]).items

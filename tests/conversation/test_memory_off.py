@@ -71,13 +71,13 @@ def test_managed_settings_outrank_the_users(talk, shop, tmp_path, monkeypatch):
         ({settings.OFF_VARIABLE: "1"}, True, False),
         ({settings.OFF_VARIABLE: "0"}, False, True),
         ({settings.REMOTE_VARIABLE: "true"}, True, False),
-        ({settings.REMOTE_VARIABLE: "true", settings.REMOTE_FOLDERS: "/memory"}, True, True),
+        ({settings.REMOTE_VARIABLE: "true", settings.REMOTE_FOLDERS: "{home}/memory"}, True, True),
     ],
 )
 def test_variables_outrank_settings(talk, shop, monkeypatch, variables, setting, is_on):
     set_memory(shop.host.paths.client / "settings.json", setting)
     for name, value in variables.items():
-        monkeypatch.setenv(name, value)
+        monkeypatch.setenv(name, value.format(home=shop.host.paths.home))
     assert is_told(talk, shop) == is_on
 
 

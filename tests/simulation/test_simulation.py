@@ -85,6 +85,11 @@ def test_a_joined_project_s_past_is_cut_even_if_the_cut_s_entry_has_not_arrived(
 
 
 @pytest.mark.ci
+def test_a_branch_that_lands_before_its_move_s_entry_does_not_go_back_to_the_former_home():
+    simulate(30611, steps=40, commands=True)
+
+
+@pytest.mark.ci
 def test_a_guessed_rename_is_still_asked_about_after_a_cut():
     simulate(21345, steps=40, commands=True, distrust=True)
 

@@ -30,7 +30,7 @@ _W = "[A-Za-z0-9_-]"
 _B64 = "[A-Za-z0-9+/]"
 _END = f"(?!{_A})"
 _START = rf"(?:(?<!{_A})|(?<=\\[nrt])|(?<=%..))"
-_TAIL = r"(?:[A-Za-z0-9_+/=-]|\.(?=[A-Za-z0-9])){16,}+"
+_TAIL = r"(?>(?:[A-Za-z0-9_+/=-]|\.(?=[A-Za-z0-9])){16,})"
 _SHORTEST_TOKEN = 18
 _IS = r"""["'`*]{0,3}[ \t]{0,8}[:=][ \t"'`*]{1,8}|="""
 # A key's lines may be indented, quoted, or escaped as in JSON.

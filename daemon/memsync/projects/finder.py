@@ -90,7 +90,7 @@ class Finder:
         self._chosen_by.clear()
         self.surveyed = True
         self._follow_spellings(self.registry.folders)
-        if (moved := self.paths.moved_projects) and moved.is_dir():
+        if (moved := self.paths.moved_projects) and os.path.isdir(moved):
             self.registry.add_slug_root(moved)
         self.refused = dict(self._refused_for_all)
         found = {self.resolve(one) for root in self._roots for one in folders.folders_under(root)}

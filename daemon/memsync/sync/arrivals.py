@@ -41,6 +41,7 @@ def take_branches(
             "taken from this one. Delete that branch there with git, or make it the home:"
         )
         yield Attention("home", None, message, command("home", branch.key, remote), gap="home")
+    projects = {one: it for one, it in projects.items() if not moving.is_early(tx, remote, one, it)}
     for branch, commit in projects.items():
         if not _has_lost_its_home(tx, branch, commit):
             stored_homes.note_held(tx.registry, branch.id, remote)

@@ -82,6 +82,18 @@ def hear(tx: Transaction, remote: str, project_id: str, entry_ids: Collection[st
             stored_homes.note_moved_away(tx.registry, project_id)
 
 
+def is_early(tx: Transaction, remote: str, branch: Branch, commit: str) -> bool:
+    """Whether a branch has reached its new home before the entry of the move that took it there.
+
+    A push lands one ref at a time. Taken now, what was written since would go to the former home.
+    """
+    if tx.registry.homes.get(branch.id, StoredHome()).remote in (None, remote):
+        return False
+    heard = {entry_id for log in tx.catalog.logs.values() for entry_id in log}
+    applied = entries.applied(tx.store.records(commit)).values()
+    return any(entry.kind == MOVE and entry.id not in heard for entry in applied)
+
+
 def follow(tx: Transaction, remote: str, branch: Branch, commit: str) -> None:
     """Make the remote the home of a project that has none, unless it only has a former copy."""
     stored = tx.registry.homes[branch.id]
