@@ -90,6 +90,11 @@ def test_a_branch_that_lands_before_its_move_s_entry_does_not_go_back_to_the_for
 
 
 @pytest.mark.ci
+def test_a_note_that_the_base_has_edited_and_renamed_is_not_put_back_under_its_old_name():
+    simulate(30744, steps=40, commands=True, distrust=True)
+
+
+@pytest.mark.ci
 def test_a_guessed_rename_is_still_asked_about_after_a_cut():
     simulate(21345, steps=40, commands=True, distrust=True)
 

@@ -222,7 +222,11 @@ def _base_files(store: Store, base: str, one: str, other: str) -> Files:
         revived[former] = {**only_ours, **only_theirs}[former]
     known = {*files.values(), *revived.values()}  # a note is in the base once, under one name
     left_by_both = {blob: path for path, blob in shared if path not in present}
-    revived |= {path: blob for blob, path in left_by_both.items() if blob not in known}
+    lacking = {path: blob for blob, path in left_by_both.items() if blob not in known}
+    in_both = store.files(one).keys() & store.files(other).keys()
+    unsettled = {path: blob for path, blob in files.items() if path not in in_both}
+    renamed_in_base = find_renames(lacking, unsettled, store.read_note)
+    revived |= {path: blob for path, blob in lacking.items() if path not in renamed_in_base}
     return {**files, **revived}
 
 
