@@ -15,7 +15,6 @@ import pytest
 
 from memsync import relay
 from memsync.history.log import Reasons
-from memsync.notes.text import blob_id
 from memsync.system import lock
 from support.world import INDEX, eventually, git, index_of, token
 
@@ -85,8 +84,8 @@ def test_a_note_is_recorded_with_its_reason(world, shop, service):
     assert "lacks cues" in relayed(shop, "PostToolUse", session_id="one", **call)
 
     def reason():
-        reasons = Reasons(shop.host.paths, [shop.project().branch.key])
-        return reasons.find("deploys.md", blob_id(b"Monday"))
+        reasons = Reasons(shop.host.paths, [shop.project().branch.key]).all()
+        return next((one for one in reasons if one.note == "deploys.md"), None)
 
     assert (eventually(reason).conversation, reason().excerpt) == ("one", "make it Monday")
     relayed(shop, "SessionEnd", session_id="one")

@@ -101,14 +101,15 @@ def test_the_script_installs_starts_and_upgrades(memsync, world, laptop, shop, c
     memsync(laptop, "status")  # from here on, the fixture stops whatever service is left
     laptop.environment["PYTHON"] = sys.executable
     assert "not on your PATH" in run(laptop, clone / "scripts/install.sh", world.url, "--yes")
-    first = eventually(laptop.paths.service_lock.read_text)
+    log = laptop.paths.state / "service.log"
+    eventually(lambda: log.exists() and "Started" in log.read_text())
 
     app = clone / "cli/memsync_cli/app.py"
     app.write_text(app.read_text().replace("History and sync", "Upgraded history and sync"))
     run(laptop, clone / "scripts/install.sh")
 
     assert "Upgraded" in run(laptop, laptop.home / ".local/bin/memsync", "--help")
-    eventually(lambda: laptop.paths.service_lock.read_text() not in ("", first))
+    eventually(lambda: log.read_text().count("Started") > 1)  # it may restart in the same process
     shop.write("new.md", "After the upgrade.\n")
     eventually(lambda: "After the upgrade." in world.everything_pushed())
 

@@ -21,6 +21,7 @@ from memsync.sync import cycle, forgetting, linking, unlinking
 from memsync.sync.machine import Machine
 from memsync.sync.remotes import open_remote
 from memsync.system.git import Git
+from memsync_cli import terminal
 from support.in_process import run_here
 
 BOARD = "memsync-machines"
@@ -287,7 +288,9 @@ class Host:
         starts_a_service = "init" in arguments and "--no-service" not in arguments
         at_start = any(name.startswith(AT_START) for name in self.environment)
         is_beside_others = any(one.name.startswith("Thread") for one in threading.enumerate())
-        return lasts or starts_a_service or at_start or is_beside_others
+        # A test that answers for the person can only do so here, whatever threads others have left.
+        is_answered = terminal.is_interactive.__module__ != terminal.__name__
+        return lasts or starts_a_service or at_start or (is_beside_others and not is_answered)
 
     def json(self, *arguments, cwd=None):
         return json.loads(self.run(*arguments, "--json", cwd=cwd).stdout)

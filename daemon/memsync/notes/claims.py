@@ -14,7 +14,7 @@ _LONGEST, _FEWEST_WORDS = 360, 2
 _VALUE = r"v?\d++(?>(?:[.:,]\d+)*)(?:[a-z]{0,3}+|%)(?![\w/-])"
 # A link, a path or a name such as x86 is one word, whatever digits it has.
 _TOKEN = re.compile(
-    rf"\[\[[^\[\]]*+\]\]|\]\([^()]*+\)|[\w.-]*+/[\w./:-]*\w|(?P<value>{_VALUE})"
+    rf"\[\[[^\[\]]*+\]\]|\]\([^()]*+\)|[\w.-]{0, 99}+/[\w./:-]{0, 199}\w|(?P<value>{_VALUE})"
     r"|\w++(?>(?:-\w++)*)(?:'t)?|[,;:()—–]| - "
 )
 _CLAUSE_ENDS = frozenset([*",;:()—–", " - ", "but"])
@@ -28,7 +28,7 @@ _DAYS = "monday tuesday wednesday thursday friday saturday sunday"
 _VALUE_WORDS = {*_DAYS.split(), *(f"{day}s" for day in _DAYS.split()), "true", "false"}
 # A sentence with one of these tells of one occasion or one item, and another can differ from it.
 _OF_ONE_OF_MANY = re.compile(
-    r"(?i)^\W*\d|\||```|://|#\d|\d{4}-\d\d|\b[0-9a-f]{7,40}\b|\b(?-i:[A-Z]{2,10})-\d|\?\W*$"
+    r"(?i)^\W*\d|\||```|://|#\d|\d{4}-\d\d|\b[0-9a-f]{7,40}\b|\b(?-i:[A-Z]{2,10})-\d|\?\W{0,9}$"
     r"|\b(?:was|were|had|took|ran|got|found|fixed|added|merged|passed|failed|released|shipped"
     r"|verified|measured|done|yesterday|today|see|updated|symptom|source|related|returns)\b"
     r"|\b(?:step|phase|part|stage|item|option|issue|pr|ticket|bug|task|sprint|week|day|round|run"
