@@ -189,7 +189,8 @@ def test_saving_a_note_that_changed_meanwhile_loses_neither_text(shop, visit, me
         shop.host.run("mv", "db.md", name := "database.md", cwd=shop.path)
     else:
         shop.host.run("rm", "db.md", cwd=shop.path)
-    expect(page.get_by_role("status")).to_contain_text("has changed since you opened it")
+    what = f"been {meanwhile}" if meanwhile in ("renamed", "deleted") else "changed"
+    expect(page.get_by_role("status")).to_contain_text(f"has {what} since you opened it")
     expect(text).to_have_value(typed)
     assert ("Two texts disagree" in press(page, "Save")) == (meanwhile == "contradicted")
     assert "20 connections" in shop.read(name) and theirs in shop.read(name)

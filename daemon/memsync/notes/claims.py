@@ -14,7 +14,7 @@ _LONGEST, _FEWEST_WORDS = 360, 2
 _VALUE = r"v?\d++(?>(?:[.:,]\d+)*)(?:[a-z]{0,3}+|%)(?![\w/-])"
 # A link, a path or a name such as x86 is one word, whatever digits it has.
 _TOKEN = re.compile(
-    rf"\[\[[^\[\]]*+\]\]|\]\([^()]*+\)|[\w.-]{0, 99}+/[\w./:-]{0, 199}\w|(?P<value>{_VALUE})"
+    rf"\[\[[^\[\]]*+\]\]|\]\([^()]*+\)|[\w.-]{{0,99}}+/[\w./:-]{{0,199}}\w|(?P<value>{_VALUE})"
     r"|\w++(?>(?:-\w++)*)(?:'t)?|[,;:()—–]| - "
 )
 _CLAUSE_ENDS = frozenset([*",;:()—–", " - ", "but"])
