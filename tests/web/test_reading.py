@@ -7,6 +7,7 @@ import time
 import pytest
 from playwright.sync_api import expect
 
+from memsync.system import lock
 from support import team
 from support.picture import tell
 from support.ui import click, hook, key, press
@@ -25,6 +26,7 @@ def test_the_overview_has_the_state_the_projects_the_machines_and_the_week(corpu
     host.world.skip(3)
     corpus["koenvue"].write("fresh.md", "Learned a moment ago.\n")
     host.sync()
+    host.start()
     page = visit(host)
     expect(page.locator("h1")).to_have_text("Everything is safe")
     card = page.locator(".cards li", has_text="containers")
@@ -33,18 +35,20 @@ def test_the_overview_has_the_state_the_projects_the_machines_and_the_week(corpu
     expect(card.get_by_role("img")).to_have_accessible_name(re.compile(r"^\d\d changes in 12"))
     expect(page.locator("aside")).to_contain_text("laptop this one")
     expect(page.locator("aside")).to_contain_text(f"synced with {host.world.url}")
-    week = page.locator("section", has_text="Learned this week")
+    week = page.locator("section", has=page.get_by_role("heading", name="This week"))
     expect(week.locator("li").first).to_contain_text("Learned a moment ago.")
     expect(week).not_to_contain_text("old.md")
 
 
 def test_the_tick_goes_when_a_change_is_not_pushed_and_when_the_command_ends(world, visit):
     shop, _ = world.pair("deploy.md")
+    shop.host.start()
     page = visit(shop.host)
     expect(page.locator(".sign")).to_have_text("✓")
-    shop.write("deploy.md", "Not pushed yet.\n")
-    expect(page.locator("h1")).to_have_text("Not everything is synced yet")
-    expect(page.locator(".sign")).to_have_text("•")
+    with lock.hold(shop.host.paths.network_lock):
+        shop.write("deploy.md", "Not pushed yet.\n")
+        expect(page.locator("h1")).to_have_text("Not everything is synced yet")
+        expect(page.locator(".sign")).to_have_text("•")
     shop.host.sync()
     expect(page.locator(".sign")).to_have_text("✓")
     page.ui.close()
@@ -53,6 +57,7 @@ def test_the_tick_goes_when_a_change_is_not_pushed_and_when_the_command_ends(wor
 
 
 def test_the_tick_goes_while_the_command_is_suspended(shop, visit):
+    shop.host.start()
     page = visit(shop.host)
     expect(page.locator(".sign")).to_have_text("✓")
     page.ui.process.send_signal(signal.SIGSTOP)
@@ -102,7 +107,7 @@ def test_an_index_past_the_limit_says_so_and_many_notes_come_in_pages(shop, visi
     shop.fill(*(f"note-{n:03}.md" for n in range(203)))
     page = visit(shop)
     expect(page.locator("aside")).to_contain_text("203 of 200 lines")
-    expect(page.locator("aside")).to_contain_text("never sees 3 of its entries")
+    expect(page.locator("aside")).to_contain_text("does not load what is past the limit")
     seen = names(page).all_inner_texts()
     for _ in range(2):
         click(page, "Next →")
