@@ -7,7 +7,7 @@ import pygit2
 import pytest
 from pygit2.enums import ObjectType
 
-from memsync.store.erasure import Pack
+from memsync.store.packs import Pack
 
 
 def edited(data, chance):

@@ -136,7 +136,7 @@ def _places(text: str) -> Iterator[tuple[int, int, str]]:
             if re.search(_UNSEEN, written):
                 yield number, number, HIDDEN
         text = unicodedata.normalize("NFKC", re.sub(f"[{_WIDTHLESS}]", "", text))
-    text = re.sub(r"[ \t\r]+", " ", text.lower().replace("’", "'").replace("*", ""))
+    text = re.sub(r"[ \t\r]{2,}|[\t\r]", " ", text.lower().replace("’", "'").replace("*", ""))
     for kind, words, pattern in _RULES:
         if any(word in text for word in words):
             line, counted = 1, 0

@@ -4,13 +4,11 @@ Every commit stays, even one that is left empty, with its identity, its machine 
 edit on disk still has its base, and two machines can tell which of their commits are the same.
 """
 
-import hashlib
 import os
 import posixpath
 import re
-import zlib
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import lru_cache, partial
 from itertools import islice
 
@@ -22,12 +20,14 @@ from memsync.notes.index import is_index, links_from
 from memsync.notes.index_lines import without_mention
 from memsync.notes.text import decode
 from memsync.store import identities, layout, messages, records, upkeep
+from memsync.store.packs import Pack, common_ends
 from memsync.store.records import Record
 from memsync.store.repository import Files, Store
 from memsync.store.tracing import Step, Trace
 from memsync.system.git import Git
 
 _RECORDS_THAT_NAME_NOTES = (records.MASS_DELETION, records.RETURNED)
+_MANY_OBJECTS = 1000
 
 _Edit = tuple[str, str | None]  # the id that an entry of a tree has, and the one that it is to have
 
@@ -74,6 +74,8 @@ class Eraser:
             if step.commit not in self._copies:
                 self._copies[step.commit] = self._copy(step, own, found)
                 self._erased[step.commit] = found.paths[step.commit]
+        if len(self._pack) > _MANY_OBJECTS:
+            self._store.release_packs()  # the old history has been read, and the new one is next
         if self._pack:
             upkeep.add_pack(self._git, self._store.path, self._pack.encode())
             self._pack = Pack()
@@ -251,95 +253,3 @@ def _is_in_lines(data: bytes) -> bool:
 
 def _end_of_line(data: bytes, position: int) -> int:
     return data.find(b"\n", position) + 1 or len(data)
-
-
-# Writing many versions of the same files and trees as one pack (gitformat-pack(5)).
-#
-# An erasure gives every commit a new index and a new tree. Written one by one, each would be
-# compressed and flushed whole, which takes the square of a project's size. Here each is a delta
-# against the version before. ``git fast-import`` does that too, but takes several times as long.
-
-
-_REF_DELTA = 7
-_DEPTH = 50  # of a chain of deltas, as git has it
-_ANCHOR = 32  # bytes that are looked for in the earlier version
-
-
-class Pack:
-    def __init__(self) -> None:
-        self._entries: dict[bytes, bytes] = {}
-        self._last: dict[str, tuple[bytes, bytes, int]] = {}  # an id, its content and its depth
-
-    def __len__(self) -> int:
-        return len(self._entries)
-
-    def add(self, kind: ObjectType, data: bytes, series: str | None = None) -> str:
-        """Returns its id. Objects of one ``series`` are of one kind, and much alike."""
-        digest = hashlib.sha1(b"%s %d\0" % (kind.name.lower().encode(), len(data)))
-        digest.update(data)
-        name = digest.digest()
-        if name not in self._entries:
-            base, earlier, depth = self._last.get(series or "", (b"", b"", _DEPTH))
-            depth = depth if data else _DEPTH  # git refuses a delta with no instruction
-            if depth < _DEPTH:
-                delta = _number(len(earlier)) + _number(len(data))
-                delta += b"".join(_steps(earlier, data, 0))
-                self._entries[name] = _header(_REF_DELTA, delta) + base + zlib.compress(delta, 1)
-            else:
-                self._entries[name] = _header(kind, data) + zlib.compress(data, 1)
-            if series:
-                self._last[series] = name, data, depth + 1 if depth < _DEPTH else 0
-        return name.hex()
-
-    def encode(self) -> bytes:
-        body = b"".join([b"PACK\0\0\0\2", len(self).to_bytes(4), *self._entries.values()])
-        return body + hashlib.sha1(body).digest()
-
-
-def common_ends(one: bytes, other: bytes) -> tuple[int, int]:
-    """How many bytes they share at their start, and then how many of the rest at their end."""
-    shortest = min(len(one), len(other))
-    head = _longest(shortest, lambda a, b: one[a:b] == other[a:b])
-    tail = _longest(shortest - head, lambda a, b: one[-b : -a or None] == other[-b : -a or None])
-    return head, tail
-
-
-def _longest(most: int, is_same: Callable[[int, int], bool]) -> int:
-    """Found by halving, since comparing bytes one by one is slow in Python."""
-    low, high = 0, most
-    while low < high:
-        middle = (low + high + 1) // 2
-        low, high = (middle, high) if is_same(low, middle) else (low, middle - 1)
-    return low
-
-
-def _steps(old: bytes, new: bytes, offset: int) -> Iterator[bytes]:
-    """The instructions that make ``new`` from ``old``, which is at that offset of its object."""
-    head, tail = common_ends(old, new)
-    yield from _copy(offset, head)
-    old, new, offset = old[head : len(old) - tail], new[head : len(new) - tail], offset + head
-    middle = len(new) // 2
-    found = old.find(new[middle : middle + _ANCHOR]) if middle >= _ANCHOR else -1
-    if found >= 0:
-        yield from _steps(old[:found], new[:middle], offset)
-        yield from _steps(old[found:], new[middle:], offset + found)
-    else:
-        for start in range(0, len(new), 127):
-            literal = new[start : start + 127]
-            yield bytes([len(literal)]) + literal
-    yield from _copy(offset + len(old), tail)
-
-
-def _copy(offset: int, length: int) -> Iterator[bytes]:
-    for start in range(offset, offset + length, 0xFFFF):
-        size = min(0xFFFF, offset + length - start)
-        yield b"\xbf" + start.to_bytes(4, "little") + size.to_bytes(2, "little")
-
-
-def _header(kind: int, data: bytes) -> bytes:
-    """The size as a number of 7 bits to the byte, with the kind after its lowest four bits."""
-    return _number(len(data) >> 4 << 7 | kind << 4 | len(data) & 15)
-
-
-def _number(value: int) -> bytes:
-    return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + _number(value >> 7)

@@ -1,5 +1,6 @@
 """Objects and refs of the store, through pygit2. Every write is flushed to disk."""
 
+import gc
 import json
 import os
 import shutil
@@ -68,13 +69,21 @@ class Store:
 
     def reopen(self) -> None:
         self._packs = signature(self.path / "objects" / "pack")
-        self.repository = pygit2.Repository(str(self.path), RepositoryOpenFlag.NO_SEARCH)
-        # libgit2 keeps no commit or tree of over 4 KB, and would read it again for each path.
-        self._object = lru_cache(maxsize=8)(self.repository.__getitem__)
+        self._open()
         # What `identities.py` and `tracing.py` have worked out of commits, which never change.
         self.derived_identities: dict[str, str] = {}
         self.found_bases: dict[str, str] = {}
         self.traced: dict[str, Any] = {}
+
+    def release_packs(self) -> None:
+        """libgit2 keeps up to 16 MB of what it has read from each pack, until that is closed."""
+        self._open()
+        gc.collect()  # a pygit2 repository is in a cycle
+
+    def _open(self) -> None:
+        self.repository = pygit2.Repository(str(self.path), RepositoryOpenFlag.NO_SEARCH)
+        # libgit2 keeps no commit or tree of over 4 KB, and would read it again for each path.
+        self._object = lru_cache(maxsize=8)(self.repository.__getitem__)
 
     # Refs
 
