@@ -26,6 +26,7 @@ from memsync.projects import lookup
 from memsync.remote.plain import remote_at
 from memsync.session import Session
 from memsync.store import ancestry, layout
+from memsync.store.records import Returned
 from memsync.sync import aside, linking, machines, maintenance
 from memsync.sync import cycle as rounds
 from memsync.sync.cycle import Cycle
@@ -730,12 +731,12 @@ class Simulation:
         """For a note that was much changed while it was erased, or was edited across a cut."""
         host = self.hosts[0]
         for project in host.machine._kept.transaction.catalog.living():
-            for record in project.of_kind("returned"):
-                self.story.append(f"{host.name} erases {record['note']} too")
+            for record in project.of_kind(Returned):
+                self.story.append(f"{host.name} erases {record.note} too")
                 with host.machine.locked() as tx:
-                    if blob := tx.notes(project.branch).get(record["note"]):
+                    if blob := tx.notes(project.branch).get(record.note):
                         self.oracle.erase(note_of(tx.store.read(blob).decode()))
-                self.erase(host, project.branch.key, record["note"])
+                self.erase(host, project.branch.key, record.note)
                 return True
         return False
 

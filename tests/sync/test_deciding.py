@@ -32,9 +32,7 @@ def snapshot(*checkouts, stored, ended=None, logs=None):
         for one in checkouts
     }
     records = {
-        one.branch: (decisions.checkout_record(one.evidence("m"), "laptop", 0),)
-        for one in checkouts
-        if one.branch
+        one.branch: (one.evidence("m").as_record("laptop", 0),) for one in checkouts if one.branch
     }
     policy, known = Policy(frozenset({"default"})), {one.id: one for one in checkouts}
     return Snapshot(

@@ -351,7 +351,7 @@ def _steps(plan: Plan) -> Iterator[Step]:
 
 
 def require_writable(chosen: Selection, project: Project) -> None:
-    if any(map(records.is_personal, project.records)):
+    if records.is_personal(project.records):
         trust.require_own_machine(chosen.session.load()[1], "change what is for every project")
     for path, folder in chosen.registry.folders.items():
         if folder.branch == project.branch and folder.alone == IN_GIT:

@@ -308,7 +308,7 @@ def _only_listed(tx: Transaction, chosen: Selection, name: str) -> Target:
         indexes = filter(is_index, files)
         return {one for index in indexes for one in listed_in(index, history.read(files[index]))}
 
-    if name in listed(history.files) | {one["note"] for one in project.of_kind(records.RETURNED)}:
+    if name in listed(history.files) | {one.note for one in project.of_kind(records.Returned)}:
         return Target(project.branch, name, is_listed=True)
     if name in listed(store.files(store.tip(project.branch.held_ref))):
         return Target(project.branch, name)

@@ -26,7 +26,6 @@ from memsync.notes.names import TEAM, as_argument
 from memsync.notes.text import decode
 from memsync.projects.lookup import handle
 from memsync.session import Session
-from memsync.store import records
 from memsync.units import WEEK
 
 __all__ = [
@@ -378,9 +377,9 @@ def _exactly(moment: float) -> str:
 
 
 def _machines(chosen: Selection) -> set[str]:
-    recorded = (record for p in chosen.projects for record in p.of_kind(records.CHECKOUT))
+    recorded = (record for p in chosen.projects for record in p.checkouts)
     announced = (names[-1] for names in chosen.registry.machine_names().values())
-    return {*(record["machine"] for record in recorded), *announced}
+    return {*(record.machine for record in recorded), *announced}
 
 
 def _is_by(machine: str, history: History, event: Event) -> bool:

@@ -39,7 +39,7 @@ from memsync.merge.encodings import retyped
 from memsync.merge.note import Version, merge_note
 from memsync.notes import front_matter, links
 from memsync.notes.causes import sure_causes_in
-from memsync.notes.names import EVERYWHERE, MAX_BYTES, as_argument, place_of
+from memsync.notes.names import EVERYWHERE, MAX_BYTES, as_argument
 from memsync.notes.secrets import redact, secrets_in
 from memsync.notes.text import blob_id
 from memsync.projects import lookup
@@ -51,7 +51,7 @@ from memsync.session import Session
 from memsync.store import layout
 from memsync.store.catalog import Project
 from memsync.store.layout import Branch
-from memsync.store.records import CHECKOUT, of_project
+from memsync.store.records import of_project, placeholder
 from memsync.store.tracing import move_mark
 from memsync.sync import applying, trust
 from memsync.sync.transaction import Transaction
@@ -215,13 +215,7 @@ def _target(session: Session, to: str | None) -> Selection:
     if found := lookup.everywhere(every.catalog, every.registry):
         return select(session, found.branch.key)
     empty = read_refs(session.own_paths.store, layout.HEADS)[layout.FORMAT_BRANCH]
-    record = {
-        "kind": CHECKOUT,
-        "checkout": "",
-        "sequence": 0,
-        "name": EVERYWHERE,
-        "place": place_of(EVERYWHERE),
-    }
+    record = placeholder(EVERYWHERE, EVERYWHERE)
     known = of_project(_NOT_STARTED.key, [record]), record
     return replace(every, projects=[Project(_NOT_STARTED, empty, known, 0)], is_one=True)
 

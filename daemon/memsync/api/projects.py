@@ -108,7 +108,7 @@ def summarise(
 ) -> list[Summary]:
     folders: dict[Branch, list[Path]] = {}
     checkouts: dict[Branch, set[Path]] = {}
-    present: dict[Branch, list[records.Record]] = {}
+    present: dict[Branch, list[records.CheckoutRecord]] = {}
     for path, folder in registry.folders.items():
         if folder.branch and not folder.untracked and path.is_dir():
             folders.setdefault(now.resolve(folder.branch), []).append(path)
@@ -127,7 +127,7 @@ def summarise(
         times = history.times()
         starts = [bisect(times, today - weeks * WEEK) for weeks in range(WEEKS, 0, -1)]
         activity = [end - start for start, end in pairwise([*starts, len(times)])]
-        known = present.get(project.branch) or project.of_kind(records.CHECKOUT)
+        known = present.get(project.branch) or project.checkouts
         summaries.append(
             Summary(
                 project,

@@ -52,7 +52,6 @@ from memsync.projects.lookup import Team
 from memsync.remote.url import local_path
 from memsync.session import Session
 from memsync.store.messages import one_line
-from memsync.store.records import MASS_DELETION
 from memsync.store.repository import Store
 from memsync.sync import reads
 from memsync.sync.cycle import Step, settle
@@ -347,7 +346,7 @@ def _for_user(paths: Paths, needs: list[Attention]) -> str:
     """One line. Deletions come first, since they are best undone before the model misses them."""
     if not needs:
         return ""
-    first = next((need for need in needs if need.kind in (MASS_DELETION, ERASURE)), needs[0])
+    first = next((need for need in needs if need.kind in ("mass_deletion", ERASURE)), needs[0])
     text = one_line(textwrap.shorten(first.message, 200, placeholder=" …")).rstrip(".")
     if text.endswith(":"):  # it leads up to a command
         command = first.fix and f"{text} `{paths.for_profile(first.fix)}`"

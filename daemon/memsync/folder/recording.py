@@ -201,14 +201,13 @@ def _note_mass_deletion(writer: Writer, commit: str) -> str:
     gone = notes - after.keys() - {one.old for text in said for one in messages.renames(text)}
     if len(gone) < MANY:
         return commit
-    fact = {
-        "kind": records.MASS_DELETION,
-        "first": identities.base_name(store, deleting[-1]),
-        "last": identities.base_name(store, deleting[0]),
-        "time": int(writer.now),
-        "notes": sorted(gone),
-        "of": len(notes),
-    }
+    fact = records.MassDeletion(
+        first=identities.base_name(store, deleting[-1]),
+        last=identities.base_name(store, deleting[0]),
+        time=int(writer.now),
+        notes=tuple(sorted(gone)),
+        of=len(notes),
+    )
     return writer.commit(commit, f"Note that {len(gone)} of {len(notes)} notes went", facts=[fact])
 
 

@@ -39,7 +39,6 @@ from memsync.notes.index import (
 from memsync.notes.names import MAX_NOTES, TEAM_PREFIX, is_local, is_note_path
 from memsync.notes.secrets import redact, secrets_in
 from memsync.notes.text import blob_id, with_newlines
-from memsync.store import records
 from memsync.store.catalog import Project
 from memsync.store.messages import one_line
 from memsync.system import disk
@@ -218,8 +217,7 @@ def _is_archived(data: bytes) -> bool:
 
 
 def _is_user_memory(project: Project) -> bool:
-    places = (str(record.get("place")) for record in project.of_kind(records.CHECKOUT))
-    return any(place.startswith("client:") for place in places)
+    return any((one.place or "").startswith("client:") for one in project.checkouts)
 
 
 def entry_for(target: str, data: bytes) -> str:

@@ -7,7 +7,7 @@ import json
 import sqlite3
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from memsync import databases
 from memsync.config.paths import Paths
@@ -16,8 +16,8 @@ from memsync.history.events import Event, related, renames_among
 from memsync.notes.text import blob_id
 from memsync.store import layout
 from memsync.store.catalog import Catalog, Contents
-from memsync.store.records import Record
 from memsync.system.refs import read_ref, read_refs
+from memsync.system.stored import JsonObject
 
 if TYPE_CHECKING:
     from memsync.store.repository import Store
@@ -131,7 +131,12 @@ def cached_text(paths: Paths, blob: str) -> bytes | None:
 # Listing the projects without pygit2, for as long as the cache knows each branch's tip.
 
 
-_COMMITS = databases.Kind(databases.CACHE, "catalog", dict[str, Any])
+class _Commits(NamedTuple):
+    projects: dict[str, Contents]
+    entries: dict[str, JsonObject]
+
+
+_COMMITS = databases.Kind(databases.CACHE, "catalog", _Commits)
 
 
 def open_catalog(paths: Paths) -> Catalog:
@@ -139,7 +144,7 @@ def open_catalog(paths: Paths) -> Catalog:
     source = _Remembered(paths)
     branches = source.refs(layout.HEADS).keys()
     catalog = Catalog(source)
-    if source.used.keys() != source.known.keys():
+    if source.used != source.known:
         _COMMITS.write(paths, "", source.used)
         if source.refs(layout.HEADS).keys() != branches:  # one may have been forgotten meanwhile
             _COMMITS.discard(paths)
@@ -151,21 +156,19 @@ class _Remembered:
 
     def __init__(self, paths: Paths) -> None:
         self._paths = paths
-        self.known: dict[str, Any] = _COMMITS.read(paths) or {}
-        self.used: dict[str, Any] = {}
+        self.known = _COMMITS.read(paths) or _Commits({}, {})
+        self.used = _Commits({}, {})
 
     def refs(self, prefix: str) -> dict[str, str]:
         return read_refs(self._paths.store, prefix)
 
     def contents(self, commit: str) -> Contents:
-        self.used[commit] = self.known.get(commit) or self._store.contents(commit)
-        records, *rest = self.used[commit]
-        return Contents(tuple(records), *rest)
+        found = self.known.projects.get(commit) or self._store.contents(commit)
+        return self.used.projects.setdefault(commit, found)
 
-    def log_entry(self, commit: str) -> Record:
-        name = f"entry {commit}"
-        self.used[name] = self.known.get(name) or self._store.log_entry(commit)
-        return dict(self.used[name])
+    def log_entry(self, commit: str) -> JsonObject:
+        found = self.known.entries.get(commit) or self._store.log_entry(commit)
+        return self.used.entries.setdefault(commit, found)
 
     @cached_property
     def _store(self) -> "Store":

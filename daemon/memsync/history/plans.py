@@ -382,15 +382,11 @@ def _between(history: History, first: str, last: str) -> list[str]:
 
 def _without_bystanders(history: History, commits: list[str]) -> list[str]:
     """The range that ``status`` gives for a mass deletion means those deletions and no more."""
-    for record in history.project.of_kind(records.MASS_DELETION):
+    for record in history.project.of_kind(records.MassDeletion):
         store, tip = history.store, history.tip
-        ends = [identities.find_base(store, tip, record[end]) for end in ("last", "first")]
+        ends = [identities.find_base(store, tip, end) for end in (record.last, record.first)]
         if ends == [commits[0], commits[-1]]:
-            deleting = {
-                e.commit
-                for e in history.journal.events(set(map(str, record["notes"])))
-                if not e.blob
-            }
+            deleting = {e.commit for e in history.journal.events(set(record.notes)) if not e.blob}
             return [c for c in commits if c in deleting or c in (commits[0], commits[-1])]
     return commits
 

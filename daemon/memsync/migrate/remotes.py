@@ -12,6 +12,7 @@ from memsync.store.layout import Branch
 from memsync.store.repository import Store
 from memsync.store.writer import commit_entry
 from memsync.sync.transaction import Transaction
+from memsync.system.stored import as_file
 
 Branches = Mapping[str, str]
 
@@ -54,9 +55,9 @@ def upgraded(store: Store, theirs: Branches) -> str:
     if not (old or inherited):
         return first_commit(store)
     files = {"format": b"%d\n" % layout.FORMAT, "README.md": README.encode()}
-    files[_INHERITED] = records.encode({"projects": inherited})
+    files[_INHERITED] = as_file({"projects": inherited})
     if old and (word := word_in(store, old)):
-        files[layout.WORD] = records.encode(word)
+        files[layout.WORD] = as_file(word)
     edits = {OLD_WORD: None} | {name: store.add_blob(data) for name, data in files.items()}
     message = f"Upgrade to format {layout.FORMAT}\n"
     parents = [old or first_commit(store)]

@@ -7,6 +7,7 @@ from functools import cache, partial, reduce
 from itertools import permutations
 
 import pygit2
+from msgspec import structs
 
 from memsync.merge.renames import find_renames
 from memsync.migrate.tombstones import DIGITS, Erasure, Fate, Legacy
@@ -33,7 +34,7 @@ def start(tx: Transaction, old: Branch, heir: Branch, fate: Fate) -> None:
     store, project = tx.store, tx.catalog.projects[old]
     copies, facts = _without_erased(store, project.tip, fate.legacy), _facts(tx, project, heir)
     if fate.legacy.keeps_past:
-        facts += filter(records.left_by, project.records)
+        facts += (one for one in project.of_kind(records.Apart) if one.left)
         subject = "Go on without an erased note"
         store.move(heir.ref, tx.writer().commit(copies[project.tip], subject, facts=facts))
         return
@@ -150,17 +151,17 @@ def _last_known(store: Store, tip: str, known: Collection[str]) -> list[str]:
 
 def _facts(tx: Transaction, project: Project, heir: Branch) -> list[Record]:
     """The heir's first records: its checkouts, its name, and what it must stay apart from."""
-    facts = [
-        record | {"sequence": record["sequence"] + 1}
+    facts: list[Record] = [
+        structs.replace(record, sequence=record.sequence + 1)
         for branch, record in tx.snapshot.on_record.values()
         if branch == project.branch
     ]
     facts.append(records.of_project(heir.key, project.records))
     if records.last_named(project.records):
         facts.append(project.naming(1))
-    others = {r[end] for r in project.of_kind(records.APART) for end in ("project", "other")}
+    others = {key for one in project.of_kind(records.Apart) for key in (one.project, one.other)}
     others.add(project.branch.key)
-    return facts + [{"kind": records.APART, "project": heir.key, "other": key} for key in others]
+    return facts + [records.Apart(heir.key, key) for key in others]
 
 
 def _without_erased(store: Store, tip: str, legacy: Legacy) -> dict[str, str | None]:

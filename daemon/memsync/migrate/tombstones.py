@@ -14,19 +14,22 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
+from msgspec.structs import astuple
+
 from memsync.notes.text import blob_id
 from memsync.store import layout, records
 from memsync.store.catalog import follow_joins
 from memsync.store.entries import END, MOVE, LogEntry
 from memsync.store.layout import Branch
-from memsync.store.records import Record
+from memsync.store.records import Apart, CheckoutRecord, Record, of_kind
 from memsync.store.repository import Store
+from memsync.system.stored import JsonObject
 
 RETIRED = "refs/heads/retired/"
 FILE = "retired.json"
 DIGITS = 12  # by which a tombstone names a commit
 
-Tombstones = Mapping[str, Record]  # by the id of the forgotten project
+Tombstones = Mapping[str, JsonObject]  # by the id of the forgotten project
 
 
 class Erasure(NamedTuple):
@@ -69,7 +72,7 @@ class Fate(NamedTuple):
     has_moved: bool  # to another remote than the one that has this tombstone
 
 
-def as_entry(project_id: str, tombstone: Record) -> LogEntry | None:
+def as_entry(project_id: str, tombstone: JsonObject) -> LogEntry | None:
     """Its entry in the project's log, which comes before any that this release makes.
 
     None if it cannot be understood, so that nothing is erased.
@@ -85,7 +88,7 @@ def as_entry(project_id: str, tombstone: Record) -> LogEntry | None:
     return LogEntry(END, entry_id, carried=tombstone) if layout.is_id(str(successor)) else None
 
 
-def in_logs(logs: Mapping[str, Mapping[str, LogEntry]]) -> dict[str, Record]:
+def in_logs(logs: Mapping[str, Mapping[str, LogEntry]]) -> dict[str, JsonObject]:
     """The tombstone of each project that has ended. Of several, the one that says the most."""
     found = {}
     for project_id, log in logs.items():
@@ -118,7 +121,7 @@ def fate(retired: Tombstones, project_id: str) -> Fate:
     return Fate(chain[-1]["successor"], known, is_kept_back, legacy, has_moved)
 
 
-def _erasures(tombstone: Record) -> Iterator[Erasure]:
+def _erasures(tombstone: JsonObject) -> Iterator[Erasure]:
     """It comes from a remote, so whatever has the wrong shape is left out."""
     listed = tombstone.get("erased")
     if not isinstance(listed, list):
@@ -151,7 +154,7 @@ def repeats(
     return any(
         (other in known or tip != tips[new])
         and store.contains(tip, tips[new])
-        and not any(new.key in record.values() for record in store.records(tip))  # as after a join
+        and not any(new.key in astuple(one) for one in store.records(tip))  # as after a join
         for other, tip in tips.items()
         if other != new and other.key_with(new.id) == new.key and not _is_heir(new, [other])
         if not _is_heir(other, [new])
@@ -164,9 +167,8 @@ def find_copies(store: Store, tips: Mapping[Branch, str]) -> dict[Branch, Branch
     joined = follow_joins(branches)
     holders = defaultdict(set)
     for branch, known in branches.items():
-        for record in known:
-            if record["kind"] == records.CHECKOUT:
-                holders[str(record)].add(branch)  # copies of one file, so keys are in one order
+        for record in of_kind(known, CheckoutRecord):
+            holders[record].add(branch)
     copies: dict[Branch, Branch | None] = {b: None for b in branches if not layout.is_id(b.id)}
     # memsync itself puts one record on two branches when it joins them, and when two machines each
     # start an heir for one project.
@@ -187,9 +189,7 @@ def find_copies(store: Store, tips: Mapping[Branch, str]) -> dict[Branch, Branch
 def _names_itself(branch: Branch, known: Collection[Record]) -> bool:
     """An heir's first records have its own key. Those of a copy have the key of the original."""
     is_named = branch.key in records.project_keys(known)
-    return is_named or any(
-        one["kind"] == records.APART and one["project"] == branch.key for one in known
-    )
+    return is_named or any(one.project == branch.key for one in of_kind(known, Apart))
 
 
 def _is_heir(branch: Branch, others: Collection[Branch]) -> bool:
@@ -199,6 +199,6 @@ def _is_heir(branch: Branch, others: Collection[Branch]) -> bool:
 
 def _claim(branch: Branch, known: Collection[Record]) -> tuple[bool, bool, bool]:
     """How much its key looks like one of memsync's: a checkout's name and an id that is no date."""
-    names = (record["name"] for record in known if record["kind"] == records.CHECKOUT)
+    names = (record.name for record in of_kind(known, CheckoutRecord))
     fits = any(layout.key_for(name, branch.id) == branch.key for name in names)
     return layout.is_id(branch.id), fits, not branch.id.isdigit()

@@ -20,7 +20,7 @@ from memsync.projects.registry import Checkout, Registry
 from memsync.store import board
 from memsync.store.board import fingerprint
 from memsync.store.messages import one_line
-from memsync.store.records import Record
+from memsync.system.stored import JsonObject
 
 # What a pattern names. A word, such as `acme`, may be part of a path or of an origin.
 PATH, WORD, ORIGIN = "path", "word", "origin"
@@ -85,7 +85,7 @@ class Origins(NamedTuple):
     exceptions: Collection[str]  # a pattern covers them, and the user sent them there all the same
 
 
-def to_publish(patterns: Patterns, registry: Registry, origins: Origins) -> Record:
+def to_publish(patterns: Patterns, registry: Registry, origins: Origins) -> JsonObject:
     """For this machine's entry on the board of ``default``."""
     ids = {name: known.board.id or "" for name, known in registry.remotes.items()}
     published = {hashed(one): [_kind(one), "", "", False] for _, one in patterns.removed}
@@ -170,18 +170,18 @@ def _hash_of_origin(checkout: Checkout) -> str:
     return fingerprint("origin", (checkout.seen and checkout.seen.address) or "")
 
 
-def _name(entry: Record) -> str:
+def _name(entry: JsonObject) -> str:
     return one_line(entry["name"])[:64]
 
 
-def _boundaries(entry: Record, names: Mapping[str | None, str]) -> Iterator[Boundary]:
+def _boundaries(entry: JsonObject, names: Mapping[str | None, str]) -> Iterator[Boundary]:
     for pattern, kind, name, remote_id, is_in_use in _published(entry):
         remote = names.get(remote_id, name)
         remote = remote if is_remote_name(remote) else ""
         yield Boundary(pattern, _name(entry), kind, remote, remote_id in names, is_in_use)
 
 
-def _published(entry: Record) -> Iterator[tuple[str, str, str, str, bool]]:
+def _published(entry: JsonObject) -> Iterator[tuple[str, str, str, str, bool]]:
     """A machine that is waiting for its upgrade says only which remotes its projects are on."""
     patterns = entry.get("patterns")
     if not isinstance(patterns, dict):

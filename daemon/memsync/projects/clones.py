@@ -8,8 +8,8 @@ from pathlib import Path
 
 from memsync.projects.registry import Registry
 from memsync.store.board import names_of
-from memsync.store.records import Record
 from memsync.system.platform import birthmark
+from memsync.system.stored import JsonObject
 
 
 def notice_a_copy(registry: Registry, name: str, data: Path) -> None:
@@ -23,7 +23,7 @@ def notice_a_copy(registry: Registry, name: str, data: Path) -> None:
     registry.set_known_as(name, mark)
 
 
-def is_anothers(entry: Record, own: Record, name: str) -> bool:
+def is_anothers(entry: JsonObject, own: JsonObject, name: str) -> bool:
     """Whether the board's entry for this machine's id was written by a machine of another name.
 
     That is the only sign of a disk that was cloned block by block.
@@ -31,7 +31,7 @@ def is_anothers(entry: Record, own: Record, name: str) -> bool:
     return bool(entry != own and entry["sequence"] >= own["sequence"] and entry["name"] != name)
 
 
-def is_the_copy(entry: Record, own: Record, name: str) -> bool:
+def is_the_copy(entry: JsonObject, own: JsonObject, name: str) -> bool:
     """Of the two, the one that has given up the other's name. Both come to the same answer."""
     gave_up_theirs, gave_up_ours = entry["name"] in names_of(own), name in names_of(entry)
     return gave_up_theirs if gave_up_theirs != gave_up_ours else name > str(entry["name"])

@@ -21,7 +21,7 @@ from memsync.projects.registry import (
 )
 from memsync.projects.snapshot import Snapshot, fingerprints, origins_given_up
 from memsync.store.layout import Branch
-from memsync.store.records import CHECKOUT, Record, departed
+from memsync.store.records import departed
 
 # What can be decided.
 
@@ -156,10 +156,6 @@ def group_checkouts(now: Snapshot) -> list[Action]:
     return next(filter(None, (list(rule(now)) for rule in rules)), [])
 
 
-def checkout_record(evidence: Evidence, machine: str, sequence: int) -> Record:
-    return {"kind": CHECKOUT, "machine": machine, "sequence": sequence, **evidence.as_record()}
-
-
 def destination(now: Snapshot, branch: Branch) -> str | None:
     """The remote that a project goes to, or would go to if there were one. None if it is kept."""
     home = now.home(branch)
@@ -171,10 +167,11 @@ def _follow_records(now: Snapshot) -> Iterator[Action]:
     for checkout in now.checkouts.values():
         if checkout.branch:
             branch, sequence = now.resolve(checkout.branch), checkout.sequence
-            recorded, record = now.on_record.get(checkout.id, (branch, {"sequence": -1}))
-            is_current = record["sequence"] >= sequence
-            if is_current and not _is_too_early(now, checkout, branch, recorded):
-                branch, sequence = recorded, record["sequence"]
+            if checkout.id in now.on_record:
+                recorded, record = now.on_record[checkout.id]
+                is_current = record.sequence >= sequence
+                if is_current and not _is_too_early(now, checkout, branch, recorded):
+                    branch, sequence = recorded, record.sequence
             if branch != now.resolve(checkout.branch):
                 # Both sides keep the home, so no record can draw a checkout to another remote.
                 home = StoredHome(now.home(checkout.branch).remote, now.why_kept(checkout.branch))
@@ -334,7 +331,7 @@ def _announce(now: Snapshot) -> Iterator[Action]:
     for checkout in now.checkouts.values():
         if checkout.branch and checkout.branch in now.records and not now.is_excluded(checkout):
             evidence = now.evidence(checkout)
-            record = checkout_record(evidence, now.machine_name, checkout.sequence)
+            record = evidence.as_record(now.machine_name, checkout.sequence)
             if evidence != checkout.recorded or record not in now.records[checkout.branch]:
                 yield Announce(checkout.id)
 

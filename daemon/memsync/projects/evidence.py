@@ -2,7 +2,9 @@
 
 import hashlib
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from memsync.store.records import CheckoutRecord
 
 
 class Sighting(NamedTuple):
@@ -69,25 +71,12 @@ class Evidence(NamedTuple):
             remotes=() if seen.address else tuple(sorted(map(digest, seen.remotes or ()))),
         )
 
-    def as_record(self) -> dict[str, Any]:
-        """Without the later keys where they are empty, so that an upgrade changes few records."""
-        record = self._asdict() | {"remotes": list(self.remotes)}
-        return {key: value for key, value in record.items() if value or key not in _LATER_KEYS}
+    def as_record(self, machine: str, sequence: int) -> CheckoutRecord:
+        return CheckoutRecord(machine=machine, sequence=sequence, **self._asdict())
 
     @classmethod
-    def from_record(cls, record: dict[str, Any]) -> "Evidence":
-        values = (record.get(key) for key in ("origin", "root", "place", "remote"))
-        origin, root, place, remote = (one if isinstance(one, str) else None for one in values)
-        digests = record["remotes"] if isinstance(record.get("remotes"), list) else ()
-        return cls(
-            *(record["checkout"], record["machine_id"], record["name"]),
-            *(origin, root, place, remote),
-            is_late=record.get("is_late") is True,
-            remotes=tuple(one for one in digests if isinstance(one, str)),
-        )
-
-
-_LATER_KEYS = ("remote", "is_late", "remotes")
+    def from_record(cls, record: CheckoutRecord) -> "Evidence":
+        return cls(*(getattr(record, field) for field in cls._fields))
 
 
 @lru_cache(maxsize=4096)

@@ -46,7 +46,9 @@ def find_project(catalog: Catalog, registry: Registry, wanted: str, cwd: Path) -
         lambda p: any(wanted in (b.key, b.id) for b in catalog.family(p.branch)),
         lambda p: wanted in (p.name, p.label),
         lambda p: repair(p.name).casefold() == folded,
-        lambda p: any(str(record.get("name")).casefold() == folded for record in p.records),
+        lambda p: any(
+            one.name.casefold() == folded for one in (*p.checkouts, *p.of_kind(records.Named))
+        ),
         lambda p: not is_checkout and "/" in wanted and f"/{p.origin}".endswith(f"/{folded}"),
     ):
         found = list(filter(test, projects))
@@ -110,14 +112,9 @@ class Team(NamedTuple):
         """For showing them beside a project's notes. The store has no such branch."""
         name = self.owner.name if self.owner else one_line(self.top.name)
         label = f"{self.owner.label if self.owner else name} (team)"
-        record = dict.fromkeys(("checkout", "machine", "machine_id"), "") | {
-            "kind": records.CHECKOUT,
-            "sequence": 0,
-            "name": name,
-            "place": names.place_of(names.TEAM),
-        }
+        record = records.placeholder(name, names.TEAM)
         branch = Branch(f"team-team{zlib.crc32(bytes(self.top)):08x}")
-        own = {"kind": records.PROJECT, "key": branch.key, "scope": names.TEAM}
+        own = records.ProjectRecord(branch.key, names.TEAM)
         return Project(branch, "", (own, record), len(self.notes()), longer_name=label)
 
 

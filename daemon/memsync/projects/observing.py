@@ -21,7 +21,6 @@ from memsync.projects.tracker import Tracker
 from memsync.remote.url import without_credentials
 from memsync.store import ancestry, board, grafts, identities, layout, messages
 from memsync.store.catalog import Catalog
-from memsync.store.records import CHECKOUT
 from memsync.store.repository import Store
 
 
@@ -102,7 +101,7 @@ def _with_unsent(
 ) -> Iterator[str]:
     """Those of these checkouts that have a recorded edit which the remote does not have yet."""
     for branch, project in catalog.projects.items():
-        members = {record["checkout"] for record in project.of_kind(CHECKOUT)}
+        members = {record.checkout for record in project.checkouts}
         if members & checkouts:
             remote = registry.homes.get(branch.id, StoredHome()).remote or DEFAULT
             theirs = store.refs(layout.mirror_of(remote)).get(branch.name)

@@ -20,10 +20,9 @@ from memsync.projects.evidence import Evidence, Sighting
 from memsync.store import board
 from memsync.store.board import Board
 from memsync.store.layout import Branch
-from memsync.store.records import Record
 from memsync.system import disk
 from memsync.system.disk import real, signature
-from memsync.system.stored import from_object
+from memsync.system.stored import JsonObject, from_object
 
 FORMAT = 3
 
@@ -188,14 +187,14 @@ class _File(msgspec.Struct):
     format: int
     machine_id: str
     erasing: bool
-    migrating: Record | None
+    migrating: JsonObject | None
     allowed: dict[str, dict[str, list[str]]]
     is_scanned: bool
     earlier_secrets: dict[str, Scanned]
     homes: dict[str, StoredHome]
     remotes: dict[str, list[Any]]
-    checkouts: list[Record]
-    folders: dict[str, Record]
+    checkouts: list[JsonObject]
+    folders: dict[str, JsonObject]
     known_as: tuple[str, str | None] | None = None
     accepted: dict[str, list[str]] = {}
     starts: list[str] = []
@@ -224,7 +223,7 @@ class Registry:
         self.slug_roots: list[str] = []  # other directories that it has had its slugs in
         self.news: list[News] = []
         self.format: int | None = None  # of the file; None while there is none
-        self.migrating: Record | None = None  # what `migrate/` needs, until it has finished
+        self.migrating: JsonObject | None = None  # what `migrate/` needs, until it has finished
         self.erasing = False  # forgotten objects may still be in the store
         self.version = 0  # grows when anything changes that could change a checkout's project
         self._by_path: dict[Path | None, str] = {}
@@ -282,7 +281,7 @@ class Registry:
             self._changed = True
             self.version += 1
 
-    def machines_at(self, remote: str) -> dict[str, Record]:
+    def machines_at(self, remote: str) -> dict[str, JsonObject]:
         """The machines on a remote's board, by id, with those still on its former addresses."""
         names = [*(name for name in self.remotes if name.startswith(f"{remote}#")), remote]
         boards = (self.remotes[name].board for name in names if name in self.remotes)
@@ -374,7 +373,7 @@ class Registry:
         self._changed |= erasing != self.erasing
         self.erasing = erasing
 
-    def set_migrating(self, migrating: Record | None) -> None:
+    def set_migrating(self, migrating: JsonObject | None) -> None:
         self.migrating, self._changed = migrating, True
 
     def reload(self) -> None:
@@ -453,13 +452,13 @@ def new_id() -> str:
     return os.urandom(6).hex()
 
 
-def _checkout(item: Record) -> Checkout:
+def _checkout(item: JsonObject) -> Checkout:
     return from_object(
         item | {"seen": item["seen"] and from_object(item["seen"], Sighting)}, Checkout
     )
 
 
-def _remote(url: str, is_encrypted: bool, heard: Record, *rest: object) -> KnownRemote:
+def _remote(url: str, is_encrypted: bool, heard: JsonObject, *rest: object) -> KnownRemote:
     return msgspec.convert([url, is_encrypted, board.parse(heard), *rest], KnownRemote)
 
 

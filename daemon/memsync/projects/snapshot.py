@@ -33,7 +33,7 @@ from memsync.store.board import fingerprint
 from memsync.store.catalog import checkouts_on_record, family_of
 from memsync.store.entries import LogEntry
 from memsync.store.layout import Branch, id_of
-from memsync.store.records import APART, CHECKOUT, Record
+from memsync.store.records import Apart, CheckoutRecord, Record, of_kind
 
 
 @dataclass(frozen=True)
@@ -186,14 +186,14 @@ class Snapshot:
         Those that have left count, because the notes that they wrote are still in its history.
         """
         return {checkout.id for checkout in self.checkouts_in(branch)} | {
-            record["checkout"]
+            record.checkout
             for member in self.family(branch)
-            for record in self.records[member]
-            if record["kind"] == CHECKOUT and record["checkout"] in self.checkouts
+            for record in of_kind(self.records[member], CheckoutRecord)
+            if record.checkout in self.checkouts
         }
 
     @cached_property
-    def on_record(self) -> dict[str, tuple[Branch, Record]]:
+    def on_record(self) -> dict[str, tuple[Branch, CheckoutRecord]]:
         """Each checkout's project and evidence, as the store has them."""
         return checkouts_on_record(self.records, self.joined)
 
@@ -218,10 +218,9 @@ class Snapshot:
             return survivors.get(project_id, project_id)
 
         recorded = [
-            (id_of(record["project"]), id_of(record["other"]))
+            (id_of(record.project), id_of(record.other))
             for known in self.records.values()
-            for record in known
-            if record["kind"] == APART
+            for record in of_kind(known, Apart)
         ]
         pairs = (
             *recorded,

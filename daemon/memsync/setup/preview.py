@@ -24,7 +24,7 @@ from memsync.projects.patterns import covering_nothing
 from memsync.remote.interface import Update
 from memsync.setup import keyfile
 from memsync.setup.plan import InitPlan
-from memsync.store import ancestry, layout, records
+from memsync.store import ancestry, layout
 from memsync.store.catalog import Project
 from memsync.store.layout import Branch
 from memsync.sync import linking, local_files, machines, maintenance, moving, remotes, vetting
@@ -165,7 +165,7 @@ def _arriving(tx: Transaction, remote: str, before: set[Branch]) -> Iterator[Ite
 
 def _options_unused(tx: Transaction) -> Iterator[str]:
     projects = tx.catalog.living()
-    places = (one.get("place") for project in projects for one in project.of_kind(records.CHECKOUT))
+    places = (one.place for project in projects for one in project.checkouts)
     if not tx.settings.user_memory and any(str(place).startswith("client:") for place in places):
         yield USER_MEMORY
     notes = (note for project in projects for note in tx.notes(project.branch))
@@ -218,8 +218,6 @@ def _item(tx: Transaction, project: Project, fate: str) -> Item:
                 with contextlib.suppress(OSError, MemsyncError):
                     for replica in (tx.replica(folder), local_files.replica_of(tx, folder)):
                         held.update(tx.passes.held(replica) if replica else ())
-    origins = [record.get("origin") for record in project.of_kind(records.CHECKOUT)]
-    origin = next((origin for origin in origins if isinstance(origin, str)), None)
     home, notes = (
         tx.snapshot.home(project.branch),
         (held | tx.notes(project.branch).keys()) - {INDEX},
@@ -227,7 +225,7 @@ def _item(tx: Transaction, project: Project, fate: str) -> Item:
     local = sum(map(is_local, notes))
     return Item(
         project.name,
-        owner_of(origin),
+        owner_of(project.origin),
         len(notes) - local,
         fate,
         0 if fate == STAYS else len(held),

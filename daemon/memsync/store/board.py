@@ -20,8 +20,7 @@ import msgspec
 
 from memsync.migrate.files import with_retirements
 from memsync.store import layout
-from memsync.store.records import Record
-from memsync.system.stored import has_shape
+from memsync.system.stored import JsonObject, has_shape
 
 FILE = "machines.json"
 
@@ -44,7 +43,7 @@ class Retirement(NamedTuple):
 
 class Board(NamedTuple):
     id: str | None  # of the remote, since machines may call it by different names
-    machines: Mapping[str, Record]  # by id. Only a machine itself writes its entry
+    machines: Mapping[str, JsonObject]  # by id. Only a machine itself writes its entry
     retirements: Mapping[str, Retirement]  # by id
 
     def encode(self) -> bytes:
@@ -54,7 +53,7 @@ class Board(NamedTuple):
 EMPTY = Board(None, {}, {})
 
 
-def parse(stored: Record) -> Board:
+def parse(stored: JsonObject) -> Board:
     """It comes from a remote, so whatever has the wrong shape is left out."""
     remote_id, machines, retirements = map(with_retirements(stored).get, Board._fields)
     return Board(
@@ -73,13 +72,13 @@ def merged(ours: Board, theirs: Board) -> Board:
     return Board(theirs.id or ours.id, dict(entries), dict(retirements))
 
 
-def names_of(entry: Record) -> list[str]:
+def names_of(entry: JsonObject) -> list[str]:
     """All that a machine has been called, with its present name last."""
     former = entry.get("former_names")
     return [*map(str, former if isinstance(former, list) else ()), str(entry["name"])]
 
 
-def claims(machines: Mapping[str, Record]) -> Iterator[tuple[str, str, str]]:
+def claims(machines: Mapping[str, JsonObject]) -> Iterator[tuple[str, str, str]]:
     """What lives on other remotes: a ``fingerprint``, that remote's id, and its name.
 
     The last two are empty for what once did.
@@ -101,7 +100,7 @@ def _items(value: object) -> list[tuple[str, Any]]:
     )
 
 
-def _age(item: tuple[str, Record]) -> tuple[int, str]:
+def _age(item: tuple[str, JsonObject]) -> tuple[int, str]:
     """The sort key by which the later of two entries for one machine wins.
 
     It is the entry's ``sequence``, since clocks can be wrong. The text breaks a tie, so that every

@@ -9,7 +9,8 @@ from memsync.notes import names
 from memsync.store import entries, layout, records
 from memsync.store.entries import LogEntry
 from memsync.store.layout import Branch
-from memsync.store.records import Record
+from memsync.store.records import CheckoutRecord, Joined, Named, OfKind, ProjectRecord, Record
+from memsync.system.stored import JsonObject
 
 
 class Contents(NamedTuple):
@@ -28,7 +29,7 @@ class Source(Protocol):
 
     def contents(self, commit: str) -> Contents: ...
 
-    def log_entry(self, commit: str) -> Record: ...
+    def log_entry(self, commit: str) -> JsonObject: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,8 +42,13 @@ class Project:
     problem: str | None = None  # why its notes cannot be read
     longer_name: str | None = None  # if another project has the same name
 
-    def of_kind(self, kind: str) -> Iterator[Record]:
-        return (record for record in self.records if record["kind"] == kind)
+    def of_kind(self, kind: type[OfKind]) -> Iterator[OfKind]:
+        return records.of_kind(self.records, kind)
+
+    @property
+    def checkouts(self) -> list[CheckoutRecord]:
+        """Every record of a checkout, oldest first."""
+        return sorted(self.of_kind(CheckoutRecord), key=lambda record: record.sequence)
 
     @property
     def label(self) -> str:
@@ -52,8 +58,8 @@ class Project:
     @property
     def scope(self) -> str:
         """Whom its notes are for."""
-        own = (one for one in self.of_kind(records.PROJECT) if one["key"] == self.branch.key)
-        return next((str(record["scope"]) for record in own), names.PROJECT)
+        own = (one for one in self.of_kind(ProjectRecord) if one.key == self.branch.key)
+        return next((record.scope for record in own), names.PROJECT)
 
     @property
     def origin(self) -> str | None:
@@ -66,31 +72,20 @@ class Project:
         After a ``link``, the name that the user gave counts as the first.
         """
         departed, given = records.departed(self.records), records.last_named(self.records)
-        ordered = sorted(self.of_kind(records.CHECKOUT), key=lambda record: record["sequence"])
-        present = {record["checkout"]: record for record in ordered}.values()
+        present = {record.checkout: record for record in self.checkouts}.values()
 
-        def rank(record: Record) -> tuple[bool, bool, bool, int, str]:
-            is_orphan = not any(map(record.get, ("origin", "root", "place")))
-            is_in_key = layout.key_for(record["name"], self.branch.id) == self.branch.key
-            is_first = record["name"] == given["name"] if given else is_in_key
-            return (
-                record["checkout"] not in departed,
-                not is_orphan,
-                is_first,
-                record["sequence"],
-                record["name"],
-            )
+        def rank(record: CheckoutRecord) -> tuple[bool, bool, bool, int, str]:
+            is_orphan = not (record.origin or record.root or record.place)
+            is_in_key = layout.key_for(record.name, self.branch.id) == self.branch.key
+            is_first = record.name == given.name if given else is_in_key
+            is_member = record.checkout not in departed
+            return is_member, not is_orphan, is_first, record.sequence, record.name
 
         return max(map(rank, present))[-1] if present else self.branch.key.rpartition("-")[0]
 
-    def naming(self, sequence: int) -> Record:
+    def naming(self, sequence: int) -> Named:
         """The record that makes a project keep this one's name and origin."""
-        return {
-            "kind": records.NAMED,
-            "name": self.name,
-            "origin": self.origin,
-            "sequence": sequence,
-        }
+        return Named(self.name, sequence, self.origin)
 
 
 class Catalog:
@@ -206,8 +201,8 @@ def follow_joins(
     """Of the projects that joins connect, the living one with the smallest id survives."""
     neighbours = defaultdict(set)
     for known in projects.values():
-        for record in (one for one in known if one["kind"] == records.JOINED):
-            one, other = (Branch(record[end]) for end in ("project", "into"))
+        for record in records.of_kind(known, Joined):
+            one, other = Branch(record.project), Branch(record.into)
             neighbours[one].add(other)
             neighbours[other].add(one)
     joined: dict[Branch, Branch] = {}
@@ -230,19 +225,19 @@ def family_of(joined: Mapping[Branch, Branch], branch: Branch) -> list[Branch]:
 
 def checkouts_on_record(
     projects: Mapping[Branch, Collection[Record]], joined: Mapping[Branch, Branch]
-) -> dict[str, tuple[Branch, Record]]:
+) -> dict[str, tuple[Branch, CheckoutRecord]]:
     """The project and the present evidence of every checkout, on any machine."""
     # The newer record of a checkout that was unlinked goes when its own project is forgotten.
     departed = {branch: records.departed(known) for branch, known in projects.items()}
     found = [
-        (record["sequence"], survivor, records.encode(record), record)
+        (record.sequence, survivor, records.encode(record), record)
         for branch, known in projects.items()
         for survivor in [joined.get(branch, branch)]
-        for record in known
-        if record["kind"] == records.CHECKOUT and record["checkout"] not in departed[survivor]
+        for record in records.of_kind(known, CheckoutRecord)
+        if record.checkout not in departed[survivor]
     ]
     found.sort(key=lambda item: item[:3])
-    return {record["checkout"]: (branch, record) for _, branch, _, record in found}
+    return {record.checkout: (branch, record) for _, branch, _, record in found}
 
 
 # What to call projects that have the same name, such as ``acme/api`` and ``globex/api``. Pure.
@@ -250,14 +245,12 @@ def checkouts_on_record(
 
 def origin_of(known: Collection[Record]) -> str | None:
     """As ``host/owner/name``. Of several, the one that ``link`` kept, or else the latest."""
-    departed, kept = records.departed(known), records.last_named(known).get("origin")
-    checkouts = (
-        r for r in known if r["kind"] == records.CHECKOUT and r["checkout"] not in departed
-    )
-    oldest_first = sorted(checkouts, key=lambda record: record["sequence"])
-    addresses = (record.get("origin") or record.get("remote") for record in oldest_first)
-    origins = [one for one in addresses if isinstance(one, str) and one[:1] not in "/"]
-    return kept if kept in origins else next(reversed(origins), None)
+    departed, named = records.departed(known), records.last_named(known)
+    checkouts = (r for r in records.of_kind(known, CheckoutRecord) if r.checkout not in departed)
+    oldest_first = sorted(checkouts, key=lambda record: record.sequence)
+    addresses = (record.origin or record.remote for record in oldest_first)
+    origins = [one for one in addresses if one and not one.startswith("/")]
+    return named.origin if named and named.origin in origins else next(reversed(origins), None)
 
 
 def labels_for_namesakes(projects: Mapping[Branch, tuple[str, str | None]]) -> dict[Branch, str]:

@@ -13,8 +13,8 @@ from typing import NamedTuple
 import msgspec
 
 from memsync.store import layout, records
-from memsync.store.records import Record
-from memsync.system.stored import from_object
+from memsync.store.records import Applied, Record
+from memsync.system.stored import JsonObject, from_object
 
 FILE = "entry.json"
 
@@ -40,7 +40,7 @@ class LogEntry(NamedTuple):
     latest: frozenset[str] = frozenset()  # CUT: "TIME MACHINE" of each machine's last one of those
     apart: frozenset[str] = frozenset()  # END: the ids of projects that it was kept apart from
     erases_copy: bool = False  # MOVE: the remotes that it has left are to lose it
-    carried: Record | None = None  # what `migrate/` made it from. Such an END erases no note
+    carried: JsonObject | None = None  # what `migrate/` made it from. Such an END erases no note
 
     @property
     def order(self) -> tuple[int, int, str]:
@@ -57,22 +57,22 @@ class LogEntry(NamedTuple):
     def has_name(self, path: str) -> bool:
         return self.digest(path) in self.names
 
-    def encode(self) -> Record:
+    def encode(self) -> JsonObject:
         stored = {name: value for name, value in self._asdict().items() if value}
         return {
             name: sorted(it) if isinstance(it, frozenset) else it for name, it in stored.items()
         }
 
-    def as_record(self) -> Record:
+    def as_record(self) -> Applied:
         """For a branch that has had it. An erasure can be carried out from that alone."""
         stored = self._replace(known=frozenset(), latest=frozenset(), carried=None).encode()
-        return {"kind": records.APPLIED, "entry": stored}
+        return Applied(stored)
 
 
 def parse(stored: object) -> LogEntry | None:
     """It comes from a remote, so one that has the wrong shape is ignored."""
     try:
-        entry = from_object(msgspec.convert(stored, Record), LogEntry)
+        entry = from_object(msgspec.convert(stored, JsonObject), LogEntry)
     except ValueError:
         return None
     return entry if entry.kind in (ERASE, CUT, END, MOVE) and layout.is_id(entry.id) else None
@@ -80,7 +80,7 @@ def parse(stored: object) -> LogEntry | None:
 
 def applied(known: Iterable[Record]) -> dict[str, LogEntry]:
     """By id, the entries that a branch with these records has had."""
-    found = (parse(record["entry"]) for record in known if record["kind"] == records.APPLIED)
+    found = (parse(record.entry) for record in records.of_kind(known, Applied))
     return {entry.id: entry for entry in found if entry}
 
 

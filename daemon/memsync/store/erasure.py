@@ -26,7 +26,6 @@ from memsync.store.repository import Files, Store
 from memsync.store.tracing import Step, Trace
 from memsync.system.git import Git
 
-_RECORDS_THAT_NAME_NOTES = (records.MASS_DELETION, records.RETURNED)
 _MANY_OBJECTS = 1000
 
 _Edit = tuple[str, str | None]  # the id that an entry of a tree has, and the one that it is to have
@@ -136,8 +135,7 @@ class Eraser:
         if str(old.id) not in self._records:
             edits: dict[str, str | None] = {}
             for file, record in store.record_files(str(commit.id)).items():
-                is_about_notes = record["kind"] in _RECORDS_THAT_NAME_NOTES
-                if is_about_notes and (rest := self._without_names(record, names)) != record:
+                if (rest := self._without_names(record, names)) != record:
                     edits[file] = None
                     if rest:
                         blob = store.add_blob(records.encode(rest))
@@ -148,19 +146,19 @@ class Eraser:
         return {} if rewritten == str(old.id) else {layout.RECORDS: (str(old.id), rewritten)}
 
     def _without_names(self, record: Record, names: set[str]) -> Record | None:
-        def is_erased(note: object) -> bool:
-            return isinstance(note, str) and (note in names or self._is_named(note))
+        def is_erased(note: str) -> bool:
+            return note in names or self._is_named(note)
 
-        if record["kind"] == records.RETURNED:
-            return None if is_erased(record["note"]) else record
-        store = self._store
-        ends = {
-            end: identities.base_name(store, record[end])
-            for end in ("first", "last")
-            if record[end] in self._copies  # it is a hash, which must not outlive the rewrite
-        }
-        rest = [note for note in record["notes"] if not is_erased(note)]
-        return record | ends | {"notes": rest} if rest else None
+        if isinstance(record, records.Returned) and is_erased(record.note):
+            return None
+        if not isinstance(record, records.MassDeletion):
+            return record
+        first, last = (  # a hash must not outlive the rewrite
+            identities.base_name(self._store, end) if end in self._copies else end
+            for end in (record.first, record.last)
+        )
+        rest = tuple(note for note in record.notes if not is_erased(note))
+        return records.MassDeletion(first, last, record.time, rest, record.of) if rest else None
 
     def _edit(self, tree: str, at: str, edits: Mapping[str, _Edit]) -> str | None:
         """The tree with some of its entries replaced or removed. None if it is left empty.

@@ -9,8 +9,8 @@ from pathlib import Path
 from memsync.errors import MemsyncError
 from memsync.migrate.files import OLD_WORD
 from memsync.store import layout
-from memsync.store.records import Record
 from memsync.store.repository import REGULAR, Store
+from memsync.system.stored import JsonObject
 
 REF = layout.HEADS + layout.FORMAT_BRANCH
 README = """\
@@ -50,7 +50,7 @@ def first_commit(store: Store) -> str:
     return store.add_commit([], edits, message, machine="memsync", written=1, recorded=1)
 
 
-def word_in(store: Store, commit: str) -> Record:
+def word_in(store: Store, commit: str) -> JsonObject:
     """Empty unless the user has left the remote whose branch this is."""
     return store.document(commit, layout.WORD) or store.document(commit, OLD_WORD)
 

@@ -143,12 +143,12 @@ def _records_of_the_past(store: Store, commit: str) -> Iterator[str]:
     known, notes = store.record_files(commit), store.files(commit)
     departed = records.departed(known.values())
     for file, record in known.items():
-        match record["kind"]:
-            case records.MASS_DELETION:
+        match record:
+            case records.MassDeletion():
                 yield file
-            case records.RETURNED if record["note"] not in notes:
+            case records.Returned() if record.note not in notes:
                 yield file
-            case records.CHECKOUT if record["checkout"] in departed:
+            case records.CheckoutRecord() if record.checkout in departed:
                 yield file
 
 

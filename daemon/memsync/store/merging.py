@@ -204,14 +204,15 @@ def _base_files(store: Store, base: str, one: str, other: str) -> Files:
     notes, and the text would be doubled. So the note is put back into the base, and the merge sees
     a rename. Either side or both may have renamed it. Or it was renamed before the deletion, and
     each side's edit has brought back one of its names, which that side may have changed again.
+    A note that ``base`` itself has under a later name was not deleted, and is not put back.
     """
-    files = store.files(base)
-    ours, theirs = (store.files(side).keys() - files.keys() for side in (one, other))
+    files, our_files, their_files = map(store.files, (base, one, other))
+    ours, theirs = our_files.keys() - files.keys(), their_files.keys() - files.keys()
     if not (ours - theirs and theirs - ours):
         return files
     settled = files.keys() | (ours & theirs)
     first, second = (_inherited(store, side, base, settled) for side in (one, other))
-    present = {**store.files(one), **store.files(other)}
+    present = {**our_files, **their_files}
     shared = sorted(first.items() & second.items())
     revived = {path: blob for path, blob in shared if path in present and present[path] != blob}
     at_base = ancestry.LastChanges(store, base)
@@ -223,7 +224,7 @@ def _base_files(store: Store, base: str, one: str, other: str) -> Files:
     known = {*files.values(), *revived.values()}  # a note is in the base once, under one name
     left_by_both = {blob: path for path, blob in shared if path not in present}
     lacking = {path: blob for blob, path in left_by_both.items() if blob not in known}
-    in_both = store.files(one).keys() & store.files(other).keys()
+    in_both = our_files.keys() & their_files.keys()
     unsettled = {path: blob for path, blob in files.items() if path not in in_both}
     renamed_in_base = find_renames(lacking, unsettled, store.read_note)
     revived |= {path: blob for path, blob in lacking.items() if path not in renamed_in_base}

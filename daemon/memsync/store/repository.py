@@ -26,6 +26,7 @@ from memsync.store.records import Record
 from memsync.system import disk
 from memsync.system.disk import signature
 from memsync.system.refs import read_refs
+from memsync.system.stored import JsonObject
 
 pygit2.settings.enable_fsync_gitdir(True)
 pygit2.settings.cache_max_size(2 << 20)
@@ -178,10 +179,10 @@ class Store:
     def record_files(self, commit: str) -> dict[str, Record]:
         tree = self.entry(commit, layout.RECORDS)
         files = tree if isinstance(tree, pygit2.Tree) else ()
-        found = {file.name or "": self._json(file) for file in files}
-        return {name: record for name, record in found.items() if records.is_known(record)}
+        found = {file.name or "": records.parse(self._json(file)) for file in files}
+        return {name: record for name, record in found.items() if record}
 
-    def log_entry(self, commit: str) -> Record:
+    def log_entry(self, commit: str) -> JsonObject:
         return self.document(commit, entries.FILE)
 
     def beside_notes(self, commit: str) -> Files:
@@ -215,11 +216,11 @@ class Store:
         )
         return Contents(self.records(commit), notes, bool(files))
 
-    def document(self, commit: str, path: str) -> Record:
+    def document(self, commit: str, path: str) -> JsonObject:
         """A JSON object in a commit. Whatever is missing, or is not one, reads as empty."""
         return self._json(self.entry(commit, path))
 
-    def _json(self, entry: pygit2.Object | None) -> Record:
+    def _json(self, entry: pygit2.Object | None) -> JsonObject:
         if entry is None or entry.filemode not in REGULAR:
             return {}
         try:

@@ -8,6 +8,7 @@ from memsync.store.entries import LogEntry
 from memsync.store.messages import Author, Trailers
 from memsync.store.records import Record
 from memsync.store.repository import Edits, Store, in_memory
+from memsync.system.stored import as_file
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,6 @@ def add_entry(store: Store, project_id: str, entry: LogEntry) -> None:
 
 def commit_entry(store: Store, entry: LogEntry) -> str:
     """Every machine would make the same commit. No ref is moved."""
-    files = {entries.FILE: store.add_blob(records.encode(entry.encode()))}
+    files = {entries.FILE: store.add_blob(as_file(entry.encode()))}
     message = "Add to a project's log\n"
     return store.add_commit([], files, message, machine="memsync", written=1, recorded=1)

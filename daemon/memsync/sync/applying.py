@@ -6,7 +6,7 @@ from typing import assert_never
 
 from memsync.notes.names import EVERYWHERE
 from memsync.projects import decisions, stored_homes
-from memsync.projects.decisions import Action, checkout_record
+from memsync.projects.decisions import Action
 from memsync.projects.homes import Facts, Home, Member, home_of
 from memsync.projects.registry import Checkout, new_id
 from memsync.projects.tracker import find_owners
@@ -87,12 +87,14 @@ def announce(tx: Transaction, checkout: Checkout) -> None:
     if evidence != checkout.recorded:
         checkout = checkout._replace(recorded=evidence, sequence=checkout.sequence + 1)
         tx.registry.put(checkout)
-    record = checkout_record(evidence, tx.settings.machine_name, checkout.sequence)
+    record = evidence.as_record(tx.settings.machine_name, checkout.sequence)
     project = tx.catalog.projects.get(branch)
     if project is None or record not in project.records:
         tx.registry.save()  # first, or a crash would leave a project that nobody knows
         subject = f"Follow the checkout {checkout.name}"
-        facts = [record] if project else [records.of_project(branch.key, [record]), record]
+        facts: list[records.Record] = [record]
+        if project is None:
+            facts.append(records.of_project(branch.key, facts))
         tx.writer(checkout).append(branch.ref, subject, facts=facts)
 
 
@@ -100,7 +102,7 @@ def _join(tx: Transaction, one: Branch, other: Branch) -> None:
     survivor, joined = sorted(map(tx.catalog.resolve, (one, other)), key=lambda b: (b.id, b.key))
     if survivor != joined:
         tx.registry.save()  # with whatever keeps either of them here
-        fact = {"kind": records.JOINED, "project": joined.key, "into": survivor.key}
+        fact = records.Joined(joined.key, survivor.key)
         tx.writer().append(joined.ref, f"Join into {survivor.key}", facts=[fact])
         rewriting.absorb(tx, joined)
 

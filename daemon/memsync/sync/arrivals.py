@@ -99,7 +99,7 @@ def _is_project(tx: Transaction, remote: str, branch: Branch, commit: str) -> bo
     """
     project = tx.catalog.projects.get(branch)
     known = project.records if project else tx.store.records(commit)
-    is_welcome = remote == DEFAULT or not any(map(records.is_personal, known))
+    is_welcome = remote == DEFAULT or not records.is_personal(known)
     return is_welcome and branch.key in records.project_keys(known)
 
 

@@ -104,7 +104,7 @@ def _as_a_new_project(tx: Transaction, one: Aside) -> Branch:
     edits: dict[str, str | None] = {
         f"{layout.RECORDS}/{name}": None
         for name, record in known.items()
-        if record["kind"] in (records.PROJECT, records.JOINED)
+        if isinstance(record, records.ProjectRecord | records.Joined)
     }
     blob = store.add_blob(records.encode(records.of_project(branch.key, list(known.values()))))
     edits[f"{layout.RECORDS}/{blob}.json"] = blob

@@ -75,7 +75,7 @@ def about_folder(
             f"The index in {tx.paths.shorten(folder)} lists the erased {note} again. That line "
             "stays on this machine. To erase it:"
         )
-        yield Attention(records.RETURNED, project.name, message, _erasing(tx, project, note))
+        yield Attention("returned", project.name, message, _erasing(tx, project, note))
 
 
 def about_local_files(
@@ -245,24 +245,20 @@ def about_project(tx: Transaction, project: Project) -> Iterator[Attention]:
     yield from _about_erased_notes(tx, project)
     yield from about_lost_guards(tx, project)
     # A deletion that took several passes has several records, and the last one has it all.
-    deletions = sorted(
-        project.of_kind(records.MASS_DELETION), key=lambda r: (r["time"], len(r["notes"]))
-    )
-    for last in list({record["first"]: record for record in deletions}.values())[::-1]:
-        until = last["time"] + 7 * DAY
-        if until < tx.clock() or any(str(note) in files for note in last["notes"]):
+    deletions = sorted(project.of_kind(records.MassDeletion), key=lambda r: (r.time, len(r.notes)))
+    for last in list({record.first: record for record in deletions}.values())[::-1]:
+        until = last.time + 7 * DAY
+        if until < tx.clock() or any(note in files for note in last.notes):
             continue
-        ends = [identities.find_base(store, project.tip, last[end]) for end in ("first", "last")]
-        if all(ends) and _lost_text(store, last["notes"], str(ends[0]), project.tip):
+        ends = [identities.find_base(store, project.tip, end) for end in (last.first, last.last)]
+        if all(ends) and _lost_text(store, last.notes, str(ends[0]), project.tip):
             commits = "..".join(dict.fromkeys(str(end)[:10] for end in ends))
-            message = (
-                f"{len(last['notes'])} of the {last['of']} notes of {project.label} were deleted"
-            )
+            message = f"{len(last.notes)} of the {last.of} notes of {project.label} were deleted"
             fix = command("restore", "--undo", commits, "--project", handle(tx.catalog, project))
             yield Attention("mass_deletion", name, f"{message} at once. To undo that:", fix, until)
 
 
-def _lost_text(store: Store, notes: list[str], first: str, tip: str) -> bool:
+def _lost_text(store: Store, notes: tuple[str, ...], first: str, tip: str) -> bool:
     """Whether many of the deleted notes said something that no other note has taken over."""
     parents = store.commit(first).parent_ids
     before, now = store.files(str(parents[0]) if parents else None), store.files(tip)
@@ -271,14 +267,14 @@ def _lost_text(store: Store, notes: list[str], first: str, tip: str) -> bool:
 
 
 def _about_erased_notes(tx: Transaction, project: Project) -> Iterator[Attention]:
-    returned = {record["note"]: record for record in project.of_kind(records.RETURNED)}
+    returned = {record.note: record for record in project.of_kind(records.Returned)}
     for note, back in returned.items():
         message = (
-            f"{note} of {project.label}, which {back['machine']} wrote, may hold the text of an "
+            f"{note} of {project.label}, which {back.machine} wrote, may hold the text of an "
             "erased note. To erase it too:"
         )
-        until = back["time"] + 30 * DAY
-        yield Attention(records.RETURNED, project.name, message, _erasing(tx, project, note), until)
+        until = back.time + 30 * DAY
+        yield Attention("returned", project.name, message, _erasing(tx, project, note), until)
 
 
 def _erasing(tx: Transaction, project: Project, note: str) -> str:

@@ -18,7 +18,6 @@ from memsync.remote.url import without_credentials
 from memsync.store import grafts, layout
 from memsync.store.format import require_known_format, word_in
 from memsync.store.messages import one_line
-from memsync.store.records import Record
 from memsync.store.repository import Store
 from memsync.sync import (
     arrivals,
@@ -37,6 +36,7 @@ from memsync.sync.transaction import Transaction
 from memsync.sync.vetting import Refused, Rejected, erasure_refused, push_refused
 from memsync.system import lock
 from memsync.system.refs import read_refs
+from memsync.system.stored import JsonObject
 
 ATTEMPTS = 8
 
@@ -171,7 +171,7 @@ class Exchange:
         if not tx.is_rehearsal:
             handoffs.take_in(self.machine, self.remote, self.name)
 
-    def _merge(self, tx: Transaction, theirs: dict[str, str]) -> Record:
+    def _merge(self, tx: Transaction, theirs: dict[str, str]) -> JsonObject:
         """Merge the mirror into the store.
 
         Returns the word if a machine has left this remote, or else nothing.
@@ -195,7 +195,7 @@ class Exchange:
         is_on_its_way = not all(map(tx.snapshot.has_followed, tx.catalog.projects))
         self._has_unheard = is_on_its_way or any(item.kind == "home" for item in found)
 
-    def _left(self, word: Record) -> Left:
+    def _left(self, word: JsonObject) -> Left:
         remote = self.machine.settings.entry_for(self.name)
         who = one_line(str(word.get("machine")))[:64]
         return Left(

@@ -152,5 +152,5 @@ def _still_holds(tx: Transaction, name: str, sent: Sent) -> bool:
 
 def _personal(tx: Transaction, name: str) -> list[Branch]:
     """The remote's projects that any conversation can quote, such as `everywhere`."""
-    found = (one.branch for one in tx.catalog.living() if any(map(is_personal, one.records)))
+    found = (one.branch for one in tx.catalog.living() if is_personal(one.records))
     return [one for one in found if (home := tx.registry.homes.get(one.id)) and home.remote == name]

@@ -70,7 +70,8 @@ def link(tx: Transaction, project: Project, checkout: Checkout) -> None:
     else:
         apply(tx, [decisions.Assign(checkout.id, project.branch, checkout.sequence + 1)])
     joined = tx.catalog.projects[tx.catalog.resolve(project.branch)]
-    fact = project.naming(records.last_named(joined.records).get("sequence", 0) + 1)
+    earlier = records.last_named(joined.records)
+    fact = project.naming(earlier.sequence + 1 if earlier else 1)
     tx.writer().append(joined.branch.ref, f"Keep the name {project.name}", facts=[fact])
 
 
@@ -82,7 +83,7 @@ def keep_apart(tx: Transaction, key: str, checkout: Checkout) -> None:
     )
     if destination(tx.snapshot, other) != destination(tx.snapshot, own):
         key = key_for("", other.id)  # even its name must not go where the project does not
-    fact = {"kind": records.APART, "project": own.key, "other": key}
+    fact = records.Apart(own.key, key)
     tx.writer().append(own.ref, f"Keep apart from {key}", facts=[fact])
 
 
@@ -100,7 +101,7 @@ def check_home(tx: Transaction, project: Project, remote: str) -> None:
         if home.pattern:
             message += f" Take that pattern out of {tx.paths.settings} first."
         raise MemsyncError(message, safe=NOTHING_CHANGED)
-    if remote != DEFAULT and any(map(records.is_personal, project.records)):
+    if remote != DEFAULT and records.is_personal(project.records):
         message = f"{project.label} belongs to no checkout, and syncs only through {DEFAULT}."
         raise MemsyncError(message, safe=NOTHING_CHANGED)
 

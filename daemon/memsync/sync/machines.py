@@ -14,12 +14,13 @@ from memsync.projects.patterns import keeps_origin
 from memsync.projects.registry import DEFAULT, Registry, StoredHome, new_id, plain_name
 from memsync.projects.snapshot import Snapshot
 from memsync.remote.interface import Update
-from memsync.store import board, layout, records
+from memsync.store import board, layout
 from memsync.store.board import Board, Retirement
 from memsync.store.catalog import Catalog
 from memsync.store.repository import Store
 from memsync.sync import news, trust
 from memsync.sync.transaction import Transaction
+from memsync.system.stored import JsonObject
 from memsync.units import DAY
 
 SILENT_FOR = 14 * DAY
@@ -69,7 +70,7 @@ def renew(tx: Transaction, remote: str, *, anyway: bool = False) -> None:
     """Update this machine's entry. If only its time has changed, that is done once a day."""
     heard, own = tx.registry.remotes[remote].board, tx.registry.machine_id
     old, now = heard.machines.get(own, {}), int(tx.clock())
-    says: records.Record = {
+    says: JsonObject = {
         "name": tx.settings.machine_name,
         "version": __version__,
         "format": layout.FORMAT,
@@ -188,14 +189,14 @@ def handle(known: list[Listed], machine: Listed) -> str:
 def _known_by_checkouts(catalog: Catalog, now: Snapshot) -> dict[str, tuple[str, list[str]]]:
     """By machine, its name and the remotes on which it has checkouts."""
     found: dict[str, tuple[str, list[str]]] = {}
-    for branch, record in sorted(now.on_record.values(), key=lambda pair: pair[1]["sequence"]):
+    for branch, record in sorted(now.on_record.values(), key=lambda pair: pair[1].sequence):
         remote = now.stored.get(branch.id, StoredHome()).remote
         # One that has moved has the records of machines that never saw its new remote.
         has_moved = branch.id in now.moves
         if remote and remote in now.policy.remotes:
-            _, remotes = found.get(record["machine_id"], ("", []))
+            _, remotes = found.get(record.machine_id, ("", []))
             more = [] if has_moved or remote in remotes else [remote]
-            found[record["machine_id"]] = record["machine"], remotes + more
+            found[record.machine_id] = record.machine, remotes + more
     return found
 
 
@@ -216,7 +217,7 @@ def _claims(tx: Transaction, before: Iterable[str]) -> dict[str, list[str]]:
     return {key: ["", ""] for key in former if key not in tx.snapshot.on_default} | claims
 
 
-def _boundaries(tx: Transaction) -> records.Record:
+def _boundaries(tx: Transaction) -> JsonObject:
     now = tx.snapshot
     origins = filter(None, (evidence.address for evidence in now.everyone))
     apart = {origin for origin in origins if keeps_origin(tx.patterns, origin)} | now.origins_apart

@@ -89,9 +89,9 @@ def is_early(tx: Transaction, remote: str, branch: Branch, commit: str) -> bool:
     """
     if tx.registry.homes.get(branch.id, StoredHome()).remote in (None, remote):
         return False
-    heard = {entry_id for log in tx.catalog.logs.values() for entry_id in log}
-    applied = entries.applied(tx.store.records(commit)).values()
-    return any(entry.kind == MOVE and entry.id not in heard for entry in applied)
+    applied, logs = entries.applied(tx.store.records(commit)).values(), tx.catalog.logs.values()
+    moves = (entry.id for entry in applied if entry.kind == MOVE)
+    return any(all(move not in log for log in logs) for move in moves)
 
 
 def follow(tx: Transaction, remote: str, branch: Branch, commit: str) -> None:

@@ -250,7 +250,9 @@ class _Rewrite:
         store = self._tx.store
         writer = Writer(store, Author("memsync"), max(entry.time for entry in self._lacking))
         facts = [*(entry.as_record() for entry in self._lacking), *self._doubts]
-        identity = identities.derived(identities.of(store, store.commit(tip)), facts)
+        identity = identities.derived(
+            identities.of(store, store.commit(tip)), list(map(records.as_object, facts))
+        )
         notes = _with_index_lines(store, tip, self._put_back)
         return writer.commit(tip, "Note what was erased", notes, facts=facts, identity=identity)
 
@@ -274,8 +276,7 @@ class _Rewrite:
                 bool(own or guessed_before_a_cut) or note.started(self._tx.store) <= entry.time
             )
             if is_earlier and note not in self.erased and note.marks.isdisjoint(entry.spared):
-                said = {"note": note.name, "machine": author.name, "time": entry.time}
-                yield {"kind": records.RETURNED, **said}
+                yield records.Returned(note.name, author.name, entry.time)
 
 
 def _with_index_lines(store: Store, tip: str, notes: Files) -> Files:
@@ -311,8 +312,8 @@ def _note_revived(tx: Transaction, branch: Branch, sides: tuple[str, str]) -> No
                     store.files(other).keys() - store.files(root).keys() - store.files(side).keys()
                 )
     tip = tx.catalog.projects[branch].tip
-    facts: list[Record] = [
-        {"kind": records.RETURNED, "note": note, "machine": machine, "time": int(tx.clock())}
+    facts = [
+        records.Returned(note, machine, int(tx.clock()))
         for note in sorted(gone & store.files(tip).keys())
         for machine in [ancestry.last_change(store, tip, note)[1]]
     ]

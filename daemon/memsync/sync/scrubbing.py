@@ -11,7 +11,7 @@ from memsync.errors import MemsyncError
 from memsync.folder import writes
 from memsync.folder.replica import Replica
 from memsync.notes.index import is_index
-from memsync.store import ancestry, erasure, identities, layout, messages, reasons, records
+from memsync.store import ancestry, erasure, identities, layout, messages, reasons
 from memsync.store.layout import Branch
 from memsync.store.messages import Rename
 from memsync.store.records import Reason
@@ -253,7 +253,7 @@ def drop_the_past(tx: Transaction, branch: Branch) -> None:
 
 def drop_copies(tx: Transaction, branch: Branch) -> None:
     """Delete the branches in the store that someone made of a project, such as backups."""
-    known = list(tx.catalog.projects[branch].of_kind(records.CHECKOUT))
+    known = tx.catalog.projects[branch].checkouts
     for copy in list(tx.catalog.copies.values()):
         if any(record in known for record in copy.records):
             tx.store.move(copy.branch.ref, None)

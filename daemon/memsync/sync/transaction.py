@@ -116,7 +116,7 @@ class Transaction:
         branch = branch or self.catalog.resolve(entry.branch)
         project = self.catalog.projects.get(branch)
         known = project.records if project else ()
-        is_personal = any(map(records.is_personal, known))
+        is_personal = records.is_personal(known)
         had = entries.applied(known).values()
         author, privacy = self._author(self.registry.checkouts[entry.checkout]), self.privacy(entry)
         allowed = {n: list(filter(is_of_a_suspicion, its)) for n, its in privacy.allowed.items()}
@@ -144,7 +144,7 @@ class Transaction:
 
     def erase_handoffs(self, branch: Branch) -> None:
         """Before any erasure in the project. A note for every project can be quoted in them all."""
-        is_personal = any(map(records.is_personal, self.catalog.projects[branch].records))
+        is_personal = records.is_personal(self.catalog.projects[branch].records)
         family = self.catalog.family(branch)
         every = self.registry.checkouts.values()
         if not self.is_rehearsal:

@@ -88,12 +88,12 @@ def require_own_machine(settings: Settings, what: str) -> None:
 
 def _bearers(registry: Registry, known: Collection[Record], commit: pygit2.Commit) -> set[str]:
     """The machines that may have made a commit which does not say, such as the root of a cut."""
-    checkouts = [record for record in known if record["kind"] == records.CHECKOUT]
+    checkouts = list(records.of_kind(known, records.CheckoutRecord))
     checkout, name = messages.trailers(commit.message).get("Checkout"), commit.author.name
-    if owners := {one["machine_id"] for one in checkouts if one["checkout"] == checkout}:
+    if owners := {one.machine_id for one in checkouts if one.checkout == checkout}:
         return owners
     announced = {machine for machine, names in registry.machine_names().items() if name in names}
-    return announced | {one["machine_id"] for one in checkouts if one["machine"] == name}
+    return announced | {one.machine_id for one in checkouts if one.machine == name}
 
 
 def _in_words(name: str, why: str) -> str:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from memsync.merge.note import Version, merge_note
 from memsync.notes.index import INDEX
 from memsync.projects import outgoing, stored_homes
-from memsync.projects.decisions import checkout_record
 from memsync.projects.evidence import Evidence
 from memsync.projects.matching import same_projects
 from memsync.projects.registry import Checkout, StoredHome, new_id
@@ -15,7 +14,7 @@ from memsync.store.ancestry import divide
 from memsync.store.catalog import Project
 from memsync.store.layout import Branch, id_of, key_for
 from memsync.store.messages import UNLINK, Trailers
-from memsync.store.records import Record
+from memsync.store.records import Apart, CheckoutRecord, Record
 from memsync.store.repository import Edits, Files, Store, difference
 from memsync.store.tracing import move_mark
 from memsync.sync.transaction import Transaction
@@ -48,13 +47,13 @@ def unlink(tx: Transaction, parting: Parting) -> None:
     """
     old = parting.project
     fresh = Branch(key_for(parting.leaving[0].name, new_id()))
-    apart: Record = {"kind": records.APART, "project": fresh.key, "other": old.branch.key}
+    apart = Apart(fresh.key, old.branch.key)
     moved = parting.taken.keys() - parting.left.keys() - {INDEX}
     marks = list(messages.of_marks((path, move_mark(new_id())) for path in sorted(moved)))
     sequences = _start(tx, fresh, old, parting.leaving, parting.taken, [apart], marks)
     edits = difference(tx.store.files(old.tip), parting.left)
     subject = f"Take out the notes that {parting.leaving[0].name} wrote"
-    facts = [apart | {"left": sequences}]
+    facts = [Apart(apart.project, apart.other, left=sequences)]
     tx.writer().append(old.branch.ref, subject, edits, facts=facts, action=UNLINK, trailers=marks)
 
 
@@ -94,23 +93,23 @@ def _removal(tx: Transaction, project: Project, theirs: str, remote: str) -> str
     if not records.departed(project.records):
         return None
     known, now = tx.store.records(theirs), tx.snapshot
-    linked = {record["checkout"] for record in known if record["kind"] == records.CHECKOUT}
+    linked = {record.checkout for record in records.of_kind(known, CheckoutRecord)}
     pending = (records.departed(project.records) & linked) - records.departed(known)
     facts = []
-    for record in project.of_kind(records.APART):
+    for record in project.of_kind(Apart):
         # Another machine's checkout can only leave for a project that it will get.
-        is_sent = now.home(Branch(record["project"])).remote == remote
+        is_sent = now.home(Branch(record.project)).remote == remote
         left = {
             checkout: sequence
-            for checkout, sequence in records.left_by(record).items()
+            for checkout, sequence in record.left.items()
             if checkout in pending and (is_sent or checkout in now.checkouts)
         }
         if left:
-            fresh = record["project"] if is_sent else key_for("", id_of(record["project"]))
-            facts.append(record | {"project": fresh, "other": project.branch.key, "left": left})
+            fresh = record.project if is_sent else key_for("", id_of(record.project))
+            facts.append(Apart(fresh, project.branch.key, left))
     if not facts:
         return None
-    _, rest = divide(tx.store, theirs, {checkout for fact in facts for checkout in fact["left"]})
+    _, rest = divide(tx.store, theirs, {checkout for fact in facts for checkout in fact.left})
     edits = difference(tx.store.files(theirs), rest)
     subject = "Take out the notes that an unlinked checkout wrote"
     return tx.writer().commit(theirs, subject, edits, facts=facts, action=UNLINK)
@@ -132,14 +131,15 @@ def _start(
     tx.registry.save()
     facts = []
     for evidence in leaving:
-        _, last = now.on_record.get(evidence.checkout, (old.branch, {"machine": "", "sequence": 0}))
-        facts.append(checkout_record(evidence, last["machine"], last["sequence"] + 1))
+        _, last = now.on_record.get(evidence.checkout, (None, None))
+        machine, sequence = (last.machine, last.sequence) if last else ("", 0)
+        facts.append(evidence.as_record(machine, sequence + 1))
     written = ancestry.written_times(tx.store, old.tip, notes.keys() & tx.store.files(old.tip))
     writer = tx.writer(tx.registry.checkouts.get(leaving[0].checkout))
     subject = f"Start with the notes that {leaving[0].name} wrote"
     known = [records.of_project(fresh.key, facts), *facts, *more]
     writer.append(fresh.ref, subject, notes, facts=known, written=written, trailers=trailers)
-    return {fact["checkout"]: fact["sequence"] for fact in facts}
+    return {fact.checkout: fact.sequence for fact in facts}
 
 
 def hand_over(tx: Transaction, project: Project) -> None:
@@ -162,14 +162,14 @@ def hand_over(tx: Transaction, project: Project) -> None:
     ]
     files = store.files(tip)
     edits: dict[str, str | None] = {}
-    for record in project.of_kind(records.APART):
-        checkouts = gone.intersection(records.left_by(record))
+    for record in project.of_kind(Apart):
+        checkouts = gone.intersection(record.left)
         paths = {change.path for change in late if change.trailers.get("Checkout") in checkouts}
         if paths:
             before, _ = divide(store, str(unlinks[0].parent_ids[0]), checkouts)
             taken, left = divide(store, tip, checkouts)
             edits |= {path: left.get(path) for path in paths if left.get(path) != files.get(path)}
-            theirs = tx.catalog.resolve(Branch(record["project"]))
+            theirs = tx.catalog.resolve(Branch(record.project))
             # A project that was forgotten since gets nothing.
             if theirs in tx.catalog.projects and theirs.id not in tx.catalog.ended:
                 news = _applied(store, paths, before, taken, tx.notes(theirs))

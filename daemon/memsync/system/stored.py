@@ -11,10 +11,16 @@ from typing import Any, TypeVar
 import msgspec
 
 Value = TypeVar("Value")
+JsonObject = dict[str, Any]
 
 
 def encode(value: object) -> str:
     return json.dumps(value, default=msgspec.to_builtins)
+
+
+def as_file(fields: JsonObject) -> bytes:
+    """The same bytes on every machine, for a file in a commit."""
+    return json.dumps(fields, sort_keys=True).encode() + b"\n"
 
 
 def decode(text: str | bytes, shape: type[Value]) -> Value:
