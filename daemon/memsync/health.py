@@ -38,7 +38,7 @@ class Attention(NamedTuple):
     about: str | None = None  # a glob, without a match for which it is over
     project_label: str | None = None  # if its name does not tell it from another
     is_said_once: bool = False  # it needs no answer, and is over once `status` has shown it
-    gap: str | None = None  # if something is not recorded or not synced, why (`sync/attention.py`)
+    gap: str | None = None  # if something is not recorded or not synced, why (`sync/gaps.py`)
     path: str | None = None  # of that, if the user can accept it
     note: str | None = None  # that has a disagreement
 

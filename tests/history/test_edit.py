@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from memsync.api import notes
+from memsync.api import drafts
 from memsync.session import Session
 from support.world import INDEX, index_of, token
 
@@ -111,6 +111,6 @@ def test_what_happens_while_the_editor_is_open_is_kept(world, run):
         run(a, "sync")
         file.write_text(file.read_text().replace("Tuesday", "Thursday"))
 
-    notes.edit(Session(a.host.environment, directory=a.path), "x", editor)
+    drafts.edit(Session(a.host.environment, directory=a.path), "x", editor)
     assert a.notes() == {"y.md"}
     assert a.read("y.md") == "Ship on Thursday.\n\nTest first.\n\nTag it, and sign the tag.\n"

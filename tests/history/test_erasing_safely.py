@@ -10,7 +10,7 @@ from unittest import mock
 
 import pytest
 
-from memsync.api import notes
+from memsync.api import drafts
 from memsync.folder.passes import Passes
 from memsync.session import Session
 from memsync.store import erasure
@@ -252,7 +252,7 @@ def test_the_project_keeps_its_id_for_an_open_editor_and_for_scripts(world, shop
         forget(run, a, *how)
         file.write_text("Edited meanwhile.\n")
 
-    notes.edit(Session(a.host.environment, directory=a.path), "other", editor)
+    drafts.edit(Session(a.host.environment, directory=a.path), "other", editor)
     assert a.read("other.md") == "Edited meanwhile.\n" and a.project().branch == branch
     assert run(a.host, "ls", "--project", branch.id, "--json").json
 

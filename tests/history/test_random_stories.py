@@ -5,8 +5,9 @@ import shutil
 
 import pytest
 
-from memsync.history.plans import restore_folder, undo
 from memsync.history.project import History
+from memsync.history.restoring import restore_folder
+from memsync.history.undoing import undo
 from memsync.history.when import Revision
 from support.world import INDEX, index_of
 

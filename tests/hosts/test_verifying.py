@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from memsync.remote import checks
+from memsync.remote import audit, damage
 from memsync.units import DAY
 from support.fixing import follow_fix, needs
 from support.world import git
@@ -65,15 +65,15 @@ def test_a_purge_says_when_the_remote_could_not_be_checked(world, person):
 @pytest.fixture
 def fetched(monkeypatch):
     """The branches of each fetch that verifies. One branch is a day's share."""
-    real, calls = checks.require_fetched, []
+    real, calls = damage.require_fetched, []
 
     def noting(transport, into, branches):
         calls.append(list(branches))
         real(transport, into, branches)
 
-    monkeypatch.setattr(checks, "require_fetched", noting)
-    monkeypatch.setattr(checks, "BRANCHES_AT_ONCE", 1)
-    monkeypatch.setattr(checks, "BYTES_A_DAY", 20_000)
+    monkeypatch.setattr(audit, "require_fetched", noting)
+    monkeypatch.setattr(audit, "BRANCHES_AT_ONCE", 1)
+    monkeypatch.setattr(audit, "BYTES_A_DAY", 20_000)
     return calls
 
 

@@ -11,8 +11,9 @@ import pytest
 
 from memsync.config.paths import find_paths
 from memsync.service.supervisor import Heartbeat
-from memsync.setup import managers
-from memsync.setup.managers import Background, launch_for
+from memsync.setup import launchd
+from memsync.setup.background import Background
+from memsync.setup.managers import launch_for
 from memsync.system import disk
 from support.world import eventually
 
@@ -128,7 +129,7 @@ def test_a_loop_that_hangs_is_told_from_one_that_computes(tmp_path, full_flushes
 def test_the_agent_keeps_homebrew_on_its_path_beside_apples_git(home):
     shell = {"HOME": str(home), "PATH": "/opt/homebrew/bin:/usr/bin"}
     launch = launch_for(find_paths(shell), "python", shell)
-    agent = plistlib.loads(managers.agent_plist(launch, "local.memsync"))
+    agent = plistlib.loads(launchd.agent_plist(launch, "local.memsync"))
     search = agent["EnvironmentVariables"]["PATH"].split(":")
     assert {"/opt/homebrew/bin", "/usr/local/bin", "/usr/bin"} <= set(search)
 

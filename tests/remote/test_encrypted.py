@@ -6,7 +6,7 @@ import subprocess
 import pyrage
 import pytest
 
-from memsync.remote import encrypted, keys
+from memsync.remote import bundles, encrypted, keys
 from memsync.remote.interface import Update
 from support.shared import ROOT
 from support.sshd import program
@@ -193,7 +193,7 @@ def test_the_cache_may_be_lost_or_damaged(world, damage, action):
 
 
 def test_a_long_history_is_split_into_files_that_a_host_takes(world, monkeypatch):
-    monkeypatch.setattr(encrypted, "FILE_BYTES", 10_000)
+    monkeypatch.setattr(bundles, "FILE_BYTES", 10_000)
     a, b, text = world.machine(), world.machine(), os.urandom(40_000).hex()
     a.publish(SHOP, text)
     a.publish(BLOG, "post")
@@ -205,12 +205,12 @@ def test_a_long_history_is_split_into_files_that_a_host_takes(world, monkeypatch
 
 
 @pytest.mark.ci
-@pytest.mark.parametrize("file_bytes", [encrypted.FILE_BYTES, 300])
+@pytest.mark.parametrize("file_bytes", [bundles.FILE_BYTES, 300])
 def test_notes_are_recovered_with_age_and_git_by_the_documented_steps(
     world, frequent_checkpoints, monkeypatch, file_bytes
 ):
     program("age")
-    monkeypatch.setattr(encrypted, "FILE_BYTES", file_bytes)
+    monkeypatch.setattr(bundles, "FILE_BYTES", file_bytes)
     a = world.machine()
     a.publish("projects/gone-3c", "erased")
     a.publish("memsync", "1", "format")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pytest
 
-from memsync.setup.managers import Background
+from memsync.setup.background import Background
 from memsync_cli import terminal
 from support.in_process import run_here
 

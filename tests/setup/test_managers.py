@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from memsync.config.paths import find_paths
-from memsync.setup import managers
+from memsync.setup import launchd, systemd
 from memsync.setup.managers import launch_for, shipped_unit
 from support.systemd import run_under_systemd
 
@@ -45,9 +45,9 @@ def test_no_manager_is_asked_in_a_throw_away_home(home, tmp_path):
     (tmp_path / "systemctl").write_text("#!/bin/sh\necho HOME=/home/somebody\n")
     (tmp_path / "systemctl").chmod(0o755)
     environment = {"HOME": str(home), "PATH": str(tmp_path), "XDG_RUNTIME_DIR": str(tmp_path)}
-    assert managers.find_systemd(find_paths(environment), environment) is None
-    assert managers.find_systemd(find_paths(os.environ), os.environ) is None
-    assert managers.find_launchd(find_paths(os.environ), os.environ) is None
+    assert systemd.find_systemd(find_paths(environment), environment) is None
+    assert systemd.find_systemd(find_paths(os.environ), os.environ) is None
+    assert launchd.find_launchd(find_paths(os.environ), os.environ) is None
 
 
 def test_the_service_gets_the_directories_and_git_but_no_agent(home, tmp_path):
@@ -63,7 +63,7 @@ def test_the_service_gets_the_directories_and_git_but_no_agent(home, tmp_path):
 def test_the_agent_has_only_documented_keys(home):
     shell = {"HOME": str(home), "CLAUDE_CONFIG_DIR": "/a <b> & 100%"}
     launch = launch_for(find_paths(shell), "/my python/python", shell)
-    written = plistlib.loads(managers.agent_plist(launch, "local.memsync"))
+    written = plistlib.loads(launchd.agent_plist(launch, "local.memsync"))
     shipped = plistlib.loads(shipped_unit("launchd", "local.memsync.plist"))
     for agent in (written, shipped):
         assert {key: type(value) for key, value in agent.items()} == DOCUMENTED
@@ -78,7 +78,7 @@ def test_launchd_is_driven_with_the_documented_commands(home, tmp_path):
     shell = {"HOME": str(home), "PATH": f"{tmp_path}:{os.defpath}"}
     paths = find_paths(shell, "work")
     launch = launch_for(paths, sys.executable, shell)
-    manager = managers.Launchd(managers.agent_file(paths), shell)
+    manager = launchd.Launchd(launchd.agent_file(paths), shell)
 
     manager.install(launch)
     manager.start(launch)

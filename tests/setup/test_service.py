@@ -16,7 +16,7 @@ from memsync.config.installation import is_running
 from memsync.errors import MemsyncError
 from memsync.service import logs
 from memsync.service.supervisor import COMPUTING, Heartbeat, Upgrade, WatchedGit
-from memsync.setup.managers import Background
+from memsync.setup.background import Background
 from memsync.system import lock, platform
 from support.world import eventually
 

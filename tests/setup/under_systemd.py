@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from memsync.config.installation import is_running
-from memsync.setup import managers
+from memsync.setup import systemd
 from memsync.setup.managers import Launch, shipped_unit
 from memsync.system import lock
 from support.world import World, eventually
@@ -82,7 +82,7 @@ def awkward_paths_arrive(world, units):
     program = world.directory / AWKWARD
     program.write_text('#!/bin/sh\nprintf "%s\\n" "$0" "$1" "$VALUE" > "$HOME/arrived"\n')
     program.chmod(0o755)
-    text = managers.unit_text(Launch((str(program), AWKWARD), {"VALUE": AWKWARD}))
+    text = systemd.unit_text(Launch((str(program), AWKWARD), {"VALUE": AWKWARD}))
     (units / "awkward.service").write_text(text.replace("Type=notify", "Type=oneshot"))
     systemctl("daemon-reload")
     systemctl("start", "awkward.service")

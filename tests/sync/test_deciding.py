@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from memsync.folder.marker import Marker
-from memsync.projects import decisions, outgoing
+from memsync.projects import decisions, outgoing, placing
 from memsync.projects.evidence import Sighting
 from memsync.projects.homes import Policy
 from memsync.projects.patterns import Coverage
@@ -32,7 +32,9 @@ def snapshot(*checkouts, stored, ended=None, logs=None):
         for one in checkouts
     }
     records = {
-        one.branch: (one.evidence("m").as_record("laptop", 0),) for one in checkouts if one.branch
+        one.branch: (decisions.checkout_record(one.evidence("m"), "laptop", 0),)
+        for one in checkouts
+        if one.branch
     }
     policy, known = Policy(frozenset({"default"})), {one.id: one for one in checkouts}
     return Snapshot(
@@ -102,8 +104,8 @@ def test_a_project_that_has_never_left_takes_such_a_checkout_in():
 def test_what_becomes_of_a_folder(owners, changes, last):
     others = (checkout(name, origin=f"example.com/me/{name}") for name in ("new", "excluded"))
     now = snapshot(checkout("a", SHOP), *others, stored={"1a1a1a1a1a1a": SYNCED})
-    seen = replace(decisions.Seen(FOLDER, None, owners), **changes)
-    assert [None, *decisions.place_folder(now, seen, may_create=False)][-1] == last
+    seen = replace(placing.Seen(FOLDER, None, owners), **changes)
+    assert [None, *placing.place_folder(now, seen, may_create=False)][-1] == last
 
 
 def test_a_marker_gives_a_lost_home_back():
@@ -111,7 +113,7 @@ def test_a_marker_gives_a_lost_home_back():
         snapshot(checkout("a", SHOP), stored={}),
         Marker(SHOP.key, None, folder=str(FOLDER), kept=BY_USER),
     )
-    decided = list(decisions.recover_folder(now, FOLDER, ["a"], marker))
+    decided = list(placing.recover_folder(now, FOLDER, ["a"], marker))
     assert decisions.Inherit("1a1a1a1a1a1a", StoredHome(kept=BY_USER)) in decided
 
 

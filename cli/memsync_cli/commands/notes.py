@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from memsync.api import archiving, history, listing, notes, sharing
+from memsync.api import archiving, drafts, history, listing, notes, sharing
 from memsync.api.listing import Listed
 from memsync.api.notes import Removed, remove
 from memsync.api.sharing import Shared
@@ -156,7 +156,7 @@ def edit(note: str, everywhere: bool, project: str | None) -> None:
     if everywhere and project:
         raise click.UsageError("Give either --everywhere or --project.")
     session = terminal.session()
-    report_edit(notes.edit(session, note, run_editor, project=project, everywhere=everywhere))
+    report_edit(drafts.edit(session, note, run_editor, project=project, everywhere=everywhere))
 
 
 # ``memsync mv``.

@@ -8,7 +8,8 @@ import click
 
 from memsync.api import history
 from memsync.api.changes import Changed, Confirm
-from memsync.api.notes import EVERYWHERE, Edited, Homed, Moved, Moving
+from memsync.api.drafts import Edited
+from memsync.api.notes import EVERYWHERE, Homed, Moved, Moving
 from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync_cli import terminal
 from memsync_cli.rendering import log

@@ -8,9 +8,10 @@ from typing import cast
 
 from starlette.responses import Response
 
-from memsync.api import archiving, changes, history, notes, review, rules
+from memsync.api import archiving, changes, drafts, history, notes, review, rules
 from memsync.api.changes import Changed, Keep
-from memsync.api.notes import Draft, Moving, Removed
+from memsync.api.drafts import Draft
+from memsync.api.notes import Moving, Removed
 from memsync.api.review import Item
 from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync.session import Session
@@ -53,7 +54,7 @@ def save(visit: Visit) -> Response:
     base, is_redacted = visit.form.get("base", ""), "redacted" in visit.form
     draft = Draft(visit.path["project"], visit.note, base, text, is_redacted)
     try:
-        done = notes.save(visit.session, draft._replace(project=visit.own_project))
+        done = drafts.save(visit.session, draft._replace(project=visit.own_project))
     except Exception as failure:
         error = failure if isinstance(failure, MemsyncError) else unexpected(failure)
         return visit.page("editor", 400, draft=draft, back=visit.form.get("back", ""), error=error)

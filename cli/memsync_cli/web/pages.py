@@ -8,7 +8,7 @@ from typing import Any
 
 from starlette.responses import RedirectResponse, Response
 
-from memsync.api import browsing, history, notes
+from memsync.api import browsing, drafts, history
 from memsync.api import review as reviewing
 from memsync.api import search as searching
 from memsync.api.browsing import OpenNote
@@ -99,7 +99,7 @@ def authors(visit: Visit) -> Response:
 
 
 def editor(visit: Visit) -> Response:
-    draft = notes.draft(visit.session, visit.note, visit.own_project)
+    draft = drafts.draft(visit.session, visit.note, visit.own_project)
     if not draft.base:
         visit.notices.clear()  # that there is no such note, which the page shows in its own way
     return visit.page("editor", draft=draft, back=visit.query.get("back", ""), error=None)
@@ -108,7 +108,7 @@ def editor(visit: Visit) -> Response:
 def new_note(visit: Visit) -> Response:
     name = visit.query.get("name", "").strip().removesuffix(".md") or "untitled"
     try:
-        draft = notes.draft(visit.session, f"{name}.md", visit.own_project)
+        draft = drafts.draft(visit.session, f"{name}.md", visit.own_project)
     except MemsyncError as refusal:
         visit.address = addresses.project(visit.own_project)
         return project(visit, refusal)

@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from memsync.errors import NOTHING_CHANGED, ChangedMeanwhile, MemsyncError
 from memsync.folder.scan import differing_on_disk
-from memsync.history import editing, events, moves
-from memsync.history import plans as planning
+from memsync.history import editing, events, moves, restoring, undoing
 from memsync.history.plans import Plan
 from memsync.history.project import History
 from memsync.history.selection import Selection, held_notes, select
@@ -105,10 +104,10 @@ def restore(
         history = found[0][0] if found else chosen.only()
         wanted = list({note.name: note for _, note in found}.values())
         if undo:
-            return _restorable(chosen, planning.undo(history, undo[0], undo[-1], wanted))
+            return _restorable(chosen, undoing.undo(history, undo[0], undo[-1], wanted))
         if wanted or at is None:
-            return _restorable(chosen, planning.restore_notes(history, wanted, at), wanted)
-        return _restorable(chosen, planning.restore_folder(history, at))
+            return _restorable(chosen, restoring.restore_notes(history, wanted, at), wanted)
+        return _restorable(chosen, restoring.restore_folder(history, at))
 
     return carry_out(session, make, project, next(iter(notes), None), dry_run, confirm)
 
@@ -120,7 +119,7 @@ def undelete(session: Session, note: str, *, project: str | None = None) -> Chan
         history, found = chosen.find(note)
         if found.blob:
             raise MemsyncError(f"{found.name} is back already.", safe=NOTHING_CHANGED)
-        return _restorable(chosen, planning.restore_notes(history, [found]))
+        return _restorable(chosen, restoring.restore_notes(history, [found]))
 
     return carry_out(session, make, project, note)
 
@@ -167,7 +166,7 @@ def empty(
 ) -> Changed:
     """Delete a project's notes on every machine. Its history stays."""
     return carry_out(
-        session, lambda chosen: planning.empty(chosen.only()), project, None, dry_run, confirm
+        session, lambda chosen: restoring.empty(chosen.only()), project, None, dry_run, confirm
     )
 
 

@@ -15,7 +15,7 @@ from memsync.notes.secrets import redact
 from memsync.session import Session
 from memsync.setup import access, checks, hooks
 from memsync.setup.checks import Verdict
-from memsync.setup.managers import Control
+from memsync.setup.control import Control
 from memsync.sync.machine import Machine
 from memsync.system.git import Git
 

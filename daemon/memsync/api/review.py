@@ -10,7 +10,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple, get_args
 
-from memsync.api import notes
+from memsync.api import drafts, notes
 from memsync.api.changes import Changed, carry_out
 from memsync.errors import ChangedMeanwhile, MemsyncError
 from memsync.history import editing, reached, texts
@@ -231,8 +231,8 @@ def widen(session: Session, item: Item, confirm: Callable[[notes.Moving], None])
     return notes.move(session, item.finding.note, None, project=key, confirm=confirm)
 
 
-def edit(session: Session, item: Item, editor: Callable[[Path], None]) -> notes.Edited:
-    """Edit the note as ``notes.edit`` does. A team note is edited in place, and left to commit."""
+def edit(session: Session, item: Item, editor: Callable[[Path], None]) -> drafts.Edited:
+    """Edit the note as ``drafts.edit`` does. A team note is edited in place, and left to commit."""
     note, key = item.finding.note, item._history.project.branch.key
     if item.scope == TEAM:
         return _edit_in_place(item._places.folders[0], note, editor)
@@ -240,17 +240,17 @@ def edit(session: Session, item: Item, editor: Callable[[Path], None]) -> notes.
         raise ChangedMeanwhile(note, fix="memsync review")
     exact = copy.copy(session)
     exact.guesses_names = False
-    return notes.edit(exact, note, editor, project=key)
+    return drafts.edit(exact, note, editor, project=key)
 
 
-def _edit_in_place(folder: Path, note: str, editor: Callable[[Path], None]) -> notes.Edited:
+def _edit_in_place(folder: Path, note: str, editor: Callable[[Path], None]) -> drafts.Edited:
     if (before := editing.read_from_folder(folder, note)) is None:
         raise ChangedMeanwhile(note, fix="memsync review")
     try:
         editor(folder / note)
     except MemsyncError as error:
         raise MemsyncError(error.message, safe="Whatever it saved is in the note.") from None
-    return notes.Edited(
+    return drafts.Edited(
         note, unrecorded=None if editing.read_from_folder(folder, note) == before else folder
     )
 

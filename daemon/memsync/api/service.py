@@ -7,7 +7,7 @@ from memsync.config import installation
 from memsync.config.paths import Paths
 from memsync.service import logs
 from memsync.session import Session
-from memsync.setup.managers import Control
+from memsync.setup.control import Control
 
 
 def run(session: Session, *, managed: bool = False) -> None:

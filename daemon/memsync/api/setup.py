@@ -27,7 +27,7 @@ from memsync.remote.url import ssh_address, without_credentials
 from memsync.session import Session
 from memsync.setup import connecting, hooks, keyfile
 from memsync.setup.connecting import Done, Proposal, Step
-from memsync.setup.managers import Control
+from memsync.setup.control import Control
 from memsync.setup.plan import Wishes
 from memsync.setup.preview import EXCLUDED, STAYS, THERE, UPLOADED, Item
 from memsync.sync import machines, trust

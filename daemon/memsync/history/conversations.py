@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memsync.errors import NOTHING_CHANGED, MemsyncError
-from memsync.history import editing, plans
+from memsync.history import editing, undoing
 from memsync.history.events import MERGED, RESTORED, Event
 from memsync.history.log import Reasons, held_events, reasons_of
 from memsync.history.plans import Plan
@@ -65,11 +65,11 @@ def undo(history: History, events: list[Event]) -> Plan:
     for event in events:
         by_commit[event.commit] |= {event.note, *event.sources.values()}
     for commit, paths in reversed(by_commit.items()):
-        plans.revert(plan, commit, only=paths)
+        undoing.revert(plan, commit, only=paths)
     for event in events:
         if not event.sources and not is_index(event.note):
             _leave_only_later_text(plan, event)
-    plans.mend_index(plan)
+    undoing.mend_index(plan)
     return plan
 
 

@@ -21,8 +21,9 @@ from memsync.folder.scan import list_folder, read_file
 from memsync.history import plans, texts
 from memsync.history.log import redacted
 from memsync.history.naming import RenamedNote, UnknownNote, find_present
-from memsync.history.plans import Plan, bring_lines_back, is_markdown
+from memsync.history.plans import Plan, is_markdown
 from memsync.history.project import History
+from memsync.history.restoring import bring_lines_back
 from memsync.history.selection import Selection, held_notes
 from memsync.merge.encodings import edited, restore_endings
 from memsync.merge.folder import fold, occupied

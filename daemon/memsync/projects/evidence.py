@@ -4,8 +4,6 @@ import hashlib
 from functools import lru_cache
 from typing import NamedTuple
 
-from memsync.store.records import CheckoutRecord
-
 
 class Sighting(NamedTuple):
     """What one look at a directory on this machine found."""
@@ -70,13 +68,6 @@ class Evidence(NamedTuple):
             is_late=seen.is_late,
             remotes=() if seen.address else tuple(sorted(map(digest, seen.remotes or ()))),
         )
-
-    def as_record(self, machine: str, sequence: int) -> CheckoutRecord:
-        return CheckoutRecord(machine=machine, sequence=sequence, **self._asdict())
-
-    @classmethod
-    def from_record(cls, record: CheckoutRecord) -> "Evidence":
-        return cls(*(getattr(record, field) for field in cls._fields))
 
 
 @lru_cache(maxsize=4096)

@@ -11,10 +11,10 @@ from memsync.config.settings import Settings, is_remote_name
 from memsync.folder.marker import read_marker
 from memsync.folder.scan import list_folder
 from memsync.projects import boundaries
-from memsync.projects.decisions import Seen
 from memsync.projects.finder import Finder
 from memsync.projects.homes import Elsewhere, Policy
 from memsync.projects.patterns import Patterns, coverage
+from memsync.projects.placing import Seen
 from memsync.projects.registry import DEFAULT, IN_GIT, Checkout, Folder, Registry, StoredHome
 from memsync.projects.snapshot import Snapshot
 from memsync.projects.tracker import Tracker
@@ -155,7 +155,7 @@ def folders_meant(
 def see_folder(
     catalog: Catalog, tracker: Tracker, patterns: Patterns, folder: Path, owner_ids: list[str]
 ) -> Seen:
-    """Read from the disk what ``decisions.py`` needs to know of one folder."""
+    """Read from the disk what ``placing.py`` needs to know of one folder."""
     registry = tracker.registry
     entry, exists = registry.folders.get(folder), folder.is_dir()
     owners = [registry.checkouts[one] for one in owner_ids]

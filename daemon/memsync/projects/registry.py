@@ -216,9 +216,7 @@ class Registry:
         self.allowed: dict[str, dict[str, list[str]]] = {}  # fingerprints, by project id and note
         self.earlier_secrets: dict[str, Scanned] = {}  # by project key
         self.is_scanned = False  # for those
-        self.accepted: dict[
-            str, list[str]
-        ] = {}  # by path, why it is left out (`sync/attention.py`)
+        self.accepted: dict[str, list[str]] = {}  # by path, why it is left out (`sync/gaps.py`)
         self.starts: list[str] = []  # where the client has run, and settings choose another folder
         self.slug_roots: list[str] = []  # other directories that it has had its slugs in
         self.news: list[News] = []

@@ -201,7 +201,7 @@ class Snapshot:
     def everyone(self) -> dict[Evidence, Branch]:
         """Every machine's checkouts that have a project; this one's as they are now."""
         theirs = {
-            Evidence.from_record(record): branch
+            Evidence(*(getattr(record, field) for field in Evidence._fields)): branch
             for checkout, (branch, record) in self.on_record.items()
             if branch.id not in self.ended and checkout not in self.checkouts
         }

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from memsync.remote import checks, directory
+from memsync.remote import audit, checks, damage, directory
 from memsync.remote.checks import require_not_foreign, temporary_repository
 from memsync.remote.interface import (
     FORMAT_BRANCH,
@@ -83,22 +83,22 @@ class BaseRemote:
             self._check(self._scratch)
 
     def examine(self, scratch: Path) -> None:
-        checks.require_nothing_to_mend(self._transport, self._copy)
+        damage.require_nothing_to_mend(self._transport, self._copy)
         with self._naming_damage(scratch):
             self._check(scratch)
             with temporary_repository(self._transport, scratch) as empty:
                 self._transport.require_writable(empty)
         try:
-            checks.require_whole(self._transport, scratch)
+            damage.require_whole(self._transport, scratch)
         except RemoteError as error:
             if error.kind != "timeout":  # a long history on a slow line is no fault
                 raise
 
     def verify(self) -> None:
-        checks.require_whole(self._transport, self._scratch)
+        damage.require_whole(self._transport, self._scratch)
 
     def verify_if_due(self, now: float) -> None:
-        checks.verify_if_due(self._transport, self._scratch, now)
+        audit.verify_if_due(self._transport, self._scratch, now)
 
     def fetch(self) -> None:
         with self._mended():
@@ -116,7 +116,7 @@ class BaseRemote:
             self._mirror.update(sent)
             self._prune()
             reasons = "\n".join(refusal.reason for refusal in refused.values())
-            checks.confirm_damage(self._transport, self._scratch, reasons)
+            damage.confirm_damage(self._transport, self._scratch, reasons)
         if refused:
             self._mend_at = float("-inf")
         return refused
@@ -190,7 +190,7 @@ class BaseRemote:
         """
         due, self._mend_at = self._mend_at, float("-inf")
         if time.monotonic() >= due:
-            checks.mend(self._transport, self._copy, self._scratch)
+            damage.mend(self._transport, self._copy, self._scratch)
             due = time.monotonic() + _MEND_EVERY
         with self._naming_damage(self._scratch):
             yield
@@ -201,7 +201,7 @@ class BaseRemote:
         try:
             yield
         except RemoteError as error:
-            checks.confirm_damage(self._transport, scratch, error.said)
+            damage.confirm_damage(self._transport, scratch, error.said)
             raise
 
     def _check(self, scratch: Path) -> None:

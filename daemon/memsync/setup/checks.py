@@ -25,12 +25,12 @@ from memsync.folder import freshness
 from memsync.projects.patterns import covering_nothing, idle_message, read_patterns
 from memsync.projects.registry import IN_GIT, Registry
 from memsync.remote.interface import SetUp
+from memsync.setup import background
 from memsync.setup import hooks as installer
-from memsync.setup import managers
-from memsync.setup.managers import Control
+from memsync.setup.control import Control
 from memsync.store import format, upkeep
 from memsync.store.repository import Store
-from memsync.sync import attention
+from memsync.sync import gaps
 from memsync.sync.machine import Machine
 from memsync.sync.remotes import open_remote, reword, set_up_again
 from memsync.sync.vetting import may_be_public
@@ -181,7 +181,7 @@ def service(control: Control, settings: Settings) -> Verdict:
         return Verdict("failed", fault, "memsync service install")
     if not running:
         return Verdict("failed", "Stopped. `memsync service logs` may say why", health.STOPPED.fix)
-    if installed == managers.BACKGROUND:
+    if installed == background.BACKGROUND:
         message = "Running without a service manager. After a restart of this machine:"
         return Verdict("note", message, "memsync service start")
     return Verdict("ok", f"Running under {installed}")
@@ -232,13 +232,13 @@ def slugs(paths: Paths) -> Verdict:
 def folders(paths: Paths, now: float) -> Verdict:
     """Only kinds and counts, because the findings name projects and notes."""
     kinds = Counter(need.kind for need in health.found_by_looks(paths, now))
-    if attention.CLOUD in kinds:
+    if gaps.CLOUD in kinds:
         message = "The client's cloud memory has left traces, and the notes in it get no history"
         return Verdict("failed", f"{message}. See `memsync status`")
     if not kinds:
         return Verdict("ok", "Nothing in them needs a person")
     listed = ", ".join(f"{count} × {kind}" for kind, count in sorted(kinds.items()))
-    if kinds.keys() & {"failed", "unwritten", "skipped", attention.UNRECORDED_FOLDER}:
+    if kinds.keys() & {"failed", "unwritten", "skipped", gaps.UNRECORDED_FOLDER}:
         return Verdict("failed", f"Not all is recorded or written: {listed}. See `memsync status`")
     return Verdict("note", f"Some need a person: {listed}", "memsync status")
 

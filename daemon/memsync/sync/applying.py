@@ -6,7 +6,7 @@ from typing import assert_never
 
 from memsync.notes.names import EVERYWHERE
 from memsync.projects import decisions, stored_homes
-from memsync.projects.decisions import Action
+from memsync.projects.decisions import Action, checkout_record
 from memsync.projects.homes import Facts, Home, Member, home_of
 from memsync.projects.registry import Checkout, new_id
 from memsync.projects.tracker import find_owners
@@ -87,7 +87,7 @@ def announce(tx: Transaction, checkout: Checkout) -> None:
     if evidence != checkout.recorded:
         checkout = checkout._replace(recorded=evidence, sequence=checkout.sequence + 1)
         tx.registry.put(checkout)
-    record = evidence.as_record(tx.settings.machine_name, checkout.sequence)
+    record = checkout_record(evidence, tx.settings.machine_name, checkout.sequence)
     project = tx.catalog.projects.get(branch)
     if project is None or record not in project.records:
         tx.registry.save()  # first, or a crash would leave a project that nobody knows

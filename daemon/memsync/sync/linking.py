@@ -11,7 +11,7 @@ from memsync.clients.folders import folder_in, holds_more_than_notes, name_for
 from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync.folder.marker import own_marker
 from memsync.notes.names import EVERYWHERE, place_of
-from memsync.projects import decisions, stored_homes
+from memsync.projects import decisions, placing, stored_homes
 from memsync.projects.decisions import destination
 from memsync.projects.homes import SECRET, open_doubts
 from memsync.projects.registry import ALONE, DEFAULT, Checkout, Folder, StoredHome, new_id
@@ -48,7 +48,7 @@ def check_link(tx: Transaction, project: Project, checkout: Checkout) -> None:
         message = f"{project.label} is one folder's own history, and cannot be joined to another."
         raise MemsyncError(message, safe=NOTHING_CHANGED, fix="memsync status")
     if checkout.branch and checkout.branch in now.records:
-        fits = decisions.may_join(now, project.branch, checkout.branch)
+        fits = placing.may_join(now, project.branch, checkout.branch)
     else:
         goes_to, claimed = destination(now, project.branch), now.coverage[checkout.id].claimed_by
         fits = goes_to is None or (not now.must_stay(checkout) and claimed <= {goes_to})
@@ -168,7 +168,7 @@ def track(tx: Transaction, folder: Path, checkout_path: Path | None) -> Checkout
     # The user says whose these notes are, so none of them is a stray.
     same = entry is not None and entry.checkout == checkout.id and not entry.alone
     if entry is None and (marker := own_marker(folder)):  # the registry has lost it
-        apply(tx, decisions.recover_folder(tx.snapshot, folder, [checkout.id], marker))
+        apply(tx, placing.recover_folder(tx.snapshot, folder, [checkout.id], marker))
     registry.put_folder(
         folder, Folder(checkout.id, entry.branch if entry and same else None, tracked=True)
     )

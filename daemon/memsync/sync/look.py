@@ -18,7 +18,7 @@ from memsync.folder.marker import own_marker
 from memsync.folder.replica import Outcome
 from memsync.folder.writing import RETRY
 from memsync.health import Attention
-from memsync.projects import decisions, handoffs, observing
+from memsync.projects import decisions, handoffs, observing, placing
 from memsync.projects.registry import Checkout
 from memsync.projects.tracker import find_owners
 from memsync.store.layout import Branch
@@ -27,6 +27,7 @@ from memsync.sync import (
     aside,
     attention,
     forgetting,
+    gaps,
     local_files,
     rewriting,
     secrets,
@@ -93,9 +94,9 @@ class Look:
         # have edits of their own. This ends, because a visit that records nothing moves no branch.
         while behind := self._left_behind():
             self._visit(behind)
-        self.report.note("client", attention.gaps_at_the_client(tx))
+        self.report.note("client", gaps.at_the_client(tx))
         if folders is None or any(cloud_trace_of(tx.paths, folder) for folder in meant):
-            self.report.note("cloud", attention.gaps_in_the_cloud(tx))
+            self.report.note("cloud", gaps.in_the_cloud(tx))
         self.report.finish(tx, everything=folders is None)
         return self.looked
 
@@ -134,12 +135,12 @@ class Look:
         self._reached |= dict.fromkeys(folders)
         for folder in sorted(folders):
             if not tx.finder.is_wanted(folder):
-                self.report.note_left_alone(folder, attention.gaps_in_former_folder(tx, folder))
+                self.report.note_left_alone(folder, gaps.in_former_folder(tx, folder))
                 continue
             with self._apart_from_the_others(folder):
                 owners[folder] = find_owners(tx.finder, tx.tracker, folder)
                 if folder not in tx.registry.folders and (marker := own_marker(folder)):
-                    apply(tx, decisions.recover_folder(tx.snapshot, folder, owners[folder], marker))
+                    apply(tx, placing.recover_folder(tx.snapshot, folder, owners[folder], marker))
         self._regroup()
         for count, folder in enumerate(owners):
             self.on_progress(count, len(owners))
@@ -182,8 +183,8 @@ class Look:
             local_files.need_a_project(tx, owner) or self._has_handoffs_to_send(owner)
         ):
             seen = replace(seen, has_notes=True, can_be_filled=True)
-        apply(tx, decisions.adopt_folder(tx.snapshot, seen))
-        match apply(tx, decisions.place_folder(tx.snapshot, seen, may_create=self.may_create)):
+        apply(tx, placing.adopt_folder(tx.snapshot, seen))
+        match apply(tx, placing.place_folder(tx.snapshot, seen, may_create=self.may_create)):
             case [*_, decisions.Keep() | decisions.Create()] if folder.is_dir():
                 self._pass(folder, owners, before=seen.entry.branch if seen.entry else None)
             case [*_, decisions.WaitForFetch()]:
@@ -215,8 +216,8 @@ class Look:
             tx.registry.put_folder(folder, entry._replace(strays=left))
         project = tx.catalog.projects[tx.replica(folder).branch]
         checkouts = [path for owner in owners if (path := tx.registry.checkouts[owner].path)]
-        gaps = attention.gaps_in_folder(tx, folder, project, checkouts, outcome)
-        found = [*gaps, *attention.about_folder(tx, folder, project, outcome)]
+        left_out = gaps.in_folder(tx, folder, project, checkouts, outcome)
+        found = [*left_out, *attention.about_folder(tx, folder, project, outcome)]
         self.report.note(str(folder), attention.labelled(project, found))
         if outcome.recorded:
             self.report.note_recorded(folder, outcome.recorded, replica.only)
@@ -251,7 +252,7 @@ class Look:
             looked.unsettled.add(folder)
             return
         project = tx.catalog.projects[branch]
-        found = attention.gaps_in_files(tx, owner.path, project, outcome)
+        found = gaps.in_files(tx, owner.path, project, outcome)
         found += attention.about_local_files(tx, project, owner.path, outcome)
         self.report.note(str(owner.path), attention.labelled(project, found))
         if outcome.recorded:

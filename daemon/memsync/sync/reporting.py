@@ -11,10 +11,10 @@ from memsync.folder import freshness
 from memsync.folder.scan import Disk
 from memsync.health import Attention, Findings
 from memsync.projects import outgoing
-from memsync.projects.decisions import may_join
 from memsync.projects.evidence import Evidence, digest
 from memsync.projects.lookup import handle
 from memsync.projects.matching import likeness, may_be_one, shared_remote, telling_remotes
+from memsync.projects.placing import may_join
 from memsync.projects.registry import Checkout
 from memsync.store import layout
 from memsync.store.catalog import Project

@@ -20,7 +20,7 @@ from memsync.merge.encodings import with_lines_added
 from memsync.notes import index
 from memsync.notes.names import is_local
 from memsync.notes.text import decode
-from memsync.projects import decisions, observing, stored_homes
+from memsync.projects import observing, placing, stored_homes
 from memsync.projects.decisions import Keep
 from memsync.projects.registry import IN_GIT, StoredHome
 from memsync.projects.tracker import find_owners
@@ -483,7 +483,7 @@ def _is_as_before(tx: Transaction, folder: Path) -> bool:
     if owner.recorded and owner.recorded.address != tx.registry.evidence(owner).address:
         return False
     seen = observing.see_folder(tx.catalog, tx.tracker, tx.patterns, folder, owners)
-    match list(decisions.place_folder(tx.snapshot, seen, may_create=False)):
+    match list(placing.place_folder(tx.snapshot, seen, may_create=False)):
         case [Keep()]:
             return True
         case _:

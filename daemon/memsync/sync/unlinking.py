@@ -6,6 +6,7 @@ from typing import NamedTuple
 from memsync.merge.note import Version, merge_note
 from memsync.notes.index import INDEX
 from memsync.projects import outgoing, stored_homes
+from memsync.projects.decisions import checkout_record
 from memsync.projects.evidence import Evidence
 from memsync.projects.matching import same_projects
 from memsync.projects.registry import Checkout, StoredHome, new_id
@@ -133,7 +134,7 @@ def _start(
     for evidence in leaving:
         _, last = now.on_record.get(evidence.checkout, (None, None))
         machine, sequence = (last.machine, last.sequence) if last else ("", 0)
-        facts.append(evidence.as_record(machine, sequence + 1))
+        facts.append(checkout_record(evidence, machine, sequence + 1))
     written = ancestry.written_times(tx.store, old.tip, notes.keys() & tx.store.files(old.tip))
     writer = tx.writer(tx.registry.checkouts.get(leaving[0].checkout))
     subject = f"Start with the notes that {leaving[0].name} wrote"
