@@ -1,6 +1,6 @@
 import pytest
 
-from memsync.notes.index import Entry, entries, relinked, unloaded_entries, without_entries
+from memsync.notes.index import IndexEntry, entries, relinked, unloaded_entries, without_entries
 
 
 def targets(found):
@@ -13,7 +13,7 @@ def lines(count):
 
 def test_an_entry_has_its_title_line_number_and_text():
     line = "- [A [b] c](a.md) — hook"
-    assert entries(f"---\na: b\n---\n# H\r\n{line}\r\n") == [Entry("a.md", "A [b] c", 5, line)]
+    assert entries(f"---\na: b\n---\n# H\r\n{line}\r\n") == [IndexEntry("a.md", "A [b] c", 5, line)]
 
 
 @pytest.mark.parametrize(

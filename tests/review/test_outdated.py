@@ -8,7 +8,7 @@ from memsync.history.project import History
 from memsync.notes.citations import cited_paths
 from memsync.projects.reader import Reader
 from memsync.review.findings import Reviewed
-from memsync.review.outdated import Repository, gone
+from memsync.review.outdated import CheckoutFiles, gone
 from memsync.review.survey import gone_from
 from memsync.system.git import Git
 from memsync.units import DAY
@@ -61,7 +61,7 @@ def move(top, old, new):
 
 def found(*tops, text=f"Run {SCRIPT}.", at=None, days=50, using=None):
     note = Reviewed("a.md", text, ago(days), lambda _: ago(days), lambda _: at)
-    checkouts = [Repository(Reader(using or Git({})), top, os.path.lexists) for top in tops]
+    checkouts = [CheckoutFiles(Reader(using or Git({})), top, os.path.lexists) for top in tops]
     return [one[:3] for _, one in gone([note], checkouts, ())]
 
 

@@ -6,7 +6,7 @@ import pytest
 from memsync.notes.index import INDEX
 from memsync.review import ageing, duplicates, references, wordings
 from memsync.review.findings import Reviewed
-from memsync.review.references import Folder
+from memsync.review.references import LinkTargets
 from memsync.units import DAY
 
 NOW = time.mktime((2026, 6, 15, 12, 0, 0, 0, 0, -1))
@@ -23,7 +23,7 @@ def aged(header, body="", days=0, name="note.md"):
 
 def targets(notes, former=None, on_disk=()):
     notes = {name: reviewed(text, name) for name, text in notes.items()}
-    return Folder(notes, frozenset(notes), former or {}, lambda path: path in on_disk)
+    return LinkTargets(notes, frozenset(notes), former or {}, lambda path: path in on_disk)
 
 
 @pytest.mark.parametrize(

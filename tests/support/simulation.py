@@ -372,7 +372,7 @@ class Simulation:
         def record(*_):
             host.events = None
             self.record(host)
-            return rounds.Synced()
+            return rounds.SyncResult()
 
         with mock.patch.object(forgetting, "sync_folders", record):
             yield Commands(host)

@@ -104,7 +104,7 @@ def test_a_project_that_has_never_left_takes_such_a_checkout_in():
 def test_what_becomes_of_a_folder(owners, changes, last):
     others = (checkout(name, origin=f"example.com/me/{name}") for name in ("new", "excluded"))
     now = snapshot(checkout("a", SHOP), *others, stored={"1a1a1a1a1a1a": SYNCED})
-    seen = replace(placing.Seen(FOLDER, None, owners), **changes)
+    seen = replace(placing.ObservedFolder(FOLDER, None, owners), **changes)
     assert [None, *placing.place_folder(now, seen, may_create=False)][-1] == last
 
 

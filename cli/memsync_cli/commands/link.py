@@ -25,7 +25,7 @@ def link(project: str | None, path: Path | None, dry_run: bool, yes: bool) -> No
     cannot see, such as a dev container's. With no arguments, step through the suggestions.
     """
 
-    def confirm(plan: projects.Link) -> None:
+    def confirm(plan: projects.Linked) -> None:
         _describe_link(plan)
         terminal.confirm("Link them?", yes=yes)
 
@@ -94,7 +94,7 @@ def _step_through(*, dry_run: bool, yes: bool) -> None:
             say("They stay apart, and this will not be suggested again.")
 
 
-def _describe_link(plan: projects.Link) -> None:
+def _describe_link(plan: projects.Linked) -> None:
     say(
         f"{plan.checkout} ({count(plan.notes, 'note')}) will join "
         f"{plan.project.label} ({count(plan.project.notes, 'note')}), on every machine."
@@ -102,7 +102,7 @@ def _describe_link(plan: projects.Link) -> None:
     _show_notes(plan)
 
 
-def _show_notes(plan: projects.Link) -> None:
+def _show_notes(plan: projects.Linked) -> None:
     for side, notes in ((plan.checkout, plan.own), (plan.project.label, plan.theirs)):
         listed = ", ".join(notes[:_SHOWN]) or "no notes"
         if len(notes) > _SHOWN:
@@ -112,7 +112,7 @@ def _show_notes(plan: projects.Link) -> None:
         say(f"Both have these, which will be merged: {', '.join(plan.differing)}")
 
 
-def _say_linked(done: projects.Link) -> None:
+def _say_linked(done: projects.Linked) -> None:
     if done.is_linked_already:
         say(f"{done.checkout} already belongs to {done.project.label}.")
     elif done.joined:

@@ -10,7 +10,7 @@ import click
 
 from memsync.api import allowing
 from memsync.api import projects as projects_api
-from memsync.api.projects import HERE, WEEKS, Summary
+from memsync.api.projects import HERE, WEEKS, ProjectSummary
 from memsync_cli import terminal
 from memsync_cli.rendering import proposals, times
 from memsync_cli.rendering.page import (
@@ -51,7 +51,7 @@ def projects(as_json: bool) -> None:
         page.show(_lines(page, session.own_paths.shorten, summaries))
 
 
-def _document(summary: Summary) -> dict[str, object]:
+def _document(summary: ProjectSummary) -> dict[str, object]:
     project = summary.project
     return {
         "id": project.branch.id,
@@ -70,7 +70,9 @@ def _document(summary: Summary) -> dict[str, object]:
     }
 
 
-def _lines(page: Page, shorten: Callable[[Path], str], summaries: list[Summary]) -> Iterator[str]:
+def _lines(
+    page: Page, shorten: Callable[[Path], str], summaries: list[ProjectSummary]
+) -> Iterator[str]:
     """A row for each, newest first. What has no room is left out, from the right."""
     ordered = sorted(summaries, key=lambda summary: -(summary.last_change or 0))
     rows = [_HEADINGS, *([safe(cell) for cell in _row(one, shorten)] for one in ordered)]
@@ -94,7 +96,7 @@ def _lines(page: Page, shorten: Callable[[Path], str], summaries: list[Summary])
         yield from page.wrapped([(f"{who} stays on this machine, because {reason}.", DIM)], hang=2)
 
 
-def _row(summary: Summary, shorten: Callable[[Path], str]) -> list[str]:
+def _row(summary: ProjectSummary, shorten: Callable[[Path], str]) -> list[str]:
     return [
         summary.project.label,
         f"{summary.project.notes:,}",

@@ -149,7 +149,7 @@ def _still_holding(name: str, patterns: Sequence[str]) -> str:
     return f"New checkouts under {listed} stay on this machine, until you run `{again}` again."
 
 
-def _document(one: remotes.Remote) -> dict[str, object]:
+def _document(one: remotes.ListedRemote) -> dict[str, object]:
     return {
         "name": one.name,
         "url": one.url,
@@ -197,7 +197,7 @@ def machines(retire: str | None, reinstate: str | None, yes: bool, as_json: bool
         _show(remotes.machines(session))
 
 
-def _show_what_is_left(reached: list[remotes.Remote]) -> None:
+def _show_what_is_left(reached: list[remotes.ListedRemote]) -> None:
     if reached:
         say("That does not shut it out. If it was lost, or is someone else's now:")
     for remote in reached:

@@ -133,7 +133,7 @@ def show_next(proposal: setup.Proposal) -> None:
     say(f"  {terminal.with_profile(proposal.next_machine or 'memsync init REMOTE')}")
 
 
-def _show_items(title: str, items: list[setup.Item], *, remarks: bool = True) -> None:
+def _show_items(title: str, items: list[setup.Previewed], *, remarks: bool = True) -> None:
     if items:
         say(title)
     ordered = sorted(items, key=lambda item: (not item.owner, item.owner, item.name))

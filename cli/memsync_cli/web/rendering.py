@@ -11,7 +11,7 @@ from markdown_it.token import Token
 from markupsafe import Markup, escape
 
 from memsync.api import browsing, history
-from memsync.api.browsing import WIKI_LINK, OpenNote, Target
+from memsync.api.browsing import WIKI_LINK, LinkTarget, OpenNote
 from memsync.api.history import SAME, Change, Line
 from memsync.api.review import KINDS
 from memsync_cli import terminal
@@ -176,7 +176,7 @@ def _disarmed(tokens: list[Token], note: OpenNote) -> Iterator[Token]:
         yield token
 
 
-def _leading_to(target: Target | None) -> dict[str, str | int | float]:
+def _leading_to(target: LinkTarget | None) -> dict[str, str | int | float]:
     if target is None:
         return {"class": "nowhere", "title": "This leads to no note"}
     address = addresses.note(target.key, target.name, target.scope)

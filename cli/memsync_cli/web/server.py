@@ -70,7 +70,7 @@ class Server:
         ]
         application = Starlette(routes=routes, exception_handlers={404: self._no_such_page})
         host, port = listener.getsockname()
-        self._guard = Guard(application, port)
+        self._guard = Gate(application, port)
         self.address = f"http://{host}:{port}{_first_page(session)}?token={self._guard.token}"
 
     def run(self) -> None:
@@ -148,7 +148,7 @@ _HEADERS = {
 _WAY_IN = "Open the address that `memsync ui` printed in its terminal, with its token."
 
 
-class Guard:
+class Gate:
     def __init__(self, application: ASGIApp, port: int) -> None:
         self.token = secrets.token_urlsafe(24)
         self._application, self._port = application, port

@@ -28,12 +28,12 @@ __all__ = [
     "LINE_LIMIT",
     "UNIT_LIMIT",
     "WIKI_LINK",
-    "Contents",
+    "LinkTarget",
     "OpenNote",
     "Overview",
     "Parts",
     "Project",
-    "Target",
+    "ProjectPage",
     "UnknownNote",
     "all_projects",
     "contents",
@@ -53,15 +53,15 @@ _LEFT_OFF = 3
 
 class Overview(NamedTuple):
     status: status.Status
-    projects: list[projects.Summary]  # the one that changed last comes first
+    projects: list[projects.ProjectSummary]  # the one that changed last comes first
     machines: list[remotes.Machine]
     week: week.Week
     indexes: dict[str, stats.Size]  # by the project's key
     left_off: list[resuming.LeftOff]  # the last few
 
 
-class Contents(NamedTuple):
-    summary: projects.Summary
+class ProjectPage(NamedTuple):
+    summary: projects.ProjectSummary
     notes: list[listing.Listed]  # in all scopes
     stats: stats.Stats
     deleted: list[Change]  # the deletions that still stand, latest first
@@ -93,7 +93,7 @@ def project_here(session: Session) -> Project | None:
     return chosen.projects[0] if chosen.is_one else None
 
 
-def contents(session: Session, project: str) -> Contents:
+def contents(session: Session, project: str) -> ProjectPage:
     """One project: what it has, and what it has lost."""
     history = select(session, project).only()
     session, key = session.without_recording(), history.project.branch.key
@@ -105,7 +105,7 @@ def contents(session: Session, project: str) -> Contents:
     )
     deleted = [(note, end) for note, end in ends if end.action == DELETED and not end.successor]
     deleted.sort(key=lambda pair: (pair[1].time, pair[1].position), reverse=True)
-    return Contents(
+    return ProjectPage(
         projects.projects(session, key)[0],
         listing.ls(session, project=key).notes,
         stats.stats(session, project=key)[0],
@@ -136,7 +136,7 @@ class Parts(NamedTuple):
     body: str | None  # None if it is not text
 
 
-class Target(NamedTuple):
+class LinkTarget(NamedTuple):
     """A note that a link leads to."""
 
     key: str | None  # what to give as `project` to ask about it
@@ -220,7 +220,7 @@ class OpenNote:
         shared = self._note._replace(events=[e for e in self._note.events if e.cause != HOLD])
         return written_by(self._chosen, self._history, shared, self._event(version.commit))
 
-    def named(self, name: str) -> Target | None:
+    def named(self, name: str) -> LinkTarget | None:
         """What ``[[name]]`` leads to, in any scope. A note that is there comes first."""
         own = self._target(self._history, _linked_as(self._history, name))
         if own and own.is_there:
@@ -229,16 +229,16 @@ class OpenNote:
         found = (self._target(one, _linked_as(one, name)) for one in others)
         return next((one for one in found if one and one.is_there), own)
 
-    def linked(self, path: str) -> Target | None:
+    def linked(self, path: str) -> LinkTarget | None:
         """What ``[words](path)`` leads to."""
         found = links_from(posixpath.dirname(self._note.name), f"[](<{path}>)")
         present, ever = _targets_of(self._history)
         known = [path for one in found for path in present.at(one.target) or ever.at(one.target)]
         return self._target(self._history, known[0]) if known else None
 
-    def _target(self, history: History, name: str | None) -> Target | None:
+    def _target(self, history: History, name: str | None) -> LinkTarget | None:
         key, scope = self._chosen.key_of(history.project), history.project.scope
-        return Target(key, name, scope, name in history.files) if name else None
+        return LinkTarget(key, name, scope, name in history.files) if name else None
 
     def _latest(self) -> Event:
         written = [event for event in self._note.events if event.blob]

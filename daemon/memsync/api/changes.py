@@ -37,8 +37,8 @@ __all__ = [
     "Changed",
     "Confirm",
     "Keep",
+    "NoteChange",
     "Rivals",
-    "Step",
     "describe_rivals",
     "empty",
     "merge_file",
@@ -50,7 +50,7 @@ __all__ = [
 ]
 
 
-class Step(NamedTuple):
+class NoteChange(NamedTuple):
     note: str
     action: str
     renamed_from: str | None
@@ -60,7 +60,7 @@ class Step(NamedTuple):
 
 class Changed(NamedTuple):
     project: str
-    steps: list[Step]  # none if there was nothing to do
+    steps: list[NoteChange]  # none if there was nothing to do
     commit: str | None = None  # None until it is done
     undo: str | None = None  # the command that reverses it
     disputed: Sequence[tuple[str, str]] = ()  # notes that disagree now, with a command for each
@@ -69,7 +69,7 @@ class Changed(NamedTuple):
     project_label: str = ""
     project_key: str = ""
     only: Sequence[str] = ()  # if the commit has other changes too, the notes that are meant
-    held: Sequence[Step] = ()  # to files that are held, which no commit has
+    held: Sequence[NoteChange] = ()  # to files that are held, which no commit has
     is_done: bool = False  # though no command reverses it
     unguarded: Sequence[str] = ()  # the notes whose guard goes along
 
@@ -322,7 +322,7 @@ def outcome(chosen: Selection, plan: Plan, commit: str | None) -> Changed:
     return changed._replace(unguarded=[step.note for step in steps if _drops_a_guard(plan, step)])
 
 
-def _drops_a_guard(plan: Plan, step: Step) -> bool:
+def _drops_a_guard(plan: Plan, step: NoteChange) -> bool:
     old, new = (guard_of(decode(data) or "") for data in (step.old, step.new))
     return old is not None and plan.action != "guard" and not (new and new.covers(old))
 
@@ -331,13 +331,13 @@ def recorded(chosen: Selection, history: History, event: events.Event) -> Change
     """As ``outcome``, for a change that was written into a folder and recorded by a pass."""
     project, old, new = history.project, history.read(event.before), history.read(event.blob)
     undo = chosen.command(project, "restore", event.note, "--undo", event.commit[:10])
-    steps = [Step(event.note, event.action, None, old, new)]
+    steps = [NoteChange(event.note, event.action, None, old, new)]
     return Changed(project.name, steps, event.commit, undo)._replace(
         project_label=project.label, project_key=project.branch.key, only=[event.note]
     )
 
 
-def _steps(plan: Plan) -> Iterator[Step]:
+def _steps(plan: Plan) -> Iterator[NoteChange]:
     before, edits = plan.before, plan.edits
     moved = {new: old for old, new in plan.renames.items() if edits.get(old, "") is None}
     for note, blob in sorted(edits.items()):
@@ -346,7 +346,7 @@ def _steps(plan: Plan) -> Iterator[Step]:
             written = events.CHANGED if note in before else new
             action = events.RENAMED if note in moved else written if blob else events.DELETED
             old = before.get(moved.get(note, note))
-            yield Step(note, action, moved.get(note), plan.read(old), plan.read(blob))
+            yield NoteChange(note, action, moved.get(note), plan.read(old), plan.read(blob))
 
 
 def require_writable(chosen: Selection, project: Project) -> None:

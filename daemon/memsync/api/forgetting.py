@@ -280,7 +280,7 @@ def _find(tx: Transaction, chosen: Selection, wanted: str) -> Target:
     def title(path: str) -> str:
         return texts.title(history.read(blobs.get(path)))
 
-    def passing(is_meant: naming.Test, _: bool) -> list[naming.Match]:
+    def passing(is_meant: naming.Test, _: bool) -> list[naming.NamedNote]:
         if is_meant(INDEX, title):
             raise MemsyncError(
                 f"{INDEX} is the index, which follows its notes. Take the text out of it, and then "
@@ -293,7 +293,7 @@ def _find(tx: Transaction, chosen: Selection, wanted: str) -> Target:
         present = {note.name for note in notes.lineage.notes if note.is_present}
         renamed = {note.name for note in notes.lineage.notes if note.names & paths}
         names = (paths & present) or (paths & last) or renamed
-        return [naming.Match(history, name, name in present) for name in sorted(names)]
+        return [naming.NamedNote(history, name, name in present) for name in sorted(names)]
 
     found = naming.best_match(wanted, passing, whole=True)
     return notes.called(found.name) if found else _only_listed(tx, chosen, wanted)

@@ -313,8 +313,8 @@ def names(
 
 
 def _of_conversation(
-    chosen: Selection, wanted: str, entries: list[listing.Entry]
-) -> list[listing.Entry]:
+    chosen: Selection, wanted: str, entries: list[listing.LoggedEvent]
+) -> list[listing.LoggedEvent]:
     from memsync.history import conversations  # with all that it takes to plan an undo
 
     history, whole_id = conversations.find(chosen, wanted)
@@ -323,7 +323,7 @@ def _of_conversation(
     return [one for one in own if conversations.is_by(whole_id, reasons, one.event)]
 
 
-def _difference(found: differing.Difference) -> Difference:
+def _difference(found: differing.Ends) -> Difference:
     history = found.history
     return Difference(
         history.project.name,

@@ -16,7 +16,7 @@ from memsync.sync.attention import command
 from memsync.sync.transaction import Transaction
 
 
-class Link(NamedTuple):
+class Linked(NamedTuple):
     project: Project
     checkout: str  # as a person would say where it is
     notes: int  # the checkout's
@@ -49,8 +49,8 @@ def link(
     path: Path = Path(),
     *,
     dry_run: bool = False,
-    confirm: Callable[[Link], None] = lambda _: None,
-) -> Link:
+    confirm: Callable[[Linked], None] = lambda _: None,
+) -> Linked:
     """Join the checkout or folder at ``path`` to a project. Notes and histories become one."""
     path = session.directory / path
     with session.recorded().locked() as tx:
@@ -59,7 +59,9 @@ def link(
         own.pop(index.INDEX, None)
         differing = sorted(name for name in own if theirs.get(name, own[name]) != own[name])
         is_linked, names = checkout.branch == found.branch, sorted(theirs.keys() - {index.INDEX})
-        plan = Link(found, _where(tx, checkout), len(own), differing, is_linked, sorted(own), names)
+        plan = Linked(
+            found, _where(tx, checkout), len(own), differing, is_linked, sorted(own), names
+        )
         if plan.is_linked_already:
             return plan
         linking.check_link(tx, found, checkout)

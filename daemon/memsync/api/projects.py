@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from memsync.api.forgetting import Forgetting, forget
 from memsync.api.linking import (
-    Link,
+    Linked,
     Suggestion,
     Unlink,
     keep_apart,
@@ -64,9 +64,9 @@ __all__ = [
     "Forgetting",
     "Home",
     "Homed",
-    "Link",
+    "Linked",
+    "ProjectSummary",
     "Suggestion",
-    "Summary",
     "Unlink",
     "Where",
     "accept",
@@ -89,7 +89,7 @@ __all__ = [
 WEEKS = 12
 
 
-class Summary(NamedTuple):
+class ProjectSummary(NamedTuple):
     project: Project
     home: Home
     folders: list[Path]  # on this machine, as are the checkouts
@@ -105,7 +105,7 @@ class Summary(NamedTuple):
 
 def summarise(
     histories: list[History], now: Snapshot, registry: Registry, today: float
-) -> list[Summary]:
+) -> list[ProjectSummary]:
     folders: dict[Branch, list[Path]] = {}
     checkouts: dict[Branch, set[Path]] = {}
     present: dict[Branch, list[records.CheckoutRecord]] = {}
@@ -129,7 +129,7 @@ def summarise(
         activity = [end - start for start, end in pairwise([*starts, len(times)])]
         known = present.get(project.branch) or project.checkouts
         summaries.append(
-            Summary(
+            ProjectSummary(
                 project,
                 now.home(project.branch),
                 sorted(folders.get(project.branch, ())),
@@ -223,7 +223,7 @@ class Homed(NamedTuple):
     error: MemsyncError | None = None  # after a move, what kept a remote from hearing of it
 
 
-def projects(session: Session, only: str | None = None) -> list[Summary]:
+def projects(session: Session, only: str | None = None) -> list[ProjectSummary]:
     """Every project by name, or ``only`` one, with its home, its places and its activity."""
     chosen = select(session, only, everywhere=True)
     now = session.machine().snapshot_for_showing(chosen.catalog, chosen.registry)

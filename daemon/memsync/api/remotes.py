@@ -21,18 +21,26 @@ from memsync.store import layout
 from memsync.sync import machines as boards
 from memsync.sync import remotes as known
 from memsync.sync import trust
-from memsync.sync.machines import Listed as Machine
+from memsync.sync.machines import ListedMachine as Machine
 from memsync.sync.remotes import key_command
 from memsync.sync.transaction import Transaction
 from memsync.system import lock
 
 __all__ = [
-    "Machine", "Remote", "Removal", "drop_patterns", "key_command", "machines", "remotes", "remove",
-    "removed_patterns", "retire",
+    "ListedRemote",
+    "Machine",
+    "Removal",
+    "drop_patterns",
+    "key_command",
+    "machines",
+    "remotes",
+    "remove",
+    "removed_patterns",
+    "retire",
 ]  # fmt: skip
 
 
-class Remote(NamedTuple):
+class ListedRemote(NamedTuple):
     name: str
     url: str  # without credentials
     is_encrypted: bool
@@ -41,14 +49,14 @@ class Remote(NamedTuple):
 
 
 class Removal(NamedTuple):
-    remote: Remote
+    remote: ListedRemote
     projects: list[str]  # that stay on this machine from now on
     has_unpushed: bool
     key: str | None  # where it stays
     undo: str
 
 
-def remotes(session: Session) -> list[Remote]:
+def remotes(session: Session) -> list[ListedRemote]:
     """The default one first."""
     wanted = session.load()[1].all_remotes.values()
     if not session.own_paths.store.exists():
@@ -166,6 +174,6 @@ def _living_on(tx: Transaction, remote: str) -> list[str]:
     return sorted(one.name for one in living if tx.snapshot.home(one.branch).remote == remote)
 
 
-def _described(remote: RemoteSettings, projects: list[str]) -> Remote:
+def _described(remote: RemoteSettings, projects: list[str]) -> ListedRemote:
     url = without_credentials(remote.url)
-    return Remote(remote.name, url, remote.encrypt, remote.patterns, len(projects))
+    return ListedRemote(remote.name, url, remote.encrypt, remote.patterns, len(projects))

@@ -18,7 +18,7 @@ from memsync.store.records import Reason
 __all__ = ["LIMIT", "Found", "Hit", "search"]
 
 
-class Held(NamedTuple):
+class HeldHit(NamedTuple):
     note: str
     project: str
     key: str
@@ -31,7 +31,7 @@ class Found(NamedTuple):
     commands: list[str | None]  # for each hit in the past, the command that shows that version
     is_only_home: bool = False  # no project was named, and the one here is the home directory's
     keys: Sequence[str | None] = ()  # for each hit, what to give as `project` to ask about it
-    held: Sequence[Held] = ()  # the held notes that have every word
+    held: Sequence[HeldHit] = ()  # the held notes that have every word
 
 
 def search(
@@ -103,14 +103,14 @@ def _by_reason(chosen: Selection, query: str) -> Iterator[Hit]:
                 )
 
 
-def _held(chosen: Selection, query: str) -> Iterator[Held]:
+def _held(chosen: Selection, query: str) -> Iterator[HeldHit]:
     """They are in no index. Only their redacted text is looked at."""
     for history in chosen.histories:
         for note, (folder, *_) in held_notes(history, chosen.places(history)).items():
             text = decode(redacted(read_file(folder / note)[0])) or ""
             if not is_index(note) and _has_all(text, query):
                 name = decode(redacted(note.encode())) or ""
-                yield Held(name, history.project.label, history.project.branch.key)
+                yield HeldHit(name, history.project.label, history.project.branch.key)
 
 
 def _text_of(reason: Reason) -> str:

@@ -29,7 +29,7 @@ from memsync.setup import connecting, hooks, keyfile
 from memsync.setup.connecting import Done, Proposal, Step
 from memsync.setup.control import Control
 from memsync.setup.plan import Wishes
-from memsync.setup.preview import EXCLUDED, STAYS, THERE, UPLOADED, Item
+from memsync.setup.preview import EXCLUDED, STAYS, THERE, UPLOADED, Previewed
 from memsync.sync import machines, trust
 from memsync.sync.cycle import sync_now
 from memsync.sync.machine import Machine
@@ -39,7 +39,7 @@ from memsync.units import count
 
 __all__ = [
     "CLIENTS", "DEFAULT", "DEFAULT_CLIENT", "EXCLUDED", "STAYS", "THERE", "UPLOADED", "Done",
-    "Item", "Proposal", "Rotation", "Step", "Synced", "Uninstalled", "Wishes", "add_remote",
+    "Previewed", "Proposal", "Rotation", "Step", "Synced", "Uninstalled", "Wishes", "add_remote",
     "clients_not_set_up", "export_key", "init", "install_hooks", "plan_init", "read_key",
     "rotate_key", "sync", "uninstall", "uninstall_hooks",
 ]  # fmt: skip
@@ -261,9 +261,8 @@ def uninstall(session: Session) -> Uninstalled:
             result.errors.append(error)
     hang_up(settings, Git(session.environment))
     hooks.launcher_of(paths).unlink(missing_ok=True)  # hooks that are left then run nothing
-    installation.turn_on(
-        paths, installation.SERVICE, installation.HOOKS
-    )  # the next `init` starts afresh
+    # The next `init` starts afresh.
+    installation.turn_on(paths, installation.SERVICE, installation.HOOKS)
     kept = {
         "notes": paths.projects,
         "history": paths.store,

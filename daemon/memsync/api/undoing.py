@@ -1,6 +1,6 @@
 """Undoing what a conversation did, and what a machine that is not trusted has erased."""
 
-from memsync.api.changes import Changed, Confirm, Planned, Step, commit_plan
+from memsync.api.changes import Changed, Confirm, NoteChange, Planned, commit_plan
 from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync.history import conversations, editing, events, plans
 from memsync.history.log import HOLD
@@ -40,7 +40,7 @@ def undo_conversation(
     def with_held(change: Changed) -> Changed:
         actions = {one.note: events.CHANGED if one.before else events.DELETED for one in held}
         return change._replace(
-            held=[Step(redact(n), how, None, b"", b"") for n, how in actions.items()]
+            held=[NoteChange(redact(n), how, None, b"", b"") for n, how in actions.items()]
         )
 
     def ask(changes: list[Changed]) -> bool:
@@ -87,10 +87,10 @@ def bring_back(session: Session, revision: Revision, *, dry_run: bool = False) -
     return Changed(project.name, steps, project.tip, project_label=project.label, is_done=True)
 
 
-def _missing(tx: Transaction, one: aside.Aside) -> list[Step]:
+def _missing(tx: Transaction, one: aside.Aside) -> list[NoteChange]:
     present = tx.notes(tx.catalog.resolve(one.branch))
     lost = sorted((tx.store.files(one.history).keys() | one.held.keys()) - present.keys())
-    return [Step(redact(note), events.RESTORED, None, b"", b"") for note in lost]
+    return [NoteChange(redact(note), events.RESTORED, None, b"", b"") for note in lost]
 
 
 def _bring_the_rest_back(tx: Transaction, chosen: Selection, one: aside.Aside) -> None:

@@ -11,12 +11,12 @@ from memsync.history.selection import select_recorded
 from memsync.session import Session
 from memsync.units import WEEK
 
-__all__ = ["Row", "Week", "week"]
+__all__ = ["Week", "WeekRow", "week"]
 
 _SHOWN = 10
 
 
-class Row(NamedTuple):
+class WeekRow(NamedTuple):
     key: str  # of its project
     note: str
     word: str
@@ -27,7 +27,7 @@ class Row(NamedTuple):
 
 class Week(NamedTuple):
     counts: dict[str, int]  # by word
-    rows: list[Row]  # a few: what was learned, and then the latest of the rest
+    rows: list[WeekRow]  # a few: what was learned, and then the latest of the rest
 
 
 _WEEKS = databases.Kind(databases.CACHE, "week", Week)  # by project
@@ -47,7 +47,7 @@ def _of(session: Session, history: History) -> Week:
     if (known := _WEEKS.read(history.paths, key, stamp)) is None:
         notes = summary(session, project=key).notes
         rows = [
-            Row(key, one.difference.note, one.word, one.difference.action, last.time, last.gist)
+            WeekRow(key, one.difference.note, one.word, one.difference.action, last.time, last.gist)
             for one in notes
             if (last := one.difference.new)
         ]
@@ -56,5 +56,5 @@ def _of(session: Session, history: History) -> Week:
     return known
 
 
-def _first(rows: list[Row]) -> list[Row]:
+def _first(rows: list[WeekRow]) -> list[WeekRow]:
     return sorted(rows, key=lambda row: (row.word != "learned", -row.time))[:_SHOWN]

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from memsync.config.installation import other_agents
 from memsync.conversation import own_notes
-from memsync.conversation.own_notes import Entry, Source, digest
+from memsync.conversation.own_notes import Imported, OwnFile, digest
 from memsync.conversation.remember import Memory, NoMemory, OpenFolder, open_folder
 from memsync.errors import MemsyncError
 from memsync.folder.scan import read_file
@@ -68,7 +68,7 @@ def _take_each(machine: Machine, root: Path, opened: OpenFolder | None) -> None:
             if not text.strip():
                 entry = known
             elif opened is None or source.folder in shared:
-                entry = Entry("", _PASSED_OVER, "", tuple(map(digest, lines)))
+                entry = Imported("", _PASSED_OVER, "", tuple(map(digest, lines)))
             else:
                 entry = _bring(opened, source, text, lines, known, machine.settings.machine_name)
             ledger[source.key] = entry._replace(signature=source.signature)
@@ -79,16 +79,18 @@ def _checkouts(machine: Machine) -> set[Path]:
     return {Path(it.path) for it in Registry(machine.paths.registry).checkouts.values() if it.path}
 
 
-def _moved(source: Source, lines: list[str], ledger: dict[str, Entry], present: set[str]) -> Entry:
+def _moved(
+    source: OwnFile, lines: list[str], ledger: dict[str, Imported], present: set[str]
+) -> Imported:
     """The entry of a source that has left the same folder, and said most of this."""
     own = set(map(digest, lines))
     gone = (it for key, it in ledger.items() if source.is_beside(key) and key not in present)
-    return next((it for it in gone if 2 * len(own.intersection(it.lines)) > len(own)), Entry(""))
+    return next((it for it in gone if 2 * len(own.intersection(it.lines)) > len(own)), Imported(""))
 
 
 def _bring(
-    opened: OpenFolder, source: Source, text: str, lines: list[str], known: Entry, machine: str
-) -> Entry:
+    opened: OpenFolder, source: OwnFile, text: str, lines: list[str], known: Imported, machine: str
+) -> Imported:
     """``lines`` are the text's without its secrets, since half of one would no longer be held."""
     new, client = _beyond(lines, known), source.agent.name
     known = known._replace(lines=tuple(map(digest, lines)))
@@ -117,7 +119,7 @@ def _bring(
     return known._replace(note=digest(name), data=digest(data))
 
 
-def _lines(source: Source, text: str) -> list[str]:
+def _lines(source: OwnFile, text: str) -> list[str]:
     """The source's lines, without those by which an index leads to a note beside it."""
 
     def leads_on(line: str) -> bool:
@@ -127,7 +129,7 @@ def _lines(source: Source, text: str) -> list[str]:
     return [it for it in front_matter.body(text).splitlines() if it.strip() and not leads_on(it)]
 
 
-def _beyond(lines: list[str], known: Entry) -> list[str]:
+def _beyond(lines: list[str], known: Imported) -> list[str]:
     """The lines that the source did not have when it was last read, in whatever order."""
     left, new = Counter(known.lines), []
     for line in lines:
@@ -137,7 +139,7 @@ def _beyond(lines: list[str], known: Entry) -> list[str]:
     return new
 
 
-def _free_name(opened: OpenFolder, source: Source, machine: str, data: bytes) -> str:
+def _free_name(opened: OpenFolder, source: OwnFile, machine: str, data: bytes) -> str:
     """A name that is free, or that of a note which says just this already.
 
     Another machine may have brought that note in, or an earlier run that was cut short.

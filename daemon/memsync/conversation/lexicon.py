@@ -185,7 +185,7 @@ _Row = tuple[str, str, str]  # a note's name, its signature and its line in the 
 Result = TypeVar("Result")
 
 
-class Note(NamedTuple):
+class LexiconNote(NamedTuple):
     id: int
     name: str
     signature: str
@@ -249,14 +249,14 @@ class Lexicon:
         query = "SELECT claims FROM passages WHERE note = ?"
         return databases.decode(self._database.execute(query, (note,)).fetchone()[0], list[Claim])
 
-    def _read(self) -> list[Note]:
+    def _read(self) -> list[LexiconNote]:
         if not self._database.in_transaction:
             self._database.execute("BEGIN")  # so that the postings will be those of these notes
         query = (
             "SELECT id, name, signature, blob, length, expires, causes, says, languages, title,"
             " guard FROM recallable WHERE folder = ?"
         )
-        return list(map(Note._make, self._database.execute(query, (self._folder,))))
+        return list(map(LexiconNote._make, self._database.execute(query, (self._folder,))))
 
     def _known(self) -> dict[_Row, int]:
         query = "SELECT id, name, signature, entry FROM recallable WHERE folder = ?"
@@ -363,7 +363,7 @@ class Library:
         self, shelves: list[Shelf], lexicons: list[Lexicon], now: float, known: Collection[str]
     ) -> None:
         self._lexicons = lexicons
-        self.notes: dict[int, tuple[Shelf, Note]] = {}
+        self.notes: dict[int, tuple[Shelf, LexiconNote]] = {}
         self.showable: set[int] = set()
         for shelf, lexicon in zip(shelves, lexicons, strict=True):
             said = {self.notes[number][1].says for number in self.showable}
@@ -391,7 +391,7 @@ class Library:
         return self._lexicons[0].claims(note)
 
 
-def _may_be_shown(note: Note, shelf: Shelf, now: float) -> bool:
+def _may_be_shown(note: LexiconNote, shelf: Shelf, now: float) -> bool:
     disposition = shelf.privacy.disposition(note.name, note.blob, note.causes.split())
     has_expired = note.expires is not None and note.expires <= now
     return disposition is Disposition.SHARED and not has_expired

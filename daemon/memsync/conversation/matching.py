@@ -134,7 +134,7 @@ class Rival(NamedTuple):
     contradicted: str  # the sentence of the passage
 
 
-class Found(NamedTuple):
+class Matched(NamedTuple):
     shelf: Shelf
     note: str
     blob: str
@@ -152,7 +152,7 @@ class Found(NamedTuple):
         return self.note if self.shelf.scope == PROJECT else f"{self.shelf.folder}/{self.note}"
 
 
-def fitting(paths: Paths, scope: Scope, text: str, now: float) -> list[Found]:
+def fitting(paths: Paths, scope: Scope, text: str, now: float) -> list[Matched]:
     """The notes that fit a text.
 
     Only the two ends of a long text are read, since a question stands before or after a long paste,
@@ -162,11 +162,11 @@ def fitting(paths: Paths, scope: Scope, text: str, now: float) -> list[Found]:
     return with_library(paths, scope, now, partial(_fitting, text))
 
 
-def naming(paths: Paths, scope: Scope, mentions: Sequence[Mention], now: float) -> list[Found]:
+def naming(paths: Paths, scope: Scope, mentions: Sequence[Mention], now: float) -> list[Matched]:
     return with_library(paths, scope, now, partial(_naming, mentions)) if mentions else []
 
 
-def _fitting(text: str, library: Library) -> list[Found]:
+def _fitting(text: str, library: Library) -> list[Matched]:
     about, half = asked(text, library.languages), _MOST_WORDS // 2
     if only_steers(about, library.languages):
         return []
@@ -186,7 +186,7 @@ def _fitting(text: str, library: Library) -> list[Found]:
     return [note for note in found if not _is_echo(note, found)]
 
 
-def _naming(mentions: Sequence[Mention], library: Library) -> list[Found]:
+def _naming(mentions: Sequence[Mention], library: Library) -> list[Matched]:
     """The notes that name a file or a command.
 
     Those that are about it come first, then those that name it most exactly, and most often.
@@ -217,9 +217,9 @@ def _candidates(library: Library, text: str) -> Iterator[tuple[int, bool]]:
             yield note, all(where[note] for where in places)
 
 
-def _found(library: Library, number: int, passage: Passage, sentence: str) -> Found:
+def _found(library: Library, number: int, passage: Passage, sentence: str) -> Matched:
     shelf, note = library.notes[number]
-    return Found(shelf, note.name, note.blob, passage, sentence, _rival(library, number, passage))
+    return Matched(shelf, note.name, note.blob, passage, sentence, _rival(library, number, passage))
 
 
 def _rival(library: Library, number: int, passage: Passage) -> Rival | None:
@@ -237,14 +237,14 @@ def _rival(library: Library, number: int, passage: Passage) -> Rival | None:
     return None
 
 
-def _is_echo(note: Found, found: list[Found]) -> bool:
+def _is_echo(note: Matched, found: list[Matched]) -> bool:
     """Whether a note of a narrower scope has nearly the same passage."""
     order, own = _NARROWEST_FIRST.index, _said(note)
     others = (_said(one) for one in found if order(one.shelf.scope) < order(note.shelf.scope))
     return any(len(own & other) >= _SAME * len(own | other) for other in others)
 
 
-def _said(note: Found) -> set[frozenset[str]]:
+def _said(note: Matched) -> set[frozenset[str]]:
     return {one.terms for one in asked(note.passage.text, frozenset())}
 
 

@@ -22,7 +22,7 @@ from memsync.system import disk, stored
 _FILE = "brought-in.json"
 
 
-class Source(NamedTuple):
+class OwnFile(NamedTuple):
     agent: Agent
     folder: Path
     name: str
@@ -36,7 +36,7 @@ class Source(NamedTuple):
         return key.startswith(digest(str(self.folder)))
 
 
-class Entry(NamedTuple):
+class Imported(NamedTuple):
     signature: str  # of the source, when it was last read
     note: str = ""  # the digest of the name that it got; "" if it got none
     data: str = ""  # that of what was written there, while nobody else has had a hand in it
@@ -54,21 +54,21 @@ def folders(paths: Paths, root: Path) -> Iterator[tuple[Agent, Path]]:
             yield from ((agent, folder) for folder in agent.own_folders(directory, root))
 
 
-def sources(paths: Paths, root: Path) -> Iterator[Source]:
+def sources(paths: Paths, root: Path) -> Iterator[OwnFile]:
     for agent, folder in folders(paths, root):
         with contextlib.suppress(OSError, MemsyncError):
             notes = sorted(list_folder(folder).notes.items())
             yield from (
-                Source(agent, folder, name, str(it))
+                OwnFile(agent, folder, name, str(it))
                 for name, it in notes
                 if _is_a_note(agent, name)
             )
 
 
-def changed(paths: Paths, root: Path) -> list[Source]:
+def changed(paths: Paths, root: Path) -> list[OwnFile]:
     found = list(sources(paths, root))
     known = read_ledger(paths) if found else {}
-    return [one for one in found if known.get(one.key, Entry("")).signature != one.signature]
+    return [one for one in found if known.get(one.key, Imported("")).signature != one.signature]
 
 
 def known_to(paths: Paths, root: Path, folder: str, client: str) -> tuple[str, ...]:
@@ -86,14 +86,14 @@ def known_to(paths: Paths, root: Path, folder: str, client: str) -> tuple[str, .
     return tuple(found)
 
 
-def read_ledger(paths: Paths) -> dict[str, Entry]:
+def read_ledger(paths: Paths) -> dict[str, Imported]:
     try:
-        return stored.decode((paths.data / _FILE).read_bytes(), dict[str, Entry])
+        return stored.decode((paths.data / _FILE).read_bytes(), dict[str, Imported])
     except FileNotFoundError:
         return {}
 
 
-def write_ledger(paths: Paths, ledger: dict[str, Entry]) -> None:
+def write_ledger(paths: Paths, ledger: dict[str, Imported]) -> None:
     disk.replace_file(paths.data / _FILE, json.dumps(ledger).encode())
 
 

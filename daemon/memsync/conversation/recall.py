@@ -11,7 +11,7 @@ from memsync.clients.events import Event
 from memsync.config.paths import Paths
 from memsync.conversation import matching
 from memsync.conversation.lexicon import with_library
-from memsync.conversation.matching import Found, Mention, Rival
+from memsync.conversation.matching import Matched, Mention, Rival
 from memsync.conversation.quoting import MEANING, quoted
 from memsync.conversation.scope import Scope, Shelf
 from memsync.escaping import on_one_line
@@ -57,7 +57,9 @@ def prepare(session: Session, scope: Scope) -> None:
         history.present(1)
 
 
-def _shown(session: Session, event: Event, scope: Scope, directory: str, found: list[Found]) -> str:
+def _shown(
+    session: Session, event: Event, scope: Scope, directory: str, found: list[Matched]
+) -> str:
     """A note that was shown still takes its place, so that a repeated prompt gets no worse ones."""
     now = time.time()
     use = reached.Use(event.conversation, reached.RECALLED, now)
@@ -106,7 +108,7 @@ def _histories(paths: Paths, shelves: Sequence[Shelf]) -> dict[str, History]:
 
 
 def _about(
-    session: Session, note: Found, history: History | None, directory: str, now: float
+    session: Session, note: Matched, history: History | None, directory: str, now: float
 ) -> str:
     """How far to trust the passage."""
     written, machine, lapses = _dates(note, history)
@@ -126,7 +128,7 @@ def _about(
     return "; ".join(parts)
 
 
-def _dates(note: Found, history: History | None) -> tuple[float, str, float | None]:
+def _dates(note: Matched, history: History | None) -> tuple[float, str, float | None]:
     """When and where the sentence was written, and when the first wording in its passage lapses."""
     pasts = history.notes({note.note}) if history else []
     past = next((one for one in pasts if one.name == note.note and one.blob), None)
@@ -144,12 +146,12 @@ def _dates(note: Found, history: History | None) -> tuple[float, str, float | No
     return *written(note.sentence), min(ends, default=None)
 
 
-def _saved_at(note: Found) -> float:
+def _saved_at(note: Matched) -> float:
     return os.stat(f"{note.shelf.folder}/{note.note}").st_mtime
 
 
 def _gone(
-    session: Session, note: Found, history: History, directory: str
+    session: Session, note: Matched, history: History, directory: str
 ) -> list[tuple[str, str | None]]:
     """The paths that the passage cites and a commit took away, each with its new path."""
     top, cited = work_tree_of(Path(directory)), cited_paths(note.passage.text)

@@ -17,7 +17,7 @@ from memsync.history.journal import open_catalog
 from memsync.notes.secrets import redact
 from memsync.notes.suspicion import is_suspect
 from memsync.projects import handoffs
-from memsync.projects.handoffs import Found, Handoff
+from memsync.projects.handoffs import Handoff, KnownHandoff
 from memsync.projects.registry import Registry
 from memsync.system import work_tree
 from memsync.units import DAY, count
@@ -88,7 +88,7 @@ def latest(
     parts += _of_the_checkout(first, directory, environment)
     parts += (f"{title}\n{_safe(text)}" for title, text in _sections(first.handoff) if text)
     by_id = {one.handoff.conversation: one for one in earlier}
-    before: Found | None = first
+    before: KnownHandoff | None = first
     for _ in range(_EARLIER):
         if before := before and by_id.pop(before.handoff.goes_on_from, None):
             asked = _safe("\n\n".join(before.handoff.prompts))
@@ -101,7 +101,7 @@ def latest(
     return "\n\n".join(parts)
 
 
-def _found(paths: Paths, scope: Scope, now: float) -> list[Found]:
+def _found(paths: Paths, scope: Scope, now: float) -> list[KnownHandoff]:
     if not scope.checkout:
         return []
     registry, catalog = Registry(paths.registry), open_catalog(paths)
@@ -110,7 +110,7 @@ def _found(paths: Paths, scope: Scope, now: float) -> list[Found]:
     return handoffs.of_checkout(every, catalog, checkout) if checkout else []
 
 
-def _when_and_where(found: Found, now: float) -> str:
+def _when_and_where(found: KnownHandoff, now: float) -> str:
     minutes = max(1, int(now - found.handoff.time) // 60)
     units = (("day", 1440), ("hour", 60), ("minute", 1))
     age = next(count(minutes // size, unit) for unit, size in units if minutes >= size)
@@ -124,7 +124,7 @@ def _name(text: str) -> str:
 
 
 def _of_the_checkout(
-    found: Found, directory: Path, environment: Mapping[str, str]
+    found: KnownHandoff, directory: Path, environment: Mapping[str, str]
 ) -> Iterator[str]:
     handoff, top = found.handoff, work_tree_of(directory)
     if top and handoff.branch and not work_tree.has_branch(top, environment, handoff.branch):

@@ -9,7 +9,7 @@ from memsync import databases
 from memsync.clients.folders import usual_folders
 from memsync.config.paths import Paths
 from memsync.errors import MemsyncError
-from memsync.folder.scan import Disk, Listing, Scanner, list_folder
+from memsync.folder.scan import Disk, FolderListing, Scanner, list_folder
 from memsync.notes.names import is_local
 from memsync.system.disk import real, signature
 
@@ -33,7 +33,9 @@ def note(paths: Paths, rows: Mapping[Path, Row]) -> bool:
     return _FOLDERS.write_all(paths, {str(folder): row for folder, row in rows.items()})
 
 
-def changed(paths: Paths, folders: Mapping[Path, Collection[str] | None]) -> dict[Path, Listing]:
+def changed(
+    paths: Paths, folders: Mapping[Path, Collection[str] | None]
+) -> dict[Path, FolderListing]:
     """The folders that differ from when they were last looked at, each with its listing.
 
     ``folders`` maps each to the ``only`` that ``list_folder`` takes for it.
@@ -74,19 +76,19 @@ def recorded(paths: Paths, disk: Disk, only: Collection[str] | None) -> Row:
     return databases.Entry(_stamp(paths, disk.listing), seen)
 
 
-def left_alone(paths: Paths, listing: Listing | None = None) -> Row:
+def left_alone(paths: Paths, listing: FolderListing | None = None) -> Row:
     """That a look gave a folder no pass, as when it is excluded."""
     return databases.Entry(listing and _stamp(paths, listing), None)
 
 
-def _list(folder: Path, only: Collection[str] | None) -> Listing | None:
+def _list(folder: Path, only: Collection[str] | None) -> FolderListing | None:
     try:
         return list_folder(folder, only)
     except (OSError, MemsyncError):
         return None  # a folder that is missing or unreadable changes nothing
 
 
-def _stamp(paths: Paths, listing: Listing) -> str:
+def _stamp(paths: Paths, listing: FolderListing) -> str:
     """A digest of the files' signatures, the settings file's and the store's.
 
     The last two count because a look with other settings or a new store could record more.
@@ -107,7 +109,7 @@ def _reads_differently(folder: Path, seen: Seen) -> bool:
         return False
 
 
-def _files(listing: Listing) -> str:
+def _files(listing: FolderListing) -> str:
     return _digest(sorted(listing.notes.items()))
 
 

@@ -31,12 +31,12 @@ TRACKED = "git tracks it"
 TEAM = "that directory is for the client's own team memory"
 
 
-class Listing(NamedTuple):
+class FolderListing(NamedTuple):
     notes: dict[str, Signature]
     skipped: dict[str, str]  # a file or directory that cannot be a note, and the reason
 
 
-def list_folder(folder: Path | str, only: Collection[str] | None = None) -> Listing:
+def list_folder(folder: Path | str, only: Collection[str] | None = None) -> FolderListing:
     """Raises ``OSError`` if the folder itself cannot be listed.
 
     ``only`` has top-level names. For a checkout, it has the paths that its local files are under.
@@ -92,7 +92,7 @@ def list_folder(folder: Path | str, only: Collection[str] | None = None) -> List
                     f"It has more than {names.MAX_NOTES:,} files. Move out what is not a note.",
                     safe="Nothing in it is recorded or changed until then.",
                 )
-    return Listing(found, skipped)
+    return FolderListing(found, skipped)
 
 
 def _has_notes(directory: str) -> bool:
@@ -120,7 +120,7 @@ class File(NamedTuple):
 
 @dataclass
 class Disk:
-    listing: Listing
+    listing: FolderListing
     files: dict[str, File] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)  # a file or directory, and the reason
 

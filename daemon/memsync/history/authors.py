@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from memsync.history import texts
 from memsync.history.events import CHANGED, Event, Note, Read
-from memsync.merge.sentences import Kind, Piece, by_sentence, cut, marker, sentences
+from memsync.merge.sentences import Piece, PieceKind, by_sentence, cut, marker, sentences
 from memsync.notes import front_matter
 from memsync.notes.links import without_targets
 
@@ -143,6 +143,6 @@ def _spans(text: str) -> Iterator[tuple[int, str]]:
 
 
 @lru_cache(maxsize=2048)  # a note's versions have most lines in common
-def _lengths(text: str, kind: Kind) -> list[tuple[int, str]]:
+def _lengths(text: str, kind: PieceKind) -> list[tuple[int, str]]:
     parts = by_sentence(Piece("", text, text, kind))
     return [(len(part.gap + part.text), " ".join(part.text.split())) for part in parts]

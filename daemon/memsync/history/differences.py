@@ -15,7 +15,7 @@ from memsync.notes.index import is_index, links_from
 # Which notes differ between two times.
 
 
-class Difference(NamedTuple):
+class Ends(NamedTuple):
     """A note's versions at the two times. None, or a deletion, where it did not exist."""
 
     history: History
@@ -55,19 +55,19 @@ class Difference(NamedTuple):
 
 def differences(
     history: History, notes: Sequence[Note], start: When | None, end: When | None
-) -> list[Difference]:
+) -> list[Ends]:
     """Compare the notes at two times. With no start, show the last change made by the end."""
     if start is None:
         found = _last_change(history, notes, end)
     else:
         found = [
-            Difference(history, history.version(note, start), history.version(note, end))
+            Ends(history, history.version(note, start), history.version(note, end))
             for note in notes
         ]
     return [difference for difference in found if difference.is_edited or difference.old_name]
 
 
-def _last_change(history: History, notes: Sequence[Note], end: When | None) -> list[Difference]:
+def _last_change(history: History, notes: Sequence[Note], end: When | None) -> list[Ends]:
     listed = log.entries((history, note) for note in notes)
     if end is not None:
         is_early = log.until(history, end)
@@ -83,7 +83,7 @@ def _last_change(history: History, notes: Sequence[Note], end: When | None) -> l
             sides = [
                 side for side in note.origins(event) if side.blob != event.blob or event.old_name
             ]
-            found.append(Difference(history, max(sides, key=lambda e: e.time, default=None), event))
+            found.append(Ends(history, max(sides, key=lambda e: e.time, default=None), event))
     return found
 
 
@@ -94,7 +94,7 @@ def _last_change(history: History, notes: Sequence[Note], end: When | None) -> l
 
 
 class Row(NamedTuple):
-    difference: Difference
+    difference: Ends
     events: list[Event]  # those in between, oldest first
 
     @property
@@ -139,7 +139,7 @@ def _only_followed(row: Row, touched: Collection[str]) -> bool:
     )
 
 
-def _lists_only(index: Difference, touched: Collection[str]) -> bool:
+def _lists_only(index: Ends, touched: Collection[str]) -> bool:
     """Whether each line that came or went is a heading, or tells of one of these notes."""
     old, new = (set(content_lines(data) or ()) for data in index.contents())
     directory = index.name.rpartition("/")[0]
@@ -164,13 +164,13 @@ _ALL_PAIRS = 2500
 _ALIKE = 0.35
 
 
-class Piece(NamedTuple):
+class WordRun(NamedTuple):
     kind: str
     text: str
 
 
 class Line(NamedTuple):
-    pieces: list[Piece]
+    pieces: list[WordRun]
 
     @property
     def is_changed(self) -> bool:
@@ -194,12 +194,12 @@ def compare(old: Sequence[str], new: Sequence[str]) -> list[Line]:
     lines: list[Line] = []
     done = 0
     for gone, come in hunks(equal_pairs(old, new), range(len(old)), range(len(new))):
-        lines += (Line([Piece(SAME, new[j])]) for j in range(done, come.start))
+        lines += (Line([WordRun(SAME, new[j])]) for j in range(done, come.start))
         done = come.stop
         for i, j in _match_lines(old, gone, new, come):
             was, now = None if i is None else old[i], None if j is None else new[j]
             lines.append(Line(_pieces(was, now)))
-    return lines + [Line([Piece(SAME, new[j])]) for j in range(done, len(new))]
+    return lines + [Line([WordRun(SAME, new[j])]) for j in range(done, len(new))]
 
 
 def _match_lines(
@@ -227,24 +227,24 @@ def _match_lines(
         next_old, next_new = i + 1, j + 1
 
 
-def _pieces(old: str | None, new: str | None) -> list[Piece]:
+def _pieces(old: str | None, new: str | None) -> list[WordRun]:
     if old is None or new is None:
-        return [Piece(INSERTED, new or "") if old is None else Piece(REMOVED, old)]
+        return [WordRun(INSERTED, new or "") if old is None else WordRun(REMOVED, old)]
     pattern = _ASCII_TOKEN if old.isascii() and new.isascii() else _TOKEN
     a, b = re.findall(pattern, old), re.findall(pattern, new)
-    pieces: list[Piece] = []
+    pieces: list[WordRun] = []
     done = 0
     for gone, come in _joined(a, list(hunks(equal_pairs(a, b), range(len(a)), range(len(b))))):
         pieces += [
-            Piece(SAME, "".join(a[done : gone.start])),
-            Piece(REMOVED, "".join(a[gone.start : gone.stop])),
-            Piece(INSERTED, "".join(b[come.start : come.stop])),
+            WordRun(SAME, "".join(a[done : gone.start])),
+            WordRun(REMOVED, "".join(a[gone.start : gone.stop])),
+            WordRun(INSERTED, "".join(b[come.start : come.stop])),
         ]
         done = gone.stop
-    pieces.append(Piece(SAME, "".join(a[done:])))
+    pieces.append(WordRun(SAME, "".join(a[done:])))
     pieces = [piece for piece in pieces if piece.text]
     if not (old and new):
-        pieces.append(Piece(SAME, ""))
+        pieces.append(WordRun(SAME, ""))
     return pieces
 
 

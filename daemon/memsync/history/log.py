@@ -259,20 +259,20 @@ _Row = tuple[tuple[int, int], Note, Event]  # it starts with what it is sorted b
 _RANK = itemgetter(0)
 
 
-class Entry(NamedTuple):
+class LoggedEvent(NamedTuple):
     history: History
     note: Note
     event: Event
 
 
-def entries(notes: Iterable[tuple[History, Note]]) -> list[Entry]:
+def entries(notes: Iterable[tuple[History, Note]]) -> list[LoggedEvent]:
     """The entries for these notes, newest first, without new stamps and trivial merges."""
     found = [(*row, history) for history, note in notes for row in _rows(note)]
     found.sort(key=_RANK, reverse=True)
-    return [Entry(history, note, event) for _, note, event, history in found]
+    return [LoggedEvent(history, note, event) for _, note, event, history in found]
 
 
-def newest(histories: Sequence[History], count: int, *, with_indexes: bool) -> list[Entry]:
+def newest(histories: Sequence[History], count: int, *, with_indexes: bool) -> list[LoggedEvent]:
     """The first entries for all notes of these projects. Only the notes that have one are read."""
     ranks = [rank for one in histories for rank in one.newest(count, with_indexes=with_indexes)]
     oldest = min(heapq.nlargest(count, ranks), default=(0, 0))

@@ -21,7 +21,7 @@ _LISTED = 10
 Test = Callable[[str, Callable[[str], str]], bool]
 
 
-class Match(NamedTuple):
+class NamedNote(NamedTuple):
     history: History
     name: str
     is_there: bool
@@ -36,8 +36,8 @@ class RenamedNote(UnknownNote):
 
 
 def best_match(
-    wanted: str, passing: Callable[[Test, bool], list[Match]], *, whole: bool
-) -> Match | None:
+    wanted: str, passing: Callable[[Test, bool], list[NamedNote]], *, whole: bool
+) -> NamedNote | None:
     """Every way to name a note ends here: the best kind of match decides, and must fit only one.
 
     ``passing`` gives the caller's notes that pass a test, and is told if that is of a whole name.
@@ -58,12 +58,12 @@ def find_note(
 ) -> tuple[History, Note]:
     """By any name that it has had. With ``held``, never for the model, it has its held versions."""
     private = {history: held_events(history) if held else [] for history in histories}
-    notes: dict[Match, Note] = {}
+    notes: dict[NamedNote, Note] = {}
 
-    def passing(test: Test, is_exact: bool) -> list[Match]:
+    def passing(test: Test, is_exact: bool) -> list[NamedNote]:
         for history in histories:
             for note in _passing(history, private[history], test, is_exact=is_exact):
-                notes[Match(history, note.name, bool(note.blob))] = note
+                notes[NamedNote(history, note.name, bool(note.blob))] = note
         return list(notes)
 
     if found := best_match(wanted, passing, whole=whole):
@@ -114,9 +114,9 @@ def find_present(
     With ``whole``, none is.
     """
 
-    def passing(test: Test, is_exact: bool) -> list[Match]:
+    def passing(test: Test, is_exact: bool) -> list[NamedNote]:
         found = [
-            Match(history, note, True)
+            NamedNote(history, note, True)
             for history, notes in present.items()
             for note in sorted(notes)
             if test(note, partial(_title, history)) and (is_exact or not is_index(note))
@@ -184,7 +184,7 @@ def _fold(text: str) -> str:
     return text.casefold().replace("_", "-").replace(" ", "-")
 
 
-def _ambiguous(wanted: str, found: list[Match]) -> MemsyncError:
+def _ambiguous(wanted: str, found: list[NamedNote]) -> MemsyncError:
     several = len({history for history, _, _ in found}) > 1
     lines = []
     for history, note, is_there in found[:_LISTED]:

@@ -10,7 +10,7 @@ from zlib import crc32
 from memsync.merge.align import equal_pairs, hunks, likeness, similar_pairs, singles, words
 from memsync.merge.encodings import read_alike, restore_endings
 from memsync.merge.prose import Disagreement
-from memsync.merge.sentences import Kind, extents, marker, sentences
+from memsync.merge.sentences import PieceKind, extents, marker, sentences
 from memsync.notes.front_matter import split
 from memsync.notes.markup import Remark, remark_lines, remarks
 from memsync.notes.text import with_newlines
@@ -31,7 +31,7 @@ def fingerprint(text: str) -> str:
     return f"{len(text)}:{crc32(text.encode('utf-8', 'surrogatepass')):08x}"
 
 
-class Page:
+class Unremarked:
     """A text without its remarks, and the pieces after which one may stand."""
 
     def __init__(self, text: str) -> None:
@@ -80,7 +80,7 @@ class Page:
             score, span = max(scored, key=lambda choice: choice[0])
             if score >= _ALIKE:
                 return span
-        return None if hint or self.pieces[at][2] is Kind.BLOCK else self._span(at)
+        return None if hint or self.pieces[at][2] is PieceKind.BLOCK else self._span(at)
 
     def _piece(self, line: int) -> int:
         return bisect_right(self._firsts, line) - 1
@@ -91,7 +91,7 @@ class Page:
 
     def _worded(self, at: int, older: str) -> list[tuple[set[str], Span]]:
         """The whole piece, and its runs of as many lines or sentences as the older text has."""
-        is_block = self.pieces[at][2] is Kind.BLOCK
+        is_block = self.pieces[at][2] is PieceKind.BLOCK
         count = older.count("\n") + 1 if is_block else len(sentences(older))
         if (at, count) not in self._choices:
             if len(self._choices) >= _REMEMBERED:
@@ -103,7 +103,7 @@ class Page:
     def _runs(self, at: int, count: int) -> list[Span]:
         first, stop, kind = self.pieces[at]
         start, end = self._span(at)
-        if kind is Kind.BLOCK:
+        if kind is PieceKind.BLOCK:
             parts = [(self.offsets[n], self.offsets[n + 1] - 1) for n in range(first, stop)]
         else:
             parts = [(start + a, start + b) for a, b in sentences(self.text[start:end])]
@@ -186,7 +186,7 @@ def lift_all(base: str, older: str, newer: str) -> list[tuple[str, list[Lifted]]
     text, lifted = lift(base)
     if not lifted:
         return [(text, lifted), lift(older), lift(newer)]
-    page, in_base = Page(text), _said(text)
+    page, in_base = Unremarked(text), _said(text)
     subjects = {after: _said(page.above(after)) for after in {one.after for one in lifted}}
     versions = [(text, lifted)]
     for side, other in ((older, newer), (newer, older)):
@@ -212,7 +212,7 @@ def put_back(
     """Add the remarks that nobody settled, and one by `machine` for each fresh disagreement."""
     if not fresh and not versions[1][1] and not versions[2][1]:
         return merged
-    page = Page(merged)
+    page = Unremarked(merged)
     placed: dict[int, list[str]] = defaultdict(list)
     standing: set[str] = set()
     for after, lines in _survivors(page, versions, fresh):
@@ -243,7 +243,7 @@ def _next(lines: list[str], after: int) -> str:
 
 
 def _survivors(
-    page: Page, versions: list[tuple[str, list[Lifted]]], fresh: list[Disagreement]
+    page: Unremarked, versions: list[tuple[str, list[Lifted]]], fresh: list[Disagreement]
 ) -> list[tuple[int, list[str]]]:
     """Each quoted sentence is merged like any other: deleted by one side, it is gone."""
     quoted = [_said("\n".join(one.remark.text for one in lifted)) for _, lifted in versions]
@@ -366,7 +366,7 @@ def disputes_in(data: bytes) -> list[Rivals]:
             text[group[0].start : max(quote.end for quote in group)],
             dict(sorted((quote.number, quote.lifted.remark) for quote in group)),
         )
-        for group in _by_subject(_quotes(Page(text), lifted))
+        for group in _by_subject(_quotes(Unremarked(text), lifted))
     ]
 
 
@@ -388,7 +388,7 @@ def resolve(
         return data
     staying = text, [one for number, one in enumerate(lifted, 1) if only and number not in only]
     if keep != "newer":
-        page = Page(text)
+        page = Unremarked(text)
         quotes = [quote for quote in _quotes(page, lifted) if not only or quote.number in only]
         if keep == "older":
             quotes = [
@@ -400,7 +400,7 @@ def resolve(
     return form.encode(restore_endings(header + text, original, original, original))
 
 
-def _quotes(page: Page, lifted: list[Lifted]) -> list[_Quote]:
+def _quotes(page: Unremarked, lifted: list[Lifted]) -> list[_Quote]:
     """In the order of their subjects."""
     spans = [page.subject(one.after, one.remark.text, one.remark.replaces) for one in lifted]
     found: dict[int, list[tuple[set[str], Span]]] = defaultdict(list)  # by the line they follow
@@ -413,7 +413,7 @@ def _quotes(page: Page, lifted: list[Lifted]) -> list[_Quote]:
     )
 
 
-def _lost_subject(page: Page, one: Lifted, found: list[tuple[set[str], Span]]) -> Span:
+def _lost_subject(page: Unremarked, one: Lifted, found: list[tuple[set[str], Span]]) -> Span:
     """A third machine may have rewritten it beyond recognition, which left a remark beside it."""
     wanted = words(one.remark.text)
     beside = [(likeness(wanted, its_words), span) for its_words, span in found]
@@ -432,7 +432,7 @@ def _by_subject(quotes: list[_Quote]) -> list[list[_Quote]]:
     return groups
 
 
-def _bring_in(page: Page, quotes: list[_Quote], *, replace: bool) -> str:
+def _bring_in(page: Unremarked, quotes: list[_Quote], *, replace: bool) -> str:
     parts: list[str] = []
     done = 0
     for start, end, _, one in quotes:
@@ -449,7 +449,7 @@ def _bring_in(page: Page, quotes: list[_Quote], *, replace: bool) -> str:
     return "".join(parts) + page.text[done:]
 
 
-def _separator(page: Page, start: int, end: int) -> str:
+def _separator(page: Unremarked, start: int, end: int) -> str:
     """A space after a sentence, a line break after a line, a blank line after a paragraph."""
     first, last = page.line_at(start), page.line_at(end)
     if start > page.offsets[first] or end < page.offsets[last + 1] - 1:

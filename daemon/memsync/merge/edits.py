@@ -6,7 +6,14 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 from memsync.merge.align import Pairs, equal_pairs, hunks, similar_pairs, singles, words
-from memsync.merge.sentences import Kind, Piece, by_line, by_sentence, heading_level, is_heading
+from memsync.merge.sentences import (
+    Piece,
+    PieceKind,
+    by_line,
+    by_sentence,
+    heading_level,
+    is_heading,
+)
 
 # What each side did to the base.
 
@@ -66,8 +73,8 @@ def keys(pieces: list[Piece]) -> list[str]:
 
 def alike(a: list[Piece], x: range, b: list[Piece], y: range, least: float = 0.5) -> Pairs:
     """Similar pieces in two stretches. Entries for different notes are never alike."""
-    in_a = [i for i in x if a[i].kind is not Kind.ENTRY]
-    in_b = [j for j in y if b[j].kind is not Kind.ENTRY]
+    in_a = [i for i in x if a[i].kind is not PieceKind.ENTRY]
+    in_b = [j for j in y if b[j].kind is not PieceKind.ENTRY]
     found = similar_pairs([a[i].text for i in in_a], [b[j].text for j in in_b], least)
     return [(in_a[i], in_b[j]) for i, j in found]
 
@@ -91,12 +98,12 @@ def _changes(base: list[Piece], side: list[Piece], pairs: Pairs, contested: set[
 
 def _replacing(gone: list[Piece], come: list[Piece]) -> int:
     """How many new pieces take the place of the old: no more lines than there were."""
-    if all(piece.kind is Kind.ENTRY for piece in gone):
+    if all(piece.kind is PieceKind.ENTRY for piece in gone):
         return 0
-    lines = sum(piece.kind is not Kind.FOLLOWING for piece in gone)
+    lines = sum(piece.kind is not PieceKind.FOLLOWING for piece in gone)
     for count, piece in enumerate(come):
-        lines -= piece.kind is not Kind.FOLLOWING
-        if lines < 0 or piece.kind is Kind.ENTRY:
+        lines -= piece.kind is not PieceKind.FOLLOWING
+        if lines < 0 or piece.kind is PieceKind.ENTRY:
             return count
     return len(come)
 
@@ -166,7 +173,7 @@ def _worth_cutting(older: list[Piece], newer: list[Piece]) -> set[str]:
     pairs = [(older[i], newer[j]) for i, j in _alike(older, newer)]
     common = set(keys(older)).intersection(keys(newer))
     old, new = (
-        [p for p in side if p.key not in common and p.kind in (Kind.LINE, Kind.WRAPPED)]
+        [p for p in side if p.key not in common and p.kind in (PieceKind.LINE, PieceKind.WRAPPED)]
         for side in (older, newer)
     )
     starts, other_starts = (singles([by_sentence(p)[0].key for p in side]) for side in (old, new))
@@ -201,10 +208,10 @@ def _additions(
         while parents and (j - 1 not in spots or parents[-1][0] >= depth):
             parents.pop()
         if piece.key in wanted and piece.key in once:
-            if piece.kind is Kind.ENTRY:
+            if piece.kind is PieceKind.ENTRY:
                 found[piece.key,] = spots[j], piece
             elif words(piece.key):
-                local = depth == _LABEL or piece.kind in (Kind.ROW, Kind.FOLLOWING)
+                local = depth == _LABEL or piece.kind in (PieceKind.ROW, PieceKind.FOLLOWING)
                 found[piece.key, tuple(parents[:_OUTLINE]), spots[j] if local else None] = (
                     spots[j],
                     piece,
@@ -215,10 +222,10 @@ def _additions(
 
 def _depth(piece: Piece) -> int:
     """The place in an outline: headings, then labels, then text by its indent."""
-    if piece.kind is Kind.LINE and heading_level(piece.text):
+    if piece.kind is PieceKind.LINE and heading_level(piece.text):
         return heading_level(piece.text)
     if (
-        piece.kind is Kind.LINE
+        piece.kind is PieceKind.LINE
         and piece.key.rstrip("*_").endswith(":")
         and piece.key[0] not in " -"
     ):
@@ -333,13 +340,13 @@ def refine(three: Three) -> Three:
     to_lines, to_sentences = [], []
     for i in contested:
         piece, (old, new) = three.base[i], (found.get(i, []) for found in heirs)
-        if piece.kind is Kind.ENTRY:
+        if piece.kind is PieceKind.ENTRY:
             continue
         if any(piece.key in lines_of(heir) for heir in old + new):
             to_lines.append(piece.key)  # it only became part of a larger piece
         elif not old or not new:
             continue  # an edit against a deletion, or against new words, is taken whole
-        elif piece.kind is Kind.BLOCK:
+        elif piece.kind is PieceKind.BLOCK:
             to_lines.append(piece.key)
         elif _has_parts([in_sentences(version) for version in (piece, *old, *new)]):
             to_sentences.append(piece.key)
@@ -377,7 +384,7 @@ def _heirs(
             pairs.add((sources[key], j))
     heirs = defaultdict(list)
     for i, j in sorted(pairs):
-        if side[j].kind is not Kind.ENTRY:
+        if side[j].kind is not PieceKind.ENTRY:
             heirs[i].append(side[j])
     return heirs
 

@@ -6,7 +6,15 @@ from typing import NamedTuple
 
 from memsync.merge.align import pick
 from memsync.merge.edits import Rewrite, Three, adopt_common, follow_moves, refine, without_base
-from memsync.merge.sentences import SENTENCES, Kind, Piece, by_sentence, cut, is_heading, marker
+from memsync.merge.sentences import (
+    SENTENCES,
+    Piece,
+    PieceKind,
+    by_sentence,
+    cut,
+    is_heading,
+    marker,
+)
 from memsync.notes.index import links
 
 # Putting the pieces of two sides in one order.
@@ -49,7 +57,7 @@ def weave(three: Three, merge_entry: MergeEntry) -> Iterator[Strand]:
         for inside in range(at + 1, stop):
             yield from _insertions(three, inside)
         for inside in range(at, stop):
-            if three.base[inside].kind is Kind.ENTRY and (
+            if three.base[inside].kind is PieceKind.ENTRY and (
                 strand := _kept(three, inside, merge_entry)
             ):
                 yield strand
@@ -62,7 +70,7 @@ def _kept(three: Three, at: int, merge_entry: MergeEntry) -> Strand | None:
     if i is not None and j is not None:
         older, newer = three.older[i], three.newer[j]
         piece = older if newer.text == base.text else newer
-        if base.kind is Kind.ENTRY and len({base.text, older.text, newer.text}) == 3:
+        if base.kind is PieceKind.ENTRY and len({base.text, older.text, newer.text}) == 3:
             piece = piece._replace(text=merge_entry(base, older, newer))
         return Strand(piece, places, places)
     # An entry keeps its key when it is edited, and an edit beats a deletion.
@@ -147,7 +155,7 @@ def targets(line: str) -> list[str]:
 def key_by_target(versions: list[list[Piece]]) -> list[list[Piece]]:
     """Key the entries of the base and both sides. A note listed twice is told apart by title."""
     found = [
-        {at: links(piece.text) for at, piece in enumerate(pieces) if piece.kind is Kind.ENTRY}
+        {at: links(piece.text) for at, piece in enumerate(pieces) if piece.kind is PieceKind.ENTRY}
         for pieces in versions
     ]
     counts = [Counter(line[0].target for line in lines.values()) for lines in found]
@@ -173,7 +181,7 @@ def key_by_target(versions: list[list[Piece]]) -> list[list[Piece]]:
 
 def once_each(three: Three, strands: list[Strand]) -> list[Strand]:
     """Drop a line whose one note the merge would list more often than either side does."""
-    linked = [targets(s.piece.text) if s.piece.kind is Kind.ENTRY else [] for s in strands]
+    linked = [targets(s.piece.text) if s.piece.kind is PieceKind.ENTRY else [] for s in strands]
     counts = Counter(target for line in linked for target in line)
     if max(counts.values(), default=0) < 2:
         return strands
@@ -275,7 +283,9 @@ def _widest(pieces: list[Piece], last: int, place: int) -> str:
     """The gap before a piece once those since `last` are gone: their breaks and bullet stay."""
     if place <= last + 1:
         return pieces[place].gap
-    gaps = [piece.gap for piece in pieces[last + 1 : place + 1] if piece.kind is not Kind.FOLLOWING]
+    gaps = [
+        piece.gap for piece in pieces[last + 1 : place + 1] if piece.kind is not PieceKind.FOLLOWING
+    ]
     if not gaps:
         return pieces[place].gap
     # The gap at the top of a file separates nothing, so no later one takes its place.

@@ -74,7 +74,7 @@ _HEADING = re.compile(r"#{1,6}(?=\s)")
 _TABLE_RULE = re.compile(r"[ \t]*+\|?+(?>(?:[ \t]*+:?-++:?[ \t]*+\|)+)[ \t:-]*+")
 
 
-class Kind(Enum):
+class PieceKind(Enum):
     LINE = auto()
     ENTRY = auto()
     WRAPPED = auto()  # lines that a sentence runs across
@@ -84,7 +84,7 @@ class Kind(Enum):
     FOLLOWING = auto()  # any later sentence
 
 
-SENTENCES = (Kind.OPENING, Kind.FOLLOWING)
+SENTENCES = (PieceKind.OPENING, PieceKind.FOLLOWING)
 
 
 class Piece(NamedTuple):
@@ -93,7 +93,7 @@ class Piece(NamedTuple):
     gap: str
     text: str
     key: str
-    kind: Kind
+    kind: PieceKind
 
 
 def cut(text: str, *, index: bool = False) -> tuple[list[Piece], str]:
@@ -109,20 +109,20 @@ def cut(text: str, *, index: bool = False) -> tuple[list[Piece], str]:
     return pieces, "\n".join(["", *lines[done:]])
 
 
-def extents(lines: list[str], *, index: bool = False) -> Iterator[tuple[int, int, Kind]]:
+def extents(lines: list[str], *, index: bool = False) -> Iterator[tuple[int, int, PieceKind]]:
     """Each piece's first line, the line after its last, and its kind."""
     code = fences(lines)
     stop = unfinished = 0
     for first, line in enumerate(lines):
         if first < stop or not line or line.isspace():
             continue
-        stop, kind = first + 1, Kind.LINE
+        stop, kind = first + 1, PieceKind.LINE
         if first in code:
-            stop, kind = code[first] + 1, Kind.BLOCK
+            stop, kind = code[first] + 1, PieceKind.BLOCK
         elif index and _is_entry(line):
-            kind = Kind.ENTRY
+            kind = PieceKind.ENTRY
         elif "|" in line and not index and _starts_table(lines, first):
-            kind = Kind.BLOCK
+            kind = PieceKind.BLOCK
             while stop < len(lines) and "|" in lines[stop] and stop not in code:
                 stop += 1
         elif first >= unfinished and len(line) in _WRAP_WIDTHS and not heading_level(line):
@@ -131,14 +131,14 @@ def extents(lines: list[str], *, index: bool = False) -> Iterator[tuple[int, int
             if not is_finished(lines[stop - 1]):
                 unfinished, stop = stop, first + 1
             elif stop > first + 1:
-                kind = Kind.WRAPPED
+                kind = PieceKind.WRAPPED
         yield first, stop, kind
 
 
 def by_line(piece: Piece) -> list[Piece]:
-    if piece.kind not in (Kind.BLOCK, Kind.WRAPPED):
+    if piece.kind not in (PieceKind.BLOCK, PieceKind.WRAPPED):
         return [piece]
-    kind = Kind.ROW if piece.kind is Kind.BLOCK else Kind.LINE
+    kind = PieceKind.ROW if piece.kind is PieceKind.BLOCK else PieceKind.LINE
     pieces, gap = [], piece.gap
     for line in piece.text.split("\n"):
         if line.strip():
@@ -150,13 +150,13 @@ def by_line(piece: Piece) -> list[Piece]:
 
 
 def by_sentence(piece: Piece) -> list[Piece]:
-    if piece.kind not in (Kind.LINE, Kind.WRAPPED, Kind.ENTRY):
+    if piece.kind not in (PieceKind.LINE, PieceKind.WRAPPED, PieceKind.ENTRY):
         return by_line(piece)
     pieces: list[Piece] = []
     done = 0
-    for start, end in sentences(piece.text, entry=piece.kind is Kind.ENTRY):
+    for start, end in sentences(piece.text, entry=piece.kind is PieceKind.ENTRY):
         gap, text = piece.text[done:start], piece.text[start:end]
-        gap, kind = (gap, Kind.FOLLOWING) if pieces else (piece.gap + gap, Kind.OPENING)
+        gap, kind = (gap, PieceKind.FOLLOWING) if pieces else (piece.gap + gap, PieceKind.OPENING)
         pieces.append(Piece(gap, text, " ".join(text.split()), kind))
         done = end
     return pieces
@@ -169,9 +169,9 @@ def heading_level(text: str) -> int:
 
 
 def is_heading(piece: Piece) -> bool:
-    if piece.kind is Kind.OPENING:
+    if piece.kind is PieceKind.OPENING:
         return "#" in piece.gap
-    return piece.kind is Kind.LINE and heading_level(piece.text) > 0
+    return piece.kind is PieceKind.LINE and heading_level(piece.text) > 0
 
 
 def _is_entry(line: str) -> bool:

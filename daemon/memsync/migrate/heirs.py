@@ -25,7 +25,7 @@ from memsync.store import entries, grafts, identities, layout, reasons, records
 from memsync.store.entries import CUT, END, ERASE, LogEntry
 from memsync.store.layout import Branch
 from memsync.store.merging import merge_into
-from memsync.store.tracing import Note, lineage_of
+from memsync.store.tracing import Traced, lineage_of
 from memsync.store.writer import add_entry
 from memsync.sync import forgetting, moving, rewriting, scrubbing
 from memsync.sync.applying import apply
@@ -243,7 +243,7 @@ def _missed(
         entry = LogEntry(kind, identities.derived(heir.id, cause)[:12], time=int(tx.clock()))
         return None if entry.id in had else entry._replace(machine=tx.settings.machine_name)
 
-    def erasing(entry: LogEntry, notes: list[Note]) -> LogEntry:
+    def erasing(entry: LogEntry, notes: list[Traced]) -> LogEntry:
         names = frozenset(entry.digest(name) for note in notes for name in note.names)
         return entry._replace(
             marks=frozenset(mark for one in notes for mark in one.marks), names=names
@@ -268,7 +268,7 @@ def _missed(
             yield entry._replace(known=grafts.past_of(store, tip))
 
 
-def _has_any(note: Note, versions: set[tuple[str, str]]) -> bool:
+def _has_any(note: Traced, versions: set[tuple[str, str]]) -> bool:
     return any((path, blob) in versions for (_, path), blob in note.versions.items())
 
 

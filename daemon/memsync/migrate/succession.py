@@ -211,7 +211,7 @@ IsVersion = Callable[[str, str, str], bool]  # of a commit, a path and a blob
 
 
 @dataclass
-class Trace:
+class FormerTrace:
     """Where one note is in a history."""
 
     tip: str
@@ -231,7 +231,7 @@ class Trace:
         return tracing.Trace(self.tip, paths, self.versions, self.names)
 
 
-def trace(store: Store, tip: str, erasure: Erasure) -> Trace:
+def trace(store: Store, tip: str, erasure: Erasure) -> FormerTrace:
     """Find the erased note in a history: from the commits that began it, through all its names."""
     found = _follow(store, tip, lambda commit, path, _: erasure.starts_at(commit, path))
     if not found.versions:  # a `--keep-notes` lies in between, so only the texts can tell
@@ -248,7 +248,7 @@ def trace(store: Store, tip: str, erasure: Erasure) -> Trace:
     return found
 
 
-def _follow(store: Store, tip: str, is_it: IsVersion) -> Trace:
+def _follow(store: Store, tip: str, is_it: IsVersion) -> FormerTrace:
     """Trace a note from the versions that ``is_it`` accepts, through edits, renames and merges.
 
     A new note that takes a name which this one had given up is another note, and is not traced.
@@ -260,7 +260,7 @@ def _follow(store: Store, tip: str, is_it: IsVersion) -> Trace:
     return found
 
 
-def copy_without(store: Store, found: Trace) -> dict[str, str | None]:
+def copy_without(store: Store, found: FormerTrace) -> dict[str, str | None]:
     """For each commit, what takes its place. One that is left with nothing to say is dropped.
 
     Records are left out too, since they are about the old project. No ref is moved.
@@ -306,9 +306,11 @@ def _copy(
     return parents[0] if is_empty else copy
 
 
-def _follow_forward(store: Store, tip: str, is_it: IsVersion, also: set[tuple[str, str]]) -> Trace:
+def _follow_forward(
+    store: Store, tip: str, is_it: IsVersion, also: set[tuple[str, str]]
+) -> FormerTrace:
     """``also`` has commits and paths at which the note starts too."""
-    found = Trace(tip)
+    found = FormerTrace(tip)
     for commit in ancestry.oldest_first(store, tip):
         name, parents = str(commit.id), commit.parents
         before = [found.paths[str(parent.id)] for parent in parents] or [set()]
@@ -339,7 +341,7 @@ def _follow_forward(store: Store, tip: str, is_it: IsVersion, also: set[tuple[st
     return found
 
 
-def _merged_in(store: Store, found: Trace) -> Iterator[tuple[str, str]]:
+def _merged_in(store: Store, found: FormerTrace) -> Iterator[tuple[str, str]]:
     """The commits of a file of its name that began apart from it, and that a merge made one."""
     has_had_it: set[str] = set()
     for commit, own in found.paths.items():

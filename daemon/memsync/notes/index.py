@@ -23,7 +23,7 @@ _ESCAPES = {ord(character): f"%{ord(character):02X}" for character in ' \n()<>"#
 _ELSEWHERE = re.compile(r"[A-Za-z][A-Za-z\d+.-]*:(?:/|[^/]*@)|/|~/")
 
 
-class Entry(NamedTuple):
+class IndexEntry(NamedTuple):
     """A link to a note. `line` counts from 1, and `text` is that whole line."""
 
     target: str
@@ -68,7 +68,7 @@ def indexes_over(files: Collection[str], note: str) -> list[tuple[str, str]]:
     return [(index, target) for index, target in found if index in files and index != note]
 
 
-def entries(text: str) -> list[Entry]:
+def entries(text: str) -> list[IndexEntry]:
     """Each link into the folder, outside front matter, comments and code blocks."""
     lines = text.split("\n")
     visible = visible_lines(text)
@@ -77,7 +77,7 @@ def entries(text: str) -> list[Entry]:
     for position, (number, line) in enumerate(visible):
         if "](" in line and position not in code:
             whole = lines[number - 1].removesuffix("\r")
-            found += [Entry(link.target, link.title, number, whole) for link in links(line)]
+            found += [IndexEntry(link.target, link.title, number, whole) for link in links(line)]
     return found
 
 
@@ -124,7 +124,7 @@ def relinked(line: str, moved: Mapping[str, str]) -> str:
     return line
 
 
-def unloaded_entries(text: str) -> list[Entry]:
+def unloaded_entries(text: str) -> list[IndexEntry]:
     """The entries past the point where the client stops reading."""
     visible = visible_lines(text)
     first = next((at for at, (_, line) in enumerate(visible) if line.strip()), 0)

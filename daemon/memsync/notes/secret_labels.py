@@ -116,7 +116,7 @@ _LINES_UNDER_A_HEADING = 20
 _LONGEST_ITEM = 300
 
 
-class Command(NamedTuple):
+class Option(NamedTuple):
     """A secret follows what ``pattern`` matches. The pattern contains one of the ``marks``."""
 
     marks: tuple[str, ...]
@@ -128,61 +128,59 @@ class Command(NamedTuple):
 _ARGUMENTS = r"\b(?:[^\n`|\\]|\\\r?+\n?+){0,300}?[ \t]"
 _USER = r"""["']?[^\s:"'`]{0,80}+"""
 COMMANDS = (
-    Command(("mysql", "mariadb"), rf"\b(?:mysql|mariadb)[a-z]{{0,6}}{_ARGUMENTS}(?-i:-p)"),
-    Command(("sshpass",), r"\bsshpass(?: -v)? -p ?"),
-    Command(("-cli",), rf"\b(?:redis|valkey)-cli{_ARGUMENTS}(?:-a|--pass|auth) "),
-    Command((" login",), rf"\b[a-z]{{2,10}} login{_ARGUMENTS}-p[ =]"),
-    Command(("mongo",), rf"\bmongo(?:sh|dump|restore|export|import)?{_ARGUMENTS}-p "),
-    Command(("sqlcmd", "mosquitto_"), rf"\b(?:sqlcmd|mosquitto_[ps]ub){_ARGUMENTS}(?-i:-P) ?"),
-    Command(("ipmitool", "zip "), rf"\b(?:ipmitool|zip|unzip){_ARGUMENTS}(?-i:-P) "),
-    Command(("7z", "rar "), rf"\b(?:7z[az]?|rar|unrar) [axet]{_ARGUMENTS}-p"),
-    Command(("ldap",), rf"\bldap[a-z]{{3,6}}{_ARGUMENTS}(?-i:-w) "),
-    Command(("ssh-keygen",), rf"\bssh-keygen{_ARGUMENTS}(?-i:-[NP]) "),
-    Command(("curl",), rf"\bcurl{_ARGUMENTS}(?:-[a-z]{{0,4}}u ?|--(?:proxy-)?user[ =]){_USER}:"),
-    Command(("curl",), rf"\bcurl{_ARGUMENTS}-u (?=[\w-]{{16,200}}+:\s)", KEY),
-    Command((" -a ", "--auth"), rf"\b(?:https?|xh) (?:\S{{1,200}} )?(?:-a|--auth)[ =]{_USER}:"),
-    Command(("smbclient",), rf"\bsmbclient{_ARGUMENTS}-U ?[^\s%]{{1,80}}+%"),
-    Command(("lftp",), rf"\blftp{_ARGUMENTS}-u [^\s,]{{1,80}}+,"),
-    Command(("net use",), r"\bnet use [^\n]{1,200}?/user:\S{1,80} "),
-    Command(("secret set",), rf"\bgh secret set{_ARGUMENTS}(?:-b|--body)[ =]", TOKEN),
-    Command((" / ",), r"(?:\badmin|\broot|@[\w.-]{3,60}+)[`*]{0,2} / ", place=Place.PROSE),
-    Command(("sonar",), r"sonar[._]?login ?[=:] ?", KEY),
-    Command(("sqlplus",), r"\bsqlplus (?:-\w )?\w{1,40}/"),
-    Command(
+    Option(("mysql", "mariadb"), rf"\b(?:mysql|mariadb)[a-z]{{0,6}}{_ARGUMENTS}(?-i:-p)"),
+    Option(("sshpass",), r"\bsshpass(?: -v)? -p ?"),
+    Option(("-cli",), rf"\b(?:redis|valkey)-cli{_ARGUMENTS}(?:-a|--pass|auth) "),
+    Option((" login",), rf"\b[a-z]{{2,10}} login{_ARGUMENTS}-p[ =]"),
+    Option(("mongo",), rf"\bmongo(?:sh|dump|restore|export|import)?{_ARGUMENTS}-p "),
+    Option(("sqlcmd", "mosquitto_"), rf"\b(?:sqlcmd|mosquitto_[ps]ub){_ARGUMENTS}(?-i:-P) ?"),
+    Option(("ipmitool", "zip "), rf"\b(?:ipmitool|zip|unzip){_ARGUMENTS}(?-i:-P) "),
+    Option(("7z", "rar "), rf"\b(?:7z[az]?|rar|unrar) [axet]{_ARGUMENTS}-p"),
+    Option(("ldap",), rf"\bldap[a-z]{{3,6}}{_ARGUMENTS}(?-i:-w) "),
+    Option(("ssh-keygen",), rf"\bssh-keygen{_ARGUMENTS}(?-i:-[NP]) "),
+    Option(("curl",), rf"\bcurl{_ARGUMENTS}(?:-[a-z]{{0,4}}u ?|--(?:proxy-)?user[ =]){_USER}:"),
+    Option(("curl",), rf"\bcurl{_ARGUMENTS}-u (?=[\w-]{{16,200}}+:\s)", KEY),
+    Option((" -a ", "--auth"), rf"\b(?:https?|xh) (?:\S{{1,200}} )?(?:-a|--auth)[ =]{_USER}:"),
+    Option(("smbclient",), rf"\bsmbclient{_ARGUMENTS}-U ?[^\s%]{{1,80}}+%"),
+    Option(("lftp",), rf"\blftp{_ARGUMENTS}-u [^\s,]{{1,80}}+,"),
+    Option(("net use",), r"\bnet use [^\n]{1,200}?/user:\S{1,80} "),
+    Option(("secret set",), rf"\bgh secret set{_ARGUMENTS}(?:-b|--body)[ =]", TOKEN),
+    Option((" / ",), r"(?:\badmin|\broot|@[\w.-]{3,60}+)[`*]{0,2} / ", place=Place.PROSE),
+    Option(("sonar",), r"sonar[._]?login ?[=:] ?", KEY),
+    Option(("sqlplus",), r"\bsqlplus (?:-\w )?\w{1,40}/"),
+    Option(
         ("htpasswd",), r"\bhtpasswd -(?=\w{0,4}b)(?:\w{0,4}n\w{0,4}|\w{1,5} \S{1,200}) \S{1,80} "
     ),
-    Command(("rabbitmqctl",), r"\brabbitmqctl (?:add_user|change_password) \S{1,80} "),
-    Command((" pass:",), r"-(?:pass(?:in|out|word)?) pass:"),
-    Command(("pass ", "masterauth"), r"(?:-storepass|-keypass|\brequirepass|\bmasterauth) "),
-    Command(
+    Option(("rabbitmqctl",), r"\brabbitmqctl (?:add_user|change_password) \S{1,80} "),
+    Option((" pass:",), r"-(?:pass(?:in|out|word)?) pass:"),
+    Option(("pass ", "masterauth"), r"(?:-storepass|-keypass|\brequirepass|\bmasterauth) "),
+    Option(
         ("sudo -s", "-stdin"),
         r"\becho (?:-n )?(?=\S{1,200} ?\| ?(?:sudo (?-i:-S)|[^\n]{1,200}?--password-stdin))",
     ),
-    Command(("chpasswd",), rf"\becho {_USER}:(?=\S{{1,200}} ?\| ?(?:sudo )?chpasswd)"),
-    Command(("-asplaintext",), r"\bConvertTo-SecureString (?:-String )?"),
-    Command(
-        ("identified ",), r"\bidentified (?:with \w{1,40} by (?=['\"])|by (?=['\"])|(?-i:BY) )"
-    ),
-    Command(
+    Option(("chpasswd",), rf"\becho {_USER}:(?=\S{{1,200}} ?\| ?(?:sudo )?chpasswd)"),
+    Option(("-asplaintext",), r"\bConvertTo-SecureString (?:-String )?"),
+    Option(("identified ",), r"\bidentified (?:with \w{1,40} by (?=['\"])|by (?=['\"])|(?-i:BY) )"),
+    Option(
         ("password '",), r"(?:\b(?:with|encrypted|login|(?:user|role) \S{1,60}) password) (?=')"
     ),
-    Command(
+    Option(
         ("machine",),
         r"\bmachine \S{1,200}\s{1,20}(?:login \S{1,80}\s{1,20})?password[ \t]{1,20}",
     ),
-    Command((":5432:",), r":5432:[\w*-]{1,64}:[\w-]{1,64}:"),
-    Command(("@tcp(",), r"\b\w{1,40}:(?=\S{1,100}@tcp\()"),
-    Command(("auth",), r"""\b(?:auth=|BasicAuth)\(["'][^\s"']{1,80}["'], ?(?=["'])"""),
-    Command(("bearer ",), r"\bbearer ", TOKEN, Place.PROSE),
-    Command(
+    Option((":5432:",), r":5432:[\w*-]{1,64}:[\w-]{1,64}:"),
+    Option(("@tcp(",), r"\b\w{1,40}:(?=\S{1,100}@tcp\()"),
+    Option(("auth",), r"""\b(?:auth=|BasicAuth)\(["'][^\s"']{1,80}["'], ?(?=["'])"""),
+    Option(("bearer ",), r"\bbearer ", TOKEN, Place.PROSE),
+    Option(
         ("authorization",),
         rf"""\bauthorization{_CLOSE} ?[:=,][\\"'`* ]{{0,5}}(?:(?!bearer|basic)[a-z-]{{3,12}} )?""",
         TOKEN,
         Place.PROSE,
     ),
-    Command(("basic ",), r"\bbasic ", LOGIN),
-    Command(("cookie",), r"\bcookie: (?:[^\n]{1,200}?; )??[\w.-]{0,40}(?:sess|sid)\w{0,10}=", KEY),
-    Command(("_session=", "sig=", "signature="), r"(?:_session|[?&]sig|-Amz-Signature)=", KEY),
+    Option(("basic ",), r"\bbasic ", LOGIN),
+    Option(("cookie",), r"\bcookie: (?:[^\n]{1,200}?; )??[\w.-]{0,40}(?:sess|sid)\w{0,10}=", KEY),
+    Option(("_session=", "sig=", "signature="), r"(?:_session|[?&]sig|-Amz-Signature)=", KEY),
 )
 
 

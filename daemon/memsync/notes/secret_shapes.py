@@ -12,7 +12,7 @@ Span = tuple[int, int, str]
 """Where a secret starts and ends, and its kind."""
 
 
-class Rule(NamedTuple):
+class Token(NamedTuple):
     """``pattern`` follows one of the ``prefixes``; a group in it narrows what is secret.
 
     In ``example``, ``{20}`` stands for 20 random letters and digits, ``{20A}`` for capitals,
@@ -40,91 +40,91 @@ _KEY_HEADERS = rf"(?:(?>{_BREAK}{{0,40}})(?:Proc-Type|DEK-Info|Version|Comment):
 # What a user has allowed is stored as a hash of what one of these matched, so a rule must go on
 # matching the same stretch. A new provider belongs in PREFIXES or SHAPES, which yield to these.
 RULES = (
-    Rule("AWS access key", ("AKIA", "ASIA"), f"[A-Z0-9]{{16}}{_END}", "AKIA{16A}"),
-    Rule(
+    Token("AWS access key", ("AKIA", "ASIA"), f"[A-Z0-9]{{16}}{_END}", "AKIA{16A}"),
+    Token(
         "AWS secret key",
         ("secret_access_key", "SECRET_ACCESS_KEY", "SecretAccessKey", "secretAccessKey"),
         f"(?:{_IS})({_B64}{{40}})(?!{_B64})",
         "aws_secret_access_key = {40}",
     ),
-    Rule("Google API key", ("AIza",), f"{_W}{{35}}{_END}", "AIza{35}"),
-    Rule("Google OAuth secret", ("GOCSPX-",), f"{_W}{{28,}}", "GOCSPX-{28}"),
-    Rule("Google access token", ("ya29.",), r"[A-Za-z0-9_.-]{50,}", "ya29.{90}"),
-    Rule(
+    Token("Google API key", ("AIza",), f"{_W}{{35}}{_END}", "AIza{35}"),
+    Token("Google OAuth secret", ("GOCSPX-",), f"{_W}{{28,}}", "GOCSPX-{28}"),
+    Token("Google access token", ("ya29.",), r"[A-Za-z0-9_.-]{50,}", "ya29.{90}"),
+    Token(
         "Azure key",
         ("AccountKey=", "SharedAccessKey="),
         f"({_B64}{{42,}}=*)",
         "AccountName=shop;AccountKey={86}==",
     ),
-    Rule("DigitalOcean token", ("dop_v1_", "doo_v1_", "dor_v1_"), "[a-f0-9]{64}", "dop_v1_{64h}"),
-    Rule("Databricks token", ("dapi",), f"[a-f0-9]{{32}}{_END}", "dapi{32h}"),
-    Rule("Vault token", ("hvs.", "hvb."), f"{_W}{{24,}}", "hvs.{90}"),
-    Rule("Tailscale key", ("tskey-",), f"[a-z]{{3,8}}-{_W}{{30,}}", "tskey-auth-{12}-{32}"),
-    Rule("Supabase key", ("sbp_", "sb_secret_"), f"{_W}{{30,}}", "sbp_{40h}"),
-    Rule("GitHub token", ("ghp_", "gho_", "ghu_", "ghs_", "ghr_"), f"{_A}{{36,}}", "ghp_{36}"),
-    Rule("GitHub token", ("github_pat_",), "[A-Za-z0-9_]{60,}", "github_pat_{22}_{59}"),
-    Rule(
+    Token("DigitalOcean token", ("dop_v1_", "doo_v1_", "dor_v1_"), "[a-f0-9]{64}", "dop_v1_{64h}"),
+    Token("Databricks token", ("dapi",), f"[a-f0-9]{{32}}{_END}", "dapi{32h}"),
+    Token("Vault token", ("hvs.", "hvb."), f"{_W}{{24,}}", "hvs.{90}"),
+    Token("Tailscale key", ("tskey-",), f"[a-z]{{3,8}}-{_W}{{30,}}", "tskey-auth-{12}-{32}"),
+    Token("Supabase key", ("sbp_", "sb_secret_"), f"{_W}{{30,}}", "sbp_{40h}"),
+    Token("GitHub token", ("ghp_", "gho_", "ghu_", "ghs_", "ghr_"), f"{_A}{{36,}}", "ghp_{36}"),
+    Token("GitHub token", ("github_pat_",), "[A-Za-z0-9_]{60,}", "github_pat_{22}_{59}"),
+    Token(
         "GitLab token",
         ("glpat-", "gldt-", "glrt-", "glptt-", "gloas-"),
         rf"{_W}{{20,}}(?:\.{_W}+)*",
         "glpat-{20}",
     ),
-    Rule("Atlassian token", ("ATATT3", "ATCTT3"), "[A-Za-z0-9_=-]{100,}", "ATATT3{186}"),
-    Rule("npm token", ("npm_",), f"{_A}{{36,}}", "npm_{36}"),
-    Rule("PyPI token", ("pypi-AgE",), f"{_W}{{50,}}", "pypi-AgE{150}"),
-    Rule("Docker token", ("dckr_pat_", "dckr_oat_"), f"{_W}{{27,}}", "dckr_pat_{27}"),
-    Rule("Anthropic key", ("sk-ant-",), f"{_W}{{32,}}", "sk-ant-api03-{93}AA"),
-    Rule("OpenAI key", ("sk-proj-", "sk-svcacct-", "sk-admin-"), f"{_W}{{40,}}", "sk-proj-{156}"),
-    Rule("OpenRouter key", ("sk-or-v1-",), "[a-f0-9]{64}", "sk-or-v1-{64h}"),
-    Rule("model provider key", ("sk-",), f"{_A}{{32,}}", "sk-{48}"),
-    Rule("Hugging Face token", ("hf_",), f"{_A}{{34,}}", "hf_{34}"),
-    Rule("Groq key", ("gsk_",), f"{_A}{{48,}}", "gsk_{52}"),
-    Rule("xAI key", ("xai-",), f"{_A}{{70,}}", "xai-{80}"),
-    Rule("Perplexity key", ("pplx-",), f"{_A}{{48,}}", "pplx-{48}"),
-    Rule("Replicate token", ("r8_",), f"{_A}{{37,}}", "r8_{37}"),
-    Rule(
+    Token("Atlassian token", ("ATATT3", "ATCTT3"), "[A-Za-z0-9_=-]{100,}", "ATATT3{186}"),
+    Token("npm token", ("npm_",), f"{_A}{{36,}}", "npm_{36}"),
+    Token("PyPI token", ("pypi-AgE",), f"{_W}{{50,}}", "pypi-AgE{150}"),
+    Token("Docker token", ("dckr_pat_", "dckr_oat_"), f"{_W}{{27,}}", "dckr_pat_{27}"),
+    Token("Anthropic key", ("sk-ant-",), f"{_W}{{32,}}", "sk-ant-api03-{93}AA"),
+    Token("OpenAI key", ("sk-proj-", "sk-svcacct-", "sk-admin-"), f"{_W}{{40,}}", "sk-proj-{156}"),
+    Token("OpenRouter key", ("sk-or-v1-",), "[a-f0-9]{64}", "sk-or-v1-{64h}"),
+    Token("model provider key", ("sk-",), f"{_A}{{32,}}", "sk-{48}"),
+    Token("Hugging Face token", ("hf_",), f"{_A}{{34,}}", "hf_{34}"),
+    Token("Groq key", ("gsk_",), f"{_A}{{48,}}", "gsk_{52}"),
+    Token("xAI key", ("xai-",), f"{_A}{{70,}}", "xai-{80}"),
+    Token("Perplexity key", ("pplx-",), f"{_A}{{48,}}", "pplx-{48}"),
+    Token("Replicate token", ("r8_",), f"{_A}{{37,}}", "r8_{37}"),
+    Token(
         "Stripe key",
         ("sk_live_", "rk_live_", "sk_test_", "rk_test_"),
         f"{_A}{{24,}}",
         "sk_live_{24}",
     ),
-    Rule("webhook secret", ("whsec_",), f"{_B64}{{32,}}", "whsec_{32}"),
-    Rule("Square token", ("sq0atp-", "sq0csp-"), f"{_W}{{22,}}", "sq0atp-{22}"),
-    Rule(
+    Token("webhook secret", ("whsec_",), f"{_B64}{{32,}}", "whsec_{32}"),
+    Token("Square token", ("sq0atp-", "sq0csp-"), f"{_W}{{22,}}", "sq0atp-{22}"),
+    Token(
         "Braintree token",
         ("access_token$production$",),
         r"[a-z0-9]{16}\$[a-f0-9]{32}",
         "access_token$production${16h}${32h}",
     ),
-    Rule("Shopify token", ("shpat_", "shpss_", "shpca_"), "[a-fA-F0-9]{32}", "shpat_{32h}"),
-    Rule(
+    Token("Shopify token", ("shpat_", "shpss_", "shpca_"), "[a-fA-F0-9]{32}", "shpat_{32h}"),
+    Token(
         "Slack token",
         ("xoxb-", "xoxp-", "xoxa-", "xoxr-", "xoxs-", "xapp-"),
         r"\d[A-Za-z0-9-]{24,}",
         "xoxb-{12d}-{13d}-{24}",
     ),
-    Rule(
+    Token(
         "Slack webhook",
         ("hooks.slack.com/services/",),
         rf"T\w{{6,14}}/B\w{{6,14}}/({_A}{{20,}})",
         "https://hooks.slack.com/services/T{8A}/B{8A}/{24}",
     ),
-    Rule(
+    Token(
         "Discord webhook",
         ("discord.com/api/webhooks/",),
         rf"\d{{17,20}}/({_W}{{60,}})",
         "https://discord.com/api/webhooks/{18d}/{68}",
     ),
-    Rule("SendGrid key", ("SG.",), rf"{_W}{{22}}\.{_W}{{43}}", "SG.{22}.{43}"),
-    Rule("Linear key", ("lin_api_",), f"{_A}{{40,}}", "lin_api_{40}"),
-    Rule(
+    Token("SendGrid key", ("SG.",), rf"{_W}{{22}}\.{_W}{{43}}", "SG.{22}.{43}"),
+    Token("Linear key", ("lin_api_",), f"{_A}{{40,}}", "lin_api_{40}"),
+    Token(
         "JSON web token",
         ("eyJ",),
         rf"{_W}{{10,500}}+\.eyJ{_W}{{10,8000}}+\.{_W}{{40,}}",
         "eyJ{33}.eyJ{60}.{43}",
     ),
-    Rule("age key", ("AGE-SECRET-KEY-1",), "[A-Z0-9]{58}", "AGE-SECRET-KEY-1{58A}"),
-    Rule(
+    Token("age key", ("AGE-SECRET-KEY-1",), "[A-Z0-9]{58}", "AGE-SECRET-KEY-1{58A}"),
+    Token(
         "private key",
         ("-----BEGIN ",),
         rf"[A-Z0-9 ]{{0,20}}PRIVATE KEY(?: BLOCK)?-----{_KEY_HEADERS}{{0,4}}(?>{_BREAK}{{0,80}})"
@@ -132,7 +132,7 @@ RULES = (
         rf"(?:(?>{_BREAK}{{1,80}})[A-Za-z0-9+/=]{{1,15}}+(?=(?>{_BREAK}{{0,80}})[-=]))?",
         "-----BEGIN OPENSSH PRIVATE KEY-----\n{70}\n{70}\n-----END OPENSSH PRIVATE KEY-----",
     ),
-    Rule(
+    Token(
         "password in a URL",
         ("://",),
         r"""(?P<user>[^\s:/?#"'`]{0,100}+):([^\s/"`]{1,300})@(?=[\w\[])""",
@@ -400,7 +400,7 @@ def _starting_a_word(prefix: str) -> str:
     return rf"{literal}(?:(?<!{_A}{literal})|(?<=\\[nrt]{literal})|(?<=%..{literal}))"
 
 
-def _matches(rule: Rule, prefix: str, text: str) -> Iterator[Span]:
+def _matches(rule: Token, prefix: str, text: str) -> Iterator[Span]:
     pattern = re.compile(_starting_a_word(prefix) + rule.pattern)
     for match in pattern.finditer(text):
         if not _is_placeholder(match):

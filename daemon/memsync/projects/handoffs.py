@@ -73,7 +73,7 @@ class Received(NamedTuple):
     is_blank: bool = False  # they were not kept, since handoffs are off
 
 
-class Found(NamedTuple):
+class KnownHandoff(NamedTuple):
     project: Branch | None
     checkout: Checkout | None  # None for another machine's
     machine: str | None  # None for this one
@@ -97,7 +97,7 @@ def change(paths: Paths, start: Own, how: Callable[[Handoff], Handoff]) -> None:
         OWN.write(paths, new.handoff.conversation, new)
 
 
-def own(paths: Paths, catalog: Catalog, registry: Registry, now: float) -> Iterator[Found]:
+def own(paths: Paths, catalog: Catalog, registry: Registry, now: float) -> Iterator[KnownHandoff]:
     """One whose checkout has gone to another project since is of no project."""
     for checkout_id, key, handoff, work_tree in (one.value for one in OWN.all(paths).values()):
         checkout = registry.checkouts.get(checkout_id)
@@ -106,10 +106,10 @@ def own(paths: Paths, catalog: Catalog, registry: Registry, now: float) -> Itera
             is_its_own = branch in catalog.projects and (
                 key is None or catalog.resolve(Branch(key)) == branch
             )
-            yield Found(branch if is_its_own else None, checkout, None, handoff, work_tree)
+            yield KnownHandoff(branch if is_its_own else None, checkout, None, handoff, work_tree)
 
 
-def every(paths: Paths, catalog: Catalog, registry: Registry, now: float) -> list[Found]:
+def every(paths: Paths, catalog: Catalog, registry: Registry, now: float) -> list[KnownHandoff]:
     """Newest first."""
     found = list(own(paths, catalog, registry, now))
     for sent in (one for entry in RECEIVED.all(paths).values() for one in entry.value.handoffs):
@@ -118,11 +118,13 @@ def every(paths: Paths, catalog: Catalog, registry: Registry, now: float) -> lis
         if is_anothers and time > now - LIFE and (retired is None or time <= retired):
             branch = catalog.resolve(Branch(sent.project))
             if branch in catalog.projects and branch.id not in catalog.ended:
-                found.append(Found(branch, None, sent.machine, sent.handoff))
+                found.append(KnownHandoff(branch, None, sent.machine, sent.handoff))
     return sorted(found, key=lambda one: -one.handoff.time)
 
 
-def of_checkout(found: list[Found], catalog: Catalog, checkout: Checkout) -> list[Found]:
+def of_checkout(
+    found: list[KnownHandoff], catalog: Catalog, checkout: Checkout
+) -> list[KnownHandoff]:
     """Its own, and those of its project."""
     branch = checkout.branch and catalog.resolve(checkout.branch)
     return [one for one in found if one.checkout == checkout or (branch and one.project == branch)]

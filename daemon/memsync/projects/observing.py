@@ -14,7 +14,7 @@ from memsync.projects import boundaries
 from memsync.projects.finder import Finder
 from memsync.projects.homes import Elsewhere, Policy
 from memsync.projects.patterns import Patterns, coverage
-from memsync.projects.placing import Seen
+from memsync.projects.placing import ObservedFolder
 from memsync.projects.registry import DEFAULT, IN_GIT, Checkout, Folder, Registry, StoredHome
 from memsync.projects.snapshot import Snapshot
 from memsync.projects.tracker import Tracker
@@ -154,7 +154,7 @@ def folders_meant(
 
 def see_folder(
     catalog: Catalog, tracker: Tracker, patterns: Patterns, folder: Path, owner_ids: list[str]
-) -> Seen:
+) -> ObservedFolder:
     """Read from the disk what ``placing.py`` needs to know of one folder."""
     registry = tracker.registry
     entry, exists = registry.folders.get(folder), folder.is_dir()
@@ -168,7 +168,7 @@ def see_folder(
         is_in_git |= entry is not None and entry.alone == IN_GIT
     may_be_new = len(owners) > 1 or is_in_git or not all(projects)
     may_be_read = exists and not any(coverage(patterns, owner).exclude for owner in owners)
-    return Seen(
+    return ObservedFolder(
         folder,
         entry,
         owner_ids,

@@ -42,9 +42,7 @@ class Coverage(NamedTuple):
     exclude: str | None = None
     sync: str | None = None
     remotes: frozenset[str] = frozenset()  # the named remotes whose patterns cover it as it is now
-    near: frozenset[str] = (
-        frozenset()
-    )  # and those, also removed, whose patterns do if they err wide
+    near: frozenset[str] = frozenset()  # those, also removed, whose patterns do if they err wide
 
     @property
     def claimed_by(self) -> frozenset[str]:

@@ -38,7 +38,7 @@ from memsync.store.layout import Branch
 
 
 @dataclass(frozen=True)
-class Seen:
+class ObservedFolder:
     """What was observed of one folder."""
 
     folder: Path
@@ -75,7 +75,7 @@ def recover_folder(
         yield from (Bring(owner, home) for owner in owners if any(home))
 
 
-def adopt_folder(now: Snapshot, seen: Seen) -> Iterator[Action]:
+def adopt_folder(now: Snapshot, seen: ObservedFolder) -> Iterator[Action]:
     """Keep the history of a folder whose checkout was unknown, which is an orphan's folder.
 
     If the registry has lost its project, the marker names it. If a checkout has turned up for the
@@ -111,7 +111,7 @@ def may_join(now: Snapshot, one: Branch, other: Branch) -> bool:
     return is_undecided or destination(now, one) == destination(now, other)
 
 
-def place_folder(now: Snapshot, seen: Seen, *, may_create: bool) -> Iterator[Action]:
+def place_folder(now: Snapshot, seen: ObservedFolder, *, may_create: bool) -> Iterator[Action]:
     """The actions for one folder. If it is to get a pass, the last is ``Keep`` or ``Create``."""
     folder, owner, alone = seen.folder, _owner(now, seen), _why_alone(now, seen)
     entry = seen.entry or Folder(owner.id)
@@ -147,13 +147,13 @@ def place_folder(now: Snapshot, seen: Seen, *, may_create: bool) -> Iterator[Act
         yield Create(folder, wanted) if may_create or alone else WaitForFetch(folder)
 
 
-def _owner(now: Snapshot, seen: Seen) -> Checkout:
+def _owner(now: Snapshot, seen: ObservedFolder) -> Checkout:
     """The checkout that counts as the folder's. Of several, it is the one that had it last."""
     last = seen.entry and seen.entry.checkout
     return now.checkouts[last if last and last in seen.owners else seen.owners[0]]
 
 
-def _why_alone(now: Snapshot, seen: Seen) -> str | None:
+def _why_alone(now: Snapshot, seen: ObservedFolder) -> str | None:
     """Why the folder must have a history of its own that stays here, or None if it need not.
 
     Either unrelated checkouts share it, as ``~/a-b`` and ``~/a/b`` do, or git tracks its files.

@@ -92,7 +92,7 @@ class Bundle:
 
 
 @dataclass(frozen=True)
-class Snapshot:
+class SealedCommit:
     """One commit of the encrypted branch, or the lack of one."""
 
     commit: str | None = None
@@ -134,7 +134,7 @@ class Sealer:
         if not found or not hmac.compare_digest(found[3], self._seal(found[1])):
             raise self.tampered()
 
-    def read(self, commit: str, earlier: Snapshot) -> Snapshot:
+    def read(self, commit: str, earlier: SealedCommit) -> SealedCommit:
         """Verify, then decrypt the bundles that ``earlier`` does not have."""
         self.verify(commit)
         seen = {bundle.blobs: bundle.tips for bundle in earlier.bundles}
@@ -151,7 +151,7 @@ class Sealer:
             Bundle(first, last, tuple(sizes), sum(sizes.values()), seen[tuple(sizes)])
             for (first, last), sizes in files.items()
         )
-        return Snapshot(commit, tuple(found))
+        return SealedCommit(commit, tuple(found))
 
     def open(self, bundle: Bundle) -> bytes:
         return self._decrypt(self._repository.read(*bundle.blobs))
@@ -164,7 +164,7 @@ class Sealer:
         )
         return Bundle(first, last, blobs, len(ciphertext), tips_of_bundle(content))
 
-    def write(self, parent: str | None, content: Sequence[Bundle]) -> Snapshot:
+    def write(self, parent: str | None, content: Sequence[Bundle]) -> SealedCommit:
         files = {}
         for bundle in content:
             name = f"{bundle.first:010}-{bundle.last:010}.age"
@@ -186,7 +186,7 @@ class Sealer:
             ]
         )
         commit = self._repository.write("commit", body + b"Seal: %s\n" % self._seal(body))
-        return Snapshot(commit, tuple(content))
+        return SealedCommit(commit, tuple(content))
 
     def seal_file(self, content: bytes) -> bytes:
         """An age file, whose first line inside is the seal of the rest."""

@@ -13,8 +13,8 @@ from typing import TypeVar
 
 from memsync.remote.bundles import (
     Bundle,
+    SealedCommit,
     Sealer,
-    Snapshot,
     branches_after,
     create_bundle,
     unpack_bundle,
@@ -56,7 +56,7 @@ class EncryptedRemote(BaseRemote):
         self._cache = Repository(transport.git, self._scratch / "encrypted.git")
         self._copy = Mirror(self._cache, "refs/fetched/")
         self._sealer = Sealer(self._cache, key, transport.shown)
-        self._snapshot = Snapshot()
+        self._snapshot = SealedCommit()
         self.key_id = self._sealer.key_id
 
     def change_key(self, key: str) -> Refusal | None:
@@ -171,7 +171,7 @@ class EncryptedRemote(BaseRemote):
         if commit is not None and commit != cached:
             commit = self._download()
         earlier = self._snapshot
-        self._snapshot = self._sealer.read(commit, earlier) if commit else Snapshot()
+        self._snapshot = self._sealer.read(commit, earlier) if commit else SealedCommit()
         if not commit or not cached or commit == cached:
             return
         # While the first bundle stays, nothing was erased.
@@ -219,7 +219,7 @@ class EncryptedRemote(BaseRemote):
             return action()
 
     def _reset_cache(self) -> None:
-        self._snapshot = Snapshot()
+        self._snapshot = SealedCommit()
         self._scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
         shutil.rmtree(self._cache.path, ignore_errors=True)
         self._cache.create()

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from memsync.merge.sentences import Kind, by_sentence, cut, is_heading, sentences
+from memsync.merge.sentences import PieceKind, by_sentence, cut, is_heading, sentences
 from memsync.notes import front_matter
 from memsync.notes.claims import Claim, claims_in, rivals
 from memsync.review import findings
@@ -76,7 +76,9 @@ def _statements(note: str) -> Iterator[tuple[int, int, str]]:
         is_item = piece.text.lstrip().startswith(("- ", "* ", "+ "))
         if not is_item:
             is_denied = bool(_DENYING.fullmatch(piece.text))
-        is_own = not (piece.kind is Kind.BLOCK or is_heading(piece) or piece.text.startswith(">"))
+        is_own = not (
+            piece.kind is PieceKind.BLOCK or is_heading(piece) or piece.text.startswith(">")
+        )
         at, end = end, end + len(piece.gap + piece.text)
         if is_denied or not is_own:
             continue

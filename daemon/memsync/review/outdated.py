@@ -31,7 +31,7 @@ from memsync.units import DAY
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 
-class Change(NamedTuple):
+class FileChange(NamedTuple):
     """A commit added a file, or took it away."""
 
     commit: str
@@ -43,7 +43,7 @@ class Change(NamedTuple):
         return f"{self.path}/".startswith(f"{path}/")
 
 
-class Repository:
+class CheckoutFiles:
     def __init__(self, reader: Reader, top: Path, exists: Callable[[str], bool]) -> None:
         self._reader, self.top, self._exists = reader, top, exists
 
@@ -64,11 +64,11 @@ class Repository:
         rows = self._git("cat-file", "--batch-check=found", stdin=lines).split("\n")
         return {pair for pair, row in zip(asked, rows, strict=False) if row == "found"}
 
-    def changes_after(self, commit: str, paths: Collection[str]) -> list[Change]:
+    def changes_after(self, commit: str, paths: Collection[str]) -> list[FileChange]:
         """The changes to these paths that HEAD has and this commit lacks, oldest first."""
         return list(self._changes(f"^{commit}", paths))
 
-    def changes_since(self, time: float, paths: Collection[str]) -> list[Change]:
+    def changes_since(self, time: float, paths: Collection[str]) -> list[FileChange]:
         return list(self._changes(f"--max-age={max(int(time), 0)}", paths))
 
     def renames(self, commit: str) -> dict[str, str]:
@@ -93,7 +93,7 @@ class Repository:
         names = (*MAIN_LINES, "refs/heads/main", "refs/heads/master")
         return bool(self._git("for-each-ref", f"--contains={commit}", *names))
 
-    def _changes(self, limit: str, paths: Collection[str]) -> Iterator[Change]:
+    def _changes(self, limit: str, paths: Collection[str]) -> Iterator[FileChange]:
         # Without --full-history, a file that came and went on a merged branch leaves no trace.
         order = ("--full-history", "--topo-order", "--reverse")
         commits = self._git("rev-list", *order, limit, "HEAD", "--", *paths) if paths else ""
@@ -106,7 +106,7 @@ class Repository:
         ):
             commit, time = heading.split()
             if (statuses := set(change.status)) in ({"A"}, {"D"}):
-                yield Change(commit, int(time), change.paths[0], statuses == {"D"})
+                yield FileChange(commit, int(time), change.paths[0], statuses == {"D"})
 
     def _git(self, *arguments: str, stdin: str = "") -> str:
         return os.fsdecode(self._reader.output(self.top, *arguments, stdin=os.fsencode(stdin)))
@@ -152,7 +152,7 @@ class _Citation(NamedTuple):
 
 
 def outdated(
-    notes: Iterable[Reviewed], checkouts: Sequence[Repository], own_files: Collection[str]
+    notes: Iterable[Reviewed], checkouts: Sequence[CheckoutFiles], own_files: Collection[str]
 ) -> Iterator[Finding]:
     """``own_files`` are those of the memory folder, whose names do not mean the checkout's."""
     for note, one in gone(notes, checkouts, own_files):
@@ -174,7 +174,7 @@ def outdated(
 
 
 def gone(
-    notes: Iterable[Reviewed], checkouts: Sequence[Repository], own_files: Collection[str]
+    notes: Iterable[Reviewed], checkouts: Sequence[CheckoutFiles], own_files: Collection[str]
 ) -> list[tuple[str, Gone]]:
     """Each cited path that is gone, with the name of the note that cites it.
 
@@ -204,7 +204,7 @@ def gone(
 
 
 def _citations(
-    note: Reviewed, repositories: Sequence[Repository], own_files: Collection[str]
+    note: Reviewed, repositories: Sequence[CheckoutFiles], own_files: Collection[str]
 ) -> Iterator[_Citation]:
     """Yield the note's citations of paths that at least one checkout lacks."""
 
@@ -228,7 +228,7 @@ def _tells_of_removal(sentence: str, path: str) -> bool:
     return bool(_REMOVAL_BEFORE.search(before[-120:]) or _REMOVAL_AFTER.match(after[:120]))
 
 
-def _removals(repository: Repository, missing: list[_Citation]) -> dict[_Citation, Change]:
+def _removals(repository: CheckoutFiles, missing: list[_Citation]) -> dict[_Citation, FileChange]:
     """The commit that took each path away, after its sentence was written."""
     times = repository.times({one.commit for one in missing if one.commit})
     asked = {("HEAD", one.path) for one in missing}
@@ -243,7 +243,7 @@ def _removals(repository: Repository, missing: list[_Citation]) -> dict[_Citatio
         else:
             by_date.append(one)
 
-    later: dict[_Citation, list[Change]] = {}
+    later: dict[_Citation, list[FileChange]] = {}
     for commit, group in by_commit.items():
         changes = repository.changes_after(commit, {one.path for one in group})
         later |= {one: [it for it in changes if it.is_within(one.path)] for one in group}
@@ -260,7 +260,7 @@ def _removals(repository: Repository, missing: list[_Citation]) -> dict[_Citatio
     return _lasting(repository, last) if last else {}
 
 
-def _was_there(later: list[Change], time: float, is_known_absent: bool) -> bool:
+def _was_there(later: list[FileChange], time: float, is_known_absent: bool) -> bool:
     """Whether the path was on disk at that time, to judge by what next happened to its files."""
     next_changes = {change.path: change for change in reversed(later)}.values()
     if any(not change.is_removal and change.time < time + DAY for change in next_changes):
@@ -268,7 +268,9 @@ def _was_there(later: list[Change], time: float, is_known_absent: bool) -> bool:
     return not is_known_absent and any(it.is_removal and it.time > time for it in next_changes)
 
 
-def _lasting(repository: Repository, removals: dict[_Citation, Change]) -> dict[_Citation, Change]:
+def _lasting(
+    repository: CheckoutFiles, removals: dict[_Citation, FileChange]
+) -> dict[_Citation, FileChange]:
     """Leave out the paths that git now ignores, and those that the next pull brings back."""
     spelled = {
         one: one.path if it.path == one.path else f"{one.path}/" for one, it in removals.items()
@@ -284,14 +286,14 @@ def _lasting(repository: Repository, removals: dict[_Citation, Change]) -> dict[
     }
 
 
-def _is_behind(other: Repository, repository: Repository, removal: str) -> bool:
+def _is_behind(other: CheckoutFiles, repository: CheckoutFiles, removal: str) -> bool:
     """Whether the other checkout has the path only because the removal has yet to reach it."""
     if not git_directory(other.top) or other.contains(removal):
         return False
     return repository.is_on_main_line(removal) or other.branch() == repository.branch() != ""
 
 
-def _new_path(repository: Repository, path: str, commit: str) -> str | None:
+def _new_path(repository: CheckoutFiles, path: str, commit: str) -> str | None:
     """Follow renames to where the path is now. A directory went where most of its files did."""
     for _ in range(_MOST_RENAMES):
         moves = Counter(

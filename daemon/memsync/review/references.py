@@ -24,7 +24,7 @@ _NOT_A_NAME = re.compile(
 
 
 @dataclass(frozen=True)
-class Folder:
+class LinkTargets:
     """What a link may lead to."""
 
     notes: Mapping[str, Reviewed]
@@ -46,7 +46,7 @@ class Folder:
         return Targets(dict.fromkeys(self.former, Header()))
 
 
-def unloaded(note: Reviewed, folder: Folder) -> Iterator[Finding]:
+def unloaded(note: Reviewed, folder: LinkTargets) -> Iterator[Finding]:
     if not (beyond := index.unloaded_entries(note.text)):
         return
     loaded = {entry.target for entry in index.entries(note.text) if entry.line < beyond[0].line}
@@ -63,7 +63,7 @@ def unloaded(note: Reviewed, folder: Folder) -> Iterator[Finding]:
         )
 
 
-def unindexed(folder: Folder) -> Iterator[Finding]:
+def unindexed(folder: LinkTargets) -> Iterator[Finding]:
     """Find the notes that no index leads to.
 
     A folder without an index has none, since the client writes one when it next starts.
@@ -85,7 +85,7 @@ def unindexed(folder: Folder) -> Iterator[Finding]:
             yield Finding(findings.UNINDEXED, name, message, advice)
 
 
-def dead_links(note: Reviewed, folder: Folder) -> Iterator[Finding]:
+def dead_links(note: Reviewed, folder: LinkTargets) -> Iterator[Finding]:
     dead: dict[str, tuple[int, str | None]] = {}  # as it is shown: its line, and its former path
     for link in sorted(note.references, key=lambda link: link.form == NAME):
         if link.form == BARE or folder.present.of(link):
@@ -125,7 +125,7 @@ def _should_be_a_note(note: Reviewed, target: str) -> bool:
     return target.endswith(".md") and "/" not in target
 
 
-def _should_name_a_note(note: Reviewed, name: str, folder: Folder) -> bool:
+def _should_name_a_note(note: Reviewed, name: str, folder: LinkTargets) -> bool:
     """The same brackets go around a skill, a numbered document or a file of the checkout."""
     link = rf"\[\[{re.escape(name)}\]\]"
     return not (
@@ -137,7 +137,7 @@ def _should_name_a_note(note: Reviewed, name: str, folder: Folder) -> bool:
     )
 
 
-def _mentioned(note: Reviewed, folder: Folder) -> Iterator[str]:
+def _mentioned(note: Reviewed, folder: LinkTargets) -> Iterator[str]:
     """The paths that a note leads to. In an index, a note's name without its ending counts too."""
     yield from (path for link in note.references for path in folder.present.of(link))
     if note.is_index:

@@ -33,8 +33,8 @@ from memsync.review.contradictions import contradictions
 from memsync.review.crowding import crowded
 from memsync.review.duplicates import duplicates
 from memsync.review.findings import Finding, Reviewed, quoted
-from memsync.review.outdated import Repository
-from memsync.review.references import Folder
+from memsync.review.outdated import CheckoutFiles
+from memsync.review.references import LinkTargets
 from memsync.system.disk import signature
 from memsync.system.git import Git
 
@@ -170,7 +170,9 @@ def _read(
         if name not in files
     }
     proper = {name: note for name, note in notes.items() if name not in history.conflict_copies}
-    folder = Folder(proper, frozenset(files), former, partial(ask, "note"), partial(ask, "skill"))
+    folder = LinkTargets(
+        proper, frozenset(files), former, partial(ask, "note"), partial(ask, "skill")
+    )
     repositories = _repositories(checkouts, environment, partial(ask, "file"))
     found = [
         *_findings(folder),
@@ -193,12 +195,12 @@ def _read(
 
 def _repositories(
     checkouts: Sequence[Path], environment: Mapping[str, str], exists: Callable[[str], bool]
-) -> list[Repository]:
+) -> list[CheckoutFiles]:
     reader = Reader(Git(environment))
-    return [Repository(reader, top, exists) for top in dict.fromkeys(checkouts) if top.is_dir()]
+    return [CheckoutFiles(reader, top, exists) for top in dict.fromkeys(checkouts) if top.is_dir()]
 
 
-def _findings(folder: Folder) -> Iterator[Finding]:
+def _findings(folder: LinkTargets) -> Iterator[Finding]:
     for note in folder.notes.values():
         yield from _disagreements(note)
         yield from references.dead_links(note, folder)

@@ -16,7 +16,7 @@ from memsync.clients.folders import transcript_directories
 from memsync.config.paths import DEFAULT
 from memsync.config.settings import load_settings
 from memsync.errors import MemsyncError
-from memsync.folder.scan import Listing, list_folder
+from memsync.folder.scan import FolderListing, list_folder
 from memsync.folder.writing import RETRY
 from memsync.health import Attention
 from memsync.service.network import Network
@@ -57,7 +57,7 @@ class Service:
         self._triggers: Triggers | None = None
         self._watched: object = None
         self._awaiting_fetch: frozenset[Path] = frozenset()
-        self._local_files: dict[Path, Listing] = {}  # by checkout, as last polled
+        self._local_files: dict[Path, FolderListing] = {}  # by checkout, as last polled
         self._next_check = -float("inf")
 
     def stop(self) -> None:

@@ -258,7 +258,7 @@ def _others_can_read(path: Path) -> bool:
 EVENT_PATIENCE = 10  # seconds
 
 
-class Place(NamedTuple):
+class DiskToTry(NamedTuple):
     directory: Path
     name: str  # for the report
     needs_locks: bool = False
@@ -293,19 +293,19 @@ def disks(paths: Paths) -> Verdict:
     return Verdict("ok", "Watching, swapping, flushing, locking and committing all work")
 
 
-def _places(paths: Paths) -> list[Place]:
+def _places(paths: Paths) -> list[DiskToTry]:
     """memsync's and the client's directories, and one folder on each further device."""
     places = [
-        Place(_nearest(paths.data), str(paths.data), needs_locks=True, has_store=True),
-        Place(_nearest(paths.cache), str(paths.cache), needs_locks=True, is_watched=False),
-        Place(_nearest(paths.projects), str(paths.projects)),
+        DiskToTry(_nearest(paths.data), str(paths.data), needs_locks=True, has_store=True),
+        DiskToTry(_nearest(paths.cache), str(paths.cache), needs_locks=True, is_watched=False),
+        DiskToTry(_nearest(paths.projects), str(paths.projects)),
     ]
     devices = {place.directory.stat().st_dev for place in places}
     for folder in _written_folders(paths):
         if (device := folder.stat().st_dev) not in devices:
             devices.add(device)
             name = "a memory folder on another disk (`memsync projects --json` lists the folders)"
-            places.append(Place(folder, name))
+            places.append(DiskToTry(folder, name))
     return places
 
 
@@ -324,7 +324,7 @@ def _written_folders(paths: Paths) -> list[Path]:
     return []
 
 
-def _try_out(place: Place) -> bool:
+def _try_out(place: DiskToTry) -> bool:
     """Raises if something that is needed fails. Returns whether a swap takes only one step."""
     with _scratch_in(place.directory) as scratch:
         draft, note, old = (Path(scratch, name) for name in ("draft", "note", "old"))
@@ -353,7 +353,7 @@ def _try_committing(path: Path) -> None:
         raise OSError(None, "a commit does not hold what was written")
 
 
-def _is_change_reported(place: Place) -> bool:
+def _is_change_reported(place: DiskToTry) -> bool:
     """Where the system has run out of watches, the check of those says so."""
     heard = threading.Event()
     with _scratch_in(place.directory) as scratch:
@@ -379,7 +379,7 @@ def _scratch_in(directory: Path) -> Iterator[str]:
         os.utime(directory, ns=(before.st_atime_ns, before.st_mtime_ns))
 
 
-def _try_locking(file: Path, place: Place) -> None:
+def _try_locking(file: Path, place: DiskToTry) -> None:
     try:
         with lock.hold(file, patience=0):
             if not lock.is_held(file):

@@ -25,13 +25,13 @@ from memsync.remote.url import local_path, without_credentials
 from memsync.session import Session
 from memsync.setup import keyfile
 from memsync.setup.plan import InitPlan, Wishes, make_plan, set_up
-from memsync.setup.preview import LOCAL_FILES, UPLOADED, USER_MEMORY, Item, Preview, preview
+from memsync.setup.preview import LOCAL_FILES, UPLOADED, USER_MEMORY, Preview, Previewed, preview
 from memsync.store import layout
 from memsync.store.format import open_store, with_word, word_in
 from memsync.store.layout import Branch
 from memsync.store.repository import Store
 from memsync.sync import linking, machines, moving, remotes, vetting
-from memsync.sync.cycle import Cycle, Synced, fetch_only, sync_now
+from memsync.sync.cycle import Cycle, SyncResult, fetch_only, sync_now
 from memsync.sync.exchange import Left
 from memsync.sync.machine import Machine
 from memsync.system import scratch, shell
@@ -60,7 +60,7 @@ class Proposal(NamedTuple):
         return without_credentials(self.plan.remote.url) or None
 
     @property
-    def items(self) -> list[Item] | None:
+    def items(self) -> list[Previewed] | None:
         return self.found.items if self.found else None
 
     @property
@@ -178,7 +178,7 @@ def connect(
             yield Attention("machine", None, _name_in_use(machine.settings, other.id))
 
 
-def errors_of(synced: Synced) -> list[MemsyncError]:
+def errors_of(synced: SyncResult) -> list[MemsyncError]:
     failed = (MemsyncError(item.message, fix=item.fix) for item in synced.failed)
     return [*failed, *synced.errors.values()]
 

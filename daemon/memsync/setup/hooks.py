@@ -111,9 +111,8 @@ def update_launcher(paths: Paths, *, for_default_client: bool) -> None:
     """Make it run this installation of memsync, or remove it if no client is left."""
     if for_default_client or installation.other_agents(paths):
         disk.make_private_directory(paths.data)
-        installation.store_inferred_choices(
-            paths
-        )  # or the script would be taken for one that 0.1.0 wrote
+        # First, or the script would be taken for one that 0.1.0 wrote.
+        installation.store_inferred_choices(paths)
         disk.replace_file(
             launcher_of(paths), _script(paths) + (b"" if for_default_client else AGENTS_ONLY_MARK)
         )

@@ -41,7 +41,7 @@ _OTHERS_WAIT = 10  # seconds for a remote that is only asked what it has
 
 
 @dataclass(frozen=True)
-class Item:
+class Previewed:
     name: str
     owner: str | None  # of its origin, such as github.com/acme
     notes: int
@@ -57,9 +57,9 @@ class Item:
 
 @dataclass(frozen=True)
 class Preview:
-    items: list[Item]
+    items: list[Previewed]
     idle_patterns: list[str]  # those that keep notes back, and cover nothing
-    arriving: list[Item]
+    arriving: list[Previewed]
     namesake: str | None  # the id of another machine that has this one's name
     was_left: bool  # some machine has left word there
     former_trouble: MemsyncError | None  # what the address that is given up has answered
@@ -154,7 +154,7 @@ def _move(tx: Transaction, remote: str) -> dict[Branch, str | None]:
     return moves
 
 
-def _arriving(tx: Transaction, remote: str, before: set[Branch]) -> Iterator[Item]:
+def _arriving(tx: Transaction, remote: str, before: set[Branch]) -> Iterator[Previewed]:
     theirs = tx.store.refs(layout.mirror_of(remote))
     for project in tx.catalog.living():
         if any(
@@ -175,7 +175,7 @@ def _options_unused(tx: Transaction) -> Iterator[str]:
 
 def _items(
     tx: Transaction, remote: str, updates: list[Update], moves: dict[Branch, str | None]
-) -> Iterator[Item]:
+) -> Iterator[Previewed]:
     now, registry = tx.snapshot, tx.registry
     leaving = {
         now.resolve(branch)
@@ -193,7 +193,7 @@ def _items(
             ):
                 excluded.add(owner.branch)
                 origin = owner.seen.origin if owner.seen else None
-                yield Item(owner.name, owner_of(origin), len(notes.keys() - {INDEX}), EXCLUDED)
+                yield Previewed(owner.name, owner_of(origin), len(notes.keys() - {INDEX}), EXCLUDED)
     moved = {now.resolve(branch): (branch, source) for branch, source in moves.items()}
     for project in tx.catalog.living():
         home = now.home(project.branch).remote
@@ -210,7 +210,7 @@ def _items(
             yield _item(tx, project, THERE)
 
 
-def _item(tx: Transaction, project: Project, fate: str) -> Item:
+def _item(tx: Transaction, project: Project, fate: str) -> Previewed:
     held: set[str] = set()
     if tx.store.tip(project.branch.held_ref):
         for folder, entry in tx.registry.folders.items():
@@ -223,7 +223,7 @@ def _item(tx: Transaction, project: Project, fate: str) -> Item:
         (held | tx.notes(project.branch).keys()) - {INDEX},
     )
     local = sum(map(is_local, notes))
-    return Item(
+    return Previewed(
         project.name,
         owner_of(project.origin),
         len(notes) - local,

@@ -21,7 +21,7 @@ Changes = dict[str, tuple[str | None, str | None]]  # by note, its old blob and 
 Delta = tuple[str, tuple[int, str], tuple[int, str]]  # a path, and its old and new mode and id
 
 
-class Change(NamedTuple):
+class PathChange(NamedTuple):
     """A commit made a path differ from every one of its parents."""
 
     commit: str
@@ -53,18 +53,18 @@ def merge_bases(store: Store, one: str, other: str) -> list[str]:
     )
 
 
-def changes(store: Store, tip: str, since: str | None = None) -> Iterator[Change]:
+def changes(store: Store, tip: str, since: str | None = None) -> Iterator[PathChange]:
     for commit in store.commits(tip, since):
         yield from changes_in(commit)
 
 
-def changes_in(commit: pygit2.Commit) -> Iterator[Change]:
+def changes_in(commit: pygit2.Commit) -> Iterator[PathChange]:
     first, *rest = [changed(parent, commit) for parent in commit.parents] or [changed(None, commit)]
     trailers, written = messages.trailers(commit.message), messages.written_times(commit.message)
     for path, (_, blob) in first.items():
         if all(path in other for other in rest):
             time = written.get(path, commit.author.time)
-            yield Change(str(commit.id), path, blob, time, trailers, bool(rest))
+            yield PathChange(str(commit.id), path, blob, time, trailers, bool(rest))
 
 
 def written_times(store: Store, tip: str, paths: Collection[str]) -> dict[str, float]:
@@ -173,10 +173,10 @@ def divide(store: Store, tip: str, checkouts: set[str]) -> tuple[Files, Files]:
         if change.blob and change.path in files and not change.is_merge:
             pasts[change.path].append(change)
 
-    def is_theirs(change: Change) -> bool:
+    def is_theirs(change: PathChange) -> bool:
         return change.trailers.get("Checkout") in checkouts
 
-    def by_the_rest(change: Change) -> bool:
+    def by_the_rest(change: PathChange) -> bool:
         return "Checkout" in change.trailers and not is_theirs(change)
 
     taken: dict[str, str] = {}
@@ -197,7 +197,7 @@ def divide(store: Store, tip: str, checkouts: set[str]) -> tuple[Files, Files]:
     return taken, left
 
 
-def _replay(store: Store, past: list[Change], own: Callable[[Change], bool]) -> str | None:
+def _replay(store: Store, past: list[PathChange], own: Callable[[PathChange], bool]) -> str | None:
     """What a note would hold if only one side's changes had been made to it."""
     result = None
     for change in filter(own, past):
@@ -212,6 +212,6 @@ def _replay(store: Store, past: list[Change], own: Callable[[Change], bool]) -> 
     return result
 
 
-def _before(store: Store, change: Change) -> str | None:
+def _before(store: Store, change: PathChange) -> str | None:
     parents = store.commit(change.commit).parent_ids
     return store.blob_at(str(parents[0]), change.path) if parents else None

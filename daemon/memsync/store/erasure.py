@@ -23,7 +23,7 @@ from memsync.store import identities, layout, messages, records, upkeep
 from memsync.store.packs import Pack, common_ends
 from memsync.store.records import Record
 from memsync.store.repository import Files, Store
-from memsync.store.tracing import Step, Trace
+from memsync.store.tracing import Trace, TracedCommit
 from memsync.system.git import Git
 
 _MANY_OBJECTS = 1000
@@ -57,7 +57,7 @@ class Eraser:
         self._records: dict[str, str | None] = {}
         self._pack = Pack()
 
-    def rewrite(self, steps: list[Step], found: Trace) -> str:
+    def rewrite(self, steps: list[TracedCommit], found: Trace) -> str:
         """Returns the copy of the last commit. No ref is moved."""
         if any(found.paths.get(one, paths) != paths for one, paths in self._erased.items()):
             self._copies = {}  # the new commits have shown that more of the old ones had the note
@@ -80,7 +80,7 @@ class Eraser:
             self._pack = Pack()
         return self._copies[found.tip]
 
-    def _copy(self, step: Step, files: Files, found: Trace) -> str:
+    def _copy(self, step: TracedCommit, files: Files, found: Trace) -> str:
         commit, own = self._store.commit(step.commit), found.paths[step.commit]
         edits: dict[str, _Edit] = {layout.tree_path(path): (files[path], None) for path in own}
         for index in filter(is_index, files):

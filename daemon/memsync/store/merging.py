@@ -108,7 +108,7 @@ def renames_since(store: Store, base: str, tip: str) -> dict[str, str]:
     return {first: last for last, first in first_names.items() if first and first != last}
 
 
-def _just_added(store: Store, tip: str, machine: str) -> Iterator[ancestry.Change]:
+def _just_added(store: Store, tip: str, machine: str) -> Iterator[ancestry.PathChange]:
     """Without the notes that a rename has already accounted for."""
     taken: set[str] = set()
     for change in islice(ancestry.changes(store, tip), _LOOK_BACK):

@@ -32,7 +32,7 @@ _EMPTY = blob_id(b"")
 Version = tuple[str, str]  # a path and a blob
 
 
-class Step(NamedTuple):
+class TracedCommit(NamedTuple):
     """What one commit did."""
 
     commit: str
@@ -45,13 +45,13 @@ class Step(NamedTuple):
 
 
 @dataclass(eq=False)
-class Note:
+class Traced:
     name: str  # now, or the last that it had
     is_present: bool = False
     marks: set[str] = field(default_factory=set)
     versions: dict[tuple[str, str], str] = field(default_factory=dict)  # blobs, by commit and path
-    guessed: list["Note"] = field(default_factory=list)  # those that it may be, by another name
-    parts: list["Note"] = field(default_factory=list)  # if a merge made it of several
+    guessed: list["Traced"] = field(default_factory=list)  # those that it may be, by another name
+    parts: list["Traced"] = field(default_factory=list)  # if a merge made it of several
 
     @property
     def names(self) -> set[str]:
@@ -60,7 +60,7 @@ class Note:
     @property
     def lasting_marks(self) -> set[str]:
         """For a cut, which drops the notes that this one may have been renamed from."""
-        gone, waiting = set[Note](), [self]
+        gone, waiting = set[Traced](), [self]
         while waiting:
             waiting += (new := {it for it in waiting.pop().guessed if not it.is_present} - gone)
             gone |= new
@@ -99,7 +99,7 @@ class Lineage:
         self.notes = _Grouping(self.steps).notes()
         self._identities = {step.commit: step.identity for step in self.steps}
 
-    def marked(self, marks: Collection[str]) -> list[Note]:
+    def marked(self, marks: Collection[str]) -> list[Traced]:
         """The notes that have one of these marks.
 
         After a cut, what is a note's start on one machine can be an edit on another. So the mark
@@ -107,23 +107,23 @@ class Lineage:
         """
         return [note for note in self.notes if self._is_marked(note, marks)]
 
-    def guessed_to_be(self, marks: Collection[str]) -> list[Note]:
+    def guessed_to_be(self, marks: Collection[str]) -> list[Traced]:
         """The notes that, before a cut, seemed to be one of these under a new name."""
         starts = tuple(f"{_GUESSED}{mark}--" for mark in marks)
         return [note for note in self.notes if any(it.startswith(starts) for it in note.marks)]
 
-    def unmarked_parts(self, note: Note, marks: Collection[str]) -> list[Note]:
+    def unmarked_parts(self, note: Traced, marks: Collection[str]) -> list[Traced]:
         """What was merged into a marked note without the knowledge of whoever chose the marks."""
         named = [part for part in note.parts if self._is_marked(part, marks)]
         texts = {blob for part in named for blob in part.versions.values()}
         others = (part for part in note.parts if named and part not in named)
         return [part for part in others if texts.isdisjoint(part.versions.values())]
 
-    def _is_marked(self, note: Note, marks: Collection[str]) -> bool:
+    def _is_marked(self, note: Traced, marks: Collection[str]) -> bool:
         own = (_mark(self._identities[commit], path) for commit, path in note.versions)
         return not note.marks.isdisjoint(marks) or any(mark in marks for mark in own)
 
-    def trace(self, notes: Collection[Note]) -> Trace:
+    def trace(self, notes: Collection[Traced]) -> Trace:
         return self.trace_versions({place for note in notes for place in note.versions})
 
     def trace_versions(self, places: Collection[tuple[str, str]]) -> Trace:
@@ -164,14 +164,14 @@ def _mark(identity: str, path: str) -> str:
     return identities.derived(identity, path)[: identities.DIGITS]
 
 
-def _read_steps(store: Store, git: Git, tip: str) -> list[Step]:
+def _read_steps(store: Store, git: Git, tip: str) -> list[TracedCommit]:
     """Oldest first. The store keeps them, since one erasure reads a history several times."""
-    known: dict[str, Step] = store.traced
+    known: dict[str, TracedCommit] = store.traced
     order = {str(one.id): one.parent_ids[:1] for one in ancestry.oldest_first(store, tip)}
     unread = [" ".join([one, *map(str, first)]) for one, first in order.items() if one not in known]
     for name, changes in _differences(store, git, unread):
         commit = store.commit(name)
-        known[name] = Step(
+        known[name] = TracedCommit(
             name,
             identities.of(store, commit),
             list(map(str, commit.parent_ids)),
@@ -200,7 +200,7 @@ def _differences(store: Store, git: Git, pairs: list[str]) -> Iterator[tuple[str
 class _Grouping:
     """One walk through a history. Each start of a note gets a number, and numbers are united."""
 
-    def __init__(self, steps: list[Step]) -> None:
+    def __init__(self, steps: list[TracedCommit]) -> None:
         self._notes, self._parts = _Sets(), _Sets()
         self._blends: list[int] = []  # the numbers under which merged notes go on
         self._marks: list[tuple[int, str]] = []
@@ -224,10 +224,10 @@ class _Grouping:
                 self._present = self._edit(step, parents[0] if parents else {})
             folders[step.commit] = self._present
 
-    def notes(self) -> list[Note]:
-        notes: dict[int, Note] = {}
+    def notes(self) -> list[Traced]:
+        notes: dict[int, Traced] = {}
         for number, commit, path, blob in self._versions:
-            note = notes.setdefault(self._leader(number), Note(path))
+            note = notes.setdefault(self._leader(number), Traced(path))
             note.versions[commit, path], note.name = blob, path
         for path, number in self._present.items():
             note = notes[self._leader(number)]
@@ -243,24 +243,24 @@ class _Grouping:
                 other.guessed.append(one)
         return list(notes.values())
 
-    def _unmerged(self) -> dict[int, Note]:
+    def _unmerged(self) -> dict[int, Traced]:
         """The parts of the notes that merges have made."""
         merged, blends = (
             set(map(self._leader, self._blends)),
             set(map(self._parts.of, self._blends)),
         )
-        parts: dict[int, Note] = {}
+        parts: dict[int, Traced] = {}
         if merged:
             for number, commit, path, blob in self._versions:
                 if self._leader(number) in merged and self._parts.of(number) not in blends:
-                    part = parts.setdefault(self._parts.of(number), Note(path))
+                    part = parts.setdefault(self._parts.of(number), Traced(path))
                     part.versions[commit, path], part.name = blob, path
         for number, mark in self._marks:
             if self._parts.of(number) in parts:
                 parts[self._parts.of(number)].marks.add(mark)
         return parts
 
-    def _edit(self, step: Step, folder: dict[str, int]) -> dict[str, int]:
+    def _edit(self, step: TracedCommit, folder: dict[str, int]) -> dict[str, int]:
         changes = {path: blobs for path, blobs in step.changes.items() if not is_index(path)}
         gone = {path: folder.pop(path) for path, (_, blob) in changes.items() if not blob}
         sources = {
@@ -284,7 +284,9 @@ class _Grouping:
         self._deleted |= {path: one for path, one in gone.items() if one not in sources.values()}
         return folder
 
-    def _back(self, step: Step, path: str, blob: str, folder: Mapping[str, int]) -> list[int]:
+    def _back(
+        self, step: TracedCommit, path: str, blob: str, folder: Mapping[str, int]
+    ) -> list[int]:
         """The note that a new file brings back: one that is gone, and had this name and this text.
 
         A restore may give it any of its texts.
@@ -296,7 +298,7 @@ class _Grouping:
             return []
         return [same]
 
-    def _merge(self, step: Step, parents: list[dict[str, int]]) -> dict[str, int]:
+    def _merge(self, step: TracedCommit, parents: list[dict[str, int]]) -> dict[str, int]:
         first = parents[0]
         changes = {path: blobs for path, blobs in step.changes.items() if not is_index(path)}
         differing = {path for other in parents[1:] for path, _ in first.items() ^ other.items()}
@@ -324,13 +326,13 @@ class _Grouping:
                     self._unite([number, folder[new]])
         return folder
 
-    def _start(self, step: Step, path: str, *, is_marked: bool = False) -> int:
+    def _start(self, step: TracedCommit, path: str, *, is_marked: bool = False) -> int:
         number = self._number()
         if not (is_marked and step.action == "cut"):  # a cut has copied the marks that it had
             self._marks.append((number, _mark(step.identity, path)))
         return number
 
-    def _write(self, step: Step, number: int, path: str, blob: str) -> None:
+    def _write(self, step: TracedCommit, number: int, path: str, blob: str) -> None:
         self._versions.append((number, step.commit, path, blob))
         self._seen[path, blob] = number
 

@@ -140,7 +140,7 @@ def _lost_versions(tx: Transaction, before: str, tip: str) -> str | None:
 
 
 def _again(
-    tx: Transaction, parent: str | None, commit: pygit2.Commit, change: ancestry.Change
+    tx: Transaction, parent: str | None, commit: pygit2.Commit, change: ancestry.PathChange
 ) -> str:
     """With its first machine and time, and an identity that no erasure names."""
     stamp = messages.MACHINE, change.trailers.get(messages.MACHINE)

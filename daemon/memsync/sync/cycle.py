@@ -38,7 +38,7 @@ class Step(Enum):
 
 
 @dataclass
-class Synced:
+class SyncResult:
     error: MemsyncError | None = None  # the first of `errors`
     failed: list[Attention] = field(default_factory=list)
     errors: dict[str, MemsyncError] = field(default_factory=dict)  # by remote
@@ -138,7 +138,7 @@ class Cycle:
         return looked
 
 
-def sync_now(machine: Machine, sleep: Sleep = time.sleep) -> Synced:
+def sync_now(machine: Machine, sleep: Sleep = time.sleep) -> SyncResult:
     """One whole cycle over every folder with each remote, and the upkeep that they leave."""
     maintenance.repair_if_damaged(machine)
     synced = sync_folders(machine, None, sleep)
@@ -148,7 +148,7 @@ def sync_now(machine: Machine, sleep: Sleep = time.sleep) -> Synced:
 
 def sync_folders(
     machine: Machine, folders: Collection[Path] | None, sleep: Sleep = time.sleep
-) -> Synced:
+) -> SyncResult:
     """A cycle with each remote that starts from these folders. What was forgotten is then gone."""
     with contextlib.ExitStack() as stack:
         names = machine.settings.all_remotes or [DEFAULT]
@@ -162,7 +162,7 @@ def sync_folders(
             _side_by_side(well, lambda cycle: list(cycle.steps(fetch=False, sleep=sleep)))
     maintenance.erase_if_needed(machine)
     errors = {cycle.name: cycle.error for cycle in cycles if cycle.error}
-    return Synced(next(iter(errors.values()), None), list(failed.values()), errors)
+    return SyncResult(next(iter(errors.values()), None), list(failed.values()), errors)
 
 
 def fetch_only(machine: Machine, name: str, timeout: float = 30) -> MemsyncError | None:

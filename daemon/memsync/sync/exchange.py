@@ -33,7 +33,7 @@ from memsync.sync.look import Looked
 from memsync.sync.machine import Machine, SettingsChanged
 from memsync.sync.remotes import note_remote
 from memsync.sync.transaction import Transaction
-from memsync.sync.vetting import Refused, Rejected, erasure_refused, push_refused
+from memsync.sync.vetting import Refusals, Rejected, erasure_refused, push_refused
 from memsync.system import lock
 from memsync.system.refs import read_refs
 from memsync.system.stored import JsonObject
@@ -60,7 +60,7 @@ class Exchange:
         # The store and its mirror at the last merge. A store that was made anew is another object.
         self._merged: tuple[Store, dict[str, str]] | None = None
         self._has_unheard = False  # that merge left something, which another remote may explain
-        self._refused = Refused()
+        self._refused = Refusals()
         self._was_unfit = False  # by its last check, as of the last fetch
 
     def fetch(self) -> Looked:

@@ -18,7 +18,7 @@ from memsync.projects.registry import EARLIER, IN_GIT, Folder, StoredHome, new_i
 from memsync.store import grafts, identities, layout
 from memsync.store.entries import CUT, END, ERASE, LogEntry
 from memsync.store.layout import Branch
-from memsync.store.tracing import Note, lineage_of
+from memsync.store.tracing import Traced, lineage_of
 from memsync.store.writer import add_entry
 from memsync.sync import aside, local_files, news, scrubbing, strays, trust
 from memsync.sync.scrubbing import Notes, Target
@@ -70,7 +70,7 @@ def forget_notes(
         log(tx, branch, ERASE, spared=frozenset(spared), **_naming(notes, shared))
 
 
-def _naming(notes: Collection[Note], more_names: Collection[str] = ()) -> dict[str, Any]:
+def _naming(notes: Collection[Traced], more_names: Collection[str] = ()) -> dict[str, Any]:
     """The fields by which an entry names these notes, with the id that salts their names."""
     entry = LogEntry(ERASE, new_id())
     names = {*more_names, *(name for note in notes for name in note.names)}

@@ -27,7 +27,7 @@ SILENT_FOR = 14 * DAY
 _FORMER_NAMES = 8
 
 
-class Listed(NamedTuple):
+class ListedMachine(NamedTuple):
     id: str
     name: str
     is_this: bool
@@ -102,7 +102,7 @@ def updates(tx: Transaction, remote: str, old: str | None) -> list[Update]:
     return [Update(layout.BOARD_BRANCH, old, new)]
 
 
-def retire(tx: Transaction, machine: Listed) -> None:
+def retire(tx: Transaction, machine: ListedMachine) -> None:
     """Mark a machine as out of use. What it has done so far stays trusted."""
     projects = tx.catalog.projects.values()
     commits = [commit for project in projects for commit in tx.store.commits(project.tip)]
@@ -112,12 +112,12 @@ def retire(tx: Transaction, machine: Listed) -> None:
     _set_retirement(tx, machine, last if machine.last_sync else tx.clock())
 
 
-def reinstate(tx: Transaction, machine: Listed) -> None:
+def reinstate(tx: Transaction, machine: ListedMachine) -> None:
     _set_retirement(tx, machine, None)
     news.drop_about_retired(tx, machine.name)
 
 
-def _set_retirement(tx: Transaction, machine: Listed, since: float | None) -> None:
+def _set_retirement(tx: Transaction, machine: ListedMachine, since: float | None) -> None:
     """Only the remotes that know the machine are told."""
     earlier = (remote.board.retirements.get(machine.id) for remote in tx.registry.remotes.values())
     new = Retirement(max((one.sequence for one in earlier if one), default=0) + 1, since)
@@ -127,13 +127,13 @@ def _set_retirement(tx: Transaction, machine: Listed, since: float | None) -> No
             _keep(tx, name, heard._replace(retirements={**heard.retirements, machine.id: new}))
 
 
-def listed(tx: Transaction) -> list[Listed]:
+def listed(tx: Transaction) -> list[ListedMachine]:
     return listed_in(tx.registry, tx.settings, tx.catalog, tx.snapshot)
 
 
 def listed_in(
     registry: Registry, settings: Settings, catalog: Catalog, now: Snapshot
-) -> list[Listed]:
+) -> list[ListedMachine]:
     """This machine first. One that is on no board is known only by the checkouts that it has."""
     own = registry.machine_id
     boards = {n: registry.remotes[n].board for n in settings.all_remotes if n in registry.remotes}
@@ -159,7 +159,7 @@ def listed_in(
         is_upgraded = any(entry.get("format") == layout.FORMAT for entry in entries.values())
         is_waiting = not (machine == own or is_upgraded) and bool(remotes)
         found.append(
-            Listed(
+            ListedMachine(
                 machine,
                 name,
                 machine == own,
@@ -174,13 +174,13 @@ def listed_in(
     return sorted(found, key=lambda one: (not one.is_this, one.is_retired, one.name, one.id))
 
 
-def namesake(tx: Transaction) -> Listed | None:
+def namesake(tx: Transaction) -> ListedMachine | None:
     """Another machine in use that has this one's name."""
     this, *others = listed(tx)
     return next((one for one in others if one.name == this.name and not one.is_retired), None)
 
 
-def handle(known: list[Listed], machine: Listed) -> str:
+def handle(known: list[ListedMachine], machine: ListedMachine) -> str:
     """What to call a machine in a command: its name, unless that will not do."""
     is_unique = sum(one.name == machine.name for one in known) == 1
     return machine.name if is_unique and machine.name[:1].isalnum() else machine.id

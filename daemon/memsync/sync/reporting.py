@@ -115,13 +115,13 @@ def _owed(tx: Transaction, remote: str) -> dict[str, str]:
 _SINGULAR = {"are": "is", "look": "looks"}
 
 
-class Suggestion(NamedTuple):
+class LikelyLink(NamedTuple):
     project: Project
     checkout: Path
     message: str
 
 
-def suggestions(tx: Transaction) -> list[Suggestion]:
+def suggestions(tx: Transaction) -> list[LikelyLink]:
     here = [
         checkout
         for checkout in tx.registry.checkouts.values()
@@ -148,11 +148,11 @@ def suggestions(tx: Transaction) -> list[Suggestion]:
     for branch, checkout, message in (*_doubts(tx, present), *_by_remotes(tx, present)):
         project = tx.catalog.projects.get(branch)
         if project and checkout.path and may_ask(branch, checkout):
-            found.setdefault((branch, checkout.path), Suggestion(project, checkout.path, message))
+            found.setdefault((branch, checkout.path), LikelyLink(project, checkout.path, message))
     return list(found.values())
 
 
-def as_attention(tx: Transaction, suggestion: Suggestion) -> Attention:
+def as_attention(tx: Transaction, suggestion: LikelyLink) -> Attention:
     fix = command("link", handle(tx.catalog, suggestion.project), str(suggestion.checkout))
     name, label = suggestion.project.name, suggestion.project.longer_name
     return Attention("link", name, suggestion.message, fix, project_label=label)
@@ -160,7 +160,7 @@ def as_attention(tx: Transaction, suggestion: Suggestion) -> Attention:
 
 def _home_of(
     tx: Transaction, lost: Checkout, project: Project, homes: list[Checkout]
-) -> Suggestion | None:
+) -> LikelyLink | None:
     notes, evidence = tx.notes(project.branch), tx.registry.evidence
     ranked = []
     for home in homes:
@@ -189,7 +189,7 @@ def _home_of(
     if project.notes == 1:
         verb, rest = reason.split(" ", 1)
         reason = f"{_SINGULAR.get(verb, verb)} {rest}"
-    return Suggestion(
+    return LikelyLink(
         project, path, f"{what} {fate}, and its {counted} {reason} {tx.paths.shorten(path)}"
     )
 

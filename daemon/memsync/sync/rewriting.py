@@ -31,7 +31,7 @@ from memsync.store.merging import merge, merge_into
 from memsync.store.messages import Author
 from memsync.store.records import Record
 from memsync.store.repository import Files, Store, difference
-from memsync.store.tracing import MOVED, Lineage, Note, Trace, lineage_of
+from memsync.store.tracing import MOVED, Lineage, Trace, Traced, lineage_of
 from memsync.store.writer import Writer
 from memsync.sync import aside, forgetting, local_files, news, scrubbing, strays, trust
 from memsync.sync.transaction import Transaction
@@ -214,7 +214,7 @@ class _Rewrite:
     """What some entries make of a history. It can be given a longer one afterwards."""
 
     def __init__(self, tx: Transaction, lacking: list[LogEntry]) -> None:
-        self.erased: list[Note] = []
+        self.erased: list[Traced] = []
         self.found: Trace | None = None  # if any entry is an erasure
         self._tx, self._lacking = tx, lacking
         self._erasures = [entry for entry in lacking if entry.kind == ERASE]
@@ -359,7 +359,7 @@ def _with_folders(tx: Transaction, branch: Branch, rewrite: Callable[[str], str]
     return new
 
 
-def _follow_moves(tx: Transaction, branch: Branch, erased: list[Note]) -> None:
+def _follow_moves(tx: Transaction, branch: Branch, erased: list[Traced]) -> None:
     """Erase the notes in the projects that they were moved to or from, if no machine has yet."""
     marks = {mark for note in erased for mark in note.marks if mark.startswith(MOVED)}
     for target in scrubbing.moved_elsewhere(tx, marks, but=branch):

@@ -16,7 +16,7 @@ from memsync.store.layout import Branch
 from memsync.store.messages import Rename
 from memsync.store.records import Reason
 from memsync.store.repository import Store
-from memsync.store.tracing import MOVED, Note, Trace, Version, lineage_of
+from memsync.store.tracing import MOVED, Trace, Traced, Version, lineage_of
 from memsync.sync import local_files, strays
 from memsync.sync.transaction import Transaction
 
@@ -26,7 +26,7 @@ from memsync.sync.transaction import Transaction
 # and into the projects that it was moved to or from. What is only a guess is listed apart.
 
 
-class Held(NamedTuple):
+class OnHold(NamedTuple):
     """A version that was held as a possible secret."""
 
     commit: str
@@ -42,8 +42,8 @@ class Target:
 
     branch: Branch
     name: str
-    notes: list[Note] = field(default_factory=list)  # more than one if it was deleted and made anew
-    held: list[Held] = field(default_factory=list)
+    notes: list[Traced] = field(default_factory=list)  # several if it was deleted and made anew
+    held: list[OnHold] = field(default_factory=list)
     is_listed: bool = False  # it is no note, but the project's index or a record has its name
 
     @property
@@ -84,7 +84,7 @@ class Notes:
             notes += [earlier for earlier in self._replaced_by(note) if earlier not in notes]
         return self._whole(name, notes, {name})
 
-    def _replaced_by(self, note: Note) -> Iterator[Note]:
+    def _replaced_by(self, note: Traced) -> Iterator[Traced]:
         """The deleted notes that had one of its names before it did."""
         order = {step.commit: number for number, step in enumerate(self.lineage.steps)}
         since = {path: order[commit] for commit, path in reversed(note.versions)}
@@ -105,7 +105,7 @@ class Notes:
     def marked(self, marks: Collection[str]) -> Iterator[Target]:
         return (self._whole(note.name, [note], set()) for note in self.lineage.marked(marks))
 
-    def _whole(self, name: str, notes: list[Note], held_as: set[str]) -> Target:
+    def _whole(self, name: str, notes: list[Traced], held_as: set[str]) -> Target:
         """Add the versions that were held, and the note that any of those was made from."""
         held_as = set(held_as)
         for version in reversed(self.held):
@@ -120,7 +120,7 @@ class Notes:
         owned = own_versions(self._store, self.held, self.lineage.trace(notes), held_as)
         return Target(self.branch, name, notes, owned)
 
-    def _notes_at(self, commit: str, path: str) -> list[Note]:
+    def _notes_at(self, commit: str, path: str) -> list[Traced]:
         blob = self._store.blob_at(commit, path)
         return [
             note
@@ -129,7 +129,7 @@ class Notes:
         ]
 
 
-def held_versions(tx: Transaction, branch: Branch, tip: str) -> list[Held]:
+def held_versions(tx: Transaction, branch: Branch, tip: str) -> list[OnHold]:
     """Oldest first, without those of an index. Their bases are in the history of ``tip``."""
     store, last = tx.store, tx.store.tip(branch.held_ref)
     if last is None:
@@ -143,7 +143,7 @@ def held_versions(tx: Transaction, branch: Branch, tip: str) -> list[Held]:
     names = {change.trailers.get(messages.BASE, "") for change in changes} - {""}
     bases = identities.find_bases(store, tip, names)
     return [
-        Held(
+        OnHold(
             change.commit,
             change.path,
             change.blob,
@@ -156,10 +156,10 @@ def held_versions(tx: Transaction, branch: Branch, tip: str) -> list[Held]:
 
 
 def own_versions(
-    store: Store, held: list[Held], shared: Trace, held_as: Collection[str] = ()
-) -> list[Held]:
+    store: Store, held: list[OnHold], shared: Trace, held_as: Collection[str] = ()
+) -> list[OnHold]:
     """Those of the held versions that belong to the traced notes, or were new under these names."""
-    own: list[Held] = []
+    own: list[OnHold] = []
     paths = set(shared.paths[shared.tip])  # at which the last version was theirs
     for version in held:
         _, path, blob, base, renames = version
@@ -191,7 +191,7 @@ def moved_elsewhere(tx: Transaction, marks: Collection[str], but: Branch) -> lis
     return found
 
 
-def _became_it(store: Store, version: Held, shared: Trace) -> bool:
+def _became_it(store: Store, version: OnHold, shared: Trace) -> bool:
     """Whether a note that was new when it was held is one that was traced, once it was let go."""
     if version.base is None:
         names = shared.own_names(store, shared.tip)
@@ -200,7 +200,7 @@ def _became_it(store: Store, version: Held, shared: Trace) -> bool:
     return any(version.path in shared.paths[str(commit.id)] for commit in later)
 
 
-def _follows(own: list[Held], version: Held) -> bool:
+def _follows(own: list[OnHold], version: OnHold) -> bool:
     """Whether the note had got this path by a rename while it was held."""
     return any(one.path == version.path and one.renames for one in own)
 
@@ -288,7 +288,7 @@ def _scrub_folder(
 def _scrub_held(
     tx: Transaction,
     branch: Branch,
-    held: list[Held],
+    held: list[OnHold],
     names: set[str],
     is_named: Callable[[str], bool],
 ) -> None:

@@ -182,7 +182,7 @@ class Rejected(MemsyncError):
         self.bare = bare  # the message without the names of projects and notes, if it has any
 
 
-class Refused:
+class Refusals:
     """The updates that one remote has refused lately."""
 
     def __init__(self) -> None:
