@@ -361,7 +361,7 @@ def test_two_cuts_at_once_bring_back_nothing_that_either_removed(world, shops, r
     save(b, "list.md", "One is marlin.\nTwo is fine.\n")
     with world.outage():
         for one in shops:
-            assert "The store holds it until" in forget(run, one, "--keep-notes", code=1).out
+            assert "It stays on disk until" in forget(run, one, "--keep-notes", code=1).out
             assert len(run(one, "log", "list", "--json").json) == 1
     world.sync(*(shops if is_first else shops[::-1]))
 

@@ -109,9 +109,7 @@ def _report(done: Forgetting) -> None:
         say("Erased from this machine's history.")
         say(f"memsync does not write these, so delete them yourself: {files}")
     elif done.keeps_past_aside:
-        say(
-            "No command shows the past any more. The store holds it until the remote has erased it."
-        )
+        say("No command shows the past any more. It stays on disk until the remote has erased it.")
     elif was_held:
         say("Erased on this machine, which it never left.")
     else:

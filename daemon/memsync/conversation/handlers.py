@@ -245,41 +245,19 @@ def _brief(session: Session, event: Event, remind: Callable[[str], str]) -> str:
     machine, paths = _machine(session, event), session.own_paths
     if not is_set_up(machine):
         return ""
-    known = state.load(paths, event.conversation)
-    directory = (event.goes_on and known.directory) or event.directory
-    earlier, known = known, state.Conversation(directory)
-    if event.goes_on:
-        known = known._replace(prompt=earlier.prompt, answer=earlier.answer)
-    known = known._replace(transcript=event.transcript if event.uses_folder else "")
-    if not event.is_resumed:
-        reached.start_anew(paths, event.conversation)
-    SCOPES.discard(paths, directory)  # another repository may be there by now
-    for kind in (SCOPES, reads.CONVERSATIONS, reads.VERSIONS, reads.EDITED_FROM, state.LATEST):
-        kind.discard_older(paths, _KEPT_FOR)
-    guarding.TRIED.discard_older(paths, _KEPT_FOR)
-    handoffs.expire(paths, time.time())
+    known = _begin(paths, event)
+    directory = known.directory
+    root = root_of(Path(directory))
 
-    root, in_time = root_of(Path(directory)), True
+    def index_on_disk() -> str:
+        return briefing.loaded_from(folder_at(machine.paths, root, Path(directory)))
+
+    loaded = ""
     if event.uses_folder:
         note_conversation(machine.paths, root, event.transcript)
-    # Before anything is written, since the client may have read its index by now.
-    loaded = (
-        briefing.loaded_from(folder_at(machine.paths, root, Path(directory)))
-        if event.uses_folder
-        else ""
-    )
+        loaded = index_on_disk()  # before anything is written: the client may have read it by now
     _brought_in(session, machine, root)
-
-    def fetch() -> Iterator[None]:
-        for _ in cycle(machine, root, Step.FETCHED):
-            with logged(paths):  # it is quicker here, where all has just been read
-                _identify(session, machine, event, directory)
-            yield
-
-    fetched = None
-    if machine.settings.all_remotes and os.path.isdir(directory):
-        in_time = in_background(_logged(paths, fetch()), FETCH_WAIT)
-        fetched = remembered(paths, event.client, directory) if in_time else None
+    in_time, fetched = _fetch(session, machine, event, directory)
     text, room, project = "", room_of(event.program), None
     work = ""  # what the model is told of the work in hand
     if event.goes_on:
@@ -297,7 +275,7 @@ def _brief(session: Session, event: Event, remind: Callable[[str], str]) -> str:
         before, project = loaded, scope.project
         known = known._replace(folder=scope.folder, warned_of=tuple(scope.suspect))
         if event.loads_index_afterwards:
-            loaded = briefing.loaded_from(folder_at(machine.paths, root, Path(directory)))
+            loaded = index_on_disk()
         if event.cause in ("startup", "clear"):
             work = resuming.notice(paths, scope, event.conversation, time.time())
             known = known._replace(awaits_handoff=not (work or in_time))
@@ -320,12 +298,53 @@ def _brief(session: Session, event: Event, remind: Callable[[str], str]) -> str:
         reached.add_up(paths, project, {reached.STARTS: 1, reached.AT_START: tokens_in(text)})
     if event.goes_on:
         return answer(event, text)
+    return answer(event, text, _for_user_at_start(machine, paths, project, remind))
+
+
+def _begin(paths: Paths, event: Event) -> state.Conversation:
+    """A conversation's state at its start. What is kept of old conversations goes now."""
+    earlier = state.load(paths, event.conversation)
+    known = state.Conversation((event.goes_on and earlier.directory) or event.directory)
+    if event.goes_on:
+        known = known._replace(prompt=earlier.prompt, answer=earlier.answer)
+    if not event.is_resumed:
+        reached.start_anew(paths, event.conversation)
+    SCOPES.discard(paths, known.directory)  # another repository may be there by now
+    for kind in (SCOPES, reads.CONVERSATIONS, reads.VERSIONS, reads.EDITED_FROM, state.LATEST):
+        kind.discard_older(paths, _KEPT_FOR)
+    guarding.TRIED.discard_older(paths, _KEPT_FOR)
+    handoffs.expire(paths, time.time())
+    return known._replace(transcript=event.transcript if event.uses_folder else "")
+
+
+def _fetch(
+    session: Session, machine: Machine, event: Event, directory: str
+) -> tuple[bool, Scope | None]:
+    """Whether the checkout was synced in time, and its scope if that was found on the way."""
+    paths = session.own_paths
+    if not (machine.settings.all_remotes and os.path.isdir(directory)):
+        return True, None
+
+    def fetch() -> Iterator[None]:
+        for _ in cycle(machine, root_of(Path(directory)), Step.FETCHED):
+            with logged(paths):  # it is quicker here, where all has just been read
+                _identify(session, machine, event, directory)
+            yield
+
+    in_time = in_background(_logged(paths, fetch()), FETCH_WAIT)
+    return in_time, remembered(paths, event.client, directory) if in_time else None
+
+
+def _for_user_at_start(
+    machine: Machine, paths: Paths, project: str | None, remind: Callable[[str], str]
+) -> str:
+    """What needs a person, or else a reminder."""
     needs = needs_a_person(machine.paths, machine.settings, machine.clock())
     told = _for_user(paths, [need for need in needs if need.kind != INDEX_TOO_LONG])
     if project and not (told or machine.settings.throwaway):
         with logged(paths):
             told = remind(project)
-    return answer(event, text, told)
+    return told
 
 
 def _prepare(session: Session, scope: Scope) -> None:

@@ -63,11 +63,11 @@ def store(paths: Paths, git: Git) -> Verdict:
     if not paths.store.exists():
         return Verdict("failed", "Nothing is recorded on this machine yet", "memsync init")
     if damage := upkeep.find_damage(git, paths.store):
-        message = f"The store is damaged ({damage}). This keeps it aside, and rebuilds it:"
+        message = f"The history is damaged ({damage}). This keeps it aside, and rebuilds it:"
         return Verdict("failed", message, "memsync sync")
     opened = Store(paths.store)
     if tip := opened.tip(format.REF):
-        format.require_known_format(opened, tip, "The store")
+        format.require_known_format(opened, tip, "This machine's history")
     Registry(paths.registry)
     named = (key.name for key in paths.data.glob("keys/*"))
     for private in (paths.store, paths.key, paths.settings, *map(paths.key_of, named)):
@@ -75,7 +75,7 @@ def store(paths: Paths, git: Git) -> Verdict:
             fix = shlex.join(["chmod", "go-rwx", str(private)])
             return Verdict("failed", f"Other users can read {private}", fix)
     if (free := shutil.disk_usage(paths.store).free) < _LEAST_SPACE:
-        message = f"The store's disk has only {free >> 20} MiB left. Free some space"
+        message = f"The history's disk has only {free >> 20} MiB left. Free some space"
         return Verdict("failed", message)
     return Verdict("ok", f"{paths.store} is whole and private")
 

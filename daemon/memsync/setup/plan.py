@@ -282,7 +282,7 @@ def _to_create(paths: Paths, remote: RemoteSettings) -> Path | None:
     if path is None or url.startswith("-"):
         return None
     if any(path.resolve().is_relative_to(own.resolve()) for own in (paths.store, paths.client)):
-        problem = "is inside memsync's store or the client's directory, so it would be no backup"
+        problem = "is inside memsync's data or the client's directory, so it would be no backup"
     elif directory.git_directory(path) or (path / ".git").is_file():
         return None
     elif not path.parent.is_dir():

@@ -36,7 +36,7 @@ def open_store(path: Path) -> Store:
     """Open the store, creating it if need be. The caller holds its lock."""
     store = Store(path) if path.exists() else Store.create(path)
     if tip := store.tip(REF):
-        require_known_format(store, tip, "The store")
+        require_known_format(store, tip, "This machine's history")
     else:
         store.move(REF, first_commit(store))
     return store

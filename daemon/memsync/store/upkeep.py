@@ -103,7 +103,7 @@ def run(git: Git, store: Path, *arguments: str, stdin: bytes = b"") -> bytes:
     if result.returncode:
         reason = result.stderr.decode(errors="replace").strip()
         raise MemsyncError(
-            f"git {arguments[0]} failed on the store: {reason}", fix="memsync doctor"
+            f"git {arguments[0]} failed on the history: {reason}", fix="memsync doctor"
         )
     return result.stdout
 

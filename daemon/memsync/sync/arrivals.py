@@ -64,7 +64,7 @@ def take_branches(
             machine.may_be_damaged = True
             log.exception("%s could not be merged", branch.name)
             message = f"The remote's {branch.name} could not be merged ({type(error).__name__})"
-            yield Attention("failed", None, f"{message}. To check the store:", "memsync sync")
+            yield Attention("failed", None, f"{message}. To check the history:", "memsync sync")
 
 
 def _take_logs(

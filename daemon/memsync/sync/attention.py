@@ -206,7 +206,7 @@ def about_failure(tx: Transaction, folder: Path, error: Exception) -> Attention:
     message = f"{tx.paths.shorten(folder)} could not be brought up to date: {redact(reason)}"
     if isinstance(error, MemsyncError):
         return Attention("failed", name, message, error.fix)
-    advice = "Once that is put right:" if isinstance(error, OSError) else "To check the store:"
+    advice = "Once that is put right:" if isinstance(error, OSError) else "To check the history:"
     return Attention("failed", name, f"{message}. {advice}", "memsync sync")
 
 
@@ -214,7 +214,7 @@ def about_failed_look(error: Exception) -> Attention:
     if isinstance(error, MemsyncError):
         return Attention("failed", None, error.message, error.fix)
     cause = (isinstance(error, OSError) and error.strerror) or type(error).__name__
-    message = f"The store cannot be used ({cause}). `memsync doctor` says why. To rebuild it:"
+    message = f"The history cannot be used ({cause}). `memsync doctor` says why. To rebuild it:"
     return Attention("failed", None, message, "memsync sync")
 
 

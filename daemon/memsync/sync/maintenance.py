@@ -32,7 +32,7 @@ def repair_if_damaged(machine: Machine) -> bool:
         _erase_what_was_derived(machine)
     log.warning("The store was damaged (%s), and is kept at %s", damage, aside)
     message = (
-        f"The store was damaged, and has been rebuilt. The old one is kept at {aside}. "
+        f"The history was damaged, and has been rebuilt. The old one is kept at {aside}. "
         "Delete it once `memsync log` shows that you miss nothing"
     )
     until = machine.clock() + 7 * DAY
