@@ -1,7 +1,7 @@
 """A story that test_upgrading_in_place.py runs beside a real ``systemd --user``, and only there.
 
-Two machines that share an encrypted remote are upgraded one after the other, as the install script
-does it. A manager serves one HOME, so the other machine's service runs in the background.
+Two machines that share an encrypted remote are upgraded one a day after the other, as the install
+script does it. A manager serves one HOME, so the other machine's service runs in the background.
 """
 
 import json
@@ -36,6 +36,8 @@ def main(version, is_first):
     world.key, names = keys.generate(), (Path.home().name, "other")
     installed = {n: Installation(world.directory / f"{n}.venv") for n in names}
     managed, other = (OldHost(world, n, installed[n].install_release(version)) for n in names)
+    for one in installed.values():
+        one.set_clock_back(25 * 3600)
     managed.environment["XDG_RUNTIME_DIR"] = os.environ["XDG_RUNTIME_DIR"]
     managed.configure(local_only=["~/code/diary"])
     managed.checkout("code/diary").open().write("monday.md", "A private walrus.\n")
@@ -53,8 +55,16 @@ def main(version, is_first):
     first.write("first.md", "Written after the first upgrade.\n").host.run("sync")
     late.write("late.md", "Written before the second.\n")
     assert "pgrade" in late.host.run("sync", check=False).text
+
+    for shop_there in (first, late):  # the next day
+        installed[shop_there.host.name].set_clock_back(0)
+        shop_there.host.run("service", "restart")
+    late.write("later.md", "Written a day later, still with the release.\n")
+    assert "pgrade" in late.host.run("sync", check=False).text
     upgrade(late, installed)
-    eventually(lambda: late.read("first.md") and first.read("late.md"), 60)
+    eventually(
+        lambda: late.read("first.md") and first.read("late.md") and first.read("later.md"), 60
+    )
 
     assert main_pid() not in (0, old_service)
     assert before.items() <= shop.files().items() and shop.notes() - copy.notes() == {"held.md"}

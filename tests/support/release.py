@@ -44,6 +44,13 @@ class Installation:
         self._install(REPOSITORY, "--force-reinstall")
         assert self._version() not in COMMITS
 
+    def set_clock_back(self, seconds):
+        """For every process that it starts from now on. The times of files stay the real ones."""
+        (packages,) = self.directory.glob("lib/*/site-packages")
+        (packages / "clock.pth").write_text(
+            f"import time; time.time = lambda _ns=time.time_ns: _ns() / 1e9 - {seconds}\n"
+        )
+
     def _install(self, source, option):
         offline = ("--no-index", "--no-deps", "--no-build-isolation", "--no-cache-dir")
         self._run("-m", "pip", "--isolated", "install", *offline, option, source)
