@@ -85,8 +85,11 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
             near = difflib.get_close_matches(cmd_name, _MODULES, n=1)
+            near += sorted(n for n in _MODULES.keys() - near if sorted(n) == sorted(cmd_name))
             if near and not ctx.resilient_parsing:
-                ctx.fail(f"No such command {cmd_name!r}. Did you mean {near[0]!r}?")
+                ctx.fail(
+                    f"No such command {cmd_name!r}. Did you mean {' or '.join(map(repr, near))}?"
+                )
             return None
         module = importlib.import_module(f"memsync_cli.commands.{_MODULES[cmd_name]}")
         command: click.Command = getattr(module, cmd_name.replace("-", "_"))
@@ -112,7 +115,7 @@ class _Commands(click.Group):
     "--profile",
     metavar="NAME",
     envvar="MEMSYNC_PROFILE",
-    help="Another set of settings, store, remote and service.",
+    help="Another set of settings, history, remote and service.",
 )
 @click.version_option(package_name="memsync", message="memsync %(version)s")
 def memsync(profile: str | None) -> None:

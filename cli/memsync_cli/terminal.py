@@ -185,14 +185,19 @@ def pick(question: str, choices: list[str]) -> list[int]:
     say(*(f"  {number:3}  {choice}" for number, choice in enumerate(choices, 1)))
     while True:
         try:
-            words = click.prompt(f"{question} (as in: 1 3)", default="", show_default=False)
+            words = click.prompt(f"{question} (as in: 1 3-5)", default="", show_default=False)
         except click.Abort:
             click.echo()
             return []
-        given = words.replace(",", " ").split()
+        given = re.sub(r"\b(\d{1,4})-(\d{1,4})\b", _spelt_out, words).replace(",", " ").split()
         if set(given) <= {str(number) for number in range(1, most + 1)}:
             return [int(number) - 1 for number in given]
         say(f"Give numbers from 1 to {most}.")
+
+
+def _spelt_out(span: re.Match[str]) -> str:
+    first, last = sorted(map(int, span.groups()))
+    return " ".join(map(str, range(first, last + 1)))
 
 
 def ago(moment: float) -> str:

@@ -87,3 +87,25 @@ def test_the_other_choices_outlive_a_bare_init(memsync, init, world, laptop, sho
     kept = load_settings(laptop.paths.settings)
     assert (kept.machine, kept.ssh_command) == ("desk", "ssh -i key")
     assert kept.encrypt and kept.user_memory
+
+
+def without_the_newest_hook(settings):
+    document = json.loads(settings.read_text())
+    del document["hooks"]["PostCompact"]
+    settings.write_text(json.dumps(document))
+
+
+def test_hooks_that_are_there_are_brought_up_to_date(memsync, laptop):
+    memsync(laptop, "init", "--no-service")
+    without_the_newest_hook(laptop.paths.client / "settings.json")
+    memsync(laptop, "init", "--no-service", "--no-hooks")
+    assert installed(laptop) == {"hooks"}
+
+
+def test_another_profile_with_outdated_hooks_is_named(memsync, laptop):
+    laptop.environment["CLAUDE_CONFIG_DIR"] = str(laptop.home / "work")
+    memsync(laptop, "--profile", "work", "init", "--no-service")
+    del laptop.environment["CLAUDE_CONFIG_DIR"]
+    assert "--profile work" not in memsync(laptop, "init", "--no-service").text
+    without_the_newest_hook(laptop.home / "work" / "settings.json")
+    assert "memsync --profile work init" in memsync(laptop, "init", "--no-service").text

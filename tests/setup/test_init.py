@@ -8,7 +8,7 @@ from memsync.config.settings import load_settings
 from memsync.remote import keys
 from memsync_cli import terminal
 from support.git_http import git_http
-from support.world import eventually, git, refs_but_the_board
+from support.world import Checkout, eventually, git, refs_but_the_board
 
 
 def settings_of(host):
@@ -281,3 +281,54 @@ def test_at_its_question_projects_can_be_left_out_and_more_added(init, world, la
     pushed, settings = world.everything_pushed(), settings_of(laptop)
     assert "deploy" in pushed and "Welsh" in pushed and "contract" not in pushed
     assert (settings.handoffs, settings.local_files) == ("sync", False)
+
+
+@pytest.mark.parametrize("how", ["copy", "clone after a rename"])
+def test_a_copy_of_what_was_left_out_stays_too(init, world, laptop, how):
+    diary = laptop.checkout("code/diary").fill("monday.md")
+    init(laptop, world.url, answer="l\n1\ny\n")
+    if how == "copy":
+        shutil.copytree(diary.path, laptop.home / "backup")
+    else:
+        diary.path.rename(laptop.home / "journal")
+        laptop.run("sync")
+        git(laptop.home, "clone", "-q", "journal", "backup")
+    Checkout(laptop, laptop.home / "backup").write("new.md", "A walrus.\n")
+    laptop.run("sync")
+    assert "walrus" not in world.everything_pushed()
+    assert {project["home"] for project in laptop.json("projects")} == {"here"}
+
+
+@pytest.mark.parametrize(
+    ("name", "origin"),
+    [
+        ("odd\x85name", None),
+        ("odd\x7fname", None),
+        ("six", "ssh://git@[::1]/me/six"),
+        ("gone", None),
+    ],
+    ids=["next line", "delete", "IPv6", "gone"],
+)
+def test_any_project_can_be_left_out(init, world, laptop, name, origin):
+    private = laptop.checkout(name, origin).write("a.md", "A walrus.\n")
+    if name == "gone":
+        shutil.rmtree(private.path)
+    init(laptop, world.url, answer="l\n1-1\ny\n")
+    laptop.run("sync")
+    assert branches(world.remote) == ["memsync"]
+
+
+def test_it_asks_again_after_all_is_left_out(init, world, laptop, shop):
+    assert "Stopped" in init(laptop, world.url, answer="l\n1\nn\n", code=1).text
+    assert branches(world.remote) == []
+
+
+def test_a_machine_with_no_notes_is_offered_the_rest_too(init, world, laptop):
+    init(laptop, world.url, answer="a\n1\ny\n")
+    assert settings_of(laptop).user_memory
+
+
+def test_it_asks_before_handoffs_first_leave(init, world, laptop, shop):
+    init(laptop, world.url, "--yes")
+    init(laptop, "--handoffs", answer="n\n", code=1)
+    assert settings_of(laptop).handoffs == "local"

@@ -38,6 +38,8 @@ def forget(project: str, note: str | None, keep_notes: bool, kept_aside: bool, y
             if plan.local_files:
                 listed = ", ".join(plan.local_files)
                 say(f"It also deletes these from its checkouts, with their history: {listed}")
+            if plan.user_files:
+                say(f"It deletes these from Claude Code's directory: {', '.join(plan.user_files)}")
         if plan.has_remote:
             say("That goes for this machine, the remote and every other machine.")
         say("It cannot be undone.")
@@ -48,7 +50,10 @@ def forget(project: str, note: str | None, keep_notes: bool, kept_aside: bool, y
         if yes or not terminal.is_interactive():
             return False  # nothing is erased on a guess
         state = "is still in use" if other.is_present else "was deleted"
-        say(f"{other.name} reads like {named.name}, so it may be the same note. It {state}.")
+        if other.project == named.project:
+            say(f"{other.name} reads like {named.name}, so it may be the same note. It {state}.")
+        else:
+            say(f"{other.name} of {other.project} may have its text in its history. It {state}.")
         return terminal.agrees(f"Erase {other.name} too?", yes=False)
 
     if kept_aside:
@@ -115,10 +120,23 @@ def _report(done: Forgetting) -> None:
     else:
         say("Erased on this machine.")
     for note in done.spared:
-        say(f"{note.name} reads like it, and was left alone. To erase that too:")
+        why = "reads like it"
+        if note.project != done.project.label:
+            why = f"of {note.project} may have its text in its history"
+        say(f"{note.name} {why}, and was left alone. To erase that too:")
         say(f"  {terminal.with_profile(note.command)}")
+    for label, command in done.once_part_of:
+        say(f"The history of {label} still has what it wrote before `unlink`. To erase that:")
+        say(f"  {terminal.with_profile(command)}")
+    for rule in done.rules:
+        say(f"A rule has its name, and may be a copy of it. It was left alone: {rule}")
+    if done.moved_from_afar:
+        say(
+            "It has also been in a project that this machine cannot see. Unless that was "
+            "forgotten, it stays there until a machine that has both projects syncs."
+        )
     for damaged in done.damaged_stores:
-        say(f"The damaged store that was kept aside may still hold it: {damaged}")
+        say(f"The damaged history that was kept aside may still hold it: {damaged}")
     if done.remote_error and not was_held:
         message = f"The remote still has it. {done.remote_error.message}"
         safe = "It will be erased there at the next sync that succeeds."

@@ -69,7 +69,8 @@ def show(proposal: setup.Proposal, *, can_choose: bool = False) -> None:
 
 def reconsider(proposal: setup.Proposal, wishes: setup.Wishes) -> setup.Wishes | None:
     """Ask at a terminal. Returns what the user wants instead, or None once they agree."""
-    if not proposal.needs_consent:
+    is_first = bool(proposal.url) and not proposal.before.all_remotes
+    if not (proposal.needs_consent or is_first or wishes.local_only):
         return None
     uploaded = [it for it in proposal.items or () if it.fate == setup.UPLOADED and it.patterns]
     uploaded.sort(key=lambda item: item.name)
@@ -85,6 +86,9 @@ def reconsider(proposal: setup.Proposal, wishes: setup.Wishes) -> setup.Wishes |
     answer = terminal.choose("Go ahead?", tuple(answers), default="no", interrupted="no")
     if answer == _LEAVE_OUT:
         labels = [f"{item.name} ({item.patterns[0]})" for item in uploaded]
+        if any(item.patterns[0].startswith(("~", "/")) for item in uploaded):
+            say("A directory stays with all that is below it.")
+        say("If another machine syncs one of these, it stops and asks.")
         staying = [uploaded[at] for at in terminal.pick("Which stay on this machine?", labels)]
         patterns = [pattern for item in staying for pattern in item.patterns]
         return replace(wishes, local_only=(*wishes.local_only, *patterns))

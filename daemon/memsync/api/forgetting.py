@@ -7,7 +7,8 @@ Each syncs before it asks, so that the question is about all there is, and again
 
 import os
 import time
-from collections.abc import Callable, Collection
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,6 +28,7 @@ from memsync.store.catalog import Project
 from memsync.store.erasure import listed_in
 from memsync.store.layout import Branch
 from memsync.store.repository import Files
+from memsync.store.tracing import MOVED, SHARED
 from memsync.store.upkeep import kept_aside
 from memsync.sync import forgetting, maintenance, rewriting, scrubbing, trust
 from memsync.sync.attention import command
@@ -61,6 +63,11 @@ class Forgetting(NamedTuple):
     left: tuple[Path, ...] = ()  # files with erased text that could not be removed here
     keeps_past_aside: bool = False  # in the store, until the remote has accepted the cut
     unreached: tuple[str, ...] = ()  # remotes that have it, and that this machine lacks
+    user_files: tuple[str, ...] = ()  # the project's, which lie in the client's own directory
+    moved_from_afar: bool = False  # the note has been in a project that this machine cannot see
+    # The projects that it was unlinked from, each with the command that erases that one's past.
+    once_part_of: tuple[tuple[str, str], ...] = ()
+    rules: tuple[Path, ...] = ()  # that have the note's name, as those that `promote` makes do
 
 
 def forget(
@@ -111,6 +118,7 @@ def forget_note(
             notes, others = (tuple(_describe(tx, one) for one in some) for some in (erased, spared))
             is_held_by_one = any(_has_remote(tx, one.branch) for one in erased if one.is_shared)
             unreached = _unreached(tx, [one.branch for one in erased if one.is_shared])
+            rules = _rules_like(tx, erased)
         unasked = [
             pair for pair in zip(spared, others, strict=True) if _key(pair[0]) not in answers
         ]
@@ -118,6 +126,7 @@ def forget_note(
             break
         answers |= {_key(target): is_same(notes[0], other) for target, other in unasked}
     plan = plan._replace(notes=notes, spared=others, has_remote=is_held_by_one, unreached=unreached)
+    plan = plan._replace(rules=rules, moved_from_afar=_has_a_loose_end(erased), once_part_of=())
     confirm(plan)
 
     machine, agreed = _current(session, machine), [(one.branch, one.names) for one in erased]
@@ -172,7 +181,40 @@ def _prepare(session: Session, machine: Machine, project: str) -> Forgetting:
         found = _project(session, tx, project)
         local = tuple(sorted(filter(is_local, tx.notes(found.branch))))
         has_remote, unreached = _has_remote(tx, found.branch), _unreached(tx, [found.branch])
-        return Forgetting(found, has_remote, local_files=local, unreached=unreached)
+        is_users = any((one.place or "").startswith("client:") for one in found.checkouts)
+        return Forgetting(
+            found,
+            has_remote,
+            local_files=local,
+            unreached=unreached,
+            user_files=tuple(sorted(tx.notes(found.branch))) if is_users else (),
+            once_part_of=tuple(_once_part_of(tx, found.branch)),
+        )
+
+
+def _once_part_of(tx: Transaction, branch: Branch) -> Iterator[tuple[str, str]]:
+    keys = {member.key for member in tx.catalog.family(branch)}
+    for other in tx.catalog.living():
+        left = (one.left for one in other.of_kind(records.Apart) if one.project in keys)
+        recorded = {one.checkout for one in other.checkouts}  # a cut drops those that have left
+        if other.branch.key not in keys and any(map(recorded.intersection, left)):
+            yield other.label, command("forget", handle(tx.catalog, other), "--keep-notes")
+
+
+def _has_a_loose_end(erased: list[Target]) -> bool:
+    """Whether the other end of one of the note's moves is in no project here."""
+    ends = {(mark, one.branch) for one in erased for mark in one.marks if mark.startswith(MOVED)}
+    return 1 in Counter(mark for mark, _ in ends).values()
+
+
+def _rules_like(tx: Transaction, erased: list[Target]) -> tuple[Path, ...]:
+    files: list[Path] = []
+    for target in erased:
+        checkouts = filter(None, (one.path for one in tx.snapshot.checkouts_in(target.branch)))
+        places = [tx.paths.client, *(path / ".claude" for path in checkouts)]
+        rules = (place / "rules" / name for place in places for name in sorted(target.names))
+        files += filter(os.path.isfile, rules)
+    return tuple(dict.fromkeys(files))
 
 
 def _finish(
@@ -251,9 +293,10 @@ def _reach(
     erased, spared = [_find(tx, chosen, chosen.name_of(wanted))], dict[tuple[Branch, str], Target]()
     for target in erased:
         guessed = Notes(tx, target.branch).guessed(target)
+        guessed += scrubbing.elsewhere(tx, SHARED, target.marks, but=target.branch)
         spared |= {_key(one): one for one in guessed if not answers.get(_key(one))}
         same = [one for one in guessed if answers.get(_key(one))]
-        for other in (*scrubbing.moved_elsewhere(tx, target.marks, but=target.branch), *same):
+        for other in (*scrubbing.elsewhere(tx, MOVED, target.marks, but=target.branch), *same):
             if not any(_overlap(other, one) for one in erased):
                 erased.append(other)
     return erased, [one for one in spared.values() if not any(_overlap(one, it) for it in erased)]

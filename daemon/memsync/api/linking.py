@@ -13,7 +13,10 @@ from memsync.session import Session
 from memsync.store.catalog import Project
 from memsync.sync import linking, reporting, unlinking
 from memsync.sync.attention import command
+from memsync.sync.cycle import fetch_only
 from memsync.sync.transaction import Transaction
+
+_FETCH_WAIT = 10  # seconds
 
 
 class Linked(NamedTuple):
@@ -104,6 +107,9 @@ def unlink(
 ) -> Unlink:
     """Give the checkout at ``path`` a project of its own, with the notes that it wrote."""
     machine, path = session.recorded(), session.directory / path
+    if not dry_run:  # so that it knows of every clone, and of all that they wrote
+        for remote in machine.settings.all_remotes:
+            fetch_only(machine, remote, _FETCH_WAIT)
     with machine.locked() as tx:
         checkout = linking.checkout_at(tx, path)
         parting, plan = unlinking.plan_unlink(tx, checkout), Unlink(_where(tx, checkout))

@@ -35,7 +35,7 @@ from memsync.store import layout
 from memsync.store.catalog import Project
 from memsync.store.layout import Branch
 from memsync.store.records import of_project, placeholder
-from memsync.store.tracing import move_mark
+from memsync.store.tracing import lineage_of, move_mark
 from memsync.sync import applying
 from memsync.sync.transaction import Transaction
 from memsync.system.refs import read_refs
@@ -162,6 +162,10 @@ def move(
         if is_shown_to_others and (present[1].remote or not present[1].is_kept):
             _require_no_secret(chosen, leaving.history, old, arriving)
         terms = arriving.files[new], *map(_audience, present)
+        if tx:  # `forget` finds both ends by these
+            earlier = lineage_of(tx.store, tx.git, leaving.history.tip).marks_of_moves()
+            leaving.marks = [(old, mark := move_mark(new_id()))]
+            arriving.marks = [(new, one) for one in (mark, *earlier.get(old, ()))]
         # In this order, a crash leaves two copies and never none.
         plans = [arriving, leaving]
         return Planned(
@@ -255,7 +259,6 @@ def _transfer(
     arriving = Plan(other, f"Move {new} here from another project", "mv")
     editing.add(arriving, new, renamed.read(renamed.files[new]), editing.entry_of(renamed, new))
     editing.remove(leaving, old)
-    leaving.marks[old] = arriving.marks[new] = move_mark(new_id())  # by which `forget` finds both
     return leaving, arriving, old, new
 
 

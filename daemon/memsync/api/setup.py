@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from memsync import health
 from memsync.api import service
 from memsync.clients.agents import AGENTS
 from memsync.clients.editing import ReadOnly
@@ -100,6 +99,7 @@ def init(
     if not with_hooks and DEFAULT_CLIENT not in hooks.installed(paths):
         installation.turn_off(paths, installation.HOOKS)
     with_service = with_service and installation.SERVICE not in proposal.turned_off
+    with_hooks |= DEFAULT_CLIENT in hooks.installed(paths)  # those that are there are kept current
     with_hooks = with_hooks and installation.HOOKS not in proposal.turned_off
 
     last = []
@@ -110,7 +110,9 @@ def init(
             yield step
     machine = session.machine()
     settings = machine.settings
-    projects, notes, *_ = health.read_findings(paths) or (0, 0)
+    with machine.locked() as tx:
+        living = tx.catalog.living()
+    projects, notes = len(living), sum(project.notes for project in living)
     counts = f"{count(notes, 'note')} in {count(projects, 'project')}"
     yield Done(f"{counts}, recorded on this machine ({settings.machine_name})")
 
@@ -120,6 +122,7 @@ def init(
         yield from _install_hooks(session, paths)
     if hooks.installed(paths).keys() - {DEFAULT_CLIENT}:
         hooks.refresh_launcher(paths)
+    yield from _about_other_profiles(session)
     with machine.locked() as tx:
         idle = covering_nothing(tx.patterns, tx.registry.checkouts.values())
     if idle and proposal.items is None:
@@ -195,7 +198,7 @@ def rotate_key(
         message = f"There is no remote called {remote!r}."
         raise MemsyncError(message, safe=NOTHING_CHANGED, fix="memsync remote list")
     if not wanted.encrypt:
-        message = f"{remote} is not encrypted, so it has no key. To move to one that is:"
+        message = f"{remote} is not encrypted, so it has no key. You can move to one that is."
         fix = f"{set_up_command(wanted, 'EMPTY_REMOTE')} --encrypt"
         raise MemsyncError(message, safe=NOTHING_CHANGED, fix=fix)
     with machine.locked() as tx:
@@ -286,6 +289,18 @@ def _install_hooks(session: Session, paths: Paths) -> Iterator[Step]:
         if isinstance(error, ReadOnly):
             message += " This prints the lines to add:"
         yield Attention("hooks", None, message, error.fix or hooks.command_for(agent))
+
+
+def _about_other_profiles(session: Session) -> Iterator[Attention]:
+    """An upgrade runs ``init`` for one profile, and each has hooks of its own."""
+    for paths in session.own_paths.of_other_profiles():
+        with contextlib.suppress(MemsyncError):  # its own `status` names wrong settings
+            paths = paths.with_client(load_settings(paths.settings).client_directory)
+            is_installed = DEFAULT_CLIENT in hooks.installed(paths)
+            if is_installed and hooks.problem(paths, AGENTS[DEFAULT_CLIENT], session.environment):
+                command = paths.for_profile("memsync init")
+                message = f"Another profile's hooks are out of date. To update them: `{command}`"
+                yield Attention("hooks", None, message)
 
 
 def _install_service(session: Session, machine: Machine, remote: str) -> Iterator[Step]:

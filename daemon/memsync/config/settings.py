@@ -176,7 +176,10 @@ def change_settings(path: Path, **changes: Any) -> None:
 
 
 def _as_yaml(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
+    """JSON is YAML, but for a few characters that YAML refuses or reads as line breaks."""
+    text = json.dumps(value, ensure_ascii=False)
+    unfit = "[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]"
+    return re.sub(unfit, lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def _remotes_text(remotes: tuple[RemoteSettings, ...]) -> str:

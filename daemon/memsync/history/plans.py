@@ -29,7 +29,7 @@ class Plan:
     files: dict[str, str] = field(init=False)  # the notes as they will be
     renames: dict[str, str] = field(default_factory=dict)
     guesses: set[str] = field(default_factory=set)  # the old names of renames that rest on a guess
-    marks: dict[str, str] = field(default_factory=dict)  # of the notes that change projects
+    marks: list[tuple[str, str]] = field(default_factory=list)  # of notes that change projects
     _new: dict[str, bytes] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -55,7 +55,7 @@ class Plan:
             writer.store.add_blob(self._new[blob])
         ref = self.history.project.branch.ref
         renames = [Rename(old, new, old in self.guesses) for old, new in self.renames.items()]
-        trailers = [*messages.of_renames(renames), *messages.of_marks(self.marks.items())]
+        trailers = [*messages.of_renames(renames), *messages.of_marks(self.marks)]
         return writer.append(ref, self.subject, edits, action=self.action, trailers=trailers)
 
 

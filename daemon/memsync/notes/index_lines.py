@@ -6,6 +6,7 @@ from collections.abc import Collection
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
+from unicodedata import normalize
 
 from memsync.notes import front_matter
 from memsync.notes.index import Link, entries, links, links_from, visible_lines
@@ -140,6 +141,7 @@ def without_mention(index: str, gone: Collection[str], directory: str = "") -> s
     """
     if not gone:
         return index
+    gone = {*gone, *(normalize(form, name) for name in gone for form in ("NFC", "NFD"))}
     files = "|".join(re.escape(relative(name, directory)) for name in gone)
     naming = re.compile(rf"(?<![\w./-])(?:\./)?(?:{files})(?![\w/-]|\.\w)")
     stems, kept = {_spelling(stem(name)) for name in gone}, []

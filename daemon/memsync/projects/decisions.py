@@ -175,9 +175,18 @@ def _follow_records(now: Snapshot) -> Iterator[Action]:
                 is_current = record.sequence >= sequence
                 if is_current and not _is_too_early(now, checkout, branch, recorded):
                     branch, sequence = recorded, record.sequence
+            left_for = now.left_for(checkout)
+            if left_for and left_for.id in now.ended and branch == now.resolve(checkout.branch):
+                branch = Branch(left_for.key_with(now.present_id(left_for.id)))
+                sequence += 2  # above that of the record which went with the forgotten project
             if branch != now.resolve(checkout.branch):
-                # Both sides keep the home, so no record can draw a checkout to another remote.
+                # It keeps its home, so that no record can draw it to another remote. But where its
+                # own project has said that it left, the new one may have moved since.
                 home = StoredHome(now.home(checkout.branch).remote, now.why_kept(checkout.branch))
+                if branch == left_for:
+                    home = home._replace(remote=None)
+                elif left_for and left_for.id in now.ended:
+                    home = home.for_new_notes
                 if any(home):
                     yield Bring(checkout.id, home)
             if (branch, sequence) != (checkout.branch, checkout.sequence):

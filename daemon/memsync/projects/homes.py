@@ -58,7 +58,9 @@ class Member:
     is_orphan: bool = False  # only its folder has ever been seen
     is_in_use: bool = True  # it is still in the project, and still on the disk
     unreadable: str | None = None  # why its origin cannot be known just now
-    has_unsent: bool = False  # it is excluded, and wrote something that the remote lacks
+    has_unsent: bool = False  # it is excluded or unlinked, and wrote what the remote lacks
+    goes_elsewhere: bool = False  # it has unsent notes here, and its new project has another home
+    copy_of: str | None = None  # a checkout with the same first commit, which a pattern keeps back
     is_foreign: bool = False  # an orphan from outside the home directory, as in a container
     is_shared: bool = False  # it stands for the one folder that all checkouts use
     has_new_owner: bool = False  # its origin used to be someone else's
@@ -364,6 +366,25 @@ def _behind_a_boundary(facts: Facts) -> Iterator[Doubt]:
             yield Doubt("boundary", reason, DEFAULT, allows_link=not facts.remote)
 
 
+def _copy_of_a_private_one(facts: Facts) -> Iterator[Doubt]:
+    for member in facts.members:
+        if member.copy_of and not facts.remote:
+            reason = f"{member.name} seems to be a copy of {member.copy_of}, which you keep back"
+            yield Doubt("copy", reason)
+
+
+def _written_before_an_unlink(facts: Facts) -> Iterator[Doubt]:
+    """Those notes have moved on, but a push would take their versions along."""
+    for member in facts.members:
+        if member.goes_elsewhere:
+            reason = (
+                f"its history has notes from {member.name} that {facts.bound_for} lacks, and that "
+                "checkout was unlinked and has another home now. `forget --keep-notes` erases "
+                "that history"
+            )
+            yield Doubt(f"unlinked {member.name}", reason)
+
+
 def _secret_in_history(facts: Facts) -> Iterator[Doubt]:
     for note in facts.unsent_secrets:
         reason = f"a version of {redact(note)} that {facts.bound_for} lacks seems to hold a secret"
@@ -389,5 +410,7 @@ _DOUBTS: tuple[Callable[[Facts], Iterator[Doubt]], ...] = (
     _shared_by_all_checkouts,
     _owner_changed,
     _behind_a_boundary,
+    _copy_of_a_private_one,
+    _written_before_an_unlink,
     _secret_in_history,
 )

@@ -19,8 +19,9 @@ from memsync.projects.registry import DEFAULT, IN_GIT, Checkout, Folder, Registr
 from memsync.projects.snapshot import Snapshot
 from memsync.projects.tracker import Tracker
 from memsync.remote.url import without_credentials
-from memsync.store import ancestry, board, grafts, identities, layout, messages
+from memsync.store import ancestry, board, grafts, identities, layout, messages, records
 from memsync.store.catalog import Catalog
+from memsync.store.layout import Branch
 from memsync.store.repository import Store
 
 
@@ -58,7 +59,7 @@ def take_snapshot(
         catalog.joined,
         dict(catalog.ended),
         dict(registry.homes),
-        frozenset(_with_unsent(store, catalog, registry, excluded) if store and excluded else ()),
+        frozenset(_with_unsent(store, catalog, registry, excluded) if store else ()),
         dict(catalog.logs),
         _claims(registry, settings),
         heard,
@@ -97,12 +98,14 @@ def _claims(registry: Registry, settings: Settings) -> dict[str, Elsewhere]:
 
 
 def _with_unsent(
-    store: Store, catalog: Catalog, registry: Registry, checkouts: set[str]
-) -> Iterator[str]:
-    """Those of these checkouts that have a recorded edit which the remote does not have yet."""
+    store: Store, catalog: Catalog, registry: Registry, excluded: set[str]
+) -> Iterator[tuple[str, Branch]]:
+    """The excluded or unlinked checkouts with an edit in a project that its remote lacks."""
     for branch, project in catalog.projects.items():
-        members = {record.checkout for record in project.checkouts}
-        if members & checkouts:
+        members = (
+            {record.checkout for record in project.checkouts} & excluded if excluded else set()
+        )
+        if checkouts := members | (records.departed(project.records) & registry.checkouts.keys()):
             remote = registry.homes.get(branch.id, StoredHome()).remote or DEFAULT
             theirs = store.refs(layout.mirror_of(remote)).get(branch.name)
             is_rewritten = theirs and branch.id in catalog.logs
@@ -112,9 +115,9 @@ def _with_unsent(
                 if sent and identities.stands_for(store, commit) <= sent:
                     continue
                 if identities.replaced_by(commit):  # it may hold what any of them wrote
-                    yield from checkouts & members
+                    yield from ((one, branch) for one in members)
                 elif writer in checkouts and any(ancestry.changes_in(commit)):
-                    yield writer
+                    yield writer, branch
 
 
 def folders_meant(

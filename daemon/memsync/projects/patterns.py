@@ -19,8 +19,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memsync.clients.folders import slug_of
+from memsync.config.paths import Paths
 from memsync.config.settings import Settings
-from memsync.projects.origin import normalise, spellings
+from memsync.projects.origin import is_network, normalise, spellings
 from memsync.projects.registry import Checkout, Registry
 from memsync.remote.url import without_credentials
 
@@ -101,6 +102,17 @@ def keeps_path(patterns: Patterns, path: Path) -> bool:
 
 def coverage(patterns: Patterns, checkout: Checkout) -> Coverage:
     return _coverage(patterns, _names_of(checkout)) if any(patterns) else Coverage()
+
+
+def pattern_for(checkout: Checkout, paths: Paths) -> str | None:
+    """One that keeps the checkout back: its origin, its path, or else the folder that it left."""
+    seen, names = checkout.seen, _names_of(checkout)
+    choices = [paths.shorten(Path(folder).parent) for folder in checkout.former_paths]
+    if seen:
+        choices = [paths.shorten(seen.path)]
+    if seen and seen.origin and is_network(seen.origin):
+        choices.insert(0, seen.origin)
+    return next((text for text in choices if _keeps(_read(text, paths.home), names)), None)
 
 
 def covering_nothing(patterns: Patterns, checkouts: Iterable[Checkout]) -> list[str]:

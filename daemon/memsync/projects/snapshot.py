@@ -15,7 +15,7 @@ from memsync.notes.text import blob_id
 from memsync.projects.boundaries import PATH, Boundary, Heard, owner_hashes
 from memsync.projects.evidence import Evidence
 from memsync.projects.homes import Elsewhere, Facts, Home, Member, Policy, combined, home_of
-from memsync.projects.origin import owner_of
+from memsync.projects.origin import is_network, owner_of
 from memsync.projects.patterns import Coverage
 from memsync.projects.registry import (
     ALONE,
@@ -32,8 +32,8 @@ from memsync.store import entries
 from memsync.store.board import fingerprint
 from memsync.store.catalog import checkouts_on_record, family_of
 from memsync.store.entries import LogEntry
-from memsync.store.layout import Branch, id_of
-from memsync.store.records import Apart, CheckoutRecord, Record, of_kind
+from memsync.store.layout import KEY, Branch, id_of
+from memsync.store.records import Apart, CheckoutRecord, Record, departed, of_kind
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,8 @@ class Snapshot:
     joined: Mapping[Branch, Branch]
     ended: Mapping[str, LogEntry]  # by the id of each forgotten project
     stored: Mapping[str, StoredHome]  # by project id
-    unsent: frozenset[str] = frozenset()  # excluded checkouts that wrote what the remote lacks
+    # Each excluded or unlinked checkout that wrote what a project's remote lacks, and the project.
+    unsent: frozenset[tuple[str, Branch]] = frozenset()
     logs: Mapping[str, Mapping[str, LogEntry]] = field(default_factory=dict)  # as in the catalog
     claims: Mapping[str, Elsewhere] = field(default_factory=dict)  # on default, by fingerprint
     heard: Heard = Heard()  # noqa: RUF009 (a tuple)
@@ -192,6 +193,16 @@ class Snapshot:
             if record.checkout in self.checkouts
         }
 
+    def left_for(self, checkout: Checkout) -> Branch | None:
+        """The project that an ``unlink`` gave the checkout, while it is still in the old one."""
+        known = self.records.get(self.resolve(checkout.branch), ()) if checkout.branch else ()
+        leaves = [
+            one for one in of_kind(known, Apart) if one.left.get(checkout.id, 0) > checkout.sequence
+        ]
+        last = max(leaves, key=lambda one: one.left[checkout.id], default=None)
+        is_gone = last and KEY.fullmatch(last.project) and checkout.id in departed(known)
+        return self.resolve(Branch(last.project)) if last and is_gone else None
+
     @cached_property
     def on_record(self) -> dict[str, tuple[Branch, CheckoutRecord]]:
         """Each checkout's project and evidence, as the store has them."""
@@ -308,16 +319,19 @@ class Snapshot:
     def members(self, branch: Branch) -> list[Member]:
         present = {checkout.id for checkout in self.checkouts_in(branch)} - self.gone
         checkouts = (self.checkouts[one] for one in sorted(self.ever_in(branch)))
-        return [self._member(one, is_in_use=one.id in present) for one in checkouts]
+        return [self._member(one, branch, is_in_use=one.id in present) for one in checkouts]
 
-    def _member(self, checkout: Checkout, *, is_in_use: bool) -> Member:
+    def _member(self, checkout: Checkout, branch: Branch, *, is_in_use: bool) -> Member:
+        has_unsent = any((checkout.id, one) in self.unsent for one in self.family(branch))
         return Member(
             self.where(checkout),
             self.coverage[checkout.id],
             is_orphan=checkout.is_orphan,
             is_in_use=is_in_use,
             unreadable=checkout.unreadable,
-            has_unsent=checkout.id in self.unsent,
+            has_unsent=has_unsent,
+            goes_elsewhere=has_unsent and self._goes_elsewhere(checkout, branch),
+            copy_of=self._copy_of(checkout),
             is_foreign=checkout.is_orphan and not self._was_in_home(checkout),
             is_shared=checkout.seen is None and checkout.name == ALL_PROJECTS,
             has_new_owner=is_in_use and bool(origins_given_up(checkout)),
@@ -325,6 +339,30 @@ class Snapshot:
             behind=self._behind(checkout),
             may_be_behind=self._may_be_behind(checkout),
         )
+
+    def _goes_elsewhere(self, checkout: Checkout, old: Branch) -> bool:
+        """Whether it has left that project for one with another home."""
+        if checkout.branch is None or self.resolve(checkout.branch) == self.resolve(old):
+            return False
+        new, own = (self.stored_home(one) or StoredHome() for one in (checkout.branch, old))
+        return bool(new.kept) or (new.remote or DEFAULT) != (own.remote or DEFAULT)
+
+    def _copy_of(self, checkout: Checkout) -> str | None:
+        """With no origin on a host, only its first commit tells that it came from a private one."""
+        seen = checkout.seen
+        if not seen or is_network(seen.address) or self.coverage[checkout.id].sync:
+            return None
+        return self._private_roots.get(seen.root)
+
+    @cached_property
+    def _private_roots(self) -> dict[str | None, str]:
+        """The first commits of the checkouts that have no origin and are kept back, with where."""
+        return {
+            one.seen.root: self.where(one)
+            for one in self.checkouts.values()
+            if one.seen and one.seen.root and not one.seen.address
+            if self.coverage[one.id].local_only or self.coverage[one.id].exclude
+        }
 
     def _was_in_home(self, orphan: Checkout) -> bool:
         """Its folder's slug may be all that is known of its path."""

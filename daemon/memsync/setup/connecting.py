@@ -83,7 +83,12 @@ class Proposal(NamedTuple):
         leaving = (item for item in self.items or () if item.fate == UPLOADED)
         uploads = any(not (item.is_known and is_as_before) for item in leaving)
         was_left = bool(self.found and self.found.was_left)
+        uploads |= self.adds_handoffs and bool(self.plan.settings.all_remotes)
         return bool(self.plan.create) or uploads or was_left or self.drops_encryption
+
+    @property
+    def adds_handoffs(self) -> bool:
+        return self.plan.settings.handoffs == SYNC != self.before.handoffs
 
     @property
     def drops_encryption(self) -> bool:
@@ -191,7 +196,7 @@ def _warnings(proposal: Proposal) -> Iterator[str]:
     elif plan.is_public is None and not plan.key:
         doubt = f"memsync could not check whether anyone can read {url}."
         yield f"{doubt} Make sure that it is private."
-    if plan.settings.handoffs == SYNC != proposal.before.handoffs:
+    if proposal.adds_handoffs:
         yield (
             "Each project's remote will get its handoffs, with your prompts and the model's last "
             "answers of the last two weeks."

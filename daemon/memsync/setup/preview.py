@@ -19,8 +19,8 @@ from memsync.folder.scan import list_folder
 from memsync.health import remote_states
 from memsync.notes.index import INDEX
 from memsync.notes.names import is_local
-from memsync.projects.origin import is_network, owner_of
-from memsync.projects.patterns import covering_nothing
+from memsync.projects.origin import owner_of
+from memsync.projects.patterns import covering_nothing, pattern_for
 from memsync.remote.interface import Update
 from memsync.setup import keyfile
 from memsync.setup.plan import InitPlan
@@ -223,6 +223,7 @@ def _item(tx: Transaction, project: Project, fate: str) -> Previewed:
         (held | tx.notes(project.branch).keys()) - {INDEX},
     )
     local = sum(map(is_local, notes))
+    patterns = (pattern_for(one, tx.paths) for one in tx.snapshot.checkouts_in(project.branch))
     return Previewed(
         project.name,
         owner_of(project.origin),
@@ -231,9 +232,5 @@ def _item(tx: Transaction, project: Project, fate: str) -> Previewed:
         0 if fate == STAYS else len(held),
         home.reason if home.asks else None,
         local_files=local,
-        patterns=tuple(
-            str(one.seen.origin) if is_network(one.seen.origin) else tx.paths.shorten(one.seen.path)
-            for one in tx.snapshot.checkouts_in(project.branch)
-            if one.seen
-        ),
+        patterns=tuple(filter(None, patterns)),
     )

@@ -25,6 +25,7 @@ from memsync.store.records import Record
 from memsync.store.repository import Files, Store
 from memsync.store.tracing import Trace, TracedCommit
 from memsync.system.git import Git
+from memsync.system.stored import as_file
 
 _MANY_OBJECTS = 1000
 
@@ -138,7 +139,8 @@ class Eraser:
                 if (rest := self._without_names(record, names)) != record:
                     edits[file] = None
                     if rest:
-                        blob = store.add_blob(records.encode(rest))
+                        stored = store.document(str(commit.id), f"{layout.RECORDS}/{file}")
+                        blob = store.add_blob(as_file(stored | records.as_object(rest)))
                         edits[f"{blob}.json"] = blob
             new = store.edit_tree(old.peel(pygit2.Tree), edits) if edits else old.id
             self._records[str(old.id)] = str(new) if new else None

@@ -25,6 +25,7 @@ from memsync.store.repository import Store
 from memsync.system.git import Git, raw_changes
 
 MOVED = "moved-"  # the start of a mark that another project's history has too
+SHARED = "shared-"  # likewise, where an `unlink` left a note of that name on both sides
 _GUESSED = "like-"
 
 _EMPTY = blob_id(b"")
@@ -107,6 +108,14 @@ class Lineage:
         """
         return [note for note in self.notes if self._is_marked(note, marks)]
 
+    def marks_of_moves(self) -> dict[str, list[str]]:
+        """By present note. A further move repeats them, as a project between may be forgotten."""
+        return {
+            note.name: sorted(mark for mark in note.marks if mark.startswith((MOVED, SHARED)))
+            for note in self.notes
+            if note.is_present
+        }
+
     def guessed_to_be(self, marks: Collection[str]) -> list[Traced]:
         """The notes that, before a cut, seemed to be one of these under a new name."""
         starts = tuple(f"{_GUESSED}{mark}--" for mark in marks)
@@ -147,6 +156,10 @@ def lineage_of(store: Store, git: Git, tip: str) -> Lineage:
 
 def move_mark(secret: str) -> str:
     return MOVED + identities.derived(secret)[: identities.DIGITS]
+
+
+def shared_mark(secret: str) -> str:
+    return SHARED + identities.derived(secret)[: identities.DIGITS]
 
 
 def marks_in(commit: pygit2.Commit, changes: Changes) -> list[tuple[str, str]]:

@@ -27,6 +27,7 @@ def take_branches(
     machine: Machine, tx: Transaction, remote: str, theirs: Mapping[str, str]
 ) -> Iterator[Attention]:
     """Merge the remote's branches, ``theirs``, into the store. Yields what needs a person."""
+    tx.note_fetch()
     ours = tx.store.refs(layout.HEADS)
     projects = {
         branch: uncovered(tx.store, commit) if commit != ours.get(name) else commit

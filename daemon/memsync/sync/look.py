@@ -165,7 +165,7 @@ class Look:
             if branch in catalog.joined:  # another machine may have written on, not knowing that
                 rewriting.absorb(tx, branch)
         for branch in dict.fromkeys(map(catalog.resolve, branches)):
-            unlinking.hand_over(tx, catalog.projects[branch])
+            unlinking.complete(tx, branch)
         rounds = 0
         while (now := tx.snapshot) is not tx.settled:
             self._regrouped, rounds = True, rounds + 1

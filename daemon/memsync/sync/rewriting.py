@@ -362,7 +362,7 @@ def _with_folders(tx: Transaction, branch: Branch, rewrite: Callable[[str], str]
 def _follow_moves(tx: Transaction, branch: Branch, erased: list[Traced]) -> None:
     """Erase the notes in the projects that they were moved to or from, if no machine has yet."""
     marks = {mark for note in erased for mark in note.marks if mark.startswith(MOVED)}
-    for target in scrubbing.moved_elsewhere(tx, marks, but=branch):
+    for target in scrubbing.elsewhere(tx, MOVED, marks, but=branch):
         log = tx.catalog.log_of(target.branch)
         if all(entry.marks.isdisjoint(target.marks) for entry in log):
             forgetting.forget_notes(tx, target.branch, [target])

@@ -16,7 +16,7 @@ from memsync.store.layout import Branch
 from memsync.store.messages import Rename
 from memsync.store.records import Reason
 from memsync.store.repository import Store
-from memsync.store.tracing import MOVED, Trace, Traced, Version, lineage_of
+from memsync.store.tracing import Trace, Traced, Version, lineage_of
 from memsync.sync import local_files, strays
 from memsync.sync.transaction import Transaction
 
@@ -177,16 +177,16 @@ def own_versions(
     return own
 
 
-def moved_elsewhere(tx: Transaction, marks: Collection[str], but: Branch) -> list[Target]:
-    """The notes of other projects that have one of these marks of a move."""
-    marks = {mark for mark in marks if mark.startswith(MOVED)}
+def elsewhere(tx: Transaction, kind: str, marks: Collection[str], but: Branch) -> list[Target]:
+    """The notes of other projects that have such a mark, of the kind ``MOVED`` or ``SHARED``."""
+    marks = {mark for mark in marks if mark.startswith(kind)}
     found: list[Target] = []
     if not marks:
         return found
     for project in tx.catalog.living():
         if project.branch != tx.catalog.resolve(but) and not project.problem:
             past = (commit.message for commit in tx.store.commits(project.tip))
-            if any("\nAction: mv\n" in one or f"\nNote: {MOVED}" in one for one in past):
+            if any("\nAction: mv\n" in one or f"\nNote: {kind}" in one for one in past):
                 found += Notes(tx, project.branch).marked(marks)
     return found
 
@@ -242,6 +242,15 @@ def scrub(
     if names or versions:
         store.move(branch.overruled_ref, None)
     _scrub_held(tx, branch, held, names, is_named)
+
+
+def drop_held(tx: Transaction, branch: Branch, held: list[OnHold]) -> None:
+    """Take these versions out of a project, with their index lines and prompts. No file changes."""
+    names = {one.path for one in held}
+    tx.registry.set_erasing(True)
+    tx.registry.save()
+    _scrub_prompts(tx, branch, set(), {(one.path, one.blob) for one in held})
+    _scrub_held(tx, branch, held, names, lambda _: False)
 
 
 def drop_the_past(tx: Transaction, branch: Branch) -> None:

@@ -96,6 +96,11 @@ class Transaction:
             self._snapshot = version, taken
         return self._snapshot[1]
 
+    def note_fetch(self) -> None:
+        """What a remote lacks is the one thing in a snapshot that a mirror alone can change."""
+        if self._snapshot and self._snapshot[1].unsent:
+            self._snapshot = None
+
     def writer(self, checkout: Checkout | None = None) -> Writer:
         return Writer(self.store, self._author(checkout), self.clock())
 

@@ -1,24 +1,32 @@
-"""Taking checkouts out of a project, each side with the notes that it wrote."""
+"""Taking checkouts out of a project, each side with the notes that it wrote.
 
-from collections.abc import Collection, Mapping, Sequence
+The old project says which checkouts have left, and for which project. That is enough for every
+other machine to follow, even if the new project has gone to a remote that it lacks.
+"""
+
+from collections.abc import Collection, Mapping, Sequence, Set
 from typing import NamedTuple
 
 from memsync.merge.note import Version, merge_note
-from memsync.notes.index import INDEX
+from memsync.notes.index import is_index
 from memsync.projects import outgoing, stored_homes
 from memsync.projects.decisions import checkout_record
 from memsync.projects.evidence import Evidence
 from memsync.projects.matching import same_projects
-from memsync.projects.registry import Checkout, StoredHome, new_id
-from memsync.store import ancestry, messages, records
+from memsync.projects.registry import MOVED, Checkout, StoredHome, new_id
+from memsync.store import ancestry, identities, layout, messages, records
 from memsync.store.ancestry import divide
 from memsync.store.catalog import Project
 from memsync.store.layout import Branch, id_of, key_for
-from memsync.store.messages import UNLINK, Trailers
-from memsync.store.records import Apart, CheckoutRecord, Record
+from memsync.store.messages import UNLINK, Author
+from memsync.store.records import Apart, CheckoutRecord
 from memsync.store.repository import Edits, Files, Store, difference
-from memsync.store.tracing import move_mark
+from memsync.store.tracing import lineage_of, move_mark, shared_mark
+from memsync.store.writer import Writer
+from memsync.sync import scrubbing
 from memsync.sync.transaction import Transaction
+
+_UNLINKED = "Unlinked"  # a trailer: the id of the checkout that the user named
 
 
 class Parting(NamedTuple):
@@ -46,16 +54,36 @@ def unlink(tx: Transaction, parting: Parting) -> None:
 
     Both projects get a record that keeps the rules from joining them again.
     """
-    old = parting.project
-    fresh = Branch(key_for(parting.leaving[0].name, new_id()))
-    apart = Apart(fresh.key, old.branch.key)
-    moved = parting.taken.keys() - parting.left.keys() - {INDEX}
-    marks = list(messages.of_marks((path, move_mark(new_id())) for path in sorted(moved)))
-    sequences = _start(tx, fresh, old, parting.leaving, parting.taken, [apart], marks)
-    edits = difference(tx.store.files(old.tip), parting.left)
-    subject = f"Take out the notes that {parting.leaving[0].name} wrote"
-    facts = [Apart(apart.project, apart.other, left=sequences)]
-    tx.writer().append(old.branch.ref, subject, edits, facts=facts, action=UNLINK, trailers=marks)
+    old, named = parting.project, parting.leaving[0]
+    fresh = Branch(key_for(named.name, new_id()))
+    checkouts = _next_records(tx, parting.leaving)
+    left = Apart(fresh.key, old.branch.key, {one.checkout: one.sequence for one in checkouts})
+    marks = _marks(tx, old.tip, parting.taken.keys(), parting.left)
+    parted = tx.writer().commit(
+        old.tip,
+        f"Take out the notes that {named.name} wrote",
+        difference(tx.store.files(old.tip), parting.left),
+        facts=[left],
+        action=UNLINK,
+        trailers=[(_UNLINKED, named.checkout), *marks],
+    )
+    _inherit_home(tx, fresh, old.branch)
+    _start_apart(tx, left, parted, checkouts)
+    tx.store.move(old.branch.ref, parted)
+
+
+def complete(tx: Transaction, branch: Branch) -> None:
+    """Do this machine's part of each ``unlink`` that the project has had.
+
+    That comes before any folder is written or anything is pushed.
+    """
+    project = tx.catalog.projects[branch]
+    gone = records.departed(project.records)
+    for apart in project.of_kind(Apart):
+        if (checkouts := gone.intersection(apart.left)) and layout.KEY.fullmatch(apart.project):
+            _start_if_missing(tx, project, apart, checkouts)
+            _hand_over_held(tx, branch, apart, checkouts)
+    _hand_over(tx, project)
 
 
 def part_ways(tx: Transaction, checkout: Checkout) -> None:
@@ -68,10 +96,21 @@ def part_ways(tx: Transaction, checkout: Checkout) -> None:
     old, evidence = tx.catalog.projects[checkout.branch], tx.registry.evidence(checkout)
     fresh = Branch(key_for(checkout.name, new_id()))
     taken, _ = divide(tx.store, old.tip, {checkout.id})
-    sequence = _start(tx, fresh, old, [evidence], taken, [])[checkout.id]
+    (record,) = _next_records(tx, [evidence])
+    _inherit_home(tx, fresh, old.branch)
+    tx.writer(checkout).append(
+        fresh.ref,
+        f"Start with the notes that {checkout.name} wrote",
+        taken,
+        facts=[records.of_project(fresh.key, [record]), record],
+        written=_written(tx.store, old.tip, taken),
+    )
     tx.registry.put(
         checkout._replace(
-            project=fresh.key, sequence=sequence, recorded=evidence, parted_from=old.branch.key
+            project=fresh.key,
+            sequence=record.sequence,
+            recorded=evidence,
+            parted_from=old.branch.key,
         )
     )
 
@@ -116,38 +155,107 @@ def _removal(tx: Transaction, project: Project, theirs: str, remote: str) -> str
     return tx.writer().commit(theirs, subject, edits, facts=facts, action=UNLINK)
 
 
-def _start(
-    tx: Transaction,
-    fresh: Branch,
-    old: Project,
-    leaving: Sequence[Evidence],
-    notes: Files,
-    more: list[Record],
-    trailers: Trailers = (),
-) -> dict[str, int]:
-    """Returns the sequence that each checkout has in its new project, which keeps the home."""
-    now = tx.snapshot
-    stored = now.stored_home(old.branch) or StoredHome()
-    stored_homes.inherit(tx.registry, fresh.id, StoredHome(stored.remote, now.why_kept(old.branch)))
-    tx.registry.save()
-    facts = []
+def _next_records(tx: Transaction, leaving: Sequence[Evidence]) -> list[CheckoutRecord]:
+    found = []
     for evidence in leaving:
-        _, last = now.on_record.get(evidence.checkout, (None, None))
+        _, last = tx.snapshot.on_record.get(evidence.checkout, (None, None))
         machine, sequence = (last.machine, last.sequence) if last else ("", 0)
-        facts.append(checkout_record(evidence, machine, sequence + 1))
-    written = ancestry.written_times(tx.store, old.tip, notes.keys() & tx.store.files(old.tip))
-    writer = tx.writer(tx.registry.checkouts.get(leaving[0].checkout))
-    subject = f"Start with the notes that {leaving[0].name} wrote"
-    known = [records.of_project(fresh.key, facts), *facts, *more]
-    writer.append(fresh.ref, subject, notes, facts=known, written=written, trailers=trailers)
-    return {fact.checkout: fact.sequence for fact in facts}
+        found.append(checkout_record(evidence, machine, sequence + 1))
+    return found
 
 
-def hand_over(tx: Transaction, project: Project) -> None:
-    """Complete an ``unlink`` for what a checkout wrote on a machine that had not heard of it.
+def _inherit_home(tx: Transaction, fresh: Branch, old: Branch) -> None:
+    now = tx.snapshot
+    stored = now.stored_home(old) or StoredHome()
+    stored_homes.inherit(tx.registry, fresh.id, StoredHome(stored.remote, now.why_kept(old)))
+    tx.registry.save()
 
-    Those notes arrive in the old project by a merge. They move on to the checkout's new project
-    before any folder is written or anything is pushed.
+
+def _written(store: Store, tip: str, notes: Files) -> dict[str, float]:
+    return ancestry.written_times(store, tip, notes.keys() & store.files(tip))
+
+
+def _marks(tx: Transaction, tip: str, taken: Set[str], left: Files) -> list[tuple[str, str | None]]:
+    """Trailers for both histories, by which ``forget`` finds these notes in the other."""
+    notes = sorted(path for path in taken if not is_index(path))
+    earlier = lineage_of(tx.store, tx.git, tip).marks_of_moves()
+    marks = [(path, (shared_mark if path in left else move_mark)(new_id())) for path in notes]
+    marks += ((path, mark) for path in notes if path not in left for mark in earlier.get(path, ()))
+    return list(messages.of_marks(marks))
+
+
+def _start_apart(
+    tx: Transaction, apart: Apart, parted: str | None, checkouts: list[CheckoutRecord]
+) -> None:
+    """``parted`` is the commit that took the notes out of the old project, if that still has it."""
+    fresh = Branch(apart.project)
+    first = _first_commit(tx.store, parted, apart.left.keys()) if parted else None
+    facts: list[records.Record] = [records.of_project(fresh.key, checkouts), *checkouts]
+    facts.append(Apart(fresh.key, apart.other))
+    tx.store.move(fresh.ref, tx.writer().commit(first, f"Part from {apart.other}", facts=facts))
+
+
+def _first_commit(store: Store, parted: str, checkouts: Set[str]) -> str:
+    """Every machine makes the same, so that their later changes to the new project have a base."""
+    commit = store.commit(parted)
+    before, said = str(commit.parent_ids[0]), commit.message
+    taken, _ = divide(store, before, set(checkouts))
+    machine_id, time = messages.machine_of(said) or (None, commit.commit_time)
+    named = messages.trailers(said).get(_UNLINKED, min(checkouts))
+    return Writer(store, Author(commit.author.name, named, machine_id=machine_id), time).commit(
+        None,
+        "Start with the notes that an unlinked checkout wrote",
+        taken,
+        written=_written(store, before, taken),
+        trailers=messages.of_marks(messages.marks(said)),
+        identity=identities.derived(UNLINK, identities.of(store, commit)),
+    )
+
+
+def _start_if_missing(tx: Transaction, old: Project, apart: Apart, gone: Set[str]) -> None:
+    """This machine's checkouts leave even for a project that has not come to it.
+
+    That was moved or kept back before its first push. So it stays here, until a remote brings it.
+    """
+    now, store, fresh = tx.snapshot, tx.store, Branch(apart.project)
+    own = [one for one in now.checkouts_in(old.branch) if one.id in gone]
+    is_known = any(branch.id == fresh.id for branch in tx.catalog.projects) or fresh.id in now.ended
+    if not own or is_known:
+        return
+    stored_homes.inherit(tx.registry, fresh.id, StoredHome(kept=now.why_kept(old.branch) or MOVED))
+    tx.registry.save()
+    unlinks = (str(one.id) for one in store.commits_by(old.tip, UNLINK) if one.parent_ids)
+    having = [commit for commit in unlinks if apart in store.records(commit)]
+    checkouts = [
+        checkout_record(now.evidence(one), now.machine_name, max(apart.left[one.id], one.sequence))
+        for one in own
+    ]
+    _start_apart(tx, apart, having[-1] if having else None, checkouts)
+
+
+def _hand_over_held(tx: Transaction, old: Branch, apart: Apart, gone: Set[str]) -> None:
+    """Move the versions that were held from those checkouts, so that ``forget`` finds them."""
+    store, fresh = tx.store, tx.catalog.resolve(Branch(apart.project))
+    if fresh == old or not (fresh in tx.catalog.projects or fresh.id in tx.catalog.ended):
+        return
+    for member in tx.snapshot.family(old):
+        theirs = []
+        for version in scrubbing.held_versions(tx, member, tx.catalog.projects[old].tip):
+            commit = store.commit(version.commit)
+            if (checkout := messages.trailers(commit.message).get("Checkout")) in gone:
+                theirs.append(version)
+                if fresh.id not in tx.catalog.ended:
+                    writer = Writer(store, Author(commit.author.name, checkout), commit.author.time)
+                    held = {version.path: version.blob}
+                    writer.append(fresh.held_ref, f"Hold {version.path}", held, action="hold")
+        if theirs:
+            scrubbing.drop_held(tx, member, theirs)
+
+
+def _hand_over(tx: Transaction, project: Project) -> None:
+    """Move on what a checkout wrote on a machine that had not heard of its ``unlink``.
+
+    Those notes arrive in the old project by a merge, and belong in the checkout's new one.
     """
     store, tip = tx.store, project.tip
     gone = records.departed(project.records)
@@ -163,23 +271,26 @@ def hand_over(tx: Transaction, project: Project) -> None:
     ]
     files = store.files(tip)
     edits: dict[str, str | None] = {}
+    marks: list[tuple[str, str | None]] = []
     for record in project.of_kind(Apart):
         checkouts = gone.intersection(record.left)
         paths = {change.path for change in late if change.trailers.get("Checkout") in checkouts}
-        if paths:
-            before, _ = divide(store, str(unlinks[0].parent_ids[0]), checkouts)
-            taken, left = divide(store, tip, checkouts)
-            edits |= {path: left.get(path) for path in paths if left.get(path) != files.get(path)}
-            theirs = tx.catalog.resolve(Branch(record.project))
-            # A project that was forgotten since gets nothing.
-            if theirs in tx.catalog.projects and theirs.id not in tx.catalog.ended:
-                news = _applied(store, paths, before, taken, tx.notes(theirs))
-                if news:
-                    _keep_with(tx, project.branch, theirs)
-                    tx.writer().append(theirs.ref, "Take in what was written meanwhile", news)
+        if not paths:
+            continue
+        theirs = tx.catalog.resolve(Branch(record.project))
+        is_forgotten = theirs.id in tx.catalog.ended  # then it gets nothing
+        if not (is_forgotten or theirs in tx.catalog.projects):
+            return  # they stay, until a machine that has the new project moves them
+        before, _ = divide(store, str(unlinks[0].parent_ids[0]), checkouts)
+        taken, left = divide(store, tip, checkouts)
+        edits |= {path: left.get(path) for path in paths if left.get(path) != files.get(path)}
+        if not is_forgotten and (news := _applied(store, paths, before, taken, tx.notes(theirs))):
+            marks += (own := _marks(tx, tip, news.keys() & files.keys(), left))
+            _keep_with(tx, project.branch, theirs)
+            tx.writer().append(theirs.ref, "Take in what was written meanwhile", news, trailers=own)
     if any(change.trailers.get("Checkout") in gone for change in late):
         subject = "Take out what an unlinked checkout wrote meanwhile"
-        tx.writer().append(project.branch.ref, subject, edits, action=UNLINK)
+        tx.writer().append(project.branch.ref, subject, edits, action=UNLINK, trailers=marks)
 
 
 def _keep_with(tx: Transaction, source: Branch, target: Branch) -> None:

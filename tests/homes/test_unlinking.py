@@ -1,0 +1,186 @@
+"""``unlink``, crossed with moves, erasures and a machine that hears of it late."""
+
+import pytest
+
+from support.remotes import Repository
+from support.world import INDEX, git, token, traces
+
+BLOG = "git@example.com:me/blog.git"
+LATE = "The walrus pays late.\n"
+
+
+@pytest.fixture
+def linked(world):
+    """The shop and the blog are one project on the laptop. The workstation has the shop."""
+    shop, copy = world.pair("keep.md", "old.md")
+    blog = shop.host.checkout("code/blog", BLOG).fill("post.md")
+    shop.host.run("sync")
+    shop.host.run("link", "blog", shop.path, "--yes")
+    world.sync(shop, copy)
+    return shop, copy, blog
+
+
+@pytest.fixture
+def acme(world):
+    return Repository(world, "acme")
+
+
+def add(host, acme):
+    host.run("remote", "add", "acme", acme.url, "--for", "example.com/acme", "--yes")
+
+
+def unlink(checkout):
+    checkout.host.run("unlink", checkout.path, "--yes")
+
+
+def unlink_and_move(shop, acme):
+    add(shop.host, acme)
+    unlink(shop)
+    shop.host.run("home", "shop", "acme", "--yes")
+
+
+def questions(host):
+    return [item.message for item in host.attention("home")]
+
+
+def forget(host, project, *options):
+    return host.run("forget", project, *options, "--yes").text
+
+
+def test_a_machine_that_lacks_the_new_remote_keeps_its_notes_until_it_has_it(world, linked, acme):
+    shop, copy, blog = linked
+    unlink_and_move(shop, acme)
+    copy.host.sync()
+    assert copy.notes() == {"keep.md", "old.md"}
+    copy.write("late.md", LATE)
+    shop.delete("old.md")
+    world.sync(copy, shop)
+    assert "walrus" not in world.everything_pushed() and blog.notes() == {"post.md"}
+    (question,) = questions(copy.host)
+    assert "it lives on acme" in question
+
+    add(copy.host, acme)
+    world.sync(copy, shop)
+    assert shop.notes() == copy.notes() == {"keep.md", "late.md"}
+    assert "walrus" not in world.everything_pushed() and not questions(copy.host)
+
+
+@pytest.mark.parametrize("has_acme", [True, False])
+def test_what_was_written_before_hearing_of_it_goes_only_to_the_new_home(
+    world, linked, acme, has_acme
+):
+    shop, copy, blog = linked
+    if has_acme:
+        add(copy.host, acme)
+    unlink_and_move(shop, acme)
+    copy.write("late.md", LATE)
+    world.sync(copy, shop)
+    assert copy.read("late.md") == LATE and bool(shop.read("late.md")) == has_acme
+    assert "walrus" not in world.everything_pushed()
+    assert any("--keep-notes" in question for question in questions(copy.host))
+
+    forget(copy.host, "blog", "--keep-notes")
+    blog.write("next.md", "The next post.\n")
+    world.sync(blog, copy)
+    assert "walrus" not in world.everything_pushed() and copy.read("late.md") == LATE
+    assert len(questions(copy.host)) == (0 if has_acme else 1)
+
+
+@pytest.mark.ci
+def test_a_checkout_leaves_even_if_its_new_project_was_forgotten(world, linked):
+    shop, copy, blog = linked
+    unlink(shop)
+    shop.host.sync()
+    said = forget(shop.host, "shop")
+    assert "The history of blog still has" in said and "forget blog --keep-notes" in said
+    copy.host.sync()
+    copy.write("late.md", LATE)
+    world.sync(copy, shop)
+    assert blog.notes() == {"post.md"} and shop.notes() == copy.notes() == {"late.md"}
+
+
+@pytest.mark.ci
+def test_a_clone_that_this_machine_has_not_heard_of_goes_along(world, linked):
+    shop, _, blog = linked
+    third = world.host("server").checkout("shop", "https://example.com/me/shop", clone=shop).open()
+    third.host.sync()
+    unlink(shop)
+    world.sync(shop, third)
+    assert third.notes() == {"keep.md", "old.md"} and blog.notes() == {"post.md"}
+
+
+def test_a_note_that_was_handed_over_is_erased_from_both_projects(world, linked):
+    shop, copy, _ = linked
+    unlink(shop)
+    copy.write("late.md", LATE)
+    world.sync(shop, copy)
+    assert shop.read("late.md") == LATE
+    forget(shop.host, "shop", "--note", "late")
+    world.sync(shop, copy)
+    assert "walrus" not in traces(shop.host, copy.host) + world.readable()
+
+
+@pytest.mark.parametrize("options", [("--note", "held"), ()], ids=["note", "project"])
+def test_what_was_held_goes_along_and_is_erased_there(linked, options):
+    shop, _, blog = linked
+    earlier, secret, others = token(), token(), token()
+    for text in (earlier, secret):
+        shop.write("held.md", f"Use {text}\n").host.sync()
+    blog.write("other.md", f"Use {others}\n").host.sync()
+    unlink(shop)
+    assert len(shop.host.json("log", "held", cwd=shop.path)) == 2
+    forget(shop.host, "shop", *options)
+    left = traces(shop.host)
+    assert earlier.lower() not in left and secret.lower() not in left
+    assert blog.read("other.md") and shop.host.json("log", "other", cwd=blog.path)
+
+
+@pytest.mark.ci
+def test_a_note_of_the_same_name_that_stayed_behind_is_named(world):
+    host = world.host("laptop")
+    shop = host.checkout("code/shop", "git@example.com:me/shop.git").write("db.md", LATE)
+    blog = host.checkout("code/blog", BLOG).write("db.md", "Posts are flat files.\n")
+    host.run("sync")
+    host.run("link", "blog", shop.path, "--yes")
+    unlink(shop)
+    assert "memsync forget blog --note db" in forget(host, "shop", "--note", "db")
+    assert blog.read("db.md") == "Posts are flat files.\n"
+    forget(host, "blog", "--note", "db")
+    assert "walrus" not in traces(host) + world.readable()
+
+
+@pytest.mark.ci
+def test_an_erasure_follows_moves_through_a_project_that_was_forgotten(world):
+    host = world.host("laptop")
+    shop, blog, _ = (
+        host.checkout(name, f"git@example.com:me/{name}.git").fill("a.md")
+        for name in ("shop", "blog", "wiki")
+    )
+    shop.write("late.md", LATE).host.run("sync")
+    host.run("mv", "late", "--to", "blog", "--yes", cwd=shop.path)
+    host.run("mv", "late", "--to", "wiki", "--yes", cwd=blog.path)
+    forget(host, "blog")
+    forget(host, "wiki", "--note", "late")
+    assert "walrus" not in traces(host) + world.readable()
+
+
+@pytest.mark.ci
+def test_forget_says_that_a_note_has_been_where_this_machine_cannot_see(world, acme):
+    shop, copy = world.pair("keep.md")
+    add(shop.host, acme)
+    api = shop.host.checkout("api", "git@example.com:acme/api.git").write("late.md", LATE)
+    api.host.run("sync")
+    api.host.run("mv", "late", "--to", "shop", "--yes", cwd=api.path)
+    world.sync(shop, copy)
+    assert "cannot see" in forget(copy.host, "shop", "--note", "late")
+    shop.host.sync()
+    assert "walrus" not in world.readable(acme.path)
+
+
+@pytest.mark.ci
+def test_an_index_line_goes_in_either_unicode_form_and_a_rule_is_named(world):
+    shop = world.host("laptop").checkout("shop").write("cafe\u0301.md", "Ring twice.\n")
+    shop.write(INDEX, "- [Door](caf\u00e9.md) — the walrus\n").host.run("sync")
+    shop.host.run("promote", "cafe\u0301", cwd=shop.path)
+    assert ".claude/rules/" in forget(shop.host, "shop", "--note", "cafe\u0301")
+    assert "walrus" not in traces(shop.host) + git(world.remote, "log", "-p", "--all")
