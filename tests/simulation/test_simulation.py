@@ -95,6 +95,11 @@ def test_a_note_that_the_base_has_edited_and_renamed_is_not_put_back_under_its_o
 
 
 @pytest.mark.ci
+def test_a_machine_that_keeps_its_own_clone_back_carries_a_rival_move_s_copy():
+    simulate(41599, steps=40, commands=True)
+
+
+@pytest.mark.ci
 def test_a_guessed_rename_is_still_asked_about_after_a_cut():
     simulate(21345, steps=40, commands=True, distrust=True)
 

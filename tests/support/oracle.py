@@ -101,10 +101,10 @@ class Oracle:
         left = (self.erased_tokens | past) & set(tokens(objects))
         assert not left, f"not erased: {left}"
 
-    def check_push(self, objects, kept):
+    def check_push(self, objects, kept, but=frozenset()):
         """``kept`` are the projects whose home is the machine that pushed these objects."""
         sent = {token for data in objects for token in tokens(data.decode(errors="replace"))}
-        leaked = sorted(token for token in sent if int(token[1]) in kept)
+        leaked = sorted(token for token in sent - but if int(token[1]) in kept)
         assert not leaked, f"left its home: {leaked}"
 
     def check(self, project, files):

@@ -655,7 +655,14 @@ class Simulation:
             for project, possible in self.possible.items()
             if remote not in possible or self.left.get(project) == (host, remote)
         }
-        self.oracle.check_push(objects, strangers | host.patterns.keys() | host.chosen)
+        kept = host.patterns.keys() | host.chosen
+        # After two moves at once, any machine carries the loser's copy to the winner's remote.
+        # What it keeps back is then only what no remote has.
+        carried = kept & self.contested
+        self.oracle.check_push(objects, strangers | (kept - carried))
+        if carried:
+            out = {one for server in self.servers.values() for one in tokens(server.texts())}
+            self.oracle.check_push(objects, carried, but=out)
 
     def sleep(self, seconds):
         self.now += seconds
