@@ -2,8 +2,8 @@
 # Usage: scripts/install.sh [the arguments of `memsync init`]
 #
 # Installs this checkout into a virtual environment of its own, links ~/.local/bin/memsync to it,
-# and runs `memsync init`. To upgrade, run it with no arguments: what you turned off stays
-# off. PYTHON picks the interpreter.
+# and runs `memsync init`. To upgrade, run it with no arguments: what you turned off stays off.
+# PYTHON picks the interpreter.
 set -eu
 
 checkout=$(CDPATH='' cd -- "$(dirname -- "$0")/.." && pwd)

@@ -184,3 +184,51 @@ def test_an_index_line_goes_in_either_unicode_form_and_a_rule_is_named(world):
     shop.host.run("promote", "cafe\u0301", cwd=shop.path)
     assert ".claude/rules/" in forget(shop.host, "shop", "--note", "cafe\u0301")
     assert "walrus" not in traces(shop.host) + git(world.remote, "log", "-p", "--all")
+
+
+@pytest.mark.parametrize("has_heard", [True, False])
+def test_forgetting_the_new_project_uploads_nothing_of_it(world, linked, acme, has_heard):
+    shop, copy, _ = linked
+    add(copy.host, acme)
+    unlink_and_move(shop, acme)
+    copy.write("late.md", LATE).host.look()
+    if has_heard:
+        world.sync(copy, shop)
+    forget(shop.host, "shop")
+    world.sync(copy, shop)
+    assert "walrus" not in world.everything_pushed()
+
+
+@pytest.mark.parametrize("has_moved", [True, False])
+@pytest.mark.parametrize("options", [("--keep-notes",), ()], ids=["past", "project"])
+def test_forgetting_the_old_project_leaves_late_notes_to_the_new(
+    world, linked, acme, options, has_moved
+):
+    shop, copy, blog = linked
+    add(copy.host, acme)
+    unlink_and_move(shop, acme) if has_moved else unlink(shop)
+    world.skip(60)
+    edited, secret = copy.read("keep.md") + "And the heron.\n", token()
+    copy.write("late.md", LATE).write("keep.md", edited).write("held.md", f"Use {secret}\n")
+    forget(shop.host, "blog", *options)
+    world.sync(copy, shop)
+    if has_moved and not options and copy.home().asks:  # it heard of the end before the move
+        copy.host.run("home", copy.project().branch.key, "acme", "--yes")
+        world.sync(copy, shop)
+    assert shop.notes() == copy.notes() - {"held.md"} == {"keep.md", "old.md", "late.md"}
+    assert shop.read("keep.md") == edited and secret in copy.read("held.md")
+    assert blog.notes() == ({"post.md"} if options else set())
+    assert ("walrus" in world.everything_pushed()) != has_moved
+    assert bool(questions(copy.host)) == bool(options and has_moved)
+
+
+@pytest.mark.ci
+def test_two_machines_that_unlink_at_once_end_in_one_project(world, linked):
+    shop, copy, _ = linked
+    with world.outage():
+        for checkout, name in ((shop, "a.md"), (copy, "b.md")):
+            unlink(checkout)
+            checkout.write(name, f"Written as {name}.\n")
+    world.sync(shop, copy, shop)
+    assert shop.notes() == copy.notes() == {"keep.md", "old.md", "a.md", "b.md"}
+    assert len(shop.host.projects()) == 2

@@ -296,7 +296,7 @@ def test_a_copy_of_what_was_left_out_stays_too(init, world, laptop, how):
     Checkout(laptop, laptop.home / "backup").write("new.md", "A walrus.\n")
     laptop.run("sync")
     assert "walrus" not in world.everything_pushed()
-    assert {project["home"] for project in laptop.json("projects")} == {"here"}
+    assert {project["home"] for project in laptop.json("projects")} == {None}
 
 
 @pytest.mark.parametrize(

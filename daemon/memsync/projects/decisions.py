@@ -5,6 +5,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path
 
 from memsync.projects.evidence import Evidence
@@ -20,7 +21,7 @@ from memsync.projects.registry import (
 )
 from memsync.projects.snapshot import Snapshot, fingerprints, origins_given_up
 from memsync.store.layout import Branch
-from memsync.store.records import CheckoutRecord, departed
+from memsync.store.records import Apart, CheckoutRecord, departed, of_kind
 
 # What can be decided.
 
@@ -151,7 +152,15 @@ Action = (
 
 def group_checkouts(now: Snapshot) -> list[Action]:
     """The actions of the first rule that has any. Each rule relies on those before it."""
-    rules = (_follow_records, _store_homes, _split_off, _match_synced, _match_kept, _announce)
+    rules = (
+        _join_rival_unlinks,
+        _follow_records,
+        _store_homes,
+        _split_off,
+        _match_synced,
+        _match_kept,
+        _announce,
+    )
     return next(filter(None, (list(rule(now)) for rule in rules)), [])
 
 
@@ -163,6 +172,19 @@ def destination(now: Snapshot, branch: Branch) -> str | None:
     """The remote that a project goes to, or would go to if there were one. None if it is kept."""
     home = now.home(branch)
     return None if home.is_kept else home.remote or DEFAULT
+
+
+def _join_rival_unlinks(now: Snapshot) -> Iterator[Action]:
+    """Two machines that unlink one checkout at once each start a project for it."""
+    for known in now.records.values():
+        for pair in combinations((one for one in of_kind(known, Apart) if one.left), 2):
+            one, other = sorted(now.resolve(Branch(apart.project)) for apart in pair)
+            are_living = all(it in now.records and it.id not in now.ended for it in (one, other))
+            is_same_step = pair[0].left.items() & pair[1].left.items()
+            are_rivals = one != other and are_living and is_same_step
+            if are_rivals and destination(now, one) == destination(now, other):
+                yield Join(one, other)
+                return
 
 
 def _follow_records(now: Snapshot) -> Iterator[Action]:

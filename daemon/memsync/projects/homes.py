@@ -59,7 +59,7 @@ class Member:
     is_in_use: bool = True  # it is still in the project, and still on the disk
     unreadable: str | None = None  # why its origin cannot be known just now
     has_unsent: bool = False  # it is excluded or unlinked, and wrote what the remote lacks
-    goes_elsewhere: bool = False  # it has unsent notes here, and its new project has another home
+    goes_elsewhere: bool = False  # it has unsent notes here, and its new project goes elsewhere
     copy_of: str | None = None  # a checkout with the same first commit, which a pattern keeps back
     is_foreign: bool = False  # an orphan from outside the home directory, as in a container
     is_shared: bool = False  # it stands for the one folder that all checkouts use
@@ -379,7 +379,7 @@ def _written_before_an_unlink(facts: Facts) -> Iterator[Doubt]:
         if member.goes_elsewhere:
             reason = (
                 f"its history has notes from {member.name} that {facts.bound_for} lacks, and that "
-                "checkout was unlinked and has another home now. `forget --keep-notes` erases "
+                "checkout was unlinked, and then moved or forgotten. `forget --keep-notes` erases "
                 "that history"
             )
             yield Doubt(f"unlinked {member.name}", reason)

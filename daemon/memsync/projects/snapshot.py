@@ -318,7 +318,8 @@ class Snapshot:
 
     def members(self, branch: Branch) -> list[Member]:
         present = {checkout.id for checkout in self.checkouts_in(branch)} - self.gone
-        checkouts = (self.checkouts[one] for one in sorted(self.ever_in(branch)))
+        unsent = {one for one, project in self.unsent if self.resolve(project) == branch}
+        checkouts = (self.checkouts[one] for one in sorted(self.ever_in(branch) | unsent))
         return [self._member(one, branch, is_in_use=one.id in present) for one in checkouts]
 
     def _member(self, checkout: Checkout, branch: Branch, *, is_in_use: bool) -> Member:
@@ -341,8 +342,13 @@ class Snapshot:
         )
 
     def _goes_elsewhere(self, checkout: Checkout, old: Branch) -> bool:
-        """Whether it has left that project for one with another home."""
-        if checkout.branch is None or self.resolve(checkout.branch) == self.resolve(old):
+        """Whether it has left that project for one that has another home, or was forgotten."""
+        if checkout.branch and self.resolve(checkout.branch) == self.resolve(old):
+            return False
+        parted = of_kind(self.records.get(self.resolve(old), ()), Apart)
+        if any(checkout.id in one.left and id_of(one.project) in self.ended for one in parted):
+            return True
+        if checkout.branch is None:
             return False
         new, own = (self.stored_home(one) or StoredHome() for one in (checkout.branch, old))
         return bool(new.kept) or (new.remote or DEFAULT) != (own.remote or DEFAULT)

@@ -39,6 +39,7 @@ class LogEntry(NamedTuple):
     known: frozenset[str] = frozenset()  # CUT: the commits that are the past
     latest: frozenset[str] = frozenset()  # CUT: "TIME MACHINE" of each machine's last one of those
     apart: frozenset[str] = frozenset()  # END: the ids of projects that it was kept apart from
+    left: frozenset[str] = frozenset()  # END: the checkouts that had been unlinked from it
     erases_copy: bool = False  # MOVE: the remotes that it has left are to lose it
     carried: JsonObject | None = None  # what `migrate/` made it from. Such an END erases no note
 

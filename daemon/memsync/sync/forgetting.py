@@ -15,7 +15,7 @@ from memsync.folder import writes
 from memsync.folder.marker import Marker
 from memsync.projects import stored_homes
 from memsync.projects.registry import EARLIER, IN_GIT, Folder, StoredHome, new_id
-from memsync.store import grafts, identities, layout
+from memsync.store import grafts, identities, layout, records
 from memsync.store.entries import CUT, END, ERASE, LogEntry
 from memsync.store.layout import Branch
 from memsync.store.tracing import Traced, lineage_of
@@ -30,7 +30,9 @@ def forget(tx: Transaction, branch: Branch, *, keep_notes: bool) -> None:
     if not keep_notes:
         ids = {member.id for member in tx.snapshot.family(branch)}
         notes = lineage_of(tx.store, tx.git, tx.catalog.projects[branch].tip).notes
-        log(tx, branch, END, apart=frozenset(tx.snapshot.apart_from(ids)), **_naming(notes))
+        left = frozenset(records.departed(tx.catalog.projects[branch].records))
+        apart = frozenset(tx.snapshot.apart_from(ids))
+        log(tx, branch, END, apart=apart, left=left, **_naming(notes))
         return
     tip = tx.catalog.projects[branch].tip
     if uncut := tx.store.tip(branch.uncut_ref):  # the remote has not accepted the last cut either

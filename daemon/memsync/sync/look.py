@@ -105,6 +105,7 @@ class Look:
         tx, failed = self.tx, dict[Branch, Attention]()
         aside.drop_the_trusted(tx)
         rewriting.leave_to_survivors(tx)
+        unlinking.leave_forgotten(tx)
         forgetting.carry_out_ends(tx)
         if tx.logs_applied == tx.catalog.version:
             return

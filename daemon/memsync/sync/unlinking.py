@@ -5,15 +5,16 @@ other machine to follow, even if the new project has gone to a remote that it la
 """
 
 from collections.abc import Collection, Mapping, Sequence, Set
+from itertools import islice
 from typing import NamedTuple
 
 from memsync.merge.note import Version, merge_note
-from memsync.notes.index import is_index
+from memsync.notes.index import INDEX, is_index
 from memsync.projects import outgoing, stored_homes
 from memsync.projects.decisions import checkout_record
 from memsync.projects.evidence import Evidence
 from memsync.projects.matching import same_projects
-from memsync.projects.registry import MOVED, Checkout, StoredHome, new_id
+from memsync.projects.registry import EARLIER, MOVED, Checkout, StoredHome, new_id
 from memsync.store import ancestry, identities, layout, messages, records
 from memsync.store.ancestry import divide
 from memsync.store.catalog import Project
@@ -23,7 +24,7 @@ from memsync.store.records import Apart, CheckoutRecord
 from memsync.store.repository import Edits, Files, Store, difference
 from memsync.store.tracing import lineage_of, move_mark, shared_mark
 from memsync.store.writer import Writer
-from memsync.sync import scrubbing
+from memsync.sync import scrubbing, strays
 from memsync.sync.transaction import Transaction
 
 _UNLINKED = "Unlinked"  # a trailer: the id of the checkout that the user named
@@ -82,8 +83,55 @@ def complete(tx: Transaction, branch: Branch) -> None:
     for apart in project.of_kind(Apart):
         if (checkouts := gone.intersection(apart.left)) and layout.KEY.fullmatch(apart.project):
             _start_if_missing(tx, project, apart, checkouts)
-            _hand_over_held(tx, branch, apart, checkouts)
+            _hand_over_held(tx, branch, tx.catalog.resolve(Branch(apart.project)), checkouts)
     _hand_over(tx, project)
+
+
+def leave_forgotten(tx: Transaction) -> None:
+    """Take this machine's checkouts out of a project that was forgotten after they were unlinked.
+
+    What they wrote meanwhile was not named by that ``forget``, and goes along. If their new project
+    has not come to this machine, they get one of their own, which stays here and is asked about.
+    """
+    ended = tx.catalog.ended
+    whole = tx.catalog.projects.keys() - tx.catalog.joined.keys() if ended else ()
+    for old in [one for one in whole if one.id in ended and ended[one.id].left]:
+        for checkout in tx.snapshot.checkouts_in(old):
+            if checkout.id not in (left := ended[old.id].left):
+                continue
+            fresh, record = tx.snapshot.on_record.get(checkout.id, (old, None))
+            if record and fresh.id not in ended and fresh != old:
+                _take_later_versions(tx, old, fresh, checkout)
+            else:
+                fresh = Branch(key_for(checkout.name, new_id()))
+                stored_homes.inherit(tx.registry, fresh.id, StoredHome(kept=EARLIER))
+                # One above the record that the `unlink` gave it, which may yet arrive.
+                record = _start_alone(tx, old, fresh, checkout, checkout.sequence + 2, left)
+            _hand_over_held(tx, old, fresh, {checkout.id})
+            for path, folder in list(tx.registry.folders.items()):
+                if folder.checkout == checkout.id and folder.branch and not folder.alone:
+                    strays.change_hands(tx, path, checkout, None)
+            tx.registry.put(checkout._replace(project=fresh.key, sequence=record.sequence))
+            tx.registry.save()
+
+
+def _take_later_versions(tx: Transaction, old: Branch, fresh: Branch, checkout: Checkout) -> None:
+    """With no commit in common, only the times tell which of its versions the new project lacks."""
+    store, tip = tx.store, tx.catalog.projects[old].tip
+    taken, _ = divide(store, tip, set(tx.catalog.ended[old.id].left))
+    known: dict[str, float] = {}
+    for change in ancestry.changes(store, tx.catalog.projects[fresh].tip):
+        known.setdefault(change.path, change.time)
+    paths = {
+        change.path
+        for change in ancestry.changes(store, tip)
+        if change.trailers.get("Checkout") == checkout.id
+        if change.time > known.get(change.path, 0)
+    }
+    own = {path: blob for path, blob in store.files(tip).items() if not is_index(path)}
+    if paths and (news := _applied(store, paths | {INDEX}, {}, {**own, **taken}, tx.notes(fresh))):
+        _keep_with(tx, old, fresh)
+        tx.writer().append(fresh.ref, "Take in what was written meanwhile", news)
 
 
 def part_ways(tx: Transaction, checkout: Checkout) -> None:
@@ -93,26 +141,39 @@ def part_ways(tx: Transaction, checkout: Checkout) -> None:
     been renamed. ``status`` asks about that.
     """
     assert checkout.branch is not None
-    old, evidence = tx.catalog.projects[checkout.branch], tx.registry.evidence(checkout)
+    old, evidence = checkout.branch, tx.registry.evidence(checkout)
     fresh = Branch(key_for(checkout.name, new_id()))
-    taken, _ = divide(tx.store, old.tip, {checkout.id})
-    (record,) = _next_records(tx, [evidence])
-    _inherit_home(tx, fresh, old.branch)
+    sequence = _next_records(tx, [evidence])[0].sequence
+    _inherit_home(tx, fresh, old)
+    _start_alone(tx, old, fresh, checkout, sequence, {checkout.id})
+    tx.registry.put(
+        checkout._replace(
+            project=fresh.key, sequence=sequence, recorded=evidence, parted_from=old.key
+        )
+    )
+
+
+def _start_alone(
+    tx: Transaction,
+    old: Branch,
+    fresh: Branch,
+    checkout: Checkout,
+    sequence: int,
+    writers: Set[str],
+) -> CheckoutRecord:
+    """Start a project for the checkout, with a copy of the notes that these checkouts wrote."""
+    tx.registry.save()  # first, or a crash would leave a project that has no home
+    tip = tx.catalog.projects[old].tip
+    taken, _ = divide(tx.store, tip, set(writers))
+    record = checkout_record(tx.registry.evidence(checkout), tx.settings.machine_name, sequence)
     tx.writer(checkout).append(
         fresh.ref,
         f"Start with the notes that {checkout.name} wrote",
         taken,
         facts=[records.of_project(fresh.key, [record]), record],
-        written=_written(tx.store, old.tip, taken),
+        written=_written(tx.store, tip, taken),
     )
-    tx.registry.put(
-        checkout._replace(
-            project=fresh.key,
-            sequence=record.sequence,
-            recorded=evidence,
-            parted_from=old.branch.key,
-        )
-    )
+    return record
 
 
 def removals(tx: Transaction, remote: str, theirs: Mapping[str, str]) -> dict[str, str]:
@@ -233,9 +294,9 @@ def _start_if_missing(tx: Transaction, old: Project, apart: Apart, gone: Set[str
     _start_apart(tx, apart, having[-1] if having else None, checkouts)
 
 
-def _hand_over_held(tx: Transaction, old: Branch, apart: Apart, gone: Set[str]) -> None:
+def _hand_over_held(tx: Transaction, old: Branch, fresh: Branch, gone: Set[str]) -> None:
     """Move the versions that were held from those checkouts, so that ``forget`` finds them."""
-    store, fresh = tx.store, tx.catalog.resolve(Branch(apart.project))
+    store = tx.store
     if fresh == old or not (fresh in tx.catalog.projects or fresh.id in tx.catalog.ended):
         return
     for member in tx.snapshot.family(old):
@@ -259,15 +320,17 @@ def _hand_over(tx: Transaction, project: Project) -> None:
     """
     store, tip = tx.store, project.tip
     gone = records.departed(project.records)
-    if not gone or len(store.commit(tip).parent_ids) < 2:
+    # After a merge with a cut history, `rewriting.py` may have added one commit.
+    if not gone or all(len(one.parent_ids) < 2 for one in islice(store.commits(tip), 2)):
         return
     unlinks = [commit for commit in store.commits_by(tip, UNLINK) if commit.parent_ids]
-    if not unlinks:
-        return
+    last = unlinks[0] if unlinks else None  # a cut leaves none
     late = [
         change
-        for change in ancestry.changes(store, tip, since=str(unlinks[0].id))
-        if not any(store.contains(str(done.id), change.commit) for done in unlinks[1:])
+        for commit in store.commits(tip, since=str(last.id) if last else None)
+        if messages.trailers(commit.message).get("Checkout") in gone
+        if not any(store.contains(str(done.id), str(commit.id)) for done in unlinks[1:])
+        for change in ancestry.changes_in(commit)
     ]
     files = store.files(tip)
     edits: dict[str, str | None] = {}
@@ -281,14 +344,14 @@ def _hand_over(tx: Transaction, project: Project) -> None:
         is_forgotten = theirs.id in tx.catalog.ended  # then it gets nothing
         if not (is_forgotten or theirs in tx.catalog.projects):
             return  # they stay, until a machine that has the new project moves them
-        before, _ = divide(store, str(unlinks[0].parent_ids[0]), checkouts)
+        before = divide(store, str(last.parent_ids[0]), checkouts)[0] if last else {}
         taken, left = divide(store, tip, checkouts)
         edits |= {path: left.get(path) for path in paths if left.get(path) != files.get(path)}
         if not is_forgotten and (news := _applied(store, paths, before, taken, tx.notes(theirs))):
             marks += (own := _marks(tx, tip, news.keys() & files.keys(), left))
             _keep_with(tx, project.branch, theirs)
             tx.writer().append(theirs.ref, "Take in what was written meanwhile", news, trailers=own)
-    if any(change.trailers.get("Checkout") in gone for change in late):
+    if late:
         subject = "Take out what an unlinked checkout wrote meanwhile"
         tx.writer().append(project.branch.ref, subject, edits, action=UNLINK, trailers=marks)
 
