@@ -232,3 +232,15 @@ def test_two_machines_that_unlink_at_once_end_in_one_project(world, linked):
     world.sync(shop, copy, shop)
     assert shop.notes() == copy.notes() == {"keep.md", "old.md", "a.md", "b.md"}
     assert len(shop.host.projects()) == 2
+
+
+@pytest.mark.ci
+@pytest.mark.parametrize("projects", [("shop", "blog"), ("blog", "shop")], ids=" then ".join)
+def test_nothing_is_kept_if_both_projects_were_forgotten(world, linked, projects):
+    shop, copy, _ = linked
+    unlink(shop)
+    copy.write("late.md", LATE)
+    for project in projects:
+        forget(shop.host, project)
+    world.sync(copy, shop)
+    assert not copy.notes() and "walrus" not in traces(shop.host, copy.host) + world.readable()

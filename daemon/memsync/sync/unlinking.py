@@ -96,6 +96,9 @@ def leave_forgotten(tx: Transaction) -> None:
     ended = tx.catalog.ended
     whole = tx.catalog.projects.keys() - tx.catalog.joined.keys() if ended else ()
     for old in [one for one in whole if one.id in ended and ended[one.id].left]:
+        successors = set(map(tx.snapshot.present_id, ended))
+        if successors.issuperset(map(tx.snapshot.present_id, ended[old.id].apart)):
+            continue  # whatever they left for was forgotten too
         for checkout in tx.snapshot.checkouts_in(old):
             if checkout.id not in (left := ended[old.id].left):
                 continue
