@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memsync.api.changes import require_writable
+from memsync.clients.checkout import RULES
 from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync.history import editing, naming, texts
 from memsync.history.selection import Selection, places_of, select_recorded
@@ -211,8 +212,8 @@ def _rules_like(tx: Transaction, erased: list[Target]) -> tuple[Path, ...]:
     files: list[Path] = []
     for target in erased:
         checkouts = filter(None, (one.path for one in tx.snapshot.checkouts_in(target.branch)))
-        places = [tx.paths.client, *(path / ".claude" for path in checkouts)]
-        rules = (place / "rules" / name for place in places for name in sorted(target.names))
+        places = [tx.paths.client / "rules", *(path / RULES for path in checkouts)]
+        rules = (place / name for place in places for name in sorted(target.names))
         files += filter(os.path.isfile, rules)
     return tuple(dict.fromkeys(files))
 
