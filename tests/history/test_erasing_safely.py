@@ -6,6 +6,7 @@ import shlex
 import shutil
 import signal
 import subprocess
+import time
 from unittest import mock
 
 import pytest
@@ -565,3 +566,17 @@ def test_a_stale_copy_that_was_fetched_and_never_taken_in_is_erased(world, run):
     assert "swordfish" in traces(b.host)
     run(b, "sync")
     assert "swordfish" not in traces(b.host)
+
+
+def test_what_a_push_that_lost_a_race_left_in_a_path_remote_is_erased_too(world):
+    shop, _ = world.pair("keep.md")
+    shop.write("door.md", "The code is swordfish.\n").host.look()
+    git(shop.host.paths.store, "push", "-q", world.remote, f"{shop.project().tip}:refs/lost/race")
+    git(world.remote, "update-ref", "-d", "refs/lost/race")
+    for file in world.remote.glob("objects/??/*"):
+        os.utime(file, (time.time() - 60,) * 2)
+    with world.outage():
+        shop.host.run("forget", "shop", "--note", "door", "--yes", check=False)
+    assert "swordfish" in world.readable()
+    shop.host.sync()
+    assert "swordfish" not in world.readable()

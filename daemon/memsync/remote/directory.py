@@ -115,7 +115,7 @@ def drop(remote: Repository, commit: str) -> bool:
     return True
 
 
-def prune(remote: Repository, erased: Collection[str], *, is_one_chain: bool) -> bool:
+def prune(remote: Repository, erased: Collection[str], noted: float, *, is_one_chain: bool) -> bool:
     """Remove the history of the ``erased`` commits, as far as no branch needs it.
 
     Pruning everything unreachable would corrupt a push that is under way. So only these objects and
@@ -125,6 +125,8 @@ def prune(remote: Repository, erased: Collection[str], *, is_one_chain: bool) ->
     A push that lost a race leaves a commit that keeps its parents alive. That goes too: at once if
     the remote ``is_one_chain``, where no push can succeed on top of erased history, and otherwise
     when it is too old to be of a push that is under way. Until then, this returns False too.
+    So does any other that was left before the erasure was ``noted``: it may have the erased text
+    though no branch ever had.
     """
     for _ in range(5):
         with contextlib.suppress(RepositoryError, OSError):
@@ -132,7 +134,7 @@ def prune(remote: Repository, erased: Collection[str], *, is_one_chain: bool) ->
             if not _is_receiving(remote.path):
                 remote.attempt("reflog", "expire", "--expire-unreachable=now", ENCRYPTED_BRANCH)
                 objects = remote.path / "objects"
-                doomed, is_all = _objects_of(remote, erased, 0 if is_one_chain else _IN_FLIGHT)
+                doomed, is_all = _objects_of(remote, erased, noted, is_one_chain)
                 loose = (file for name, file in _loose_objects(remote).items() if name in doomed)
                 for file in [*loose, *objects.glob("pack/*.pack"), *abandoned]:
                     with contextlib.suppress(FileNotFoundError):
@@ -144,8 +146,10 @@ def prune(remote: Repository, erased: Collection[str], *, is_one_chain: bool) ->
     return False
 
 
-def _objects_of(remote: Repository, erased: Collection[str], age: float) -> tuple[set[str], bool]:
-    """Those to remove, and whether no commit was spared for being younger than ``age``."""
+def _objects_of(
+    remote: Repository, erased: Collection[str], noted: float, is_one_chain: bool
+) -> tuple[set[str], bool]:
+    """Those to remove, and whether no commit was spared for being too young."""
 
     def walk(tips: Collection[str], *options: str) -> list[list[str]]:
         command = ("rev-list", "--ignore-missing", *options, "--stdin", "--not", "--all")
@@ -157,10 +161,12 @@ def _objects_of(remote: Repository, erased: Collection[str], age: float) -> tupl
     is_all = True
     # Of those, git lists the commits that no branch has.
     for commit, *parents in walk(loose, "--parents", "--topo-order", "--reverse"):
-        if commit in loose and loose[commit].stat().st_mtime == _LONG_AGO:
-            doomed.add(commit)  # an earlier call marked it, and a spared commit has kept it alive
-        elif commit not in doomed and doomed.intersection(parents):
-            if commit in loose and 0 <= time.time() - loose[commit].stat().st_mtime < age:
+        stored = loose[commit].stat().st_mtime if commit in loose else None
+        is_on_top = not doomed.isdisjoint(parents)
+        # `_LONG_AGO` is before any erasure: an earlier call marked it, and a spared commit kept it.
+        if commit not in doomed and (is_on_top or (stored is not None and stored <= noted)):
+            is_young = stored is not None and 0 <= time.time() - stored < _IN_FLIGHT
+            if is_young and not (is_on_top and is_one_chain):
                 is_all = False
             else:
                 doomed.add(commit)

@@ -27,6 +27,7 @@ from memsync.remote.interface import (
 )
 from memsync.remote.repository import Mirror, Repository, lines
 from memsync.remote.transport import Transport, is_for_memsync
+from memsync.store import layout
 from memsync.store.layout import MIRROR
 from memsync.system import disk
 from memsync.system.git import Git
@@ -173,7 +174,8 @@ class BaseRemote:
         path, erased = self.local_path, self._erased()
         if path and erased:
             remote = Repository(self._transport.git, path)
-            if directory.prune(remote, erased, is_one_chain=self._is_one_chain):
+            noted = (self._scratch / _ERASED).stat().st_mtime
+            if directory.prune(remote, erased, noted, is_one_chain=self._is_one_chain):
                 (self._scratch / _ERASED).unlink(missing_ok=True)
 
     def _erased(self) -> list[str]:
@@ -248,6 +250,8 @@ class PlainRemote(BaseRemote):
         # `memsync` comes first: hosts make the first branch the default, and keep it.
         in_order = sorted(updates, key=lambda u: (u.branch != FORMAT_BRANCH, u.branch))
         self._note_erased(update.old for update in updates if update.erases)
+        # A push that lost a race may have left what no branch ever had, and so no rewrite names.
+        self._note_erased(one.new for one in updates if layout.project_of_entry(one.branch))
         with self._view() as view:
             return self._push_in_parts(view, in_order)
 
