@@ -100,6 +100,11 @@ def test_a_machine_that_keeps_its_own_clone_back_carries_a_rival_move_s_copy():
 
 
 @pytest.mark.ci
+def test_a_note_that_came_back_under_two_names_after_a_cut_is_asked_about():
+    simulate(50506, steps=40, commands=True)
+
+
+@pytest.mark.ci
 def test_a_guessed_rename_is_still_asked_about_after_a_cut():
     simulate(21345, steps=40, commands=True, distrust=True)
 

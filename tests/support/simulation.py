@@ -405,6 +405,8 @@ class Simulation:
         self.add_note(new)
         self.record(host)
         self.choose(new, home.remote)
+        if home.remote != self.home[folder.project]:  # a choice, against a move not heard of
+            self.contested.add(folder.project)
         with host.machine.locked() as tx:
             linking.link(tx, tx.catalog.projects[branch], linking.checkout_at(tx, checkout))
         host.events = None

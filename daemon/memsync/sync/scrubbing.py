@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from memsync.errors import MemsyncError
 from memsync.folder import writes
 from memsync.folder.replica import Replica
+from memsync.merge.renames import find_renames
 from memsync.notes.index import is_index
 from memsync.store import ancestry, erasure, identities, layout, messages, reasons
 from memsync.store.layout import Branch
@@ -97,10 +98,30 @@ class Notes:
     def guessed(self, target: Target) -> list[Target]:
         """The notes that may be this one under another name."""
         found = [self._whole(o.name, [o], set()) for note in target.notes for o in note.guessed]
+        found += (self._whole(o.name, [o], set()) for o in self._alike_since_a_cut(target))
         for old, new, is_guess in (one for version in self.held for one in version.renames):
             if is_guess and len(target.names & {old, new}) == 1:
                 found.append(self.called(new if old in target.names else old))
         return [one for one in found if not (one.marks & target.marks or one.name == target.name)]
+
+    def _alike_since_a_cut(self, target: Target) -> list[Traced]:
+        """A note that a cut dropped can come back twice: edited here, and renamed there.
+
+        The cut has erased all that connected the two, so only their texts tell.
+        """
+        roots = {step.commit for step in self.lineage.steps if step.action == "cut"}
+        later = [
+            note
+            for note in (self.lineage.notes if roots else ())
+            if roots.isdisjoint(commit for commit, _ in note.versions)
+        ]
+        own: dict[str, str] = {}
+        others: dict[str, str] = {}
+        for number, note in enumerate(later):
+            side = own if note in target.notes else others
+            side[f"{number}.md"] = next(iter(note.versions.values()))
+        pairs = find_renames(own, others, self._store.read_note) if own else {}
+        return [later[int(name.removesuffix(".md"))] for name in pairs.values()]
 
     def marked(self, marks: Collection[str]) -> Iterator[Target]:
         return (self._whole(note.name, [note], set()) for note in self.lineage.marked(marks))
