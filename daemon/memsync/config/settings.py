@@ -159,20 +159,41 @@ def change_settings(path: Path, **changes: Any) -> None:
         text = _template() + "\n# As it was before:\n" + re.sub(r"(?m)^(?=.)", "#   ", text)
         changes = {k: v for k, v in vars(old).items() if v != _FIELDS[k].default} | changes
     for name, value in changes.items():
-        line = _remotes_text(value) if name == "remotes" else f"{name}: {_as_yaml(value)}"
-        spans = [
-            (key.start_mark.index, _end_of(node))
-            for key, node in _pairs(path, text)
-            if key.value == name
-        ] or [found.span() for found in re.finditer(rf"(?m)^# {name}: [^\r\n]*", text)]
-        if spans:
-            start, end = spans[0]
-            ending = "\n" if text[:end].endswith("\n") else ""
-            text = text[:start] + line + ending + text[end:]
-        else:
-            text = text.rstrip("\n") + f"\n{line}\n"
+        text = _with_items_added(path, text, name, value) or _with_value(path, text, name, value)
     disk.make_private_directory(path.parent)
     disk.replace_file(path.resolve(), text.encode())
+
+
+def _with_value(path: Path, text: str, name: str, value: Any) -> str:
+    line = _remotes_text(value) if name == "remotes" else f"{name}: {_as_yaml(value)}"
+    spans = [
+        (key.start_mark.index, _end_of(node))
+        for key, node in _pairs(path, text)
+        if key.value == name
+    ] or [found.span() for found in re.finditer(rf"(?m)^# {name}: [^\r\n]*", text)]
+    if not spans:
+        return text.rstrip("\n") + f"\n{line}\n"
+    start, end = spans[0]
+    return text[:start] + line + ("\n" if text[:end].endswith("\n") else "") + text[end:]
+
+
+def _with_items_added(path: Path, text: str, name: str, value: object) -> str | None:
+    """If a list that has a line for each item only grows. Those lines may have comments."""
+    import yaml
+
+    node = next((node for key, node in _pairs(path, text) if key.value == name), None)
+    if not (isinstance(value, list) and isinstance(node, yaml.SequenceNode)) or node.flow_style:
+        return None
+    present = [item.value for item in node.value]
+    if value[: len(present)] != present:
+        return None
+    start, indent = node.start_mark.index, " " * node.start_mark.column
+    if not text.startswith("-", start):  # a tag or an anchor comes first
+        return None
+    rest_of_line = text[_end_of(node) - 1 :].partition("\n")[0]
+    end = _end_of(node) - 1 + len(rest_of_line)
+    lines = (f"\n{indent}- {_as_yaml(item)}" for item in value[len(present) :])
+    return text[:end] + "".join(lines) + text[end:]
 
 
 def _as_yaml(value: object) -> str:
