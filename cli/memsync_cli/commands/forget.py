@@ -130,7 +130,7 @@ def _report(done: Forgetting) -> None:
         say(f"  {terminal.with_profile(command)}")
     for rule in done.rules:
         say(f"A rule has its name, and may be a copy of it. It was left alone: {rule}")
-    if done.moved_from_afar:
+    if done.was_in_unseen_project:
         say(
             "It has also been in a project that this machine cannot see. Unless that was "
             "forgotten, it stays there until a machine that has both projects syncs."

@@ -29,7 +29,7 @@ from memsync.store.catalog import Project
 from memsync.store.erasure import listed_in
 from memsync.store.layout import Branch
 from memsync.store.repository import Files
-from memsync.store.tracing import MOVED, SHARED
+from memsync.store.tracing import MOVE_MARK, SHARED_MARK
 from memsync.store.upkeep import kept_aside
 from memsync.sync import forgetting, maintenance, rewriting, scrubbing, trust
 from memsync.sync.attention import command
@@ -65,7 +65,7 @@ class Forgetting(NamedTuple):
     keeps_past_aside: bool = False  # in the store, until the remote has accepted the cut
     unreached: tuple[str, ...] = ()  # remotes that have it, and that this machine lacks
     user_files: tuple[str, ...] = ()  # the project's, which lie in the client's own directory
-    moved_from_afar: bool = False  # the note has been in a project that this machine cannot see
+    was_in_unseen_project: bool = False  # the note moved from or to one that this machine lacks
     # The projects that it was unlinked from, each with the command that erases that one's past.
     once_part_of: tuple[tuple[str, str], ...] = ()
     rules: tuple[Path, ...] = ()  # that have the note's name, as those that `promote` makes do
@@ -81,6 +81,8 @@ def forget(
     """Erase a project's history, and unless they are to be kept its notes, on every machine."""
     machine = session.machine()
     plan = _prepare(session, machine, project)
+    with machine.locked() as tx:
+        plan = plan._replace(once_part_of=tuple(_once_part_of(tx, plan.project.branch)))
     if keep_notes:
         chosen = select_recorded(session, plan.project.branch.key)
         editing.require_nothing_waiting(chosen, chosen.only())
@@ -127,7 +129,7 @@ def forget_note(
             break
         answers |= {_key(target): is_same(notes[0], other) for target, other in unasked}
     plan = plan._replace(notes=notes, spared=others, has_remote=is_held_by_one, unreached=unreached)
-    plan = plan._replace(rules=rules, moved_from_afar=_has_a_loose_end(erased), once_part_of=())
+    plan = plan._replace(rules=rules, was_in_unseen_project=_was_in_unseen_project(erased))
     confirm(plan)
 
     machine, agreed = _current(session, machine), [(one.branch, one.names) for one in erased]
@@ -182,14 +184,12 @@ def _prepare(session: Session, machine: Machine, project: str) -> Forgetting:
         found = _project(session, tx, project)
         local = tuple(sorted(filter(is_local, tx.notes(found.branch))))
         has_remote, unreached = _has_remote(tx, found.branch), _unreached(tx, [found.branch])
-        is_users = any((one.place or "").startswith("client:") for one in found.checkouts)
         return Forgetting(
             found,
             has_remote,
             local_files=local,
             unreached=unreached,
-            user_files=tuple(sorted(tx.notes(found.branch))) if is_users else (),
-            once_part_of=tuple(_once_part_of(tx, found.branch)),
+            user_files=tuple(sorted(tx.notes(found.branch))) if found.is_user_memory else (),
         )
 
 
@@ -202,9 +202,11 @@ def _once_part_of(tx: Transaction, branch: Branch) -> Iterator[tuple[str, str]]:
             yield other.label, command("forget", handle(tx.catalog, other), "--keep-notes")
 
 
-def _has_a_loose_end(erased: list[Target]) -> bool:
+def _was_in_unseen_project(erased: list[Target]) -> bool:
     """Whether the other end of one of the note's moves is in no project here."""
-    ends = {(mark, one.branch) for one in erased for mark in one.marks if mark.startswith(MOVED)}
+    ends = {
+        (mark, one.branch) for one in erased for mark in one.marks if mark.startswith(MOVE_MARK)
+    }
     return 1 in Counter(mark for mark, _ in ends).values()
 
 
@@ -294,10 +296,15 @@ def _reach(
     erased, spared = [_find(tx, chosen, chosen.name_of(wanted))], dict[tuple[Branch, str], Target]()
     for target in erased:
         guessed = Notes(tx, target.branch).guessed(target)
-        guessed += scrubbing.elsewhere(tx, SHARED, target.marks, but=target.branch)
+        guessed += scrubbing.marked_in_other_projects(
+            tx, SHARED_MARK, target.marks, but=target.branch
+        )
         spared |= {_key(one): one for one in guessed if not answers.get(_key(one))}
         same = [one for one in guessed if answers.get(_key(one))]
-        for other in (*scrubbing.elsewhere(tx, MOVED, target.marks, but=target.branch), *same):
+        for other in (
+            *scrubbing.marked_in_other_projects(tx, MOVE_MARK, target.marks, but=target.branch),
+            *same,
+        ):
             if not any(_overlap(other, one) for one in erased):
                 erased.append(other)
     return erased, [one for one in spared.values() if not any(_overlap(one, it) for it in erased)]

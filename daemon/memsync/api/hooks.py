@@ -316,8 +316,8 @@ def _note_prompt(
     paths: Paths, event: Event, scope: Scope, known: state.Conversation
 ) -> state.Conversation:
     handing_off.note_prompt(paths, event, scope)
-    says_something = handing_off.says_something(event.prompt)
-    return state.with_prompt(known, event.prompt, says_something=says_something)
+    has_a_subject = handing_off.has_a_subject(event.prompt)
+    return state.with_prompt(known, event.prompt, has_a_subject=has_a_subject)
 
 
 def _late_lines(

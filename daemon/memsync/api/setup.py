@@ -112,6 +112,7 @@ def init(
     settings = machine.settings
     with machine.locked() as tx:
         living = tx.catalog.living()
+        idle = covering_nothing(tx.patterns, tx.registry.checkouts.values())
     projects, notes = len(living), sum(project.notes for project in living)
     counts = f"{count(notes, 'note')} in {count(projects, 'project')}"
     yield Done(f"{counts}, recorded on this machine ({settings.machine_name})")
@@ -123,8 +124,6 @@ def init(
     if hooks.installed(paths).keys() - {DEFAULT_CLIENT}:
         hooks.refresh_launcher(paths)
     yield from _about_other_profiles(session)
-    with machine.locked() as tx:
-        idle = covering_nothing(tx.patterns, tx.registry.checkouts.values())
     if idle and proposal.items is None:
         yield Attention("patterns", None, idle_message(idle))
     needs = needs_a_person(paths, settings, time.time())

@@ -33,7 +33,7 @@ _GOING_ON = r"(?i)\b(?:left off|pick up|resume|were we|carry on|handoff)\b|^/mem
 _FORBIDDING = r"(?i)\b(?:don['’]?t|not|never|nicht|nie|jamais|nunca|не)\s+\w|不要|别|ないで"
 
 
-def says_something(prompt: str) -> bool:
+def has_a_subject(prompt: str) -> bool:
     """Whether a prompt does more than steer, as "yes, do that" does."""
     if len(prompt) > _LONGEST_STEERING or re.search(_FORBIDDING, prompt):
         return True
@@ -43,7 +43,7 @@ def says_something(prompt: str) -> bool:
 def note_prompt(paths: Paths, event: Event, scope: Scope) -> None:
     def add(known: Handoff) -> Handoff:
         prompts, dropped = list(known.prompts), known.dropped
-        if says_something(event.prompt) and (text := cut(event.prompt, _OF_A_PROMPT)):
+        if has_a_subject(event.prompt) and (text := cut(event.prompt, _OF_A_PROMPT)):
             prompts += [text] if prompts[-1:] != [text] else []
         while sum(len(one) + 10 for one in prompts) > _OF_ALL_PROMPTS:
             del prompts[1]

@@ -72,10 +72,10 @@ def cut(text: str, size: int) -> str:
     return text if len(text) <= size else text[: size - end - len(_GAP)] + _GAP + text[-end:]
 
 
-def with_prompt(known: Conversation, prompt: str, *, says_something: bool) -> Conversation:
+def with_prompt(known: Conversation, prompt: str, *, has_a_subject: bool) -> Conversation:
     """After "yes, do that", the reason is the prompt before, and what the model had proposed."""
-    is_a_reply = not says_something or len(prompt) < _LONGEST_REPLY
-    kept = known.prompt if known.prompt and not says_something else cut(prompt, _KEPT_OF_A_PROMPT)
+    is_a_reply = not has_a_subject or len(prompt) < _LONGEST_REPLY
+    kept = known.prompt if known.prompt and not has_a_subject else cut(prompt, _KEPT_OF_A_PROMPT)
     return known._replace(prompt=kept, proposal=known.answer if is_a_reply else "", answer="")
 
 

@@ -85,11 +85,7 @@ def add(plan: Plan, note: str, data: bytes, entry: str | None = None) -> None:
         message = f"{plan.history.project.label} has {MAX_NOTES:,} files, the most that it may."
         raise MemsyncError(message, safe=NOTHING_CHANGED)
     plan.put(note, data)
-    if (
-        is_index(note)
-        or (_is_archived(data) and not entry)
-        or _is_user_memory(plan.history.project)
-    ):
+    if is_index(note) or (_is_archived(data) and not entry) or plan.history.project.is_user_memory:
         return
     if not indexes_over(plan.files, note):  # the client would have written one, of all the notes
         plan.put(INDEX, b"")
@@ -203,7 +199,7 @@ def require_name(name: str) -> None:
 
 def require_free(project: Project, name: str, taken: Collection[str]) -> None:
     """Raises if the name is taken, even by one that only a Mac's disk takes for the same."""
-    if _is_user_memory(project) and name.partition("/")[0] not in USER_MEMORY:
+    if project.is_user_memory and name.partition("/")[0] not in USER_MEMORY:
         message = f"{project.label} has only {', '.join(USER_MEMORY)}, so it cannot have {name}."
         raise MemsyncError(message, safe=NOTHING_CHANGED)
     own = occupied([name])
@@ -215,10 +211,6 @@ def require_free(project: Project, name: str, taken: Collection[str]) -> None:
 
 def _is_archived(data: bytes) -> bool:
     return front_matter.is_archived(texts.text_of(data) or "")
-
-
-def _is_user_memory(project: Project) -> bool:
-    return any((one.place or "").startswith("client:") for one in project.checkouts)
 
 
 def entry_for(target: str, data: bytes) -> str:

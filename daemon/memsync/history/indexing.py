@@ -134,7 +134,7 @@ def _own_events(store: Store, commit: pygit2.Commit) -> Iterator[Event]:
     cause, author, clients = trailers.get("Action"), commit.author, messages.clients(commit.message)
     stamp = messages.machine_of(commit.message)
     marks = tracing.marks_in(commit, blobs) if cause == "mv" else []
-    moves = {path: mark for path, mark in marks if mark.startswith(tracing.MOVED)}
+    moves = {path: mark for path, mark in marks if mark.startswith(tracing.MOVE_MARK)}
     for path, (old, new) in blobs.items():
         if path in old_names.values():
             continue

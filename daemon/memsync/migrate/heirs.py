@@ -27,7 +27,7 @@ from memsync.store.layout import Branch
 from memsync.store.merging import merge_into
 from memsync.store.tracing import Traced, lineage_of
 from memsync.store.writer import add_entry
-from memsync.sync import forgetting, moving, rewriting, scrubbing
+from memsync.sync import forgetting, moving, rewritten_folders, scrubbing
 from memsync.sync.applying import apply
 from memsync.sync.transaction import Transaction
 from memsync.system import disk
@@ -122,7 +122,7 @@ def _hand_on(tx: Transaction, project_id: str, fate: Fate) -> None:
     for member in family:
         if member.id not in tx.catalog.ended:
             add_entry(tx.store, member.id, tx.catalog.ended[project_id])
-        rewriting.record_folders(tx, member)
+        rewritten_folders.record_folders(tx, member)
     for member in family[1:]:
         merge_into(tx.store, family[0].ref, tx.catalog.projects[member].tip)
 

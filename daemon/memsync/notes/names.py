@@ -122,6 +122,13 @@ ALL_PROJECTS = "all-projects"  # the project of a folder that the client uses in
 TEAM_PREFIX = f"{TEAM}/"
 
 
+USER_PLACE = "client:"  # then the client's directory: what user memory has for a checkout's path
+
+
+def is_user_place(place: str | None) -> bool:
+    return place is not None and place.startswith(USER_PLACE)
+
+
 def place_of(scope: str) -> str:
     """What the notes of a wider scope have in the place of a checkout's path."""
     return f"{scope}:"

@@ -188,7 +188,7 @@ class Finder:
     def place_of(self, folder: Path) -> tuple[str, str] | None:
         """The name and identity of a folder that belongs to the user, and to no checkout."""
         if folder == self.user_memory:
-            return "user-memory", f"client:{self.paths.shorten(self.paths.client)}"
+            return "user-memory", names.USER_PLACE + self.paths.shorten(self.paths.client)
         if folder == self.everywhere:
             return names.EVERYWHERE, names.place_of(names.EVERYWHERE)
         if folder == self.user_wide:

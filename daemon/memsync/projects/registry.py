@@ -15,6 +15,7 @@ from memsync.clients.folders import USER_MEMORY
 from memsync.config.paths import DEFAULT as DEFAULT
 from memsync.errors import MemsyncError
 from memsync.migrate.files import to_format_3
+from memsync.notes.names import is_user_place
 from memsync.notes.suspicion import Screened
 from memsync.projects.evidence import Evidence, Sighting
 from memsync.store import board
@@ -364,8 +365,7 @@ class Registry:
 
     def only(self, folder: Folder) -> tuple[str, ...] | None:
         """The top-level names that count in a folder, if not all do."""
-        place = self.checkouts[folder.checkout].place or ""
-        return USER_MEMORY if place.startswith("client:") else None
+        return USER_MEMORY if is_user_place(self.checkouts[folder.checkout].place) else None
 
     def set_erasing(self, erasing: bool) -> None:
         self._changed |= erasing != self.erasing

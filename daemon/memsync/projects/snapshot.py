@@ -318,12 +318,16 @@ class Snapshot:
 
     def members(self, branch: Branch) -> list[Member]:
         present = {checkout.id for checkout in self.checkouts_in(branch)} - self.gone
+        branch = self.resolve(branch)
         unsent = {one for one, project in self.unsent if self.resolve(project) == branch}
-        checkouts = (self.checkouts[one] for one in sorted(self.ever_in(branch) | unsent))
-        return [self._member(one, branch, is_in_use=one.id in present) for one in checkouts]
+        return [
+            self._member(self.checkouts[one], branch, one in present, one in unsent)
+            for one in sorted(self.ever_in(branch) | unsent)
+        ]
 
-    def _member(self, checkout: Checkout, branch: Branch, *, is_in_use: bool) -> Member:
-        has_unsent = any((checkout.id, one) in self.unsent for one in self.family(branch))
+    def _member(
+        self, checkout: Checkout, branch: Branch, is_in_use: bool, has_unsent: bool
+    ) -> Member:
         return Member(
             self.where(checkout),
             self.coverage[checkout.id],

@@ -165,8 +165,7 @@ def _arriving(tx: Transaction, remote: str, before: set[Branch]) -> Iterator[Pre
 
 def _options_unused(tx: Transaction) -> Iterator[str]:
     projects = tx.catalog.living()
-    places = (one.place for project in projects for one in project.checkouts)
-    if not tx.settings.user_memory and any(str(place).startswith("client:") for place in places):
+    if not tx.settings.user_memory and any(project.is_user_memory for project in projects):
         yield USER_MEMORY
     notes = (note for project in projects for note in tx.notes(project.branch))
     if not tx.settings.local_files and any(map(is_local, notes)):

@@ -62,6 +62,10 @@ class Project:
         return next((record.scope for record in own), names.PROJECT)
 
     @property
+    def is_user_memory(self) -> bool:
+        return any(names.is_user_place(one.place) for one in self.checkouts)
+
+    @property
     def origin(self) -> str | None:
         return origin_of(self.records)
 

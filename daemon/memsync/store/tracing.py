@@ -24,8 +24,8 @@ from memsync.store.messages import Rename
 from memsync.store.repository import Store
 from memsync.system.git import Git, raw_changes
 
-MOVED = "moved-"  # the start of a mark that another project's history has too
-SHARED = "shared-"  # likewise, where an `unlink` left a note of that name on both sides
+MOVE_MARK = "moved-"  # the start of a mark that another project's history has too
+SHARED_MARK = "shared-"  # likewise, where an `unlink` left a note of that name on both sides
 _GUESSED = "like-"
 
 _EMPTY = blob_id(b"")
@@ -111,7 +111,9 @@ class Lineage:
     def marks_of_moves(self) -> dict[str, list[str]]:
         """By present note. A further move repeats them, as a project between may be forgotten."""
         return {
-            note.name: sorted(mark for mark in note.marks if mark.startswith((MOVED, SHARED)))
+            note.name: sorted(
+                mark for mark in note.marks if mark.startswith((MOVE_MARK, SHARED_MARK))
+            )
             for note in self.notes
             if note.is_present
         }
@@ -154,12 +156,8 @@ def lineage_of(store: Store, git: Git, tip: str) -> Lineage:
     return last
 
 
-def move_mark(secret: str) -> str:
-    return MOVED + identities.derived(secret)[: identities.DIGITS]
-
-
-def shared_mark(secret: str) -> str:
-    return SHARED + identities.derived(secret)[: identities.DIGITS]
+def move_mark(secret: str, kind: str = MOVE_MARK) -> str:
+    return kind + identities.derived(secret)[: identities.DIGITS]
 
 
 def marks_in(commit: pygit2.Commit, changes: Changes) -> list[tuple[str, str]]:

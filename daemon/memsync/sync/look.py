@@ -23,6 +23,7 @@ from memsync.projects.registry import Checkout
 from memsync.projects.tracker import find_owners
 from memsync.store.layout import Branch
 from memsync.sync import (
+    after_unlink,
     applying,
     aside,
     attention,
@@ -32,7 +33,6 @@ from memsync.sync import (
     rewriting,
     secrets,
     strays,
-    unlinking,
 )
 from memsync.sync.applying import apply
 from memsync.sync.handoffs import withdraw
@@ -105,7 +105,7 @@ class Look:
         tx, failed = self.tx, dict[Branch, Attention]()
         aside.drop_the_trusted(tx)
         rewriting.leave_to_survivors(tx)
-        unlinking.leave_forgotten(tx)
+        after_unlink.leave_forgotten(tx)
         forgetting.carry_out_ends(tx)
         if tx.logs_applied == tx.catalog.version:
             return
@@ -166,7 +166,7 @@ class Look:
             if branch in catalog.joined:  # another machine may have written on, not knowing that
                 rewriting.absorb(tx, branch)
         for branch in dict.fromkeys(map(catalog.resolve, branches)):
-            unlinking.complete(tx, branch)
+            after_unlink.follow(tx, branch)
         rounds = 0
         while (now := tx.snapshot) is not tx.settled:
             self._regrouped, rounds = True, rounds + 1

@@ -8,22 +8,15 @@ Everything here can be interrupted and run again. A branch is moved last, and un
 entry, it is not pushed.
 """
 
-import contextlib
-from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from itertools import product
-from pathlib import Path
 
-from memsync.errors import MemsyncError
 from memsync.merge.encodings import with_lines_added
 from memsync.notes import index
-from memsync.notes.names import is_local
 from memsync.notes.text import decode
-from memsync.projects import observing, placing, stored_homes
-from memsync.projects.decisions import Keep
-from memsync.projects.registry import IN_GIT, StoredHome
-from memsync.projects.tracker import find_owners
+from memsync.projects import stored_homes
+from memsync.projects.registry import StoredHome
 from memsync.store import ancestry, entries, erasure, grafts, identities, layout, records
 from memsync.store.entries import CUT, ERASE, LogEntry
 from memsync.store.layout import Branch
@@ -31,9 +24,10 @@ from memsync.store.merging import merge, merge_into
 from memsync.store.messages import Author
 from memsync.store.records import Record
 from memsync.store.repository import Files, Store, difference
-from memsync.store.tracing import MOVED, Lineage, Trace, Traced, lineage_of
+from memsync.store.tracing import MOVE_MARK, Lineage, Trace, Traced, lineage_of
 from memsync.store.writer import Writer
-from memsync.sync import aside, forgetting, local_files, news, scrubbing, strays, trust
+from memsync.sync import aside, forgetting, news, scrubbing, trust
+from memsync.sync.rewritten_folders import folders_of, note_outdated, record_folders
 from memsync.sync.transaction import Transaction
 
 Entries = Mapping[str, LogEntry]  # by id
@@ -361,8 +355,8 @@ def _with_folders(tx: Transaction, branch: Branch, rewrite: Callable[[str], str]
 
 def _follow_moves(tx: Transaction, branch: Branch, erased: list[Traced]) -> None:
     """Erase the notes in the projects that they were moved to or from, if no machine has yet."""
-    marks = {mark for note in erased for mark in note.marks if mark.startswith(MOVED)}
-    for target in scrubbing.elsewhere(tx, MOVED, marks, but=branch):
+    marks = {mark for note in erased for mark in note.marks if mark.startswith(MOVE_MARK)}
+    for target in scrubbing.marked_in_other_projects(tx, MOVE_MARK, marks, but=branch):
         log = tx.catalog.log_of(target.branch)
         if all(entry.marks.isdisjoint(target.marks) for entry in log):
             forgetting.forget_notes(tx, target.branch, [target])
@@ -417,74 +411,3 @@ def _is_accepted(tx: Transaction, branch: Branch) -> bool:
     return bool(there and tx.store.contains(project.tip, there)) and not missing(
         tx, str(there), cuts
     )
-
-
-# The folders that must follow a branch through a rewrite of its history.
-
-
-def folders_of(tx: Transaction, branch: Branch) -> list[Path]:
-    """Those whose last pass was on this very branch, and that memsync writes."""
-    return [
-        path
-        for path, folder in tx.registry.folders.items()
-        if folder.branch == branch and folder.alone != IN_GIT
-    ]
-
-
-def record_folders(tx: Transaction, branch: Branch) -> list[Path]:
-    """Give each folder a pass now, and return those that it brought up to date.
-
-    A folder that may have changed hands gets none. That is for a look to decide.
-    """
-    passed = []
-    if not tx.finder.surveyed:
-        tx.finder.survey()
-    for folder in folders_of(tx, branch):
-        with contextlib.suppress(OSError, MemsyncError):  # one bad folder never stops the rest
-            if folder.is_dir() and tx.finder.is_wanted(folder) and _is_as_before(tx, folder):
-                strays.set_aside_erased(tx, folder, branch)
-                outcome = tx.passes.run(tx.replica(folder, branch), at_once=True)
-                if not (outcome.unwritten or tx.is_rehearsal):
-                    passed.append(folder)
-                checkout = local_files.replica_of(tx, folder, branch)
-                if checkout and local_files.has_any(tx, checkout):
-                    checkout.aside.mkdir(0o700, exist_ok=True)
-                    tx.passes.run(replace(checkout, had_marker=False), at_once=True)
-    return passed
-
-
-def note_outdated(
-    tx: Transaction, branch: Branch, passed: Collection[Path], old: str, new: str
-) -> None:
-    """Note what the other folders hold that is out of date, such as one on a disk that is away.
-
-    Those files become strays that may be removed, so a later pass replaces any that is unedited.
-    """
-    store = tx.store
-    keeps_bases = identities.find_base(store, new, identities.base_name(store, old))
-    kept = store.files(new) if keeps_bases else {}
-    outdated = {path: blob for path, blob in store.files(old).items() if path not in kept}
-    for path in folders_of(tx, branch):
-        if path not in passed:
-            strays.drop_displaced(tx, path)
-            folder = tx.registry.folders[path]
-            notes = {name: blob for name, blob in outdated.items() if not is_local(name)}
-            tx.registry.put_folder(
-                path, folder.with_strays(notes, folder.checkout, is_recorded=True)
-            )
-
-
-def _is_as_before(tx: Transaction, folder: Path) -> bool:
-    owners = find_owners(tx.finder, tx.tracker, folder)
-    if not owners or folder not in tx.registry.folders:
-        return False
-    entry = tx.registry.folders[folder]
-    owner = tx.registry.checkouts[entry.checkout]
-    if owner.recorded and owner.recorded.address != tx.registry.evidence(owner).address:
-        return False
-    seen = observing.see_folder(tx.catalog, tx.tracker, tx.patterns, folder, owners)
-    match list(placing.place_folder(tx.snapshot, seen, may_create=False)):
-        case [Keep()]:
-            return True
-        case _:
-            return False

@@ -198,8 +198,10 @@ def own_versions(
     return own
 
 
-def elsewhere(tx: Transaction, kind: str, marks: Collection[str], but: Branch) -> list[Target]:
-    """The notes of other projects that have such a mark, of the kind ``MOVED`` or ``SHARED``."""
+def marked_in_other_projects(
+    tx: Transaction, kind: str, marks: Collection[str], but: Branch
+) -> list[Target]:
+    """The notes that have one of these marks that is a ``MOVE_MARK``, or a ``SHARED_MARK``."""
     marks = {mark for mark in marks if mark.startswith(kind)}
     found: list[Target] = []
     if not marks:

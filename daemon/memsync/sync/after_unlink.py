@@ -1,0 +1,194 @@
+"""What every machine does once a project has had an ``unlink``, whichever machine ran it.
+
+The checkouts leave, and their held versions go along. So do the notes that they wrote on a machine
+that had not heard of it yet.
+"""
+
+from collections.abc import Collection, Set
+
+from memsync.merge.note import Version, merge_note
+from memsync.notes.index import INDEX, is_index
+from memsync.projects import stored_homes
+from memsync.projects.decisions import checkout_record
+from memsync.projects.registry import EARLIER, MOVED, Checkout, StoredHome, new_id
+from memsync.store import ancestry, layout, messages, records
+from memsync.store.ancestry import divide
+from memsync.store.catalog import Project
+from memsync.store.layout import Branch, key_for
+from memsync.store.messages import UNLINK, Author
+from memsync.store.records import Apart
+from memsync.store.repository import Edits, Files, Store
+from memsync.store.writer import Writer
+from memsync.sync import scrubbing, strays
+from memsync.sync.transaction import Transaction
+from memsync.sync.unlinking import marks_for_both, start_alone, start_apart
+
+
+def follow(tx: Transaction, branch: Branch) -> None:
+    """Do this machine's part of each ``unlink`` that the project has had.
+
+    That comes before any folder is written or anything is pushed.
+    """
+    project = tx.catalog.projects[branch]
+    gone = records.departed(project.records)
+    for apart in project.of_kind(Apart):
+        if (checkouts := gone.intersection(apart.left)) and layout.KEY.fullmatch(apart.project):
+            _start_if_missing(tx, project, apart, checkouts)
+            _hand_over_held(tx, branch, tx.catalog.resolve(Branch(apart.project)), checkouts)
+    _hand_over(tx, project)
+
+
+def leave_forgotten(tx: Transaction) -> None:
+    """Take this machine's checkouts out of a project that was forgotten after they were unlinked.
+
+    What they wrote meanwhile was not named by that ``forget``, and goes along. If their new project
+    has not come to this machine, they get one of their own, which stays here and is asked about.
+    """
+    ended = tx.catalog.ended
+    whole = tx.catalog.projects.keys() - tx.catalog.joined.keys() if ended else ()
+    for old in [one for one in whole if one.id in ended and ended[one.id].left]:
+        successors = set(map(tx.snapshot.present_id, ended))
+        if successors.issuperset(map(tx.snapshot.present_id, ended[old.id].apart)):
+            continue  # whatever they left for was forgotten too
+        for checkout in tx.snapshot.checkouts_in(old):
+            if checkout.id not in (left := ended[old.id].left):
+                continue
+            fresh, record = tx.snapshot.on_record.get(checkout.id, (old, None))
+            if record and fresh.id not in ended and fresh != old:
+                _take_later_versions(tx, old, fresh, checkout)
+            else:
+                fresh = Branch(key_for(checkout.name, new_id()))
+                stored_homes.inherit(tx.registry, fresh.id, StoredHome(kept=EARLIER))
+                # One above the record that the `unlink` gave it, which may yet arrive.
+                record = start_alone(tx, old, fresh, checkout, checkout.sequence + 2, left)
+            _hand_over_held(tx, old, fresh, {checkout.id})
+            for path, folder in list(tx.registry.folders.items()):
+                if folder.checkout == checkout.id and folder.branch and not folder.alone:
+                    strays.change_hands(tx, path, checkout, None)
+            tx.registry.put(checkout._replace(project=fresh.key, sequence=record.sequence))
+            tx.registry.save()
+
+
+def _take_later_versions(tx: Transaction, old: Branch, fresh: Branch, checkout: Checkout) -> None:
+    """With no commit in common, only the times tell which of its versions the new project lacks."""
+    store, tip = tx.store, tx.catalog.projects[old].tip
+    taken, _ = divide(store, tip, set(tx.catalog.ended[old.id].left))
+    known: dict[str, float] = {}
+    for change in ancestry.changes(store, tx.catalog.projects[fresh].tip):
+        known.setdefault(change.path, change.time)
+    paths = {
+        change.path
+        for change in ancestry.changes(store, tip)
+        if change.trailers.get("Checkout") == checkout.id
+        if change.time > known.get(change.path, 0)
+    }
+    own = {path: blob for path, blob in store.files(tip).items() if not is_index(path)}
+    if paths and (news := _applied(store, paths | {INDEX}, {}, {**own, **taken}, tx.notes(fresh))):
+        _keep_with(tx, old, fresh)
+        tx.writer().append(fresh.ref, "Take in what was written meanwhile", news)
+
+
+def _start_if_missing(tx: Transaction, old: Project, apart: Apart, gone: Set[str]) -> None:
+    """This machine's checkouts leave even for a project that has not come to it.
+
+    That was moved or kept back before its first push. So it stays here, until a remote brings it.
+    """
+    now, store, fresh = tx.snapshot, tx.store, Branch(apart.project)
+    own = [one for one in now.checkouts_in(old.branch) if one.id in gone]
+    is_known = any(branch.id == fresh.id for branch in tx.catalog.projects) or fresh.id in now.ended
+    if not own or is_known:
+        return
+    stored_homes.inherit(tx.registry, fresh.id, StoredHome(kept=now.why_kept(old.branch) or MOVED))
+    unlinks = (str(one.id) for one in store.commits_by(old.tip, UNLINK) if one.parent_ids)
+    having = [commit for commit in unlinks if apart in store.records(commit)]
+    checkouts = [
+        checkout_record(now.evidence(one), now.machine_name, max(apart.left[one.id], one.sequence))
+        for one in own
+    ]
+    start_apart(tx, apart, having[-1] if having else None, checkouts)
+
+
+def _hand_over_held(tx: Transaction, old: Branch, fresh: Branch, gone: Set[str]) -> None:
+    """Move the versions that were held from those checkouts, so that ``forget`` finds them."""
+    store = tx.store
+    if fresh == old or not (fresh in tx.catalog.projects or fresh.id in tx.catalog.ended):
+        return
+    for member in tx.snapshot.family(old):
+        theirs = []
+        for version in scrubbing.held_versions(tx, member, tx.catalog.projects[old].tip):
+            commit = store.commit(version.commit)
+            if (checkout := messages.trailers(commit.message).get("Checkout")) in gone:
+                theirs.append(version)
+                if fresh.id not in tx.catalog.ended:
+                    writer = Writer(store, Author(commit.author.name, checkout), commit.author.time)
+                    held = {version.path: version.blob}
+                    writer.append(fresh.held_ref, f"Hold {version.path}", held, action="hold")
+        if theirs:
+            scrubbing.drop_held(tx, member, theirs)
+
+
+def _hand_over(tx: Transaction, project: Project) -> None:
+    """Move on what a checkout wrote on a machine that had not heard of its ``unlink``.
+
+    Those notes arrive in the old project by a merge, and belong in the checkout's new one.
+    """
+    store, tip = tx.store, project.tip
+    gone = records.departed(project.records)
+    if not gone:
+        return
+    unlinks = [commit for commit in store.commits_by(tip, UNLINK) if commit.parent_ids]
+    last = unlinks[0] if unlinks else None  # a cut leaves none
+    late = [
+        change
+        for commit in store.commits(tip, since=str(last.id) if last else None)
+        if messages.trailers(commit.message).get("Checkout") in gone
+        if not any(store.contains(str(done.id), str(commit.id)) for done in unlinks[1:])
+        for change in ancestry.changes_in(commit)
+    ]
+    files = store.files(tip)
+    edits: dict[str, str | None] = {}
+    marks: list[tuple[str, str | None]] = []
+    for record in project.of_kind(Apart):
+        checkouts = gone.intersection(record.left)
+        paths = {change.path for change in late if change.trailers.get("Checkout") in checkouts}
+        if not paths:
+            continue
+        theirs = tx.catalog.resolve(Branch(record.project))
+        is_forgotten = theirs.id in tx.catalog.ended  # then it gets nothing
+        if not (is_forgotten or theirs in tx.catalog.projects):
+            return  # they stay, until a machine that has the new project moves them
+        before = divide(store, str(last.parent_ids[0]), checkouts)[0] if last else {}
+        taken, left = divide(store, tip, checkouts)
+        edits |= {path: left.get(path) for path in paths if left.get(path) != files.get(path)}
+        if not is_forgotten and (news := _applied(store, paths, before, taken, tx.notes(theirs))):
+            marks += (own := marks_for_both(tx, tip, news.keys() & files.keys(), left))
+            _keep_with(tx, project.branch, theirs)
+            tx.writer().append(theirs.ref, "Take in what was written meanwhile", news, trailers=own)
+    if late:
+        subject = "Take out what an unlinked checkout wrote meanwhile"
+        tx.writer().append(project.branch.ref, subject, edits, action=UNLINK, trailers=marks)
+
+
+def _keep_with(tx: Transaction, source: Branch, target: Branch) -> None:
+    """A project that gets text from one that stays here stays too."""
+    if kept := tx.snapshot.why_kept(source):
+        stored_homes.inherit(tx.registry, target.id, StoredHome(kept=kept))
+        tx.registry.save()
+
+
+def _applied(
+    store: Store, paths: Collection[str], before: Files, after: Files, present: Files
+) -> Edits:
+    """The step from ``before`` to ``after``, as edits of the notes that are present."""
+    edits = {}
+    for path in paths:
+        old, new, here = before.get(path), after.get(path), present.get(path)
+        if new in (old, here):
+            continue
+        if here is None or here == old:
+            edits[path] = new
+        elif new:
+            sides = Version(store.read_note(here), "", 0), Version(store.read_note(new), "", 1)
+            merged = merge_note(path, store.read_note(old) if old else b"", *sides)
+            edits[path] = new if merged is None else store.add_blob(merged)
+    return edits
