@@ -199,3 +199,13 @@ def test_a_cloned_home_with_a_name_of_its_own_is_another_machine(
         host.sync()
         go_to_the_other()
     assert git(world.remote, "for-each-ref") == before
+
+
+def test_purge_keeps_the_notes_that_are_for_every_project(world):
+    host = world.host("laptop", remote=False)
+    shop = host.checkout("shop", SHOP).open().fill("pnpm.md")
+    host.run("sync")
+    host.run("mv", "pnpm", "--everywhere", cwd=shop.path)
+    said = host.run("uninstall", "--purge", "--yes").text
+    assert "All about pnpm" in (host.paths.everywhere / "pnpm.md").read_text()
+    assert host.paths.shorten(host.paths.everywhere) in said and not host.paths.store.exists()

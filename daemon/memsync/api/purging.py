@@ -11,6 +11,7 @@ from memsync.api import setup
 from memsync.config.paths import Paths
 from memsync.config.settings import Settings
 from memsync.errors import MemsyncError
+from memsync.folder.scan import list_folder
 from memsync.remote.interface import RemoteError
 from memsync.remote.url import local_path
 from memsync.session import Session
@@ -31,7 +32,7 @@ class Purge(NamedTuple):
 
     never_pushed: list[str]  # each in a sentence
     keys: list[str]  # the remotes whose key goes
-    notes: str  # the client's directory, which stays as it is
+    notes: str  # where they are, which stays as it is
     unchecked: Sequence[str] = ()  # why it is not known, of some remotes, that they are whole
 
 
@@ -45,7 +46,7 @@ class Purged(NamedTuple):
 def purge(session: Session, *, confirm: Callable[[Purge], None] = lambda _: None) -> Purged:
     """Sync a last time, uninstall, retire this machine, and remove all of memsync's own files.
 
-    The notes stay in the client's folders. Other profiles stay as they are.
+    The notes stay in their folders. Other profiles stay as they are.
     """
     paths, settings = session.load()
     plan = _plan(session, paths, settings)
@@ -71,6 +72,7 @@ def purge(session: Session, *, confirm: Callable[[Purge], None] = lambda _: None
         for what, place in uninstalled.kept.items()
         if what.startswith(("notes", "remote"))
     }
+    kept |= {folder.name: paths.shorten(folder) for folder in _own_folders(paths)}
     return Purged(uninstalled._replace(kept=kept), removed, unreached, settings.machine_name)
 
 
@@ -85,7 +87,14 @@ def _plan(session: Session, paths: Paths, settings: Settings) -> Purge:
     stores = map(paths.shorten, kept_aside(paths.store))
     never_pushed += (f"{store}, a damaged store that was kept aside" for store in stores)
     keys = [name for name in settings.all_remotes if paths.key_of(name).exists()]
-    return Purge(never_pushed, keys, paths.shorten(paths.projects))
+    notes = " and ".join(map(paths.shorten, [paths.projects, *_own_folders(paths)]))
+    return Purge(never_pushed, keys, notes)
+
+
+def _own_folders(paths: Paths) -> list[Path]:
+    """The folders of notes that lie among memsync's own files."""
+    has_notes = paths.everywhere.is_dir() and any(list_folder(paths.everywhere))
+    return [paths.everywhere] if has_notes else []
 
 
 def _verify_remotes(session: Session) -> Iterator[str]:
@@ -129,7 +138,7 @@ def _remove(paths: Paths, settings: Settings) -> Iterator[str]:
     databases.CACHE.close()  # a network file system cannot remove a file that is open
     databases.ACTIVITY.close()
     remotes = filter(None, (local_path(remote.url) for remote in settings.all_remotes.values()))
-    spared = [path.resolve() for path in (paths.client, *remotes)]
+    spared = [path.resolve() for path in (paths.client, *_own_folders(paths), *remotes)]
     for directory in filter(Path.is_dir, (paths.config, paths.data, paths.cache, paths.state)):
         for entry in directory.iterdir():
             is_others = entry.name == "profiles" and paths.profile is None
