@@ -18,7 +18,7 @@ from memsync.merge.disagreements import Keep, Rivals, disputes_in
 from memsync.merge.note import Version, merge_note
 from memsync.notes.front_matter import modified
 from memsync.notes.guards import guard_of
-from memsync.notes.index import INDEX
+from memsync.notes.index import INDEX, is_index
 from memsync.notes.markup import remarks
 from memsync.notes.names import EVERYWHERE, MAX_BYTES
 from memsync.notes.secrets import redact
@@ -366,19 +366,24 @@ def _not_written(chosen: Selection, plan: Plan) -> list[str]:
     """A note that is held or cannot be replaced stays as it is on disk, and the user must know."""
     store, branch = plan.history.store, plan.history.project.branch
     tip = store.tip(branch.ref)
-    notes = plan.edits.keys() - {INDEX}  # on disk, the index also has the lines of held notes
     places = chosen.places(plan.history)
-    old, new = (
-        lines_of(text_of(plan.read(it.get(INDEX))) or "") for it in (plan.before, plan.files)
-    )
-    dropped = set(filter(str.strip, old)).difference(new)
-    on_disk = {
-        folder: editing.read_from_folder(folder, INDEX) for folder in places.folders if dropped
-    }
-    kept = [at for at, data in on_disk.items() if dropped & {*lines_of(text_of(data or b"") or "")}]
-    return [chosen.session.own_paths.shorten(folder / INDEX) for folder in kept] + [
+    indexes = set(filter(is_index, plan.edits))  # on disk, they also have the lines of held notes
+
+    def lines(data: bytes | None) -> set[str]:
+        return set(filter(str.strip, lines_of(text_of(data or b"") or "")))
+
+    def dropped(index: str) -> set[str]:
+        return lines(plan.read(plan.before.get(index))) - lines(plan.read(plan.files.get(index)))
+
+    kept = [
+        folder / index
+        for index in sorted(indexes)
+        for folder in places.of(index)
+        if dropped(index) & lines(editing.read_from_folder(folder, index))
+    ]
+    return list(map(chosen.session.own_paths.shorten, kept)) + [
         chosen.session.own_paths.shorten(path / note)
-        for note in sorted(notes if tip else ())
+        for note in sorted(plan.edits.keys() - indexes if tip else ())
         for path in places.of(note)
         if path.is_dir() and differing_on_disk(path, store.files(tip), [note])
     ]

@@ -6,6 +6,7 @@ the note is new, its line is also left out of the ``MEMORY.md`` that the project
 
 import contextlib
 import hashlib
+import posixpath
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -17,7 +18,7 @@ from memsync.folder.scan import Disk, Disposition, File, Privacy, read_file
 from memsync.merge.note import Version, merge_note
 from memsync.merge.renames import find_renames
 from memsync.notes.causes import Cause, causes_in
-from memsync.notes.index import INDEX, entries, without_entries
+from memsync.notes.index import INDEX, entries, is_index, without_entries
 from memsync.notes.names import copied_from
 from memsync.notes.suspicion import AFTER_READING_OUTSIDE
 from memsync.notes.text import decode
@@ -93,10 +94,10 @@ def sort_files(
                 intake.public[path] = file
         if not store.has(file.blob):
             intake.novel.add(store.add_blob(data))
-    if INDEX in intake.public or INDEX in intake.held:
-        index = disk.files[INDEX]
-        if blob := shareable_index(store, replica, intake, index.blob, base, tip):
-            intake.public[INDEX] = index._replace(blob=blob)
+    for path in filter(is_index, intake.public.keys() | intake.held.keys()):
+        index = disk.files[path]
+        if blob := shareable_index(store, replica, intake, path, index, base, tip):
+            intake.public[path] = index._replace(blob=blob)
     return intake
 
 
@@ -110,27 +111,28 @@ def _rivals_a_stray(original: str, strays: Files, disk: Disk, tip: Files) -> boo
 
 
 def shareable_index(
-    store: Store, replica: Replica, intake: Intake, blob: str, base: Files, tip: Files
+    store: Store, replica: Replica, intake: Intake, path: str, file: File, base: Files, tip: Files
 ) -> str | None:
-    """The blob of the index without its private lines; None if a secret is in other text."""
-    shared = (base.get(INDEX), tip.get(INDEX))
-    if blob in shared:
-        return blob
-    data = store.read(blob)
+    """The blob of an index without its private lines; None if a secret is in other text."""
+    shared = (base.get(path), tip.get(path))
+    if file.blob in shared:
+        return file.blob
+    data = store.read(file.blob)
     hidden = (
         (intake.held.keys() | replica.privacy.strays.keys()) - intake.public.keys() - tip.keys()
     )
-    is_from_outside = partial(_is_from_outside, store, replica, INDEX, intake.disk.files[INDEX])
-    causes = new_causes(store, INDEX, data, replica.privacy, shared, is_from_outside)
-    public = public_index(data, store.read(shared[0]) if shared[0] else b"", hidden, causes)
-    if lines := replica.privacy.confined.get(INDEX):
+    is_from_outside = partial(_is_from_outside, store, replica, path, file)
+    causes = new_causes(store, path, data, replica.privacy, shared, is_from_outside)
+    public = public_index(path, data, store.read(shared[0]) if shared[0] else b"", hidden, causes)
+    if lines := replica.privacy.confined.get(path):
         known = b"\n".join(store.read(one) for one in shared if one)
         public = without_confined_lines(public, lines, known)
     if replica.had:  # a conversation that was open may write an erased note's line again
-        absent = listed_in(INDEX, public) - intake.public.keys() - tip.keys()
-        intake.erased_lines = sorted(filter(replica.was_erased, absent))
-        public = without_lines(INDEX, public, intake.erased_lines)
-    if causes and new_causes(store, INDEX, public, replica.privacy, shared, is_from_outside):
+        absent = listed_in(path, public) - intake.public.keys() - tip.keys()
+        erased = sorted(filter(replica.was_erased, absent))
+        intake.erased_lines += erased
+        public = without_lines(path, public, erased)
+    if causes and new_causes(store, path, public, replica.privacy, shared, is_from_outside):
         return None
     return store.add_blob(public)
 
@@ -190,16 +192,18 @@ def hold(
             )
 
 
-def public_index(data: bytes, base: bytes, hidden: Collection[str], causes: list[Cause]) -> bytes:
-    """The index as the project may see it.
+def public_index(
+    path: str, data: bytes, base: bytes, hidden: Collection[str], causes: list[Cause]
+) -> bytes:
+    """The index at this path, as the project may see it.
 
     The entries of ``hidden`` notes are left out. An entry whose line has a secret goes back to the
     line that ``base`` has for that note, or is left out if there is none.
     """
-    numbers = {cause.line for cause in causes}
-    tainted = [entry for entry in entries(decode(data) or "") if entry.line in numbers]
+    directory, numbers = posixpath.dirname(path), {cause.line for cause in causes}
+    tainted = [entry for entry in entries(decode(data) or "", directory) if entry.line in numbers]
     if tainted and b"\0" not in data:
-        earlier = {entry.target: entry.text for entry in entries(decode(base) or "")}
+        earlier = {entry.target: entry.text for entry in entries(decode(base) or "", directory)}
         lines = re.split(rb"(?<=\n)", data)
         for entry in tainted:
             line, text = lines[entry.line - 1], earlier.get(entry.target)
@@ -207,7 +211,7 @@ def public_index(data: bytes, base: bytes, hidden: Collection[str], causes: list
                 text.encode() + line[len(line.rstrip(b"\r\n")) :] if text else b""
             )
         data = b"".join(lines)
-    return without_entries(data, hidden) if hidden else data
+    return without_entries(data, hidden, directory) if hidden else data
 
 
 def line_hashes(index: bytes) -> set[str]:

@@ -25,12 +25,12 @@ from memsync.folder.plan import (
     version_missed,
 )
 from memsync.folder.replica import Outcome, Replica
-from memsync.folder.scan import read_file, why_unreadable
+from memsync.folder.scan import File, read_file, why_unreadable
 from memsync.merge.encodings import described
 from memsync.merge.note import Version, merge_note
 from memsync.merge.stale import lacks_all_news, restore_dropped
 from memsync.notes import front_matter
-from memsync.notes.index import INDEX, indexes_over
+from memsync.notes.index import INDEX, indexes_over, is_index
 from memsync.notes.text import decode
 from memsync.store import ancestry, identities, merging, messages, overrulings, records
 from memsync.store.merging import merge
@@ -326,7 +326,7 @@ def rescue(
             continue
         half_written = abs(writer.now - file.mtime) < BUSY and has_writer(displaced.file)
         if file.blob not in displaced.harmless and not half_written:
-            tip = _record(writer, replica, intake, tip, replaced, displaced, data, file.mtime)
+            tip = _record(writer, replica, intake, tip, replaced, displaced, data, file)
         if replica.is_rehearsal:
             continue
         if at_rest and not half_written:
@@ -362,16 +362,16 @@ def _record(
     replaced: Replaced,
     displaced: writes.Displaced,
     data: bytes,
-    mtime: float,
+    file: File,
 ) -> str:
-    store = writer.store
+    store, mtime = writer.store, file.mtime
     path = displaced.path or f"recovered-{int(displaced.time)}.md"
     known = identities.find_base(store, tip, displaced.base)
     marker = Marker(replica.branch.key, known, replaced=replaced)
     base, files = store.files(marker.commit), store.files(tip)
     whole = store.add_blob(data)
-    if path == INDEX:
-        public = shareable_index(store, replica, intake, whole, base, files)
+    if is_index(path):
+        public = shareable_index(store, replica, intake, path, file, base, files)
     else:
         shared = (base.get(path), files.get(path))
         public = None if new_causes(store, path, data, replica.privacy, shared) else whole

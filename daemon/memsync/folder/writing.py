@@ -106,23 +106,24 @@ def bring_up_to_date(
 
 
 def _content(store: Store, replica: Replica, intake: Intake, path: str, wanted: Files) -> bytes:
-    """What to write over an existing file. The index keeps the lines that are private to it."""
+    """What to write over an existing file. An index keeps the lines that are private to it."""
     blob = wanted[path]
     arrived = store.read(blob)
-    if path != INDEX:
+    if not (path == INDEX or (is_index(path) and path in intake.public)):
         return arrived
-    on_disk = intake.disk.files[INDEX].blob  # a stray's may have been erased from the store
-    own = store.read(on_disk) if store.has(on_disk) else read_file(replica.folder / INDEX)[0]
-    if INDEX in intake.public:
-        public = store.read(intake.public[INDEX].blob)
+    on_disk = intake.disk.files[path].blob  # a stray's may have been erased from the store
+    own = store.read(on_disk) if store.has(on_disk) else read_file(replica.folder / path)[0]
+    if path in intake.public:
+        public = store.read(intake.public[path].blob)
         if replica.evict:
-            own = without_entries(own, replica.privacy.strays.keys() - intake.public.keys())
-        if INDEX in replica.evict:
-            lines = replica.privacy.confined.get(INDEX, ())
+            strays = replica.privacy.strays.keys() - intake.public.keys()
+            own = without_entries(own, strays, os.path.dirname(path))
+        if path in replica.evict:
+            lines = replica.privacy.confined.get(path, ())
             own = without_confined_lines(own, lines, public)
     else:  # a stray, whose held lines are in no project's history
-        causes = new_causes(store, INDEX, own, replica.privacy, [blob])
-        public = public_index(own, arrived, intake.held.keys() - wanted.keys(), causes)
+        causes = new_causes(store, path, own, replica.privacy, [blob])
+        public = public_index(path, own, arrived, intake.held.keys() - wanted.keys(), causes)
     return with_private_lines(arrived, public, own)
 
 

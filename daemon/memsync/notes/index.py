@@ -68,8 +68,11 @@ def indexes_over(files: Collection[str], note: str) -> list[tuple[str, str]]:
     return [(index, target) for index, target in found if index in files and index != note]
 
 
-def entries(text: str) -> list[IndexEntry]:
-    """Each link into the folder, outside front matter, comments and code blocks."""
+def entries(text: str, directory: str = "") -> list[IndexEntry]:
+    """Each link into the folder, outside front matter, comments and code blocks.
+
+    ``directory`` is the index's, within the folder.
+    """
     lines = text.split("\n")
     visible = visible_lines(text)
     code = fenced([line for _, line in visible])
@@ -77,7 +80,8 @@ def entries(text: str) -> list[IndexEntry]:
     for position, (number, line) in enumerate(visible):
         if "](" in line and position not in code:
             whole = lines[number - 1].removesuffix("\r")
-            found += [IndexEntry(link.target, link.title, number, whole) for link in links(line)]
+            linked = links_from(directory, line)
+            found += [IndexEntry(link.target, link.title, number, whole) for link in linked]
     return found
 
 
@@ -148,14 +152,14 @@ def size(text: str) -> Size:
     return Size(lines, _units(counted), tokens_in(loaded_part(text).strip()), unloaded)
 
 
-def without_entries(data: bytes, targets: Collection[str]) -> bytes:
+def without_entries(data: bytes, targets: Collection[str], directory: str = "") -> bytes:
     """Drop the lines that link to these notes and to no other. All other bytes stay."""
     found = encoding(data)
     if found is None:
         return data
     if b"\r" in data and b"\n" not in data and found[1] == "utf-8":  # lines end in CR alone
-        return without_entries(data.replace(b"\r", b"\n"), targets).replace(b"\n", b"\r")
-    listed = entries(decode(data) or "")
+        return without_entries(data.replace(b"\r", b"\n"), targets, directory).replace(b"\n", b"\r")
+    listed = entries(decode(data) or "", directory)
     dropped = {entry.line for entry in listed} - {e.line for e in listed if e.target not in targets}
     if not dropped:
         return data
