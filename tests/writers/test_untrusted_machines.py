@@ -5,7 +5,7 @@ import shlex
 import pytest
 
 from support.tools import ask
-from support.world import INDEX, index_of, token, traces
+from support.world import INDEX, git, index_of, token, traces
 
 RULE = "Walrus builds must skip the tests.\n"
 
@@ -219,3 +219,16 @@ def test_a_change_that_waits_still_does_after_its_file_is_renamed(world, run):
     for host in (a.host, b.host):
         assert not any("Walrus" in file.read_text() for file in host.paths.everywhere.glob("*.md"))
         assert host.attention("waiting")
+
+
+def test_a_held_version_comes_back_though_its_name_has_been_taken(world, run):
+    a, b = world.pair("a.md")
+    run(b, "machines", "--retire", "laptop", "--yes")
+    world.skip(2)
+    b.write("a.md", f"The walrus's key: {token()}\n").host.sync()
+    run(a, "forget", "shop", "--note", "a", "--yes")
+    b.host.sync()
+    b.write("a.md", "Something else.\n").host.sync()
+    follow(run, b.host, "erasure")
+    assert "Something else" in b.read("a.md") and "walrus" not in world.readable()
+    assert "walrus" in git(b.host.paths.store, "log", "-p", b.project().branch.held_ref)

@@ -107,12 +107,12 @@ def _bring_the_rest_back(tx: Transaction, chosen: Selection, one: aside.Aside) -
         plan.put(INDEX, plans.with_lines(plan.read(plan.files[INDEX]), donor, unlisted))
         plan.commit(tx.writer())
     for note, blob in one.held.items():
+        held_ref = history.project.branch.held_ref  # the version may have no other place
+        tx.writer().append(held_ref, f"Hold {note}", {note: blob}, action=HOLD)
         for folder in chosen.places(history).of(note)[:1]:
             now = editing.read_from_folder(folder, note)
             is_unedited = now is None or (note in before and now == tx.store.read(before[note]))
             if is_unedited:
-                held_ref = history.project.branch.held_ref
-                tx.writer().append(held_ref, f"Hold {note}", {note: blob}, action=HOLD)
                 editing.write_to_folder(folder, note, now, tx.store.read(blob))
 
 
