@@ -156,18 +156,29 @@ class Database:
         except _Unusable:
             return False
 
-    def erase_text(self, paths: Paths) -> None:
-        """Leave no byte of any note or prompt. What ``status`` needs stays."""
+    def erase_text(self, paths: Paths, keep: Mapping[str, Callable[[Any], bool]] = {}) -> None:
+        """Leave no byte of any note or prompt. What ``status`` needs stays.
+
+        So do the rows that ``keep`` picks, by table.
+        """
+        tests = {"entries": lambda row: row[-1], **keep}  # its last column is `outlives_forget`
 
         def erase(database: sqlite3.Connection) -> None:
             with database:
                 database.execute("BEGIN IMMEDIATE")
-                kept = database.execute("SELECT * FROM entries WHERE outlives_forget").fetchall()
+                kept = [
+                    (table, row)
+                    for table, test in tests.items()
+                    for row in filter(test, database.execute(f"SELECT * FROM {table}"))
+                ]
                 tables = "SELECT name FROM sqlite_master WHERE type = 'table'"
                 for (name,) in database.execute(f"{tables} ORDER BY rootpage").fetchall():
                     database.execute(f'DROP TABLE IF EXISTS "{name}"')
                 self._create(database)
-                database.executemany("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?)", kept)
+                for table, row in kept:
+                    database.execute(
+                        f"INSERT INTO {table} VALUES ({','.join('?' * len(row))})", row
+                    )
             database.execute("VACUUM")
 
         try:
@@ -353,11 +364,6 @@ def decode(text: str, shape: type[Value]) -> Value:
         return stored.decode(text, shape)
     except ValueError as error:
         raise sqlite3.DatabaseError("a value is damaged") from error
-
-
-def erase_text(paths: Paths) -> None:
-    CACHE.erase_text(paths)
-    ACTIVITY.erase_text(paths)
 
 
 def _made(file: Path) -> tuple[int, int]:

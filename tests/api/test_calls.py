@@ -68,7 +68,7 @@ def test_erasing_the_read_model_leaves_no_text_and_keeps_the_last_sync(session):
     search.search(session, "thursday")
     file, before = databases.CACHE.file_of(session.own_paths), status.status(session).remote
     assert b"Thursday" in file.read_bytes()
-    databases.erase_text(session.own_paths)
+    databases.CACHE.erase_text(session.own_paths)
     assert b"hursday" not in file.read_bytes() and status.status(session).remote == before
 
 

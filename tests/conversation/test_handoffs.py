@@ -362,3 +362,30 @@ def test_no_prompt_of_an_excluded_checkout_is_kept(talk, shop):
     shop.host.configure(exclude="~/code/shop")
     talk(shop).turn(TASK)
     assert "walrus" not in traces(shop.host)
+
+
+@pytest.mark.parametrize("forbidden", ["denyDeletes", "denyNonFastForwards"])
+def test_forget_takes_handoffs_from_a_host_with_one_rule_against_it(world, talk, forbidden):
+    shop, _ = world.pair("a.md")
+    shop.host.configure(handoffs="sync")
+    talk(shop).turn(TASK)
+    shop.host.sync()
+    assert "walrus" in world.history_pushed()
+    git(world.remote, "config", f"receive.{forbidden}", "true")
+    assert "Erased on the remote" in shop.host.run("forget", "shop", "--note", "a", "--yes").text
+    assert "walrus" not in world.everything_pushed()
+
+
+def test_forget_fails_while_the_remote_keeps_the_handoffs(world, talk):
+    shop, _ = world.pair("a.md")
+    shop.host.configure(handoffs="sync")
+    talk(shop).turn(TASK)
+    shop.host.sync()
+    (hook := world.remote / "hooks/update").parent.mkdir()
+    hook.write_text('#!/bin/sh\n[ "$1" != refs/heads/memsync-handoffs ]\n')
+    hook.chmod(0o755)
+    done = shop.host.run("forget", "shop", "--note", "a", "--yes", check=False)
+    assert done.returncode == 1 and "The remote still has it" in done.text
+    hook.unlink()
+    shop.host.run("sync")
+    assert "walrus" not in world.everything_pushed()

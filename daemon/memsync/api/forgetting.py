@@ -5,6 +5,7 @@
 Each syncs before it asks, so that the question is about all there is, and again when it is done.
 """
 
+import contextlib
 import os
 import time
 from collections import Counter
@@ -15,10 +16,11 @@ from typing import NamedTuple
 from memsync.api.changes import require_writable
 from memsync.clients.checkout import RULES
 from memsync.errors import NOTHING_CHANGED, MemsyncError
+from memsync.folder.scan import TOO_LARGE, list_folder
 from memsync.history import editing, naming, texts
-from memsync.history.selection import Selection, places_of, select_recorded
+from memsync.history.selection import Places, Selection, places_of, select_recorded
 from memsync.notes.index import INDEX, is_index
-from memsync.notes.names import as_argument, is_local
+from memsync.notes.names import as_argument, is_ignored, is_local
 from memsync.notes.secrets import redact
 from memsync.projects import handoffs
 from memsync.projects.lookup import find_project, handle
@@ -71,6 +73,16 @@ class Forgetting(NamedTuple):
     rules: tuple[Path, ...] = ()  # that have the note's name, as those that `promote` makes do
 
 
+class _Erasing(NamedTuple):
+    """What is looked at afterwards, so that nothing is called erased that is not."""
+
+    branches: list[Branch]
+    folders: set[Path]
+    remotes: set[str]  # that may have it
+    files: list[Path]  # that must go
+    names: list[Path]  # beside which an editor may have left a copy
+
+
 def forget(
     session: Session,
     project: str,
@@ -91,12 +103,12 @@ def forget(
     _record(machine, [plan.project.branch])
     with machine.locked() as tx:
         branch = _project(session, tx, plan.project.branch.key).branch
-        places, folders = places_of(tx.catalog, tx.registry, branch), _folders(tx, [branch])
+        places = places_of(tx.catalog, tx.registry, branch)
+        names = () if keep_notes else _all_names(tx, branch, places)
+        files = [folder / name for name in names for folder in places.of(name)]
+        erasing = _Erasing([branch], _folders(tx, [branch]), _holders(tx, [branch]), files, files)
         forgetting.forget(tx, branch, keep_notes=keep_notes)
-    gone = () if keep_notes else plan.local_files
-    return _finish(
-        session, machine, plan, folders, [f / name for name in gone for f in places.of(name)]
-    )
+    return _finish(session, machine, plan, erasing)
 
 
 def forget_note(
@@ -139,18 +151,17 @@ def forget_note(
         if [(one.branch, one.names) for one in erased] != agreed:
             message = f"{notes[0].name} was renamed meanwhile. Run the command again."
             raise MemsyncError(message, safe=NOTHING_CHANGED)
+        branches = list(dict.fromkeys(one.branch for one in erased))
         files = [
-            folder / one.name
-            for one in erased
-            if _is_present(tx, one)
-            for folder in places_of(tx.catalog, tx.registry, one.branch).of(one.name)
+            file for one in erased if _is_present(tx, one) for file in _files(tx, one, [one.name])
         ]
+        once = [file for one in erased for file in _files(tx, one, sorted(one.names))]
+        erasing = _Erasing(branches, _folders(tx, branches), _holders(tx, branches), files, once)
         left_alone = {mark for one in spared for mark in one.marks}
-        for branch in dict.fromkeys(one.branch for one in erased):
+        for branch in branches:
             targets = [one for one in erased if one.branch == branch]
             forgetting.forget_notes(tx, branch, targets, spared=left_alone)
-        folders = _folders(tx, [one.branch for one in erased])
-    return _finish(session, machine, plan, folders, files)
+    return _finish(session, machine, plan, erasing)
 
 
 def forget_without_project(session: Session, wanted: str, confirm: Callable[[str], None]) -> bool:
@@ -220,25 +231,62 @@ def _rules_like(tx: Transaction, erased: list[Target]) -> tuple[Path, ...]:
     return tuple(dict.fromkeys(files))
 
 
-def _finish(
-    session: Session, machine: Machine, plan: Forgetting, folders: set[Path], files: list[Path]
-) -> Forgetting:
+def _finish(session: Session, machine: Machine, plan: Forgetting, erasing: _Erasing) -> Forgetting:
     with session.working("Erasing"):
-        error = sync_folders(machine, folders).error
+        synced = sync_folders(machine, erasing.folders)
     with machine.locked() as tx:
-        if plan.project.branch in rewriting.behind(tx):
-            raise MemsyncError(
-                f"The history of {plan.project.label} could not be rewritten.",
-                safe="Nothing is erased yet. Each sync tries again, and `memsync status` says why.",
-                fix="memsync sync",
-            )
+        for branch in map(tx.catalog.resolve, rewriting.behind(tx)):
+            if branch in map(tx.catalog.resolve, erasing.branches):
+                raise MemsyncError(
+                    f"The history of {tx.catalog.projects[branch].label} could not be rewritten.",
+                    safe="It is not erased. Each sync tries again, and `memsync status` says why.",
+                    fix="memsync sync",
+                )
         is_aside = tx.store.tip(plan.project.branch.uncut_ref) is not None
+        holders = erasing.remotes | _holders(tx, erasing.branches)
+    errors = synced.uncleared | synced.errors
     return plan._replace(
-        remote_error=error,
+        remote_error=next((errors[name] for name in errors if name in holders), None),
         damaged_stores=kept_aside(machine.paths.store),
-        left=tuple(file for file in files if file.exists()),
+        left=(*filter(os.path.exists, erasing.files), *_copies_beside(erasing.names)),
         keeps_past_aside=is_aside,
     )
+
+
+def _holders(tx: Transaction, branches: Collection[Branch]) -> set[str]:
+    """The remotes that have had these projects, or may have got them from another machine."""
+    now, found = tx.snapshot, set[str]()
+    for branch in branches:
+        stored = now.stored_home(branch)
+        if not (stored and now.has_followed(branch)):
+            return set(tx.settings.all_remotes)
+        found.update(stored.held_by, filter(None, [stored.remote, now.home(branch).remote]))
+    return found
+
+
+def _files(tx: Transaction, target: Target, names: Collection[str]) -> list[Path]:
+    places = places_of(tx.catalog, tx.registry, target.branch)
+    return [folder / name for name in names for folder in places.of(name)]
+
+
+def _all_names(tx: Transaction, branch: Branch, places: Places) -> list[str]:
+    """Of a project's notes, with those that are too large to be recorded."""
+    names = set(tx.notes(branch))
+    for folder in places.folders:
+        with contextlib.suppress(OSError, MemsyncError):  # its recorded notes are still looked for
+            skipped = list_folder(folder, tx.registry.only(tx.registry.folders[folder])).skipped
+            names.update(name for name in skipped if skipped[name] == TOO_LARGE)
+    return sorted(names)
+
+
+def _copies_beside(files: Collection[Path]) -> Iterator[Path]:
+    """An editor's copies, such as ``a.md~`` and ``.a.md.swp``. No pass reads or removes them."""
+    known = set(files)
+    for directory in dict.fromkeys(file.parent for file in files):
+        for copy in sorted(directory.glob("*.md?*")):
+            original = directory / (copy.name.lstrip(".#").rpartition(".md")[0] + ".md")
+            if original in known and is_ignored(copy.name, depth=1):
+                yield copy
 
 
 def _current(session: Session, machine: Machine) -> Machine:

@@ -1,6 +1,6 @@
 """Which notes reached the model in which conversation, on this machine.
 
-A ``forget`` starts it anew.
+After a ``forget``, it has only the notes that are still there.
 """
 
 import sqlite3

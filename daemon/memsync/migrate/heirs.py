@@ -227,7 +227,7 @@ def _settle_rivals(tx: Transaction, project_id: str, retired: Tombstones) -> Non
         heir = tx.catalog.resolve(_with_id(tx, heir_id) or Branch(""))
         rivals = [fate for other, fate in heirs.items() if other != heir_id]
         for entry in _missed(tx, heir, rivals, list(entries.rewriting(known).values())):
-            forgetting.log(tx, heir, **entry._asdict())
+            forgetting.add_to_log(tx, heir, **entry._asdict())
     for one, other in permutations(filter(None, (_with_id(tx, heir_id) for heir_id in heirs)), 2):
         apply(tx, [decisions.Join(one, other)])
 

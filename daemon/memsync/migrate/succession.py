@@ -65,7 +65,7 @@ def meet(tx: Transaction, heir: Branch, theirs: str) -> str:
             identity = identities.of(store, root)
             if not identities.includes(store, real, str(root.id)):
                 known = identities.stands_for(store, first[0]) | {identities.short(store, root)}
-                forgetting.log(tx, heir, entries.CUT, known=known)
+                forgetting.add_to_log(tx, heir, entries.CUT, known=known)
                 own = [records.of_project(heir.key, store.records(ours))]
                 twin = tx.writer().commit(
                     str(first[0].id), "Replace a stand-in", facts=own, identity=identity

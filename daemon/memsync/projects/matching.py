@@ -146,7 +146,7 @@ def same_projects(
 def _late_arrivals(
     projects: Mapping[Evidence, str | None], sure: set[Group]
 ) -> Iterator[list[Evidence]]:
-    """Groups by an address that only an upgrade brought to light (``continuity.is_late``).
+    """Groups by an address that only an upgrade brought to light (``Evidence.is_late``).
 
     A new clone with that address joins the project. But two existing projects are not joined by it.
     """

@@ -132,9 +132,6 @@ def _of_merge(store: Store, commit: pygit2.Commit, changes: Changes) -> list[Ren
     return found
 
 
-# The action of a commit that takes out what a wrong link brought in.
-
-
 class MergedNotes(NamedTuple):
     files: Files
     renames: list[Rename]  # where the text of a side's note went under another name

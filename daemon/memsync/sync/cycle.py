@@ -42,6 +42,7 @@ class SyncResult:
     error: MemsyncError | None = None  # the first of `errors`
     failed: list[Attention] = field(default_factory=list)
     errors: dict[str, MemsyncError] = field(default_factory=dict)  # by remote
+    uncleared: dict[str, MemsyncError] = field(default_factory=dict)  # of handoffs, likewise
 
 
 class Cycle:
@@ -162,7 +163,9 @@ def sync_folders(
             _side_by_side(well, lambda cycle: list(cycle.steps(fetch=False, sleep=sleep)))
     maintenance.erase_if_needed(machine)
     errors = {cycle.name: cycle.error for cycle in cycles if cycle.error}
-    return SyncResult(next(iter(errors.values()), None), list(failed.values()), errors)
+    exchanges = (cycle.exchange for cycle in cycles if cycle.exchange)
+    uncleared = {one.name: one.uncleared for one in exchanges if one.uncleared}
+    return SyncResult(next(iter(errors.values()), None), list(failed.values()), errors, uncleared)
 
 
 def fetch_only(machine: Machine, name: str, timeout: float = 30) -> MemsyncError | None:

@@ -60,6 +60,7 @@ class Exchange:
         # The store and its mirror at the last merge. A store that was made anew is another object.
         self._merged: tuple[Store, dict[str, str]] | None = None
         self._has_unheard = False  # that merge left something, which another remote may explain
+        self.uncleared: MemsyncError | None = None  # why the remote keeps handoffs that it had
         self._refused = Refusals()
         self._was_unfit = False  # by its last check, as of the last fetch
 
@@ -89,7 +90,8 @@ class Exchange:
                 self._fetch()
             rejected = self._push()
             if not rejected:  # or they might get there before their project, or its erasure
-                self.pushes += handoffs.push(self.machine, self.remote, self.name)
+                pushes, self.uncleared = handoffs.push(self.machine, self.remote, self.name)
+                self.pushes += pushes
             self.remote.verify_if_due(self.machine.clock())
             if rejected:
                 raise rejected

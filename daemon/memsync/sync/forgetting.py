@@ -32,7 +32,7 @@ def forget(tx: Transaction, branch: Branch, *, keep_notes: bool) -> None:
         notes = lineage_of(tx.store, tx.git, tx.catalog.projects[branch].tip).notes
         left = frozenset(records.departed(tx.catalog.projects[branch].records))
         apart = frozenset(tx.snapshot.apart_from(ids))
-        log(tx, branch, END, apart=apart, left=left, **_naming(notes))
+        add_to_log(tx, branch, END, apart=apart, left=left, **_naming(notes))
         return
     tip = tx.catalog.projects[branch].tip
     if uncut := tx.store.tip(branch.uncut_ref):  # the remote has not accepted the last cut either
@@ -50,7 +50,7 @@ def cut(tx: Transaction, branch: Branch, tip: str) -> None:
         if not identities.replaced_by(commit):
             latest[commit.author.name] = max(commit.commit_time, latest.get(commit.author.name, 0))
     times = frozenset(f"{time} {machine}" for machine, time in latest.items())
-    log(tx, branch, CUT, known=grafts.past_of(tx.store, tip), latest=times)
+    add_to_log(tx, branch, CUT, known=grafts.past_of(tx.store, tip), latest=times)
 
 
 def forget_notes(
@@ -69,7 +69,7 @@ def forget_notes(
             scrubbing.scrub(tx, member, nothing, held_as)
     if shared:
         notes = [note for target in targets for note in target.notes]
-        log(tx, branch, ERASE, spared=frozenset(spared), **_naming(notes, shared))
+        add_to_log(tx, branch, ERASE, spared=frozenset(spared), **_naming(notes, shared))
 
 
 def _naming(notes: Collection[Traced], more_names: Collection[str] = ()) -> dict[str, Any]:
@@ -80,7 +80,7 @@ def _naming(notes: Collection[Traced], more_names: Collection[str] = ()) -> dict
     return {"id": entry.id, "marks": marks, "names": frozenset(map(entry.digest, names))}
 
 
-def log(tx: Transaction, branch: Branch, kind: str, **details: Any) -> LogEntry:
+def add_to_log(tx: Transaction, branch: Branch, kind: str, **details: Any) -> LogEntry:
     """Add an entry to the log of a project, and of those that were joined with it."""
     known = tx.catalog.log_of(branch)
     entry = LogEntry(

@@ -8,7 +8,7 @@ any that has expired, or that an erasure or a move has made void.
 import logging
 from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from memsync.clients.settings import turned_off_by
 from memsync.config.settings import OFF, SYNC
@@ -86,10 +86,15 @@ def is_due(tx: Transaction, name: str) -> bool:
     return not known.is_whole or _wanted(tx, name, known) != known.handoffs
 
 
-def push(machine: "Machine", remote: Remote, name: str) -> int:
-    """Returns how many pushes that took. A refusal is left for ``status``, and stops no note."""
+class Pushed(NamedTuple):
+    pushes: int
+    uncleared: MemsyncError | None = None  # why the remote keeps those that it had
+
+
+def push(machine: "Machine", remote: Remote, name: str) -> Pushed:
+    """A refusal is left for ``status`` and ``forget``, and stops no note."""
     if remote.handoffs_commit is None and machine.settings.handoffs != SYNC:
-        return 0
+        return Pushed(0)
     for attempt in range(_ATTEMPTS):
         known = take_in(machine, remote, name)
         if known.is_blank and not known.is_whole:  # the others' must be put back
@@ -97,10 +102,12 @@ def push(machine: "Machine", remote: Remote, name: str) -> int:
         with machine.locked() as tx:
             machine.require_current_settings()
             if known.commit != remote.handoffs_commit or known.is_blank or not is_due(tx, name):
-                return attempt
+                return Pushed(attempt)
             wanted = _wanted(tx, name, known)
         data = stored.encode(wanted).encode() if wanted else None
         refusal = remote.replace_handoffs(known.commit, data)
+        if refusal and not (refusal.stale or wanted):  # it may only forbid deleting a branch
+            refusal = remote.replace_handoffs(known.commit, stored.encode(wanted).encode())
         if refusal and refusal.stale:
             continue
         with machine.locked() as tx:
@@ -110,8 +117,9 @@ def push(machine: "Machine", remote: Remote, name: str) -> int:
             needs = [Attention("handoffs", None, f"{message}: {refusal.reason}")] if refusal else []
             machine.report.note(f"handoffs {name}", needs)
             machine.report.finish(tx)
-        return attempt + 1
-    return _ATTEMPTS
+        is_uncleared = needs and known.commit is not None
+        return Pushed(attempt + 1, MemsyncError(needs[0].message) if is_uncleared else None)
+    return Pushed(_ATTEMPTS)
 
 
 def _wanted(tx: Transaction, name: str, known: Received) -> tuple[Sent, ...]:

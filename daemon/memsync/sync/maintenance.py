@@ -2,14 +2,19 @@
 
 import glob
 import logging
+import os
+from collections.abc import Sequence
+from functools import cache
 
 from memsync import databases
 from memsync.health import Attention
 from memsync.store import layout, upkeep
 from memsync.store.format import open_store
+from memsync.store.layout import Branch
 from memsync.sync import moving, rewriting
 from memsync.sync.machine import Machine
 from memsync.sync.remotes import all_quiet
+from memsync.sync.transaction import Transaction
 from memsync.system import lock, scratch
 from memsync.units import DAY
 
@@ -69,10 +74,31 @@ def erase_if_needed(machine: Machine) -> None:
         upkeep.erase_unreachable(machine.git, machine.paths.store)
         tx.store.reopen()  # or the erased packs would stay open, and so on the disk
         _erase_what_was_derived(machine)
+        _erase_activity(tx)
         tx.registry.set_erasing(False)
+
+
+def _erase_activity(tx: Transaction) -> None:
+    """The uses of the notes that are still there stay, or they would all seem unused."""
+
+    @cache
+    def names_of(key: str) -> set[str]:
+        branch = tx.catalog.resolve(Branch(key))
+        is_readable = branch in tx.catalog.projects and not tx.catalog.projects[branch].problem
+        return {"", *tx.notes(branch)} if is_readable else set()  # "" is the project itself
+
+    def stays(row: Sequence[bytes]) -> bool:
+        owner, note = (text.decode(errors="surrogatepass") for text in row[:2])
+        return (
+            note in names_of(owner)
+            if layout.KEY.fullmatch(owner)
+            else os.path.isfile(f"{owner}/{note}")
+        )
+
+    databases.ACTIVITY.erase_text(tx.paths, {"reached": stays, "counts": stays})
 
 
 def _erase_what_was_derived(machine: Machine) -> None:
     with lock.hold(machine.paths.search_lock):
-        databases.erase_text(machine.paths)
+        databases.CACHE.erase_text(machine.paths)
     scratch.sweep()

@@ -60,7 +60,7 @@ def is_needed(tx: Transaction, branch: Branch, remote: str, *, erase: bool) -> b
 
 def move(tx: Transaction, branch: Branch, *, erase: bool) -> None:
     """Tell the other machines that it moves. The caller then stores its new home."""
-    entry = forgetting.log(tx, branch, MOVE, erases_copy=erase)
+    entry = forgetting.add_to_log(tx, branch, MOVE, erases_copy=erase)
     for member in tx.snapshot.family(branch):
         settle(tx, member, entry)
 
