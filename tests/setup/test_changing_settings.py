@@ -29,3 +29,20 @@ def test_any_list_gets_the_new_value(tmp_path, text):
     file.write_text(f"local_only: {text}\nmachine: laptop\n")
     change_settings(file, local_only=["a", "c"])
     assert (load_settings(file).local_only, load_settings(file).machine) == (("a", "c"), "laptop")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "exclude: &both\n  - a # why\nlocal_only: *both\n",
+        "local_only: &both\n  - a # why\nexclude: *both\n",
+        "exclude: [a]\nlocal_only: [\n  a,  # why\n]\n",
+        "exclude: [a]\nlocal_only:\n  - a # why\n  - a\n",
+    ],
+)
+def test_no_other_setting_changes_and_no_comment_goes(tmp_path, text):
+    file = tmp_path / "config.yaml"
+    file.write_text(text)
+    change_settings(file, local_only=["a", "c"])
+    assert (load_settings(file).local_only, load_settings(file).exclude) == (("a", "c"), ("a",))
+    assert "# why" in file.read_text()

@@ -174,7 +174,9 @@ def _with_value(path: Path, text: str, name: str, value: Any) -> str:
     if not spans:
         return text.rstrip("\n") + f"\n{line}\n"
     start, end = spans[0]
-    return text[:start] + line + ("\n" if text[:end].endswith("\n") else "") + text[end:]
+    inside = text[start:end] if text[start] != "#" else ""
+    comments = "".join(f"{one}\n" for one in re.findall(r"\s(#[^\r\n]*)[\r\n]", inside))
+    return text[:start] + comments + line + ("\n" if text[:end].endswith("\n") else "") + text[end:]
 
 
 def _with_items_added(path: Path, text: str, name: str, value: object) -> str | None:
@@ -223,7 +225,14 @@ def _end_of(node: yaml.Node) -> int:
 
 
 def _can_grow(path: Path, text: str) -> bool:
-    """Whether a line can be added: not after JSON, an indented mapping or a document's end."""
+    """Whether single lines can be changed or added.
+
+    Not after JSON, an indented mapping or a document's end, nor where two settings share a value.
+    """
+    import yaml
+
+    if any(isinstance(event, yaml.AliasEvent) for event in yaml.parse(text, yaml.SafeLoader)):
+        return False
     try:
         return len(_pairs(path, f"{text}\nmachine: x\n")) == len(_pairs(path, text)) + 1
     except MemsyncError:
