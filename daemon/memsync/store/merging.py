@@ -4,7 +4,7 @@ This module finds the base and makes the commit, whose times come from its paren
 clock. ``merge/folder.py`` merges the notes themselves.
 """
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Set
 from functools import partial, reduce
 from itertools import islice
 from typing import NamedTuple
@@ -16,6 +16,7 @@ from memsync.merge.renames import find_renames
 from memsync.store import ancestry, identities, messages
 from memsync.store.ancestry import Changes
 from memsync.store.messages import Rename
+from memsync.store.records import ProjectRecord, of_kind
 from memsync.store.repository import Files, Store, difference, in_memory
 
 # Which notes a commit renamed.
@@ -130,6 +131,9 @@ def _of_merge(store: Store, commit: pygit2.Commit, changes: Changes) -> list[Ren
         if gone and come:
             found += marked_renames(find_renames(gone, come, store.read_note), gone, come)
     return found
+
+
+_Version = tuple[str, str]  # a path and a blob
 
 
 class MergedNotes(NamedTuple):
@@ -253,16 +257,42 @@ def _common_versions(store: Store, one: str, other: str) -> Files:
     Each path gets the last version that both histories once had.
     """
     ours, theirs = _versions(store, one), _versions(store, other)
+    both = ours.keys() & theirs.keys()
     common = sorted(
-        ours.keys() & theirs.keys(),
+        both - _moved_between(store, one, other, both),
         key=lambda version: (min(ours[version], theirs[version]), version),
     )
     return dict(common)
 
 
-def _versions(store: Store, tip: str) -> dict[tuple[str, str], tuple[int, int]]:
+def _moved_between(store: Store, one: str, other: str, versions: Set[_Version]) -> set[_Version]:
+    """Those that one project got from the other, where only one of them still has that note.
+
+    Taking it from where it was, or deleting its copy, was no wish to be rid of it.
+    """
+    keys = [{it.key for it in of_kind(store.records(tip), ProjectRecord)} for tip in (one, other)]
+    if not all(keys) or keys[0] & keys[1]:
+        return set()
+    in_one_only = store.files(one).keys() ^ store.files(other).keys()
+
+    def came_later(change: ancestry.PathChange) -> bool:
+        """And not with the project's first notes, which may be an old copy of the whole folder."""
+        parents = store.commit(change.commit).parent_ids
+        before = store.files(str(parents[0])) if parents else {}
+        return change.path not in before and (bool(before) or "Action" in change.trailers)
+
+    return {
+        (change.path, change.blob)
+        for tip in (one, other)
+        for change in ancestry.changes(store, tip)
+        if change.blob and change.path in in_one_only and (change.path, change.blob) in versions
+        if came_later(change)
+    }
+
+
+def _versions(store: Store, tip: str) -> dict[_Version, tuple[int, int]]:
     """Each version of each path, ranked from old to new."""
-    ranks: dict[tuple[str, str], tuple[int, int]] = {}
+    ranks: dict[_Version, tuple[int, int]] = {}
     unlinked = set()
     for age, change in enumerate(ancestry.changes(store, tip)):
         if change.trailers.get("Action") == messages.UNLINK:

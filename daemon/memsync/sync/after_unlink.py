@@ -12,8 +12,8 @@ from memsync.projects import stored_homes
 from memsync.projects.decisions import checkout_record
 from memsync.projects.registry import EARLIER, MOVED, Checkout, StoredHome, new_id
 from memsync.store import ancestry, layout, messages, records
-from memsync.store.ancestry import divide
 from memsync.store.catalog import Project
+from memsync.store.dividing import divide
 from memsync.store.layout import Branch, key_for
 from memsync.store.messages import UNLINK, Author
 from memsync.store.records import Apart

@@ -21,7 +21,7 @@ from memsync.folder.scan import SYMLINK, TRACKED, Disk, list_folder
 from memsync.notes.names import is_local
 from memsync.projects.registry import Checkout
 from memsync.store import identities
-from memsync.store.ancestry import divide
+from memsync.store.dividing import divide
 from memsync.store.layout import Branch, id_of
 from memsync.store.repository import Files
 from memsync.sync.strays import left_over

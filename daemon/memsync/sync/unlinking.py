@@ -14,8 +14,8 @@ from memsync.projects.evidence import Evidence
 from memsync.projects.matching import same_projects
 from memsync.projects.registry import Checkout, StoredHome, new_id
 from memsync.store import ancestry, identities, messages, records
-from memsync.store.ancestry import divide
 from memsync.store.catalog import Project
+from memsync.store.dividing import divide
 from memsync.store.layout import Branch, id_of, key_for
 from memsync.store.messages import UNLINK, Author
 from memsync.store.records import Apart, CheckoutRecord
