@@ -67,6 +67,17 @@ def test_a_public_address_in_the_settings_needs_consent(world, person, server, s
     assert NOTE in world.everything_pushed()
 
 
+def test_a_public_remote_is_checked_again_once_it_is_not_encrypted(world, person, server, shop):
+    server.change_password(None)
+    person.run(shop.host, "init", "--encrypt", *QUIETLY)
+    for branch in git(world.remote, "for-each-ref", "--format=%(refname)").split():
+        git(world.remote, "update-ref", "-d", branch)
+    shop.host.configure(encrypt=False)
+
+    assert "Anyone can read" in refusal(person, shop.host).message
+    assert NOTE not in world.everything_pushed()
+
+
 def test_an_address_in_the_settings_that_holds_other_work_is_refused(world, person, shop):
     (shop.path / "main.py").write_text("print()\n")
     git(shop.path, "add", ".")

@@ -177,6 +177,8 @@ def bind(tx: Transaction, name: str) -> None:
         if name != DEFAULT:
             stored_homes.rename_remote(registry, name, former)
     known = known or KnownRemote(url, wanted.encrypt, board.EMPTY)
+    if known.is_encrypted != wanted.encrypt:  # a public one is fit only while it is encrypted
+        known = known._replace(is_fit=None, checked=0)
     registry.put_remote(name, known._replace(is_encrypted=wanted.encrypt, patterns=wanted.patterns))
     for former, one in _not_in_use(tx):
         if one.url == url:
