@@ -7,7 +7,9 @@ import time
 import pytest
 
 from memsync import databases
+from memsync.errors import MemsyncError
 from memsync.remote import keys
+from memsync.remote.plain import BaseRemote
 from memsync.sync.machine import Machine
 from memsync.units import DAY
 from support.tools import ask
@@ -377,7 +379,7 @@ def test_forget_takes_handoffs_from_a_host_with_one_rule_against_it(world, talk,
 
 
 def test_forget_fails_while_the_remote_keeps_the_handoffs(world, talk):
-    shop, _ = world.pair("a.md")
+    shop, copy = world.pair("a.md")
     shop.host.configure(handoffs="sync")
     talk(shop).turn(TASK)
     shop.host.sync()
@@ -387,5 +389,20 @@ def test_forget_fails_while_the_remote_keeps_the_handoffs(world, talk):
     done = shop.host.run("forget", "shop", "--note", "a", "--yes", check=False)
     assert done.returncode == 1 and "The remote still has it" in done.text
     hook.unlink()
-    shop.host.run("sync")
+    world.sync(copy, shop)
     assert "walrus" not in world.everything_pushed()
+    assert shop.host.attention("handoffs") == []
+
+
+def test_forget_fails_while_the_remotes_handoffs_cannot_be_read(world, talk, monkeypatch):
+    shop, copy = world.pair("a.md")
+    shop.host.configure(handoffs="sync")
+    talk(shop).turn(TASK)
+    shop.host.sync()
+
+    def time_out(_):
+        raise MemsyncError("No answer.")
+
+    monkeypatch.setattr(BaseRemote, "read_handoffs", time_out)
+    done = copy.host.run("forget", "shop", "--note", "a", "--yes", check=False)
+    assert done.returncode == 1 and "The remote still has it" in done.text

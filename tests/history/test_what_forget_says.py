@@ -1,12 +1,15 @@
 """``forget`` names all that is left, and nothing that is not."""
 
+import os
+import shutil
+
 import pytest
 
 from memsync.history import reached
 from memsync.notes.names import MAX_BYTES
 from memsync.sync import rewriting
 from support.remotes import Repository
-from support.world import traces
+from support.world import git, token, traces
 
 
 def forget(checkout, *options):
@@ -67,3 +70,50 @@ def test_the_other_notes_keep_their_uses(world):
     assert reached.times(paths) == {(key, "b.md"): 1.0}
     assert reached.counts(paths) == {(key, "b.md", reached.OPENED): 1}
     assert "walrus" not in traces(shop.host)
+
+
+def test_an_editors_copy_of_a_held_note_is_named(world):
+    shop, _ = world.pair("a.md")
+    shop.write("key.md", text := f"Key: {token()}\n").write("key.md~", text)
+    assert "/key.md~" in forget(shop).text
+
+
+def test_a_remote_with_a_work_tree_keeps_nothing_in_its_reflogs(world):
+    shutil.rmtree(world.remote)
+    git(world.directory, "init", "-q", "--template=", world.remote)
+    shop, _ = world.pair("walrus.md", "b.md")
+    assert "Erased on the remote" in forget(shop, "--note", "walrus").text
+    assert "walrus" not in world.everything_pushed()
+
+
+def test_a_lock_that_a_killed_git_left_on_the_remote_keeps_nothing(world):
+    shop, _ = world.pair("walrus.md", "b.md")
+    (lock := world.remote / "packed-refs.lock").touch()
+    os.utime(lock, (1, 1))
+    assert "Erased on the remote" in forget(shop, "--note", "walrus").text
+    assert "walrus" not in world.everything_pushed()
+
+
+@pytest.mark.ci
+def test_it_fails_while_a_push_keeps_the_remotes_files_from_going(world):
+    shop, _ = world.pair("walrus.md", "b.md")
+    (incoming := world.remote / "objects/tmp_objdir-incoming-x").mkdir()
+    done = forget(shop, "--note", "walrus")
+    assert done.returncode == 1 and "The remote still has it" in done.text
+    incoming.rmdir()
+    shop.host.run("sync")
+    assert "walrus" not in world.everything_pushed()
+
+
+def test_it_fails_on_a_copy_that_a_move_left_before_this_machine_came(world):
+    shop, _ = world.pair("walrus.md", "b.md")
+    add_acme = "remote", "add", "acme", Repository(world, "acme").url, "--for", "example.com/me"
+    shop.host.run(*add_acme, "--keep-copy", "--yes")
+    new = world.host("new", remote=False)
+    clone = new.checkout("shop", "git@example.com:me/shop.git").open()
+    new.run(*add_acme, "--yes")
+    new.run("init", world.url, "--yes", "--no-service", "--no-hooks")
+    done = forget(clone, "--note", "walrus")
+    assert done.returncode == 1 and "A copy is still on default" in done.text
+    shop.host.run("sync")
+    assert "walrus" not in world.everything_pushed()

@@ -79,6 +79,7 @@ class InProcessRemote:
     """``on_send`` gets the objects that a push uploads. ``pause`` yields its updates one by one."""
 
     local_path, can_wait, key_id, handoffs_commit = None, False, None, None
+    is_unpruned = False
 
     def __init__(self, server, store, mirror, on_send, pause):
         self.server, self.path, self.mirror = server, store, mirror

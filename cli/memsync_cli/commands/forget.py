@@ -148,6 +148,14 @@ def _report(done: Forgetting) -> None:
             "it has heard of this and synced.",
             fix="memsync remote list",
         )
+    if done.foreign_copies:
+        raise MemsyncError(
+            f"A copy is still on {' and '.join(done.foreign_copies)}, which this machine has never "
+            "synced the project with.",
+            safe="It is erased there once a machine that has done so has heard of this and synced. "
+            "Or delete the project's branch there.",
+            fix="memsync status",
+        )
     if done.has_remote:
         say("Erased on the remote. The other machines follow when they next sync.")
         say(_RETAINED.format(what="it" if done.notes else "the notes"))

@@ -22,11 +22,11 @@ from memsync.history.selection import Places, Selection, places_of, select_recor
 from memsync.notes.index import INDEX, is_index
 from memsync.notes.names import as_argument, is_ignored, is_local
 from memsync.notes.secrets import redact
-from memsync.projects import handoffs
+from memsync.projects import handoffs, outgoing
 from memsync.projects.lookup import find_project, handle
 from memsync.projects.registry import StoredHome, plain_name
 from memsync.session import Session
-from memsync.store import records
+from memsync.store import layout, records
 from memsync.store.catalog import Project
 from memsync.store.erasure import listed_in
 from memsync.store.layout import Branch
@@ -66,6 +66,7 @@ class Forgetting(NamedTuple):
     left: tuple[Path, ...] = ()  # files with erased text that could not be removed here
     keeps_past_aside: bool = False  # in the store, until the remote has accepted the cut
     unreached: tuple[str, ...] = ()  # remotes that have it, and that this machine lacks
+    foreign_copies: tuple[str, ...] = ()  # remotes that have it, and never had it from here
     user_files: tuple[str, ...] = ()  # the project's, which lie in the client's own directory
     was_in_unseen_project: bool = False  # the note moved from or to one that this machine lacks
     # The projects that it was unlinked from, each with the command that erases that one's past.
@@ -133,6 +134,7 @@ def forget_note(
             notes, others = (tuple(_describe(tx, one) for one in some) for some in (erased, spared))
             is_held_by_one = any(_has_remote(tx, one.branch) for one in erased if one.is_shared)
             unreached = _unreached(tx, [one.branch for one in erased if one.is_shared])
+            foreign = _foreign_copies(tx, [one.branch for one in erased if one.is_shared])
             rules = _rules_like(tx, erased)
         unasked = [
             pair for pair in zip(spared, others, strict=True) if _key(pair[0]) not in answers
@@ -142,7 +144,7 @@ def forget_note(
         answers |= {_key(target): is_same(notes[0], other) for target, other in unasked}
     plan = plan._replace(notes=notes, spared=others, has_remote=is_held_by_one, unreached=unreached)
     plan = plan._replace(rules=rules, was_in_unseen_project=_was_in_unseen_project(erased))
-    confirm(plan)
+    confirm(plan := plan._replace(foreign_copies=foreign))
 
     machine, agreed = _current(session, machine), [(one.branch, one.names) for one in erased]
     _record(machine, [one.branch for one in erased])
@@ -200,6 +202,7 @@ def _prepare(session: Session, machine: Machine, project: str) -> Forgetting:
             has_remote,
             local_files=local,
             unreached=unreached,
+            foreign_copies=_foreign_copies(tx, [found.branch]),
             user_files=tuple(sorted(tx.notes(found.branch))) if found.is_user_memory else (),
         )
 
@@ -270,12 +273,13 @@ def _files(tx: Transaction, target: Target, names: Collection[str]) -> list[Path
 
 
 def _all_names(tx: Transaction, branch: Branch, places: Places) -> list[str]:
-    """Of a project's notes, with those that are too large to be recorded."""
+    """Of a project's notes, with those that are held, or too large to be recorded."""
     names = set(tx.notes(branch))
     for folder in places.folders:
         with contextlib.suppress(OSError, MemsyncError):  # its recorded notes are still looked for
-            skipped = list_folder(folder, tx.registry.only(tx.registry.folders[folder])).skipped
+            notes, skipped = list_folder(folder, tx.registry.only(tx.registry.folders[folder]))
             names.update(name for name in skipped if skipped[name] == TOO_LARGE)
+            names.update(notes.keys() - {one.path for one in tx.registry.folders[folder].strays})
     return sorted(names)
 
 
@@ -316,6 +320,20 @@ def _unreached(tx: Transaction, branches: Collection[Branch]) -> tuple[str, ...]
             there = now.facts(branch).elsewhere
             names.add(there.name if there and there.name else "the remote that it has moved to")
     return tuple(sorted(names))
+
+
+def _foreign_copies(tx: Transaction, branches: Collection[Branch]) -> tuple[str, ...]:
+    """As after a move with ``--keep-copy``, made before this machine was set up."""
+    return tuple(
+        name
+        for name in tx.settings.all_remotes
+        if any(
+            tx.store.tip(layout.mirror_of(name) + member.name)
+            and not outgoing.has_had(tx.snapshot, name, member.id)
+            for branch in branches
+            for member in tx.catalog.family(branch)
+        )
+    )
 
 
 def _folders(tx: Transaction, branches: Collection[Branch]) -> set[Path]:

@@ -1,7 +1,7 @@
 """What a remote may be sent. Pure.
 
-A push is what ``updates`` lists. A branch is on it only if a rule here names it, so a project with
-no home, and a branch that memsync did not make, go nowhere.
+A branch goes only if a rule here names it, so a project with no home, and a branch that memsync
+did not make, go nowhere. ``Exchange.prepare_push`` adds the board, and what only removes text.
 """
 
 from collections.abc import Iterator, Mapping

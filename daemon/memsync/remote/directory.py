@@ -6,7 +6,6 @@ import time
 from collections.abc import Collection
 from pathlib import Path
 
-from memsync.remote.interface import ENCRYPTED_BRANCH
 from memsync.remote.repository import Repository, RepositoryError, as_options, lines
 from memsync.system.git import FULL_FLUSH, SMALL_CACHE
 
@@ -108,11 +107,18 @@ def drop(remote: Repository, commit: str) -> bool:
     if len(files) > _IN_A_LONE_COMMIT or not all(map(os.path.isfile, files)):
         return False
     try:
+        _expire_reflogs(remote)
         for file in files:
             file.unlink(missing_ok=True)
-    except OSError:
+    except (RepositoryError, OSError):
         return False
     return True
+
+
+def _expire_reflogs(remote: Repository) -> None:
+    """A repository with a work tree keeps them, and with them each branch's former commits."""
+    if (remote.path / "logs").is_dir():
+        remote.run("reflog", "expire", "--expire-unreachable=now", "--all")
 
 
 def prune(remote: Repository, erased: Collection[str], noted: float, *, is_one_chain: bool) -> bool:
@@ -132,7 +138,8 @@ def prune(remote: Repository, erased: Collection[str], noted: float, *, is_one_c
         with contextlib.suppress(RepositoryError, OSError):
             abandoned = list((remote.path / "objects").glob("*incoming-*"))
             if not _is_receiving(remote.path):
-                remote.attempt("reflog", "expire", "--expire-unreachable=now", ENCRYPTED_BRANCH)
+                clear_locks(remote.path, ())
+                _expire_reflogs(remote)
                 objects = remote.path / "objects"
                 doomed, is_all = _objects_of(remote, erased, noted, is_one_chain)
                 loose = (file for name, file in _loose_objects(remote).items() if name in doomed)

@@ -114,6 +114,10 @@ class Remote(Protocol):
     def handoffs_commit(self) -> str | None:
         """The one that has its handoffs, as last seen."""
 
+    @property
+    def is_unpruned(self) -> bool:
+        """Whether it is a path that still has the files of erased history. A fetch tries again."""
+
     def read_handoffs(self) -> tuple[str | None, bytes]:
         """That commit as it is now, and its file. That is empty if it cannot be read."""
 

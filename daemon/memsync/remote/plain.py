@@ -126,6 +126,10 @@ class BaseRemote:
     def handoffs_commit(self) -> str | None:
         return self._transport.handoffs_commit
 
+    @property
+    def is_unpruned(self) -> bool:
+        return bool(self.local_path and self._erased())
+
     def read_handoffs(self) -> tuple[str | None, bytes]:
         with temporary_repository(self._transport, self._scratch) as copy:
             wanted = [HANDOFFS_BRANCH] if self.handoffs_commit else []

@@ -1,4 +1,4 @@
-"""Installing the hooks and the MCP server in an agent. ``client/agents/`` describes each one."""
+"""Installing the hooks and the MCP server in an agent. ``clients/agents/`` describes each one."""
 
 import contextlib
 import os

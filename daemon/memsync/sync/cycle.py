@@ -42,7 +42,7 @@ class SyncResult:
     error: MemsyncError | None = None  # the first of `errors`
     failed: list[Attention] = field(default_factory=list)
     errors: dict[str, MemsyncError] = field(default_factory=dict)  # by remote
-    uncleared: dict[str, MemsyncError] = field(default_factory=dict)  # of handoffs, likewise
+    uncleared: dict[str, MemsyncError] = field(default_factory=dict)  # see `Exchange.uncleared`
 
 
 class Cycle:

@@ -60,9 +60,19 @@ class Exchange:
         # The store and its mirror at the last merge. A store that was made anew is another object.
         self._merged: tuple[Store, dict[str, str]] | None = None
         self._has_unheard = False  # that merge left something, which another remote may explain
-        self.uncleared: MemsyncError | None = None  # why the remote keeps handoffs that it had
+        self._handoffs_left: str | None = None  # why the remote keeps those that it had
         self._refused = Refusals()
         self._was_unfit = False  # by its last check, as of the last fetch
+
+    @property
+    def uncleared(self) -> MemsyncError | None:
+        """Why the remote may still have erased text, though it has taken every branch."""
+        if self.remote.is_unpruned:
+            return MemsyncError(
+                f"The remote {self.name} is busy, so its old files are still there."
+            )
+        has_some = self.remote.handoffs_commit is not None
+        return MemsyncError(f"{self._handoffs_left}.") if self._handoffs_left and has_some else None
 
     def fetch(self) -> Looked:
         """Merge what the remote has into the store, and write the folders that this changes."""
@@ -90,7 +100,7 @@ class Exchange:
                 self._fetch()
             rejected = self._push()
             if not rejected:  # or they might get there before their project, or its erasure
-                pushes, self.uncleared = handoffs.push(self.machine, self.remote, self.name)
+                pushes, self._handoffs_left, _ = handoffs.push(self.machine, self.remote, self.name)
                 self.pushes += pushes
             self.remote.verify_if_due(self.machine.clock())
             if rejected:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from memsync.clients.settings import turned_off_by
 from memsync.config.settings import OFF, SYNC
 from memsync.errors import MemsyncError
-from memsync.health import Attention
+from memsync.health import Attention, read_findings
 from memsync.projects import handoffs
 from memsync.projects.handoffs import LIFE, RECEIVED, Received, Sent
 from memsync.projects.registry import Checkout
@@ -88,38 +88,49 @@ def is_due(tx: Transaction, name: str) -> bool:
 
 class Pushed(NamedTuple):
     pushes: int
-    uncleared: MemsyncError | None = None  # why the remote keeps those that it had
+    problem: str | None = None  # why the remote keeps those that it had
+    is_refused: bool = False
 
 
 def push(machine: "Machine", remote: Remote, name: str) -> Pushed:
     """A refusal is left for ``status`` and ``forget``, and stops no note."""
+    pushed, topic = _replace(machine, remote, name), f"handoffs {name}"
+    needs = [Attention("handoffs", None, str(pushed.problem))] if pushed.is_refused else []
+    findings = read_findings(machine.paths)
+    if needs != (findings.attention.get(topic, []) if findings else []):
+        with machine.locked() as tx:
+            machine.report.note(topic, needs)
+            machine.report.finish(tx)
+    return pushed
+
+
+def _replace(machine: "Machine", remote: Remote, name: str) -> Pushed:
     if remote.handoffs_commit is None and machine.settings.handoffs != SYNC:
         return Pushed(0)
+    unread = f"The handoffs on the remote {name} could not be read"
     for attempt in range(_ATTEMPTS):
         known = take_in(machine, remote, name)
         if known.is_blank and not known.is_whole:  # the others' must be put back
             known = take_in(machine, remote, name, anew=True)
         with machine.locked() as tx:
             machine.require_current_settings()
-            if known.commit != remote.handoffs_commit or known.is_blank or not is_due(tx, name):
-                return Pushed(attempt)
+            if known.commit != remote.handoffs_commit:
+                return Pushed(attempt, unread)
+            if known.is_blank or not is_due(tx, name):
+                return Pushed(attempt, None if known.is_whole else unread)
             wanted = _wanted(tx, name, known)
-        data = stored.encode(wanted).encode() if wanted else None
-        refusal = remote.replace_handoffs(known.commit, data)
+        data = stored.encode(wanted).encode()
+        refusal = remote.replace_handoffs(known.commit, data if wanted else None)
         if refusal and not (refusal.stale or wanted):  # it may only forbid deleting a branch
-            refusal = remote.replace_handoffs(known.commit, stored.encode(wanted).encode())
-        if refusal and refusal.stale:
-            continue
-        with machine.locked() as tx:
-            if not refusal:
+            refusal = remote.replace_handoffs(known.commit, data)
+        if not refusal:
+            with machine.locked() as tx:
                 _keep(tx, name, Received(remote.handoffs_commit, wanted, key_id=remote.key_id))
+            return Pushed(attempt + 1)
+        if not refusal.stale:
             message = f"The remote {name} refuses to replace the handoffs that it has"
-            needs = [Attention("handoffs", None, f"{message}: {refusal.reason}")] if refusal else []
-            machine.report.note(f"handoffs {name}", needs)
-            machine.report.finish(tx)
-        is_uncleared = needs and known.commit is not None
-        return Pushed(attempt + 1, MemsyncError(needs[0].message) if is_uncleared else None)
-    return Pushed(_ATTEMPTS)
+            return Pushed(attempt + 1, f"{message}: {refusal.reason}", is_refused=True)
+    return Pushed(_ATTEMPTS, unread)
 
 
 def _wanted(tx: Transaction, name: str, known: Received) -> tuple[Sent, ...]:
