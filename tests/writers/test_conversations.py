@@ -45,6 +45,16 @@ def test_what_it_left_held_goes_too(world, talk, run):
     assert (a.files(), a.host.attention()) == (before, [])
 
 
+def test_what_was_added_to_a_held_note_between_its_writes_stays(world, talk, run):
+    a, _ = world.pair("a.md")
+    bad = talk(a)
+    bad.write("db.md", f"Key: {token()}\n")
+    a.write("db.md", a.read("db.md") + TWO).host.sync()
+    bad.write("db.md", f"{a.read('db.md')}\n{ONE}")
+    run(a, "restore", "--conversation", bad.id, "--yes")
+    assert a.read("db.md").strip() == TWO.strip()
+
+
 @pytest.mark.ci
 def test_what_its_commands_did_counts(world, talk, run):
     a, _ = world.pair("a.md", "b.md")

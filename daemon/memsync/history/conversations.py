@@ -92,13 +92,17 @@ def held_versions(chosen: Selection, history: History, conversation: str) -> lis
     for note, folders in held_notes(history, chosen.places(history)).items():
         shared = max((event.time for event in history.journal.events({note})), default=0)
         held = [one for one in past if one.note == note]
-        if not (own := [one for one in held if is_by(conversation, reasons, one)]):
-            continue
-        earlier = [one.blob for one in held[: held.index(own[0])] if one.time >= shared]
-        before = history.read(earlier[-1] if earlier else history.files.get(note))
-        for folder in folders:
+        own = [at for at, one in enumerate(held) if is_by(conversation, reasons, one)]
+        steps = []  # what each of its versions was, and what that replaced
+        for at in reversed(own):
+            is_next = at > own[0] or (at > 0 and held[at - 1].time >= shared)
+            before = held[at - 1].blob if is_next else history.files.get(note)
+            steps.append((history.read(held[at].blob), history.read(before)))
+        for folder in folders if steps else ():
             if (now := editing.read_from_folder(folder, note)) is not None:
-                rest = _without(note, now, history.read(own[-1].blob), before)
+                rest = now
+                for version, replaced in steps:
+                    rest = _without(note, rest, version, replaced)
                 found += [HeldVersion(folder, note, now, rest or None)] if rest != now else []
     return found
 
