@@ -303,3 +303,26 @@ def test_the_list_has_only_guards_that_hold_here(talk, pair):
     a.host.run("untrack", a.folder)
     assert "1 guard with no effect here" in guard(a).text
     assert a.host.json("guard", cwd=a.path) == []
+
+
+def test_the_user_is_asked_by_whichever_name_a_command_takes_the_note(pair, talk):
+    a, _ = pair
+    a.write("feedback_no_tags.md", "---\nname: never-tag\n---\nNever tag.\n")
+    guard(a, "feedback_no_tags", "--command", "git tag")
+    conversation = talk(a)
+    for line in ("memsync guard never-tag --off", "memsync rm no-tags", "memsync rm 'No Tags'"):
+        assert tries(conversation, "Bash", command=line) == "ask", line
+
+
+@pytest.mark.parametrize("was_known", [False, True])
+def test_a_pass_that_fails_at_the_start_turns_no_guard_off_for_good(
+    pair, talk, monkeypatch, was_known
+):
+    a, _ = pair
+    guard(a, "push", "--command", "git push")
+    if was_known:
+        talk(a).start()
+    with monkeypatch.context() as patched:
+        patched.setattr("memsync.notes.names.MAX_NOTES", 1)
+        (conversation := talk(a)).start()
+    assert tries(conversation, "Bash", command="git push") == "deny"

@@ -61,7 +61,9 @@ def identify(machine: Machine, directory: Path, environment: Mapping[str, str]) 
             return scope._replace(is_left_alone=True)
         if here and handoffs != OFF:
             scope = scope._replace(checkout=here.id, sends_handoffs=handoffs == SYNC)
-        if folder in looked.failed or (branch := _branch(tx, root, folder)) is None:
+        if folder in looked.failed:
+            return scope._replace(as_of=None)
+        if (branch := _branch(tx, root, folder)) is None:
             return scope
         return scope._replace(project=branch.key, privacy=tx.privacy(tx.registry.folders[folder]))
 

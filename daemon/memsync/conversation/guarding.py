@@ -210,5 +210,12 @@ def _drops(command: Command, note: Guarded) -> bool:
     verb, *notes = [word.casefold() for word in words if not is_option(word)] or [""]
     if verb == "guard" and {"--off", "--ask", "--once"}.isdisjoint(words):
         return False
-    is_named = any(posixpath.basename(word) in note.name.casefold() for word in notes)
-    return verb in _ON_ANY or "uninstall" in notes[:1] or (verb in _ON_A_NOTE and is_named)
+    is_named = verb in _ON_A_NOTE and any(_may_mean(word, note) for word in notes)
+    return verb in _ON_ANY or "uninstall" in notes[:1] or is_named
+
+
+def _may_mean(word: str, note: Guarded) -> bool:
+    from memsync.history.naming import tests_for  # few calls run memsync
+
+    exact, in_part = tests_for(posixpath.basename(word))
+    return any(test(note.name, lambda _: note.title) for test in exact + in_part)

@@ -196,7 +196,7 @@ def ended(session: Session, event: Event) -> None:
 
 def _identify(session: Session, machine: Machine, event: Event, directory: str) -> Scope:
     scope = identify(machine, Path(directory), session.environment)
-    if scope.folder:
+    if scope.as_of:
         remember(session.own_paths, event.client, directory, scope)
     return scope
 

@@ -403,6 +403,7 @@ def _may_be_shown(note: LexiconNote, shelf: Shelf, now: float) -> bool:
 class Guarded(NamedTuple):
     shelf: Shelf
     name: str
+    title: str
     guard: Guard
     is_held: bool  # its guard holds, and its words are kept from the model
 
@@ -436,7 +437,8 @@ def guarded_notes(paths: Paths, scope: Scope, now: float) -> list[Guarded]:
                     how = shelf.privacy.disposition(note.name, note.blob, note.causes.split())
                     guard = databases.decode(note.guard, Guard)
                     if how is not Disposition.STRAY:
-                        found.append(Guarded(shelf, note.name, guard, how is Disposition.HELD))
+                        is_held = how is Disposition.HELD
+                        found.append(Guarded(shelf, note.name, note.title, guard, is_held))
         return found
 
     shelves = _in_place(scope)

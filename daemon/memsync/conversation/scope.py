@@ -32,7 +32,9 @@ class Scope(NamedTuple):
     project: str | None = None  # its key; None when nothing of the folder may be shown
     recall: bool = False
     privacy: Privacy = Privacy()
-    as_of: Any = None  # the signatures of the settings and the registry that it was made from
+    # The signatures of the settings and the registry that it was made from. None if it holds only
+    # for the moment, as when the folder's pass has failed.
+    as_of: Any = None
     wider: tuple[Shelf, ...] = ()  # the notes for every project, and then the team's
     known: tuple[str, ...] = ()  # the project's notes that came from this client's own memory
     is_throwaway: bool = False  # the machine
