@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from memsync.api import drafts
+from memsync.errors import MemsyncError
 from memsync.session import Session
 from support.world import INDEX, index_of, token
 
@@ -114,3 +115,26 @@ def test_what_happens_while_the_editor_is_open_is_kept(world, run):
     drafts.edit(Session(a.host.environment, directory=a.path), "x", editor)
     assert a.notes() == {"y.md"}
     assert a.read("y.md") == "Ship on Thursday.\n\nTest first.\n\nTag it, and sign the tag.\n"
+
+
+def test_taking_out_a_secret_that_was_the_only_change_offers_no_undo(world, run, editor):
+    a, _ = world.pair("db.md")
+    before = a.read("db.md")
+    a.write("db.md", f"{before}Key: {token()}\n").host.sync()
+    editor('grep -v Key "$1" > "$1.new"; mv "$1.new" "$1"')
+    said = run(a, "edit", "db").out
+    assert "no longer held" in said and "--undo" not in said and a.read("db.md") == before
+
+
+def test_a_note_that_is_erased_while_the_editor_is_open_stays_erased(world, editor):
+    a, b = world.pair("walrus.md", "b.md")
+
+    def erase_and_save(file):
+        b.host.run("forget", "shop", "--note", "walrus", "--yes")
+        a.host.sync()
+        file.write_text(f"{file.read_text()}More.\n")
+
+    with pytest.raises(MemsyncError, match="was erased meanwhile"):
+        drafts.edit(Session(a.host.environment, None, a.path), "walrus", erase_and_save)
+    world.sync(a, b)
+    assert a.notes() == {"b.md"} and "walrus" not in world.everything_pushed()

@@ -58,6 +58,8 @@ def report(
 def report_edit(done: Edited) -> None:
     if done.changed:
         report(done.changed, done="Saved in {project}", nothing=NOTHING_CHANGED)
+    elif done.is_released:
+        terminal.say(f"Saved. {done.note} is as the project has it, and no longer held.")
     elif done.is_held:
         terminal.say(
             f"Saved. {done.note} seems to hold a secret or is suspect, so it stays on this "

@@ -59,10 +59,12 @@ def save(visit: Visit) -> Response:
         error = failure if isinstance(failure, MemsyncError) else unexpected(failure)
         return visit.page("editor", 400, draft=draft, back=visit.form.get("back", ""), error=error)
     address = visit.form.get("back") or addresses.note(draft.project, done.note)
-    if done.changed and is_redacted:  # no Undo, which could not bring the held version back
+    if is_redacted and (done.changed or done.is_released):  # no Undo could bring the secret back
         return visit.say(Message(f"Saved {done.note} without the secret.", address))
     if done.changed:
         return visit.say(_done(f"Saved {done.note}.", done.changed, address))
+    if done.is_released:
+        return visit.say(Message(f"Saved {done.note}, which is no longer held.", address))
     if done.is_held:
         text = f"Saved. {done.note} seems to hold a secret, so it stays on this machine."
         return visit.say(Message(text, address, kind="problem", fix="memsync status"))

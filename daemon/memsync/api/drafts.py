@@ -50,6 +50,7 @@ class Edited(NamedTuple):
     changed: Changed | None = None  # what was recorded, if anything
     unrecorded: Path | None = None  # the folder that has it, if it was saved and not recorded
     is_held: bool = False  # that is because it seems to hold a secret
+    is_released: bool = False  # it was held, and is now the version that the project has
 
 
 class Draft(NamedTuple):
@@ -194,7 +195,7 @@ def _require_content(note: str, data: bytes) -> None:
 
 
 def _save(session: Session, opened: _Opened, saved: bytes) -> Edited:
-    note, folder = opened.note, opened.folder
+    note, folder, shared = opened.note, opened.folder, None
     with session.changing() as tx:
         if opened.project is None:
             assert folder is not None
@@ -205,8 +206,9 @@ def _save(session: Session, opened: _Opened, saved: bytes) -> Edited:
             history = chosen.only()
             note = _name_now(history, opened)
             now, folder = _as_it_is(chosen, history, note)
+            shared = history.files.get(note)
             if now is None and opened.data is not None:
-                _require_not_moved(history, note)
+                _require_it_may_come_back(history, note)
             data = _merged(tx, opened, saved, now)
             if folder := folder or _folder_for_secrets(chosen, note, now, data):
                 editing.write_to_folder(folder, note, now, data)
@@ -214,7 +216,7 @@ def _save(session: Session, opened: _Opened, saved: bytes) -> Edited:
                 plan = _plan(chosen, note, now, data)
                 commit = plan.commit(tx.writer())
     if folder:
-        return _after_pass(session, opened.project, folder, note, data)
+        return _after_pass(session, opened.project, folder, note, data, shared)
     return Edited(note, outcome(chosen, plan, commit))
 
 
@@ -227,9 +229,12 @@ def _name_now(history: History, opened: _Opened) -> str:
     return next((one.name for one in heirs if any(e.blob == blob for e in one.events)), opened.note)
 
 
-def _require_not_moved(history: History, note: str) -> None:
-    """Saving would bring it back here, though it may have left to stay off this one's remote."""
-    if any(not one.blob and one.events[-1].cause == "mv" for one in history.notes({note})):
+def _require_it_may_come_back(history: History, note: str) -> None:
+    """Not if it was erased, nor if it was moved, which may have been to keep it off this remote."""
+    if not (past := history.notes({note})):
+        message = f"{redact(note)} was erased meanwhile, and saving would bring it back."
+        raise MemsyncError(message, safe=NOTHING_CHANGED)
+    if any(not one.blob and one.events[-1].cause == "mv" for one in past):
         message = f"{note} was moved to another project meanwhile. Put your text in it there."
         raise MemsyncError(message, safe=NOTHING_CHANGED)
 
@@ -269,15 +274,17 @@ def _plan(chosen: Selection, note: str, old: bytes | None, new: bytes) -> Plan:
 
 
 def _after_pass(
-    session: Session, project: str | None, folder: Path, note: str, data: bytes
+    session: Session, project: str | None, folder: Path, note: str, data: bytes, shared: str | None
 ) -> Edited:
-    """What became of a note that was written into its folder."""
+    """What became of a note that was written into its folder, where the project had ``shared``."""
     chosen = select_recorded(session, project, str(folder / note))
     if not chosen.is_one:
         return Edited(redact(note), unrecorded=folder)
     history = chosen.only()
     if note in held_notes(history, chosen.places(history)):
         return Edited(redact(note), unrecorded=folder, is_held=True)
+    if shared == blob_id(data):
+        return Edited(note, is_released=True)
     events = [one for one in history.journal.events({note}) if one.blob == blob_id(data)]
     if not events:
         return Edited(note, unrecorded=folder)
