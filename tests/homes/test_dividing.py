@@ -113,3 +113,95 @@ def test_a_second_unlink_brings_back_nothing_from_the_first(apart):
     link(shop, blog)
     run(shop, "unlink")
     assert (shop.files(), blog.files()) == before
+
+
+LONG = "".join(f"Fact number {number} about the shop.\n\n" for number in range(9))
+
+
+def test_a_note_that_the_other_side_renames_and_edits_stays_its_writers(apart):
+    shop, blog = apart
+    shop.write("db.md", LONG)
+    link(shop, blog)
+    blog.delete("db.md")
+    blog.write("database.md", f"{LONG}One more.\n").host.sync()
+    run(shop, "unlink")
+    assert (shop.notes(), blog.notes()) == ({"database.md", "door.md"}, {"post.md"})
+
+
+@pytest.mark.parametrize("name", ["db.md", "database.md"])
+def test_a_note_of_both_sides_is_parted_after_a_restore_or_a_rename(apart, name):
+    shop, blog = apart
+    blog.fill("post.md", "db.md")
+    before = shop.read("db.md"), blog.read("db.md")
+    link(shop, blog)
+    for command in [("rm", "db"), ("restore", "db")] if name == "db.md" else [("mv", "db", name)]:
+        run(shop, *command)
+    run(shop, "unlink")
+    assert (shop.read(name), blog.read(name)) == before
+    assert (listed(shop), listed(blog)) == ([name, "door.md"], [name, "post.md"])
+
+
+def test_a_name_that_is_used_again_brings_no_deleted_note_back(apart):
+    shop, blog = apart
+    link(shop, blog)
+    run(shop, "rm", "db")
+    blog.write("db.md", "The blog's.\n").host.sync()
+    run(shop, "rm", "post")
+    run(shop, "mv", "door", "post")
+    run(shop, "unlink")
+    assert (shop.notes(), listed(shop), blog.notes()) == ({"post.md"}, ["post.md"], {"db.md"})
+    assert "door" in shop.read("post.md") and blog.read("db.md") == "The blog's.\n"
+
+
+def test_an_index_in_a_directory_is_parted_too(apart):
+    shop, blog = apart
+    for one, name in ((shop, "s.md"), (blog, "b.md")):
+        one.write(f"sub/{name}", f"All of {name}.\n").write(f"sub/{INDEX}", index_of(name))
+    link(shop, blog)
+    run(shop, "mv", "sub/s.md", "sub/store.md")
+    run(shop, "unlink")
+    assert "(store.md)" in shop.read(f"sub/{INDEX}") and "b.md" not in shop.read(f"sub/{INDEX}")
+    assert blog.read(f"sub/{INDEX}") == index_of("b.md")
+
+
+@pytest.fixture
+def late(world, apart):
+    """A clone of each, on a machine that has heard of the link."""
+    shop, blog = apart
+    shop.write("db.md", LONG)
+    host = world.host("workstation")
+    clones = [host.checkout(name, f"git@example.com:me/{name}.git") for name in ("shop", "blog")]
+    world.sync(shop, *(one.open() for one in clones))
+    link(shop, blog)
+    world.sync(shop, host)
+    return clones
+
+
+@pytest.mark.parametrize("writer", [0, 1])
+def test_a_late_edit_is_merged_with_those_before_the_unlink(world, apart, late, writer):
+    shop, blog = apart
+    late[writer].write("db.md", f"{LONG}Written late.\n").host.look()
+    shop.write("db.md", f"Written before.\n\n{LONG}")
+    run(shop, "unlink")
+    world.sync(late[0], shop)
+    assert (
+        shop.read("db.md") == late[0].read("db.md") == f"Written before.\n\n{LONG}Written late.\n"
+    )
+    assert (blog.notes(), listed(blog)) == ({"post.md"}, ["post.md"])
+
+
+@pytest.mark.ci
+@pytest.mark.parametrize("is_rename_late", [False, True])
+def test_a_rename_and_an_edit_on_the_two_sides_of_an_unlink_leave_one_note(
+    world, apart, late, is_rename_late
+):
+    shop, blog = apart
+    renaming, editing = (late[0], shop) if is_rename_late else (shop, late[0])
+    with world.outage():
+        run(renaming, "mv", "db", "database")
+        editing.write("db.md", f"{LONG}More.\n").host.look()
+    run(shop, "unlink")
+    world.sync(late[0], shop)
+    assert shop.files() == late[0].files() and listed(shop) == ["database.md", "door.md"]
+    assert (shop.notes(), shop.read("database.md")) == ({*listed(shop)}, f"{LONG}More.\n")
+    assert (blog.notes(), listed(blog)) == ({"post.md"}, ["post.md"])

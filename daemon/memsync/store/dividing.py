@@ -2,7 +2,7 @@
 
 There are two sides: those checkouts, and the rest. Before a ``link``, each side had a project to
 itself, and all that happened there is that side's. Afterwards, a note belongs to the side that
-added it, under whatever name it has got since. The index, and a note that both sides added, are
+added it, under whatever name it has got since. An index, and a note that both sides added, are
 worked out again from each side's own changes.
 """
 
@@ -10,13 +10,15 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Set
 from dataclasses import replace
 from enum import Enum, auto
+from posixpath import dirname
 from typing import NamedTuple
 
 import pygit2
 
 from memsync.merge.encodings import with_lines_added
+from memsync.merge.folder import retarget
 from memsync.merge.note import Version, merge_note
-from memsync.notes.index import INDEX, entries, targets, without_entries
+from memsync.notes.index import INDEX, entries, is_index, without_entries
 from memsync.notes.text import decode
 from memsync.store import ancestry, layout, merging, messages, records
 from memsync.store.repository import Files, Store
@@ -36,9 +38,10 @@ class _Step(NamedTuple):
     side: _Side | None  # None for a command, while both sides had the project
     is_alone: bool  # that side had the project to itself
     is_merge: bool
-    is_unlink: bool
+    action: str | None
     machine: str
     time: float
+    renames: tuple[tuple[str, str], ...] = ()  # all that its commit made
 
 
 def divide(store: Store, tip: str, checkouts: Set[str]) -> tuple[Files, Files]:
@@ -46,27 +49,48 @@ def divide(store: Store, tip: str, checkouts: Set[str]) -> tuple[Files, Files]:
     pasts = _History(store, tip, checkouts).pasts()
     owners = {path: _owners(past) for path, past in pasts.items()}
     files = store.files(tip)
+    notes = {path for path in files if not is_index(path)}
 
     def notes_of(side: _Side) -> Files:
         found: dict[str, str | None] = {}
-        for path, blob in files.items():
-            if path != INDEX and side in (sides := owners.get(path, {_Side.STAYING})):
-                found[path] = _replay(store, path, pasts[path], side) if len(sides) > 1 else blob
-        own = {path for path, sides in owners.items() if sides == {side}}
-        if INDEX in files and (index := _replay(store, INDEX, pasts.get(INDEX, []), side, own)):
-            others = files.keys() - found.keys() - {INDEX}
-            found[INDEX] = store.add_blob(without_entries(store.read_note(index), others))
-        return {path: blob for path, blob in found.items() if blob}
+        for path in notes:
+            if side in (sides := owners.get(path, {_Side.STAYING})):
+                is_shared = len(sides) > 1
+                found[path] = _replay(store, path, pasts[path], side) if is_shared else files[path]
+        own, others = {path for path in owners if owners[path] == {side}}, notes - found.keys()
+        for path in files.keys() - notes:
+            if index := _replay(store, path, pasts.get(path, []), side, own):
+                rest = without_entries(store.read_note(index), others, dirname(path))
+                found[path] = store.add_blob(rest) if rest or path == INDEX else None
+        return {path: blob for path, blob in sorted(found.items()) if blob}
 
     return notes_of(_Side.LEAVING), notes_of(_Side.STAYING)
+
+
+class Members:
+    """The checkouts that a project had at each of its commits."""
+
+    def __init__(self, store: Store, lingering: Set[str] = frozenset()) -> None:
+        """``lingering`` go on counting after they were unlinked."""
+        self._store, self._lingering = store, lingering
+        self._found: dict[str | None, set[str]] = {}  # by the tree of records
+
+    def at(self, commit: str) -> set[str]:
+        tree = self._store.entry(commit, layout.RECORDS)
+        key = None if tree is None else str(tree.id)
+        if key not in self._found:
+            known = self._store.records(commit)
+            recorded = {one.checkout for one in records.of_kind(known, records.CheckoutRecord)}
+            departed = records.departed(known)
+            self._found[key] = (recorded - departed) | (departed & self._lingering)
+        return self._found[key]
 
 
 class _History:
     def __init__(self, store: Store, tip: str, checkouts: Set[str]) -> None:
         self._store, self._tip, self._checkouts = store, tip, checkouts
         # What they wrote before they heard of an `unlink` can be in any later commit.
-        self._gone = records.departed(store.records(tip)) & checkouts
-        self._members: dict[str | None, set[str]] = {}  # by the tree of records
+        self._members = Members(store, records.departed(store.records(tip)) & checkouts)
         self._later: dict[str, set[str]] = {}  # by commit, those that are no ancestors of it
 
     def pasts(self) -> dict[str, list[_Step]]:
@@ -74,48 +98,56 @@ class _History:
         found: dict[str, list[_Step]] = defaultdict(list)
         for commit in ancestry.oldest_first(self._store, self._tip):
             steps = dict(self._steps(commit))
-            for old, new in self._renames(commit, steps):
-                earlier = (s for s in found[old] if self._store.contains(str(commit.id), s.commit))
-                found[new] = list(dict.fromkeys([*found[new], *earlier]))
-                steps[new] = steps[new]._replace(before=steps[old].before)
+            renames = self._renames(commit, steps)
+            earlier = {old: self._leading_to(steps[old], found[old]) for old, _ in renames}
             for path, step in steps.items():
-                found[path].append(step)
+                found[path] = self._with(found[path], step._replace(renames=renames))
+            for old, new in renames:
+                found[new] = _after_rename(earlier[old], steps[old].before, found[new])
         return {path: self._counting(past) for path, past in found.items() if past}
+
+    def _leading_to(self, step: _Step, past: list[_Step]) -> list[_Step]:
+        return [one for one in past if self._store.contains(step.commit, one.commit)]
+
+    def _with(self, past: list[_Step], step: _Step) -> list[_Step]:
+        """A file in the place of a deleted one is either that one again, or another note."""
+        is_added = step.blob and not step.before
+        last = self._leading_to(step, past)[-1:] if is_added else []
+        for deletion in (one for one in last if not one.blob and one.action != messages.UNLINK):
+            if step.action == "restore" or step.blob == deletion.before:
+                step = step._replace(before=deletion.before)
+            else:
+                ended = set(self._leading_to(deletion, past))
+                past = [one for one in past if one not in ended]
+        past.append(step)
+        return past
 
     def _steps(self, commit: pygit2.Commit) -> Iterator[tuple[str, _Step]]:
         name, said = str(commit.id), messages.trailers(commit.message)
         writer, is_merge = said.get("Checkout"), len(commit.parent_ids) > 1
-        sides = set(map(self._side_of, self._members_at(name).union([writer] if writer else [])))
+        sides = set(map(self._side_of, self._members.at(name).union([writer] if writer else [])))
         is_alone = len(sides) == 1
         if is_merge and not is_alone:
             return
         side = sides.pop() if is_alone else self._side_of(writer) if writer else None
-        is_unlink = said.get("Action") == messages.UNLINK
         parent = str(commit.parent_ids[0]) if commit.parent_ids else None
         for change in ancestry.changes_in(commit):
             before = self._store.blob_at(parent, change.path) if parent else None
-            how = side, is_alone, is_merge, is_unlink, commit.author.name, change.time
+            how = side, is_alone, is_merge, said.get("Action"), commit.author.name, change.time
             yield change.path, _Step(name, before, change.blob, *how)
 
-    def _renames(self, commit: pygit2.Commit, steps: dict[str, _Step]) -> list[tuple[str, str]]:
+    def _renames(
+        self, commit: pygit2.Commit, steps: dict[str, _Step]
+    ) -> tuple[tuple[str, str], ...]:
+        """Guesses too: such a note has much of the old one's text."""
         if all(step.blob for step in steps.values()):
-            return []
+            return ()
         changes = {path: (step.before, step.blob) for path, step in steps.items()}
         found = merging.renames_in(self._store, commit, changes)
-        return [(old, new) for old, new, guess in found if not guess and {old, new} <= steps.keys()]
+        return tuple((old, new) for old, new, _ in found if old in steps)
 
     def _side_of(self, checkout: str) -> _Side:
         return _Side.LEAVING if checkout in self._checkouts else _Side.STAYING
-
-    def _members_at(self, commit: str) -> set[str]:
-        tree = self._store.entry(commit, layout.RECORDS)
-        key = None if tree is None else str(tree.id)
-        if key not in self._members:
-            known = self._store.records(commit)
-            recorded = {one.checkout for one in records.of_kind(known, records.CheckoutRecord)}
-            departed = records.departed(known)
-            self._members[key] = (recorded - departed) | (departed & self._gone)
-        return self._members[key]
 
     def _counting(self, past: list[_Step]) -> list[_Step]:
         """The last version that a side had to itself stands for all that led to it."""
@@ -130,6 +162,13 @@ class _History:
 
         whole = [step._replace(before=None) for step in last if is_later(step)]
         return whole + [s for s in past if is_later(s) and not (s in last or s.is_merge)]
+
+
+def _after_rename(earlier: list[_Step], blob: str | None, past: list[_Step]) -> list[_Step]:
+    """A path's past, once it is known that it was added as the new name of that ``blob``."""
+    at = max((at for at, step in enumerate(past) if not step.before), default=len(past))
+    renamed = [step._replace(before=blob) for step in past[at : at + 1]]
+    return list(dict.fromkeys([*past[:at], *earlier, *renamed, *past[at + 1 :]]))
 
 
 def _owners(past: list[_Step]) -> set[_Side]:
@@ -147,38 +186,40 @@ def _replay(
     An index also gets what others did to the lines of the notes in ``listed``.
     """
     result: bytes | None = None
-    last, was_deleted = Version(b"", "", 0), False
+    last = Version(b"", "", 0)
     for step in past:
-        if step.blob is None:
-            was_deleted |= step.side is side or not step.is_alone
-            continue
-        if (step.side or _Side.STAYING) is not side:
-            if listed and not (step.is_alone or step.is_unlink):
-                before = store.read_note(step.before) if step.before else b""
-                result = _with_lines_of(listed, before, store.read_note(step.blob), result)
+        is_own = (step.side or _Side.STAYING) is side
+        is_seen = is_index(path) and not (step.is_alone or step.action == messages.UNLINK)
+        if not (step.blob and (is_own or is_seen)):
             continue
         data = store.read_note(step.blob)
         base = store.read_note(step.before) if step.before else None
+        if not is_own:
+            result = result and retarget(path, result, dict(step.renames))
+            result = _with_lines_of(listed, dirname(path), base or b"", data, result)
+            continue
         now = Version(data, step.machine, max(step.time, last.time + 1))
-        if not (base == result or step.is_merge or (base is None and (was_deleted or not result))):
+        if not (base == result or step.is_merge or not (base or result)):
             merged = merge_note(path, base, replace(last, data=result or b""), now)
             data = data if merged is None else merged
-        result, last, was_deleted = data, now, False
+        result, last = data, now
     return None if result is None else store.add_blob(result)
 
 
 def _with_lines_of(
-    notes: Collection[str], before: bytes, after: bytes, index: bytes | None
+    notes: Collection[str], directory: str, before: bytes, after: bytes, index: bytes | None
 ) -> bytes | None:
     """The index, with what the step from ``before`` to ``after`` did to these notes' lines."""
-    old, new = (
-        dict.fromkeys((one.target, one.text) for one in entries(decode(data) or ""))
-        for data in (before, after)
-    )
-    changed = {target for target, _ in old.keys() ^ new.keys() if target in notes}
+
+    def lines(data: bytes) -> list[tuple[str, str]]:
+        return [(one.target, one.text) for one in entries(decode(data) or "", directory)]
+
+    new = lines(after)
+    changed = {target for target, _ in {*lines(before)} ^ {*new} if target in notes}
     if not changed:
         return index
-    rest = without_entries(index or b"", changed)
+    rest = without_entries(index or b"", changed, directory)
+    changed -= {target for target, _ in lines(rest)}  # on a line that has another note too
     others = {text for target, text in new if target not in notes}
-    lines = (text for target, text in new if target in changed - targets(rest))
-    return with_lines_added(rest, [line for line in dict.fromkeys(lines) if line not in others])
+    wanted = dict.fromkeys(text for target, text in new if target in changed)
+    return with_lines_added(rest, [line for line in wanted if line not in others])

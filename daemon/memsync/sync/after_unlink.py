@@ -5,7 +5,10 @@ that had not heard of it yet.
 """
 
 from collections.abc import Collection, Set
+from functools import partial, reduce
+from typing import NamedTuple
 
+from memsync.merge.folder import Side, merge_folder
 from memsync.merge.note import Version, merge_note
 from memsync.notes.index import INDEX, is_index
 from memsync.projects import stored_homes
@@ -13,11 +16,12 @@ from memsync.projects.decisions import checkout_record
 from memsync.projects.registry import EARLIER, MOVED, Checkout, StoredHome, new_id
 from memsync.store import ancestry, layout, messages, records
 from memsync.store.catalog import Project
-from memsync.store.dividing import divide
+from memsync.store.dividing import Members, divide
 from memsync.store.layout import Branch, key_for
+from memsync.store.merging import merge
 from memsync.store.messages import UNLINK, Author
 from memsync.store.records import Apart
-from memsync.store.repository import Edits, Files, Store
+from memsync.store.repository import Edits, Files, Store, difference
 from memsync.store.writer import Writer
 from memsync.sync import scrubbing, strays
 from memsync.sync.transaction import Transaction
@@ -83,7 +87,7 @@ def _take_later_versions(tx: Transaction, old: Branch, fresh: Branch, checkout: 
         if change.time > known.get(change.path, 0)
     }
     own = {path: blob for path, blob in store.files(tip).items() if not is_index(path)}
-    if paths and (news := _applied(store, paths | {INDEX}, {}, {**own, **taken}, tx.notes(fresh))):
+    if paths and (news := _added(store, paths | {INDEX}, {**own, **taken}, tx.notes(fresh))):
         _keep_with(tx, old, fresh)
         tx.writer().append(fresh.ref, "Take in what was written meanwhile", news)
 
@@ -128,45 +132,74 @@ def _hand_over_held(tx: Transaction, old: Branch, fresh: Branch, gone: Set[str])
 
 
 def _hand_over(tx: Transaction, project: Project) -> None:
-    """Move on what a checkout wrote on a machine that had not heard of its ``unlink``.
+    """Move on what was done to unlinked checkouts' notes on a machine that had not heard of that.
 
-    Those notes arrive in the old project by a merge, and belong in the checkout's new one.
+    It arrives in the old project by a merge, and belongs in their new one.
     """
     store, tip = tx.store, project.tip
-    gone = records.departed(project.records)
-    if not gone:
+    if not (gone := records.departed(project.records)):
         return
-    unlinks = [commit for commit in store.commits_by(tip, UNLINK) if commit.parent_ids]
-    last = unlinks[0] if unlinks else None  # a cut leaves none
-    late = [
-        change
-        for commit in store.commits(tip, since=str(last.id) if last else None)
-        if messages.trailers(commit.message).get("Checkout") in gone
-        if not any(store.contains(str(done.id), str(commit.id)) for done in unlinks[1:])
-        for change in ancestry.changes_in(commit)
-    ]
-    files = store.files(tip)
+    unlinks = [str(one.id) for one in store.commits_by(tip, UNLINK) if one.parent_ids]
+    files, is_due = store.files(tip), False
     edits: dict[str, str | None] = {}
     marks: list[tuple[str, str | None]] = []
     for record in project.of_kind(Apart):
         checkouts = gone.intersection(record.left)
-        paths = {change.path for change in late if change.trailers.get("Checkout") in checkouts}
-        if not paths:
+        if not (late := _late_changes(store, tip, checkouts, unlinks)):
             continue
-        theirs = tx.catalog.resolve(Branch(record.project))
+        theirs, is_due = tx.catalog.resolve(Branch(record.project)), True
         is_forgotten = theirs.id in tx.catalog.ended  # then it gets nothing
         if not (is_forgotten or theirs in tx.catalog.projects):
             return  # they stay, until a machine that has the new project moves them
-        before = divide(store, str(last.parent_ids[0]), checkouts)[0] if last else {}
-        taken, left = divide(store, tip, checkouts)
-        edits |= {path: left.get(path) for path in paths if left.get(path) != files.get(path)}
-        if not is_forgotten and (news := _applied(store, paths, before, taken, tx.notes(theirs))):
+        if not (touched := {path for one in late for path in difference(one.before, one.after)}):
+            continue
+        _, left = divide(store, tip, checkouts)
+        touched |= {path for path in files if is_index(path) or path not in left}
+        edits |= {path: left.get(path) for path in touched if left.get(path) != files.get(path)}
+        if not is_forgotten and (news := _merged_in(tx, theirs, late)):
             marks += (own := marks_for_both(tx, tip, news.keys() & files.keys(), left))
             _keep_with(tx, project.branch, theirs)
             tx.writer().append(theirs.ref, "Take in what was written meanwhile", news, trailers=own)
-    if late:
+    if is_due:
         subject = "Take out what an unlinked checkout wrote meanwhile"
         tx.writer().append(project.branch.ref, subject, edits, action=UNLINK, trailers=marks)
+
+
+class _Late(NamedTuple):
+    """One machine's changes to the unlinked checkouts' notes."""
+
+    commit: str  # the last
+    before: Files
+    after: Files
+
+
+def _late_changes(store: Store, tip: str, checkouts: Set[str], unlinks: list[str]) -> list[_Late]:
+    """``unlinks`` have dealt with all that led to them. The latest is first; a cut leaves none."""
+    last, members, found = next(iter(unlinks), None), Members(store), list[_Late]()
+    for commit in reversed(list(ancestry.oldest_first(store, tip, since=last))):
+        name, writer = str(commit.id), messages.trailers(commit.message).get("Checkout")
+        is_late = writer in checkouts or not checkouts.isdisjoint(members.at(name))
+        done = (*unlinks, *(one.commit for one in found))
+        if is_late and not any(store.contains(one, name) for one in done):
+            bases = ancestry.merge_bases(store, name, last) if last else []
+            before = (
+                divide(store, reduce(partial(merge, store), bases), checkouts)[0] if bases else {}
+            )
+            found.append(_Late(name, before, divide(store, name, checkouts)[0]))
+    return found
+
+
+def _merged_in(tx: Transaction, branch: Branch, late: list[_Late]) -> Edits:
+    """The edits that give a project those changes."""
+    store, files = tx.store, tx.notes(branch)
+    last_change = ancestry.LastChanges(store, tx.catalog.projects[branch].tip).of
+    for one in late:
+        theirs = Side(one.after, ancestry.LastChanges(store, one.commit).of)
+        merged = merge_folder(one.before, Side(files, last_change), theirs, store.read_note).files
+        files = {
+            path: it if isinstance(it, str) else store.add_blob(it) for path, it in merged.items()
+        }
+    return difference(tx.notes(branch), files)
 
 
 def _keep_with(tx: Transaction, source: Branch, target: Branch) -> None:
@@ -176,19 +209,15 @@ def _keep_with(tx: Transaction, source: Branch, target: Branch) -> None:
         tx.registry.save()
 
 
-def _applied(
-    store: Store, paths: Collection[str], before: Files, after: Files, present: Files
-) -> Edits:
-    """The step from ``before`` to ``after``, as edits of the notes that are present."""
+def _added(store: Store, paths: Collection[str], versions: Files, present: Files) -> Edits:
+    """The edits that add these versions' text to the notes that are present."""
     edits = {}
     for path in paths:
-        old, new, here = before.get(path), after.get(path), present.get(path)
-        if new in (old, here):
-            continue
-        if here is None or here == old:
-            edits[path] = new
-        elif new:
+        new, here = versions.get(path), present.get(path)
+        if new and here and new != here:
             sides = Version(store.read_note(here), "", 0), Version(store.read_note(new), "", 1)
-            merged = merge_note(path, store.read_note(old) if old else b"", *sides)
+            merged = merge_note(path, b"", *sides)
             edits[path] = new if merged is None else store.add_blob(merged)
+        elif new and not here:
+            edits[path] = new
     return edits
