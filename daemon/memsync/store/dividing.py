@@ -7,7 +7,7 @@ worked out again from each side's own changes.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Set
+from collections.abc import Iterator, Set
 from dataclasses import replace
 from enum import Enum, auto
 from posixpath import dirname
@@ -59,9 +59,10 @@ def divide(store: Store, tip: str, checkouts: Set[str]) -> tuple[Files, Files]:
                 found[path] = _replay(store, path, pasts[path], side) if is_shared else files[path]
         own, others = {path for path in owners if owners[path] == {side}}, notes - found.keys()
         for path in files.keys() - notes:
-            if index := _replay(store, path, pasts.get(path, []), side, own):
-                rest = without_entries(store.read_note(index), others, dirname(path))
-                found[path] = store.add_blob(rest) if rest or path == INDEX else None
+            index = _replay(store, path, pasts.get(path, []), side)
+            rest = without_entries(store.read_note(index) if index else b"", others, dirname(path))
+            rest = _with_present_lines(rest, store.read_note(files[path]), own, dirname(path))
+            found[path] = store.add_blob(rest) if rest or (index and path == INDEX) else None
         return {path: blob for path, blob in sorted(found.items()) if blob}
 
     return notes_of(_Side.LEAVING), notes_of(_Side.STAYING)
@@ -178,26 +179,17 @@ def _owners(past: list[_Step]) -> set[_Side]:
     return sides if first - {None} or len(sides) == 1 else {_Side.STAYING}
 
 
-def _replay(
-    store: Store, path: str, past: list[_Step], side: _Side, listed: Collection[str] = ()
-) -> str | None:
-    """What a file would hold if only one side had changed it. A command counts as the rest's.
-
-    An index also gets what others did to the lines of the notes in ``listed``.
-    """
+def _replay(store: Store, path: str, past: list[_Step], side: _Side) -> str | None:
+    """What a file would hold if only one side had changed it. A command counts as the rest's."""
     result: bytes | None = None
     last = Version(b"", "", 0)
     for step in past:
-        is_own = (step.side or _Side.STAYING) is side
-        is_seen = is_index(path) and not (step.is_alone or step.action == messages.UNLINK)
-        if not (step.blob and (is_own or is_seen)):
+        if (step.side or _Side.STAYING) is not side or not step.blob:
+            if result and is_index(path) and not step.is_alone:
+                result = retarget(path, result, dict(step.renames))
             continue
         data = store.read_note(step.blob)
         base = store.read_note(step.before) if step.before else None
-        if not is_own:
-            result = result and retarget(path, result, dict(step.renames))
-            result = _with_lines_of(listed, dirname(path), base or b"", data, result)
-            continue
         now = Version(data, step.machine, max(step.time, last.time + 1))
         if not (base == result or step.is_merge or not (base or result)):
             merged = merge_note(path, base, replace(last, data=result or b""), now)
@@ -206,20 +198,16 @@ def _replay(
     return None if result is None else store.add_blob(result)
 
 
-def _with_lines_of(
-    notes: Collection[str], directory: str, before: bytes, after: bytes, index: bytes | None
-) -> bytes | None:
-    """The index, with what the step from ``before`` to ``after`` did to these notes' lines."""
+def _with_present_lines(index: bytes, present: bytes, own: Set[str], directory: str) -> bytes:
+    """A side's index, with its own notes' lines as they are now, and no line that has gone."""
 
     def lines(data: bytes) -> list[tuple[str, str]]:
         return [(one.target, one.text) for one in entries(decode(data) or "", directory)]
 
-    new = lines(after)
-    changed = {target for target, _ in {*lines(before)} ^ {*new} if target in notes}
-    if not changed:
-        return index
-    rest = without_entries(index or b"", changed, directory)
-    changed -= {target for target, _ in lines(rest)}  # on a line that has another note too
-    others = {text for target, text in new if target not in notes}
-    wanted = dict.fromkeys(text for target, text in new if target in changed)
+    now, replayed = lines(present), lines(index)
+    differing = {target for target, _ in {*replayed} ^ {*now} if target in own}
+    rest = without_entries(index, differing | (dict(replayed).keys() - dict(now)), directory)
+    differing -= dict(lines(rest)).keys()  # it shares a line with a note that is still listed
+    others = {text for target, text in now if target not in own}
+    wanted = dict.fromkeys(text for target, text in now if target in differing)
     return with_lines_added(rest, [line for line in wanted if line not in others])

@@ -1,0 +1,103 @@
+"""Two projects on two machines are linked and unlinked among random changes."""
+
+import os
+import random
+
+import pytest
+
+from memsync.notes.index import targets
+from support.world import INDEX
+
+SIDES = ("shop", "blog")
+SEEDS = range(*map(int, os.environ.get("MEMSYNC_LINK_SEEDS", "0 6").split()))
+
+
+class Story:
+    def __init__(self, world, seed):
+        self.world, self.random, self.number = world, random.Random(seed), 0
+        self.hosts = [world.host(name) for name in ("laptop", "workstation")]
+        self.checkouts = {
+            host.checkout(side, f"git@example.com:me/{side}.git").open(): side
+            for host in self.hosts
+            for side in SIDES
+        }
+        self.notes = {}  # by its first line, the side that added it and its other lines
+        self.removed = set()
+        for checkout in self.checkouts:
+            self.add(checkout)
+        self.settle()
+
+    def settle(self):
+        self.world.sync(*self.hosts)
+        self.world.sync(*self.hosts)
+
+    def line(self):
+        return f"{self.random.randbytes(20).hex()}."
+
+    def name(self):
+        self.number += 1
+        return f"note-{self.number}.md"
+
+    def add(self, checkout, _=None):
+        name, first = self.name(), self.line()
+        self.notes[first] = self.checkouts[checkout], []
+        checkout.write(name, f"{first}\n")
+        checkout.write(INDEX, f"{checkout.read(INDEX) or ''}- [Note]({name}) — {first[:8]}\n")
+
+    def edit(self, checkout, note):
+        text, line = checkout.read(note), self.line()
+        self.notes[text.split()[0]][1].append(line)
+        checkout.write(note, f"{text}\n{line}\n")
+
+    def rename(self, checkout, note):
+        checkout.host.run("mv", note, self.name(), "--yes", cwd=checkout.path)
+
+    def remove(self, checkout, note):
+        self.removed.add(checkout.read(note).split()[0])
+        checkout.host.run("rm", note, "--yes", cwd=checkout.path)
+
+    def change(self, times):
+        for _ in range(times):
+            checkout = self.random.choice(list(self.checkouts))
+            notes = sorted(checkout.notes())
+            ways = [self.add, self.edit, self.edit, self.edit, self.rename, self.remove]
+            way = self.random.choice(ways) if notes else self.add
+            note = self.random.choice(notes or [None])
+            print(checkout.host.name, self.checkouts[checkout], way.__name__, note)
+            with self.world.outage():
+                way(checkout, note)
+                checkout.host.look()
+            if self.random.random() < 0.3:
+                print(checkout.host.name, "syncs")
+                checkout.host.sync()
+
+    def link_and_unlink(self):
+        shop = next(iter(self.checkouts))
+        self.change(3)
+        shop.host.run("link", "blog", shop.path, "--yes")
+        self.settle()
+        self.change(6)
+        leaving = self.random.choice(list(self.checkouts))
+        print(leaving.host.name, "unlinks", self.checkouts[leaving])
+        leaving.host.run("unlink", leaving.path, "--yes")
+        self.change(4)
+        self.settle()
+
+    def check(self):
+        for checkout, side in self.checkouts.items():
+            texts = [checkout.read(note).split() for note in checkout.notes()]
+            firsts = [text[0] for text in texts]
+            own = {first for first, (writer, _) in self.notes.items() if writer == side}
+            assert own - self.removed <= set(firsts) <= own and len(set(firsts)) == len(firsts)
+            for first, *rest in texts:
+                assert first in self.removed or sorted(rest) == sorted(self.notes[first][1])
+            assert targets((checkout.read(INDEX) or "").encode()) == checkout.notes()
+
+
+@pytest.mark.ci
+@pytest.mark.parametrize("seed", SEEDS)
+def test_each_side_ends_with_its_own_notes_whole_and_listed(world, seed):
+    story = Story(world, seed)
+    for _ in range(2):
+        story.link_and_unlink()
+        story.check()
