@@ -174,8 +174,9 @@ def _with_value(path: Path, text: str, name: str, value: Any) -> str:
     if not spans:
         return text.rstrip("\n") + f"\n{line}\n"
     start, end = spans[0]
-    inside = text[start:end] if text[start] != "#" else ""
-    comments = "".join(f"{one}\n" for one in re.findall(r"\s(#[^\r\n]*)[\r\n]", inside))
+    inside = text[start:end].splitlines()[:-1]  # the last line's comment lies after the span
+    found = (re.search(r"\s#", f" {one}") for one in inside)
+    comments = "".join(f"{one.string[one.start() + 1 :]}\n" for one in found if one)
     return text[:start] + comments + line + ("\n" if text[:end].endswith("\n") else "") + text[end:]
 
 
