@@ -105,6 +105,16 @@ def test_a_note_that_came_back_under_two_names_after_a_cut_is_asked_about():
 
 
 @pytest.mark.ci
+def test_an_offline_rename_of_what_the_erased_note_seemed_to_be_before_a_cut_is_asked_about():
+    simulate(70025, steps=40, commands=True)
+
+
+@pytest.mark.ci
+def test_a_merge_that_followed_a_rename_still_does_on_top_of_a_cut():
+    simulate(71071, steps=40, commands=True)
+
+
+@pytest.mark.ci
 def test_a_guessed_rename_is_still_asked_about_after_a_cut():
     simulate(21345, steps=40, commands=True, distrust=True)
 

@@ -15,7 +15,7 @@ import pygit2
 
 from memsync.store import ancestry, identities, layout, merging, messages, records
 from memsync.store.entries import LogEntry
-from memsync.store.repository import Store, difference, in_memory
+from memsync.store.repository import Files, Store, difference, in_memory
 from memsync.store.tracing import lineage_of
 from memsync.system.git import Git
 
@@ -71,7 +71,8 @@ def replayed(store: Store, tip: str, swapped: Mapping[str, str]) -> str:
         for commit in ancestry.oldest_first(store, tip):
             name, parents = str(commit.id), list(map(str, commit.parent_ids))
             if name not in copies and not copies.keys().isdisjoint(parents):
-                copies[name] = _replay(store, commit, [copies.get(one, one) for one in parents])
+                parents = [copies.get(one, one) for one in parents]
+                copies[name] = _replay(store, commit, parents, swapped.values())
     return copies.get(tip, tip)
 
 
@@ -152,11 +153,31 @@ def _records_of_the_past(store: Store, commit: str) -> Iterator[str]:
                 yield file
 
 
-def _replay(store: Store, commit: pygit2.Commit, parents: list[str]) -> str:
+def _merged_again(
+    store: Store, merge: str, parents: Mapping[str, str], start: str, onto: Collection[str]
+) -> Files:
+    """The notes of a merge's copy. Mostly they are those of ``start``, its new parents' merge.
+
+    But the old merge may have known that a side's note was one that the other had renamed, from
+    commits that a cut has dropped. It is then replayed as a change to that other side.
+    """
+    files = store.files(start)
+    had = {path for parent in parents for path in store.files(parent)}
+    if back := (files.keys() & had) - store.files(merge).keys():
+        below = [one for one in set(onto) if store.contains(start, one)]
+        for old, new in parents.items():
+            if back.isdisjoint(store.files(new)) and all(store.contains(new, it) for it in below):
+                return merging.merge_notes(store, store.files(old), merge, new).files
+    return files
+
+
+def _replay(store: Store, commit: pygit2.Commit, parents: list[str], onto: Collection[str]) -> str:
     """The commit's change, made to other parents. It keeps its identity, machine and time."""
     name, old = str(commit.id), list(map(str, commit.parent_ids))
     if len(old) > 1:
-        start, edits = reduce(partial(merging.merge, store), parents), {}
+        start = reduce(partial(merging.merge, store), parents)
+        notes = _merged_again(store, name, dict(zip(old, parents, strict=True)), start, onto)
+        edits = dict(in_memory(difference(store.files(start), notes)))
         parents = [one for one in dict.fromkeys(parents) if not _is_behind(store, one, parents)]
     else:
         start = parents[0]

@@ -66,7 +66,7 @@ class Traced:
             waiting += (new := {it for it in waiting.pop().guessed if not it.is_present} - gone)
             gone |= new
         own = identities.derived(sorted(self.marks))[:8]  # so that no two notes share a mark
-        theirs = {mark.removeprefix(_GUESSED).split("--")[0] for it in gone for mark in it.marks}
+        theirs = {_guessed_from(mark) for it in gone for mark in it.marks}
         return self.marks | {f"{_GUESSED}{mark}--{own}" for mark in theirs}
 
     def started(self, store: Store) -> int:
@@ -119,9 +119,11 @@ class Lineage:
         }
 
     def guessed_to_be(self, marks: Collection[str]) -> list[Traced]:
-        """The notes that, before a cut, seemed to be one of these under a new name."""
+        """The notes that, before a cut, seemed to be one of these under a later or earlier name."""
         starts = tuple(f"{_GUESSED}{mark}--" for mark in marks)
-        return [note for note in self.notes if any(it.startswith(starts) for it in note.marks)]
+        later = [note for note in self.notes if any(it.startswith(starts) for it in note.marks)]
+        earlier = {_guessed_from(mark) for mark in marks if mark.startswith(_GUESSED)}
+        return later + (self.marked(earlier) if earlier else [])
 
     def unmarked_parts(self, note: Traced, marks: Collection[str]) -> list[Traced]:
         """What was merged into a marked note without the knowledge of whoever chose the marks."""
@@ -169,6 +171,10 @@ def marks_in(commit: pygit2.Commit, changes: Changes) -> list[tuple[str, str]]:
     if len(notes) != 1 or messages.trailers(commit.message).get("Action") != "mv":
         return []
     return [(path, move_mark(f"{commit.author.name} {blob}")) for path, blob in notes]
+
+
+def _guessed_from(mark: str) -> str:
+    return mark.removeprefix(_GUESSED).split("--")[0]
 
 
 def _mark(identity: str, path: str) -> str:
