@@ -40,3 +40,11 @@ def test_an_index_that_is_deleted_under_a_writer_gets_its_line(world, index):
     world.skip(10)
     world.sync(copy.write("b.md", "Later.\n"), shop)
     assert NEW in shop.read(index) and shop.read("b.md") == "Later.\n"
+
+
+def test_rm_of_a_held_note_takes_its_line_along(world):
+    shop, _ = world.pair("sub/old.md")
+    shop.write("sub/key.md", f"Key: {token()}\n").write(INNER, f"{OLD}- [Key](key.md) — walrus\n")
+    shop.host.run("rm", "sub/key.md", "--yes", cwd=shop.path)
+    shop.host.sync()
+    assert shop.read(INNER) == OLD and "walrus" not in world.everything_pushed()

@@ -251,9 +251,11 @@ def write_to_folder(folder: Path, note: str, old: bytes | None, new: bytes) -> N
 
 
 def delete_from_folder(folder: Path, note: str, old: bytes) -> None:
-    """Delete a note, and first its index line, which only the held note keeps on this machine."""
-    if not is_local(note) and (index := read_from_folder(folder, INDEX)) is not None:
-        _replace(folder, INDEX, index, unlisted(index, note))
+    """Delete a note, and first its index lines, which only the held note keeps on this machine."""
+    above = {(directory / INDEX).as_posix() for directory in Path(note).parents}
+    for path, target in indexes_over(above, note) if not is_local(note) else ():
+        if (index := read_from_folder(folder, path)) is not None:
+            _replace(folder, path, index, unlisted(index, target))
     writes.delete(folder, note, base=None, old=blob_id(old), now=time.time())
 
 
