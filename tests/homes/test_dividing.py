@@ -205,3 +205,48 @@ def test_a_rename_and_an_edit_on_the_two_sides_of_an_unlink_leave_one_note(
     assert shop.files() == late[0].files() and listed(shop) == ["database.md", "door.md"]
     assert (shop.notes(), shop.read("database.md")) == ({*listed(shop)}, f"{LONG}More.\n")
     assert (blog.notes(), listed(blog)) == ({"post.md"}, ["post.md"])
+
+
+@pytest.mark.parametrize("leaving", [0, 1])
+def test_a_change_to_a_text_of_both_sides_goes_where_its_lines_came_from(apart, leaving):
+    shop, blog = apart
+    shop.write("user.md", "Deploy on Fridays.\n").write(
+        INDEX, f"Acme pays late.\n\n{shop.read(INDEX)}"
+    )
+    blog.write("user.md", "Posts have a light tone.\n")
+    link(shop, blog)
+    edit(shop, "user", "Fridays", "Mondays")
+    shop.host.run("guard", "user", "--command", "make deploy", cwd=shop.path)
+    blog.write(INDEX, blog.read(INDEX).replace("pays late", "pays very late")).host.sync()
+    run(apart[leaving], "unlink")
+    assert shop.read("user.md").strip().endswith("Deploy on Mondays.")
+    assert all("make deploy" in one.read("user.md") for one in apart)
+    assert "very late" in shop.read(INDEX) and "tone" not in shop.read("user.md")
+    assert not [text for text in blog.files().values() if b"Acme" in text or b"Deploy" in text]
+
+
+def test_a_late_edit_takes_no_note_from_a_project_that_was_cut(world, apart, late):
+    shop, blog = apart
+    late[0].write("post.md", text := f"{blog.read('post.md')}\nWritten late.\n").host.look()
+    run(shop, "unlink")
+    run(blog, "forget", "blog", "--keep-notes")
+    world.sync(late[0], shop)
+    assert (blog.read("post.md"), shop.read("post.md")) == (text, None)
+
+
+@pytest.mark.ci
+def test_late_notes_of_two_unlinked_checkouts_leave_no_line_behind(world, apart, late):
+    shop, blog = apart
+    wiki = shop.host.checkout("code/wiki", "git@example.com:me/wiki.git").fill("page.md")
+    clone = late[0].host.checkout("wiki", "git@example.com:me/wiki.git").open()
+    world.sync(wiki, clone)
+    link(wiki, blog)
+    world.sync(wiki, clone)
+    for one, name in ((late[0], "acme.md"), (clone, "more.md")):
+        one.write(name, f"All of {name}.\n").write(INDEX, one.read(INDEX) + index_of(name))
+        one.host.look()
+    run(shop, "unlink")
+    run(wiki, "unlink")
+    world.sync(clone, shop)
+    assert (listed(blog), listed(wiki)) == (["post.md"], ["more.md", "page.md"])
+    assert listed(shop) == sorted(shop.notes()) == ["acme.md", "db.md", "door.md"]

@@ -7,8 +7,9 @@ worked out again from each side's own changes.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import replace
+from difflib import SequenceMatcher
 from enum import Enum, auto
 from posixpath import dirname
 from typing import NamedTuple
@@ -18,6 +19,7 @@ import pygit2
 from memsync.merge.encodings import with_lines_added
 from memsync.merge.folder import retarget
 from memsync.merge.note import Version, merge_note
+from memsync.notes import front_matter
 from memsync.notes.index import INDEX, entries, is_index, without_entries
 from memsync.notes.text import decode
 from memsync.store import ancestry, layout, merging, messages, records
@@ -50,20 +52,25 @@ def divide(store: Store, tip: str, checkouts: Set[str]) -> tuple[Files, Files]:
     owners = {path: _owners(past) for path, past in pasts.items()}
     files = store.files(tip)
     notes = {path for path in files if not is_index(path)}
+    parted = {
+        path: _replay(store, path, pasts.get(path, []))
+        for path in files
+        if is_index(path) or len(owners.get(path, ())) > 1
+    }
 
     def notes_of(side: _Side) -> Files:
-        found: dict[str, str | None] = {}
+        found: dict[str, str] = {}
         for path in notes:
-            if side in (sides := owners.get(path, {_Side.STAYING})):
-                is_shared = len(sides) > 1
-                found[path] = _replay(store, path, pasts[path], side) if is_shared else files[path]
+            if side in owners.get(path, {_Side.STAYING}):
+                text = parted.get(path, {}).get(side)
+                found[path] = files[path] if text is None else store.add_blob(text)
         own, others = {path for path in owners if owners[path] == {side}}, notes - found.keys()
         for path in files.keys() - notes:
-            index = _replay(store, path, pasts.get(path, []), side)
-            rest = without_entries(store.read_note(index) if index else b"", others, dirname(path))
+            rest = without_entries(parted[path].get(side, b""), others, dirname(path))
             rest = _with_present_lines(rest, store.read_note(files[path]), own, dirname(path))
-            found[path] = store.add_blob(rest) if rest or (index and path == INDEX) else None
-        return {path: blob for path, blob in sorted(found.items()) if blob}
+            if rest or (path == INDEX and side in parted[path]):
+                found[path] = store.add_blob(rest)
+        return dict(sorted(found.items()))
 
     return notes_of(_Side.LEAVING), notes_of(_Side.STAYING)
 
@@ -175,27 +182,58 @@ def _after_rename(earlier: list[_Step], blob: str | None, past: list[_Step]) -> 
 def _owners(past: list[_Step]) -> set[_Side]:
     """Those that had it to themselves or added it. Failing that, whoever brought it back."""
     first = {step.side for step in past if step.blob and (step.is_alone or not step.before)}
-    sides = {side for side in first if side} or {step.side for step in past if step.side}
-    return sides if first - {None} or len(sides) == 1 else {_Side.STAYING}
+    sides = first or {step.side for step in past}
+    known = {side for side in sides if side}
+    return known if known and (first or len(known) == 1) else {_Side.STAYING}
 
 
-def _replay(store: Store, path: str, past: list[_Step], side: _Side) -> str | None:
-    """What a file would hold if only one side had changed it. A command counts as the rest's."""
-    result: bytes | None = None
-    last = Version(b"", "", 0)
+def _replay(store: Store, path: str, past: list[_Step]) -> dict[_Side, bytes]:
+    """What a file would hold on each side, if each had got only its part of every change."""
+    found: dict[_Side, Version] = {}
     for step in past:
-        if (step.side or _Side.STAYING) is not side or not step.blob:
-            if result and is_index(path) and not step.is_alone:
-                result = retarget(path, result, dict(step.renames))
-            continue
-        data = store.read_note(step.blob)
-        base = store.read_note(step.before) if step.before else None
-        now = Version(data, step.machine, max(step.time, last.time + 1))
-        if not (base == result or step.is_merge or not (base or result)):
-            merged = merge_note(path, base, replace(last, data=result or b""), now)
-            data = data if merged is None else merged
-        result, last = data, now
-    return None if result is None else store.add_blob(result)
+        if step.blob:
+            base = store.read_note(step.before) if step.before else None
+            texts = {side: version.data for side, version in found.items()}
+            for side, data in _parts(path, step, base, store.read_note(step.blob), texts).items():
+                last = found.get(side, Version(b"", "", 0))
+                now = Version(data, step.machine, max(step.time, last.time + 1))
+                is_whole = step.is_merge or last.data == (base or b"")
+                merged = None if is_whole else merge_note(path, base, last, now)
+                found[side] = now if merged is None else replace(now, data=merged)
+        if is_index(path) and step.renames and not step.is_alone:
+            moved = dict(step.renames)
+            found = {s: replace(it, data=retarget(path, it.data, moved)) for s, it in found.items()}
+    return {side: version.data for side, version in found.items()}
+
+
+def _parts(
+    path: str, step: _Step, base: bytes | None, data: bytes, texts: Mapping[_Side, bytes]
+) -> dict[_Side, bytes]:
+    """For each side that a change concerns, ``base`` with that side's part of it.
+
+    Changed lines are the side's that has them. New ones are the writer's, and a command counts as
+    the rest, but for what it adds to the header, such as a guard.
+    """
+    writer = step.side or _Side.STAYING
+    if not base or step.is_alone or step.action == messages.UNLINK or b"\0" in base + data:
+        return {writer: data}
+    old, new = base.splitlines(keepends=True), data.splitlines(keepends=True)
+    header = 0 if step.side else len(front_matter.split(decode(data) or "")[0].splitlines())
+    has = {side: set(map(bytes.strip, text.splitlines())) - {b""} for side, text in texts.items()}
+    parts: dict[_Side, list[bytes]] = {side: [] for side in {writer, *texts}}
+    matcher = SequenceMatcher(a=list(map(bytes.strip, old)), b=list(map(bytes.strip, new)))
+    for how, start, end, new_start, new_end in matcher.get_opcodes():
+        takers = {
+            side for side in has if not has[side].isdisjoint(map(bytes.strip, old[start:end]))
+        }
+        if how == "equal" or (how == "insert" and new_start < header):
+            takers = set(parts)
+        elif how == "delete" and all(b"](" in line for line in old[start:end]) and is_index(path):
+            takers = {writer}  # the present index says whether it is gone for good
+        for side, lines in parts.items():
+            lines += new[new_start:new_end] if side in (takers or {writer}) else old[start:end]
+    joined = {side: b"".join(lines) for side, lines in parts.items()}
+    return {side: text for side, text in joined.items() if text != base}
 
 
 def _with_present_lines(index: bytes, present: bytes, own: Set[str], directory: str) -> bytes:

@@ -140,29 +140,27 @@ def _hand_over(tx: Transaction, project: Project) -> None:
     if not (gone := records.departed(project.records)):
         return
     unlinks = [str(one.id) for one in store.commits_by(tip, UNLINK) if one.parent_ids]
-    files, is_due = store.files(tip), False
-    edits: dict[str, str | None] = {}
+    late = [
+        (tx.catalog.resolve(Branch(record.project)), changes)
+        for record in project.of_kind(Apart)
+        if (changes := _late_changes(store, tip, gone.intersection(record.left), unlinks))
+    ]
+    ended, files = tx.catalog.ended, store.files(tip)
+    if not late or not all(one in tx.catalog.projects or one.id in ended for one, _ in late):
+        return  # they stay, until a machine that has the new projects moves them
+    every = (change for _, changes in late for change in changes)
+    touched = {path for change in every for path in difference(change.before, change.after)}
+    left = divide(store, tip, gone)[1] if touched else files
+    touched |= {path for path in files if is_index(path) or path not in left}
     marks: list[tuple[str, str | None]] = []
-    for record in project.of_kind(Apart):
-        checkouts = gone.intersection(record.left)
-        if not (late := _late_changes(store, tip, checkouts, unlinks)):
-            continue
-        theirs, is_due = tx.catalog.resolve(Branch(record.project)), True
-        is_forgotten = theirs.id in tx.catalog.ended  # then it gets nothing
-        if not (is_forgotten or theirs in tx.catalog.projects):
-            return  # they stay, until a machine that has the new project moves them
-        if not (touched := {path for one in late for path in difference(one.before, one.after)}):
-            continue
-        _, left = divide(store, tip, checkouts)
-        touched |= {path for path in files if is_index(path) or path not in left}
-        edits |= {path: left.get(path) for path in touched if left.get(path) != files.get(path)}
-        if not is_forgotten and (news := _merged_in(tx, theirs, late)):
+    for theirs, changes in late:
+        if theirs.id not in ended and (news := _merged_in(tx, theirs, changes)):
             marks += (own := marks_for_both(tx, tip, news.keys() & files.keys(), left))
             _keep_with(tx, project.branch, theirs)
             tx.writer().append(theirs.ref, "Take in what was written meanwhile", news, trailers=own)
-    if is_due:
-        subject = "Take out what an unlinked checkout wrote meanwhile"
-        tx.writer().append(project.branch.ref, subject, edits, action=UNLINK, trailers=marks)
+    edits = {path: left.get(path) for path in touched if left.get(path) != files.get(path)}
+    subject = "Take out what an unlinked checkout wrote meanwhile"
+    tx.writer().append(project.branch.ref, subject, edits, action=UNLINK, trailers=marks)
 
 
 class _Late(NamedTuple):
