@@ -115,6 +115,11 @@ def test_a_merge_that_followed_a_rename_still_does_on_top_of_a_cut():
 
 
 @pytest.mark.ci
+def test_a_deleted_note_that_is_renamed_and_edited_from_two_versions_stays_one():
+    simulate(80463, steps=40, commands=True, distrust=True)
+
+
+@pytest.mark.ci
 def test_a_guessed_rename_is_still_asked_about_after_a_cut():
     simulate(21345, steps=40, commands=True, distrust=True)
 

@@ -222,6 +222,8 @@ def _base_files(store: Store, base: str, one: str, other: str) -> Files:
     for path, twin in find_renames(only_ours, only_theirs, store.read_note).items():
         former = min(path, twin, key=at_base.of)
         revived[former] = {**only_ours, **only_theirs}[former]
+    for path in only_ours.keys() & only_theirs.keys():  # they began from different versions of it
+        revived[path] = _earlier(store, base, path, {only_ours[path], only_theirs[path]})
     known = {*files.values(), *revived.values()}  # a note is in the base once, under one name
     left_by_both = {blob: path for path, blob in shared if path not in present}
     lacking = {path: blob for blob, path in left_by_both.items() if blob not in known}
@@ -230,6 +232,12 @@ def _base_files(store: Store, base: str, one: str, other: str) -> Files:
     renamed_in_base = find_renames(lacking, unsettled, store.read_note)
     revived |= {path: blob for path, blob in lacking.items() if path not in renamed_in_base}
     return {**files, **revived}
+
+
+def _earlier(store: Store, tip: str, path: str, blobs: Set[str]) -> str:
+    """Whichever of these versions the history had first."""
+    had = (store.blob_at(str(commit.id), path) for commit in ancestry.oldest_first(store, tip))
+    return next((blob for blob in had if blob and blob in blobs), min(blobs))
 
 
 def _gone_on_as(store: Store, base: str, tip: str, notes: Files, names: Collection[str]) -> Files:
