@@ -473,7 +473,7 @@ class Simulation:
             entry, files = registry.folders.get(folder.path), folder.files()
             for stray in entry.strays if entry and host.has_restored else ():
                 is_there = stray.path in files and blob_id(files[stray.path]) == stray.blob
-                if is_there and stray.blob not in self.notes_of(folder).values():
+                if is_there and self.notes_of(folder).get(stray.path) != stray.blob:
                     (folder.path / stray.path).unlink()
                     folder.raise_event()
 
