@@ -11,6 +11,7 @@ def apart(world):
     shop = host.checkout("code/shop", "git@example.com:me/shop.git").fill("db.md", "door.md")
     blog = host.checkout("code/blog", "git@example.com:me/blog.git").fill("post.md")
     host.sync()
+    world.skip(60)
     return shop, blog
 
 
@@ -250,3 +251,17 @@ def test_late_notes_of_two_unlinked_checkouts_leave_no_line_behind(world, apart,
     world.sync(clone, shop)
     assert (listed(blog), listed(wiki)) == (["post.md"], ["more.md", "page.md"])
     assert listed(shop) == sorted(shop.notes()) == ["acme.md", "db.md", "door.md"]
+
+
+def test_a_deleted_note_stays_so_when_an_old_copy_of_the_folder_is_linked(world, apart):
+    shop, _ = apart
+    shop.write("later.md", "Added later.\n").host.sync()
+    world.skip(60)
+    copy = shop.host.checkout("code/old", "git@example.com:me/old.git")
+    for name, content in shop.files().items():
+        copy.write(name, content)
+    shop.host.sync()
+    run(shop, "rm", "later")
+    shop.host.sync()
+    shop.host.run("link", "shop", copy.path, "--yes")
+    assert shop.notes() == copy.notes() == {"db.md", "door.md"}

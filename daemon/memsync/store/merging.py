@@ -4,6 +4,7 @@ This module finds the base and makes the commit, whose times come from its paren
 clock. ``merge/folder.py`` merges the notes themselves.
 """
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Set
 from functools import partial, reduce
 from itertools import islice
@@ -283,19 +284,17 @@ def _moved_between(store: Store, one: str, other: str, versions: Set[_Version]) 
         return set()
     in_one_only = store.files(one).keys() ^ store.files(other).keys()
 
-    def came_later(change: ancestry.PathChange) -> bool:
-        """And not with the project's first notes, which may be an old copy of the whole folder."""
-        parents = store.commit(change.commit).parent_ids
-        before = store.files(str(parents[0])) if parents else {}
-        return change.path not in before and (bool(before) or "Action" in change.trailers)
-
-    return {
-        (change.path, change.blob)
-        for tip in (one, other)
-        for change in ancestry.changes(store, tip)
-        if change.blob and change.path in in_one_only and (change.path, change.blob) in versions
-        if came_later(change)
-    }
+    # By tip, when it first had the version. The later of the two is the one that got it.
+    first: dict[_Version, dict[str, tuple[int, bool]]] = defaultdict(dict)
+    for tip in (one, other):
+        past = [(store.commit(it.commit).commit_time, it) for it in ancestry.changes(store, tip)]
+        start = min((time for time, _ in past), default=0)
+        for time, change in past:  # newest first
+            if change.blob and change.path in in_one_only:
+                # A project's first notes may be an old copy of the whole folder.
+                was_brought = time > start or change.trailers.get("Action") == "mv"
+                first[change.path, change.blob][tip] = time, was_brought
+    return {version for version in versions & first.keys() if max(first[version].values())[1]}
 
 
 def _versions(store: Store, tip: str) -> dict[_Version, tuple[int, int]]:
