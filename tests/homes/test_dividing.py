@@ -4,6 +4,8 @@ import pytest
 
 from support.world import INDEX, index_of
 
+pytestmark = pytest.mark.ci
+
 
 @pytest.fixture
 def apart(world):
@@ -64,7 +66,7 @@ BEFORE_THE_LINK = {
 }
 
 
-@pytest.mark.parametrize("leaving", [0, pytest.param(1, marks=pytest.mark.ci)])
+@pytest.mark.parametrize("leaving", [0, 1])
 @pytest.mark.parametrize("what", BEFORE_THE_LINK)
 def test_unlink_undoes_a_link(apart, what, leaving):
     shop, blog = apart
@@ -191,7 +193,6 @@ def test_a_late_edit_is_merged_with_those_before_the_unlink(world, apart, late, 
     assert (blog.notes(), listed(blog)) == ({"post.md"}, ["post.md"])
 
 
-@pytest.mark.ci
 @pytest.mark.parametrize("is_rename_late", [False, True])
 def test_a_rename_and_an_edit_on_the_two_sides_of_an_unlink_leave_one_note(
     world, apart, late, is_rename_late
@@ -235,7 +236,6 @@ def test_a_late_edit_takes_no_note_from_a_project_that_was_cut(world, apart, lat
     assert (blog.read("post.md"), shop.read("post.md")) == (text, None)
 
 
-@pytest.mark.ci
 def test_late_notes_of_two_unlinked_checkouts_leave_no_line_behind(world, apart, late):
     shop, blog = apart
     wiki = shop.host.checkout("code/wiki", "git@example.com:me/wiki.git").fill("page.md")

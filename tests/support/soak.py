@@ -146,7 +146,8 @@ def main(facts, *kinds):
             stack.callback(world.close)
             share = -(-int(facts) // len(kinds))
             wrong = soak(world, share, seed=random.randrange(1 << 32))
-            print(f"{kind}: {share} facts, {len(wrong)} amiss", wrong or "", flush=True)
+            first = dict(itertools.islice(wrong.items(), 20))
+            print(f"{kind}: {share} facts, {len(wrong)} amiss", first or "", flush=True)
             failed |= bool(wrong)
     sys.exit(failed)
 
