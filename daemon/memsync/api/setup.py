@@ -102,12 +102,7 @@ def init(
     with_hooks |= DEFAULT_CLIENT in hooks.installed(paths)  # those that are there are kept current
     with_hooks = with_hooks and installation.HOOKS not in proposal.turned_off
 
-    last = []
-    for step in connecting.connect(session, proposal, leave_word=leave_word, erase=False):
-        if isinstance(step, Attention) and step.kind == "former_remote":
-            last.append(step)  # it is what is left to do, so it comes last
-        else:
-            yield step
+    connected = yield from connecting.connect(session, proposal, leave_word=leave_word, erase=False)
     machine = session.machine()
     settings = machine.settings
     with machine.locked() as tx:
@@ -118,7 +113,7 @@ def init(
     yield Done(f"{counts}, recorded on this machine ({settings.machine_name})")
 
     if with_service:
-        yield from _install_service(session, machine, DEFAULT)
+        yield from _install_service(session, machine, DEFAULT, prove=connected.is_synced)
     if with_hooks:
         yield from _install_hooks(session, paths)
     if hooks.installed(paths).keys() - {DEFAULT_CLIENT}:
@@ -128,7 +123,7 @@ def init(
         yield Attention("patterns", None, idle_message(idle))
     needs = needs_a_person(paths, settings, time.time())
     yield from (need for need in needs if need.kind not in ("remote", "not_synced", "failed"))
-    yield from last
+    yield from connected.about_former
 
 
 def add_remote(
@@ -139,9 +134,11 @@ def add_remote(
     With ``erase``, the projects that move there are erased from the remote that they had.
     """
     paths, is_first = proposal.paths, not proposal.paths.store.exists()
-    yield from connecting.connect(session, proposal, leave_word=leave_word, erase=erase)
+    connected = yield from connecting.connect(session, proposal, leave_word=leave_word, erase=erase)
+    yield from connected.about_former
     if installed_manager(paths) and is_running(paths):
-        yield from _install_service(session, session.machine(), proposal.plan.name)
+        name = proposal.plan.name
+        yield from _install_service(session, session.machine(), name, prove=connected.is_synced)
     needs = needs_a_person(paths, session.load()[1], time.time())
     yield from (need for need in needs if need.kind == "home")
     if is_first:
@@ -302,7 +299,10 @@ def _about_other_profiles(session: Session) -> Iterator[Attention]:
                 yield Attention("hooks", None, message)
 
 
-def _install_service(session: Session, machine: Machine, remote: str) -> Iterator[Step]:
+def _install_service(
+    session: Session, machine: Machine, remote: str, *, prove: bool
+) -> Iterator[Step]:
+    """With ``prove``, the service has to show that it reaches the remote, as this shell did."""
     control = Control(machine.paths, sys.executable, session.environment)
     try:
         with session.working("Starting the service"):
@@ -315,7 +315,7 @@ def _install_service(session: Session, machine: Machine, remote: str) -> Iterato
         return
     how = control.describe()
     yield Done(how) if control.manager.file else Attention("service", None, how)
-    if before and not before.error:
+    if before and prove:
         with session.working("Waiting for the service to reach the remote"):
             after = control.await_sync(before, _PROOF)
         if after and not after.error:

@@ -5,7 +5,7 @@
 
 import contextlib
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -119,6 +119,11 @@ class Done(NamedTuple):
 Step = Done | Attention | MemsyncError
 
 
+class Connected(NamedTuple):
+    is_synced: bool  # from this shell, with the proposal's remote
+    about_former: list[Step]  # what is left to do about an address that was given up
+
+
 def propose(session: Session, wishes: Wishes, *, always_list: bool = False) -> Proposal:
     old, asked = load_settings(session.own_paths.settings), client.chosen_by(session.environment)
     paths, git = session.own_paths.with_client(old.client_directory), Git(session.environment)
@@ -138,7 +143,7 @@ def propose(session: Session, wishes: Wishes, *, always_list: bool = False) -> P
 
 def connect(
     session: Session, proposal: Proposal, *, leave_word: bool, erase: bool
-) -> Iterator[Step]:
+) -> Generator[Step, None, Connected]:
     """Write the settings and sync. ``erase`` is for the projects that move from another remote."""
     plan, paths, found = proposal.plan, proposal.paths, proposal.found
     git, former, former_key = Git(session.environment), plan.former, None
@@ -176,11 +181,14 @@ def connect(
         yield Done(f"Synced with {proposal.url}{encrypted}")
     yield from _about_moves(machine, proposal)
     yield from errors_of(synced)
+    about_former: list[Step] = []
     if former:
-        yield from _leave(machine, proposal, former, former_key, is_wanted=leave_word and is_synced)
+        is_wanted = leave_word and is_synced
+        about_former += _leave(machine, proposal, former, former_key, is_wanted=is_wanted)
     with machine.locked() as tx:
         if found is None and (other := machines.namesake(tx)):
             yield Attention("machine", None, _name_in_use(machine.settings, other.id))
+    return Connected(is_synced, about_former)
 
 
 def errors_of(synced: SyncResult) -> list[MemsyncError]:
