@@ -140,7 +140,7 @@ def _idle_mark(paths: Paths, url: str) -> Path | None:
 # Everything that needs a person now. It reads only caches, since hooks and ``status`` ask.
 
 
-PASSING = ("unreachable", "timeout")  # as on a train: the service tries again by itself
+PASSING = ("unreachable", "timeout", "busy")  # as on a train: the service tries again by itself
 
 STOPPED = Attention(
     "service",

@@ -77,6 +77,16 @@ def use_it_in_every_way(world, shop):
     eventually(lambda: "The last edit." in world.history_pushed())
 
 
+def test_a_repository_that_was_away_for_a_moment_is_soon_tried_again(world, over_ssh):
+    shop, _, _ = over_ssh
+    shop.host.run("sync")
+    away = world.remote.rename(world.remote.with_name("away"))
+    shop.write("a.md", "Written meanwhile.\n").host.start()
+    eventually(lambda: needs(shop.host, "remote"))
+    away.rename(world.remote)
+    eventually(lambda: "Written meanwhile." in world.history_pushed())
+
+
 def test_commands_hooks_and_the_service_share_one_login(world, over_ssh):
     shop, server, _ = over_ssh
     use_it_in_every_way(world, shop)

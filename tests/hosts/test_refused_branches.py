@@ -1,9 +1,11 @@
 """One refused branch holds up no other, and the host's reason is shown with the note it names."""
 
 import contextlib
+import itertools
 
 import pytest
 
+from memsync.remote.plain import PlainRemote
 from memsync.sync import vetting
 from memsync.sync.cycle import Cycle
 from support.fixing import follow_fix, needs
@@ -97,14 +99,39 @@ def test_the_same_update_is_offered_again_only_after_a_rest(world):
     hook = on_receiving(world, PROTECTION)
     shop.write("deploy.md", "HOSTWORD\n").host.look()
     with contextlib.closing(Cycle(shop.host.machine())) as cycle:
-        for _ in range(3):
-            cycle.run()
-            assert "deploy.md" in cycle.error.message
-        assert len(offered(world)) == 1
+        offers = []
+        for _ in range(4):
+            for _ in range(2):
+                cycle.run()
+                assert "deploy.md" in cycle.error.message
+            offers.append(len(offered(world)))
+            world.skip(vetting.FIRST_REST)
+        assert offers == [1, 2, 2, 3]
         hook.unlink()
-        world.skip(vetting.REST)
+        world.skip(vetting.LAST_REST)
         cycle.run()
         assert cycle.error is None
+
+
+def test_losing_every_race_needs_no_person(world, monkeypatch):
+    (shop,) = projects(world, "shop")
+    shop.host.sync()
+    other = world.host("desk").checkout("code/shop", clone=shop).open()
+    other.host.sync()
+    push, numbers = PlainRemote.push, itertools.count()
+
+    def after_another_machine(remote, updates):
+        with monkeypatch.context() as patch:
+            patch.setattr(PlainRemote, "push", push)
+            other.write("b.md", f"Edit {next(numbers)}.\n").host.sync()
+        return push(remote, updates)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(PlainRemote, "push", after_another_machine)
+        error = shop.write("a.md", "Too slow.\n").host.sync(may_fail=True).error
+    assert "busy" in error.message and not needs(shop.host, "remote")
+    shop.host.sync()
+    assert "Too slow." in world.history_pushed()
 
 
 def test_the_service_goes_on_at_once_with_the_other_projects(world):
@@ -117,5 +144,5 @@ def test_the_service_goes_on_at_once_with_the_other_projects(world):
     for number in range(8):  # waiting twice as long after each refusal would take minutes
         blog.write("a.md", f"Post {number}.\n")
         eventually(lambda: f"Post {number}." in world.history_pushed())  # noqa: B023
-    assert sum("shop" in ref for ref in offered(world)) == 1
+    assert sum("shop" in ref for ref in offered(world)) < 4  # not with each post
     assert "deploy.md" in needs(shop.host, "remote")[0]["message"]

@@ -9,6 +9,7 @@ import contextlib
 import itertools
 import os
 import random
+import shutil
 import sys
 import tempfile
 import threading
@@ -148,7 +149,11 @@ def main(facts, *kinds):
             wrong = soak(world, share, seed=random.randrange(1 << 32))
             first = dict(itertools.islice(wrong.items(), 20))
             print(f"{kind}: {share} facts, {len(wrong)} amiss", first or "", flush=True)
-            failed |= bool(wrong)
+            if wrong:
+                failed, kept = True, tempfile.mkdtemp(prefix="soak-")
+                for log in world.directory.glob("*/service.log"):
+                    shutil.copy(log, f"{kept}/{log.parent.name}.log")
+                print(f"The services' logs are in {kept}")
     sys.exit(failed)
 
 

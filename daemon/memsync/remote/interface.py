@@ -16,6 +16,7 @@ _UNTOUCHED = "The notes and their history on this machine are untouched."
 Kind = Literal[
     "unreachable",
     "timeout",
+    "busy",
     "refused",
     "damaged",
     "credentials",

@@ -216,8 +216,11 @@ def _doubling(times: int, first: float, last: float) -> float:
 
 
 def _is_a_refusal(error: MemsyncError | None, remote: Remote) -> bool:
-    """Whether trying again soon would only get the same answer. Looking at a path costs nothing."""
-    if not isinstance(error, RemoteError) or error.kind in PASSING:
+    """Whether trying again soon could do harm: a host may lock out those that it keeps refusing.
+
+    A repository that is missing, as while the host's drive is away, is no refused login.
+    """
+    if not isinstance(error, RemoteError) or error.kind in (*PASSING, "missing"):
         return False
     return remote.local_path is None or error.kind == "damaged"
 

@@ -13,7 +13,7 @@ from memsync.errors import MemsyncError
 from memsync.migrate import remotes as old_remotes
 from memsync.projects import outgoing, stored_homes
 from memsync.projects.registry import DEFAULT
-from memsync.remote.interface import AnotherKey, Refusal, Remote, SetUp, Update
+from memsync.remote.interface import AnotherKey, Refusal, Remote, RemoteError, SetUp, Update
 from memsync.remote.url import without_credentials
 from memsync.store import grafts, layout
 from memsync.store.format import require_known_format, word_in
@@ -223,6 +223,7 @@ class Exchange:
         rejected: dict[str, Refusal] = {}
         refusals: dict[str, Refusal] = {}
         kept: dict[str, Refusal] = {}  # the branches whose erased text the host would not let go
+        has_lost_each_race = False
         vetting.require_fit(self.machine, self.remote, self.name)
         for _ in range(ATTEMPTS):
             with self.machine.locked() as tx:
@@ -244,12 +245,15 @@ class Exchange:
             elif not any(map(_leads_to_more, updates)):
                 break
         else:
-            rejected |= refusals
+            has_lost_each_race = any(refusal.stale for refusal in refusals.values())
         if kept:
             return erasure_refused(kept)
         if rejected:
             with self.machine.locked() as tx:
                 return push_refused(tx, self.name, rejected)
+        if has_lost_each_race:
+            reasons = "; ".join({one.reason for one in refusals.values() if one.stale})
+            raise RemoteError("busy", f"The remote is busy ({reasons}).", fix="memsync sync")
         return None
 
     def _send(self, updates: list[Update]) -> dict[str, Refusal]:

@@ -1,6 +1,7 @@
 """What keeps a push back: an address that is not fit for notes, or a host's refusal."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from memsync.config.settings import RemoteSettings
 from memsync.errors import MemsyncError
@@ -168,7 +169,9 @@ def _require_private(remote: Remote, wanted: RemoteSettings, *, was_fit: bool | 
 # What a host has refused to take. It is not asked again for a while, and `status` says why.
 
 
-REST = 3600  # seconds until the very same update is offered again
+# Seconds until the very same update is offered again. A host may only have had a bad moment.
+FIRST_REST = 60
+LAST_REST = 3600
 _MOST_NAMED = 3
 
 
@@ -182,20 +185,30 @@ class Rejected(MemsyncError):
         self.bare = bare  # the message without the names of projects and notes, if it has any
 
 
+class _Refused(NamedTuple):
+    refusal: Refusal
+    when: float
+    rest: float
+
+
 class Refusals:
-    """The updates that one remote has refused lately."""
+    """The updates that one remote has refused lately. Each rests twice as long every time."""
 
     def __init__(self) -> None:
-        self._refusals: dict[Update, tuple[Refusal, float]] = {}
+        self._refused: dict[Update, _Refused] = {}
 
     def among(self, updates: Sequence[Update], now: float) -> dict[str, Refusal]:
-        self._refusals = {u: one for u, one in self._refusals.items() if abs(now - one[1]) < REST}
-        return {u.branch: self._refusals[u][0] for u in updates if u in self._refusals}
+        lately = self._refused.items()
+        self._refused = {u: one for u, one in lately if abs(now - one.when) < 2 * LAST_REST}
+        found = {u.branch: self._refused[u] for u in updates if u in self._refused}
+        return {name: one.refusal for name, one in found.items() if abs(now - one.when) < one.rest}
 
     def add(self, updates: Sequence[Update], refusals: Mapping[str, Refusal], now: float) -> None:
         for update in updates:
             if (refusal := refusals.get(update.branch)) and not refusal.stale:
-                self._refusals[update] = refusal, now
+                before = self._refused.get(update)
+                rest = min(2 * before.rest, LAST_REST) if before else FIRST_REST
+                self._refused[update] = _Refused(refusal, now, rest)
 
 
 def erasure_refused(refusals: Mapping[str, Refusal]) -> Rejected:
