@@ -1,4 +1,4 @@
-"""Two projects on two machines are linked and unlinked among random changes."""
+"""Two projects on two machines are linked, unlinked and cut among random changes."""
 
 import os
 import random
@@ -23,6 +23,7 @@ class Story:
         }
         self.notes = {}  # by its first line, the side that added it and its other lines
         self.removed = set()
+        self.unowned = set()  # a cut has dropped who added them, should an edit bring them back
         for checkout in self.checkouts:
             self.add(checkout)
         self.settle()
@@ -80,6 +81,11 @@ class Story:
         leaving = self.random.choice(list(self.checkouts))
         print(leaving.host.name, "unlinks", self.checkouts[leaving])
         leaving.host.run("unlink", leaving.path, "--yes")
+        for checkout in self.checkouts:
+            if checkout.host is leaving.host and self.random.random() < 0.4:
+                print(checkout.host.name, "cuts", self.checkouts[checkout])
+                checkout.host.run("forget", checkout.path, "--keep-notes", "--yes")
+                self.unowned |= self.removed
         self.change(4)
         self.settle()
 
@@ -88,7 +94,8 @@ class Story:
             texts = [checkout.read(note).split() for note in checkout.notes()]
             firsts = [text[0] for text in texts]
             own = {first for first, (writer, _) in self.notes.items() if writer == side}
-            assert own - self.removed <= set(firsts) <= own and len(set(firsts)) == len(firsts)
+            assert own - self.removed <= set(firsts) <= own | self.unowned
+            assert len(set(firsts)) == len(firsts)
             for first, *rest in texts:
                 assert first in self.removed or sorted(rest) == sorted(self.notes[first][1])
             assert targets((checkout.read(INDEX) or "").encode()) == checkout.notes()

@@ -78,9 +78,9 @@ def divide(store: Store, tip: str, checkouts: Set[str]) -> tuple[Files, Files]:
 class Members:
     """The checkouts that a project had at each of its commits."""
 
-    def __init__(self, store: Store, lingering: Set[str] = frozenset()) -> None:
-        """``lingering`` go on counting after they were unlinked."""
-        self._store, self._lingering = store, lingering
+    def __init__(self, store: Store, never_leaving: Set[str] = frozenset()) -> None:
+        """``never_leaving`` go on counting after they were unlinked."""
+        self._store, self._never_leaving = store, never_leaving
         self._found: dict[str | None, set[str]] = {}  # by the tree of records
 
     def at(self, commit: str) -> set[str]:
@@ -90,7 +90,7 @@ class Members:
             known = self._store.records(commit)
             recorded = {one.checkout for one in records.of_kind(known, records.CheckoutRecord)}
             departed = records.departed(known)
-            self._found[key] = (recorded - departed) | (departed & self._lingering)
+            self._found[key] = (recorded - departed) | (departed & self._never_leaving)
         return self._found[key]
 
 
@@ -109,15 +109,15 @@ class _History:
             renames = self._renames(commit, steps)
             earlier = {old: self._leading_to(steps[old], found[old]) for old, _ in renames}
             for path, step in steps.items():
-                found[path] = self._with(found[path], step._replace(renames=renames))
+                found[path] = self._continued(found[path], step._replace(renames=renames))
             for old, new in renames:
                 found[new] = _after_rename(earlier[old], steps[old].before, found[new])
-        return {path: self._counting(past) for path, past in found.items() if past}
+        return {path: self._since_alone(past) for path, past in found.items() if past}
 
     def _leading_to(self, step: _Step, past: list[_Step]) -> list[_Step]:
         return [one for one in past if self._store.contains(step.commit, one.commit)]
 
-    def _with(self, past: list[_Step], step: _Step) -> list[_Step]:
+    def _continued(self, past: list[_Step], step: _Step) -> list[_Step]:
         """A file in the place of a deleted one is either that one again, or another note."""
         is_added = step.blob and not step.before
         last = self._leading_to(step, past)[-1:] if is_added else []
@@ -157,7 +157,7 @@ class _History:
     def _side_of(self, checkout: str) -> _Side:
         return _Side.LEAVING if checkout in self._checkouts else _Side.STAYING
 
-    def _counting(self, past: list[_Step]) -> list[_Step]:
+    def _since_alone(self, past: list[_Step]) -> list[_Step]:
         """The last version that a side had to itself stands for all that led to it."""
         if len({step.side for step in past}) == 1:
             return past
@@ -180,8 +180,12 @@ def _after_rename(earlier: list[_Step], blob: str | None, past: list[_Step]) -> 
 
 
 def _owners(past: list[_Step]) -> set[_Side]:
-    """Those that had it to themselves or added it. Failing that, whoever brought it back."""
+    """Those that had it to themselves or added it.
+
+    Failing that, the side that had it until it deleted it, or else whoever brought it back.
+    """
     first = {step.side for step in past if step.blob and (step.is_alone or not step.before)}
+    first = first or {one.side for one in past if one.is_alone and one.action != messages.UNLINK}
     sides = first or {step.side for step in past}
     known = {side for side in sides if side}
     return known if known and (first or len(known) == 1) else {_Side.STAYING}

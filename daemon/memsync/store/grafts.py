@@ -8,8 +8,7 @@ place. So no machine has to wait for the one that made the cut.
 No function here moves a ref.
 """
 
-from collections.abc import Collection, Iterator, Mapping
-from functools import partial, reduce
+from collections.abc import Collection, Iterator, Mapping, Set
 
 import pygit2
 
@@ -28,24 +27,30 @@ def past_of(store: Store, tip: str) -> frozenset[str]:
     return frozenset().union(*past)
 
 
-def cut(store: Store, git: Git, tip: str, entry: LogEntry) -> str:
-    """The history, with the commits that the entry lists and their ancestors folded into a root."""
-    folded: set[str] = set()
+def newest_known(store: Store, tip: str, known: Set[str]) -> list[str]:
+    """The commits with these identities that lead to no other such commit."""
+    below: set[str] = set()
     newest: list[str] = []
     for commit in reversed(list(ancestry.oldest_first(store, tip))):
         name = str(commit.id)
-        if name not in folded and identities.stands_for(store, commit) <= entry.known:
+        if name not in below and identities.stands_for(store, commit) <= known:
             newest.append(name)
-            folded.add(name)
-        if name in folded:
-            folded.update(map(str, commit.parent_ids))
-    if not folded:
+            below.add(name)
+        if name in below:
+            below.update(map(str, commit.parent_ids))
+    return sorted(newest)
+
+
+def cut(store: Store, git: Git, tip: str, entry: LogEntry) -> str:
+    """The history, with the commits that the entry lists and their ancestors folded into a root."""
+    if not (newest := newest_known(store, tip, entry.known)):
         return tip
-    last = reduce(partial(merging.merge, store), sorted(newest))
+    last = merging.merge_all(store, newest)
     if identities.replaced_by(store.commit(last)):
         return tip
     replaced = frozenset().union(*(past_of(store, commit) for commit in newest))
     root = _root(store, git, last, replaced, entry)
+    folded = (str(commit.id) for one in newest for commit in store.commits(one))
     return replayed(store, tip, dict.fromkeys(folded, root))
 
 
@@ -175,7 +180,7 @@ def _replay(store: Store, commit: pygit2.Commit, parents: list[str], onto: Colle
     """The commit's change, made to other parents. It keeps its identity, machine and time."""
     name, old = str(commit.id), list(map(str, commit.parent_ids))
     if len(old) > 1:
-        start = reduce(partial(merging.merge, store), parents)
+        start = merging.merge_all(store, parents)
         notes = _merged_again(store, name, dict(zip(old, parents, strict=True)), start, onto)
         edits = dict(in_memory(difference(store.files(start), notes)))
         parents = [one for one in dict.fromkeys(parents) if not _is_behind(store, one, parents)]

@@ -5,7 +5,7 @@ clock. ``merge/folder.py`` merges the notes themselves.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Set
+from collections.abc import Collection, Iterable, Iterator, Mapping, Set
 from functools import partial, reduce
 from itertools import islice
 from typing import NamedTuple
@@ -151,6 +151,10 @@ def merge_into(store: Store, ref: str, commit: str) -> str:
     return merged
 
 
+def merge_all(store: Store, commits: Iterable[str]) -> str:
+    return reduce(partial(merge, store), commits)
+
+
 def merge(store: Store, one: str, other: str) -> str:
     if one == other:
         return one
@@ -158,7 +162,7 @@ def merge(store: Store, one: str, other: str) -> str:
     bases = ancestry.merge_bases(store, one, other)
     if bases in ([one], [other]):
         return other if bases == [one] else one
-    base = reduce(partial(merge, store), bases) if bases else None
+    base = merge_all(store, bases) if bases else None
     base_files = (
         _base_files(store, base, one, other) if base else _common_versions(store, one, other)
     )
@@ -280,9 +284,9 @@ def _moved_between(store: Store, one: str, other: str, versions: Set[_Version]) 
     Taking it from where it was, or deleting its copy, was no wish to be rid of it.
     """
     keys = [{it.key for it in of_kind(store.records(tip), ProjectRecord)} for tip in (one, other)]
-    if not all(keys) or keys[0] & keys[1]:
-        return set()
     in_one_only = store.files(one).keys() ^ store.files(other).keys()
+    if not all(keys) or keys[0] & keys[1] or in_one_only.isdisjoint(path for path, _ in versions):
+        return set()
 
     # By tip, when it first had the version. The later of the two is the one that got it.
     first: dict[_Version, dict[str, tuple[int, bool]]] = defaultdict(dict)

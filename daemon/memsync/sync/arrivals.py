@@ -49,8 +49,10 @@ def take_branches(
             moving.follow(tx, remote, branch, commit)
     tx.registry.save()  # first, or a crash would leave a project that has no home
 
-    # A living project may show that a forgotten one had been linked to it.
-    for branch, commit in sorted(projects.items(), key=lambda it: it[0].id in tx.catalog.ended):
+    # A living project may show that a forgotten one had been linked to it. One that is new here
+    # may be where an `unlink` sends another's notes.
+    order = {one: (one.id in tx.catalog.ended, one.name in ours) for one in projects}
+    for branch, commit in sorted(projects.items(), key=lambda it: order[it[0]]):
         try:
             end = tx.catalog.ended.get(branch.id)
             if end and not (end.carried or tx.catalog.is_outlived(branch)):

@@ -26,7 +26,7 @@ from memsync.store.records import Record
 from memsync.store.repository import Files, Store, difference
 from memsync.store.tracing import MOVE_MARK, Lineage, Trace, Traced, lineage_of
 from memsync.store.writer import Writer
-from memsync.sync import aside, forgetting, news, scrubbing, trust
+from memsync.sync import after_unlink, aside, forgetting, news, scrubbing, trust
 from memsync.sync.rewritten_folders import folders_of, note_outdated, record_folders
 from memsync.sync.transaction import Transaction
 
@@ -120,6 +120,12 @@ def take_in(tx: Transaction, branch: Branch, commit: str, *, theirs_win: bool) -
     if ours is None:
         store.move(branch.ref, brought_up(tx, commit, wanted))
         return
+    cuts = {key: entry for key, entry in wanted.items() if entry.kind == CUT}
+    hand_over = partial(after_unlink.hand_over_before_cut, tx, branch)
+    if missing(tx, ours, cuts) and (parted := hand_over(late=ours, other=commit)):
+        _replace(tx, branch, parted)
+    elif missing(tx, commit, cuts) and (parted := hand_over(late=commit, other=ours)):
+        commit = parted(commit)
     if both := _with_rival_cut(tx, branch, commit, wanted):
         forgetting.cut(tx, branch, both)
         commit, wanted = both, wanted | due(tx, branch)
