@@ -5,28 +5,24 @@
 Each syncs before it asks, so that the question is about all there is, and again when it is done.
 """
 
-import contextlib
 import os
 import time
-from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import NamedTuple
 
+from memsync.api import remains
 from memsync.api.changes import require_writable
-from memsync.clients.checkout import RULES
 from memsync.errors import NOTHING_CHANGED, MemsyncError
-from memsync.folder.scan import TOO_LARGE, list_folder
 from memsync.history import editing, naming, texts
-from memsync.history.selection import Places, Selection, places_of, select_recorded
+from memsync.history.selection import Selection, places_of, select_recorded
 from memsync.notes.index import INDEX, is_index
-from memsync.notes.names import as_argument, is_ignored, is_local
+from memsync.notes.names import as_argument, is_local
 from memsync.notes.secrets import redact
-from memsync.projects import handoffs, outgoing
+from memsync.projects import handoffs
 from memsync.projects.lookup import find_project, handle
-from memsync.projects.registry import StoredHome, plain_name
 from memsync.session import Session
-from memsync.store import layout, records
+from memsync.store import records
 from memsync.store.catalog import Project
 from memsync.store.erasure import listed_in
 from memsync.store.layout import Branch
@@ -81,7 +77,7 @@ class _Erasing(NamedTuple):
     folders: set[Path]
     remotes: set[str]  # that may have it
     files: list[Path]  # that must go
-    names: list[Path]  # beside which an editor may have left a copy
+    originals: list[Path]  # beside which an editor may have left a copy
 
 
 def forget(
@@ -95,7 +91,7 @@ def forget(
     machine = session.machine()
     plan = _prepare(session, machine, project)
     with machine.locked() as tx:
-        plan = plan._replace(once_part_of=tuple(_once_part_of(tx, plan.project.branch)))
+        plan = plan._replace(once_part_of=tuple(remains.once_part_of(tx, plan.project.branch)))
     if keep_notes:
         chosen = select_recorded(session, plan.project.branch.key)
         editing.require_nothing_waiting(chosen, chosen.only())
@@ -104,10 +100,10 @@ def forget(
     _record(machine, [plan.project.branch])
     with machine.locked() as tx:
         branch = _project(session, tx, plan.project.branch.key).branch
-        places = places_of(tx.catalog, tx.registry, branch)
-        names = () if keep_notes else _all_names(tx, branch, places)
-        files = [folder / name for name in names for folder in places.of(name)]
-        erasing = _Erasing([branch], _folders(tx, [branch]), _holders(tx, [branch]), files, files)
+        files = [] if keep_notes else _files(tx, branch, remains.all_names(tx, branch))
+        erasing = _Erasing(
+            [branch], _folders(tx, [branch]), remains.holders(tx, [branch]), files, files
+        )
         forgetting.forget(tx, branch, keep_notes=keep_notes)
     return _finish(session, machine, plan, erasing)
 
@@ -132,10 +128,12 @@ def forget_note(
         with machine.locked() as tx:
             erased, spared = _reach(session, tx, key, note, answers)
             notes, others = (tuple(_describe(tx, one) for one in some) for some in (erased, spared))
-            is_held_by_one = any(_has_remote(tx, one.branch) for one in erased if one.is_shared)
-            unreached = _unreached(tx, [one.branch for one in erased if one.is_shared])
-            foreign = _foreign_copies(tx, [one.branch for one in erased if one.is_shared])
-            rules = _rules_like(tx, erased)
+            is_held_by_one = any(
+                remains.has_remote(tx, one.branch) for one in erased if one.is_shared
+            )
+            unreached = remains.unreached(tx, [one.branch for one in erased if one.is_shared])
+            foreign = remains.foreign_copies(tx, [one.branch for one in erased if one.is_shared])
+            rules = remains.rules_like(tx, erased)
         unasked = [
             pair for pair in zip(spared, others, strict=True) if _key(pair[0]) not in answers
         ]
@@ -143,7 +141,7 @@ def forget_note(
             break
         answers |= {_key(target): is_same(notes[0], other) for target, other in unasked}
     plan = plan._replace(notes=notes, spared=others, has_remote=is_held_by_one, unreached=unreached)
-    plan = plan._replace(rules=rules, was_in_unseen_project=_was_in_unseen_project(erased))
+    plan = plan._replace(rules=rules, was_in_unseen_project=remains.was_in_unseen_project(erased))
     confirm(plan := plan._replace(foreign_copies=foreign))
 
     machine, agreed = _current(session, machine), [(one.branch, one.names) for one in erased]
@@ -155,10 +153,15 @@ def forget_note(
             raise MemsyncError(message, safe=NOTHING_CHANGED)
         branches = list(dict.fromkeys(one.branch for one in erased))
         files = [
-            file for one in erased if _is_present(tx, one) for file in _files(tx, one, [one.name])
+            file
+            for one in erased
+            if _is_present(tx, one)
+            for file in _files(tx, one.branch, [one.name])
         ]
-        once = [file for one in erased for file in _files(tx, one, sorted(one.names))]
-        erasing = _Erasing(branches, _folders(tx, branches), _holders(tx, branches), files, once)
+        former = [file for one in erased for file in _files(tx, one.branch, sorted(one.names))]
+        erasing = _Erasing(
+            branches, _folders(tx, branches), remains.holders(tx, branches), files, former
+        )
         left_alone = {mark for one in spared for mark in one.marks}
         for branch in branches:
             targets = [one for one in erased if one.branch == branch]
@@ -196,42 +199,18 @@ def _prepare(session: Session, machine: Machine, project: str) -> Forgetting:
     with machine.locked() as tx:
         found = _project(session, tx, project)
         local = tuple(sorted(filter(is_local, tx.notes(found.branch))))
-        has_remote, unreached = _has_remote(tx, found.branch), _unreached(tx, [found.branch])
+        has_remote, unreached = (
+            remains.has_remote(tx, found.branch),
+            remains.unreached(tx, [found.branch]),
+        )
         return Forgetting(
             found,
             has_remote,
             local_files=local,
             unreached=unreached,
-            foreign_copies=_foreign_copies(tx, [found.branch]),
+            foreign_copies=remains.foreign_copies(tx, [found.branch]),
             user_files=tuple(sorted(tx.notes(found.branch))) if found.is_user_memory else (),
         )
-
-
-def _once_part_of(tx: Transaction, branch: Branch) -> Iterator[tuple[str, str]]:
-    keys = {member.key for member in tx.catalog.family(branch)}
-    for other in tx.catalog.living():
-        left = (one.left for one in other.of_kind(records.Apart) if one.project in keys)
-        recorded = {one.checkout for one in other.checkouts}  # a cut drops those that have left
-        if other.branch.key not in keys and any(map(recorded.intersection, left)):
-            yield other.label, command("forget", handle(tx.catalog, other), "--keep-notes")
-
-
-def _was_in_unseen_project(erased: list[Target]) -> bool:
-    """Whether the other end of one of the note's moves is in no project here."""
-    ends = {
-        (mark, one.branch) for one in erased for mark in one.marks if mark.startswith(MOVE_MARK)
-    }
-    return 1 in Counter(mark for mark, _ in ends).values()
-
-
-def _rules_like(tx: Transaction, erased: list[Target]) -> tuple[Path, ...]:
-    files: list[Path] = []
-    for target in erased:
-        checkouts = filter(None, (one.path for one in tx.snapshot.checkouts_in(target.branch)))
-        places = [tx.paths.client / "rules", *(path / RULES for path in checkouts)]
-        rules = (place / name for place in places for name in sorted(target.names))
-        files += filter(os.path.isfile, rules)
-    return tuple(dict.fromkeys(files))
 
 
 def _finish(session: Session, machine: Machine, plan: Forgetting, erasing: _Erasing) -> Forgetting:
@@ -246,51 +225,19 @@ def _finish(session: Session, machine: Machine, plan: Forgetting, erasing: _Eras
                     fix="memsync sync",
                 )
         is_aside = tx.store.tip(plan.project.branch.uncut_ref) is not None
-        holders = erasing.remotes | _holders(tx, erasing.branches)
+        holders = erasing.remotes | remains.holders(tx, erasing.branches)
     errors = synced.uncleared | synced.errors
     return plan._replace(
         remote_error=next((errors[name] for name in errors if name in holders), None),
         damaged_stores=kept_aside(machine.paths.store),
-        left=(*filter(os.path.exists, erasing.files), *_copies_beside(erasing.names)),
+        left=(*filter(os.path.exists, erasing.files), *remains.copies_beside(erasing.originals)),
         keeps_past_aside=is_aside,
     )
 
 
-def _holders(tx: Transaction, branches: Collection[Branch]) -> set[str]:
-    """The remotes that have had these projects, or may have got them from another machine."""
-    now, found = tx.snapshot, set[str]()
-    for branch in branches:
-        stored = now.stored_home(branch)
-        if not (stored and now.has_followed(branch)):
-            return set(tx.settings.all_remotes)
-        found.update(stored.held_by, filter(None, [stored.remote, now.home(branch).remote]))
-    return found
-
-
-def _files(tx: Transaction, target: Target, names: Collection[str]) -> list[Path]:
-    places = places_of(tx.catalog, tx.registry, target.branch)
+def _files(tx: Transaction, branch: Branch, names: Collection[str]) -> list[Path]:
+    places = places_of(tx.catalog, tx.registry, branch)
     return [folder / name for name in names for folder in places.of(name)]
-
-
-def _all_names(tx: Transaction, branch: Branch, places: Places) -> list[str]:
-    """Of a project's notes, with those that are held, or too large to be recorded."""
-    names = set(tx.notes(branch))
-    for folder in places.folders:
-        with contextlib.suppress(OSError, MemsyncError):  # its recorded notes are still looked for
-            notes, skipped = list_folder(folder, tx.registry.only(tx.registry.folders[folder]))
-            names.update(name for name in skipped if skipped[name] == TOO_LARGE)
-            names.update(notes.keys() - {one.path for one in tx.registry.folders[folder].strays})
-    return sorted(names)
-
-
-def _copies_beside(files: Collection[Path]) -> Iterator[Path]:
-    """An editor's copies, such as ``a.md~`` and ``.a.md.swp``. No pass reads or removes them."""
-    known = set(files)
-    for directory in dict.fromkeys(file.parent for file in files):
-        for copy in sorted(directory.glob("*.md?*")):
-            original = directory / (copy.name.lstrip(".#").rpartition(".md")[0] + ".md")
-            if original in known and is_ignored(copy.name, depth=1):
-                yield copy
 
 
 def _current(session: Session, machine: Machine) -> Machine:
@@ -300,40 +247,6 @@ def _current(session: Session, machine: Machine) -> Machine:
 
 def _project(session: Session, tx: Transaction, wanted: str) -> Project:
     return find_project(tx.catalog, tx.registry, wanted, session.directory)
-
-
-def _has_remote(tx: Transaction, branch: Branch) -> bool:
-    stored = tx.snapshot.stored_home(branch)
-    return bool(stored and tx.settings.all_remotes.keys() & set(stored.held_by))
-
-
-def _unreached(tx: Transaction, branches: Collection[Branch]) -> tuple[str, ...]:
-    now, names = tx.snapshot, set()
-    for branch in branches:
-        stored, move = now.stored_home(branch) or StoredHome(), now.moves.get(branch.id)
-        # A remote that it has left may have been told to erase its copy.
-        holders = (
-            {stored.remote} & set(stored.held_by) if move and move.erases_copy else stored.held_by
-        )
-        names |= {plain_name(one) for one in holders if one and one not in now.policy.remotes}
-        if not now.has_followed(branch):
-            there = now.facts(branch).elsewhere
-            names.add(there.name if there and there.name else "the remote that it has moved to")
-    return tuple(sorted(names))
-
-
-def _foreign_copies(tx: Transaction, branches: Collection[Branch]) -> tuple[str, ...]:
-    """As after a move with ``--keep-copy``, made before this machine was set up."""
-    return tuple(
-        name
-        for name in tx.settings.all_remotes
-        if any(
-            tx.store.tip(layout.mirror_of(name) + member.name)
-            and not outgoing.has_had(tx.snapshot, name, member.id)
-            for branch in branches
-            for member in tx.catalog.family(branch)
-        )
-    )
 
 
 def _folders(tx: Transaction, branches: Collection[Branch]) -> set[Path]:
