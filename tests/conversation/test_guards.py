@@ -1,5 +1,6 @@
 """A note with a guard stops a call, and the model cannot drop the guard unnoticed."""
 
+import errno
 import shlex
 
 import pytest
@@ -315,14 +316,17 @@ def test_the_user_is_asked_by_whichever_name_a_command_takes_the_note(pair, talk
 
 
 @pytest.mark.parametrize("was_known", [False, True])
-def test_a_pass_that_fails_at_the_start_turns_no_guard_off_for_good(
-    pair, talk, monkeypatch, was_known
-):
+def test_a_pass_that_fails_turns_no_guard_off(pair, talk, monkeypatch, was_known):
     a, _ = pair
     guard(a, "push", "--command", "git push")
     if was_known:
         talk(a).start()
+
+    def full_disk(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
     with monkeypatch.context() as patched:
-        patched.setattr("memsync.notes.names.MAX_NOTES", 1)
+        patched.setattr("memsync.folder.passes.Passes.run", full_disk)
         (conversation := talk(a)).start()
+        assert tries(conversation, "Bash", command="git push") == "deny"
     assert tries(conversation, "Bash", command="git push") == "deny"

@@ -61,9 +61,12 @@ def identify(machine: Machine, directory: Path, environment: Mapping[str, str]) 
             return scope._replace(is_left_alone=True)
         if here and handoffs != OFF:
             scope = scope._replace(checkout=here.id, sends_handoffs=handoffs == SYNC)
-        if folder in looked.failed:
-            return scope._replace(as_of=None)
-        if (branch := _branch(tx, root, folder)) is None:
+        branch = _branch(tx, root, folder)
+        if folder in looked.failed:  # its guards still hold, unless it was about to change hands
+            scope = scope._replace(as_of=None, recall=False)
+            is_settled = here and here.branch and tx.catalog.resolve(here.branch) == branch
+            branch = branch if is_settled else None
+        if branch is None:
             return scope
         return scope._replace(project=branch.key, privacy=tx.privacy(tx.registry.folders[folder]))
 
