@@ -118,7 +118,9 @@ class Eraser:
         """
         if not self._store.fits(blob):
             return None
-        lines = self._lines.setdefault(index, _Lines(self._store, index))
+        if index not in self._lines:
+            self._lines[index] = _Lines(self._store, index)
+        lines = self._lines[index]
         found.names.update(filter(self._is_named, lines.read(blob)))
         names = frozenset(found.names.difference(taken))
         if (index, blob, names) not in self._unlisted:

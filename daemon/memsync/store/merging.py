@@ -134,7 +134,7 @@ def _of_merge(store: Store, commit: pygit2.Commit, changes: Changes) -> list[Ren
     return found
 
 
-_Version = tuple[str, str]  # a path and a blob
+Version = tuple[str, str]  # a path and a blob
 
 
 class MergedNotes(NamedTuple):
@@ -278,7 +278,7 @@ def _common_versions(store: Store, one: str, other: str) -> Files:
     return dict(common)
 
 
-def _moved_between(store: Store, one: str, other: str, versions: Set[_Version]) -> set[_Version]:
+def _moved_between(store: Store, one: str, other: str, versions: Set[Version]) -> set[Version]:
     """Those that one project got from the other, where only one of them still has that note.
 
     Taking it from where it was, or deleting its copy, was no wish to be rid of it.
@@ -289,7 +289,7 @@ def _moved_between(store: Store, one: str, other: str, versions: Set[_Version]) 
         return set()
 
     # By tip, when it first had the version. The later of the two is the one that got it.
-    first: dict[_Version, dict[str, tuple[int, bool]]] = defaultdict(dict)
+    first: dict[Version, dict[str, tuple[int, bool]]] = defaultdict(dict)
     for tip in (one, other):
         past = [(store.commit(it.commit).commit_time, it) for it in ancestry.changes(store, tip)]
         start = min((time for time, _ in past), default=0)
@@ -301,9 +301,9 @@ def _moved_between(store: Store, one: str, other: str, versions: Set[_Version]) 
     return {version for version in versions & first.keys() if max(first[version].values())[1]}
 
 
-def _versions(store: Store, tip: str) -> dict[_Version, tuple[int, int]]:
+def _versions(store: Store, tip: str) -> dict[Version, tuple[int, int]]:
     """Each version of each path, ranked from old to new."""
-    ranks: dict[_Version, tuple[int, int]] = {}
+    ranks: dict[Version, tuple[int, int]] = {}
     unlinked = set()
     for age, change in enumerate(ancestry.changes(store, tip)):
         if change.trailers.get("Action") == messages.UNLINK:

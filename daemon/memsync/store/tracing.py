@@ -20,6 +20,7 @@ from memsync.notes.index import is_index
 from memsync.notes.text import blob_id
 from memsync.store import ancestry, identities, merging, messages, upkeep
 from memsync.store.ancestry import Changes
+from memsync.store.merging import Version
 from memsync.store.messages import Rename
 from memsync.store.repository import Store
 from memsync.system.git import Git, raw_changes
@@ -29,8 +30,7 @@ SHARED_MARK = "shared-"  # likewise, where an `unlink` left a note of that name 
 _GUESSED = "like-"
 
 _EMPTY = blob_id(b"")
-
-Version = tuple[str, str]  # a path and a blob
+_MANY_COMMITS = 32
 
 
 class TracedCommit(NamedTuple):
@@ -185,8 +185,8 @@ def _read_steps(store: Store, git: Git, tip: str) -> list[TracedCommit]:
     """Oldest first. The store keeps them, since one erasure reads a history several times."""
     known: dict[str, TracedCommit] = store.traced
     order = {str(one.id): one.parent_ids[:1] for one in ancestry.oldest_first(store, tip)}
-    unread = [" ".join([one, *map(str, first)]) for one, first in order.items() if one not in known]
-    for name, changes in _differences(store, git, unread):
+    unread = {name: first for name, first in order.items() if name not in known}
+    for name, changes in differences(store, git, unread):
         commit = store.commit(name)
         known[name] = TracedCommit(
             name,
@@ -200,10 +200,19 @@ def _read_steps(store: Store, git: Git, tip: str) -> list[TracedCommit]:
     return [known[name] for name in order]
 
 
-def _differences(store: Store, git: Git, pairs: list[str]) -> Iterator[tuple[str, Changes]]:
-    """As ``ancestry.changed`` for each commit and its parent. git takes a seventh of the time."""
-    if not pairs:
+def differences(
+    store: Store, git: Git, commits: Mapping[str, list[pygit2.Oid]]
+) -> Iterator[tuple[str, Changes]]:
+    """As ``ancestry.changed`` for each commit and its one parent, if any.
+
+    For many commits, git takes a seventh of the time, and leaves nothing in memory.
+    """
+    if len(commits) < _MANY_COMMITS:
+        for name, first in commits.items():
+            parent = store.commit(str(first[0])) if first else None
+            yield name, ancestry.changed(parent, store.commit(name))
         return
+    pairs = [" ".join([name, *map(str, first)]) for name, first in commits.items()]
     command = ("diff-tree", "--stdin", "-r", "-z", "--root", "--always", "--no-renames")
     request = "".join(f"{pair}\n" for pair in pairs).encode()
     files: dict[str, list[ancestry.Delta]] = defaultdict(list)

@@ -12,7 +12,7 @@ from memsync.notes.index import is_index
 from memsync.notes.names import as_argument
 from memsync.notes.text import decode, with_newlines
 from memsync.projects.lookup import handle
-from memsync.store import ancestry, messages
+from memsync.store import messages, tracing
 from memsync.store.catalog import Project
 from memsync.store.repository import Store
 from memsync.sync.transaction import Transaction
@@ -65,11 +65,10 @@ def _seen_lately(tx: Transaction, project: Project) -> list[_Seen]:
     else:
         seen, every = {}, islice(store.commits(project.tip), _MOST_AFRESH)
         commits = list(takewhile(lambda commit: commit.commit_time > now - WEEK, every))
-    for commit in reversed(commits):
-        if len(commit.parent_ids) != 1:
-            continue
-        is_by_a_command = "Action" in messages.trailers(commit.message)
-        for note, blobs in ancestry.changed(commit.parents[0], commit).items():
+    plain = {str(one.id): one.parent_ids for one in reversed(commits) if len(one.parent_ids) == 1}
+    for commit, changes in tracing.differences(store, tx.git, plain):
+        is_by_a_command = "Action" in messages.trailers(store.commit(commit).message)
+        for note, blobs in changes.items():
             if is_index(note):  # it has no guard, and may be long
                 continue
             old, new = (_parts(store, blob) for blob in blobs)

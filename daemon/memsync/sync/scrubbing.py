@@ -14,10 +14,11 @@ from memsync.merge.renames import find_renames
 from memsync.notes.index import is_index
 from memsync.store import ancestry, erasure, identities, layout, messages, reasons
 from memsync.store.layout import Branch
+from memsync.store.merging import Version
 from memsync.store.messages import Rename
 from memsync.store.records import Reason
 from memsync.store.repository import Store
-from memsync.store.tracing import Trace, Traced, Version, lineage_of
+from memsync.store.tracing import Trace, Traced, lineage_of
 from memsync.sync import local_files, strays
 from memsync.sync.transaction import Transaction
 
