@@ -1,8 +1,10 @@
 """``link`` loses no note, and ``unlink`` gives each side what it had, however it came by that."""
 
+import time
+
 import pytest
 
-from support.world import INDEX, index_of
+from support.world import INDEX, index_of, token
 
 pytestmark = pytest.mark.ci
 
@@ -227,6 +229,16 @@ def test_a_change_to_a_text_of_both_sides_goes_where_its_lines_came_from(apart, 
     assert not [text for text in blog.files().values() if b"Acme" in text or b"Deploy" in text]
 
 
+def test_a_note_that_was_moved_back_after_an_unlink_survives_the_next_link(world, apart):
+    shop, blog = apart
+    link(shop, blog)
+    for checkout, command in ((shop, ["unlink"]), (shop, ["mv", "db", "--to", "blog"])):
+        time.sleep(1)  # commands go by the real clock, and commits by whole seconds
+        run(checkout, *command)
+    link(shop, blog)
+    assert shop.notes() == {"db.md", "door.md", "post.md"}
+
+
 def test_a_late_edit_takes_no_note_from_a_project_that_was_cut(world, apart, late):
     shop, blog = apart
     late[0].write("post.md", text := f"{blog.read('post.md')}\nWritten late.\n").host.look()
@@ -287,3 +299,16 @@ def test_a_deleted_note_stays_so_when_an_old_copy_of_the_folder_is_linked(world,
     shop.host.sync()
     shop.host.run("link", "shop", copy.path, "--yes")
     assert shop.notes() == copy.notes() == {"db.md", "door.md"}
+
+
+@pytest.mark.parametrize("directory", ["", "sub/"])
+def test_a_held_notes_line_outlasts_the_deletion_of_its_index(world, directory):
+    shop, copy = world.pair("a.md")
+    index, line = directory + INDEX, "- [key](key.md) — the walrus account\n"
+    world.sync(shop.write(f"{directory}b.md", "B.\n").write(index, index_of("b.md")), copy)
+    shop.write(f"{directory}key.md", f"{token()}\n").write(index, index_of("b.md") + line)
+    world.sync(shop, copy)
+    (copy.folder / index).unlink()
+    world.sync(copy, shop)
+    world.sync(copy, shop)
+    assert shop.read(index) == line and "walrus" not in world.everything_pushed()

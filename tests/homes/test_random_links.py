@@ -72,8 +72,20 @@ class Story:
                 print(checkout.host.name, "syncs")
                 checkout.host.sync()
 
+    def move_across(self):
+        checkout = self.random.choice(list(self.checkouts))
+        (other,) = (c for c in self.checkouts if c.host is checkout.host and c is not checkout)
+        for note in self.random.sample(sorted(checkout.notes()), min(1, len(checkout.notes()))):
+            print(checkout.host.name, self.checkouts[checkout], "moves", note)
+            first = checkout.read(note).split()[0]
+            checkout.host.run("mv", note, "--to", other.path, "--yes", cwd=checkout.path)
+            self.notes[first] = self.checkouts[other], self.notes[first][1]
+        self.settle()
+
     def link_and_unlink(self):
         shop = next(iter(self.checkouts))
+        if self.random.random() < 0.6:
+            self.move_across()
         self.change(3)
         shop.host.run("link", "blog", shop.path, "--yes")
         self.settle()

@@ -19,9 +19,9 @@ from memsync.folder.marker import Marker
 from memsync.folder.replica import Outcome, Replica
 from memsync.folder.scan import TOO_LARGE, read_file
 from memsync.merge.folder import fold, name_beside, occupied, retarget
-from memsync.notes.index import INDEX, is_index, without_entries
+from memsync.notes.index import INDEX, entries, is_index, without_entries
 from memsync.notes.names import is_local
-from memsync.notes.text import blob_id
+from memsync.notes.text import blob_id, decode
 from memsync.store import ancestry, identities
 from memsync.store.messages import Author, Rename, of_renames
 from memsync.store.repository import Files, Store
@@ -74,7 +74,10 @@ def bring_up_to_date(
         commit = marker.base_of(path)
         base = commit and identities.base_name(store, commit)
         try:
-            if path not in wanted:
+            if path not in wanted and (data := _held_lines(store, replica, intake, path)):
+                old, new = on_disk[path].blob, blob_id(data)
+                writes.replace(replica.folder, path, data, base=base, old=old, new=new, now=now)
+            elif path not in wanted:
                 writes.delete(replica.folder, path, base=base, old=on_disk[path].blob, now=now)
             elif not store.fits(wanted[path]):
                 raise OSError(errno.EFBIG, TOO_LARGE)
@@ -103,6 +106,16 @@ def bring_up_to_date(
         if directory.is_dir():
             disk.flush_directory(directory)
     return stay
+
+
+def _held_lines(store: Store, replica: Replica, intake: Intake, path: str) -> bytes:
+    """What stays of an index that was deleted elsewhere: its held notes' lines, which none saw."""
+    if replica.evict or not (is_index(path) and path in intake.public and intake.held):
+        return b""
+    own = decode(read_file(replica.folder / path)[0]) or ""
+    listed = entries(own, os.path.dirname(path))
+    lines = dict.fromkeys(entry.text for entry in listed if entry.target in intake.held)
+    return "".join(f"{line}\n" for line in lines).encode()
 
 
 def _content(store: Store, replica: Replica, intake: Intake, path: str, wanted: Files) -> bytes:

@@ -291,7 +291,7 @@ def _moved_between(store: Store, one: str, other: str, versions: Set[Version]) -
     # By tip, when it first had the version. The later of the two is the one that got it.
     first: dict[Version, dict[str, tuple[int, bool]]] = defaultdict(dict)
     for tip in (one, other):
-        past = [(store.commit(it.commit).commit_time, it) for it in ancestry.changes(store, tip)]
+        past = [(store.commit(it.commit).commit_time, it) for it in _own_changes(store, tip)]
         start = min((time for time, _ in past), default=0)
         for time, change in past:  # newest first
             if change.blob and change.path in in_one_only:
@@ -304,14 +304,21 @@ def _moved_between(store: Store, one: str, other: str, versions: Set[Version]) -
 def _versions(store: Store, tip: str) -> dict[Version, tuple[int, int]]:
     """Each version of each path, ranked from old to new."""
     ranks: dict[Version, tuple[int, int]] = {}
-    unlinked = set()
-    for age, change in enumerate(ancestry.changes(store, tip)):
-        if change.trailers.get("Action") == messages.UNLINK:
-            unlinked.add(change.path)  # nobody deleted that text: it went to another project
-        elif change.blob is not None and change.path not in unlinked:
+    for age, change in enumerate(_own_changes(store, tip)):
+        if change.blob is not None:
             rank = (store.commit(change.commit).commit_time, -age)
             ranks.setdefault((change.path, change.blob), rank)
     return ranks
+
+
+def _own_changes(store: Store, tip: str) -> Iterator[ancestry.PathChange]:
+    """Newest first, and of each path only those since an ``unlink`` took it to another project."""
+    unlinked = set()
+    for change in ancestry.changes(store, tip):
+        if change.trailers.get("Action") == messages.UNLINK:
+            unlinked.add(change.path)
+        elif change.path not in unlinked:
+            yield change
 
 
 def _merge_the_rest(store: Store, base: str | None, one: str, other: str) -> dict[str, str | None]:
