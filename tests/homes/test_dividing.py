@@ -239,6 +239,18 @@ def test_a_note_that_was_moved_back_after_an_unlink_survives_the_next_link(world
     assert shop.notes() == {"db.md", "door.md", "post.md"}
 
 
+def test_a_note_that_its_side_had_deleted_is_still_that_sides(world, apart, late):
+    shop, blog = apart
+    late[1].write("db.md", f"{shop.read('db.md')}More.\n").host.look()
+    run(blog, "unlink")
+    run(shop, "rm", "db")
+    world.sync(shop, late[0])
+    world.sync(shop, late[0])
+    link(shop, blog)
+    run(shop, "unlink")
+    assert "db.md" in shop.notes() - blog.notes()
+
+
 def test_a_late_edit_takes_no_note_from_a_project_that_was_cut(world, apart, late):
     shop, blog = apart
     late[0].write("post.md", text := f"{blog.read('post.md')}\nWritten late.\n").host.look()

@@ -9,6 +9,7 @@ from memsync.notes.index import targets
 from support.world import INDEX
 
 SIDES = ("shop", "blog")
+FOUND_FAULTS = [211]
 SEEDS = range(*map(int, os.environ.get("MEMSYNC_LINK_SEEDS", "0 6").split()))
 
 
@@ -114,7 +115,7 @@ class Story:
 
 
 @pytest.mark.ci
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", sorted({*SEEDS, *FOUND_FAULTS}))
 def test_each_side_ends_with_its_own_notes_whole_and_listed(world, seed):
     story = Story(world, seed)
     for _ in range(2):

@@ -14,6 +14,7 @@ import pygit2
 
 from memsync.merge.folder import Side, merge_folder
 from memsync.merge.renames import find_renames
+from memsync.notes.index import is_index
 from memsync.store import ancestry, identities, messages
 from memsync.store.ancestry import Changes
 from memsync.store.messages import Rename
@@ -281,12 +282,13 @@ def _common_versions(store: Store, one: str, other: str) -> Files:
 def _moved_between(store: Store, one: str, other: str, versions: Set[Version]) -> set[Version]:
     """Those that one project got from the other, where only one of them still has that note.
 
-    Taking it from where it was, or deleting its copy, was no wish to be rid of it.
+    Taking it from where it was, or deleting its copy, was no wish to be rid of it. An index that
+    such a move has made like the other project's is no common past either.
     """
     keys = [{it.key for it in of_kind(store.records(tip), ProjectRecord)} for tip in (one, other)]
-    in_one_only = store.files(one).keys() ^ store.files(other).keys()
-    if not all(keys) or keys[0] & keys[1] or in_one_only.isdisjoint(path for path, _ in versions):
+    if not (versions and all(keys)) or keys[0] & keys[1]:
         return set()
+    in_one_only = store.files(one).keys() ^ store.files(other).keys()
 
     # By tip, when it first had the version. The later of the two is the one that got it.
     first: dict[Version, dict[str, tuple[int, bool]]] = defaultdict(dict)
@@ -294,9 +296,10 @@ def _moved_between(store: Store, one: str, other: str, versions: Set[Version]) -
         past = [(store.commit(it.commit).commit_time, it) for it in _own_changes(store, tip)]
         start = min((time for time, _ in past), default=0)
         for time, change in past:  # newest first
-            if change.blob and change.path in in_one_only:
+            if change.blob and (change.path in in_one_only or is_index(change.path)):
                 # A project's first notes may be an old copy of the whole folder.
-                was_brought = time > start or change.trailers.get("Action") == "mv"
+                is_later_note = change.path in in_one_only and time > start
+                was_brought = is_later_note or change.trailers.get("Action") == "mv"
                 first[change.path, change.blob][tip] = time, was_brought
     return {version for version in versions & first.keys() if max(first[version].values())[1]}
 
