@@ -260,28 +260,6 @@ def test_a_late_edit_takes_no_note_from_a_project_that_was_cut(world, apart, lat
     assert (blog.read("post.md"), shop.read("post.md")) == (text, None)
 
 
-@pytest.mark.parametrize("writer", [0, 1])
-@pytest.mark.parametrize("is_pushed_first", [False, True])
-def test_a_late_edit_brings_no_note_back_into_a_project_that_was_cut(
-    world, apart, late, writer, is_pushed_first
-):
-    shop, blog = apart
-    world.sync(shop.write("db.md", "Port 5432.\n\nThe code is swordfish.\n\nNightly.\n"), late[0])
-    late[writer].write("db.md", f"{shop.read('db.md')}\nWritten late.\n").host.look()
-    with world.outage():
-        run(shop, "unlink")
-        shop.write("db.md", "Port 5432.\n\nNightly.\n")
-        blog.host.run("forget", "blog", "--keep-notes", "--yes", check=False)
-    world.sync(*([late[0], shop] if is_pushed_first else [shop, late[0]]))
-    world.sync(late[0], shop)
-    for one in (shop, late[0]):
-        assert one.read("db.md") == "Port 5432.\n\nNightly.\n\nWritten late.\n"
-        assert listed(one) == ["db.md", "door.md"]
-    for one in (blog, late[1]):
-        assert one.notes() == {"post.md"} and listed(one) == ["post.md"]
-        assert "Port 5432" not in one.history()
-
-
 def test_late_notes_of_two_unlinked_checkouts_leave_no_line_behind(world, apart, late):
     shop, blog = apart
     wiki = shop.host.checkout("code/wiki", "git@example.com:me/wiki.git").fill("page.md")

@@ -9,7 +9,7 @@ from memsync.notes.index import targets
 from support.world import INDEX
 
 SIDES = ("shop", "blog")
-FOUND_FAULTS = [211]
+FOUND_FAULTS = [211, 228]
 SEEDS = range(*map(int, os.environ.get("MEMSYNC_LINK_SEEDS", "0 6").split()))
 
 

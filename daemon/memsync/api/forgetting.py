@@ -275,18 +275,18 @@ def _reach(
     erased, spared = [_find(tx, chosen, chosen.name_of(wanted))], dict[tuple[Branch, str], Target]()
     for target in erased:
         guessed = Notes(tx, target.branch).guessed(target)
-        guessed += scrubbing.marked_in_other_projects(
-            tx, SHARED_MARK, target.marks, but=target.branch
-        )
+        guessed += _elsewhere(tx, target, SHARED_MARK)
         spared |= {_key(one): one for one in guessed if not answers.get(_key(one))}
         same = [one for one in guessed if answers.get(_key(one))]
-        for other in (
-            *scrubbing.marked_in_other_projects(tx, MOVE_MARK, target.marks, but=target.branch),
-            *same,
-        ):
+        for other in (*_elsewhere(tx, target, MOVE_MARK), *same):
             if not any(_overlap(other, one) for one in erased):
                 erased.append(other)
     return erased, [one for one in spared.values() if not any(_overlap(one, it) for it in erased)]
+
+
+def _elsewhere(tx: Transaction, target: Target, kind: str) -> list[Target]:
+    marks = {mark for mark in target.marks if mark.startswith(kind)}
+    return scrubbing.marked_in_other_projects(tx, marks, but=target.branch)
 
 
 def _key(target: Target) -> tuple[Branch, str]:

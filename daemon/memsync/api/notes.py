@@ -163,7 +163,7 @@ def move(
             _require_no_secret(chosen, leaving.history, old, arriving)
         terms = arriving.files[new], *map(_audience, present)
         if tx:  # `forget` finds both ends by these
-            earlier = lineage_of(tx.store, tx.git, leaving.history.tip).marks_of_moves()
+            earlier = lineage_of(tx.store, tx.git, leaving.history.tip).present_marks()
             leaving.marks = [(old, mark := move_mark(new_id()))]
             arriving.marks = [(new, one) for one in (mark, *earlier.get(old, ()))]
         # In this order, a crash leaves two copies and never none.

@@ -7,7 +7,7 @@ worked out again from each side's own changes.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Collection, Iterator, Mapping, Set
 from dataclasses import replace
 from difflib import SequenceMatcher
 from enum import Enum, auto
@@ -22,7 +22,7 @@ from memsync.merge.note import Version, merge_note
 from memsync.notes import front_matter
 from memsync.notes.index import INDEX, entries, is_index, without_entries
 from memsync.notes.text import decode
-from memsync.store import ancestry, layout, merging, messages, records
+from memsync.store import ancestry, identities, layout, merging, messages, records
 from memsync.store.repository import Files, Store
 
 
@@ -46,9 +46,14 @@ class _Step(NamedTuple):
     renames: tuple[tuple[str, str], ...] = ()  # all that its commit made
 
 
-def divide(store: Store, tip: str, checkouts: Set[str]) -> tuple[Files, Files]:
-    """The notes at the tip that these checkouts wrote, and those that the others did."""
-    pasts = _History(store, tip, checkouts).pasts()
+def divide(
+    store: Store, tip: str, checkouts: Set[str], marks: Set[str] = frozenset()
+) -> tuple[Files, Files]:
+    """The notes at the tip that these checkouts wrote, and those that the others did.
+
+    A cut has dropped who wrote its notes. Those with one of these ``marks`` count as theirs.
+    """
+    pasts = _History(store, tip, checkouts, marks).pasts()
     owners = {path: _owners(past) for path, past in pasts.items()}
     files = store.files(tip)
     notes = {path for path in files if not is_index(path)}
@@ -78,9 +83,9 @@ def divide(store: Store, tip: str, checkouts: Set[str]) -> tuple[Files, Files]:
 class Members:
     """The checkouts that a project had at each of its commits."""
 
-    def __init__(self, store: Store, never_leaving: Set[str] = frozenset()) -> None:
-        """``never_leaving`` go on counting after they were unlinked."""
-        self._store, self._never_leaving = store, never_leaving
+    def __init__(self, store: Store, late: Mapping[str, int] | None = None) -> None:
+        """``late`` checkouts go on counting after the ``unlink`` that gave them that sequence."""
+        self._store, self._late = store, late or {}
         self._found: dict[str | None, set[str]] = {}  # by the tree of records
 
     def at(self, commit: str) -> set[str]:
@@ -89,16 +94,24 @@ class Members:
         if key not in self._found:
             known = self._store.records(commit)
             recorded = {one.checkout for one in records.of_kind(known, records.CheckoutRecord)}
-            departed = records.departed(known)
-            self._found[key] = (recorded - departed) | (departed & self._never_leaving)
+            late = {name for name, _ in _last_unlinks(known).items() & self._late.items()}
+            self._found[key] = (recorded - records.departed(known)) | late
         return self._found[key]
 
 
+def _last_unlinks(known: Collection[records.Record]) -> dict[str, int]:
+    """For each checkout that has left, the sequence that it left with."""
+    gone = records.departed(known)
+    left = (pair for apart in records.of_kind(known, records.Apart) for pair in apart.left.items())
+    return {checkout: sequence for checkout, sequence in sorted(left) if checkout in gone}
+
+
 class _History:
-    def __init__(self, store: Store, tip: str, checkouts: Set[str]) -> None:
-        self._store, self._tip, self._checkouts = store, tip, checkouts
+    def __init__(self, store: Store, tip: str, checkouts: Set[str], marks: Set[str]) -> None:
+        self._store, self._tip, self._checkouts, self._marks = store, tip, checkouts, marks
         # What they wrote before they heard of an `unlink` can be in any later commit.
-        self._members = Members(store, records.departed(store.records(tip)) & checkouts)
+        unlinks = _last_unlinks(store.records(tip))
+        self._members = Members(store, {one: unlinks[one] for one in unlinks.keys() & checkouts})
         self._later: dict[str, set[str]] = {}  # by commit, those that are no ancestors of it
 
     def pasts(self) -> dict[str, list[_Step]]:
@@ -139,9 +152,12 @@ class _History:
             return
         side = sides.pop() if is_alone else self._side_of(writer) if writer else None
         parent = str(commit.parent_ids[0]) if commit.parent_ids else None
+        marks = messages.marks(commit.message) if identities.replaced_by(commit) else []
+        marked = {path for path, mark in marks if mark in self._marks and not is_alone}
         for change in ancestry.changes_in(commit):
             before = self._store.blob_at(parent, change.path) if parent else None
-            how = side, is_alone, is_merge, said.get("Action"), commit.author.name, change.time
+            whose = _Side.LEAVING if change.path in marked else side
+            how = whose, is_alone, is_merge, said.get("Action"), commit.author.name, change.time
             yield change.path, _Step(name, before, change.blob, *how)
 
     def _renames(

@@ -6,7 +6,7 @@ from then on, and each keeps its own earlier versions as a *part*.
 
 Other machines know a note by its *marks*. A mark is a digest of a commit's identity and a path, and
 a note has one for each time that it got a name. The root that a cut leaves repeats the marks of its
-notes, and a note that moves to another project gets a mark that both histories have.
+notes. A note that moves to another project keeps them, and gets one more that both histories have.
 """
 
 from collections import Counter, defaultdict
@@ -108,15 +108,9 @@ class Lineage:
         """
         return [note for note in self.notes if self._is_marked(note, marks)]
 
-    def marks_of_moves(self) -> dict[str, list[str]]:
-        """By present note. A further move repeats them, as a project between may be forgotten."""
-        return {
-            note.name: sorted(
-                mark for mark in note.marks if mark.startswith((MOVE_MARK, SHARED_MARK))
-            )
-            for note in self.notes
-            if note.is_present
-        }
+    def present_marks(self) -> dict[str, list[str]]:
+        """By present note. A move takes them along, since its source may be cut or forgotten."""
+        return {note.name: sorted(note.marks) for note in self.notes if note.is_present}
 
     def guessed_to_be(self, marks: Collection[str]) -> list[Traced]:
         """The notes that, before a cut, seemed to be one of these under a later or earlier name."""

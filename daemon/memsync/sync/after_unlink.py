@@ -4,7 +4,7 @@ The checkouts leave, and their held versions go along. So do the notes that they
 that had not heard of it yet.
 """
 
-from collections.abc import Callable, Collection, Iterator, Sequence, Set
+from collections.abc import Collection, Sequence, Set
 from typing import NamedTuple
 
 from memsync.merge.folder import Side, merge_folder
@@ -13,22 +13,20 @@ from memsync.notes.index import INDEX, is_index
 from memsync.projects import stored_homes
 from memsync.projects.decisions import checkout_record
 from memsync.projects.registry import EARLIER, MOVED, Checkout, StoredHome, new_id
-from memsync.store import ancestry, grafts, layout, messages, records
+from memsync.store import ancestry, layout, messages, records
 from memsync.store.catalog import Project
 from memsync.store.dividing import Members, divide
-from memsync.store.erasure import Eraser
 from memsync.store.layout import Branch, key_for
-from memsync.store.merging import merge, merge_all
+from memsync.store.merging import merge_all
 from memsync.store.messages import UNLINK, Author
 from memsync.store.records import Apart
 from memsync.store.repository import Edits, Files, Store, difference
-from memsync.store.tracing import lineage_of
 from memsync.store.writer import Writer
 from memsync.sync import scrubbing, strays
 from memsync.sync.transaction import Transaction
 from memsync.sync.unlinking import marks_for_both, start_alone, start_apart
 
-_TAKE_OUT = "Take out what an unlinked checkout wrote meanwhile"
+TAKE_OUT = "Take out what an unlinked checkout wrote meanwhile"
 
 _Mark = tuple[str, str | None]  # a trailer
 
@@ -42,7 +40,7 @@ def follow(tx: Transaction, branch: Branch) -> None:
     gone = records.departed(project.records)
     for apart in project.of_kind(Apart):
         if (checkouts := gone.intersection(apart.left)) and layout.KEY.fullmatch(apart.project):
-            _start_if_missing(tx, project, apart, checkouts)
+            start_if_missing(tx, project, apart, checkouts)
             _hand_over_held(tx, branch, tx.catalog.resolve(Branch(apart.project)), checkouts)
     _hand_over(tx, project)
 
@@ -93,10 +91,10 @@ def _take_later_versions(tx: Transaction, old: Branch, fresh: Branch, checkout: 
     }
     own = {path: blob for path, blob in store.files(tip).items() if not is_index(path)}
     if paths:
-        _take_in(tx, old, fresh, _added(store, paths | {INDEX}, {**own, **taken}, tx.notes(fresh)))
+        take_in(tx, old, fresh, _added(store, paths | {INDEX}, {**own, **taken}, tx.notes(fresh)))
 
 
-def _start_if_missing(tx: Transaction, old: Project, apart: Apart, gone: Set[str]) -> None:
+def start_if_missing(tx: Transaction, old: Project, apart: Apart, gone: Set[str]) -> None:
     """This machine's checkouts leave even for a project that has not come to it.
 
     That was moved or kept back before its first push. So it stays here, until a remote brings it.
@@ -119,7 +117,7 @@ def _start_if_missing(tx: Transaction, old: Project, apart: Apart, gone: Set[str
 def _hand_over_held(tx: Transaction, old: Branch, fresh: Branch, gone: Set[str]) -> None:
     """Move the versions that were held from those checkouts, so that ``forget`` finds them."""
     store = tx.store
-    if fresh == old or not _has_come(tx, fresh):
+    if fresh == old or not has_come(tx, fresh):
         return
     for member in tx.snapshot.family(old):
         theirs = []
@@ -150,7 +148,7 @@ def _hand_over(tx: Transaction, project: Project) -> None:
         if (changes := _late_changes(store, tip, gone.intersection(record.left), unlinks))
     ]
     ended, files = tx.catalog.ended, store.files(tip)
-    if not late or not all(_has_come(tx, theirs) for theirs, _ in late):
+    if not late or not all(has_come(tx, theirs) for theirs, _ in late):
         return  # they stay, until a machine that has the new projects moves them
     every = (change for _, changes in late for change in changes)
     touched = {path for change in every for path in difference(change.before, change.after)}
@@ -158,69 +156,19 @@ def _hand_over(tx: Transaction, project: Project) -> None:
     touched |= {path for path in files if is_index(path) or path not in left}
     marks: list[_Mark] = []
     for theirs, changes in late:
-        if theirs.id not in ended and (news := _merged_in(tx, theirs, changes)):
+        if theirs.id not in ended and (news := merged_in(tx, theirs, changes)):
             marks += (own := marks_for_both(tx, tip, news.keys() & files.keys(), left))
-            _take_in(tx, project.branch, theirs, news, own)
+            take_in(tx, project.branch, theirs, news, own)
     edits = {path: left.get(path) for path in touched if left.get(path) != files.get(path)}
-    tx.writer().append(project.branch.ref, _TAKE_OUT, edits, action=UNLINK, trailers=marks)
+    tx.writer().append(project.branch.ref, TAKE_OUT, edits, action=UNLINK, trailers=marks)
 
 
-def hand_over_before_cut(
-    tx: Transaction, branch: Branch, late: str, other: str
-) -> Callable[[str], str] | None:
-    """Do that at once, if ``late`` has missed an ``unlink`` that ``other`` has since cut off.
-
-    Only ``late`` still shows whose each note is, and what its edits changed. Put on top of the cut,
-    they would bring the whole notes back. So this also returns a rewrite that takes those out of
-    it, or of a later tip of it. It returns None if there is nothing to do.
-    """
-    store = tx.store
-    cut_off = dict(_missed(tx, branch, late, other))
-    bases = grafts.newest_known(store, late, grafts.past_of(store, other)) if cut_off else []
-    if not bases or not all(_has_come(tx, theirs) for theirs in cut_off):
-        return None
-    changes = {one: _changes_since(store, bases, late, cut_off[one]) for one in cut_off}
-    if all(change.before == change.after for change in changes.values()):
-        return None
-    for theirs, change in changes.items():
-        if theirs.id not in tx.catalog.ended:
-            _take_in(tx, branch, theirs, _merged_in(tx, theirs, [change]))
-
-    taken, left = divide(store, late, set[str]().union(*cut_off.values()))
-    notes = lineage_of(store, tx.git, late).notes
-    whole = [one for one in notes if one.is_present and one.name in taken.keys() - left.keys()]
-    places = {place for note in whole for place in note.versions}
-    eraser = Eraser(store, tx.git, is_named=lambda path: False)
-
-    def erased(tip: str) -> str:
-        lineage = lineage_of(store, tx.git, tip)
-        return eraser.rewrite(lineage.steps, lineage.trace_versions(places))
-
-    start = erased(late)
-    edits = difference(store.files(start), left)  # of the indexes, and of what both sides wrote
-    parted = tx.writer().commit(start, _TAKE_OUT, edits, action=UNLINK)
-    return lambda tip: merge(store, erased(tip), parted)
-
-
-def _missed(
-    tx: Transaction, branch: Branch, late: str, other: str
-) -> Iterator[tuple[Branch, set[str]]]:
-    """Of each such ``unlink`` that no ``link`` has undone, the new project and its checkouts."""
-    store, known = tx.store, tx.store.records(late)
-    gone = records.departed([*known, *store.records(other)]) - records.departed(known)
-    for root in grafts.roots(store, other) if gone else ():
-        for apart in records.of_kind(store.records(root), Apart):
-            theirs, checkouts = tx.catalog.resolve(Branch(apart.project)), gone & apart.left.keys()
-            if checkouts and theirs != tx.catalog.resolve(branch):
-                yield theirs, checkouts
-
-
-def _has_come(tx: Transaction, branch: Branch) -> bool:
+def has_come(tx: Transaction, branch: Branch) -> bool:
     """Whether this machine has the project, or knows that it was forgotten."""
     return branch in tx.catalog.projects or branch.id in tx.catalog.ended
 
 
-class _Late(NamedTuple):
+class Late(NamedTuple):
     """One machine's changes to the unlinked checkouts' notes."""
 
     commit: str  # the last
@@ -228,25 +176,21 @@ class _Late(NamedTuple):
     after: Files
 
 
-def _late_changes(store: Store, tip: str, checkouts: Set[str], unlinks: list[str]) -> list[_Late]:
+def _late_changes(store: Store, tip: str, checkouts: Set[str], unlinks: list[str]) -> list[Late]:
     """``unlinks`` have dealt with all that led to them. The latest is first; a cut leaves none."""
-    last, members, found = next(iter(unlinks), None), Members(store), list[_Late]()
+    last, members, found = next(iter(unlinks), None), Members(store), list[Late]()
     for commit in reversed(list(ancestry.oldest_first(store, tip, since=last))):
         name, writer = str(commit.id), messages.trailers(commit.message).get("Checkout")
         is_late = writer in checkouts or not checkouts.isdisjoint(members.at(name))
         done = (*unlinks, *(one.commit for one in found))
         if is_late and not any(store.contains(one, name) for one in done):
             bases = ancestry.merge_bases(store, name, last) if last else []
-            found.append(_changes_since(store, bases, name, checkouts))
+            before = divide(store, merge_all(store, bases), checkouts)[0] if bases else {}
+            found.append(Late(name, before, divide(store, name, checkouts)[0]))
     return found
 
 
-def _changes_since(store: Store, bases: list[str], commit: str, checkouts: Set[str]) -> _Late:
-    before = divide(store, merge_all(store, bases), checkouts)[0] if bases else {}
-    return _Late(commit, before, divide(store, commit, checkouts)[0])
-
-
-def _merged_in(tx: Transaction, branch: Branch, late: list[_Late]) -> Edits:
+def merged_in(tx: Transaction, branch: Branch, late: list[Late]) -> Edits:
     """The edits that give a project those changes."""
     store, files = tx.store, tx.notes(branch)
     last_change = ancestry.LastChanges(store, tx.catalog.projects[branch].tip).of
@@ -259,7 +203,7 @@ def _merged_in(tx: Transaction, branch: Branch, late: list[_Late]) -> Edits:
     return difference(tx.notes(branch), files)
 
 
-def _take_in(
+def take_in(
     tx: Transaction, source: Branch, target: Branch, news: Edits, marks: Sequence[_Mark] = ()
 ) -> None:
     """A project that gets text from one that stays here stays too."""

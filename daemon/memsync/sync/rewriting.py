@@ -26,7 +26,7 @@ from memsync.store.records import Record
 from memsync.store.repository import Files, Store, difference
 from memsync.store.tracing import MOVE_MARK, Lineage, Trace, Traced, lineage_of
 from memsync.store.writer import Writer
-from memsync.sync import after_unlink, aside, forgetting, news, scrubbing, trust
+from memsync.sync import aside, forgetting, missed_unlink, news, scrubbing, trust
 from memsync.sync.rewritten_folders import folders_of, note_outdated, record_folders
 from memsync.sync.transaction import Transaction
 
@@ -85,7 +85,7 @@ def apply_entries(tx: Transaction, branch: Branch, wanted: Entries) -> None:
     cuts_it = any(concerns(tx, entry, start) for entry in lacking)
     new = _with_folders(tx, branch, rewrite)
     if rewrite.found:
-        _follow_moves(tx, branch, rewrite.erased)
+        _follow_moves(tx, branch, rewrite.erased, lacking)
         scrubbing.scrub(tx, branch, rewrite.found, is_named=rewrite.is_named)
         if uncut := store.tip(branch.uncut_ref):
             store.move(branch.uncut_ref, brought_up(tx, uncut, _erasures(wanted)))
@@ -120,11 +120,9 @@ def take_in(tx: Transaction, branch: Branch, commit: str, *, theirs_win: bool) -
     if ours is None:
         store.move(branch.ref, brought_up(tx, commit, wanted))
         return
-    cuts = {key: entry for key, entry in wanted.items() if entry.kind == CUT}
-    hand_over = partial(after_unlink.hand_over_before_cut, tx, branch)
-    if missing(tx, ours, cuts) and (parted := hand_over(late=ours, other=commit)):
+    if parted := missed_unlink.hand_over(tx, branch, late=ours, other=commit):
         _replace(tx, branch, parted)
-    elif missing(tx, commit, cuts) and (parted := hand_over(late=commit, other=ours)):
+    elif parted := missed_unlink.hand_over(tx, branch, late=commit, other=ours):
         commit = parted(commit)
     if both := _with_rival_cut(tx, branch, commit, wanted):
         forgetting.cut(tx, branch, both)
@@ -311,7 +309,11 @@ def _note_revived(tx: Transaction, branch: Branch, sides: tuple[str, str]) -> No
                 gone |= (
                     store.files(other).keys() - store.files(root).keys() - store.files(side).keys()
                 )
-    tip = tx.catalog.projects[branch].tip
+    projects = tx.catalog.projects
+    for apart in projects[branch].of_kind(records.Apart):
+        if apart.left and (theirs := projects.get(Branch(apart.project))):
+            gone -= store.files(theirs.tip).keys()  # nobody deleted what an `unlink` took out
+    tip = projects[branch].tip
     facts = [
         records.Returned(note, machine, int(tx.clock()))
         for note in sorted(gone & store.files(tip).keys())
@@ -359,10 +361,17 @@ def _with_folders(tx: Transaction, branch: Branch, rewrite: Callable[[str], str]
     return new
 
 
-def _follow_moves(tx: Transaction, branch: Branch, erased: list[Traced]) -> None:
+def _follow_moves(
+    tx: Transaction, branch: Branch, erased: list[Traced], applied: list[LogEntry]
+) -> None:
     """Erase the notes in the projects that they were moved to or from, if no machine has yet."""
     marks = {mark for note in erased for mark in note.marks if mark.startswith(MOVE_MARK)}
-    for target in scrubbing.marked_in_other_projects(tx, MOVE_MARK, marks, but=branch):
+    found = {mark for note in erased for mark in note.marks}
+    asked = {entry.id for entry in tx.catalog.log_of(branch) if entry.kind == ERASE}
+    for entry in applied:
+        if entry.id in asked and entry.marks.isdisjoint(found):  # a cut may have dropped its move
+            marks |= entry.marks
+    for target in scrubbing.marked_in_other_projects(tx, marks, but=branch):
         log = tx.catalog.log_of(target.branch)
         if all(entry.marks.isdisjoint(target.marks) for entry in log):
             forgetting.forget_notes(tx, target.branch, [target])

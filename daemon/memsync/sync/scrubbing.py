@@ -199,18 +199,15 @@ def own_versions(
     return own
 
 
-def marked_in_other_projects(
-    tx: Transaction, kind: str, marks: Collection[str], but: Branch
-) -> list[Target]:
-    """The notes that have one of these marks that is a ``MOVE_MARK``, or a ``SHARED_MARK``."""
-    marks = {mark for mark in marks if mark.startswith(kind)}
+def marked_in_other_projects(tx: Transaction, marks: Collection[str], but: Branch) -> list[Target]:
+    """The notes that have one of these marks, which a move or an ``unlink`` has taken there."""
     found: list[Target] = []
     if not marks:
         return found
     for project in tx.catalog.living():
         if project.branch != tx.catalog.resolve(but) and not project.problem:
             past = (commit.message for commit in tx.store.commits(project.tip))
-            if any("\nAction: mv\n" in one or f"\nNote: {kind}" in one for one in past):
+            if any("\nAction: mv\n" in one or "\nNote: " in one for one in past):
                 found += Notes(tx, project.branch).marked(marks)
     return found
 

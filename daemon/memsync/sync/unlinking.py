@@ -176,7 +176,7 @@ def marks_for_both(
 ) -> list[tuple[str, str | None]]:
     """Trailers for both histories, by which ``forget`` finds these notes in the other."""
     notes = sorted(path for path in taken if not is_index(path))
-    earlier = lineage_of(tx.store, tx.git, tip).marks_of_moves()
+    earlier = lineage_of(tx.store, tx.git, tip).present_marks()
     marks = [
         (path, move_mark(new_id(), SHARED_MARK if path in left else MOVE_MARK)) for path in notes
     ]

@@ -1,0 +1,132 @@
+"""A machine is offline while shop is unlinked from blog, and blog's past is then erased."""
+
+import itertools
+
+import pytest
+
+from memsync.store.repository import Store
+from support.fixing import needs
+from support.world import INDEX, traces
+
+pytestmark = pytest.mark.ci
+
+BEFORE = "Port 5432.\n\nThe code is swordfish.\n\nNightly.\n"
+LATE = "\nWritten late.\n"
+
+
+@pytest.fixture(params=["blog", "shop"])
+def linked(world, request):
+    """Shop and blog on the laptop, and then on the workstation. Either is the older project."""
+    laptop, workstation = world.host("laptop"), world.host("workstation")
+    notes = {"shop": ["db.md", "door.md"], "blog": ["post.md"]}
+    own = {}
+    for name in sorted(notes, key=lambda name: name != request.param):
+        own[name] = laptop.checkout(name, f"git@example.com:me/{name}.git").fill(*notes[name])
+        laptop.sync()
+    own["shop"].write("db.md", BEFORE)
+    late = [workstation.checkout(name, f"git@example.com:me/{name}.git").open() for name in notes]
+    laptop.run("link", "blog", own["shop"].path, "--yes")
+    world.sync(laptop, workstation)
+    return own["shop"], own["blog"], *late
+
+
+def run(checkout, *arguments):
+    checkout.host.run(*arguments, "--yes", cwd=checkout.path, check=False)
+
+
+def unlink_and_cut(world, shop):
+    with world.outage():
+        run(shop, "unlink")
+        run(shop, "forget", "blog", "--keep-notes")
+
+
+def settle(world, *checkouts):
+    world.sync(*checkouts)
+    world.sync(*checkouts)
+
+
+def require_parted(linked, db):
+    shop, blog, late_shop, late_blog = linked
+    for one in (shop, late_shop):
+        assert (one.notes(), one.read("db.md")) == ({"db.md", "door.md"}, db)
+        assert not needs(one.host)
+    for one in (blog, late_blog):
+        assert one.notes() == {"post.md"} and "db.md" not in one.read(INDEX)
+        assert "Port 5432" not in one.history()
+
+
+@pytest.mark.parametrize(("writer", "first"), [(2, 0), (3, 2)])
+def test_a_late_edit_brings_no_note_back(world, linked, writer, first):
+    shop, _, late, _ = linked
+    linked[writer].write("db.md", BEFORE + LATE).host.look()
+    unlink_and_cut(world, shop)
+    shop.write("db.md", "Port 5432.\n\nNightly.\n")
+    settle(world, linked[first], shop, late)
+    require_parted(linked, f"Port 5432.\n\nNightly.\n{LATE}")
+
+
+class Killed(BaseException):
+    pass
+
+
+@pytest.mark.parametrize("moves", [1, 3, 4, 5, 6])
+def test_nor_does_it_after_a_kill(world, linked, monkeypatch, moves):
+    shop, _, late, _ = linked
+    late.write("db.md", BEFORE + LATE).host.look()
+    unlink_and_cut(world, shop)
+    shop.host.sync()
+    move, count = Store.move, itertools.count(1)
+
+    def move_and_die(*arguments):
+        move(*arguments)
+        if next(count) == moves:
+            raise Killed
+
+    with monkeypatch.context() as patch, pytest.raises(Killed):
+        patch.setattr(Store, "move", move_and_die)
+        late.host.sync()
+    settle(world, late, shop)
+    require_parted(linked, BEFORE + LATE)
+
+
+@pytest.mark.parametrize("who", ["before the cut", "after the cut", "the late machine"])
+def test_an_erased_note_stays_erased(world, linked, who):
+    shop, _, late, _ = linked
+    late.write("db.md", BEFORE + LATE).host.look()
+    steps = [(shop, "unlink"), (shop, "forget", "blog", "--keep-notes")]
+    if who == "the late machine":
+        steps.append((late, "forget", "blog", "--note", "db"))
+    else:
+        steps.insert(1 if who == "before the cut" else 2, (shop, "forget", "shop", "--note", "db"))
+    with world.outage():
+        for step in steps:
+            run(*step)
+    settle(world, shop, late)
+    assert shop.notes() == late.notes() == {"door.md"}
+    assert "swordfish" not in traces(shop.host, late.host) + world.history_pushed()
+
+
+def test_an_erasure_follows_a_move_that_a_cut_has_dropped(world):
+    shop, late = world.pair("a.md", "db.md")
+    blog = shop.host.checkout("code/blog", "git@example.com:me/blog.git").fill("post.md")
+    world.sync(shop.write("db.md", BEFORE), late)
+    with world.outage():
+        run(shop, "mv", "db", "--to", "blog")
+        run(shop, "forget", "shop", "--keep-notes")
+        run(late, "forget", "shop", "--note", "db")
+    assert "db.md" in blog.notes()
+    settle(world, late, shop)
+    assert "swordfish" not in traces(shop.host, late.host) + world.history_pushed()
+
+
+@pytest.mark.parametrize("edit", ["", LATE])
+def test_a_machine_that_never_gets_the_new_project_keeps_its_notes(world, linked, edit):
+    shop, _, late, late_blog = linked
+    late.write("db.md", BEFORE + edit).host.look()
+    with world.outage():
+        run(shop, "unlink")
+        run(shop, "home", "shop", "here")
+        run(shop, "forget", "blog", "--keep-notes")
+    settle(world, shop, late)
+    assert (late.notes(), late.read("db.md")) == ({"db.md", "door.md"}, BEFORE + edit)
+    assert late_blog.notes() == {"post.md"} and "Port 5432" not in world.history_pushed()
