@@ -315,6 +315,15 @@ def test_the_user_is_asked_by_whichever_name_a_command_takes_the_note(pair, talk
         assert tries(conversation, "Bash", command=line) == "ask", line
 
 
+def test_a_guard_holds_while_its_folder_has_too_many_files(pair, talk, monkeypatch):
+    a, _ = pair
+    guard(a, "push", "--command", "git push")
+    assert tries(talk(a), "Bash", command="git push") == "deny"
+    monkeypatch.setattr("memsync.notes.names.MAX_NOTES", 1)
+    (conversation := talk(a)).start()
+    assert tries(conversation, "Bash", command="git push") == "deny"
+
+
 @pytest.mark.parametrize("was_known", [False, True])
 def test_a_pass_that_fails_turns_no_guard_off(pair, talk, monkeypatch, was_known):
     a, _ = pair

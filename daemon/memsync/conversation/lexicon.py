@@ -213,12 +213,14 @@ class Lexicon:
         self._database, self._folder = database, os.fsencode(folder)
         self._shelf = zlib.crc32(self._folder)  # a short number, which keeps its postings together
         on_disk, notes = _signatures(folder), self._read()
-        if on_disk != {note.name: note.signature for note in notes}:
+        if on_disk is not None and on_disk != {note.name: note.signature for note in notes}:
             database.rollback()
             self._update(folder, on_disk)
             notes = self._read()
         copies = conflict_copies({note.name: note.title for note in notes})
-        self.notes = [note for note in notes if note.length is not None and note.name not in copies]
+        self.last_seen = [one for one in notes if one.length is not None and one.name not in copies]
+        # What cannot be listed now is not recalled now, but its guards hold.
+        self.notes = [] if on_disk is None else self.last_seen
 
     def count(self, term: str) -> int:
         """How many notes have the term."""
@@ -320,12 +322,12 @@ class Lexicon:
             execute(f"DELETE FROM postings WHERE shelf = {zlib.crc32(folder)} AND note IN ({ids})")
 
 
-def _signatures(folder: str) -> dict[str, str]:
-    """The signature of each Markdown note. What cannot be listed now is not recalled now."""
+def _signatures(folder: str) -> dict[str, str] | None:
+    """The signature of each Markdown note. None if the folder is there, and cannot be listed."""
     try:
         notes = list_folder(folder).notes
     except (OSError, MemsyncError):
-        return {}
+        return None if os.path.lexists(folder) else {}
     return {
         name: str(it)
         for name, it in notes.items()
@@ -422,7 +424,10 @@ class Guarded(NamedTuple):
     def text(self) -> str:
         if self.is_held:
             return "[This note is held. `memsync status` tells the user why.]"
-        text = redact(decode(read_file(f"{self.shelf.folder}/{self.name}")[0]) or "")
+        try:
+            text = redact(decode(read_file(f"{self.shelf.folder}/{self.name}")[0]) or "")
+        except OSError:
+            return "[This note cannot be read just now.]"
         return front_matter.body(text).strip() or front_matter.fields(text).get("description", "")
 
 
@@ -432,7 +437,7 @@ def guarded_notes(paths: Paths, scope: Scope, now: float) -> list[Guarded]:
     def find(lexicons: list[Lexicon]) -> list[Guarded]:
         found = []
         for shelf, lexicon in zip(shelves, lexicons, strict=True):
-            for note in lexicon.notes:
+            for note in lexicon.last_seen:
                 if note.guard and (note.expires is None or note.expires > now):
                     how = shelf.privacy.disposition(note.name, note.blob, note.causes.split())
                     guard = databases.decode(note.guard, Guard)
