@@ -38,7 +38,7 @@ def hand_over(tx: Transaction, branch: Branch, *, late: str, other: str) -> Rewr
         leaving[tx.catalog.resolve(Branch(apart.project))] |= checkouts
 
     late = _before_a_crash(tx, late, merge_all(store, bases))
-    erased = lineage_of(store, tx.git, late).marked(_erased_marks(tx, [branch, *leaving]))
+    erased = _erased_in(tx, late, [branch, *leaving])
     without_erased = _without(tx, erased)
     late = without_erased(late)
     base = merge_all(store, grafts.newest_known(store, late, known))
@@ -87,9 +87,12 @@ def _before_a_crash(tx: Transaction, tip: str, base: str) -> str:
     return tip
 
 
-def _erased_marks(tx: Transaction, branches: Collection[Branch]) -> set[str]:
+def _erased_in(tx: Transaction, tip: str, branches: Collection[Branch]) -> list[Traced]:
+    """The history's notes that these projects have erased, unless one is merged with another."""
     log = (entry for branch in branches for entry in tx.catalog.log_of(branch))
-    return {mark for entry in log if entry.kind == ERASE for mark in entry.marks}
+    marks = {mark for entry in log if entry.kind == ERASE for mark in entry.marks}
+    lineage = lineage_of(tx.store, tx.git, tip)
+    return [note for note in lineage.marked(marks) if not lineage.unmarked_parts(note, marks)]
 
 
 def _start_here(tx: Transaction, old: Branch, apart: Apart, checkouts: set[str], base: str) -> None:
