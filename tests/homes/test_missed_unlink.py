@@ -130,3 +130,45 @@ def test_a_machine_that_never_gets_the_new_project_keeps_its_notes(world, linked
     settle(world, shop, late)
     assert (late.notes(), late.read("db.md")) == ({"db.md", "door.md"}, BEFORE + edit)
     assert late_blog.notes() == {"post.md"} and "Port 5432" not in world.history_pushed()
+
+
+def test_a_namesake_that_was_left_alone_is_not_reached_by_its_mark(world, linked):
+    shop, blog, late, _ = linked
+    run(shop, "unlink")
+    for one, text in ((shop, "Invoices go out on Mondays.\n"), (blog, "Write lightly.\n")):
+        one.write("prefs.md", text).host.sync()
+    shop.host.run("link", "blog", shop.path, "--yes")
+    run(shop, "unlink")
+    run(blog, "forget", "blog", "--note", "prefs")
+    settle(world, late, shop)  # its history has never had the note
+    assert "Invoices" in late.read("prefs.md") and blog.read("prefs.md") is None
+
+
+def test_an_erasure_that_follows_a_move_spares_a_namesake_that_it_was_merged_with(world):
+    shop, late = world.pair("a.md", "db.md")
+    blog, docs = (
+        shop.host.checkout(name, f"git@example.com:me/{name}.git").fill(f"{name}.md")
+        for name in ("blog", "docs")
+    )
+    docs.write("db.md", "The manual is in SQLite.\n")
+    world.sync(shop.write("db.md", BEFORE), late)
+    with world.outage():
+        run(late, "forget", "shop", "--note", "db")
+    run(shop, "mv", "db", "--to", "blog")
+    shop.host.run("link", "docs", blog.path, "--yes")
+    settle(world, late, shop)
+    assert docs.read("db.md") == "The manual is in SQLite.\n"
+    assert "swordfish" not in world.history_pushed()
+
+
+def test_a_late_edit_stays_with_a_note_that_was_moved_there_and_back(world, linked):
+    shop, blog, _, late = linked
+    run(blog, "forget", "blog", "--keep-notes")
+    world.sync(late)
+    late.write("post.md", text := late.read("post.md") + LATE).host.look()
+    run(shop, "unlink")
+    run(blog, "mv", "post", "--to", shop.path)
+    run(shop, "mv", "post", "--to", blog.path)
+    run(blog, "forget", "blog", "--keep-notes")
+    settle(world, late, shop)
+    assert (blog.read("post.md"), shop.read("post.md")) == (text, None)

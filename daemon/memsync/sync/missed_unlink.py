@@ -47,7 +47,8 @@ def hand_over(tx: Transaction, branch: Branch, *, late: str, other: str) -> Rewr
     if base == late or not all(has_come(tx, theirs) for theirs in leaving):
         return None
 
-    marks = {theirs: _marks_in(tx, theirs) for theirs in leaving}
+    present = lineage_of(store, tx.git, other).present_marks()  # such as one that was moved back
+    marks = {theirs: _marks_in(tx, theirs).difference(*present.values()) for theirs in leaving}
     changes = {
         one: Late(late, *(divide(store, it, leaving[one], marks[one])[0] for it in (base, late)))
         for one in leaving

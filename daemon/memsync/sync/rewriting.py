@@ -9,6 +9,7 @@ entry, it is not pushed.
 """
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from itertools import product
 
@@ -24,7 +25,7 @@ from memsync.store.merging import merge, merge_into
 from memsync.store.messages import Author
 from memsync.store.records import Record
 from memsync.store.repository import Files, Store, difference
-from memsync.store.tracing import MOVE_MARK, Lineage, Trace, Traced, lineage_of
+from memsync.store.tracing import MOVE_MARK, SHARED_MARK, Lineage, Trace, Traced, lineage_of
 from memsync.store.writer import Writer
 from memsync.sync import aside, forgetting, missed_unlink, news, scrubbing, trust
 from memsync.sync.rewritten_folders import folders_of, note_outdated, record_folders
@@ -364,17 +365,28 @@ def _with_folders(tx: Transaction, branch: Branch, rewrite: Callable[[str], str]
 def _follow_moves(
     tx: Transaction, branch: Branch, erased: list[Traced], applied: list[LogEntry]
 ) -> None:
-    """Erase the notes in the projects that they were moved to or from, if no machine has yet."""
-    marks = {mark for note in erased for mark in note.marks if mark.startswith(MOVE_MARK)}
-    found = {mark for note in erased for mark in note.marks}
-    asked = {entry.id for entry in tx.catalog.log_of(branch) if entry.kind == ERASE}
+    """Erase the notes in the projects that they were moved to or from, if no machine has yet.
+
+    If this history lacks an erased note, as after a cut, the marks that it took along find it.
+    """
+    erased_marks = {mark for note in erased for mark in note.marks}
+    wanted = {mark for mark in erased_marks if mark.startswith(MOVE_MARK)}
+    by_note = {entry.id for entry in tx.catalog.log_of(branch) if entry.kind == ERASE}
     for entry in applied:
-        if entry.id in asked and entry.marks.isdisjoint(found):  # a cut may have dropped its move
-            marks |= entry.marks
-    for target in scrubbing.marked_in_other_projects(tx, marks, but=branch):
+        if entry.id in by_note and entry.marks.isdisjoint(erased_marks):
+            certain = (mark for mark in entry.marks if not mark.startswith(SHARED_MARK))
+            wanted |= set(certain) - entry.spared
+    for target in scrubbing.marked_in_other_projects(tx, wanted, but=branch):
+        has_moved = any(mark.startswith(MOVE_MARK) for mark in target.marks)
         log = tx.catalog.log_of(target.branch)
-        if all(entry.marks.isdisjoint(target.marks) for entry in log):
-            forgetting.forget_notes(tx, target.branch, [target])
+        if has_moved and all(entry.marks.isdisjoint(target.marks) for entry in log):
+            own = [part for note in target.notes for part in _marked_parts(note, wanted)]
+            forgetting.forget_notes(tx, target.branch, [replace(target, notes=own)])
+
+
+def _marked_parts(note: Traced, marks: set[str]) -> list[Traced]:
+    """Nobody was asked about a namesake that it has been merged with since."""
+    return [part for part in note.parts if part.marks & marks] or [note]
 
 
 def _due_with(tx: Transaction, branch: Branch, commit: str) -> dict[str, LogEntry]:
