@@ -219,7 +219,7 @@ def test_forgetting_the_old_project_leaves_late_notes_to_the_new(
     assert shop.read("keep.md") == edited and secret in copy.read("held.md")
     assert blog.notes() == ({"post.md"} if options else set())
     assert ("walrus" in world.everything_pushed()) != has_moved
-    assert bool(questions(copy.host)) == bool(options and has_moved)
+    assert not questions(copy.host)
 
 
 @pytest.mark.ci
