@@ -580,3 +580,20 @@ def test_what_a_push_that_lost_a_race_left_in_a_path_remote_is_erased_too(world)
     assert "swordfish" in world.readable()
     shop.host.sync()
     assert "swordfish" not in world.readable()
+
+
+@pytest.mark.parametrize("options", [["--note", "door"], ["--keep-notes"], []])
+def test_what_has_not_been_pushed_is_not_pushed_on_the_way(world, options):
+    shop = world.host("laptop").checkout("code/shop").fill("a.md")
+    shop.host.sync()
+    (hook := world.remote / "hooks" / "pre-receive").parent.mkdir(exist_ok=True)
+    hook.write_text(
+        "#!/bin/sh\nwhile read old new ref; do git log -p $new --; done >> offered\nexit 0\n"
+    )
+    hook.chmod(0o755)
+    shop.write("door.md", "The code is walrus.\n").host.look()
+    if options == ["--keep-notes"]:
+        shop.write("door.md", "The code is in the safe.\n")
+    shop.host.run("forget", "shop", *options, "--yes")
+    offered = (world.remote / "offered").read_text()
+    assert offered and "walrus" not in offered

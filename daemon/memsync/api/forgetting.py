@@ -2,7 +2,8 @@
 
     forgetting.forget_note(session, "shop", "db-password")
 
-Each syncs before it asks, so that the question is about all there is, and again when it is done.
+Each fetches before it asks, so that the question is about all there is. It pushes only when it is
+done, or it would upload what it is about to erase.
 """
 
 import os
@@ -193,9 +194,9 @@ def _prepare(session: Session, machine: Machine, project: str) -> Forgetting:
         with machine.locked() as tx:
             folders = _folders(tx, [_project(session, tx, project).branch])
     except MemsyncError:
-        sync_now(machine)  # it may be one that has not been recorded or fetched yet
+        sync_now(machine, push=False)  # it may be one that has not been recorded or fetched yet
     else:
-        sync_folders(machine, folders)
+        sync_folders(machine, folders, push=False)
     with machine.locked() as tx:
         found = _project(session, tx, project)
         local = tuple(sorted(filter(is_local, tx.notes(found.branch))))

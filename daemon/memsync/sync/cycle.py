@@ -139,26 +139,30 @@ class Cycle:
         return looked
 
 
-def sync_now(machine: Machine, sleep: Sleep = time.sleep) -> SyncResult:
+def sync_now(machine: Machine, sleep: Sleep = time.sleep, *, push: bool = True) -> SyncResult:
     """One whole cycle over every folder with each remote, and the upkeep that they leave."""
     maintenance.repair_if_damaged(machine)
-    synced = sync_folders(machine, None, sleep)
+    synced = sync_folders(machine, None, sleep, push=push)
     maintenance.pack_if_needed(machine)
     return synced
 
 
 def sync_folders(
-    machine: Machine, folders: Collection[Path] | None, sleep: Sleep = time.sleep
+    machine: Machine,
+    folders: Collection[Path] | None,
+    sleep: Sleep = time.sleep,
+    *,
+    push: bool = True,
 ) -> SyncResult:
     """A cycle with each remote that starts from these folders. What was forgotten is then gone."""
     with contextlib.ExitStack() as stack:
         names = machine.settings.all_remotes or [DEFAULT]
         cycles = [stack.enter_context(contextlib.closing(Cycle(machine, name=n))) for n in names]
-        _side_by_side(cycles, lambda cycle: list(cycle.steps(folders, sleep=sleep)))
+        _side_by_side(cycles, lambda cycle: list(cycle.steps(folders, push=push, sleep=sleep)))
         failed = {f: item for cycle in cycles for f, item in cycle.looked.failed.items()}
         # What one has brought or taken can be news for another. In a move that happens twice: the
         # new home is followed, and once that has all, the old copy goes.
-        for _ in range(2 if len(cycles) > 1 else 0):
+        for _ in range(2 if push and len(cycles) > 1 else 0):
             well = [cycle for cycle in cycles if not cycle.error]
             _side_by_side(well, lambda cycle: list(cycle.steps(fetch=False, sleep=sleep)))
     maintenance.erase_if_needed(machine)
