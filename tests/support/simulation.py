@@ -369,7 +369,7 @@ class Simulation:
     def commanding(self, host):
         """The command's own syncs are left to the story, so that machines can be offline."""
 
-        def record(*_):
+        def record(*_, **_options):
             host.events = None
             self.record(host)
             return rounds.SyncResult()
