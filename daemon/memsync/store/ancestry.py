@@ -31,10 +31,7 @@ class PathChange(NamedTuple):
 
 def oldest_first(store: Store, tip: str, since: str | None = None) -> Iterator[pygit2.Commit]:
     """As ``Store.commits``, but each after its parents."""
-    walker = store.repository.walk(tip, SortMode.TOPOLOGICAL | SortMode.TIME | SortMode.REVERSE)
-    if since is not None:
-        walker.hide(since)
-    return iter(walker)
+    return store.commits(tip, since, SortMode.TOPOLOGICAL | SortMode.TIME | SortMode.REVERSE)
 
 
 def merge_bases(store: Store, one: str, other: str) -> list[str]:

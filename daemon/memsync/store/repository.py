@@ -122,12 +122,21 @@ class Store:
         """Whether ``commit`` is ``tip`` or one of its ancestors."""
         return tip == commit or (self.has(commit) and self.repository.descendant_of(tip, commit))
 
-    def commits(self, tip: str, since: str | None = None) -> Iterator[pygit2.Commit]:
-        """The history of ``tip``, newest first, without ``since`` and its ancestors."""
-        walker = self.repository.walk(tip, SortMode.NONE)
-        if since is not None:
-            walker.hide(since)
-        return iter(walker)
+    def commits(
+        self, tip: str, since: str | None = None, order: SortMode = SortMode.NONE
+    ) -> Iterator[pygit2.Commit]:
+        """The history of ``tip``, by default newest first, without ``since`` and its ancestors."""
+        walker = self.repository.walk(tip, order)
+        if since is None:
+            return iter(walker)
+        walker.hide(since)
+        found = {commit.id: commit for commit in walker}
+        # libgit2 stops hiding by the dates, and a cut's root can be later than its children.
+        first = (name for name, it in found.items() if found.keys().isdisjoint(it.parent_ids))
+        if any(self.contains(since, str(name)) for name in first):
+            for commit in self.commits(since):
+                found.pop(commit.id, None)
+        return iter(found.values())
 
     def commits_by(self, tip: str, action: str) -> list[pygit2.Commit]:
         """Those that a command such as ``unlink`` made, newest first."""
