@@ -91,7 +91,7 @@ def _take_later_versions(tx: Transaction, old: Branch, fresh: Branch, checkout: 
     }
     own = {path: blob for path, blob in store.files(tip).items() if not is_index(path)}
     if paths:
-        take_in(tx, old, fresh, _added(store, paths | {INDEX}, {**own, **taken}, tx.notes(fresh)))
+        add_news(tx, old, fresh, _added(store, paths | {INDEX}, {**own, **taken}, tx.notes(fresh)))
 
 
 def start_if_missing(tx: Transaction, old: Project, apart: Apart, gone: Set[str]) -> None:
@@ -158,7 +158,7 @@ def _hand_over(tx: Transaction, project: Project) -> None:
     for theirs, changes in late:
         if theirs.id not in ended and (news := merged_in(tx, theirs, changes)):
             marks += (own := marks_for_both(tx, tip, news.keys() & files.keys(), left))
-            take_in(tx, project.branch, theirs, news, own)
+            add_news(tx, project.branch, theirs, news, own)
     edits = {path: left.get(path) for path in touched if left.get(path) != files.get(path)}
     tx.writer().append(project.branch.ref, TAKE_OUT, edits, action=UNLINK, trailers=marks)
 
@@ -203,7 +203,7 @@ def merged_in(tx: Transaction, branch: Branch, late: list[Late]) -> Edits:
     return difference(tx.notes(branch), files)
 
 
-def take_in(
+def add_news(
     tx: Transaction, source: Branch, target: Branch, news: Edits, marks: Sequence[_Mark] = ()
 ) -> None:
     """A project that gets text from one that stays here stays too."""

@@ -17,7 +17,14 @@ from memsync.store.messages import UNLINK, trailers
 from memsync.store.records import Apart
 from memsync.store.repository import Files, difference
 from memsync.store.tracing import Traced, lineage_of
-from memsync.sync.after_unlink import TAKE_OUT, Late, has_come, merged_in, start_if_missing, take_in
+from memsync.sync.after_unlink import (
+    TAKE_OUT,
+    Late,
+    add_news,
+    has_come,
+    merged_in,
+    start_if_missing,
+)
 from memsync.sync.transaction import Transaction
 
 Rewrite = Callable[[str], str]  # of a history, or of a later tip of it
@@ -57,7 +64,7 @@ def hand_over(tx: Transaction, branch: Branch, *, late: str, other: str) -> Rewr
         return None
     for theirs, change in changes.items():
         if theirs.id not in tx.catalog.ended:
-            take_in(tx, branch, theirs, merged_in(tx, theirs, [change]))
+            add_news(tx, branch, theirs, merged_in(tx, theirs, [change]))
 
     everyone, all_marks = (set[str]().union(*some.values()) for some in (leaving, marks))
     parted = _parted(tx, late, *divide(store, late, everyone, all_marks))
@@ -101,7 +108,7 @@ def _start_here(tx: Transaction, old: Branch, apart: Apart, checkouts: set[str],
     start_if_missing(tx, tx.catalog.projects[old], apart, checkouts)
     theirs = Branch(apart.project)
     if theirs in tx.catalog.projects and tx.snapshot.why_kept(theirs) and not _marks_in(tx, theirs):
-        take_in(tx, old, theirs, divide(tx.store, base, checkouts)[0])
+        add_news(tx, old, theirs, divide(tx.store, base, checkouts)[0])
 
 
 def _parted(tx: Transaction, late: str, taken: Files, left: Files) -> Rewrite:
