@@ -129,11 +129,9 @@ def forget_note(
         with machine.locked() as tx:
             erased, spared = _reach(session, tx, key, note, answers)
             notes, others = (tuple(_describe(tx, one) for one in some) for some in (erased, spared))
-            is_held_by_one = any(
-                remains.has_remote(tx, one.branch) for one in erased if one.is_shared
-            )
-            unreached = remains.unreached(tx, [one.branch for one in erased if one.is_shared])
-            foreign = remains.foreign_copies(tx, [one.branch for one in erased if one.is_shared])
+            shared = [one.branch for one in erased if one.is_shared]
+            is_held_by_one = any(remains.has_remote(tx, branch) for branch in shared)
+            unreached, foreign = remains.unreached(tx, shared), remains.foreign_copies(tx, shared)
             rules = remains.rules_like(tx, erased)
         unasked = [
             pair for pair in zip(spared, others, strict=True) if _key(pair[0]) not in answers
@@ -200,15 +198,11 @@ def _prepare(session: Session, machine: Machine, project: str) -> Forgetting:
     with machine.locked() as tx:
         found = _project(session, tx, project)
         local = tuple(sorted(filter(is_local, tx.notes(found.branch))))
-        has_remote, unreached = (
-            remains.has_remote(tx, found.branch),
-            remains.unreached(tx, [found.branch]),
-        )
         return Forgetting(
             found,
-            has_remote,
+            remains.has_remote(tx, found.branch),
             local_files=local,
-            unreached=unreached,
+            unreached=remains.unreached(tx, [found.branch]),
             foreign_copies=remains.foreign_copies(tx, [found.branch]),
             user_files=tuple(sorted(tx.notes(found.branch))) if found.is_user_memory else (),
         )

@@ -63,10 +63,8 @@ def _between(history: History, first: str, last: str) -> list[str]:
             "Undo each on its own.",
             safe=NOTHING_CHANGED,
         )
-    walker = store.repository.walk(last, SortMode.TOPOLOGICAL | SortMode.REVERSE)
-    walker.hide(first)
     path = {first: len(store.commit(first).parent_ids)}
-    for commit in walker:
+    for commit in store.commits(last, first, SortMode.TOPOLOGICAL | SortMode.REVERSE):
         if any(str(parent) in path for parent in commit.parent_ids):
             path[str(commit.id)] = len(commit.parent_ids)
     if own := [commit for commit, parents in reversed(path.items()) if parents < 2]:

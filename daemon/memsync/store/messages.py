@@ -10,6 +10,7 @@ IDENTITY, REPLAYED, REPLACES = "Identity", "Replayed", "Replaces"
 BASE = "Base"  # of a held version: the commit of the project that the folder's file came from
 MACHINE = "Machine"  # its id, and the time by its clock
 UNLINK = "unlink"
+FORGET = "forget"  # the action of the commit that brings the folders through a rewrite
 
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _TRAILER = re.compile(r"^([A-Z][A-Za-z-]*): (.*)$", re.MULTILINE)

@@ -13,7 +13,7 @@ from memsync.store.entries import ERASE
 from memsync.store.erasure import Eraser
 from memsync.store.layout import KEY, Branch
 from memsync.store.merging import merge, merge_all
-from memsync.store.messages import UNLINK, trailers
+from memsync.store.messages import FORGET, UNLINK, trailers
 from memsync.store.records import Apart
 from memsync.store.repository import Files, difference
 from memsync.store.tracing import Traced, lineage_of
@@ -89,7 +89,7 @@ def _missed(tx: Transaction, branch: Branch, late: str, other: str) -> list[tupl
 def _before_a_crash(tx: Transaction, tip: str, base: str) -> str:
     """A rewrite that was interrupted has left a commit that removes notes, which nobody deleted."""
     for commit in ancestry.oldest_first(tx.store, tip, since=base):
-        is_of_a_rewrite = trailers(commit.message).get("Action") == "forget"
+        is_of_a_rewrite = trailers(commit.message).get("Action") == FORGET
         if is_of_a_rewrite and ancestry.changed(commit.parents[0], commit):
             return str(commit.parent_ids[0])
     return tip

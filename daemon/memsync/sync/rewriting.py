@@ -22,7 +22,7 @@ from memsync.store import ancestry, entries, erasure, grafts, identities, layout
 from memsync.store.entries import CUT, ERASE, LogEntry
 from memsync.store.layout import Branch
 from memsync.store.merging import merge, merge_into
-from memsync.store.messages import Author
+from memsync.store.messages import FORGET, Author
 from memsync.store.records import Record
 from memsync.store.repository import Files, Store, difference
 from memsync.store.tracing import MOVE_MARK, SHARED_MARK, Lineage, Trace, Traced, lineage_of
@@ -352,7 +352,7 @@ def _with_folders(tx: Transaction, branch: Branch, rewrite: Callable[[str], str]
     attempts = _ATTEMPTS if passed else 0  # with no folder to follow, there is nothing to wait for
     for _ in range(attempts):
         edits = difference(store.files(tip), store.files(new))
-        tx.writer().append(branch.ref, "Bring the folders up to date", edits, action="forget")
+        tx.writer().append(branch.ref, "Bring the folders up to date", edits, action=FORGET)
         passed = record_folders(tx, branch)
         tip = tx.catalog.projects[branch].tip
         new = rewrite(tip)
