@@ -172,3 +172,45 @@ def test_a_late_edit_stays_with_a_note_that_was_moved_there_and_back(world, link
     run(blog, "forget", "blog", "--keep-notes")
     settle(world, late, shop)
     assert (blog.read("post.md"), shop.read("post.md")) == (text, None)
+
+
+@pytest.mark.parametrize("first", [0, 2])
+@pytest.mark.parametrize("both_cut", [False, True])
+@pytest.mark.parametrize("edit", ["before its cut", "after its cut", "after the others have met"])
+def test_a_late_machine_that_cuts_too_keeps_no_note_back(world, linked, edit, both_cut, first):
+    shop, _, late, _ = linked
+    shop.write("db.md", BEFORE.replace("Nightly", "Hourly")).host.look()
+    with world.outage():
+        if edit == "before its cut":
+            late.write("db.md", LATE + BEFORE)
+        run(late, "forget", "blog", "--keep-notes")
+        run(shop, "unlink")
+        if both_cut:
+            run(shop, "forget", "blog", "--keep-notes")
+    if edit == "after its cut":
+        late.write("db.md", LATE + BEFORE).host.look()
+    if edit == "after the others have met":
+        late.host.sync()
+        shop.host.sync()
+        late.write("db.md", LATE + BEFORE).host.look()
+    settle(world, linked[first], shop, late)
+    for one in (shop, late):
+        assert one.read("db.md") == LATE + BEFORE.replace("Nightly", "Hourly")
+        assert one.notes() == {"db.md", "door.md"} and not needs(one.host)
+    for one in linked[1::2]:
+        assert one.notes() == {"post.md"} and "db.md" not in one.read(INDEX)
+
+
+@pytest.mark.parametrize("first", [0, 2])
+def test_a_rename_and_a_deletion_in_the_late_cut_are_handed_over(world, linked, first):
+    shop, blog, late, _ = linked
+    with world.outage():
+        run(late, "rm", "door.md")
+        late.host.run("mv", "db.md", "port.md", cwd=late.path)
+        run(late, "forget", "blog", "--keep-notes")
+        run(shop, "unlink")
+    settle(world, linked[first], shop, late)
+    for one in (shop, late):
+        assert (one.notes(), one.read("port.md")) == ({"port.md"}, BEFORE)
+        assert "port.md" in one.read(INDEX) and "door.md" not in one.read(INDEX)
+    assert blog.notes() == {"post.md"} and "port.md" not in blog.read(INDEX)

@@ -2,6 +2,7 @@
 
 import os
 import random
+from contextlib import nullcontext
 
 import pytest
 
@@ -10,7 +11,12 @@ from support.world import INDEX
 
 SIDES = ("shop", "blog")
 FOUND_FAULTS = [211, 228]
+FOUND_FAULTS_AFTER_A_CUT = [6, 72, 81, 113, 124, 165, 238]
 SEEDS = range(*map(int, os.environ.get("MEMSYNC_LINK_SEEDS", "0 6").split()))
+
+
+def firsts_of(checkout):
+    return {checkout.read(note).split()[0] for note in checkout.notes()}
 
 
 class Story:
@@ -25,6 +31,7 @@ class Story:
         self.notes = {}  # by its first line, the side that added it and its other lines
         self.removed = set()
         self.unowned = set()  # a cut has dropped who added them, should an edit bring them back
+        self.adrift = set()  # either side may have them
         for checkout in self.checkouts:
             self.add(checkout)
         self.settle()
@@ -83,7 +90,17 @@ class Story:
             self.notes[first] = self.checkouts[other], self.notes[first][1]
         self.settle()
 
-    def link_and_unlink(self):
+    def cut_unaware(self, host):
+        """Its cut drops who added the notes that the other machine has not seen."""
+        (other,) = set(self.hosts) - {host}
+        own, others = (next(c for c in self.checkouts if c.host is it) for it in (host, other))
+        print(host.name, "cuts unaware")
+        with self.world.outage():
+            host.run("forget", own.path, "--keep-notes", "--yes", check=False)
+        self.unowned |= self.removed
+        self.adrift |= firsts_of(own) - firsts_of(others)
+
+    def link_and_unlink(self, *, other_cuts=False):
         shop = next(iter(self.checkouts))
         if self.random.random() < 0.6:
             self.move_across()
@@ -92,8 +109,11 @@ class Story:
         self.settle()
         self.change(6)
         leaving = self.random.choice(list(self.checkouts))
+        if other_cuts:
+            self.cut_unaware(next(host for host in self.hosts if host is not leaving.host))
         print(leaving.host.name, "unlinks", self.checkouts[leaving])
-        leaving.host.run("unlink", leaving.path, "--yes")
+        with self.world.outage() if other_cuts else nullcontext():
+            leaving.host.run("unlink", leaving.path, "--yes")
         for checkout in self.checkouts:
             if checkout.host is leaving.host and self.random.random() < 0.4:
                 print(checkout.host.name, "cuts", self.checkouts[checkout])
@@ -103,11 +123,13 @@ class Story:
         self.settle()
 
     def check(self):
+        assert self.adrift - self.removed <= set().union(*map(firsts_of, self.checkouts))
         for checkout, side in self.checkouts.items():
             texts = [checkout.read(note).split() for note in checkout.notes()]
             firsts = [text[0] for text in texts]
             own = {first for first, (writer, _) in self.notes.items() if writer == side}
-            assert own - self.removed <= set(firsts) <= own | self.unowned
+            assert own - self.removed - self.adrift <= set(firsts)
+            assert set(firsts) <= own | self.unowned | self.adrift
             assert len(set(firsts)) == len(firsts)
             for first, *rest in texts:
                 assert first in self.removed or sorted(rest) == sorted(self.notes[first][1])
@@ -121,3 +143,11 @@ def test_each_side_ends_with_its_own_notes_whole_and_listed(world, seed):
     for _ in range(2):
         story.link_and_unlink()
         story.check()
+
+
+@pytest.mark.ci
+@pytest.mark.parametrize("seed", sorted({*SEEDS, *FOUND_FAULTS_AFTER_A_CUT}))
+def test_they_do_even_if_the_other_machine_cuts_before_it_hears_of_the_unlink(world, seed):
+    story = Story(world, seed)
+    story.link_and_unlink(other_cuts=True)
+    story.check()

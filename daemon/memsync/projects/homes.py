@@ -379,8 +379,8 @@ def _written_before_an_unlink(facts: Facts) -> Iterator[Doubt]:
         if member.goes_elsewhere:
             reason = (
                 f"its history has notes from {member.name} that {facts.bound_for} lacks, and that "
-                "checkout was unlinked, and then moved or forgotten. `forget --keep-notes` erases "
-                "that history"
+                "checkout was unlinked and does not sync there. `forget --keep-notes` erases that "
+                "history"
             )
             yield Doubt(f"unlinked {member.name}", reason)
 

@@ -24,6 +24,7 @@ from memsync.notes.index import INDEX, entries, is_index, without_entries
 from memsync.notes.text import decode
 from memsync.store import ancestry, identities, layout, merging, messages, records
 from memsync.store.repository import Files, Store
+from memsync.store.tracing import origin_of
 
 
 class _Side(Enum):
@@ -153,10 +154,10 @@ class _History:
         side = sides.pop() if is_alone else self._side_of(writer) if writer else None
         parent = str(commit.parent_ids[0]) if commit.parent_ids else None
         marks = messages.marks(commit.message) if identities.replaced_by(commit) else []
-        marked = {path for path, mark in marks if mark in self._marks and not is_alone}
+        marked = {path for path, mark in marks if origin_of(mark) in self._marks}
         for change in ancestry.changes_in(commit):
             before = self._store.blob_at(parent, change.path) if parent else None
-            whose = _Side.LEAVING if change.path in marked else side
+            whose = _Side.LEAVING if change.path in marked and not is_alone else side
             how = whose, is_alone, is_merge, said.get("Action"), commit.author.name, change.time
             yield change.path, _Step(name, before, change.blob, *how)
 

@@ -66,7 +66,7 @@ class Traced:
             waiting += (new := {it for it in waiting.pop().guessed if not it.is_present} - gone)
             gone |= new
         own = identities.derived(sorted(self.marks))[:8]  # so that no two notes share a mark
-        theirs = {_guessed_from(mark) for it in gone for mark in it.marks}
+        theirs = {origin_of(mark) for it in gone for mark in it.marks}
         return self.marks | {f"{_GUESSED}{mark}--{own}" for mark in theirs}
 
     def started(self, store: Store) -> int:
@@ -116,7 +116,7 @@ class Lineage:
         """The notes that, before a cut, seemed to be one of these under a later or earlier name."""
         starts = tuple(f"{_GUESSED}{mark}--" for mark in marks)
         later = [note for note in self.notes if any(it.startswith(starts) for it in note.marks)]
-        earlier = {_guessed_from(mark) for mark in marks if mark.startswith(_GUESSED)}
+        earlier = {origin_of(mark) for mark in marks if mark.startswith(_GUESSED)}
         return later + (self.marked(earlier) if earlier else [])
 
     def unmarked_parts(self, note: Traced, marks: Collection[str]) -> list[Traced]:
@@ -167,7 +167,8 @@ def marks_in(commit: pygit2.Commit, changes: Changes) -> list[tuple[str, str]]:
     return [(path, move_mark(f"{commit.author.name} {blob}")) for path, blob in notes]
 
 
-def _guessed_from(mark: str) -> str:
+def origin_of(mark: str) -> str:
+    """The mark itself, or that of the note which this one was guessed to be renamed from."""
     return mark.removeprefix(_GUESSED).split("--")[0]
 
 

@@ -5,11 +5,12 @@ that had not heard of it yet.
 """
 
 from collections.abc import Collection, Sequence, Set
+from posixpath import dirname
 from typing import NamedTuple
 
 from memsync.merge.folder import Side, merge_folder
 from memsync.merge.note import Version, merge_note
-from memsync.notes.index import INDEX, is_index
+from memsync.notes.index import INDEX, is_index, without_entries
 from memsync.projects import stored_homes
 from memsync.projects.decisions import checkout_record
 from memsync.projects.registry import EARLIER, MOVED, Checkout, StoredHome, new_id
@@ -21,6 +22,7 @@ from memsync.store.merging import merge_all
 from memsync.store.messages import UNLINK, Author
 from memsync.store.records import Apart
 from memsync.store.repository import Edits, Files, Store, difference
+from memsync.store.tracing import SHARED_MARK, lineage_of, origin_of
 from memsync.store.writer import Writer
 from memsync.sync import scrubbing, strays
 from memsync.sync.transaction import Transaction
@@ -91,7 +93,7 @@ def _take_later_versions(tx: Transaction, old: Branch, fresh: Branch, checkout: 
     }
     own = {path: blob for path, blob in store.files(tip).items() if not is_index(path)}
     if paths:
-        add_news(tx, old, fresh, _added(store, paths | {INDEX}, {**own, **taken}, tx.notes(fresh)))
+        hand_to(tx, old, fresh, _added(store, paths | {INDEX}, {**own, **taken}, tx.notes(fresh)))
 
 
 def start_if_missing(tx: Transaction, old: Project, apart: Apart, gone: Set[str]) -> None:
@@ -101,8 +103,7 @@ def start_if_missing(tx: Transaction, old: Project, apart: Apart, gone: Set[str]
     """
     now, store, fresh = tx.snapshot, tx.store, Branch(apart.project)
     own = [one for one in now.checkouts_in(old.branch) if one.id in gone]
-    is_known = any(branch.id == fresh.id for branch in tx.catalog.projects) or fresh.id in now.ended
-    if not own or is_known:
+    if not own or fresh.id in now.ended or any(one.id == fresh.id for one in tx.catalog.projects):
         return
     stored_homes.inherit(tx.registry, fresh.id, StoredHome(kept=now.why_kept(old.branch) or MOVED))
     unlinks = (str(one.id) for one in store.commits_by(old.tip, UNLINK) if one.parent_ids)
@@ -117,7 +118,7 @@ def start_if_missing(tx: Transaction, old: Project, apart: Apart, gone: Set[str]
 def _hand_over_held(tx: Transaction, old: Branch, fresh: Branch, gone: Set[str]) -> None:
     """Move the versions that were held from those checkouts, so that ``forget`` finds them."""
     store = tx.store
-    if fresh == old or not has_come(tx, fresh):
+    if fresh == old or not is_known(tx, fresh):
         return
     for member in tx.snapshot.family(old):
         theirs = []
@@ -142,28 +143,75 @@ def _hand_over(tx: Transaction, project: Project) -> None:
     if not (gone := records.departed(project.records)):
         return
     unlinks = [str(one.id) for one in store.commits_by(tip, UNLINK) if one.parent_ids]
-    late = [
-        (tx.catalog.resolve(Branch(record.project)), changes)
+    leaving = [
+        (tx.catalog.resolve(Branch(record.project)), checkouts)
         for record in project.of_kind(Apart)
-        if (changes := _late_changes(store, tip, gone.intersection(record.left), unlinks))
+        if (checkouts := gone.intersection(record.left))
     ]
-    ended, files = tx.catalog.ended, store.files(tip)
-    if not late or not all(has_come(tx, theirs) for theirs, _ in late):
+    late = [
+        (theirs, changes)
+        for theirs, checkouts in leaving
+        if (changes := _late_changes(tx, tip, checkouts, theirs, unlinks))
+    ]
+    if not (late or (unlinks and _was_replayed(store, unlinks[0]))):
+        return
+    if not all(is_known(tx, theirs) for theirs, _ in late):
         return  # they stay, until a machine that has the new projects moves them
+    ended, files = tx.catalog.ended, store.files(tip)
     every = (change for _, changes in late for change in changes)
     touched = {path for change in every for path in difference(change.before, change.after)}
     left = divide(store, tip, gone)[1] if touched else files
+    for theirs in {theirs for theirs, _ in leaving} - {tx.catalog.resolve(project.branch)}:
+        left = _less(store, left, _copies(tx, tip, theirs, touched))
     touched |= {path for path in files if is_index(path) or path not in left}
     marks: list[_Mark] = []
     for theirs, changes in late:
         if theirs.id not in ended and (news := merged_in(tx, theirs, changes)):
             marks += (own := marks_for_both(tx, tip, news.keys() & files.keys(), left))
-            add_news(tx, project.branch, theirs, news, own)
+            hand_to(tx, project.branch, theirs, news, own)
     edits = {path: left.get(path) for path in touched if left.get(path) != files.get(path)}
     tx.writer().append(project.branch.ref, TAKE_OUT, edits, action=UNLINK, trailers=marks)
 
 
-def has_come(tx: Transaction, branch: Branch) -> bool:
+def _was_replayed(store: Store, commit: str) -> bool:
+    """A cut has put it on top of other edits, so notes that it took out may be back."""
+    return messages.REPLAYED in messages.trailers(store.commit(commit).message)
+
+
+def _copies(tx: Transaction, tip: str, theirs: Branch, handed_over: Set[str]) -> set[str]:
+    """The notes at the tip that are now that project's, and have no line that it has never had."""
+    if theirs not in tx.catalog.projects:
+        return set()
+    store, files = tx.store, tx.store.files(tip)
+    there = lineage_of(store, tx.git, tx.catalog.projects[theirs].tip).notes
+    by_mark = {
+        origin_of(mark): note
+        for note in there
+        if note.is_present and not any(SHARED_MARK in mark for mark in note.lasting_marks)
+        for mark in note.lasting_marks
+    }
+
+    def lines(blobs: Collection[str]) -> set[bytes]:
+        return {line for blob in blobs for line in store.read_note(blob).splitlines()}
+
+    return {
+        path
+        for path, marks in lineage_of(store, tx.git, tip).present_marks().items()
+        for note in {by_mark[mark] for mark in marks if mark in by_mark}
+        if path in handed_over or lines([files[path]]) <= lines(note.versions.values())
+    }
+
+
+def _less(store: Store, files: Files, notes: Set[str]) -> Files:
+    """A folder without these notes and their index lines."""
+    rest = {path: blob for path, blob in files.items() if path not in notes}
+    for path in filter(is_index, list(rest)):
+        text = without_entries(store.read_note(rest[path]), notes, dirname(path))
+        rest[path] = store.add_blob(text)
+    return rest
+
+
+def is_known(tx: Transaction, branch: Branch) -> bool:
     """Whether this machine has the project, or knows that it was forgotten."""
     return branch in tx.catalog.projects or branch.id in tx.catalog.ended
 
@@ -176,18 +224,29 @@ class Late(NamedTuple):
     after: Files
 
 
-def _late_changes(store: Store, tip: str, checkouts: Set[str], unlinks: list[str]) -> list[Late]:
+def _late_changes(
+    tx: Transaction, tip: str, checkouts: Set[str], theirs: Branch, unlinks: list[str]
+) -> list[Late]:
     """``unlinks`` have dealt with all that led to them. The latest is first; a cut leaves none."""
-    last, members, found = next(iter(unlinks), None), Members(store), list[Late]()
+    store, last = tx.store, next(iter(unlinks), None)
+    members, found = Members(store), list[Late]()
     for commit in reversed(list(ancestry.oldest_first(store, tip, since=last))):
         name, writer = str(commit.id), messages.trailers(commit.message).get("Checkout")
         is_late = writer in checkouts or not checkouts.isdisjoint(members.at(name))
         done = (*unlinks, *(one.commit for one in found))
         if is_late and not any(store.contains(one, name) for one in done):
             bases = ancestry.merge_bases(store, name, last) if last else []
-            before = divide(store, merge_all(store, bases), checkouts)[0] if bases else {}
-            found.append(Late(name, before, divide(store, name, checkouts)[0]))
+            marks = marks_in(tx, theirs)
+            before = divide(store, merge_all(store, bases), checkouts, marks)[0] if bases else {}
+            found.append(Late(name, before, divide(store, name, checkouts, marks)[0]))
     return found
+
+
+def marks_in(tx: Transaction, branch: Branch) -> set[str]:
+    """Of all the notes that it has had. They tell those in a history that has been cut."""
+    project = tx.catalog.projects.get(branch)
+    notes = lineage_of(tx.store, tx.git, project.tip).notes if project else []
+    return {mark for note in notes for mark in note.marks}
 
 
 def merged_in(tx: Transaction, branch: Branch, late: list[Late]) -> Edits:
@@ -195,7 +254,10 @@ def merged_in(tx: Transaction, branch: Branch, late: list[Late]) -> Edits:
     store, files = tx.store, tx.notes(branch)
     last_change = ancestry.LastChanges(store, tx.catalog.projects[branch].tip).of
     for one in late:
-        theirs = Side(one.after, ancestry.LastChanges(store, one.commit).of)
+        after = dict(one.after)
+        if INDEX in one.before:  # with its last line gone, it is empty and not deleted
+            after.setdefault(INDEX, store.add_blob(b""))
+        theirs = Side(after, ancestry.LastChanges(store, one.commit).of)
         merged = merge_folder(one.before, Side(files, last_change), theirs, store.read_note).files
         files = {
             path: it if isinstance(it, str) else store.add_blob(it) for path, it in merged.items()
@@ -203,7 +265,7 @@ def merged_in(tx: Transaction, branch: Branch, late: list[Late]) -> Edits:
     return difference(tx.notes(branch), files)
 
 
-def add_news(
+def hand_to(
     tx: Transaction, source: Branch, target: Branch, news: Edits, marks: Sequence[_Mark] = ()
 ) -> None:
     """A project that gets text from one that stays here stays too."""

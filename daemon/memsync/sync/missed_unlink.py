@@ -1,7 +1,8 @@
-"""Handing over a history's offline changes, if it has missed an ``unlink`` that was then cut off.
+"""Handing over a history's offline changes, if it has missed an ``unlink`` and a cut is in the way.
 
-``after_unlink.py`` does that after the two histories are merged. Here that would be too late: put
-on top of the cut, the edits would bring their whole notes back, with nothing to compare them with.
+``after_unlink.py`` does that after the two histories are merged. That is too late if a cut has
+dropped the ``unlink``, or has folded the changes into its root. The edits would then bring their
+whole notes back, with nothing to compare them with.
 """
 
 from collections import defaultdict
@@ -9,7 +10,7 @@ from collections.abc import Callable, Collection
 
 from memsync.store import ancestry, grafts, records
 from memsync.store.dividing import divide
-from memsync.store.entries import ERASE
+from memsync.store.entries import CUT, ERASE, LogEntry
 from memsync.store.erasure import Eraser
 from memsync.store.layout import KEY, Branch
 from memsync.store.merging import merge, merge_all
@@ -20,8 +21,9 @@ from memsync.store.tracing import Traced, lineage_of
 from memsync.sync.after_unlink import (
     TAKE_OUT,
     Late,
-    add_news,
-    has_come,
+    hand_to,
+    is_known,
+    marks_in,
     merged_in,
     start_if_missing,
 )
@@ -31,31 +33,33 @@ Rewrite = Callable[[str], str]  # of a history, or of a later tip of it
 
 
 def hand_over(tx: Transaction, branch: Branch, *, late: str, other: str) -> Rewrite | None:
-    """Give each new project what ``late`` did to its notes. ``other`` is the history with the cut.
+    """Give each new project what ``late`` did to its notes, which ``other`` has taken out.
 
     Returns the rewrite that takes those notes out of ``late``, or None if there is no need.
     """
+    store = tx.store
     if not (missed := _missed(tx, branch, late, other)):
         return None
-    store, known = tx.store, grafts.past_of(tx.store, other)
-    if not (bases := grafts.newest_known(store, late, known)):
+    if not (base := _base(tx, branch, late, other)):
         return None
     leaving: dict[Branch, set[str]] = defaultdict(set)
     for apart, checkouts in missed:
         leaving[tx.catalog.resolve(Branch(apart.project))] |= checkouts
 
-    late = _before_a_crash(tx, late, merge_all(store, bases))
+    late = _before_a_crash(tx, late, base)
     erased = _erased_in(tx, late, [branch, *leaving])
     without_erased = _without(tx, erased)
     late = without_erased(late)
-    base = merge_all(store, grafts.newest_known(store, late, known))
+    base = _base(tx, branch, late, other) or base
     for apart, checkouts in missed:
         _start_here(tx, branch, apart, checkouts, base)
-    if base == late or not all(has_come(tx, theirs) for theirs in leaving):
+    if base == late or not all(is_known(tx, theirs) for theirs in leaving):
         return None
+    if not store.contains(late, base):  # both have to be divided by the same means
+        base = grafts.cut(store, tx.git, base, LogEntry(CUT, "", known=grafts.past_of(store, base)))
 
     present = lineage_of(store, tx.git, other).present_marks()  # such as one that was moved back
-    marks = {theirs: _marks_in(tx, theirs).difference(*present.values()) for theirs in leaving}
+    marks = {theirs: marks_in(tx, theirs).difference(*present.values()) for theirs in leaving}
     changes = {
         one: Late(late, *(divide(store, it, leaving[one], marks[one])[0] for it in (base, late)))
         for one in leaving
@@ -64,10 +68,10 @@ def hand_over(tx: Transaction, branch: Branch, *, late: str, other: str) -> Rewr
         return None
     for theirs, change in changes.items():
         if theirs.id not in tx.catalog.ended:
-            add_news(tx, branch, theirs, merged_in(tx, theirs, [change]))
+            hand_to(tx, branch, theirs, merged_in(tx, theirs, [change]))
 
     everyone, all_marks = (set[str]().union(*some.values()) for some in (leaving, marks))
-    parted = _parted(tx, late, *divide(store, late, everyone, all_marks))
+    parted = _parted(tx, branch, late, *divide(store, late, everyone, all_marks))
     return lambda tip: parted(without_erased(tip))
 
 
@@ -77,13 +81,30 @@ def _missed(tx: Transaction, branch: Branch, late: str, other: str) -> list[tupl
     gone = records.departed([*known, *store.records(other)]) - records.departed(known)
     if not gone or branch in tx.catalog.joined:  # the project that it was joined to has its notes
         return []
+    theirs = grafts.roots(store, other)
+    own = (past for root, past in grafts.roots(store, late).items() if root not in theirs)
+    is_cut_apart = any(not any(past < fuller for fuller in theirs.values()) for past in own)
     return [
         (apart, checkouts)
-        for root in grafts.roots(store, other)
-        for apart in records.of_kind(store.records(root), Apart)
+        for commit in ([other] if is_cut_apart else theirs)
+        for apart in records.of_kind(store.records(commit), Apart)
         if (checkouts := gone.intersection(apart.left)) and KEY.fullmatch(apart.project)
         if resolve(Branch(apart.project)) != resolve(branch)
     ]
+
+
+def _base(tx: Transaction, branch: Branch, late: str, other: str) -> str | None:
+    """The last state that both have had, from whichever history no cut has taken it out of."""
+    store, known = tx.store, grafts.past_of(tx.store, other)
+    if not any(past & known and past - known for past in grafts.roots(store, late).values()):
+        newest = grafts.newest_known(store, late, known)
+        return merge_all(store, newest) if newest else None
+    common = known & grafts.past_of(store, late)
+    for tip in filter(None, (store.tip(branch.uncut_ref), other)):
+        newest = grafts.newest_known(store, tip, common)
+        if newest and common <= frozenset().union(*(grafts.past_of(store, it) for it in newest)):
+            return merge_all(store, newest)
+    return None
 
 
 def _before_a_crash(tx: Transaction, tip: str, base: str) -> str:
@@ -107,25 +128,23 @@ def _start_here(tx: Transaction, old: Branch, apart: Apart, checkouts: set[str],
     """If the new project has not come to this machine, its checkouts keep the notes they had."""
     start_if_missing(tx, tx.catalog.projects[old], apart, checkouts)
     theirs = Branch(apart.project)
-    if theirs in tx.catalog.projects and tx.snapshot.why_kept(theirs) and not _marks_in(tx, theirs):
-        add_news(tx, old, theirs, divide(tx.store, base, checkouts)[0])
+    if theirs in tx.catalog.projects and tx.snapshot.why_kept(theirs) and not marks_in(tx, theirs):
+        hand_to(tx, old, theirs, divide(tx.store, base, checkouts)[0])
 
 
-def _parted(tx: Transaction, late: str, taken: Files, left: Files) -> Rewrite:
+def _parted(tx: Transaction, branch: Branch, late: str, taken: Files, left: Files) -> Rewrite:
     """The notes that were taken go from all of the history, and the rest become those ``left``."""
     notes, whole = lineage_of(tx.store, tx.git, late).notes, taken.keys() - left.keys()
-    without = _without(tx, [note for note in notes if note.is_present and note.name in whole])
+    going = [note for note in notes if note.is_present and note.name in whole]
+    if uncut := tx.store.tip(branch.uncut_ref):  # a rival cut would bring them back from there
+        marks = {mark for note in going for mark in note.marks}
+        there = lineage_of(tx.store, tx.git, uncut).marked(marks)
+        tx.store.move(branch.uncut_ref, _without(tx, there)(uncut))
+    without = _without(tx, going)
     start = without(late)
     edits = difference(tx.store.files(start), left)  # of the indexes, and of what both sides wrote
     parted = tx.writer().commit(start, TAKE_OUT, edits, action=UNLINK)
     return lambda tip: merge(tx.store, without(tip), parted)
-
-
-def _marks_in(tx: Transaction, branch: Branch) -> set[str]:
-    """Of all the notes that it has had. They tell those in a history that is cut already."""
-    project = tx.catalog.projects.get(branch)
-    notes = lineage_of(tx.store, tx.git, project.tip).notes if project else []
-    return {mark for note in notes for mark in note.marks}
 
 
 def _without(tx: Transaction, notes: Collection[Traced]) -> Rewrite:
