@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from memsync.merge.folder import Side, merge_folder
 from memsync.merge.note import Version, merge_note
+from memsync.merge.renames import find_renames
 from memsync.notes.index import INDEX, is_index, without_entries
 from memsync.projects import stored_homes
 from memsync.projects.decisions import checkout_record
@@ -18,7 +19,7 @@ from memsync.store import ancestry, layout, messages, records
 from memsync.store.catalog import Project
 from memsync.store.dividing import Members, divide
 from memsync.store.layout import Branch, key_for
-from memsync.store.merging import merge_all
+from memsync.store.merging import marked_renames, merge_all
 from memsync.store.messages import UNLINK, Author
 from memsync.store.records import Apart
 from memsync.store.repository import Edits, Files, Store, difference
@@ -274,7 +275,12 @@ def hand_to(
     if kept := tx.snapshot.why_kept(source):
         stored_homes.inherit(tx.registry, target.id, StoredHome(kept=kept))
         tx.registry.save()
-    tx.writer().append(target.ref, "Take in what was written meanwhile", news, trailers=marks)
+    before = tx.notes(target)
+    gone = {path: before[path] for path, blob in news.items() if not blob and path in before}
+    come = {path: blob for path, blob in news.items() if blob and path not in before}
+    renames = marked_renames(find_renames(gone, come, tx.store.read_note), gone, come)
+    said = [*marks, *messages.of_renames(renames)]
+    tx.writer().append(target.ref, "Take in what was written meanwhile", news, trailers=said)
 
 
 def _added(store: Store, paths: Collection[str], versions: Files, present: Files) -> Edits:
