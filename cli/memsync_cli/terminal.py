@@ -150,14 +150,21 @@ def confirm(question: str, *, yes: bool) -> None:
             safe="That was not done. Add --yes to go ahead.",
         )
     if choose(question, ("yes", "no"), default="no", interrupted="no") == "no":
-        raise MemsyncError("Stopped, as you asked.", safe="That was not done.")
+        raise stopped()
 
 
 def agrees(question: str, *, yes: bool) -> bool:
-    """For an offer that can be declined without stopping. With no terminal, it is declined."""
+    """For an offer that can be declined, as it is with no terminal. Ctrl-C stops the command."""
     if yes or not is_interactive():
         return yes
-    return choose(question, ("yes", "no"), default="no", interrupted="no") == "yes"
+    answer = choose(question, ("yes", "no"), default="no", interrupted="stop")
+    if answer == "stop":
+        raise stopped()
+    return answer == "yes"
+
+
+def stopped() -> MemsyncError:
+    return MemsyncError("Stopped, as you asked.", safe="That was not done.")
 
 
 def choose(question: str, answers: tuple[str, ...], *, default: str, interrupted: str) -> str:

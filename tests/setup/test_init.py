@@ -332,3 +332,37 @@ def test_it_asks_before_handoffs_first_leave(init, world, laptop, shop):
     init(laptop, world.url, "--yes")
     init(laptop, "--handoffs", answer="n\n", code=1)
     assert settings_of(laptop).handoffs == "local"
+
+
+def test_leaving_out_a_deleted_project_keeps_no_other_back(init, world, laptop, shop):
+    gone = laptop.checkout("oldjob").write("a.md", "A walrus.\n")
+    shutil.rmtree(gone.path)
+    assert "1  oldjob (~/oldjob)" in init(laptop, world.url, answer="l\n1\ny\n").text
+    assert "deploy" in world.everything_pushed() and "walrus" not in world.everything_pushed()
+
+
+@pytest.mark.ci
+@pytest.mark.parametrize("origin", ["https://example.com/me/diary", None])
+def test_what_is_left_out_of_a_new_remote_does_not_get_there_from_another_machine(
+    init, world, laptop, shop, origin
+):
+    laptop.checkout("diary", origin, repository=bool(origin)).write("a.md", "A walrus.\n")
+    workstation, new = world.host("workstation"), world.directory / "new.git"
+    init(laptop, world.url, "--yes")
+    workstation.run("sync")
+    init(laptop, str(new), answer="l\n1\ny\nn\n")
+    assert "diary (1 note), because" in init(workstation, str(new), "--yes").text
+    pushed = git(new, "log", "-p", "--all")
+    assert "deploy" in pushed and "walrus" not in pushed
+
+
+def test_adding_handoffs_lists_the_projects_first(init, world, laptop, shop):
+    init(laptop, world.url, "--yes")
+    assert "shop (1 note)" in init(laptop, "--handoffs", answer="n\n", code=1).text
+
+
+def test_an_interruption_at_its_last_question_changes_nothing(init, world, laptop, shop):
+    init(laptop, world.url, "--yes")
+    new = world.directory / "new.git"
+    assert "Leave word" in init(laptop, str(new), answer="y\n", code=1).text
+    assert not new.exists() and settings_of(laptop).entry_for("default").url == world.url

@@ -70,13 +70,17 @@ def show(proposal: setup.Proposal, *, can_choose: bool = False) -> None:
 def reconsider(proposal: setup.Proposal, wishes: setup.Wishes) -> setup.Wishes | None:
     """Ask at a terminal. Returns what the user wants instead, or None once they agree."""
     is_first = bool(proposal.url) and not proposal.before.all_remotes
-    if not (proposal.needs_consent or is_first or wishes.local_only):
-        return None
-    uploaded = [it for it in proposal.items or () if it.fate == setup.UPLOADED and it.patterns]
-    uploaded.sort(key=lambda item: item.name)
     settings = proposal.plan.settings
     are_on = settings.user_memory, settings.local_files, settings.handoffs != "local"
     extras = [name for name, is_on in zip(_EXTRAS, are_on, strict=True) if not is_on]
+    if not (proposal.needs_consent or is_first or wishes.local_only):
+        if extras and proposal.url:
+            options = {name: f"--{name.replace('_', '-')}" for name in extras}
+            say("Not synced, unless you give `init` its option:")
+            say(*(f"  {options[name]:14} {_EXTRAS[name]}" for name in extras))
+        return None
+    uploaded = [it for it in proposal.items or () if it.fate == setup.UPLOADED and it.patterns]
+    uploaded.sort(key=lambda item: item.name)
     answers = ["yes", "no"]
     if uploaded:
         answers.append(_LEAVE_OUT)
@@ -86,9 +90,11 @@ def reconsider(proposal: setup.Proposal, wishes: setup.Wishes) -> setup.Wishes |
     answer = terminal.choose("Go ahead?", tuple(answers), default="no", interrupted="no")
     if answer == _LEAVE_OUT:
         labels = [f"{item.name} ({item.patterns[0]})" for item in uploaded]
-        if any(item.patterns[0].startswith(("~", "/")) for item in uploaded):
-            say("A directory stays with all that is below it.")
-        say("If another machine syncs one of these, it stops and asks.")
+        are_paths = {item.patterns[0].startswith(("~", "/")) for item in uploaded}
+        if True in are_paths:
+            say("A directory stays with all that is below it. A machine that syncs it goes on.")
+        if False in are_paths:
+            say("If another machine syncs one of these origins, it stops and asks.")
         staying = [uploaded[at] for at in terminal.pick("Which stay on this machine?", labels)]
         patterns = [pattern for item in staying for pattern in item.patterns]
         return replace(wishes, local_only=(*wishes.local_only, *patterns))
@@ -97,7 +103,7 @@ def reconsider(proposal: setup.Proposal, wishes: setup.Wishes) -> setup.Wishes |
         added: dict[str, Any] = {extras[at]: True for at in terminal.pick("Which sync?", labels)}
         return replace(wishes, **added)
     if answer == "no":
-        raise MemsyncError("Stopped, as you asked.", safe="That was not done.")
+        raise terminal.stopped()
     return None
 
 

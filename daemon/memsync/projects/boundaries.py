@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from memsync.config.paths import DEFAULT
 from memsync.config.settings import is_remote_name
+from memsync.projects.evidence import Evidence
 from memsync.projects.origin import owner_of, spellings
 from memsync.projects.patterns import Coverage, Pattern, Patterns, folded
 from memsync.projects.registry import Checkout, Registry
@@ -64,10 +65,21 @@ class Heard(NamedTuple):
         if not (checkout.seen and (self.lacking or self.kept)) or self.is_excepted(checkout):
             return None
         origins = {*checkout.addresses, *checkout.former_origins}
+        return self._covering(_hash_of_origin(checkout), origins, place)
+
+    def covering_theirs(self, theirs: Evidence) -> Boundary | None:
+        """Likewise for another machine's checkout, of which less is known."""
+        origin = fingerprint("origin", theirs.address or "")
+        if not (self.lacking or self.kept) or origin in self.exceptions:
+            return None
+        place = f"~/{theirs.place}" if theirs.place else ""
+        return self._covering(origin, [theirs.address] if theirs.address else [], place)
+
+    def _covering(self, hashed_origin: str, origins: Iterable[str], place: str) -> Boundary | None:
         names = {place, *(one for origin in origins for one in spellings(origin))}
         found = [one for one in self.lacking if any(_covers(one.pattern, name) for name in names)]
-        if machine := self.kept.get(origin := _hash_of_origin(checkout)):
-            found.append(Boundary(origin, machine, PATH))
+        if machine := self.kept.get(hashed_origin):
+            found.append(Boundary(hashed_origin, machine, PATH))
         return max(found, key=lambda one: one.kind == ORIGIN, default=None)
 
     @property

@@ -121,6 +121,7 @@ class Facts:
     policy: Policy
     elsewhere: Elsewhere | None = None
     unsent_secrets: Sequence[str] = ()  # notes, from `sync/secrets.py`
+    withheld_by: Boundary | None = None  # `default` lacks it, and another machine keeps it back
 
     @property
     def remote(self) -> str | None:
@@ -353,6 +354,9 @@ def _behind_a_boundary(facts: Facts) -> Iterator[Doubt]:
                 yield Doubt(name, f"{reason} for the remote {known.remote}", elsewhere=there)
             else:
                 yield Doubt(name, f"{reason}, and keeps such notes back")
+    if known := facts.withheld_by:
+        reason = f"{known.machine} has a pattern that covers it, and {DEFAULT} does not have it"
+        yield Doubt(f"boundary {known.pattern}", reason)
     is_excepted = any(member.is_excepted for member in facts.members)
     if facts.stored and facts.stored.kept == BOUNDARY and not is_excepted:
         yield Doubt("was behind a boundary", _KEPT[BOUNDARY])

@@ -64,7 +64,15 @@ def take_snapshot(
         _claims(registry, settings),
         heard,
         _earlier_secrets(registry, settings),
+        _lost_on_default(store, catalog, registry) if store and heard.lacking else frozenset(),
     )
+
+
+def _lost_on_default(store: Store, catalog: Catalog, registry: Registry) -> frozenset[Branch]:
+    there = store.refs(layout.mirror_of(DEFAULT))
+    absent = (branch for branch in catalog.projects if branch.name not in there)
+    homes = {branch: registry.homes.get(branch.id, StoredHome()) for branch in absent}
+    return frozenset(branch for branch, home in homes.items() if home.remote == DEFAULT)
 
 
 def _earlier_secrets(registry: Registry, settings: Settings) -> dict[str, dict[str, set[str]]]:

@@ -105,9 +105,9 @@ def coverage(patterns: Patterns, checkout: Checkout) -> Coverage:
 
 
 def pattern_for(checkout: Checkout, paths: Paths) -> str | None:
-    """One that keeps the checkout back: its origin, its path, or else the folder that it left."""
+    """One that keeps the checkout back: its origin, its path, or else a path that it once had."""
     seen, names = checkout.seen, _names_of(checkout)
-    choices = [paths.shorten(Path(folder).parent) for folder in checkout.former_paths]
+    choices = [paths.shorten(Path(path)) for path in checkout.former_paths]
     if seen:
         choices = [paths.shorten(seen.path)]
     if seen and seen.origin and is_network(seen.origin):

@@ -56,6 +56,7 @@ class Snapshot:
     heard: Heard = Heard()  # noqa: RUF009 (a tuple)
     # By project key and note, the remotes that have what seems to be a secret in its history.
     earlier_secrets: Mapping[str, Mapping[str, set[str]]] = field(default_factory=dict)
+    lost_on_default: frozenset[Branch] = frozenset()  # it had them, under this address or another
     _homes: dict[Branch, Home] = field(default_factory=dict)
 
     def resolve(self, branch: Branch) -> Branch:
@@ -115,7 +116,12 @@ class Snapshot:
         facts = Facts(self.stored_home(branch), self.members(branch), self.policy)
         found = (self.earlier_secrets.get(one.key, {}).items() for one in self.family(branch))
         unsent = [note for its in found for note, remotes in its if facts.bound_for not in remotes]
-        return replace(facts, elsewhere=self._elsewhere(branch, facts), unsent_secrets=unsent)
+        return replace(
+            facts,
+            elsewhere=self._elsewhere(branch, facts),
+            unsent_secrets=unsent,
+            withheld_by=self._withheld_by(branch),
+        )
 
     def elsewhere(self, checkout: Checkout) -> Elsewhere | None:
         """The named remote that has a project for this checkout, as far as anyone has said."""
@@ -384,6 +390,13 @@ class Snapshot:
         found = self.heard.covering(checkout, self.where(checkout))
         is_by_path = found and found.kind == PATH and not found.remote
         return None if is_by_path and self.coverage[checkout.id].sync else found
+
+    def _withheld_by(self, branch: Branch) -> Boundary | None:
+        if branch not in self.lost_on_default:
+            return None
+        members = (one for one, project in self.everyone.items() if project == branch)
+        theirs = (one for one in members if one.checkout not in self.checkouts)
+        return next(filter(None, map(self.heard.covering_theirs, theirs)), None)
 
     def _may_be_behind(self, checkout: Checkout) -> Boundary | None:
         if not (checkout.seen and self.heard.open_ended) or self.heard.is_excepted(checkout):

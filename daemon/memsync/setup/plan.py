@@ -138,7 +138,7 @@ def make_plan(paths: Paths, old: Settings, wishes: Wishes, git: Git) -> InitPlan
     if is_public and not remote.encrypt:
         remote = _allowed_to_be_public(remote, wishes)
     takes_more = (new.user_memory, new.client_directory) != (old.user_memory, old.client_directory)
-    takes_more |= new.local_files != old.local_files
+    takes_more |= (new.local_files, new.handoffs) != (old.local_files, old.handoffs)
     first_upload = takes_more or not is_known or bool(create) or remote.patterns != before.patterns
     is_readdressed = before.url and without_credentials(before.url) != without_credentials(
         remote.url

@@ -231,5 +231,5 @@ def _item(tx: Transaction, project: Project, fate: str) -> Previewed:
         0 if fate == STAYS else len(held),
         home.reason if home.asks else None,
         local_files=local,
-        patterns=tuple(filter(None, patterns)),
+        patterns=() if project.is_user_memory else tuple(filter(None, patterns)),
     )
