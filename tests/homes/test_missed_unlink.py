@@ -214,3 +214,60 @@ def test_a_rename_and_a_deletion_in_the_late_cut_are_handed_over(world, linked, 
         assert (one.notes(), one.read("port.md")) == ({"port.md"}, BEFORE)
         assert "port.md" in one.read(INDEX) and "door.md" not in one.read(INDEX)
     assert blog.notes() == {"post.md"} and "port.md" not in blog.read(INDEX)
+
+
+def cut_with_late_work(world, late):
+    with world.outage():
+        late.write("db.md", BEFORE + LATE).write("fresh.md", "Fresh.\n")
+        run(late, "forget", "blog", "--keep-notes")
+
+
+@pytest.mark.parametrize("then", ["nothing", "forget blog", "home shop acme"])
+def test_the_machine_that_cut_still_knows_who_wrote_what(world, linked, then):
+    shop, blog, late, _ = linked
+    acme = world.directory / "acme.git"
+    for one in (shop, late):
+        one.host.run("remote", "add", "acme", acme, "--for", "example.com/acme", "--yes")
+    cut_with_late_work(world, late)
+    run(shop, "unlink")
+    if then != "nothing":
+        run(shop, *then.split())
+    settle(world, shop, late)
+    for one in (shop, late):
+        assert (one.read("db.md"), one.read("fresh.md")) == (BEFORE + LATE, "Fresh.\n")
+    assert blog.notes() <= {"post.md"}
+
+
+@pytest.mark.parametrize("first", [0, 2])
+def test_a_late_cut_brings_back_no_note_of_a_forgotten_project(world, linked, first):
+    shop, blog, late, _ = linked
+    with world.outage():
+        late.write("db.md", BEFORE + LATE)
+        run(late, "forget", "blog", "--keep-notes")
+        run(shop, "unlink")
+        run(shop, "forget", "shop")
+    settle(world, linked[first], shop, late)
+    assert blog.notes() == {"post.md"}
+
+
+@pytest.mark.parametrize("late_cuts", [False, True])
+@pytest.mark.parametrize("how", ["written", "restored", "moved back"])
+def test_a_note_that_the_old_project_has_got_since_keeps_its_lines(world, linked, how, late_cuts):
+    shop, blog, late, late_blog = linked
+    with world.outage():
+        late.write("db.md", BEFORE + LATE).host.look()
+        if late_cuts:
+            run(late, "forget", "blog", "--keep-notes")
+    run(shop, "unlink")
+    for note in ("db.md", "door.md"):
+        if how == "restored":
+            blog.host.run("restore", note, "--yes", cwd=blog.path)
+        if how == "moved back":
+            shop.host.run("mv", note, "--to", blog.path, "--yes", cwd=shop.path)
+    blog.write("db.md", f"Of the blog.\n\n{blog.read('db.md') or ''}")
+    settle(world, shop, late)
+    for one in (blog, late_blog):
+        assert "Of the blog." in one.read("db.md") and not needs(one.host)
+        assert ("door.md" in one.notes()) == (how != "written")
+    assert LATE in (blog if how == "moved back" else shop).read("db.md")
+    assert "Of the blog." not in (shop.read("db.md") or "")

@@ -10,7 +10,7 @@ from memsync.notes.index import targets
 from support.world import INDEX
 
 SIDES = ("shop", "blog")
-FOUND_FAULTS = [211, 228]
+FOUND_FAULTS = [17, 211, 228]
 FOUND_FAULTS_AFTER_A_CUT = [6, 72, 81, 113, 124, 165, 238]
 SEEDS = range(*map(int, os.environ.get("MEMSYNC_LINK_SEEDS", "0 6").split()))
 

@@ -335,7 +335,7 @@ def test_it_asks_before_handoffs_first_leave(init, world, laptop, shop):
 
 
 def test_leaving_out_a_deleted_project_keeps_no_other_back(init, world, laptop, shop):
-    gone = laptop.checkout("oldjob").write("a.md", "A walrus.\n")
+    gone = laptop.checkout("oldjob").open().write("a.md", "A walrus.\n")
     shutil.rmtree(gone.path)
     assert "1  oldjob (~/oldjob)" in init(laptop, world.url, answer="l\n1\ny\n").text
     assert "deploy" in world.everything_pushed() and "walrus" not in world.everything_pushed()

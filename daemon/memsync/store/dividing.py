@@ -48,14 +48,20 @@ class _Step(NamedTuple):
 
 
 def divide(
-    store: Store, tip: str, checkouts: Set[str], marks: Set[str] = frozenset()
+    store: Store,
+    tip: str,
+    checkouts: Set[str],
+    marks: Set[str] = frozenset(),
+    staying: Set[str] = frozenset(),
 ) -> tuple[Files, Files]:
     """The notes at the tip that these checkouts wrote, and those that the others did.
 
     A cut has dropped who wrote its notes. Those with one of these ``marks`` count as theirs.
+    The notes at the paths ``staying`` count as the others', whoever wrote them.
     """
     pasts = _History(store, tip, checkouts, marks).pasts()
     owners = {path: _owners(past) for path, past in pasts.items()}
+    owners |= {path: {_Side.STAYING} for path in staying}
     files = store.files(tip)
     notes = {path for path in files if not is_index(path)}
     parted = {
@@ -141,6 +147,11 @@ class _History:
             else:
                 ended = set(self._leading_to(deletion, past))
                 past = [one for one in past if one not in ended]
+        if step.side is None and any(not it.blob and it.action == messages.UNLINK for it in last):
+            # A command has brought back what an `unlink` took out, so it is wanted here.
+            ended = set(self._leading_to(step, past))
+            past = [one for one in past if one not in ended]
+            step = step._replace(side=_Side.STAYING)
         past.append(step)
         return past
 

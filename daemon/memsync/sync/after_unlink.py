@@ -4,7 +4,7 @@ The checkouts leave, and their held versions go along. So do the notes that they
 that had not heard of it yet.
 """
 
-from collections.abc import Collection, Sequence, Set
+from collections.abc import Collection, Mapping, Sequence, Set
 from posixpath import dirname
 from typing import NamedTuple
 
@@ -23,11 +23,11 @@ from memsync.store.merging import marked_renames, merge_all
 from memsync.store.messages import UNLINK, Author
 from memsync.store.records import Apart
 from memsync.store.repository import Edits, Files, Store, difference
-from memsync.store.tracing import SHARED_MARK, lineage_of, origin_of
+from memsync.store.tracing import SHARED_MARK, Traced, lineage_of, origin_of
 from memsync.store.writer import Writer
 from memsync.sync import scrubbing, strays
 from memsync.sync.transaction import Transaction
-from memsync.sync.unlinking import marks_for_both, start_alone, start_apart
+from memsync.sync.unlinking import marks_for_both, start_alone, start_apart, with_its_past
 
 TAKE_OUT = "Take out what an unlinked checkout wrote meanwhile"
 
@@ -81,7 +81,7 @@ def leave_forgotten(tx: Transaction) -> None:
 
 def _take_later_versions(tx: Transaction, old: Branch, fresh: Branch, checkout: Checkout) -> None:
     """With no commit in common, only the times tell which of its versions the new project lacks."""
-    store, tip = tx.store, tx.catalog.projects[old].tip
+    store, tip = tx.store, with_its_past(tx, old, tx.catalog.projects[old].tip)
     taken, _ = divide(store, tip, set(tx.catalog.ended[old.id].left))
     known: dict[str, float] = {}
     for change in ancestry.changes(store, tx.catalog.projects[fresh].tip):
@@ -145,9 +145,10 @@ def _hand_over(tx: Transaction, project: Project) -> None:
         return
     unlinks = [str(one.id) for one in store.commits_by(tip, UNLINK) if one.parent_ids]
     leaving = [
-        (tx.catalog.resolve(Branch(record.project)), checkouts)
+        (theirs, checkouts)
         for record in project.of_kind(Apart)
         if (checkouts := gone.intersection(record.left))
+        if (theirs := tx.catalog.resolve(Branch(record.project))) != project.branch  # linked again
     ]
     late = [
         (theirs, changes)
@@ -162,14 +163,15 @@ def _hand_over(tx: Transaction, project: Project) -> None:
     every = (change for _, changes in late for change in changes)
     touched = {path for change in every for path in difference(change.before, change.after)}
     left = divide(store, tip, gone)[1] if touched else files
+    news = {one: merged_in(tx, one, changes) for one, changes in late if one.id not in ended}
     for theirs in {theirs for theirs, _ in leaving} - {tx.catalog.resolve(project.branch)}:
-        left = _less(store, left, _copies(tx, tip, theirs, touched))
+        handed = [news.get(theirs, {}), *(one.after for one in dict(late).get(theirs, ()))]
+        left = _less(store, left, _copies(tx, tip, left, theirs, handed))
     touched |= {path for path in files if is_index(path) or path not in left}
     marks: list[_Mark] = []
-    for theirs, changes in late:
-        if theirs.id not in ended and (news := merged_in(tx, theirs, changes)):
-            marks += (own := marks_for_both(tx, tip, news.keys() & files.keys(), left))
-            hand_to(tx, project.branch, theirs, news, own)
+    for theirs, own_news in news.items():
+        marks += (own := marks_for_both(tx, tip, own_news.keys() & files.keys(), left))
+        hand_to(tx, project.branch, theirs, own_news, own)
     edits = {path: left.get(path) for path in touched if left.get(path) != files.get(path)}
     tx.writer().append(project.branch.ref, TAKE_OUT, edits, action=UNLINK, trailers=marks)
 
@@ -179,27 +181,45 @@ def _was_replayed(store: Store, commit: str) -> bool:
     return messages.REPLAYED in messages.trailers(store.commit(commit).message)
 
 
-def _copies(tx: Transaction, tip: str, theirs: Branch, handed_over: Set[str]) -> set[str]:
-    """The notes at the tip that are now that project's, and have no line that it has never had."""
+def _copies(
+    tx: Transaction,
+    tip: str,
+    left: Files,
+    theirs: Branch,
+    handed: Sequence[Mapping[str, str | None]],
+) -> set[str]:
+    """The notes among those ``left`` that are that project's, and would bring it no new line.
+
+    It is being ``handed`` some versions now. A note that the user has brought back since the
+    ``unlink`` is wanted here.
+    """
     if theirs not in tx.catalog.projects:
         return set()
-    store, files = tx.store, tx.store.files(tip)
-    there = lineage_of(store, tx.git, tx.catalog.projects[theirs].tip).notes
+    store = tx.store
     by_mark = {
         origin_of(mark): note
-        for note in there
+        for note in lineage_of(store, tx.git, tx.catalog.projects[theirs].tip).notes
         if note.is_present and not any(SHARED_MARK in mark for mark in note.lasting_marks)
         for mark in note.lasting_marks
     }
+    here, unlinks = lineage_of(store, tx.git, tip), store.commits_by(tip, UNLINK)
+    commands = (step.commit for step in here.steps if step.action in ("restore", "mv"))
+    since = {one for one in commands if any(store.contains(one, str(it.id)) for it in unlinks)}
 
-    def lines(blobs: Collection[str]) -> set[bytes]:
-        return {line for blob in blobs for line in store.read_note(blob).splitlines()}
+    def lines(*blobs: str | None) -> set[bytes]:
+        texts = map(store.read_note, filter(None, blobs))
+        return {line.removeprefix(b"> ") for text in texts for line in text.splitlines()}
+
+    def adds_nothing(name: str, other: Traced) -> bool:
+        now = (files.get(path) for files in handed for path in (name, other.name))
+        return lines(left[name]) <= lines(*other.versions.values(), *now)
 
     return {
-        path
-        for path, marks in lineage_of(store, tx.git, tip).present_marks().items()
-        for note in {by_mark[mark] for mark in marks if mark in by_mark}
-        if path in handed_over or lines([files[path]]) <= lines(note.versions.values())
+        note.name
+        for note in here.notes
+        if note.is_present and note.name in left
+        if since.isdisjoint(commit for commit, _ in note.versions)
+        if any(adds_nothing(note.name, by_mark[it]) for it in note.marks & by_mark.keys())
     }
 
 
@@ -245,6 +265,8 @@ def _late_changes(
 
 def marks_in(tx: Transaction, branch: Branch) -> set[str]:
     """Of all the notes that it has had. They tell those in a history that has been cut."""
+    if branch.id in tx.catalog.ended:
+        return set(tx.catalog.ended[branch.id].marks)
     project = tx.catalog.projects.get(branch)
     notes = lineage_of(tx.store, tx.git, project.tip).notes if project else []
     return {mark for note in notes for mark in note.marks}

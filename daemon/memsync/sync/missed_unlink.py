@@ -6,7 +6,8 @@ whole notes back, with nothing to compare them with.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
+from itertools import chain
 
 from memsync.store import ancestry, grafts, records
 from memsync.store.dividing import divide
@@ -28,6 +29,7 @@ from memsync.sync.after_unlink import (
     start_if_missing,
 )
 from memsync.sync.transaction import Transaction
+from memsync.sync.unlinking import with_its_past
 
 Rewrite = Callable[[str], str]  # of a history, or of a later tip of it
 
@@ -49,19 +51,18 @@ def hand_over(tx: Transaction, branch: Branch, *, late: str, other: str) -> Rewr
     late = _before_a_crash(tx, late, base)
     erased = _erased_in(tx, late, [branch, *leaving])
     without_erased = _without(tx, erased)
-    late = without_erased(late)
-    base = _base(tx, branch, late, other) or base
+    whole = with_its_past(tx, branch, late)
+    whole = _without(tx, _erased_in(tx, whole, [branch, *leaving]))(whole)
+    base = _base(tx, branch, whole, other) or base
     for apart, checkouts in missed:
         _start_here(tx, branch, apart, checkouts, base)
-    if base == late or not all(is_known(tx, theirs) for theirs in leaving):
+    if base == whole or not all(is_known(tx, theirs) for theirs in leaving):
         return None
-    if not store.contains(late, base):  # both have to be divided by the same means
+    if not store.contains(whole, base):  # both have to be divided by the same means
         base = grafts.cut(store, tx.git, base, LogEntry(CUT, "", known=grafts.past_of(store, base)))
 
-    present = lineage_of(store, tx.git, other).present_marks()  # such as one that was moved back
-    marks = {theirs: marks_in(tx, theirs).difference(*present.values()) for theirs in leaving}
     changes = {
-        one: Late(late, *(divide(store, it, leaving[one], marks[one])[0] for it in (base, late)))
+        one: Late(whole, *(_divided(tx, it, {one: leaving[one]}, other)[0] for it in (base, whole)))
         for one in leaving
     }
     if not erased and all(change.before == change.after for change in changes.values()):
@@ -70,8 +71,7 @@ def hand_over(tx: Transaction, branch: Branch, *, late: str, other: str) -> Rewr
         if theirs.id not in tx.catalog.ended:
             hand_to(tx, branch, theirs, merged_in(tx, theirs, [change]))
 
-    everyone, all_marks = (set[str]().union(*some.values()) for some in (leaving, marks))
-    parted = _parted(tx, branch, late, *divide(store, late, everyone, all_marks))
+    parted = _parted(tx, branch, without_erased(late), *_divided(tx, whole, leaving, other))
     return lambda tip: parted(without_erased(tip))
 
 
@@ -100,11 +100,27 @@ def _base(tx: Transaction, branch: Branch, late: str, other: str) -> str | None:
         newest = grafts.newest_known(store, late, known)
         return merge_all(store, newest) if newest else None
     common = known & grafts.past_of(store, late)
-    for tip in filter(None, (store.tip(branch.uncut_ref), other)):
+    for tip in (with_its_past(tx, branch, one) for one in (late, other)):
         newest = grafts.newest_known(store, tip, common)
         if newest and common <= frozenset().union(*(grafts.past_of(store, it) for it in newest)):
             return merge_all(store, newest)
     return None
+
+
+def _divided(
+    tx: Transaction, tip: str, leaving: Mapping[Branch, set[str]], other: str
+) -> tuple[Files, Files]:
+    """The notes that go to those projects, and the rest, with any that ``other`` has moved back."""
+
+    def present(commit: str) -> dict[str, list[str]]:
+        return lineage_of(tx.store, tx.git, commit).present_marks()
+
+    marks = {mark for theirs in leaving for mark in marks_in(tx, theirs)}
+    back = marks.intersection(chain(*present(other).values()))
+    for project in filter(None, map(tx.catalog.projects.get, leaving)):
+        back = back.difference(*present(project.tip).values())
+    staying = {path for path, own in present(tip).items() if not back.isdisjoint(own)}
+    return divide(tx.store, tip, set[str]().union(*leaving.values()), marks, staying)
 
 
 def _before_a_crash(tx: Transaction, tip: str, base: str) -> str:

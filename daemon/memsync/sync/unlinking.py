@@ -13,7 +13,7 @@ from memsync.projects.decisions import checkout_record
 from memsync.projects.evidence import Evidence
 from memsync.projects.matching import same_projects
 from memsync.projects.registry import Checkout, StoredHome, new_id
-from memsync.store import ancestry, identities, messages, records
+from memsync.store import ancestry, grafts, identities, messages, records
 from memsync.store.catalog import Project
 from memsync.store.dividing import divide
 from memsync.store.layout import Branch, id_of, key_for
@@ -99,7 +99,7 @@ def start_alone(
 ) -> CheckoutRecord:
     """Start a project for the checkout, with a copy of the notes that these checkouts wrote."""
     tx.registry.save()  # first, or a crash would leave a project that has no home
-    tip = tx.catalog.projects[old].tip
+    tip = with_its_past(tx, old, tx.catalog.projects[old].tip)
     taken, _ = divide(tx.store, tip, set(writers))
     record = checkout_record(tx.registry.evidence(checkout), tx.settings.machine_name, sequence)
     tx.writer(checkout).append(
@@ -110,6 +110,15 @@ def start_alone(
         written=_written(tx.store, tip, taken),
     )
     return record
+
+
+def with_its_past(tx: Transaction, branch: Branch, tip: str) -> str:
+    """The history as if uncut, while this machine has what it cut off. That says who wrote what."""
+    if not (uncut := tx.store.tip(branch.uncut_ref)):
+        return tip
+    past = grafts.past_of(tx.store, uncut)
+    own = [root for root, replaced in grafts.roots(tx.store, tip).items() if replaced == past]
+    return grafts.replayed(tx.store, tip, dict.fromkeys(own, uncut))
 
 
 def removals(tx: Transaction, remote: str, theirs: Mapping[str, str]) -> dict[str, str]:
