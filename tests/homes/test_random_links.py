@@ -11,7 +11,7 @@ from support.world import INDEX
 
 SIDES = ("shop", "blog")
 FOUND_FAULTS = [17, 211, 228]
-FOUND_FAULTS_AFTER_A_CUT = [6, 72, 81, 113, 124, 165, 238]
+FOUND_FAULTS_AFTER_A_CUT = [6, 72, 81, 113, 124, 165, 238, 429]
 SEEDS = range(*map(int, os.environ.get("MEMSYNC_LINK_SEEDS", "0 6").split()))
 
 

@@ -6,10 +6,10 @@ whole notes back, with nothing to compare them with.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Set
 from itertools import chain
 
-from memsync.store import ancestry, grafts, records
+from memsync.store import ancestry, grafts, identities, records
 from memsync.store.dividing import divide
 from memsync.store.entries import CUT, ERASE, LogEntry
 from memsync.store.erasure import Eraser
@@ -17,7 +17,7 @@ from memsync.store.layout import KEY, Branch
 from memsync.store.merging import merge, merge_all
 from memsync.store.messages import FORGET, UNLINK, trailers
 from memsync.store.records import Apart
-from memsync.store.repository import Files, difference
+from memsync.store.repository import Files, Store, difference
 from memsync.store.tracing import Traced, lineage_of
 from memsync.sync.after_unlink import (
     TAKE_OUT,
@@ -94,17 +94,28 @@ def _missed(tx: Transaction, branch: Branch, late: str, other: str) -> list[tupl
 
 
 def _base(tx: Transaction, branch: Branch, late: str, other: str) -> str | None:
-    """The last state that both have had, from whichever history no cut has taken it out of."""
-    store, known = tx.store, grafts.past_of(tx.store, other)
-    if not any(past & known and past - known for past in grafts.roots(store, late).values()):
-        newest = grafts.newest_known(store, late, known)
-        return merge_all(store, newest) if newest else None
-    common = known & grafts.past_of(store, late)
-    for tip in (with_its_past(tx, branch, one) for one in (late, other)):
-        newest = grafts.newest_known(store, tip, common)
-        if newest and common <= frozenset().union(*(grafts.past_of(store, it) for it in newest)):
-            return merge_all(store, newest)
-    return None
+    """The last state that both have had, from the history in which a cut has left most of it."""
+    store = tx.store
+    common = grafts.past_of(store, late) & grafts.past_of(store, other)
+    tips = dict.fromkeys(with_its_past(tx, branch, one) for one in (late, other))
+    intact = {tip: _intact(store, tip, common) for tip in tips}
+    tip = max(tips, key=lambda one: len(intact[one]))
+    newest = grafts.newest_known(store, tip, intact[tip])
+    return merge_all(store, newest) if newest else None
+
+
+def _intact(store: Store, tip: str, common: Set[str]) -> set[str]:
+    """Those of these identities that no replay has put on top of a change that one side lacks."""
+    found, mixed = set[str](), set[str]()
+    for commit in ancestry.oldest_first(store, tip):
+        own, parents = identities.stands_for(store, commit), list(map(str, commit.parent_ids))
+        if not mixed.isdisjoint(parents):
+            mixed.add(str(commit.id))
+        elif own <= common:
+            found |= own
+        elif len(parents) < 2 and any(ancestry.changes_in(commit)):
+            mixed.add(str(commit.id))
+    return found
 
 
 def _divided(
