@@ -105,7 +105,7 @@ def test_a_process_id_from_another_container_is_not_signalled(laptop):
         assert stranger.poll() is None
 
 
-def start_holding_the_lock(host, *, id_after=0, then="time.sleep(60)"):
+def start_holding_the_lock(host, *, first="", id_after=0, then="time.sleep(60)"):
     """A stand-in for the service, which writes its id after that many seconds."""
     program = (
         "import os, pathlib, sys, time; from memsync.system import lock\n"
@@ -113,7 +113,7 @@ def start_holding_the_lock(host, *, id_after=0, then="time.sleep(60)"):
         f"    time.sleep({id_after}); os.write(held, b'%d' % os.getpid())\n"
         f"    {then}"
     )
-    command = [sys.executable, "-c", program, host.paths.service_lock]
+    command = [sys.executable, "-c", f"{first}\n{program}", host.paths.service_lock]
     service = subprocess.Popen(command, env=host.environment)
     host.world.services.append(service)
     eventually(lambda: is_running(host.paths))
@@ -122,15 +122,18 @@ def start_holding_the_lock(host, *, id_after=0, then="time.sleep(60)"):
 
 def test_the_new_service_proves_itself_whatever_the_old_one_said_last(memsync, world, laptop, shop):
     laptop.run("init", world.url, "--yes", "--no-hooks", "--no-service")
-    fails_as_it_ends = (
+    gets_ready = (
         "import signal; from memsync import health; from memsync.config import paths; "
-        "signal.pthread_sigmask(signal.SIG_BLOCK, [15]); signal.sigwait([15]); "
+        "signal.pthread_sigmask(signal.SIG_BLOCK, [15])"
+    )
+    fails_as_it_ends = (
+        "signal.sigwait([15]); "
         f"state = health.RemoteState({world.url!r}, error='git was ended', kind='unreachable'); "
         "health.write_remote_state(paths.find_paths(os.environ), state, news=True)"
     )
     memsync(laptop, "service", "install")
     memsync(laptop, "service", "stop")
-    old = start_holding_the_lock(laptop, then=fails_as_it_ends)
+    old = start_holding_the_lock(laptop, first=gets_ready, then=fails_as_it_ends)
     assert "The service can reach the remote" in memsync(laptop, "init").text
     assert old.wait(30) == 0
 
