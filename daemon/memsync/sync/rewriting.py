@@ -304,12 +304,11 @@ def _note_revived(tx: Transaction, branch: Branch, sides: tuple[str, str]) -> No
     store = tx.store
     roots = [grafts.roots(store, side) for side in sides]
     gone: set[str] = set()
-    for side, own, others in zip(sides, roots, roots[::-1], strict=True):
+    for side, late, own, others in zip(sides, sides[::-1], roots, roots[::-1], strict=True):
         for root, other in product(own, others):
             if others[other] < own[root]:
-                gone |= (
-                    store.files(other).keys() - store.files(root).keys() - store.files(side).keys()
-                )
+                lost = store.files(other).keys() - {*store.files(root), *store.files(side)}
+                gone |= _later_names(tx, late, {(other, path) for path in lost})
     projects = tx.catalog.projects
     for apart in projects[branch].of_kind(records.Apart):
         if apart.left and (theirs := projects.get(Branch(apart.project))):
@@ -322,6 +321,14 @@ def _note_revived(tx: Transaction, branch: Branch, sides: tuple[str, str]) -> No
     ]
     if facts:
         tx.writer().append(branch.ref, "Note what came back", facts=facts)
+
+
+def _later_names(tx: Transaction, tip: str, places: set[tuple[str, str]]) -> set[str]:
+    """Those of the notes that have one of these versions, and of any that seem renamed from one."""
+    notes = lineage_of(tx.store, tx.git, tip).notes if places else []
+    own = (note for note in notes if not places.isdisjoint(note.versions))
+    renamed = {one.name for note in own for one in (note, *note.guessed)}
+    return renamed | {path for _, path in places}
 
 
 def _replace(tx: Transaction, branch: Branch, rewrite: Callable[[str], str]) -> None:
