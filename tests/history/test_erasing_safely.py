@@ -536,6 +536,16 @@ def test_a_note_that_an_offline_edit_brings_back_across_a_cut_is_named(world, sh
     assert all("forget shop --note db.md" in run(one, "status").out for one in shops)
 
 
+def test_so_is_one_that_an_offline_rename_brings_back(world, shops, run):
+    a, b = shops
+    with world.outage():
+        run(b, "mv", "db", "port", code=None)
+    run(a, "rm", "db")
+    forget(run, a, "--keep-notes")
+    world.sync(b, a, b)
+    assert all("forget shop --note port.md" in run(one, "status").out for one in shops)
+
+
 def test_what_a_killed_fetch_left_is_erased_on_a_machine_that_never_had_the_project(world, run):
     a, _ = world.pair("other.md")
     late = world.host("late").configure(remote=str(world.remote))
