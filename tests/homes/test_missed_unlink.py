@@ -271,3 +271,22 @@ def test_a_note_that_the_old_project_has_got_since_keeps_its_lines(world, linked
         assert ("door.md" in one.notes()) == (how != "written")
     assert LATE in (blog if how == "moved back" else shop).read("db.md")
     assert "Of the blog." not in (shop.read("db.md") or "")
+
+
+def test_late_edits_reach_two_unlinked_checkouts_that_now_share_a_project(world, linked):
+    shop, _, late, _ = linked
+    origin = "git@example.com:me/wiki.git"
+    wiki = shop.host.checkout("wiki", origin).fill("page.md")
+    late_wiki = late.host.checkout("wiki", origin).open()
+    world.sync(shop, late)
+    run(shop, "link", "blog", wiki.path)
+    settle(world, shop, late)
+    with world.outage():
+        late.write("db.md", BEFORE + LATE)
+        late_wiki.write("page.md", wiki.read("page.md") + LATE).host.look()
+    run(shop, "unlink")
+    run(wiki, "unlink")
+    run(shop, "link", wiki.path, shop.path)
+    settle(world, shop, late)
+    assert shop.project() == wiki.project()
+    assert LATE in shop.read("db.md") and LATE in shop.read("page.md")

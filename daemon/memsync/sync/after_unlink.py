@@ -150,22 +150,21 @@ def _hand_over(tx: Transaction, project: Project) -> None:
         if (checkouts := gone.intersection(record.left))
         if (theirs := tx.catalog.resolve(Branch(record.project))) != project.branch  # linked again
     ]
-    late = [
-        (theirs, changes)
-        for theirs, checkouts in leaving
-        if (changes := _late_changes(tx, tip, checkouts, theirs, unlinks))
-    ]
+    late: dict[Branch, list[Late]] = {}  # checkouts that left one by one may share a project now
+    for theirs, checkouts in leaving:
+        if changes := _late_changes(tx, tip, checkouts, theirs, unlinks):
+            late.setdefault(theirs, []).extend(changes)
     if not (late or (unlinks and _was_replayed(store, unlinks[0]))):
         return
-    if not all(is_known(tx, theirs) for theirs, _ in late):
+    if not all(is_known(tx, theirs) for theirs in late):
         return  # they stay, until a machine that has the new projects moves them
     ended, files = tx.catalog.ended, store.files(tip)
-    every = (change for _, changes in late for change in changes)
+    every = (change for changes in late.values() for change in changes)
     touched = {path for change in every for path in difference(change.before, change.after)}
     left = divide(store, tip, gone)[1] if touched else files
-    news = {one: merged_in(tx, one, changes) for one, changes in late if one.id not in ended}
+    news = {one: merged_in(tx, one, late[one]) for one in late if one.id not in ended}
     for theirs in {theirs for theirs, _ in leaving} - {tx.catalog.resolve(project.branch)}:
-        handed = [news.get(theirs, {}), *(one.after for one in dict(late).get(theirs, ()))]
+        handed = [news.get(theirs, {}), *(one.after for one in late.get(theirs, ()))]
         left = _less(store, left, _copies(tx, tip, left, theirs, handed))
     touched |= {path for path in files if is_index(path) or path not in left}
     marks: list[_Mark] = []
