@@ -16,14 +16,18 @@ from memsync.clients.checkout import root_of, work_tree_of
 from memsync.clients.events import Event
 from memsync.config.paths import Paths
 from memsync.conversation.commands import Command, commands_in, is_option
-from memsync.conversation.lexicon import Guarded, guarded_notes
+from memsync.conversation.lexicon import Lexicon, in_place, with_lexicons
 from memsync.conversation.quoting import MEANING, quoted
-from memsync.conversation.scope import Scope
+from memsync.conversation.scope import Scope, Shelf
 from memsync.escaping import on_one_line
-from memsync.folder.scan import read_file
+from memsync.folder.scan import Disposition, read_file
 from memsync.history import reached
 from memsync.history.texts import text_of
+from memsync.notes import front_matter
 from memsync.notes.guards import ACTIONS, ASK, BLOCK, ONCE, Guard, guard_of
+from memsync.notes.names import PROJECT
+from memsync.notes.secrets import redact
+from memsync.notes.text import decode
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -45,6 +49,54 @@ _ON_ANY = ("restore", "empty", "forget", "uninstall", "unlink", "untrack")
 _WITH_A_NAME = ("--profile", "--project", "--command", "--path")
 
 TRIED = databases.Kind(databases.ACTIVITY, "tried", bool)  # by conversation, subagent and note
+
+
+class Guarded(NamedTuple):
+    shelf: Shelf
+    name: str
+    title: str
+    guard: Guard
+    is_held: bool  # its guard holds, and its words are kept from the model
+
+    @property
+    def place(self) -> tuple[str, str]:
+        return self.shelf.owner, self.name
+
+    @property
+    def shown_name(self) -> str:
+        """As recall names it."""
+        return redact(
+            self.name if self.shelf.scope == PROJECT else f"{self.shelf.folder}/{self.name}"
+        )
+
+    @property
+    def text(self) -> str:
+        if self.is_held:
+            return "[This note is held. `memsync status` tells the user why.]"
+        try:
+            text = redact(decode(read_file(f"{self.shelf.folder}/{self.name}")[0]) or "")
+        except OSError:
+            return "[This note cannot be read just now.]"
+        return front_matter.body(text).strip() or front_matter.fields(text).get("description", "")
+
+
+def guarded_notes(paths: Paths, scope: Scope, now: float) -> list[Guarded]:
+    """Also when recall is off. A note of another project, or one that has expired, has no say."""
+
+    def find(lexicons: list[Lexicon]) -> list[Guarded]:
+        found = []
+        for shelf, lexicon in zip(shelves, lexicons, strict=True):
+            for note in lexicon.last_seen:
+                if note.guard and (note.expires is None or note.expires > now):
+                    how = shelf.privacy.disposition(note.name, note.blob, note.causes.split())
+                    guard = databases.decode(note.guard, Guard)
+                    if how is not Disposition.STRAY:
+                        is_held = how is Disposition.HELD
+                        found.append(Guarded(shelf, note.name, note.title, guard, is_held))
+        return found
+
+    shelves = in_place(scope)
+    return with_lexicons(paths, [shelf.folder for shelf in shelves], find) if shelves else []
 
 
 class Stop(NamedTuple):

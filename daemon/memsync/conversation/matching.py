@@ -9,7 +9,8 @@ from typing import NamedTuple
 from memsync.config.paths import Paths
 from memsync.conversation import ranking
 from memsync.conversation.commands import Command, is_option
-from memsync.conversation.lexicon import Library, Passage, subject_term, with_library
+from memsync.conversation.digests import Passage, subject_term
+from memsync.conversation.lexicon import Library, with_library
 from memsync.conversation.ranking import only_steers
 from memsync.conversation.scope import Scope, Shelf
 from memsync.notes.claims import rivals

@@ -21,7 +21,7 @@ from memsync.store.layout import Branch
 from memsync.store.merging import merge, merge_into, merge_notes
 from memsync.store.records import Record
 from memsync.store.repository import Store, difference
-from memsync.sync import forgetting, rewriting
+from memsync.sync import forgetting, taking_in
 from memsync.sync.transaction import Transaction
 
 _CARRIED = "Carry over edits that were not synced, up to "  # a commit, which is not carried again
@@ -93,7 +93,7 @@ def carry_over(tx: Transaction, old: Branch, heir: Branch, fate: Fate) -> None:
         if edits:
             tx.writer().append(heir.ref, _CARRIED + tip[:DIGITS], edits)
     elif fate.legacy.keeps_past:
-        rewriting.take_in(tx, heir, tip, theirs_win=False)
+        taking_in.take_in(tx, heir, tip, theirs_win=False)
     else:
         _add_as_one_change(tx, tip, heir, _known_copies(copies, known), fate.legacy)
 

@@ -165,7 +165,7 @@ def _hand_over(tx: Transaction, project: Project) -> None:
     news = {one: merged_in(tx, one, late[one]) for one in late if one.id not in ended}
     for theirs in {theirs for theirs, _ in leaving} - {tx.catalog.resolve(project.branch)}:
         handed = [news.get(theirs, {}), *(one.after for one in late.get(theirs, ()))]
-        left = _less(store, left, _copies(tx, tip, left, theirs, handed))
+        left = _without_notes(store, left, _copies(tx, tip, left, theirs, handed))
     touched |= {path for path in files if is_index(path) or path not in left}
     marks: list[_Mark] = []
     for theirs, own_news in news.items():
@@ -222,7 +222,7 @@ def _copies(
     }
 
 
-def _less(store: Store, files: Files, notes: Set[str]) -> Files:
+def _without_notes(store: Store, files: Files, notes: Set[str]) -> Files:
     """A folder without these notes and their index lines."""
     rest = {path: blob for path, blob in files.items() if path not in notes}
     for path in filter(is_index, list(rest)):
@@ -256,13 +256,13 @@ def _late_changes(
         done = (*unlinks, *(one.commit for one in found))
         if is_late and not any(store.contains(one, name) for one in done):
             bases = ancestry.merge_bases(store, name, last) if last else []
-            marks = marks_in(tx, theirs)
+            marks = marks_ever_had(tx, theirs)
             before = divide(store, merge_all(store, bases), checkouts, marks)[0] if bases else {}
             found.append(Late(name, before, divide(store, name, checkouts, marks)[0]))
     return found
 
 
-def marks_in(tx: Transaction, branch: Branch) -> set[str]:
+def marks_ever_had(tx: Transaction, branch: Branch) -> set[str]:
     """Of all the notes that it has had. They tell those in a history that has been cut."""
     if branch.id in tx.catalog.ended:
         return set(tx.catalog.ended[branch.id].marks)

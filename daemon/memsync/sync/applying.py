@@ -12,7 +12,7 @@ from memsync.projects.registry import Checkout, new_id
 from memsync.projects.tracker import find_owners
 from memsync.store import records
 from memsync.store.layout import Branch, key_for
-from memsync.sync import rewriting, strays, unlinking
+from memsync.sync import strays, taking_in, unlinking
 from memsync.sync.transaction import Transaction
 from memsync.system.disk import make_private_directory
 
@@ -104,7 +104,7 @@ def _join(tx: Transaction, one: Branch, other: Branch) -> None:
         tx.registry.save()  # with whatever keeps either of them here
         fact = records.Joined(joined.key, survivor.key)
         tx.writer().append(joined.ref, f"Join into {survivor.key}", facts=[fact])
-        rewriting.absorb(tx, joined)
+        taking_in.absorb(tx, joined)
 
 
 def _create(tx: Transaction, folder: Path, branch: Branch | None) -> Branch:

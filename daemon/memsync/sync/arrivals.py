@@ -15,7 +15,7 @@ from memsync.store import identities, layout, records
 from memsync.store.entries import MOVE
 from memsync.store.grafts import uncovered
 from memsync.store.layout import Branch
-from memsync.sync import moving, news, rewriting
+from memsync.sync import moving, news, taking_in
 from memsync.sync.attention import command
 from memsync.sync.machine import Machine
 from memsync.sync.transaction import Transaction
@@ -60,7 +60,7 @@ def take_branches(
             elif ours.get(branch.name) != commit:
                 news.note_commits(tx, branch, commit, tx.store.tip(branch.ref))
                 is_home = tx.registry.homes.get(branch.id, StoredHome()).remote == remote
-                rewriting.take_in(tx, branch, commit, theirs_win=is_home)
+                taking_in.take_in(tx, branch, commit, theirs_win=is_home)
             if commit != theirs[branch.name]:
                 tx.registry.set_erasing(True)
         except Exception as error:  # one bad project never stops the others

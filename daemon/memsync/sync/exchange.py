@@ -26,6 +26,7 @@ from memsync.sync import (
     moving,
     remotes,
     rewriting,
+    taking_in,
     unlinking,
     vetting,
 )
@@ -300,7 +301,7 @@ def _if_safe(tx: Transaction, update: Update) -> Update | None:
     store, old, new = tx.store, update.old, update.new
     if not (old and new) or store.contains(new, old):
         return update
-    if layout.branch_named(update.branch) and rewriting.has_taken_in(
+    if layout.branch_named(update.branch) and taking_in.has_taken_in(
         tx, new, grafts.uncovered(store, old)
     ):
         return replace(update, is_rewrite=True)

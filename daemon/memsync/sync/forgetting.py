@@ -105,7 +105,7 @@ def carry_out_ends(tx: Transaction) -> None:
         if not (entry := tx.catalog.ended[project_id]).carried:
             family = family_with_id(tx, project_id)
             if any(map(tx.catalog.is_outlived, family)):
-                continue  # see `rewriting.leave_to_survivors`
+                continue  # see `taking_in.leave_to_survivors`
             for member in family:
                 if member.id not in tx.catalog.ended or tx.catalog.ended[member.id].carried:
                     add_entry(tx.store, member.id, entry)

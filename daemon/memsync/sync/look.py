@@ -33,6 +33,7 @@ from memsync.sync import (
     rewriting,
     secrets,
     strays,
+    taking_in,
 )
 from memsync.sync.applying import apply
 from memsync.sync.handoffs import withdraw
@@ -104,7 +105,7 @@ class Look:
         """Carry out each ``forget`` that this machine has made or heard of."""
         tx, failed = self.tx, dict[Branch, Attention]()
         aside.drop_the_trusted(tx)
-        rewriting.leave_to_survivors(tx)
+        taking_in.leave_to_survivors(tx)
         after_unlink.leave_forgotten(tx)
         forgetting.carry_out_ends(tx)
         if tx.logs_applied == tx.catalog.version:
@@ -164,7 +165,7 @@ class Look:
         branches = list(catalog.projects if is_new else catalog.projects.keys() & catalog.moved)
         for branch in branches:
             if branch in catalog.joined:  # another machine may have written on, not knowing that
-                rewriting.absorb(tx, branch)
+                taking_in.absorb(tx, branch)
         for branch in dict.fromkeys(map(catalog.resolve, branches)):
             after_unlink.follow(tx, branch)
         rounds = 0

@@ -24,7 +24,7 @@ from memsync.sync.after_unlink import (
     Late,
     hand_to,
     is_known,
-    marks_in,
+    marks_ever_had,
     merged_in,
     start_if_missing,
 )
@@ -83,10 +83,10 @@ def _missed(tx: Transaction, branch: Branch, late: str, other: str) -> list[tupl
         return []
     theirs = grafts.roots(store, other)
     own = (past for root, past in grafts.roots(store, late).items() if root not in theirs)
-    is_cut_apart = any(not any(past < fuller for fuller in theirs.values()) for past in own)
+    has_a_cut_of_its_own = any(not any(past < fuller for fuller in theirs.values()) for past in own)
     return [
         (apart, checkouts)
-        for commit in ([other] if is_cut_apart else theirs)
+        for commit in ([other] if has_a_cut_of_its_own else theirs)
         for apart in records.of_kind(store.records(commit), Apart)
         if (checkouts := gone.intersection(apart.left)) and KEY.fullmatch(apart.project)
         if resolve(Branch(apart.project)) != resolve(branch)
@@ -98,13 +98,13 @@ def _base(tx: Transaction, branch: Branch, late: str, other: str) -> str | None:
     store = tx.store
     common = grafts.past_of(store, late) & grafts.past_of(store, other)
     tips = dict.fromkeys(with_its_past(tx, branch, one) for one in (late, other))
-    intact = {tip: _intact(store, tip, common) for tip in tips}
-    tip = max(tips, key=lambda one: len(intact[one]))
-    newest = grafts.newest_known(store, tip, intact[tip])
+    unmixed = {tip: _unmixed(store, tip, common) for tip in tips}
+    tip = max(tips, key=lambda one: len(unmixed[one]))
+    newest = grafts.newest_known(store, tip, unmixed[tip])
     return merge_all(store, newest) if newest else None
 
 
-def _intact(store: Store, tip: str, common: Set[str]) -> set[str]:
+def _unmixed(store: Store, tip: str, common: Set[str]) -> set[str]:
     """Those of these identities that no replay has put on top of a change that one side lacks."""
     found, mixed = set[str](), set[str]()
     for commit in ancestry.oldest_first(store, tip):
@@ -126,7 +126,7 @@ def _divided(
     def present(commit: str) -> dict[str, list[str]]:
         return lineage_of(tx.store, tx.git, commit).present_marks()
 
-    marks = {mark for theirs in leaving for mark in marks_in(tx, theirs)}
+    marks = {mark for theirs in leaving for mark in marks_ever_had(tx, theirs)}
     back = marks.intersection(chain(*present(other).values()))
     for project in filter(None, map(tx.catalog.projects.get, leaving)):
         back = back.difference(*present(project.tip).values())
@@ -155,7 +155,11 @@ def _start_here(tx: Transaction, old: Branch, apart: Apart, checkouts: set[str],
     """If the new project has not come to this machine, its checkouts keep the notes they had."""
     start_if_missing(tx, tx.catalog.projects[old], apart, checkouts)
     theirs = Branch(apart.project)
-    if theirs in tx.catalog.projects and tx.snapshot.why_kept(theirs) and not marks_in(tx, theirs):
+    if (
+        theirs in tx.catalog.projects
+        and tx.snapshot.why_kept(theirs)
+        and not marks_ever_had(tx, theirs)
+    ):
         hand_to(tx, old, theirs, divide(tx.store, base, checkouts)[0])
 
 

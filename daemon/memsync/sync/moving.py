@@ -17,7 +17,7 @@ from memsync.store import entries, grafts, identities, layout
 from memsync.store.entries import MOVE, LogEntry
 from memsync.store.grafts import uncovered
 from memsync.store.layout import Branch
-from memsync.sync import forgetting, rewriting
+from memsync.sync import forgetting, rewriting, taking_in
 from memsync.sync.transaction import Transaction
 
 
@@ -166,7 +166,7 @@ def replacements(tx: Transaction, remote: str, theirs: Branches) -> dict[str, st
                 found[name] = None
         elif project and tx.snapshot.home(branch).remote != remote:
             commit = grafts.uncovered(tx.store, theirs[name])
-            if rewriting.has_taken_in(tx, project.tip, commit):
+            if taking_in.has_taken_in(tx, project.tip, commit):
                 found[name] = _replacement(tx, remote, branch, theirs, commit)
     return found
 

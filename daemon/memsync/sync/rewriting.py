@@ -1,33 +1,25 @@
-"""Applying a project's log to its history, and taking in another history by one rule.
+"""Applying a project's log of erasures and cuts to its history and its folders.
 
-The rule: record the disk, apply to each side the entries that it has not had, make the commits that
-both have the same commits, and merge. It is the same for a fetched branch and for a joined project,
-and on the machine that ran ``forget`` as on those that hear of it later.
-
-Everything here can be interrupted and run again. A branch is moved last, and until it has had every
-entry, it is not pushed.
+It is the same on the machine that ran ``forget`` as on those that hear of it later. Everything here
+can be interrupted and run again. A branch is moved last, and until it has had every entry, it is
+not pushed.
 """
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from functools import partial
-from itertools import product
 
 from memsync.merge.encodings import with_lines_added
 from memsync.notes import index
 from memsync.notes.text import decode
-from memsync.projects import stored_homes
-from memsync.projects.registry import StoredHome
-from memsync.store import ancestry, entries, erasure, grafts, identities, layout, records
+from memsync.store import entries, erasure, grafts, identities, layout, records
 from memsync.store.entries import CUT, ERASE, LogEntry
 from memsync.store.layout import Branch
-from memsync.store.merging import merge, merge_into
 from memsync.store.messages import FORGET, Author
 from memsync.store.records import Record
 from memsync.store.repository import Files, Store, difference
 from memsync.store.tracing import MOVE_MARK, SHARED_MARK, Lineage, Trace, Traced, lineage_of
 from memsync.store.writer import Writer
-from memsync.sync import aside, forgetting, missed_unlink, news, scrubbing, trust
+from memsync.sync import aside, forgetting, news, scrubbing, trust
 from memsync.sync.rewritten_folders import folders_of, note_outdated, record_folders
 from memsync.sync.transaction import Transaction
 
@@ -89,7 +81,7 @@ def apply_entries(tx: Transaction, branch: Branch, wanted: Entries) -> None:
         _follow_moves(tx, branch, rewrite.erased, lacking)
         scrubbing.scrub(tx, branch, rewrite.found, is_named=rewrite.is_named)
         if uncut := store.tip(branch.uncut_ref):
-            store.move(branch.uncut_ref, brought_up(tx, uncut, _erasures(wanted)))
+            store.move(branch.uncut_ref, brought_up(tx, uncut, erasures_among(wanted)))
     if rewrite.erased or cuts_it:
         scrubbing.drop_copies(tx, branch)
     if cuts_it:
@@ -108,91 +100,12 @@ def _apply_to_what_is_aside(tx: Transaction, branch: Branch, lacking: list[LogEn
             tx.store.move(ref, brought_up(tx, tip, trusted))
 
 
-def take_in(tx: Transaction, branch: Branch, commit: str, *, theirs_win: bool) -> None:
-    """Merge a history into a branch. ``theirs_win`` is for the commits that both have rewritten."""
-    store, ours = tx.store, tx.store.tip(branch.ref)
-    if not (wanted := _due_with(tx, branch, commit)):
-        merge_into(store, branch.ref, commit)
-        return
-    if missing(tx, commit, wanted):
-        tx.registry.set_erasing(True)  # it has brought the erased text into the store
-        if ours and has_taken_in(tx, ours, commit):
-            return
-    if ours is None:
-        store.move(branch.ref, brought_up(tx, commit, wanted))
-        return
-    if parted := missed_unlink.hand_over(tx, branch, late=ours, other=commit):
-        _replace(tx, branch, parted)
-    elif parted := missed_unlink.hand_over(tx, branch, late=commit, other=ours):
-        commit = parted(commit)
-    if both := _with_rival_cut(tx, branch, commit, wanted):
-        forgetting.cut(tx, branch, both)
-        commit, wanted = both, wanted | due(tx, branch)
-    apply_entries(tx, branch, wanted)
-    theirs = brought_up(tx, commit, wanted)
-
-    def agreed(tip: str) -> tuple[str, str]:
-        """Our history and theirs."""
-        if theirs_win:
-            return grafts.agree(store, theirs, tip)[::-1]
-        return grafts.agree(store, tip, theirs)
-
-    sides = tx.catalog.projects[branch].tip, theirs
-    _replace(tx, branch, lambda tip: agreed(tip)[0])
-    merge_into(store, branch.ref, agreed(tx.catalog.projects[branch].tip)[1])
-    if any(entry.kind == CUT for entry in wanted.values()) and not ancestry.merge_bases(
-        store, *sides
-    ):
-        _note_revived(tx, branch, sides)
-
-
-def absorb(tx: Transaction, joined: Branch) -> None:
-    """Merge a project into the one that it was joined to."""
-    catalog, survivor = tx.catalog, tx.catalog.resolve(joined)
-    wanted = due(tx, survivor)
-    apply_entries(tx, joined, wanted)
-    take_in(tx, survivor, catalog.projects[joined].tip, theirs_win=False)
-    if wanted:  # after a cut, its own last notes are part of the past
-        winner = catalog.projects[survivor].tip
-        _replace(tx, joined, lambda tip: grafts.agree(tx.store, winner, tip)[1])
-
-
-def leave_to_survivors(tx: Transaction) -> None:
-    """Finish a ``forget`` of a project that another machine had linked to a second one meanwhile.
-
-    Nobody was asked about the second, so it goes on, with all the checkouts and without the
-    forgotten notes.
-    """
-    registry = tx.registry
-    for branch in filter(tx.catalog.is_outlived, list(tx.catalog.projects)):
-        survivor = tx.catalog.resolve(branch)
-        absorb(tx, branch)
-        if home := registry.homes.get(branch.id):
-            stored_homes.inherit(registry, survivor.id, StoredHome(home.remote, home.kept))
-        for note, fingerprints in registry.drop_allowed(branch.id).items():
-            if note in tx.notes(survivor):
-                registry.allow(survivor.id, note, fingerprints)
-        for path in [path for path, one in registry.folders.items() if one.branch == branch]:
-            registry.put_folder(path, registry.folders[path]._replace(branch=survivor))
-        for checkout in [one for one in registry.checkouts.values() if one.branch == branch]:
-            registry.put(checkout._replace(project=survivor.key))
-        forgetting.drop_refs(tx, [branch], {})
-
-
 def brought_up(tx: Transaction, commit: str, wanted: Entries) -> str:
     """A history that is no branch of the store, once it has had these entries."""
     if not (lacking := missing(tx, commit, wanted)):
         return commit
     rewrite = _Rewrite(tx, lacking)
     return rewrite.with_records(rewrite(commit))
-
-
-def has_taken_in(tx: Transaction, ours: str, theirs: str) -> bool:
-    """Whether nothing would be lost if ``ours`` took the place of ``theirs``."""
-    if tx.store.contains(ours, theirs):
-        return True
-    had = entries.rewriting(entries.applied(tx.store.records(theirs)).values())
-    return not missing(tx, ours, had) and identities.includes(tx.store, ours, theirs)
 
 
 def concerns(tx: Transaction, entry: LogEntry, tip: str) -> bool:
@@ -299,39 +212,8 @@ def _with_index_lines(store: Store, tip: str, notes: Files) -> Files:
     return found
 
 
-def _note_revived(tx: Transaction, branch: Branch, sides: tuple[str, str]) -> None:
-    """For ``status``: the notes that were deleted before a cut, and that an edit brought back."""
-    store = tx.store
-    roots = [grafts.roots(store, side) for side in sides]
-    gone: set[str] = set()
-    for side, late, own, others in zip(sides, sides[::-1], roots, roots[::-1], strict=True):
-        for root, other in product(own, others):
-            if others[other] < own[root]:
-                lost = store.files(other).keys() - {*store.files(root), *store.files(side)}
-                gone |= _later_names(tx, late, {(other, path) for path in lost})
-    projects = tx.catalog.projects
-    for apart in projects[branch].of_kind(records.Apart):
-        if apart.left and (theirs := projects.get(Branch(apart.project))):
-            gone -= store.files(theirs.tip).keys()  # nobody deleted what an `unlink` took out
-    tip = projects[branch].tip
-    facts = [
-        records.Returned(note, machine, int(tx.clock()))
-        for note in sorted(gone & store.files(tip).keys())
-        for machine in [ancestry.last_change(store, tip, note)[1]]
-    ]
-    if facts:
-        tx.writer().append(branch.ref, "Note what came back", facts=facts)
-
-
-def _later_names(tx: Transaction, tip: str, places: set[tuple[str, str]]) -> set[str]:
-    """Those of the notes that have one of these versions, and of any that seem renamed from one."""
-    notes = lineage_of(tx.store, tx.git, tip).notes if places else []
-    own = (note for note in notes if not places.isdisjoint(note.versions))
-    renamed = {one.name for note in own for one in (note, *note.guessed)}
-    return renamed | {path for _, path in places}
-
-
-def _replace(tx: Transaction, branch: Branch, rewrite: Callable[[str], str]) -> None:
+def rewrite_branch(tx: Transaction, branch: Branch, rewrite: Callable[[str], str]) -> None:
+    """Replace a branch's history, if the rewrite changes it. Its folders follow."""
     tip = tx.catalog.projects[branch].tip
     if rewrite(tip) != tip:
         tx.registry.set_erasing(True)
@@ -396,40 +278,8 @@ def _marked_parts(note: Traced, marks: set[str]) -> list[Traced]:
     return [part for part in note.parts if part.marks & marks] or [note]
 
 
-def _due_with(tx: Transaction, branch: Branch, commit: str) -> dict[str, LogEntry]:
-    """A history may arrive before an entry that it has had, and so may our own have done.
-
-    Its root then says what a cut lists.
-    """
-    wanted, own = due(tx, branch), tx.catalog.projects.get(branch)
-    sides = [(own.tip, own.records)] if own else []
-    for tip, known in (*sides, (commit, tx.store.records(commit))):
-        for entry in entries.rewriting(entries.applied(known).values()).values():
-            if entry.kind == CUT and entry.id not in wanted:
-                listed = frozenset[str]().union(*grafts.roots(tx.store, tip).values())
-                entry = entry._replace(known=listed)
-            wanted.setdefault(entry.id, entry)
-    return wanted
-
-
-def _erasures(wanted: Entries) -> dict[str, LogEntry]:
+def erasures_among(wanted: Entries) -> dict[str, LogEntry]:
     return {key: entry for key, entry in wanted.items() if entry.kind == ERASE}
-
-
-def _with_rival_cut(tx: Transaction, branch: Branch, commit: str, wanted: Entries) -> str | None:
-    """If another machine's cut got ahead of this one's: both histories, merged as if uncut here.
-
-    The two roots have no base, so merging those would bring back whatever either had removed.
-    """
-    store, uncut = tx.store, tx.store.tip(branch.uncut_ref)
-    if uncut is None:
-        return None
-    own = grafts.past_of(store, uncut)
-    rivals = grafts.roots(store, commit).values()
-    if not any(own & other and own - other and other - own for other in rivals):
-        return None
-    erased = partial(brought_up, tx, wanted=_erasures(wanted))
-    return merge(store, *grafts.agree(store, erased(commit), erased(uncut)))
 
 
 def _is_accepted(tx: Transaction, branch: Branch) -> bool:
