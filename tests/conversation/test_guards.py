@@ -1,6 +1,7 @@
 """A note with a guard stops a call, and the model cannot drop the guard unnoticed."""
 
 import errno
+import os
 import shlex
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from memsync.conversation import guarding
 from memsync.conversation.commands import commands_in
 from memsync.notes.guards import Guard, guard_of
+from memsync.notes.names import MAX_BYTES
 from support.world import INDEX, index_of, token
 
 RULE = "Never push to main: a bot owns it.\n"
@@ -339,3 +341,25 @@ def test_a_pass_that_fails_turns_no_guard_off(pair, talk, monkeypatch, was_known
         (conversation := talk(a)).start()
         assert tries(conversation, "Bash", command="git push") == "deny"
     assert tries(conversation, "Bash", command="git push") == "deny"
+
+
+@pytest.mark.parametrize("fault", ["unreadable", "too large", "symlink"])
+def test_a_guard_holds_while_its_note_cannot_be_read(pair, talk, monkeypatch, fault):
+    a, _ = pair
+    guard(a, "push", "--command", "git push")
+    conversation, note = talk(a), a.folder / "push.md"
+    assert tries(conversation, "Bash", command="git push") == "deny"
+
+    def refuse(_):
+        raise PermissionError(errno.EACCES, "Permission denied")
+
+    if fault == "unreadable":  # root could read it whatever its mode
+        monkeypatch.setattr("memsync.conversation.digests.read_file", refuse)
+        a.write("push.md", a.read("push.md") + "More.\n")
+    elif fault == "too large":
+        os.truncate(note, MAX_BYTES + 1)
+    else:
+        note.symlink_to(note.rename(a.path / "push.md"))
+    assert tries(conversation, "Bash", command="git push") == "deny"
+    note.unlink()
+    assert tries(conversation, "Bash", command="git push") is None

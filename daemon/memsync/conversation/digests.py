@@ -94,12 +94,9 @@ def index_lines(folder: str) -> dict[str, str]:
 def digest_file(folder: str, name: str, entry: str) -> Digest | None:
     """Take a note apart, or return None for the index and for a file that is not text.
 
-    ``entry`` is the note's line in the index.
+    ``entry`` is the note's line in the index. Raises ``OSError`` if the note cannot be read.
     """
-    try:
-        data, file = read_file(f"{folder}/{name}")
-    except OSError:
-        return None
+    data, file = read_file(f"{folder}/{name}")
     if name == INDEX or (text := decode(data)) is None:
         return None
     causes = [cause.fingerprint for cause in causes_in(name, data)]

@@ -1,5 +1,6 @@
 """The notes that a conversation can recall, as the cache has them."""
 
+import contextlib
 import json
 import os
 import sqlite3
@@ -16,6 +17,7 @@ from memsync.conversation.scope import Scope, Shelf
 from memsync.errors import MemsyncError
 from memsync.folder.scan import Disposition, list_folder
 from memsync.notes.claims import Claim
+from memsync.notes.index import INDEX
 from memsync.notes.names import PROJECT, TEAM, conflict_copies
 
 # The terms of a folder's notes, in the cache. A note's stamp is its signature.
@@ -43,6 +45,26 @@ class LexiconNote(NamedTuple):
     guard: str | None  # as JSON
 
 
+class _OnDisk(NamedTuple):
+    signatures: dict[str, str]  # of each Markdown note
+    skipped: Collection[str] = ()  # files and directories that cannot be read; "" is the folder
+
+    def skips(self, name: str) -> bool:
+        return any(one in ("", name) or name.startswith(f"{one}/") for one in self.skipped)
+
+    def lacks(self, name: str) -> bool:
+        return name not in self.signatures and not self.skips(name)
+
+
+def _on_disk(folder: str) -> _OnDisk:
+    try:
+        notes, skipped = list_folder(folder)
+    except (OSError, MemsyncError):
+        return _OnDisk({}, [""] if os.path.lexists(folder) else [])
+    markdown = (name for name in notes if name.lower().endswith(".md") and name.isprintable())
+    return _OnDisk({name: str(notes[name]) for name in markdown}, skipped)
+
+
 def with_lexicons(
     paths: Paths, folders: Sequence[str], work: Callable[[list["Lexicon"]], Result]
 ) -> Result:
@@ -56,15 +78,17 @@ class Lexicon:
     def __init__(self, database: sqlite3.Connection, folder: str) -> None:
         self._database, self._folder = database, os.fsencode(folder)
         self._shelf = zlib.crc32(self._folder)  # a short number, which keeps its postings together
-        on_disk, notes = _signatures(folder), self._read()
-        if on_disk is not None and on_disk != {note.name: note.signature for note in notes}:
+        disk, notes = _on_disk(folder), self._read()
+        cached = {one.name: one.signature for one in notes if not disk.skips(one.name)}
+        if cached != disk.signatures:
             database.rollback()
-            self._update(folder, on_disk)
+            self._update(folder, disk)
             notes = self._read()
         copies = conflict_copies({note.name: note.title for note in notes})
         self.last_seen = [one for one in notes if one.length is not None and one.name not in copies]
-        # What cannot be listed now is not recalled now, but its guards hold.
-        self.notes = [] if on_disk is None else self.last_seen
+        # What cannot be read now is not recalled now, but its guard holds.
+        now = disk.signatures
+        self.notes = [one for one in self.last_seen if now.get(one.name) == one.signature]
 
     def count(self, term: str) -> int:
         """How many notes have the term."""
@@ -108,20 +132,27 @@ class Lexicon:
         query = "SELECT id, name, signature, entry FROM recallable WHERE folder = ?"
         return {row[1:]: row[0] for row in self._database.execute(query, (self._folder,))}
 
-    def _update(self, folder: str, on_disk: dict[str, str]) -> None:
+    def _update(self, folder: str, disk: _OnDisk) -> None:
         lines = index_lines(folder)
-        wanted = {(name, signature, lines.get(name, "")) for name, signature in on_disk.items()}
-        new = sorted(wanted - self._known().keys())[:_AT_ONCE]
-        for start in range(0, len(new) or 1, _IN_MEMORY):
-            self._take_in(folder, wanted, new[start : start + _IN_MEMORY])
+        wanted = {(name, it, lines.get(name, "")) for name, it in disk.signatures.items()}
+        # The index comes last, so that it counts as changed until each note has its new line.
+        new = sorted(wanted - self._known().keys(), key=lambda row: (row[0] == INDEX, row))
+        for start in range(0, min(len(new), _AT_ONCE) or 1, _IN_MEMORY):
+            self._take_in(folder, disk, new[start : start + _IN_MEMORY])
 
-    def _take_in(self, folder: str, wanted: set[_Row], new: list[_Row]) -> None:
-        """Read first and written after, so that other writers wait only for a moment."""
-        execute = self._database.execute
-        digests = {row: digest_file(folder, row[0], row[2]) for row in new}
+    def _take_in(self, folder: str, disk: _OnDisk, new: list[_Row]) -> None:
+        """Read first and written after, so that other writers wait only for a moment.
+
+        A note keeps its row until it has gone, or a newer version has been read.
+        """
+        execute, digests = self._database.execute, {}
+        for row in new:
+            with contextlib.suppress(OSError):
+                digests[row] = digest_file(folder, row[0], row[2])
         execute("BEGIN IMMEDIATE")
-        known = self._known()
-        self._drop(self._folder, [known[row] for row in known.keys() - wanted])
+        known, read = self._known(), {name for name, _, _ in digests}
+        outdated = (row for row in known.keys() - digests if row[0] in read or disk.lacks(row[0]))
+        self._drop(self._folder, [known[row] for row in outdated])
         for (other,) in execute("SELECT DISTINCT folder FROM recallable").fetchall():
             if not os.path.isdir(other):
                 rows = execute("SELECT id FROM recallable WHERE folder = ?", (other,))
@@ -164,19 +195,6 @@ class Lexicon:
             execute(f"DELETE FROM recallable WHERE id IN ({ids})")
             execute(f"DELETE FROM passages WHERE note IN ({ids})")
             execute(f"DELETE FROM postings WHERE shelf = {zlib.crc32(folder)} AND note IN ({ids})")
-
-
-def _signatures(folder: str) -> dict[str, str] | None:
-    """The signature of each Markdown note. None if the folder is there, and cannot be listed."""
-    try:
-        notes = list_folder(folder).notes
-    except (OSError, MemsyncError):
-        return None if os.path.lexists(folder) else {}
-    return {
-        name: str(it)
-        for name, it in notes.items()
-        if name.lower().endswith(".md") and name.isprintable()
-    }
 
 
 # The notes of a conversation's scopes, taken as one collection.
