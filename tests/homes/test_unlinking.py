@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.person import answering
 from support.remotes import Repository
 from support.world import INDEX, git, token, traces
 
@@ -244,3 +245,52 @@ def test_nothing_is_kept_if_both_projects_were_forgotten(world, linked, projects
         forget(shop.host, project)
     world.sync(copy, shop)
     assert not copy.notes() and "walrus" not in traces(shop.host, copy.host) + world.readable()
+
+
+@pytest.fixture
+def parted(world, linked, acme):
+    """The shop's history has a note of the blog, which stays on ``default``."""
+    shop, copy, blog = linked
+    blog.write("late.md", LATE)
+    unlink(blog)
+    world.sync(shop, copy)
+    return shop, copy
+
+
+@pytest.mark.parametrize("has_the_blog", [True, False])
+def test_a_move_takes_no_past_of_an_unlinked_checkout_along(world, parted, acme, has_the_blog):
+    mover, other = parted if has_the_blog else parted[::-1]
+    add(mover.host, acme), add(other.host, acme)
+    refused = mover.host.run("home", "shop", "acme", "--yes", check=False)
+    assert refused.returncode == 1 and "has notes of blog from before `unlink`" in refused.text
+    world.sync(mover, other)
+    assert [one.host.json("home", "shop")["home"] for one in parted] == ["default", "default"]
+
+    mover.host.run(*refused.text.splitlines()[-1].split()[1:], "--yes")
+    assert "syncs through acme" in mover.host.run("home", "shop", "acme", "--yes").text
+    world.sync(mover.write("new.md", "New.\n"), other)
+    assert other.notes() == {"keep.md", "old.md", "new.md"} and not questions(other.host)
+    assert "walrus" not in world.readable(acme.path)
+
+
+@pytest.mark.ci
+@pytest.mark.parametrize("has_the_blog", [True, False])
+def test_at_a_terminal_that_past_may_go_along(world, parted, acme, has_the_blog):
+    mover, other = parted if has_the_blog else parted[::-1]
+    add(mover.host, acme), add(other.host, acme)
+    with answering("yes", "yes", "no") as asked:
+        assert "syncs through acme" in mover.host.run("home", "shop", "acme").text
+    assert "has notes of blog" in asked[0] and "walrus" in world.readable(acme.path)
+    world.sync(other.write("new.md", "New.\n"), mover)
+    assert "new.md" in mover.notes() and questions(mover.host) == questions(other.host) == []
+
+
+@pytest.mark.ci
+@pytest.mark.parametrize("has_the_blog", [True, False])
+def test_a_new_remote_s_pattern_takes_no_such_past_either(world, parted, acme, has_the_blog):
+    mover, other = parted if has_the_blog else parted[::-1]
+    for host in (mover.host, other.host):
+        host.run("remote", "add", "acme", acme.url, "--for", "shop", "--yes")
+    world.sync(mover, other)
+    assert "walrus" not in world.readable(acme.path)
+    assert any("patterns of acme cover it" in one for one in questions(mover.host))

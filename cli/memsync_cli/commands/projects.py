@@ -212,7 +212,21 @@ def home(project: str, place: str | None, keep_copy: bool, yes: bool, as_json: b
         )
         return not keep_copy and terminal.agrees(question, yes=yes)
 
-    done = projects_api.home(terminal.session(), project, place, confirm=confirm, erase=erase)
+    def with_unlinked(plan: projects_api.Homed) -> bool:
+        question = (
+            f"The history of {plan.project.label} has notes of {' and '.join(plan.unlinked)} "
+            f"from before `unlink`. Upload those to {plan.url} too?"
+        )
+        return not yes and terminal.agrees(question, yes=False)
+
+    done = projects_api.home(
+        terminal.session(),
+        project,
+        place,
+        confirm=confirm,
+        erase=erase,
+        with_unlinked=with_unlinked,
+    )
     name, found, url = done.project.label, done.home, done.url
     if as_json:
         terminal.show_json(

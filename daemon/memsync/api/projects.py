@@ -221,6 +221,7 @@ class Homed(NamedTuple):
     undo: str | None = None  # after a change, the command that reverses it
     copies: tuple[str, ...] = ()  # the addresses of other remotes that have it
     error: MemsyncError | None = None  # after a move, what kept a remote from hearing of it
+    unlinked: tuple[str, ...] = ()  # before a move, the projects whose notes its history has too
 
 
 def projects(session: Session, only: str | None = None) -> list[ProjectSummary]:
@@ -237,11 +238,13 @@ def home(
     *,
     confirm: Callable[[Homed], None] = lambda _: None,
     erase: Callable[[Homed], bool] = lambda _: False,
+    with_unlinked: Callable[[Homed], bool] = lambda _: False,
 ) -> Homed:
     """A project's home and the reason. With ``place``, a remote's name or "here", change it first.
 
     ``confirm`` is asked only if notes will go to a remote. If another remote has the project,
     ``erase`` is then asked whether that one should lose its copy. No machine loses a note.
+    Before both, ``with_unlinked`` has to agree if the move would upload another project's notes.
     """
     machine, remote = session.recorded(), None if place == HERE else place
     with machine.locked() as tx:
@@ -250,9 +253,17 @@ def home(
             linking.check_home(tx, before.project, remote)
             holders = moving.holders(tx, before.project.branch) - {remote}
             leaves = holders | set(moving.left_behind(tx, before.project.branch))
-            plan = before._replace(url=_urls(tx, [remote])[0], copies=_urls(tx, leaves))
+            plan = before._replace(
+                url=_urls(tx, [remote])[0],
+                copies=_urls(tx, leaves),
+                unlinked=tuple(linking.unlinked_in_history(tx, before.project, remote)),
+            )
     if place is None:
         return before
+    allowed = plan.unlinked if remote else ()
+    if remote and allowed and not with_unlinked(plan):
+        with machine.locked() as tx:
+            linking.check_history(tx, before.project, remote, allowed=())
     if remote and remote != before.home.remote:
         confirm(plan)
     is_erased = bool(remote and plan.copies and erase(plan))
@@ -261,7 +272,7 @@ def home(
         sync_now(machine)
     with session.changing(share=not is_move) as tx:
         found = project_named(session, tx, before.project.branch.key)
-        linking.choose_home(tx, found, remote, erase=is_erased)
+        linking.choose_home(tx, found, remote, erase=is_erased, with_unlinked=allowed)
     error = sync_now(machine).error if is_move else None
     with machine.locked() as tx:
         after = _homed(tx, project_named(session, tx, found.branch.key))

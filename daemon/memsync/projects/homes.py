@@ -386,7 +386,11 @@ def _written_before_an_unlink(facts: Facts) -> Iterator[Doubt]:
                 "checkout was unlinked and does not sync there. `forget --keep-notes` erases that "
                 "history"
             )
-            yield Doubt(f"unlinked {member.name}", reason)
+            yield Doubt(unlinked_doubt(member), reason)
+
+
+def unlinked_doubt(member: Member) -> str:
+    return f"unlinked {member.name}"
 
 
 def _secret_in_history(facts: Facts) -> Iterator[Doubt]:

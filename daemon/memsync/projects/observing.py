@@ -115,17 +115,25 @@ def _with_unsent(
         )
         if checkouts := members | (records.departed(project.records) & registry.checkouts.keys()):
             remote = registry.homes.get(branch.id, StoredHome()).remote or DEFAULT
-            theirs = store.refs(layout.mirror_of(remote)).get(branch.name)
-            is_rewritten = theirs and branch.id in catalog.logs
-            sent = grafts.past_of(store, theirs) if theirs and is_rewritten else frozenset()
-            for commit in store.commits(project.tip, since=theirs):
-                writer = messages.trailers(commit.message).get("Checkout", "")
-                if sent and identities.stands_for(store, commit) <= sent:
-                    continue
-                if identities.replaced_by(commit):  # it may hold what any of them wrote
-                    yield from ((one, branch) for one in members)
-                elif writer in checkouts and any(ancestry.changes_in(commit)):
-                    yield writer, branch
+            for writer in unsent_writers(store, catalog, branch, remote, checkouts):
+                yield from ((one, branch) for one in ([writer] if writer else members))
+
+
+def unsent_writers(
+    store: Store, catalog: Catalog, branch: Branch, remote: str, among: Collection[str]
+) -> Iterator[str | None]:
+    """Which of these checkouts made each change that the remote lacks. None is a cut: any may."""
+    theirs = store.refs(layout.mirror_of(remote)).get(branch.name)
+    is_rewritten = theirs and branch.id in catalog.logs
+    sent = grafts.past_of(store, theirs) if theirs and is_rewritten else frozenset()
+    for commit in store.commits(catalog.projects[branch].tip, since=theirs):
+        writer = messages.trailers(commit.message).get("Checkout", "")
+        if sent and identities.stands_for(store, commit) <= sent:
+            continue
+        if identities.replaced_by(commit):
+            yield None
+        elif writer in among and any(ancestry.changes_in(commit)):
+            yield writer
 
 
 def folders_meant(

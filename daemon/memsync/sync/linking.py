@@ -3,6 +3,7 @@
 The caller has a transaction, and looks afterwards, which brings the folders into line.
 """
 
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,9 +12,10 @@ from memsync.clients.folders import folder_in, holds_more_than_notes, name_for
 from memsync.errors import NOTHING_CHANGED, MemsyncError
 from memsync.folder.marker import own_marker
 from memsync.notes.names import EVERYWHERE, place_of
-from memsync.projects import decisions, placing, stored_homes
+from memsync.projects import decisions, observing, placing, stored_homes
 from memsync.projects.decisions import destination
-from memsync.projects.homes import SECRET, open_doubts
+from memsync.projects.homes import SECRET, open_doubts, unlinked_doubt
+from memsync.projects.lookup import handle
 from memsync.projects.registry import ALONE, DEFAULT, Checkout, Folder, StoredHome, new_id
 from memsync.store import records
 from memsync.store.catalog import Project
@@ -22,6 +24,7 @@ from memsync.store.messages import one_line
 from memsync.sync import moving
 from memsync.sync.applying import apply, start_project
 from memsync.sync.transaction import Transaction
+from memsync.system import shell
 from memsync.system.disk import real
 
 
@@ -106,12 +109,49 @@ def check_home(tx: Transaction, project: Project, remote: str) -> None:
         raise MemsyncError(message, safe=NOTHING_CHANGED)
 
 
+def unlinked_in_history(tx: Transaction, project: Project, remote: str) -> list[str]:
+    """The projects that were unlinked from this one, whose notes a move would take to the remote.
+
+    For the remote that it is bound for already, ``home_of`` has a doubt instead.
+    """
+    now, catalog, gone = tx.snapshot, tx.catalog, records.departed(project.records)
+    if not gone or remote == now.facts(project.branch).bound_for:
+        return []
+    writers = set(observing.unsent_writers(tx.store, catalog, project.branch, remote, gone))
+    parted = (one for one in project.of_kind(records.Apart) if not writers.isdisjoint(one.left))
+    names = set()
+    for other in {catalog.resolve(Branch(one.project)) for one in parted} - {project.branch}:
+        if other not in catalog.projects:  # it was forgotten, or is on a remote unknown here
+            names.add(other.key)
+        elif now.home(other).remote != remote:
+            names.add(catalog.projects[other].label)
+    return sorted(names)
+
+
+def check_history(tx: Transaction, project: Project, remote: str, allowed: Collection[str]) -> None:
+    """Raise if a move would take along the notes of an unlinked project that is not ``allowed``."""
+    if others := [one for one in unlinked_in_history(tx, project, remote) if one not in allowed]:
+        raise MemsyncError(
+            f"The history of {project.label} has notes of {' and '.join(others)} from before "
+            f"`unlink`, which {remote} would get.",
+            safe=f"{NOTHING_CHANGED} To upload those too, run this at a terminal without --yes, "
+            "and agree. To erase that history instead:",
+            fix=shell.join("memsync", "forget", handle(tx.catalog, project), "--keep-notes"),
+        )
+
+
 def choose_home(
-    tx: Transaction, project: Project, remote: str | None, *, erase: bool = False
+    tx: Transaction,
+    project: Project,
+    remote: str | None,
+    *,
+    erase: bool = False,
+    with_unlinked: Collection[str] = (),
 ) -> None:
     """Give the project a home: a remote's name, or None for this machine.
 
-    With ``erase``, a remote that the project leaves loses its copy.
+    With ``erase``, a remote that the project leaves loses its copy. ``with_unlinked`` are those
+    from ``unlinked_in_history`` that the user lets go along.
     """
     now, branch = tx.snapshot, project.branch
     if remote is None:
@@ -120,8 +160,11 @@ def choose_home(
                 stored_homes.keep_here(tx.registry, one.id)
         return
     check_home(tx, project, remote)
-    doubts = open_doubts(replace(now.facts(branch), stored=StoredHome(remote)))
-    answered = [doubt.name for doubt in doubts if doubt.name != SECRET]
+    check_history(tx, project, remote, with_unlinked)
+    facts = replace(now.facts(branch), stored=StoredHome(remote))
+    answered = [doubt.name for doubt in open_doubts(facts) if doubt.name != SECRET]
+    if with_unlinked:
+        answered += (unlinked_doubt(one) for one in facts.members if not one.is_in_use)
     if moving.is_needed(tx, branch, remote, erase=erase):
         moving.move(tx, branch, erase=erase)
     for one in now.family(branch):
@@ -137,7 +180,8 @@ def meant_for(tx: Transaction, remote: str) -> list[Project]:
     for project in tx.catalog.living():
         home, facts = now.home(project.branch), now.facts(project.branch)
         is_settled = facts.stored and facts.stored.remote and not facts.stored.kept
-        if is_settled and home.doubt and home.doubt.name == facts.chosen == remote:
+        is_meant = is_settled and home.doubt and home.doubt.name == facts.chosen == remote
+        if is_meant and not unlinked_in_history(tx, project, remote):  # `home` asks about that
             found.append(project)
     return found
 
