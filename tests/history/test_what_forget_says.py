@@ -117,3 +117,11 @@ def test_it_fails_on_a_copy_that_a_move_left_before_this_machine_came(world):
     assert done.returncode == 1 and "A copy is still on default" in done.text
     shop.host.run("sync")
     assert "walrus" not in world.everything_pushed()
+
+
+def test_the_other_machine_does_not_repeat_itself(world):
+    shop, copy = world.pair("keep.md", "one.md", "two.md")
+    for note in ("one", "two"):
+        shop.host.run("forget", "shop", "--note", note, "--yes")
+    copy.host.sync()
+    assert copy.host.run("status").text.count("laptop erased a note of shop") == 1

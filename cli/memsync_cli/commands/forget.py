@@ -132,8 +132,8 @@ def _report(done: Forgetting) -> None:
         say(f"A rule has its name, and may be a copy of it. It was left alone: {rule}")
     if done.was_in_unseen_project:
         say(
-            "It has also been in a project that this machine cannot see. Unless that was "
-            "forgotten, it stays there until a machine that has both projects syncs."
+            "It has also been in another project, and was not found there. If this machine cannot "
+            "see that project, the note stays in it until a machine that has both syncs."
         )
     for damaged in done.damaged_stores:
         say(f"The damaged history that was kept aside may still hold it: {damaged}")

@@ -40,7 +40,8 @@ def note_erasure(tx: Transaction, branch: Branch, entry: LogEntry) -> None:
     if is_anothers and not trust.doubt_about_entry(tx.registry, entry):
         what = _ERASED[entry.kind].format(tx.catalog.projects[branch].label)
         message = f"{one_line(entry.machine)[:64]} erased {what}, and so has this machine"
-        _add(tx, News(ERASURE, entry.id, message, tx.clock() + WEEK))
+        subject = f"{entry.machine_id} {entry.kind} {branch.id}"
+        _add(tx, News(ERASURE, subject, message, tx.clock() + WEEK))
 
 
 def note_commits(tx: Transaction, branch: Branch, theirs: str, ours: str | None) -> None:
