@@ -13,6 +13,7 @@ import pytest
 
 from memsync.api import drafts
 from memsync.folder.passes import Passes
+from memsync.notes.names import MAX_BYTES
 from memsync.session import Session
 from memsync.store import erasure
 from memsync.sync import exchange
@@ -607,3 +608,25 @@ def test_what_has_not_been_pushed_is_not_pushed_on_the_way(world, options):
     shop.host.run("forget", "shop", *options, "--yes")
     offered = (world.remote / "offered").read_text()
     assert offered and "walrus" not in offered
+
+
+@pytest.mark.parametrize("how", [["--note", "db"], []], ids=["note", "project"])
+@pytest.mark.parametrize("is_here", [True, False])
+def test_a_note_that_cannot_be_read_meanwhile_does_not_come_back(world, shops, run, how, is_here):
+    a, b = shops
+    broken = a if is_here else b
+    note = broken.folder / "db.md"
+    os.truncate(note, MAX_BYTES + 1)  # root could read it whatever its mode
+    broken.host.sync()
+    assert ("delete them yourself" in forget(run, a, *how).out) == is_here
+    world.sync(a, b)
+    broken.write("db.md", DB)
+    world.sync(broken.write("new.md", "New.\n"), a, b)
+    assert "swordfish" not in world.readable() and a.read("new.md") == b.read("new.md") == "New.\n"
+    said = run(broken, "status").out
+    assert "db.md" in said and not said.startswith("✓")
+
+    broken.delete("db.md")
+    broken.host.sync()
+    world.sync(broken.write("db.md", "Another database.\n"), a, b)
+    assert a.read("db.md") == b.read("db.md") == "Another database.\n"

@@ -167,7 +167,7 @@ def _erase(tx: Transaction, ids: set[str], family: list[Branch]) -> None:
         local_files.erase(tx, branch)
     folders = {
         path: _release(tx, path, folder, ids)
-        for path, folder in registry.folders.items()
+        for path, folder in list(registry.folders.items())
         if folder.branch and folder.branch.id in ids
     }
     for path, folder in folders.items():
@@ -230,7 +230,7 @@ def _release(tx: Transaction, path: Path, folder: Folder, ids: set[str]) -> Fold
                 if tx.is_rehearsal:  # which must not take for notes what would be erased
                     return folder._replace(branch=None, untracked=True)
                 _empty(tx, path)
-            return folder._replace(branch=None)
+            return tx.registry.folders[path]._replace(branch=None)
     notes = tx.notes(tx.catalog.resolve(folder.branch))
     return folder.with_strays(notes, folder.checkout, is_recorded=False)._replace(branch=None)
 
@@ -242,6 +242,7 @@ def _empty(tx: Transaction, folder: Path) -> None:
     for path, file in tx.passes.scanner.scan(folder, tx.clock(), replica.only).files.items():
         if replica.privacy.strays.get(path) != file.blob:
             writes.delete(folder, path, base=None, old=file.blob, now=tx.clock())
+    strays.set_aside_skipped(tx, folder, tx.notes(replica.branch))
     for displaced in writes.displaced_files(folder):
         writes.discard(displaced)
     (folder / markers.NAME).unlink(missing_ok=True)

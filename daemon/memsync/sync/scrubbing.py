@@ -309,6 +309,9 @@ def _scrub_folder(
     strays.unlist(tx, replica, unlisted.__contains__, unlisted)
     for path in doomed:
         writes.delete(folder, path, base=None, old=files[path].blob, now=tx.clock())
+    if not replica.is_checkout:
+        erased = {path: blob for path, blob in sorted(versions) if path in names}
+        strays.set_aside_skipped(tx, folder, erased)
     if replica.aside.is_dir():
         for displaced in writes.displaced_files(replica.aside):
             if displaced.path in names:  # what a racing writer still adds is the erased note's too

@@ -90,6 +90,16 @@ def set_aside_erased(tx: Transaction, folder: Path, branch: Branch | None = None
             )
 
 
+def set_aside_skipped(tx: Transaction, folder: Path, erased: Files) -> None:
+    """Confine those of these erased notes that no pass can delete, such as an unreadable one."""
+    entry = tx.registry.folders[folder]
+    disk = tx.passes.scanner.scan(folder, tx.clock(), tx.registry.only(entry))
+    notes = {path: blob for path, blob in erased.items() if disk.is_skipped(path)}
+    lines = intake.line_hashes(tx.store.read_note(notes[INDEX])) if INDEX in notes else ()
+    entry = entry.with_strays(notes, None, is_recorded=False)
+    tx.registry.put_folder(folder, entry.confining({p: lines if p == INDEX else () for p in notes}))
+
+
 def left_over(tx: Transaction, replica: Replica, marker: Marker, files: Files) -> Files:
     """Those of these files that an erasure or a cut has taken out of the folder's base."""
     missed = [entry for entry in replica.had if entry.id not in marker.had]
@@ -231,7 +241,8 @@ def follow_confined(tx: Transaction, folder: Path) -> None:
         if path not in own and (was := confined.get(path) or by_blob.get(blob)):
             entry = entry.with_strays({path: blob}, was.checkout, is_recorded=False)
             entry = entry.confining({path: ()})
-    gone = {path for path in confined if not os.path.lexists(folder / path)}
+    disk = tx.passes.scanner.scan(folder, tx.clock(), tx.registry.only(entry))
+    gone = {path for path in confined if path not in disk.files and not disk.is_skipped(path)}
     rest = (one._replace(is_confined=False) if one.path in gone else one for one in entry.strays)
     tx.registry.put_folder(folder, entry._replace(strays=tuple(rest)))
 
