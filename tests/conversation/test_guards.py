@@ -361,5 +361,6 @@ def test_a_guard_holds_while_its_note_cannot_be_read(pair, talk, monkeypatch, fa
     else:
         note.symlink_to(note.rename(a.path / "push.md"))
     assert tries(conversation, "Bash", command="git push") == "deny"
+    assert tries(conversation, "Bash", command=f"rm -r {a.folder}") == "ask"
     note.unlink()
     assert tries(conversation, "Bash", command="git push") is None

@@ -250,7 +250,10 @@ def _is_threatened(
         return True
     if not any(f"{file}/".startswith(f"{os.path.realpath(one)}/") for one in files):
         return False
-    after = event.applied_to(text_of(read_file(file)[0]) or "")
+    try:
+        after = event.applied_to(text_of(read_file(file)[0]) or "")
+    except OSError:
+        return True
     guard = None if after is None else guard_of(after)
     return guard is None or not guard.covers(note.guard)
 
