@@ -294,3 +294,51 @@ def test_a_new_remote_s_pattern_takes_no_such_past_either(world, parted, acme, h
     world.sync(mover, other)
     assert "walrus" not in world.readable(acme.path)
     assert any("patterns of acme cover it" in one for one in questions(mover.host))
+
+
+@pytest.mark.parametrize("how", ["cut", "mv"])
+def test_that_past_is_known_whatever_put_it_there(world, acme, how):
+    host = world.host("laptop")
+    shop, blog, wiki = (
+        host.checkout(name, f"git@example.com:me/{name}.git") for name in ("shop", "blog", "wiki")
+    )
+    shop.fill("keep.md"), wiki.fill("page.md"), blog.write("first.md", "First.\n")
+    (blog if how == "cut" else wiki).write("late.md", LATE).host.run("sync")
+    forget(host, "blog", "--note", "first")
+    if how == "cut":
+        forget(host, "blog", "--keep-notes")
+    else:
+        host.run("mv", "late", "--to", blog.path, "--yes", cwd=wiki.path)
+    host.run("link", "shop", blog.path, "--yes")
+    unlink(blog)
+    add(host, acme)
+    refused = host.run("home", "shop", "acme", "--yes", check=False)
+    assert refused.returncode == 1 and "has notes of blog" in refused.text
+    forget(host, "shop", "--keep-notes")
+    assert "syncs through acme" in host.run("home", "shop", "acme", "--yes").text
+    assert "walrus" not in world.readable(acme.path) and blog.read("late.md") == LATE
+
+
+def test_yes_does_not_upload_that_past_to_the_usual_remote_either(world, linked):
+    shop, _, blog = linked
+    shop.host.run("home", "blog", "here")
+    blog.write("late.md", LATE)
+    unlink(blog)
+    refused = shop.host.run("home", shop.path, "default", "--yes", check=False)
+    assert refused.returncode == 1 and "--keep-notes" in refused.text
+    shop.host.sync()
+    assert "walrus" not in world.everything_pushed()
+
+
+@pytest.mark.parametrize("is_unlinked", [True, False])
+def test_a_remote_that_covers_only_one_side_is_not_suggested(linked, acme, is_unlinked):
+    shop, _, blog = linked
+    if is_unlinked:
+        unlink(shop)
+    shop.host.run("remote", "add", "acme", acme.url, "--for", "shop", "--yes")
+    (question,) = shop.host.attention("home")
+    assert "patterns of acme cover ~/" in question.message and "acme" not in question.fix
+    assert ("--keep-notes" in question.message) == is_unlinked
+    if is_unlinked:
+        forget(shop.host, blog.path, "--keep-notes")
+        assert not questions(shop.host)

@@ -57,6 +57,7 @@ class Member:
     coverage: Coverage = Coverage()  # noqa: RUF009 (a tuple)
     is_orphan: bool = False  # only its folder has ever been seen
     is_in_use: bool = True  # it is still in the project, and still on the disk
+    was_unlinked: bool = False
     unreadable: str | None = None  # why its origin cannot be known just now
     has_unsent: bool = False  # it is excluded or unlinked, and wrote what the remote lacks
     goes_elsewhere: bool = False  # it has unsent notes here, and its new project goes elsewhere
@@ -282,17 +283,24 @@ def _lives_elsewhere(facts: Facts) -> Iterator[Doubt]:
 
 
 def _covered_by_another_remote(facts: Facts) -> Iterator[Doubt]:
-    """Each of these is named after the remote whose patterns cover it."""
+    """Each is named after that remote, which is suggested only if it covers all that is in use."""
     for other in sorted(facts.covering - {facts.remote or facts.chosen}):
         if other not in facts.policy.remotes:
             if facts.remote in (None, DEFAULT):
                 yield Doubt(other, f"patterns of the removed remote {plain_name(other)} cover it")
-        elif facts.remote:
-            reason = f"it lives on {facts.remote}, but patterns of {other} cover it"
-            yield Doubt(other, reason, other)
+            continue
+        covered = [member for member in facts.members if other in member.coverage.claimed_by]
+        in_use = [member for member in facts.checkouts if member.is_in_use] or facts.checkouts
+        is_whole = all(member in covered for member in in_use)
+        if facts.remote:
+            what = "it" if is_whole else " and ".join(member.name for member in covered)
+            reason = f"it lives on {facts.remote}, but patterns of {other} cover {what}"
         else:
             names = " and ".join(map(plain_name, sorted(facts.covering)))
-            yield Doubt(other, f"the patterns of {names} do not settle it", other)
+            reason = f"the patterns of {names} do not settle it"
+        if all(member.was_unlinked for member in covered):
+            reason += ". `forget --keep-notes` erases what it wrote before the `unlink`"
+        yield Doubt(other, reason, other if is_whole else None)
 
 
 def _origin_unknown(facts: Facts) -> Iterator[Doubt]:

@@ -21,6 +21,7 @@ from memsync.projects.tracker import Tracker
 from memsync.remote.url import without_credentials
 from memsync.store import ancestry, board, grafts, identities, layout, messages, records
 from memsync.store.catalog import Catalog
+from memsync.store.dividing import Members
 from memsync.store.layout import Branch
 from memsync.store.repository import Store
 
@@ -122,18 +123,24 @@ def _with_unsent(
 def unsent_writers(
     store: Store, catalog: Catalog, branch: Branch, remote: str, among: Collection[str]
 ) -> Iterator[str | None]:
-    """Which of these checkouts made each change that the remote lacks. None is a cut: any may."""
+    """Which of these checkouts may have written what the remote lacks, and None for each cut.
+
+    A cut's notes may be from any checkout that the project had then. What a command wrote is the
+    checkouts' only if they had the project to themselves.
+    """
     theirs = store.refs(layout.mirror_of(remote)).get(branch.name)
     is_rewritten = theirs and branch.id in catalog.logs
     sent = grafts.past_of(store, theirs) if theirs and is_rewritten else frozenset()
+    members = Members(store)
     for commit in store.commits(catalog.projects[branch].tip, since=theirs):
         writer = messages.trailers(commit.message).get("Checkout", "")
         if sent and identities.stands_for(store, commit) <= sent:
             continue
+        writers = {writer} if writer else members.at(str(commit.id))
         if identities.replaced_by(commit):
-            yield None
-        elif writer in among and any(ancestry.changes_in(commit)):
-            yield writer
+            yield from (None, *writers.intersection(among))
+        elif writers.issubset(among) and any(ancestry.changes_in(commit)):
+            yield from writers
 
 
 def folders_meant(

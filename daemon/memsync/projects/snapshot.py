@@ -339,6 +339,7 @@ class Snapshot:
             self.coverage[checkout.id],
             is_orphan=checkout.is_orphan,
             is_in_use=is_in_use,
+            was_unlinked=not is_in_use and checkout.id in departed(self.records.get(branch, ())),
             unreadable=checkout.unreadable,
             has_unsent=has_unsent,
             goes_elsewhere=has_unsent and self._goes_elsewhere(checkout, branch),

@@ -110,12 +110,9 @@ def check_home(tx: Transaction, project: Project, remote: str) -> None:
 
 
 def unlinked_in_history(tx: Transaction, project: Project, remote: str) -> list[str]:
-    """The projects that were unlinked from this one, whose notes a move would take to the remote.
-
-    For the remote that it is bound for already, ``home_of`` has a doubt instead.
-    """
+    """The projects that were unlinked from this one, whose notes it would take to the remote."""
     now, catalog, gone = tx.snapshot, tx.catalog, records.departed(project.records)
-    if not gone or remote == now.facts(project.branch).bound_for:
+    if not gone:
         return []
     writers = set(observing.unsent_writers(tx.store, catalog, project.branch, remote, gone))
     parted = (one for one in project.of_kind(records.Apart) if not writers.isdisjoint(one.left))
