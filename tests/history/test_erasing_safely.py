@@ -630,3 +630,22 @@ def test_a_note_that_cannot_be_read_meanwhile_does_not_come_back(world, shops, r
     broken.host.sync()
     world.sync(broken.write("db.md", "Another database.\n"), a, b)
     assert a.read("db.md") == b.read("db.md") == "Another database.\n"
+
+
+@pytest.mark.ci
+@pytest.mark.parametrize("how", [["--note", LOCAL], []], ids=["note", "project"])
+def test_nor_does_a_local_file_that_cannot_be_read(world, shops, run, how):
+    a, b = shops
+    for one in shops:
+        one.host.configure(local_files=True)
+        ignore(one)
+    put(a, LOCAL, DB.replace("swordfish", "marlin"))
+    world.sync(a, b)
+    text = (file := b.path / LOCAL).read_text()
+    os.truncate(file, MAX_BYTES + 1)
+    forget(run, a, *how)
+    world.sync(a, b)
+    world.sync(b.write("new.md", "New.\n"), a, b)
+    file.write_text(text)
+    world.sync(b, a, b)
+    assert "marlin" not in world.readable() and not (a.path / LOCAL).exists()

@@ -1,7 +1,10 @@
 """``unlink``, crossed with moves, erasures and a machine that hears of it late."""
 
+import os
+
 import pytest
 
+from memsync.notes.names import MAX_BYTES
 from support.person import answering
 from support.remotes import Repository
 from support.world import INDEX, git, token, traces
@@ -342,3 +345,16 @@ def test_a_remote_that_covers_only_one_side_is_not_suggested(linked, acme, is_un
     if is_unlinked:
         forget(shop.host, blog.path, "--keep-notes")
         assert not questions(shop.host)
+
+
+def test_a_note_that_cannot_be_read_does_not_change_sides(world, linked, acme):
+    shop, copy, blog = linked
+    world.sync(blog.write("late.md", LATE), copy)
+    for one in (shop, copy):
+        os.truncate(one.folder / "late.md", MAX_BYTES + 1)
+        add(one.host, acme)
+    unlink(shop)
+    shop.host.run("home", "shop", "acme", "--yes")
+    world.sync(shop, copy)
+    world.sync(shop.write("late.md", LATE), copy.write("late.md", LATE))
+    assert "walrus" not in world.readable(acme.path) and blog.read("late.md") == LATE

@@ -53,6 +53,7 @@ def bring_up_to_date(
     stay |= {
         *waiting,
         *filter(intake.is_untouchable, [*store.files(marker.commit), *marker.behind]),
+        *filter(intake.disk.is_skipped, replica.evict),
     }
     unedited = (p for p in intake.strays if on_disk[p].blob == replica.privacy.strays[p])
     evicted = {path for path in unedited if path in replica.evict}

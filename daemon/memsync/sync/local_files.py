@@ -152,7 +152,9 @@ def _strays(tx: Transaction, checkout: Checkout, replica: Replica | None) -> Fil
     marker = _marker(checkout.path)
     if marker is None:
         return {}
-    written = {p: blob for p, blob in _blobs(_scan(tx, checkout.path)).items() if p in marker.left}
+    disk = _scan(tx, checkout.path)
+    written = {path: blob for path, blob in marker.left.items() if disk.is_skipped(path)}
+    written |= {path: blob for path, blob in _blobs(disk).items() if path in marker.left}
     if replica and marker.project in replica.keys:
         erased = left_over(tx, replica, marker, written)
         # After a cut that it has missed, a file that was edited is its only copy.

@@ -213,8 +213,9 @@ class Look:
         entry = tx.registry.folders[folder]
         if outcome.unwritten:
             looked.failed[folder] = attention.about_unwritten(tx, folder, outcome)
-        elif set(replica.evict).isdisjoint(outcome.strays):  # those have left the folder
-            left = tuple(stray for stray in entry.strays if stray.path not in replica.evict)
+        elif outcome.recorded and set(replica.evict).isdisjoint(outcome.strays):
+            evicted = {path for path in replica.evict if not outcome.recorded.is_skipped(path)}
+            left = tuple(stray for stray in entry.strays if stray.path not in evicted)
             tx.registry.put_folder(folder, entry._replace(strays=left))
         project = tx.catalog.projects[tx.replica(folder).branch]
         checkouts = [path for owner in owners if (path := tx.registry.checkouts[owner].path)]

@@ -38,7 +38,8 @@ def change_hands(tx: Transaction, folder: Path, owner: Checkout, alone: str | No
     if alone or entry.alone == IN_GIT:  # a history of its own takes all that is there
         entry = entry._replace(strays=())
     else:
-        entry = _with_notes_as_strays(tx, folder, entry, owner)
+        set_aside_skipped(tx, folder, tx.notes(entry.branch))
+        entry = _with_notes_as_strays(tx, folder, tx.registry.folders[folder], owner)
     entry = entry._replace(checkout=owner.id, branch=None, alone=alone, unrecorded=None)
     tx.registry.put_folder(folder, entry)
 
@@ -90,11 +91,13 @@ def set_aside_erased(tx: Transaction, folder: Path, branch: Branch | None = None
             )
 
 
-def set_aside_skipped(tx: Transaction, folder: Path, erased: Files) -> None:
-    """Confine those of these erased notes that no pass can delete, such as an unreadable one."""
+def set_aside_skipped(tx: Transaction, folder: Path, unwanted: Files) -> None:
+    """Confine those of these notes that no pass can remove, such as an unreadable one."""
+    if not folder.is_dir():
+        return
     entry = tx.registry.folders[folder]
     disk = tx.passes.scanner.scan(folder, tx.clock(), tx.registry.only(entry))
-    notes = {path: blob for path, blob in erased.items() if disk.is_skipped(path)}
+    notes = {path: blob for path, blob in unwanted.items() if disk.is_skipped(path)}
     lines = intake.line_hashes(tx.store.read_note(notes[INDEX])) if INDEX in notes else ()
     entry = entry.with_strays(notes, None, is_recorded=False)
     tx.registry.put_folder(folder, entry.confining({p: lines if p == INDEX else () for p in notes}))
