@@ -1,6 +1,7 @@
 """An erasure takes what was named and nothing else, whatever goes on beside it."""
 
 import contextlib
+import errno
 import os
 import shlex
 import shutil
@@ -630,6 +631,41 @@ def test_a_note_that_cannot_be_read_meanwhile_does_not_come_back(world, shops, r
     broken.host.sync()
     world.sync(broken.write("db.md", "Another database.\n"), a, b)
     assert a.read("db.md") == b.read("db.md") == "Another database.\n"
+
+
+@pytest.mark.ci
+@pytest.mark.parametrize("how", [["--keep-notes"], []], ids=["past", "project"])
+@pytest.mark.parametrize("rest", [None, "The database is on port 5433.\n"])
+def test_nor_does_text_that_was_deleted_while_it_could_not_be_read(world, shops, run, how, rest):
+    a, b = shops
+    os.truncate(b.folder / "db.md", MAX_BYTES + 1)
+    a.write("db.md", rest) if rest else a.delete("db.md")
+    world.sync(a, b)
+    forget(run, a, *how)
+    world.sync(a, b)
+    world.sync(b.write("db.md", DB), a)
+    assert "swordfish" not in world.readable()
+    assert a.read("db.md") == (rest if how else None)
+
+
+@pytest.mark.ci
+@pytest.mark.parametrize("directory", ["", "topic"], ids=["folder", "subdirectory"])
+def test_nor_does_what_was_in_a_directory_that_could_not_be_listed(world, shops, run, directory):
+    a, b = shops
+    name, scandir = "topic/new.md" if directory else "db.md", os.scandir
+    b.write(name, DB)
+
+    def refuse(path):  # root could list it whatever its mode
+        if os.path.normpath(str(path)) == str(b.folder / directory):
+            raise PermissionError(errno.EACCES, "Permission denied")
+        return scandir(path)
+
+    with mock.patch("os.scandir", refuse):
+        forget(run, a)
+        b.host.sync(may_fail=True)
+    world.sync(b.write(name, f"{DB}More.\n").write("later.md", "Later.\n"), a)
+    assert "swordfish" not in world.readable() and a.notes() == {"later.md"}
+    assert name in run(b, "status").out
 
 
 @pytest.mark.ci

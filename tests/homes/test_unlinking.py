@@ -347,14 +347,34 @@ def test_a_remote_that_covers_only_one_side_is_not_suggested(linked, acme, is_un
         assert not questions(shop.host)
 
 
-def test_a_note_that_cannot_be_read_does_not_change_sides(world, linked, acme):
+@pytest.mark.ci
+def test_a_machine_that_has_only_the_side_that_left_sends_the_other_nowhere(world, linked, acme):
+    shop, copy, blog = linked
+    blog.write("late.md", LATE)
+    unlink(shop)
+    world.sync(shop, copy)
+    for _ in range(2):
+        copy.host.run("remote", "add", "acme", acme.url, "--for", "shop", "--yes")
+    assert "walrus" not in world.readable(acme.path) and "keep.md" in world.readable(acme.path)
+    (question,) = copy.host.attention("home")
+    assert "acme" not in question.fix
+
+
+@pytest.mark.parametrize("fault", ["held", "too large"])
+@pytest.mark.parametrize("leaves", ["shop", pytest.param("blog", marks=pytest.mark.ci)])
+def test_a_note_that_no_pass_can_remove_does_not_change_sides(world, linked, acme, fault, leaves):
     shop, copy, blog = linked
     world.sync(blog.write("late.md", LATE), copy)
     for one in (shop, copy):
-        os.truncate(one.folder / "late.md", MAX_BYTES + 1)
+        if fault == "held":
+            one.write("late.md", f"{LATE}Use {token()}\n")
+        else:
+            os.truncate(one.folder / "late.md", MAX_BYTES + 1)
         add(one.host, acme)
-    unlink(shop)
+    unlink(shop if leaves == "shop" else blog)
+    if leaves == "blog":
+        forget(shop.host, shop.path, "--keep-notes")
     shop.host.run("home", "shop", "acme", "--yes")
     world.sync(shop, copy)
-    world.sync(shop.write("late.md", LATE), copy.write("late.md", LATE))
+    world.sync(shop.write("late.md", LATE), copy.write("late.md", f"{LATE}Or never.\n"))
     assert "walrus" not in world.readable(acme.path) and blog.read("late.md") == LATE

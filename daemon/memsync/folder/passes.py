@@ -113,6 +113,13 @@ class Passes:
         """The notes that a pass would hold now, and for what."""
         return self.foresee(replica).held
 
+    def untouchable(self, replica: Replica) -> Files:
+        """The project's notes that a pass would leave alone now, each as it was last in step."""
+        tip = self._tip(replica)
+        intake, plan = self._compare(replica, self._marker(replica, tip), tip, self.clock())
+        known = {**self.store.files(tip), **base_files(self.store, plan.marker)}
+        return {path: blob for path, blob in known.items() if intake.is_untouchable(path)}
+
     def foresee(self, replica: Replica) -> Outcome:
         """What a pass would hold now, and what would wait. Neither a ref nor a file is changed."""
         tip = self._tip(replica)

@@ -135,13 +135,18 @@ class Facts:
         return [member for member in self.members if not member.is_orphan] or self.members
 
     @property
+    def remaining(self) -> Sequence[Member]:
+        """If all were unlinked, the project is that of another machine's checkouts."""
+        return [member for member in self.checkouts if not member.was_unlinked]
+
+    @property
     def covering(self) -> set[str]:
         return {remote for member in self.members for remote in member.coverage.claimed_by}
 
     @property
     def chosen(self) -> str | None:
         """The remote whose patterns cover all its checkouts, if those of no other cover any."""
-        is_covered = all(member.coverage.remotes for member in self.checkouts)
+        is_covered = self.remaining and all(member.coverage.remotes for member in self.checkouts)
         return min(self.covering) if is_covered and len(self.covering) == 1 else None
 
     @property
@@ -290,8 +295,8 @@ def _covered_by_another_remote(facts: Facts) -> Iterator[Doubt]:
                 yield Doubt(other, f"patterns of the removed remote {plain_name(other)} cover it")
             continue
         covered = [member for member in facts.members if other in member.coverage.claimed_by]
-        in_use = [member for member in facts.checkouts if member.is_in_use] or facts.checkouts
-        is_whole = all(member in covered for member in in_use)
+        in_use = [member for member in facts.remaining if member.is_in_use] or facts.remaining
+        is_whole = in_use and all(other in member.coverage.remotes for member in in_use)
         if facts.remote:
             what = "it" if is_whole else " and ".join(member.name for member in covered)
             reason = f"it lives on {facts.remote}, but patterns of {other} cover {what}"

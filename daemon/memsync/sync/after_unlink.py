@@ -72,10 +72,11 @@ def leave_forgotten(tx: Transaction) -> None:
                 # One above the record that the `unlink` gave it, which may yet arrive.
                 record = start_alone(tx, old, fresh, checkout, checkout.sequence + 2, left)
             _hand_over_held(tx, old, fresh, {checkout.id})
+            moved = checkout._replace(project=fresh.key, sequence=record.sequence)
             for path, folder in list(tx.registry.folders.items()):
                 if folder.checkout == checkout.id and folder.branch and not folder.alone:
-                    strays.change_hands(tx, path, checkout, None)
-            tx.registry.put(checkout._replace(project=fresh.key, sequence=record.sequence))
+                    strays.change_hands(tx, path, moved, None)
+            tx.registry.put(moved)
             tx.registry.save()
 
 

@@ -13,6 +13,7 @@ from memsync.errors import MemsyncError
 from memsync.folder import marker as markers
 from memsync.folder import writes
 from memsync.folder.marker import Marker
+from memsync.notes.text import blob_id
 from memsync.projects import stored_homes
 from memsync.projects.registry import EARLIER, IN_GIT, Folder, StoredHome, new_id
 from memsync.store import grafts, identities, layout, records
@@ -231,18 +232,19 @@ def _release(tx: Transaction, path: Path, folder: Folder, ids: set[str]) -> Fold
                     return folder._replace(branch=None, untracked=True)
                 _empty(tx, path)
             return tx.registry.folders[path]._replace(branch=None)
-    notes = tx.notes(tx.catalog.resolve(folder.branch))
-    return folder.with_strays(notes, folder.checkout, is_recorded=False)._replace(branch=None)
+    strays.confine(tx, path, tx.notes(tx.catalog.resolve(folder.branch)))
+    return tx.registry.folders[path]._replace(branch=None)
 
 
 def _empty(tx: Transaction, folder: Path) -> None:
     replica = tx.replica(folder)
     if replica.read_only:
         return
-    for path, file in tx.passes.scanner.scan(folder, tx.clock(), replica.only).files.items():
+    disk, notes = tx.passes.scan(replica, tx.clock()), tx.notes(replica.branch)
+    strays.confine(tx, folder, {path: notes.get(path, blob_id(b"")) for path in disk.skipped})
+    for path, file in disk.files.items():
         if replica.privacy.strays.get(path) != file.blob:
             writes.delete(folder, path, base=None, old=file.blob, now=tx.clock())
-    strays.set_aside_skipped(tx, folder, tx.notes(replica.branch))
     for displaced in writes.displaced_files(folder):
         writes.discard(displaced)
     (folder / markers.NAME).unlink(missing_ok=True)

@@ -276,6 +276,9 @@ def drop_held(tx: Transaction, branch: Branch, held: list[OnHold]) -> None:
 
 def drop_the_past(tx: Transaction, branch: Branch) -> None:
     """After a cut. The next pass holds again whatever is still on disk."""
+    for replica in tx.replicas(branch):
+        with contextlib.suppress(OSError, MemsyncError):  # one bad folder never stops the rest
+            strays.confine_outdated(tx, replica)
     for ref in (branch.held_ref, branch.overruled_ref, layout.WHY + branch.key):
         tx.store.move(ref, None)
     (tx.paths.kept / branch.id).unlink(missing_ok=True)
@@ -298,7 +301,8 @@ def _scrub_folder(
     there, so deleting the note first could let that line be pushed.
     """
     folder = replica.folder
-    files = tx.passes.scan(replica, tx.clock()).files
+    disk = tx.passes.scan(replica, tx.clock())
+    files = disk.files
     doomed = {
         path for path, file in files.items() if path in names and (path, file.blob) in versions
     }
@@ -310,8 +314,8 @@ def _scrub_folder(
     for path in doomed:
         writes.delete(folder, path, base=None, old=files[path].blob, now=tx.clock())
     if not replica.is_checkout:
-        erased = {path: blob for path, blob in sorted(versions) if path in names}
-        strays.set_aside_skipped(tx, folder, erased)
+        stuck = set(filter(disk.is_skipped, names))
+        strays.confine(tx, folder, {path: blob for path, blob in sorted(versions) if path in stuck})
     if replica.aside.is_dir():
         for displaced in writes.displaced_files(replica.aside):
             if displaced.path in names:  # what a racing writer still adds is the erased note's too

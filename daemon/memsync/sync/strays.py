@@ -38,7 +38,10 @@ def change_hands(tx: Transaction, folder: Path, owner: Checkout, alone: str | No
     if alone or entry.alone == IN_GIT:  # a history of its own takes all that is there
         entry = entry._replace(strays=())
     else:
-        set_aside_skipped(tx, folder, tx.notes(entry.branch))
+        is_excluded = tx.snapshot.is_excluded(tx.registry.checkouts[entry.checkout])
+        if entry.branch in tx.catalog.projects and folder.is_dir() and not is_excluded:
+            own, stuck = tx.notes(owner.branch), tx.passes.untouchable(tx.replica(folder))
+            confine(tx, folder, {path: blob for path, blob in stuck.items() if path not in own})
         entry = _with_notes_as_strays(tx, folder, tx.registry.folders[folder], owner)
     entry = entry._replace(checkout=owner.id, branch=None, alone=alone, unrecorded=None)
     tx.registry.put_folder(folder, entry)
@@ -91,16 +94,27 @@ def set_aside_erased(tx: Transaction, folder: Path, branch: Branch | None = None
             )
 
 
-def set_aside_skipped(tx: Transaction, folder: Path, unwanted: Files) -> None:
-    """Confine those of these notes that no pass can remove, such as an unreadable one."""
-    if not folder.is_dir():
-        return
-    entry = tx.registry.folders[folder]
-    disk = tx.passes.scanner.scan(folder, tx.clock(), tx.registry.only(entry))
-    notes = {path: blob for path, blob in unwanted.items() if disk.is_skipped(path)}
-    lines = intake.line_hashes(tx.store.read_note(notes[INDEX])) if INDEX in notes else ()
-    entry = entry.with_strays(notes, None, is_recorded=False)
+def confine(tx: Transaction, folder: Path, notes: Files) -> None:
+    """Keep these notes on this machine, whatever their files hold by now.
+
+    That is for what has to leave the folder, and that no pass can remove, such as a note that is
+    held or cannot be read. A directory's path stands for all that turns out to be in it.
+    """
+    entry = tx.registry.folders[folder].with_strays(notes, None, is_recorded=False)
+    has_index = INDEX in notes and tx.store.has(notes[INDEX])
+    lines = intake.line_hashes(tx.store.read_note(notes[INDEX])) if has_index else ()
     tx.registry.put_folder(folder, entry.confining({p: lines if p == INDEX else () for p in notes}))
+
+
+def confine_outdated(tx: Transaction, replica: Replica) -> None:
+    """Before a cut, which drops the bases by which these files are known to be out of date."""
+    notes, disk = tx.notes(replica.branch), tx.passes.scan(replica, tx.clock())
+    outdated = {
+        path: blob
+        for path, blob in tx.passes.untouchable(replica).items()
+        if path not in notes or (disk.is_skipped(path) and notes[path] != blob)
+    }
+    confine(tx, replica.folder, outdated)
 
 
 def left_over(tx: Transaction, replica: Replica, marker: Marker, files: Files) -> Files:
@@ -241,7 +255,8 @@ def follow_confined(tx: Transaction, folder: Path) -> None:
         return
     by_blob, own = {one.blob: one for one in confined.values()}, tx.notes(entry.branch)
     for path, blob in _unclaimed(tx, folder, entry, math.inf).items():
-        if path not in own and (was := confined.get(path) or by_blob.get(blob)):
+        places = (confined.get(str(place)) for place in (path, *Path(path).parents))
+        if path not in own and (was := next(filter(None, places), by_blob.get(blob))):
             entry = entry.with_strays({path: blob}, was.checkout, is_recorded=False)
             entry = entry.confining({path: ()})
     disk = tx.passes.scanner.scan(folder, tx.clock(), tx.registry.only(entry))
