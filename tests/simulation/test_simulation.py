@@ -125,6 +125,11 @@ def test_a_guessed_rename_is_still_asked_about_after_a_cut():
 
 
 @pytest.mark.ci
+def test_a_rival_cut_that_arrives_on_a_joined_branch_brings_nothing_back():
+    simulate(151053, steps=40, commands=True, distrust=True)
+
+
+@pytest.mark.ci
 @pytest.mark.parametrize("seed", range(2))
 def test_the_same_holds_over_a_real_encrypted_remote(seed):
     simulate(seed, key=keys.generate())

@@ -40,11 +40,16 @@ def take_in(tx: Transaction, branch: Branch, commit: str, *, theirs_win: bool) -
     if ours is None:
         store.move(branch.ref, brought_up(tx, commit, wanted))
         return
+    survivor = tx.catalog.resolve(branch)
+    if survivor != branch and _has_rival_cut(tx, survivor, commit):
+        take_in(tx, survivor, commit, theirs_win=False)  # only it has the base for that merge
+        ours, wanted = tx.catalog.projects[branch].tip, _due_with(tx, branch, commit)
     if parted := missed_unlink.hand_over(tx, branch, late=ours, other=commit):
         rewrite_branch(tx, branch, parted)
     elif parted := missed_unlink.hand_over(tx, branch, late=commit, other=ours):
         commit = parted(commit)
-    if both := _with_rival_cut(tx, branch, commit, wanted):
+    if _has_rival_cut(tx, branch, commit):
+        both = _merged_as_if_uncut(tx, branch, commit, wanted)
         forgetting.cut(tx, branch, both)
         commit, wanted = both, wanted | due(tx, branch)
     apply_entries(tx, branch, wanted)
@@ -122,18 +127,18 @@ def _due_with(tx: Transaction, branch: Branch, commit: str) -> dict[str, LogEntr
     return wanted
 
 
-def _with_rival_cut(tx: Transaction, branch: Branch, commit: str, wanted: Entries) -> str | None:
-    """If another machine's cut got ahead of this one's: both histories, merged as if uncut here.
+def _has_rival_cut(tx: Transaction, branch: Branch, commit: str) -> bool:
+    """Whether another machine's cut, which that history has had, got ahead of this one's."""
+    if (uncut := tx.store.tip(branch.uncut_ref)) is None:
+        return False
+    own, rivals = grafts.past_of(tx.store, uncut), grafts.roots(tx.store, commit).values()
+    return any(own & other and own - other and other - own for other in rivals)
 
-    The two roots have no base, so merging those would bring back whatever either had removed.
-    """
+
+def _merged_as_if_uncut(tx: Transaction, branch: Branch, commit: str, wanted: Entries) -> str:
+    """Rival roots have no base, so merging those would bring back whatever either had removed."""
     store, uncut = tx.store, tx.store.tip(branch.uncut_ref)
-    if uncut is None:
-        return None
-    own = grafts.past_of(store, uncut)
-    rivals = grafts.roots(store, commit).values()
-    if not any(own & other and own - other and other - own for other in rivals):
-        return None
+    assert uncut is not None
     erased = partial(brought_up, tx, wanted=erasures_among(wanted))
     return merge(store, *grafts.agree(store, erased(commit), erased(uncut)))
 
