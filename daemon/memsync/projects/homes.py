@@ -296,7 +296,7 @@ def _covered_by_another_remote(facts: Facts) -> Iterator[Doubt]:
             continue
         covered = [member for member in facts.members if other in member.coverage.claimed_by]
         in_use = [member for member in facts.remaining if member.is_in_use] or facts.remaining
-        is_whole = in_use and all(other in member.coverage.remotes for member in in_use)
+        is_whole = in_use and all(member in covered for member in in_use)
         if facts.remote:
             what = "it" if is_whole else " and ".join(member.name for member in covered)
             reason = f"it lives on {facts.remote}, but patterns of {other} cover {what}"
