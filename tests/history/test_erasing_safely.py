@@ -484,6 +484,28 @@ def test_forgetting_a_project_spares_one_that_was_linked_to_it_meanwhile(
     assert erased not in traces(kept[0].host, kept[1].host) + world.readable()
 
 
+@pytest.mark.parametrize("landed", [min, max])
+def test_half_a_push_ends_a_linked_project_whole_so_that_later_notes_are_kept(world, run, landed):
+    """Each of the linked projects has its own log, and a push can be cut off between the two."""
+    a, b = world.pair("db.md")
+    blog = a.host.checkout("code/blog", "git@example.com:me/blog.git").open().fill("style.md")
+    run(a, "link", "shop", blog.path, "--yes")
+    world.sync(a, b)
+    with world.outage():
+        run(a, "forget", "shop", "--yes", code=None)
+    store = a.host.paths.store
+    ends = git(store, "for-each-ref", "--format=%(refname)", "refs/heads/entries").split()
+    assert len(ends) == 2
+    git(store, "push", "-q", str(world.remote), landed(ends))
+
+    b.host.sync()
+    assert not b.files() and not b.host.projects()
+    b.write("later.md", "Written once the folder was empty.\n")
+    world.sync(a, b)
+
+    assert a.notes() == b.notes() == {"later.md"}
+
+
 @pytest.mark.parametrize("first", ["erasure", "namesake"])
 def test_a_namesake_that_the_erasing_machine_never_saw_stays_and_is_named(world, shops, run, first):
     a, b = shops

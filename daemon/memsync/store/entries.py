@@ -38,6 +38,7 @@ class LogEntry(NamedTuple):
     spared: frozenset[str] = frozenset()  # ERASE: the marks of notes that the user chose to leave
     known: frozenset[str] = frozenset()  # CUT: the commits that are the past
     latest: frozenset[str] = frozenset()  # CUT: "TIME MACHINE" of each machine's last one of those
+    family: frozenset[str] = frozenset()  # END: the ids of the joined projects that it ends
     apart: frozenset[str] = frozenset()  # END: the ids of projects that it was kept apart from
     left: frozenset[str] = frozenset()  # END: the checkouts that had been unlinked from it
     erases_copy: bool = False  # MOVE: the remotes that it has left are to lose it

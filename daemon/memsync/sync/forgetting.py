@@ -29,11 +29,11 @@ from memsync.sync.transaction import Transaction
 def forget(tx: Transaction, branch: Branch, *, keep_notes: bool) -> None:
     branch = tx.catalog.resolve(branch)
     if not keep_notes:
-        ids = {member.id for member in tx.snapshot.family(branch)}
+        ids = frozenset(member.id for member in tx.snapshot.family(branch))
         notes = lineage_of(tx.store, tx.git, tx.catalog.projects[branch].tip).notes
         left = frozenset(records.departed(tx.catalog.projects[branch].records))
         apart = frozenset(tx.snapshot.apart_from(ids))
-        add_to_log(tx, branch, END, apart=apart, left=left, **_naming(notes))
+        add_to_log(tx, branch, END, family=ids, apart=apart, left=left, **_naming(notes))
         return
     tip = tx.catalog.projects[branch].tip
     if uncut := tx.store.tip(branch.uncut_ref):  # the remote has not accepted the last cut either
@@ -95,6 +95,19 @@ def add_to_log(tx: Transaction, branch: Branch, kind: str, **details: Any) -> Lo
     for member in tx.snapshot.family(branch):
         add_entry(tx.store, member.id, entry)
     return entry
+
+
+def complete_ends(tx: Transaction) -> None:
+    """Add an ``end`` to the logs that it was meant for, and has not reached yet.
+
+    Neither writing nor pushing several logs is one step. A project that still lacked the entry
+    would pass for one that was linked meanwhile. It would go on, and lose its next notes later.
+    """
+    for branch in list(tx.catalog.joined):
+        if end := tx.catalog.ended.get(branch.id):
+            for member in tx.catalog.family(branch):
+                if member.id in end.family and member.id not in tx.catalog.ended:
+                    add_entry(tx.store, member.id, end)
 
 
 def carry_out_ends(tx: Transaction) -> None:

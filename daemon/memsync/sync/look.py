@@ -105,6 +105,7 @@ class Look:
         """Carry out each ``forget`` that this machine has made or heard of."""
         tx, failed = self.tx, dict[Branch, Attention]()
         aside.drop_the_trusted(tx)
+        forgetting.complete_ends(tx)
         taking_in.leave_to_survivors(tx)
         after_unlink.leave_forgotten(tx)
         forgetting.carry_out_ends(tx)
