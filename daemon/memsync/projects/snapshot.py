@@ -250,7 +250,7 @@ class Snapshot:
         keys = {branch.id: branch.key for branch in (*self.records, *self._by_project)}
         return {(keys[a], keys[b]) for a, b in self.apart_ids if a in keys and b in keys}
 
-    def apart_from(self, ids: set[str]) -> set[str]:
+    def apart_from(self, ids: frozenset[str]) -> set[str]:
         """The ids of the projects that are kept apart from any of these."""
         return {end for pair in self.apart_ids if not ids.isdisjoint(pair) for end in pair} - ids
 

@@ -228,7 +228,7 @@ def _fresh_key(tx: Transaction, forgotten: Branch) -> str | None:
     in the project that the user had unlinked them from.
     """
     fresh = tx.snapshot.present_id(forgotten.id)
-    return forgotten.key_with(fresh) if tx.snapshot.apart_from({fresh}) else None
+    return forgotten.key_with(fresh) if tx.snapshot.apart_from(frozenset({fresh})) else None
 
 
 def _release(tx: Transaction, path: Path, folder: Folder, ids: set[str]) -> Folder:
