@@ -570,6 +570,22 @@ def test_so_is_one_that_an_offline_rename_brings_back(world, shops, run):
     assert all("forget shop --note port.md" in run(one, "status").out for one in shops)
 
 
+@pytest.mark.parametrize("late_name", ["port", "database"])
+def test_one_that_was_only_renamed_before_the_cut_is_not_offered_for_erasing(
+    world, shops, run, late_name
+):
+    a, b = shops
+    with world.outage():
+        run(b, "mv", "db", late_name, code=None)
+        run(a, "mv", "db", "database", code=None)
+        forget(run, a, "--keep-notes", code=None)
+    world.sync(b, a, b)
+    world.sync(a, b)
+
+    assert len(a.notes() & {"port.md", "database.md"}) == 1
+    assert not a.host.attention("returned") and not b.host.attention("returned")
+
+
 def test_what_a_killed_fetch_left_is_erased_on_a_machine_that_never_had_the_project(world, run):
     a, _ = world.pair("other.md")
     late = world.host("late").configure(remote=str(world.remote))

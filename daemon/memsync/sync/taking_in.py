@@ -7,6 +7,7 @@ commits that both have the same commits, and merge. It can be interrupted and ru
 from functools import partial
 from itertools import product
 
+from memsync.merge.renames import find_renames
 from memsync.projects import stored_homes
 from memsync.projects.registry import StoredHome
 from memsync.store import ancestry, entries, grafts, identities, records
@@ -151,7 +152,9 @@ def _note_revived(tx: Transaction, branch: Branch, sides: tuple[str, str]) -> No
     for side, late, own, others in zip(sides, sides[::-1], roots, roots[::-1], strict=True):
         for root, other in product(own, others):
             if others[other] < own[root]:
-                lost = store.files(other).keys() - {*store.files(root), *store.files(side)}
+                before, kept = store.files(other), store.files(root)
+                renamed = find_renames(before, kept, store.read_note)
+                lost = before.keys() - {*kept, *renamed, *store.files(side)}
                 gone |= _later_names(tx, late, {(other, path) for path in lost})
     projects = tx.catalog.projects
     for apart in projects[branch].of_kind(records.Apart):
