@@ -130,6 +130,11 @@ def test_a_rival_cut_that_arrives_on_a_joined_branch_brings_nothing_back():
 
 
 @pytest.mark.ci
+def test_a_machine_whose_clone_is_kept_back_sends_only_what_the_remote_has():
+    simulate(180422, steps=40, commands=True)
+
+
+@pytest.mark.ci
 @pytest.mark.parametrize("seed", range(2))
 def test_the_same_holds_over_a_real_encrypted_remote(seed):
     simulate(seed, key=keys.generate())

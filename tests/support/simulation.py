@@ -661,7 +661,12 @@ class Simulation:
         # After two moves at once, any machine carries the loser's copy to the winner's remote.
         # What it keeps back is then only what no remote has.
         carried = kept & self.contested
-        self.oracle.check_push(objects, strangers | (kept - carried))
+        self.oracle.check_push(objects, strangers)
+        # A clone that is kept back may be a project of its own. The machine then still merges the
+        # other clones' branches for the remote that it fetched them from.
+        fetched = set(tokens(self.servers[remote].texts())) if kept else set()
+        own = tokens(b"".join(data for f in host.folders for data in f.files().values()).decode())
+        self.oracle.check_push(objects, kept - carried, but=fetched - set(own))
         if carried:
             out = {one for server in self.servers.values() for one in tokens(server.texts())}
             self.oracle.check_push(objects, carried, but=out)
