@@ -7,6 +7,7 @@ import shlex
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from unittest import mock
 
@@ -584,6 +585,29 @@ def test_one_that_was_only_renamed_before_the_cut_is_not_offered_for_erasing(
 
     assert len(a.notes() & {"port.md", "database.md"}) == 1
     assert not a.host.attention("returned") and not b.host.attention("returned")
+
+
+def test_a_line_that_was_cut_stays_gone_on_a_machine_that_was_killed_as_it_joined(world, run):
+    origin, removed = "git@example.com:me/shop.git", "Its motto is marmalade.\n"
+    a = world.host("laptop").checkout("shop", origin).open().write("db.md", DB + removed)
+    b = world.host("workstation").checkout("shop", origin).open().fill("own.md")
+    a.host.sync()
+    b.host.look()
+    write_marker = Passes._write_marker
+
+    def killed_once_the_note_is_there(*arguments):
+        return write_marker(*arguments) if "db.md" not in b.notes() else sys.exit()
+
+    killed = mock.patch.object(Passes, "_write_marker", killed_once_the_note_is_there)
+    with killed, pytest.raises(SystemExit):
+        b.host.sync()
+    a.write("db.md", DB)
+    forget(run, a, "--keep-notes")
+    b.write("db.md", f"{DB}{removed}It has two replicas.\n")
+    world.sync(b, a, b)
+
+    assert a.read("db.md") == b.read("db.md") == f"{DB}It has two replicas.\n"
+    assert "marmalade" not in traces(a.host, b.host) + world.readable()
 
 
 def test_what_a_killed_fetch_left_is_erased_on_a_machine_that_never_had_the_project(world, run):

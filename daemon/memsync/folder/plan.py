@@ -17,8 +17,8 @@ from memsync.folder.marker import Marker, Replaced
 from memsync.folder.replica import Replica
 from memsync.folder.scan import File
 from memsync.merge.renames import find_renames, merged_into
-from memsync.merge.stale import lacks_all_news, rewords, starts_from, version_read
-from memsync.notes.index import INDEX, entries, targets, without_entries
+from memsync.merge.stale import lacks_all_news, only_adds_to, rewords, starts_from, version_read
+from memsync.notes.index import INDEX, entries, is_index, targets, without_entries
 from memsync.notes.text import decode
 from memsync.store import ancestry, identities
 from memsync.store.repository import Edits, Files, Store
@@ -117,6 +117,13 @@ def make_plan(
             )
         )
     }
+    # The crash may also have come after a note arrived, and the note was then added to.
+    continued = {
+        path: tip
+        for path, blob in edits.items()
+        if blob and marker.base_of(path) and path not in renames.values()
+        if _continues(store, path, blob, base.get(path), store.files(tip).get(path))
+    }
     # Without their old mtimes, earlier versions may be meant. So they stand, and are only named.
     copied = {
         path: blob
@@ -126,7 +133,7 @@ def make_plan(
     unsought = {path: blob for path, blob in copied.items() if path not in old}
     earlier |= find_versions(store, Marker(marker.project, None), tip, unsought)
     return PassPlan(
-        replace(marker, behind=marker.behind | behind | stale),
+        replace(marker, behind=marker.behind | behind | continued | stale),
         edits,
         {path: new for path, new in renames.items() if path not in waiting},
         waiting,
@@ -157,6 +164,17 @@ def find_versions(store: Store, marker: Marker, tip: str, edits: Edits) -> dict[
                 if not paths:
                     break
     return found
+
+
+def _continues(store: Store, path: str, edited: str, base: str | None, latest: str | None) -> bool:
+    """Whether what was edited is the project's latest version, though the base is an older one.
+
+    Text that has arrived must not be recorded as this machine's own, since a cut would spare it.
+    """
+    if latest is None or latest == base or is_index(path):
+        return False
+    read = store.read_note(base) if base else b""
+    return only_adds_to(store.read(edited), store.read_note(latest), read)
 
 
 def _is_backup(

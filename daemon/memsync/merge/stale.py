@@ -85,6 +85,12 @@ def lacks_all_news(edited: bytes, replaced: bytes, read: bytes) -> bool:
     return bool(news) and not news & (_sentences(edited) - known)
 
 
+def only_adds_to(edited: bytes, later: bytes, read: bytes) -> bool:
+    """Whether the edit has all of a version that added to ``read``, and nothing that it removed."""
+    mine, theirs, known = map(_sentences, (edited, later, read))
+    return bool(theirs - known) and theirs <= mine and not (known - theirs) & (mine - theirs)
+
+
 def starts_from(edited: bytes, read: bytes) -> bool:
     known = _sentences(read)
     return bool(known) and _keeps_half(_sentences(edited), known)
