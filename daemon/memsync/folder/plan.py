@@ -118,11 +118,12 @@ def make_plan(
         )
     }
     # The crash may also have come after a note arrived, and the note was then added to.
+    latest = store.files(tip)
     continued = {
         path: tip
         for path, blob in edits.items()
         if blob and marker.base_of(path) and path not in renames.values()
-        if _continues(store, path, blob, base.get(path), store.files(tip).get(path))
+        if _continues(store, path, blob, base.get(path), latest.get(path))
     }
     # Without their old mtimes, earlier versions may be meant. So they stand, and are only named.
     copied = {
